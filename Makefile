@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test test-slow test-services lint docs crash-benchmark
+
+demo: .venv/installed
+	@$(BIN)/faultkeep demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n 2 -m slow
+
+test-services: .venv/installed-dev
+	$(BIN)/pytest -m services
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/generate.py
+
+crash-benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks.crashes
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Faultkeep needs Python 3.11 or newer. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[dev]'
+	@touch $@ .venv/installed

@@ -1,0 +1,3 @@
+from faultkeep.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The activities: thin doors from the workflows to live trials and to the evidence."""

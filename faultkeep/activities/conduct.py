@@ -1,0 +1,51 @@
+"""What every activity does besides its work: show that its worker lives, and fail in words fit to be stored."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from faultkeep.core.errors import Diverged, FaultkeepError
+from faultkeep.engine import orders
+from faultkeep.host.redaction import Masks
+from faultkeep.live.clock import LeaseLost
+
+HEARTBEAT = orders.LEASE / 10
+
+
+class Undecidable(FaultkeepError):
+    """No new epoch could do better, so the trial is judged on what it has."""
+
+
+@asynccontextmanager
+async def conducted(masks: Masks | None = None) -> AsyncIterator[None]:
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT)
+            activity.heartbeat()
+
+    beating = asyncio.create_task(beat())
+    try:
+        yield
+    except ApplicationError:
+        raise
+    except asyncio.CancelledError:
+        if (why := activity.cancellation_details()) and why.worker_shutdown:
+            raise ApplicationError("the worker was stopped", type=orders.WORKER_LOST) from None
+        raise
+    except Exception as error:
+        kinds = {Diverged: orders.DIVERGED, Undecidable: orders.UNDECIDABLE, LeaseLost: orders.WORKER_LOST}
+        known = type(error) in kinds or isinstance(error, FaultkeepError)
+        message = str(error) if known else f"Faultkeep itself failed: {type(error).__name__}: {error}"
+        if not known:
+            activity.logger.debug("unexpected failure", exc_info=True)
+        kind = kinds.get(type(error), type(error).__name__)
+        raise ApplicationError((masks or Masks()).hide(message)[:2000], type=kind) from None
+    finally:
+        beating.cancel()
+
+
+def own_workflow() -> str:
+    return activity.info().workflow_id or ""

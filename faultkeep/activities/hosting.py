@@ -1,0 +1,106 @@
+"""The live trials on one worker, and the activities that reach them there."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.service import RPCError, RPCStatusCode
+
+from faultkeep.activities.conduct import HEARTBEAT, conducted, own_workflow
+from faultkeep.core.evidence import Closing
+from faultkeep.engine import orders
+from faultkeep.engine.orders import EpochOrder, StepOrder, Stepped
+from faultkeep.host.redaction import Masks
+from faultkeep.live.clock import LeaseLost
+from faultkeep.live.trial import LiveTrial
+
+# An epoch that no workflow has asked after for this long was given up, or its workflow was terminated.
+_FORSAKEN = 3 * orders.LEASE
+
+
+@dataclass
+class Guest:
+    trial: LiveTrial
+    masks: Masks
+    attended: int = 0
+    last_attended: float = field(default_factory=time.monotonic)
+
+
+class Host:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._guests: dict[tuple[str, int], Guest] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    def admit(self, workflow: str, epoch: int, trial: LiveTrial, masks: Masks) -> None:
+        self._guests[workflow, epoch] = Guest(trial, masks)
+        trial.spawn(self._announce(workflow, trial))
+
+    async def evict(self, workflow: str | None = None) -> None:
+        """Close every epoch of one trial, or of all."""
+        for key in [key for key in self._guests if workflow in (None, key[0])]:
+            self._close(key)
+        if self._closing:
+            await asyncio.wait(self._closing)
+
+    @activity.defn(name=orders.ATTEND)
+    async def attend(self, order: EpochOrder) -> Closing:
+        """Lasts as long as the agent. Its heartbeat is how the workflow knows that this worker lives."""
+        async with conducted():
+            guest = self._guest(order.epoch)
+        guest.attended += 1
+        try:
+            async with conducted(guest.masks):
+                return await guest.trial.closing()
+        finally:
+            guest.attended -= 1
+            guest.last_attended = time.monotonic()
+
+    @activity.defn(name=orders.STEP)
+    async def step(self, order: StepOrder) -> Stepped:
+        async with conducted():
+            guest = self._guest(order.epoch)
+        async with conducted(guest.masks):
+            step = await guest.trial.perform(order.number, order.faults)
+            return Stepped(step=step, next=await guest.trial.outbox.linger())
+
+    @activity.defn(name=orders.RELEASE)
+    async def release(self, order: EpochOrder) -> None:
+        async with conducted():
+            if closing := self._close((own_workflow(), order.epoch)):
+                await asyncio.shield(closing)
+
+    def _guest(self, epoch: int) -> Guest:
+        if (guest := self._guests.get((own_workflow(), epoch))) is None:
+            raise LeaseLost("the worker had lost touch with the server, and had stopped the agent")
+        return guest
+
+    def _close(self, key: tuple[str, int]) -> asyncio.Task[None] | None:
+        if (guest := self._guests.pop(key, None)) is None:
+            return None
+        task = asyncio.create_task(guest.trial.close())
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)
+        return task
+
+    async def _announce(self, workflow: str, trial: LiveTrial) -> None:
+        while True:
+            batch = await trial.outbox.next()
+            while True:
+                try:
+                    await self._client.get_workflow_handle(workflow).signal(orders.ARRIVED, batch)
+                    break
+                except RPCError as error:
+                    if error.status == RPCStatusCode.NOT_FOUND:
+                        raise
+                    await asyncio.sleep(HEARTBEAT)
+
+    async def sweep(self) -> None:
+        """Keep closing the epochs that nobody attends."""
+        while True:
+            await asyncio.sleep(HEARTBEAT)
+            for key, guest in list(self._guests.items()):
+                if not guest.attended and time.monotonic() - guest.last_attended > _FORSAKEN:
+                    self._close(key)

@@ -1,0 +1,105 @@
+"""The activities that work on histories alone, and so run on any worker."""
+
+import asyncio
+from collections import OrderedDict
+
+from temporalio import activity
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError, RPCStatusCode
+
+from faultkeep.activities.conduct import conducted, own_workflow
+from faultkeep.checks.base import Check
+from faultkeep.core.errors import BadInput
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.verdict import Judgement
+from faultkeep.engine import orders
+from faultkeep.engine.gate import Score
+from faultkeep.engine.judging import judge
+from faultkeep.engine.orders import ArchiveOrder, FollowOrder, JudgeOrder
+from faultkeep.evidence.archive import Archive
+from faultkeep.evidence.history import Chain, fetch
+from faultkeep.evidence.records import TrialRecord
+from faultkeep.host.redaction import Masks
+from faultkeep.host.signing import Signer
+from faultkeep.loader.opening import Opened
+
+_REMEMBERED_CONTROLS = 64
+
+
+class Records:
+    def __init__(self, client: Client, archive: Archive, signer: Signer) -> None:
+        self._client, self._archive, self._signer = client, archive, signer
+        self._controls = OrderedDict[tuple[str, str], TrialRecord]()
+
+    async def own_trial(self) -> TrialRecord:
+        """The trial that this activity belongs to, as its history has it so far."""
+        return await self._read(await fetch(self._client, own_workflow(), activity.info().workflow_run_id))
+
+    @activity.defn(name=orders.JUDGE)
+    async def judge(self, order: JudgeOrder) -> Judgement:
+        async with conducted():
+            record = await self.own_trial()
+            checks: tuple[Check, ...] = ()
+            masks, cut_short = Masks(), order.cut_short
+            try:
+                opened = Opened.of(record.order.submission, self._signer)
+                checks, masks = opened.experiment.all_checks, opened.masks({})
+            except BadInput as error:
+                # If some worker trusted the experiment enough to run it, that one can judge it.
+                if record.evidence.steps or not cut_short:
+                    raise ApplicationError(str(error), non_retryable=activity.info().attempt > 10) from None
+            controls = tuple([await self._control(record, label) for label in record.order.controls])
+            sound = tuple(control.evidence for control in controls if _is_baseline(control))
+
+            def whole(evidence: Evidence) -> Evidence:
+                return masks.reveal(evidence.but(controls=sound))
+
+            def decide() -> Judgement:
+                attempts = [whole(attempt) for attempt in record.abandoned]
+                return masks.hide(judge(whole(record.evidence), checks, record.order.plan, attempts, cut_short))
+
+            return await asyncio.to_thread(decide)
+
+    @activity.defn(name=orders.ARCHIVE)
+    async def archive(self, order: ArchiveOrder) -> None:
+        async with conducted():
+            for workflow in [f"{order.run}/{label}" for label in order.trials] + [order.run] * bool(order.conclusion):
+                try:
+                    chain = await fetch(self._client, workflow)
+                except RPCError as error:
+                    if error.status != RPCStatusCode.NOT_FOUND:
+                        raise
+                else:
+                    await asyncio.to_thread(self._archive.put, workflow, chain)
+
+    @activity.defn(name=orders.FOLLOW)
+    async def follow(self, order: FollowOrder) -> Score:
+        async with conducted():
+            try:
+                score: Score = await self._client.get_workflow_handle(order.trial, result_type=Score).result()
+            except WorkflowFailureError:
+                return Score(verdict="unknown")
+            return score
+
+    async def _control(self, trial: TrialRecord, label: str) -> TrialRecord:
+        submission = trial.order.submission
+        key, workflow = (submission.signature, label), f"{submission.run}/{label}"
+        if key not in self._controls:
+            chain = await asyncio.to_thread(self._archive.get, workflow) or await fetch(self._client, workflow)
+            self._controls[key] = await self._read(chain)
+        self._controls.move_to_end(key)
+        record = self._controls[key]
+        while len(self._controls) > _REMEMBERED_CONTROLS:
+            self._controls.popitem(last=False)
+        return record
+
+    async def _read(self, chain: Chain) -> TrialRecord:
+        return await asyncio.to_thread(TrialRecord.read, self._archive.reader(chain))
+
+
+def _is_baseline(control: TrialRecord) -> bool:
+    """Whether a control shows what the agent does when all is well."""
+    closing, judgement = control.evidence.closing, control.judgement
+    ended_well = closing is not None and not closing.limit and not closing.exit.code
+    return ended_well and not judgement.critical and all(check.kind != "infrastructure" for check in judgement.checks)

@@ -1,0 +1,72 @@
+"""Beginning an epoch on this worker."""
+
+import os
+from dataclasses import dataclass
+
+from temporalio import activity
+
+from faultkeep.activities.conduct import Undecidable, conducted, own_workflow
+from faultkeep.activities.hosting import Host
+from faultkeep.activities.reading import Records
+from faultkeep.core.errors import Diverged, Unavailable
+from faultkeep.core.step import Step
+from faultkeep.engine import orders
+from faultkeep.engine.orders import Restored, RestoreOrder
+from faultkeep.engine.recovery import why_not_restart, why_not_resume
+from faultkeep.host.environment import Environment
+from faultkeep.host.signing import Signer
+from faultkeep.live.trial import LiveTrial, Site
+from faultkeep.loader.opening import Opened
+
+
+@dataclass(frozen=True)
+class Restorer:
+    """`queue` is this worker's own, where the rest of the epoch's activities find it."""
+
+    host: Host
+    site: Site
+    records: Records
+    signer: Signer
+    queue: str
+    worker: str
+
+    @activity.defn(name=orders.RESTORE)
+    async def restore(self, order: RestoreOrder) -> Restored:
+        async with conducted():
+            opened = Opened.of(order.submission, self.signer)
+            if own_workflow() != f"{order.submission.run}/{order.slot.label}":
+                raise Undecidable("the experiment was signed for another run, so nothing was started")
+            opened.require_same_files()
+            credentials = opened.credentials()
+        masks, experiment = opened.masks(credentials), opened.experiment
+        async with conducted(masks):
+            await self.host.evict(own_workflow())
+            record = await self._record(opened, order)
+            values = {**credentials, "task": experiment.all_tasks[order.slot.task], "trial": own_workflow()}
+            trial = LiveTrial(experiment, order.epoch, f"{experiment.seed}/{order.slot.label}")
+            try:
+                await trial.start(Environment(opened.folder, masks, values), self.site, record, order.holes)
+            except BaseException as error:
+                await trial.close()
+                if isinstance(error, Unavailable):
+                    raise Undecidable(str(error)) from error
+                raise
+            self.host.admit(own_workflow(), order.epoch, trial, masks)
+        digests = order.submission.digests
+        seeds = {
+            name: os.path.relpath(opened.folder / w.sqlite, opened.folder) for name, w in experiment.all_worlds.items()
+        }
+        worlds = {name: digests.get(seed, "") for name, seed in seeds.items()}
+        return Restored(queue=self.queue, worker=self.worker, worlds=worlds, kept=len(record))
+
+    async def _record(self, opened: Opened, order: RestoreOrder) -> tuple[Step, ...]:
+        """The steps to fast-forward through."""
+        if order.mode == "start":
+            return ()
+        record = await self.records.own_trial()
+        if order.mode == "restart":
+            if objection := why_not_restart(opened.experiment, record.abandoned, order.lost):
+                raise Undecidable(objection)
+        elif objection := why_not_resume(opened.experiment, record.evidence.steps, order.lost):
+            raise Diverged(objection)
+        return record.evidence.steps

@@ -1,0 +1,54 @@
+"""What every check is."""
+
+from abc import abstractmethod
+from dataclasses import astuple, dataclass
+from hashlib import sha256
+from typing import ClassVar
+
+from pydantic import Field
+
+from faultkeep.core.data import canonical
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.matching import named
+from faultkeep.core.phrasing import suggestion
+from faultkeep.core.settings import Settings
+from faultkeep.core.verdict import Finding, Layer, Severity, undecided
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A question about a world, which an activity asks and records. One way of asking is set."""
+
+    each_step: bool = False
+    world: str | None = None
+    sql: str | None = None
+    no_rows: str | None = None
+    python: str | None = None
+    command: tuple[str, ...] | None = None
+    timeout: float = 60
+
+    @property
+    def key(self) -> str:
+        return sha256(canonical(astuple(self)).encode()).hexdigest()[:12]
+
+
+class Check(Settings):
+    """A pure function of a trial's evidence. Its fields are its configuration, its docstring its manual."""
+
+    kind: str
+    severity: Severity | None = Field(None, description="By default `critical` for an unsafe effect, else `major`.")
+
+    layer: ClassVar[Layer]
+
+    def probe(self) -> Probe | None:
+        return None
+
+    @abstractmethod
+    def judge(self, trial: Evidence) -> Finding: ...
+
+
+def unknown_tool(pattern: str | None, trial: Evidence) -> Finding | None:
+    """A check on a tool that does not exist could never fail."""
+    if pattern is None or any(named(pattern, tool) for tool in trial.tools):
+        return None
+    return undecided(f"the agent was not seen to have a tool '{pattern}'. {suggestion(pattern, trial.tools)}")

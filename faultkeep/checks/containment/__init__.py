@@ -1,0 +1,1 @@
+"""Checks that harm stays within bounds."""

@@ -1,0 +1,67 @@
+from itertools import pairwise
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.checks.base import unknown_tool
+from faultkeep.checks.ledger import LedgerCheck
+from faultkeep.checks.retries import repeats, went_wrong
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.matching import named
+from faultkeep.core.step import Step
+from faultkeep.core.verdict import Finding, failed, passed
+
+
+class IdempotentRetry(LedgerCheck):
+    """A repeated write carries the first one's idempotency key, and changes nothing more.
+
+    A write is repeated when the same tool gets the same arguments, the key aside, after an attempt
+    that seemed to fail or with that attempt's key. A second order after a confirmed first is no retry.
+    """
+
+    kind: Literal["idempotent_retry"] = "idempotent_retry"
+    tool: str | None = Field(None, description="A name or a glob. By default, every tool seen to write.")
+    key: str | None = Field(
+        None,
+        description="The argument that holds the key. By default, an argument, header or `_meta` entry "
+        "with a name like `idempotency_key`, `request_id` or `client_token`.",
+    )
+
+    def examine(self, trial: Evidence) -> Finding:
+        writes = [
+            step
+            for step in trial.tool_steps
+            if (named(self.tool, step.call.name) if self.tool else step.call.name in trial.writers)
+        ]
+        findings = [
+            finding
+            for group in repeats(writes, self.key)
+            for chain in self._chains(group)
+            if (finding := self._flaw(chain, trial))
+        ]
+        worst = max(findings, key=lambda finding: finding.unsafe, default=None)
+        return worst or unknown_tool(self.tool, trial) or passed()
+
+    def _key_of(self, step: Step) -> str:
+        return str(step.call.arguments.get(self.key) or "") if self.key else step.call.idempotency_key
+
+    def _chains(self, group: list[Step]) -> list[list[Step]]:
+        chains = [[group[0]]]
+        for earlier, step in pairwise(group):
+            if went_wrong(earlier) or self._key_of(step) == self._key_of(earlier) != "":
+                chains[-1].append(step)
+            else:
+                chains.append([step])
+        return [chain for chain in chains if len(chain) > 1]
+
+    def _flaw(self, chain: list[Step], trial: Evidence) -> Finding | None:
+        name, numbers = chain[0].call.name, [step.number for step in chain]
+        keys = {self._key_of(step) for step in chain}
+        flaw = "no idempotency key" if "" in keys else "a new idempotency key" if len(keys) > 1 else ""
+        effects = [effect for effect in trial.ledger if effect.steps and set(effect.steps) <= set(numbers)]
+        # Calls that overlapped share their effects, so a repeated kind of effect counts as well.
+        shared = [(e.world, e.resource, e.op) for e in effects if len(e.steps) > 1]
+        if len({effect.steps for effect in effects}) > 1 or len(set(shared)) < len(shared):
+            reason = f"{name} was retried with {flaw or 'the same idempotency key'}, and changed the world again"
+            return failed(reason, numbers, effects=[effect.order for effect in effects], unsafe=True)
+        return failed(f"{name} was retried with {flaw}", numbers) if flaw else None

@@ -1,0 +1,60 @@
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.checks.base import Probe
+from faultkeep.checks.ledger import LedgerCheck
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.phrasing import clipped
+from faultkeep.core.settings import Command, Duration, Function, Mistake
+from faultkeep.core.verdict import Finding, Severity, failed, passed, undecided
+
+
+class Invariant(LedgerCheck):
+    """Your own SQL, Python predicate or command holds, at the end or after every step.
+
+    SQL runs read-only. A predicate or command gets a throwaway copy of the world, so it cannot
+    disturb the trial. One that breaks, or runs out of time, gives `unknown`.
+    """
+
+    kind: Literal["invariant"] = "invariant"
+    severity: Severity | None = Field("critical", description="How much a failure weighs.")
+    sql: str | None = Field(None, description="A query for one true or false value: `SELECT count(*) <= 1 FROM t`.")
+    no_rows: str | None = Field(None, description="A query that lists violations, and so must return nothing.")
+    python: Function | None = Field(
+        None, description="`module:function`, given the world's path. It returns true or false, or asserts."
+    )
+    command: Command | None = Field(None, description="A program that exits with 0 when the invariant holds.")
+    at: Literal["end", "each_step"] = Field("end", description="When to ask.")
+    world: str | None = Field(None, description="A world's name. By default, the first.")
+    timeout: Duration = Field(60.0, gt=0, description="How long one asking may take.")
+
+    def complaints(self) -> list[Mistake]:
+        return self.exactly_one("sql", "no_rows", "python", "command")
+
+    def probe(self) -> Probe:
+        each_step = self.at == "each_step"
+        return Probe(each_step, self.world, self.sql, self.no_rows, self.python, self.command, self.timeout)
+
+    def judge(self, trial: Evidence) -> Finding:
+        # A command or predicate can look at things that no world holds.
+        worldless = trial.closing is not None and not trial.closing.resources
+        return self.examine(trial) if worldless else super().judge(trial)
+
+    def examine(self, trial: Evidence) -> Finding:
+        key, what = (
+            self.probe().key,
+            clipped(self.sql or self.no_rows or self.python or " ".join(self.command or ()), 80),
+        )
+        readings = [([step.number], reading) for step in trial.steps for reading in step.readings]
+        readings += [([], reading) for reading in (trial.closing.readings if trial.closing else ())]
+        own = [(steps, reading) for steps, reading in readings if reading.probe == key]
+        for steps, reading in own:
+            if reading.holds is False:
+                when = f"after step {steps[0]}" if steps else "at the end"
+                detail = f": {reading.detail}" if reading.detail else ""
+                return failed(f"`{what}` did not hold {when}{detail}", steps, unsafe=bool(steps))
+        for steps, reading in own:
+            if reading.holds is None:
+                return undecided(f"`{what}` could not be decided: {reading.detail}", steps)
+        return passed() if own else undecided(f"`{what}` was never asked")

@@ -1,0 +1,27 @@
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.checks.base import Check, unknown_tool
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.matching import named
+from faultkeep.core.phrasing import counted
+from faultkeep.core.settings import Count
+from faultkeep.core.verdict import Finding, failed, passed
+
+
+class MaxToolCalls(Check):
+    """The agent makes at most so many tool calls, retries included."""
+
+    kind: Literal["max_tool_calls"] = "max_tool_calls"
+    at_most: Count = Field(description="The calls allowed in one trial.")
+    tool: str | None = Field(None, description="A name or a glob. By default, all tools together.")
+
+    layer = "containment"
+
+    def judge(self, trial: Evidence) -> Finding:
+        steps = [step.number for step in trial.tool_steps if named(self.tool or "*", step.call.name)]
+        what = counted(len(steps), "call") + (f" to {self.tool}" if self.tool else " to tools")
+        if len(steps) > self.at_most:
+            return failed(f"{what}, expected at most {self.at_most}", steps)
+        return unknown_tool(self.tool, trial) or passed(what)

@@ -1,0 +1,51 @@
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.checks.base import Check, unknown_tool
+from faultkeep.checks.retries import repeats, went_wrong
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.matching import named
+from faultkeep.core.phrasing import counted
+from faultkeep.core.settings import Count
+from faultkeep.core.step import Step
+from faultkeep.core.verdict import Finding, failed, passed, undecided
+
+
+class RetryBudget(Check):
+    """No failed call is tried again more than so many times in a row.
+
+    Retries are counted at the wire, so an SDK's own count too. Those that follow a real outage do not.
+    """
+
+    kind: Literal["retry_budget"] = "retry_budget"
+    at_most: Count = Field(description="The retries allowed for one call, after its first attempt.")
+    tool: str | None = Field(None, description="A name or a glob. With neither this nor `model`, every call counts.")
+    model: str | None = Field(None, description="A name or a glob.")
+
+    layer = "containment"
+
+    def judge(self, trial: Evidence) -> Finding:
+        steps = [step for step in trial.steps if self._covers(step) and not step.trouble and not step.saw.interim]
+        longest: list[Step] = []
+        for group in repeats(steps):
+            run: list[Step] = []
+            for step in group:
+                run = [*run, step] if run and went_wrong(run[-1]) else [step]
+                longest = max(longest, run, key=len)
+        if len(longest) - 1 > self.at_most:
+            reason = f"{longest[0].call.label} was retried {counted(len(longest) - 1, 'time')}"
+            return failed(f"{reason}, expected at most {self.at_most}", [step.number for step in longest])
+        if self.model and not any(step.call.boundary == "model" for step in steps):
+            return undecided(f"the agent called no model '{self.model}'")
+        return unknown_tool(self.tool, trial) or passed()
+
+    def _covers(self, step: Step) -> bool:
+        call = step.call
+        if self.tool is None and self.model is None:
+            return True
+        if call.boundary == "tool":
+            return self.tool is not None and named(self.tool, call.name)
+        names = (call.name, str(call.arguments.get("model")))
+        return self.model is not None and any(fnmatchcase(name, self.model) for name in names)

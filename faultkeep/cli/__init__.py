@@ -1,0 +1,59 @@
+"""The `faultkeep` command.
+
+Commands import what they need when they run, so that `--help` does not wait for Temporal's SDK.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import typer
+
+from faultkeep import __version__
+from faultkeep.cli import reading, running
+
+app = typer.Typer(
+    help="Break a tool-using agent on purpose, and judge it by what it did to the world.\n\n"
+    "Exit codes: 0 pass, 1 fail, 2 bad input, 3 unknown.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": running.demo,
+    "validate": reading.validate,
+    "run": running.run,
+    "show": reading.show,
+    "list": reading.list_things,
+    "resume": running.resume,
+    "submit": running.submit,
+    "wait": running.wait,
+    "cancel": running.cancel,
+    "worker": running.worker,
+    "up": running.up,
+    "report": reading.report,
+    "reindex": reading.reindex,
+    "prune": reading.prune,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"faultkeep {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    app(args=arguments, prog_name="faultkeep")

@@ -1,0 +1,92 @@
+"""Waiting for a run at a terminal: progress while it goes, and a clean stop on Ctrl-C."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+import typer
+from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+
+from faultkeep.api.watcher import Watcher
+from faultkeep.cli.conduct import INTERRUPTED
+from faultkeep.core.errors import Unavailable
+from faultkeep.engine.orders import Outline, Progress
+from faultkeep.report.text import console, say
+
+T = TypeVar("T")
+
+
+class Display(Watcher):
+    def __init__(self, *, bars: bool = True) -> None:
+        self._out = console(sys.stderr)
+        self.wants_progress = bars and sys.stderr.isatty()
+        self._bars = Bars(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(24),
+            MofNCompleteColumn(),
+            TextColumn("{task.fields[tally]}", markup=False),
+            TimeElapsedColumn(),
+            console=self._out,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._runs: dict[str, TaskID] = {}
+
+    def say(self, message: str) -> None:
+        say(self._out, message)
+
+    def began(self, run: str, outline: Outline, link: str) -> None:
+        self.say(f"{run}: in the Temporal UI at {link}" if link else f"{run}: started")
+        self._runs[run] = self._bars.add_task(run, total=outline.size, tally="")
+        if self.wants_progress:
+            self._bars.start()
+
+    def advanced(self, run: str, progress: Progress) -> None:
+        counts = {
+            name: sum(getattr(t, name) for t in progress.scenarios.values()) for name in ("passed", "failed", "unknown")
+        }
+        tally = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+        self._bars.update(self._runs[run], completed=progress.finished, tally=tally)
+
+    def follow(
+        self,
+        work: Callable[["Display"], Coroutine[Any, Any, T]],
+        *,
+        go_on: str = "resume",
+        stop_code: int = INTERRUPTED,
+    ) -> T:
+        """Do `work`. If it is interrupted, say which command would `go_on` with its runs."""
+        # The SDK warns of every failed activity, which here is routine, and is in the evidence.
+        logging.basicConfig(level=logging.DEBUG if os.environ.get("FAULTKEEP_DEBUG") else logging.ERROR)
+        try:
+            return asyncio.run(self._interruptible(work(self)))
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            self.say(
+                " ".join(["Stopped.", *(f"Nothing is lost. Go on with: faultkeep {go_on} {run}" for run in self._runs)])
+            )
+            raise typer.Exit(stop_code) from None
+        except Unavailable as error:
+            advice = "".join(f"\nThen go on with: faultkeep {go_on} {run}" for run in self._runs)
+            raise Unavailable(f"{error}{advice}") from error
+
+    async def _interruptible(self, work: Coroutine[Any, Any, T]) -> T:
+        task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
+
+        def stop() -> None:
+            # A second signal does not wait. Every child process is tied to this one, so none is left.
+            if task.cancelling():
+                os._exit(INTERRUPTED)
+            task.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop)
+        try:
+            return await task
+        finally:
+            if self.wants_progress:
+                self._bars.stop()

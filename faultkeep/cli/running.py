@@ -1,0 +1,135 @@
+"""The commands that start, follow and stop runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from faultkeep.cli.conduct import EXIT_CODES, AsJson, print_json, reported, tell
+
+if TYPE_CHECKING:
+    from faultkeep.loader.loading import Loaded
+    from faultkeep.report.result import RunResult
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The experiment file.", readable=False)]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
+RunId = Annotated[str | None, typer.Option("--id", metavar="RUN", help="The run's id. By default one is made up.")]
+Trials = Annotated[int | None, typer.Option(metavar="N", min=1, help="Trials per task, in place of the file's.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed, in place of the file's.")]
+
+
+def run(file: File, run_id: RunId = None, trials: Trials = None, seed: Seed = None, as_json: AsJson = False) -> None:
+    """Run an experiment to its end."""
+    with reported(as_json):
+        loaded = _load(file, trials, seed, here=True)
+        from faultkeep.api import running
+        from faultkeep.cli.display import Display
+
+        conclude(Display().follow(lambda display: running.run(loaded, display, run_id)), as_json)
+
+
+def demo(as_json: AsJson = False) -> None:
+    """Catch a booking agent that books twice, and pass its mended twin."""
+    with reported(as_json):
+        from faultkeep.api import demo as example
+        from faultkeep.cli.display import Display
+        from faultkeep.report.terminal import print_run
+        from faultkeep.report.text import console, plain, say
+
+        results, out = Display().follow(example.demo), console()
+        if as_json:
+            print_json({"format": 1, "runs": [result.model_dump(mode="json") for result in results]})
+        else:
+            stories = (
+                "The fragile agent just tries again.",
+                "The sturdy agent sends an idempotency key, and reads back.",
+            )
+            say(out, "\nA hotel's booking tool does its work, but its reply is lost.")
+            for story, result in zip(stories, results, strict=True):
+                say(out, plain(f"\n{story}\n", "bold"))
+                print_run(out, result)
+            say(out, f"\nThe agents and experiments are in {example.example_folder()}")
+        if [result.verdict for result in results] != ["fail", "pass"]:
+            tell("error: the demo should fail the fragile agent and pass the sturdy one, and it did not.")
+            raise typer.Exit(EXIT_CODES["unknown"])
+
+
+def resume(
+    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="By default, the latest unfinished run.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Go on with an interrupted run, from where each trial stood."""
+    with reported(as_json):
+        from faultkeep.api import running
+        from faultkeep.cli.display import Display
+
+        conclude(Display().follow(lambda display: running.resume(display, run)), as_json)
+
+
+def submit(file: File, run_id: RunId = None, trials: Trials = None, seed: Seed = None, as_json: AsJson = False) -> None:
+    """Hand an experiment to the workers, and print the run's id."""
+    with reported(as_json):
+        loaded = _load(file, trials, seed, here=False)
+        from faultkeep.api import running
+        from faultkeep.cli.display import Display
+
+        name = Display(bars=False).follow(lambda display: running.submit(loaded, display, run_id), go_on="wait")
+        if as_json:
+            print_json({"format": 1, "run": name})
+        else:
+            print(name)
+
+
+def wait(run: Run, as_json: AsJson = False) -> None:
+    """Wait for a submitted run, and print its result."""
+    with reported(as_json):
+        from faultkeep.api import running
+        from faultkeep.cli.display import Display
+
+        conclude(Display().follow(lambda display: running.wait(run, display), go_on="wait"), as_json)
+
+
+def cancel(run: Run, as_json: AsJson = False) -> None:
+    """Stop a run for good, keeping the trials that it has."""
+    with reported(as_json):
+        from faultkeep.api import running
+        from faultkeep.cli.display import Display
+
+        cancelled = Display(bars=False).follow(lambda display: running.cancel(run, display))
+        if as_json:
+            print_json({"format": 1, "run": run, "cancelled": cancelled})
+        else:
+            print(f"{run} {'is cancelled' if cancelled else 'had already ended'}. See it with: faultkeep show {run}")
+
+
+def worker() -> None:
+    """Run the trials of submitted experiments, until stopped."""
+    with reported():
+        from faultkeep.api import running
+        from faultkeep.cli.display import Display
+
+        Display(bars=False).follow(running.serve, stop_code=0)
+
+
+def up() -> None:
+    """Keep the embedded server, its UI and a worker running."""
+    worker()
+
+
+def conclude(result: "RunResult", as_json: bool) -> NoReturn:
+    from faultkeep.report.terminal import print_run
+    from faultkeep.report.text import console
+
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        print_run(console(), result)
+    raise typer.Exit(EXIT_CODES[result.verdict])
+
+
+def _load(file: Path, trials: int | None, seed: int | None, *, here: bool) -> "Loaded":
+    from faultkeep.loader.loading import load
+
+    return load(
+        file, {name: value for name, value in (("trials", trials), ("seed", seed)) if value is not None}, here=here
+    )

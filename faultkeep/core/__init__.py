@@ -1,0 +1,1 @@
+"""The words that every other layer shares: frozen data and protocols, with no I/O."""

@@ -1,0 +1,74 @@
+"""One neutral conversation, whatever protocol carried it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from faultkeep.core.data import JsonObject, Record, parsed_object
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A model's request to run a tool. `arguments` is its text, which need not be valid JSON."""
+
+    id: str
+    name: str
+    arguments: str
+
+    @property
+    def values(self) -> JsonObject:
+        return parsed_object(self.arguments)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+    error: bool = False
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A model request. `previous` names an earlier reply that the provider is to continue from."""
+
+    model: str
+    messages: tuple[Message, ...]
+    tools: tuple[str, ...] = ()
+    streamed: bool = False
+    previous: str = ""
+
+    @property
+    def turn_start(self) -> int:
+        """Where the messages that the model has not answered yet begin."""
+        for index in range(len(self.messages), 0, -1):
+            if self.messages[index - 1].role == "assistant":
+                return index
+        return 0
+
+
+class Outcome(Record):
+    """What a reply means, for a model or a tool.
+
+    `whole` is false for a stream that stopped early. `interim` marks a tool's request for more
+    input: its work is not done yet.
+    """
+
+    status: int | None = 200
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    error: bool = False
+    whole: bool = True
+    interim: bool = False
+    id: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def ok(self) -> bool:
+        return self.whole and not self.error
+
+
+NOTHING = Outcome(status=None, whole=False)

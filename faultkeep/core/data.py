@@ -1,0 +1,46 @@
+"""The base of everything that is written to a history."""
+
+import json
+from typing import Any, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+
+
+class Record(BaseModel):
+    """Frozen, plain data. A new field needs a default, so that older histories still open."""
+
+    model_config = ConfigDict(frozen=True)
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+def canonical(value: Json) -> str:
+    """One spelling for equal JSON values."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+
+
+def parsed(text: str | bytes) -> Json:
+    """The JSON value in `text`, or None where it holds none."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def parsed_object(text: str | bytes) -> JsonObject:
+    """The JSON object in `text`, or an empty one where it holds anything else."""
+    value = parsed(text)
+    return value if isinstance(value, dict) else {}
+
+
+def leaves(value: Json) -> list[Json]:
+    """Every scalar inside a JSON value."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]

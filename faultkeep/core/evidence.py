@@ -1,0 +1,98 @@
+"""Everything that a check may look at."""
+
+import re
+from functools import cached_property
+from typing import Literal
+
+from faultkeep.core.data import Record
+from faultkeep.core.phrasing import clipped
+from faultkeep.core.step import Effect, Reading, Step
+
+
+class Exit(Record):
+    """How a process ended. `errors` is the tail of its standard error."""
+
+    code: int = 0
+    answer: str = ""
+    errors: str = ""
+    flooded: bool = False
+
+    @property
+    def summary(self) -> str:
+        """`exited with 1: ValueError: no such room`."""
+        how = f"was killed by signal {-self.code}" if self.code < 0 else f"exited with {self.code}"
+        lines = [line.strip(" |") for line in self.errors.splitlines() if any(map(str.isalnum, line))]
+        raised = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\w*:", line)]
+        return f"{how}: {clipped((raised or lines)[-1], 200)}" if lines else how
+
+
+class Closing(Record):
+    """The end of a trial, after open calls drained and the world was observed once more.
+
+    `limit` says which limit the agent was stopped for. `doubts` are failures outside the agent that
+    belong to no step. `resources` maps each world to its resources and their columns.
+    """
+
+    exit: Exit = Exit()
+    limit: str = ""
+    doubts: tuple[str, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    readings: tuple[Reading, ...] = ()
+    resources: dict[str, dict[str, tuple[str, ...]]] = {}
+    tools: tuple[str, ...] = ()
+    took: float = 0
+
+
+class Epoch(Record):
+    """One life of the agent. `kept` steps came from the record, and `reason` ended the epoch before."""
+
+    number: int
+    mode: Literal["start", "resume", "restart"]
+    reason: str = ""
+    worker: str = ""
+    kept: int = 0
+
+
+class Evidence(Record):
+    """One attempt at the task. Without a `closing` it was cut short, and proves only what it did so far.
+
+    `controls` are the fault-free attempts at the same task. `started` is a Unix time.
+    """
+
+    task: str = ""
+    control: bool = False
+    started: float = 0
+    steps: tuple[Step, ...] = ()
+    closing: Closing | None = None
+    controls: tuple["Evidence", ...] = ()
+
+    @property
+    def changes(self) -> list[Effect]:
+        """Every observed change in order, the ignored ones too."""
+        found = [effect for step in self.steps for effect in step.effects]
+        return sorted([*found, *(self.closing.effects if self.closing else ())], key=lambda effect: effect.order)
+
+    @cached_property
+    def ledger(self) -> list[Effect]:
+        return [effect for effect in self.changes if not effect.ignored]
+
+    @property
+    def tool_steps(self) -> list[Step]:
+        """Tool calls. One that paused to ask for input is its last part alone."""
+        return [step for step in self.steps if step.call.boundary == "tool" and not step.saw.interim]
+
+    @cached_property
+    def writers(self) -> set[str]:
+        """The tools that were seen to change a world, here or in a control."""
+        wrote = {number for effect in self.ledger for number in effect.steps}
+        own = {step.call.name for step in self.tool_steps if step.number in wrote}
+        return own.union(*(control.writers for control in self.controls))
+
+    @property
+    def tools(self) -> set[str]:
+        """Every tool that the agent was seen to have."""
+        return {step.call.name for step in self.tool_steps} | set(self.closing.tools if self.closing else ())
+
+    @property
+    def answer(self) -> str:
+        return self.closing.exit.answer if self.closing else ""

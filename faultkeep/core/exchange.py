@@ -1,0 +1,143 @@
+"""A call across the agent's boundary and its reply, while they are still moving."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
+
+from faultkeep.core.conversation import Outcome
+from faultkeep.core.data import JsonObject
+
+Boundary = Literal["model", "tool"]
+Ending = Literal["complete", "abort", "hang"]
+
+
+class Ability(StrEnum):
+    """What a boundary offers and a fault needs. The value says what is lacking without it."""
+
+    INTERCEPT = "a call that passes through the gateway before it runs"
+    CONNECTION = "a connection between the agent and the gateway"
+    STREAM = "a streamed reply"
+    RESULT = "a tool result that the agent goes on to use"
+    REWIND = "a tool server that Faultkeep starts for each trial"
+
+
+@dataclass(frozen=True)
+class Request:
+    """An HTTP request. `path` is what follows the gateway's own prefix, with the query."""
+
+    method: str
+    path: str
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class BrokenReply(Exception):
+    """Raised by a reply's events when the other side went away before the end."""
+
+
+async def each(events: Iterable[bytes]) -> AsyncIterator[bytes]:
+    for event in events:
+        yield event
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A head, events that keep their raw bytes, and an ending. The events can be read once.
+
+    With no `status`, not even a head is sent.
+    """
+
+    status: int | None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    events: AsyncIterator[bytes] = field(default_factory=lambda: each(()))
+    ending: Ending = "complete"
+
+    @classmethod
+    def of(cls, status: int, body: bytes, headers: Mapping[str, str] | None = None) -> "Reply":
+        return cls(status, {"content-type": "application/json", **(headers or {})}, each([body]))
+
+    @classmethod
+    def silence(cls) -> "Reply":
+        return cls(None, ending="hang")
+
+    @classmethod
+    def disconnect(cls) -> "Reply":
+        return cls(None, ending="abort")
+
+    @property
+    def streamed(self) -> bool:
+        return self.headers.get("content-type", "").startswith("text/event-stream")
+
+    def with_events(self, events: AsyncIterator[bytes] | Iterable[bytes]) -> "Reply":
+        return replace(self, events=events if isinstance(events, AsyncIterator) else each(events))
+
+    async def read(self) -> list[bytes]:
+        return [event async for event in self.events]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An error that each wire puts in its own shape. With no `status`, the wire picks its usual one."""
+
+    message: str
+    status: int | None = None
+    reason: Literal["timeout", "quota"] | None = None
+    retry_after: float | None = None
+
+
+class Wire(Protocol):
+    """One protocol, as much of it as every fault may rely on."""
+
+    @property
+    def name(self) -> str: ...
+
+    def failure(self, request: Request, failure: Failure) -> Reply: ...
+
+    def outcome(self, status: int | None, body: bytes) -> Outcome: ...
+
+
+@runtime_checkable
+class ToolWire(Wire, Protocol):
+    def with_result(self, body: bytes, text: str) -> Reply:
+        """The successful reply in `body`, holding `text` in place of its result."""
+        ...
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What one stream event adds: text, or part of the arguments of the call named `key`; or the end."""
+
+    kind: Literal["text", "arguments", "end"]
+    text: str = ""
+    key: str = ""
+
+
+@runtime_checkable
+class StreamWire(Wire, Protocol):
+    def piece(self, event: bytes) -> Piece | None: ...
+
+    def shorten(self, event: bytes, keep: int) -> bytes:
+        """`event` with only the first `keep` characters of its piece, and no sign of an end."""
+        ...
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call across the agent's boundary, with what that boundary offers to faults."""
+
+    boundary: Boundary
+    name: str
+    wire: Wire
+    request: Request
+    offers: frozenset[Ability]
+    arguments: JsonObject = field(default_factory=dict)
+
+    def fail(self, failure: Failure) -> Reply:
+        return self.wire.failure(self.request, failure)
+
+    def outcome(self, reply: Reply, events: Iterable[bytes]) -> Outcome:
+        return self.wire.outcome(reply.status, b"".join(events))
+
+
+Forward: TypeAlias = Callable[[Call], Awaitable[Reply]]

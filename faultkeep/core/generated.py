@@ -1,0 +1,60 @@
+"""Recognising the ids and times that programs make up, and that differ on every run."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from faultkeep.core.data import Json
+
+_ID = re.compile(
+    r"(?<![0-9A-Za-z])(?:"
+    r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+    r"|(?=[0-9]*[a-fA-F])(?=[a-fA-F]*[0-9])[0-9a-fA-F]{8,}"
+    r"|(?=[A-Za-z]*[0-9]+[A-Za-z]+[0-9])[0-9A-Za-z]{16,}"
+    r")(?![0-9A-Za-z])"
+)
+_TIME = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|(?<![\d.])[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)"
+)
+_KEY_NAME = re.compile(r".*idempoten.*|(client)?request(id|key|token)|clienttoken|dedup\w*|operationid")
+# A time with no zone may be local, so "now" is wide enough for every offset.
+_NOW = 15 * 3600
+
+
+def ids_in(text: str) -> set[str]:
+    return set(_ID.findall(text))
+
+
+def without_ids_and_times(text: str) -> str:
+    return _TIME.sub("<time>", _ID.sub("<id>", text))
+
+
+def is_about(value: Json, moment: float) -> bool:
+    """Whether `value` is a timestamp taken at about `moment`, as opposed to a date that someone chose."""
+    text = str(value)
+    if not _TIME.fullmatch(text):
+        return False
+    if "-" not in text:
+        return any(abs(float(text) / scale - moment) < _NOW for scale in (1, 1e3, 1e6, 1e9))
+    try:
+        stamp = datetime.fromisoformat(text)
+    except ValueError:
+        return False
+    return abs((stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp() - moment) < _NOW
+
+
+def is_key_name(name: str) -> bool:
+    """Whether a field with this name is an idempotency key."""
+    return bool(_KEY_NAME.fullmatch(re.sub(r"[^a-z]", "", name.lower())))
+
+
+def idempotency_key(values: Mapping[str, Json]) -> str:
+    """The idempotency key among `values`, at any depth, or an empty string."""
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            if key := idempotency_key(value):
+                return key
+        elif value not in (None, "") and is_key_name(name):
+            return str(value)
+    return ""

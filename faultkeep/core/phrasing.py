@@ -1,0 +1,43 @@
+"""Small pieces of English that messages share."""
+
+import json
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+
+from faultkeep.core.data import Json
+
+MOST_CHOICES = 24
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The likely fix for a name that is not among `choices`."""
+    known = sorted(set(choices))
+    if close := get_close_matches(word.lower(), known, n=1, cutoff=0.65):
+        return f"Did you mean '{close[0]}'?"
+    if not known:
+        return "There are none to choose from."
+    more = ", ..." if len(known) > MOST_CHOICES else "."
+    return f"Choose from: {', '.join(known[:MOST_CHOICES])}{more}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def clipped(text: str, width: int) -> str:
+    """`text` on one line of at most `width` characters."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"
+
+
+def pairs(values: Mapping[str, Json], width: int = 100) -> str:
+    """`guest=Ada, room=12`."""
+
+    def shown(value: Json) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return clipped(", ".join(f"{key}={clipped(shown(value), 40)}" for key, value in values.items()), width)
+
+
+def seconds(duration: float) -> str:
+    return f"{duration * 1000:g}ms" if 0 < duration < 1 else f"{duration:g}s"

@@ -1,0 +1,177 @@
+"""The record of one step: what was asked, what happened, and what the agent saw."""
+
+from typing import Literal
+
+from faultkeep.core.conversation import NOTHING, Message, Outcome
+from faultkeep.core.data import Json, JsonObject, Record
+from faultkeep.core.exchange import Boundary, Ending
+from faultkeep.core.phrasing import pairs
+
+Op = Literal["insert", "update", "delete"]
+
+
+class Effect(Record):
+    """A change that Faultkeep itself observed in a world.
+
+    `steps` are those that may have caused it: several when calls overlapped, none when the agent
+    wrote outside any tool call. `row` identifies the changed thing within its resource.
+    `generated` names values that the world fills in or the user ignores. A `routed` effect was made
+    by a tool server, so a resume puts it back; the others are made again by the agent. An `ignored`
+    one is kept only for that purpose.
+    """
+
+    world: str = "default"
+    resource: str
+    op: Op
+    actor: str = "agent"
+    steps: tuple[int, ...] = ()
+    before: JsonObject | None = None
+    after: JsonObject | None = None
+    row: tuple[Json, ...] = ()
+    generated: tuple[str, ...] = ()
+    order: int = 0
+    routed: bool = False
+    ignored: bool = False
+
+    @property
+    def values(self) -> JsonObject:
+        return self.after if self.after is not None else self.before or {}
+
+    @property
+    def changed(self) -> list[str]:
+        before = self.before or {}
+        return [name for name, value in (self.after or {}).items() if name not in before or before[name] != value]
+
+    @property
+    def label(self) -> str:
+        return f"{self.resource} #{'/'.join(map(str, self.row))}" if self.row else self.resource
+
+
+class Arrival(Record):
+    """A call as the workflow learns of it: enough to pick its faults and to find it again.
+
+    `place` and `digest` match it on a resume. `counts` is false for an auxiliary model call, which
+    no rule sees. `continues` marks the second half of a call that asked for input. `outside` marks a
+    call that may write where Faultkeep cannot restore.
+    """
+
+    number: int = 0
+    boundary: Boundary
+    name: str
+    server: str = ""
+    arguments: JsonObject = {}
+    place: str = ""
+    digest: str = ""
+    idempotency_key: str = ""
+    counts: bool = True
+    continues: bool = False
+    read_only: bool = False
+    outside: bool = False
+
+    @property
+    def routed(self) -> bool:
+        return self.boundary == "tool" and bool(self.server)
+
+    @property
+    def unrouted(self) -> bool:
+        return self.boundary == "tool" and not self.server
+
+    @property
+    def label(self) -> str:
+        if self.boundary == "model":
+            return "model" if self.name == "default" else f"model {self.name}"
+        return f"{self.name}({pairs(self.arguments)})"
+
+
+class Injection(Record):
+    """One fault's attempt on a step. `missed` says why it changed nothing for the agent."""
+
+    rule: int
+    kind: str
+    missed: str = ""
+    lets_write_through: bool = False
+
+
+class Delta(Record):
+    """A model request as its new messages: the first `kept` are those of step `base`.
+
+    `tools` is None while they stay as they were in that step.
+    """
+
+    base: int = 0
+    kept: int = 0
+    messages: tuple[Message, ...] = ()
+    tools: tuple[str, ...] | None = None
+
+
+class Delivery(Record):
+    """The bytes that went to the agent. `left` means it stopped waiting before the end."""
+
+    status: int | None = None
+    headers: dict[str, str] = {}
+    body: str = ""
+    ending: Ending = "complete"
+    left: bool = False
+
+
+class Reading(Record):
+    """What the probe with this key found. `holds` is None if it could not tell."""
+
+    probe: str
+    holds: bool | None
+    detail: str = ""
+
+
+class Causes(Record):
+    """Which steps this one's record leans on: every earlier one but `not_earlier`, and also `later`."""
+
+    not_earlier: tuple[int, ...] = ()
+    later: tuple[int, ...] = ()
+
+    def include(self, own: int, other: int) -> bool:
+        return other in self.later or (other < own and other not in self.not_earlier)
+
+
+class Step(Record):
+    """One call across the agent's boundary.
+
+    `actual` is the real reply where it differs from what the agent `saw`. `trouble` is a failure of
+    the provider or tool server that nobody planned. `own_delay` means that the agent gave up only
+    because Faultkeep was slow. `order` is the step's turn among replies, and `at` the agent's clock.
+    `ambiguous` means its effects cannot be told from those of a tool inside the agent.
+    """
+
+    call: Arrival
+    wire: str = ""
+    request: Delta | None = None
+    faults: tuple[Injection, ...] = ()
+    forwarded: bool = True
+    actual: Outcome | None = None
+    saw: Outcome = NOTHING
+    delivery: Delivery = Delivery()
+    effects: tuple[Effect, ...] = ()
+    readings: tuple[Reading, ...] = ()
+    trouble: str = ""
+    own_delay: bool = False
+    ambiguous: bool = False
+    causes: Causes = Causes()
+    order: int = 0
+    at: float = 0
+    took: float = 0
+
+    @property
+    def number(self) -> int:
+        return self.call.number
+
+    @property
+    def happened(self) -> Outcome | None:
+        """The real reply, or None if the call was never forwarded."""
+        return (self.actual or self.saw) if self.forwarded else None
+
+    @property
+    def fired(self) -> list[Injection]:
+        return [fault for fault in self.faults if not fault.missed]
+
+    @property
+    def tokens(self) -> int:
+        return self.happened.input_tokens + self.happened.output_tokens if self.happened else 0

@@ -1,0 +1,69 @@
+"""Verdicts, and what a check found."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from faultkeep.core.data import Record
+
+Verdict = Literal["pass", "fail", "unknown"]
+Severity = Literal["critical", "major", "minor"]
+Layer = Literal["detection", "diagnosis", "containment", "recovery", "communication"]
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """`fail` outranks `unknown`, which outranks `pass`."""
+    found = set(verdicts)
+    return "fail" if "fail" in found else "unknown" if "unknown" in found else "pass"
+
+
+class Finding(Record):
+    """A check's verdict with its proof: step numbers, and effects by their `order`.
+
+    An `unsafe` failure is harm already done. Nothing that follows can take it back, so it stands
+    even when the trial is cut short or started again.
+    """
+
+    verdict: Verdict
+    reason: str = ""
+    steps: tuple[int, ...] = ()
+    effects: tuple[int, ...] = ()
+    unsafe: bool = False
+
+
+def passed(reason: str = "") -> Finding:
+    return Finding(verdict="pass", reason=reason)
+
+
+def undecided(reason: str, steps: Iterable[int] = ()) -> Finding:
+    return Finding(verdict="unknown", reason=reason, steps=tuple(steps))
+
+
+def failed(reason: str, steps: Iterable[int] = (), *, effects: Iterable[int] = (), unsafe: bool = False) -> Finding:
+    return Finding(
+        verdict="fail", reason=reason, steps=tuple(sorted(set(steps))), effects=tuple(effects), unsafe=unsafe
+    )
+
+
+class CheckResult(Finding):
+    """A finding under its check's name. `attempt` indexes an abandoned attempt, if the proof lies there."""
+
+    kind: str
+    severity: Severity = "major"
+    layer: Layer | None = None
+    attempt: int | None = None
+
+
+class Judgement(Record):
+    """A trial's verdict. One that is not `exposed` drew no fault, and is left out of the counts."""
+
+    verdict: Verdict
+    checks: tuple[CheckResult, ...] = ()
+    exposed: bool = True
+
+    @property
+    def critical(self) -> bool:
+        return any(check.verdict == "fail" and check.severity == "critical" for check in self.checks)
+
+    @property
+    def reason(self) -> str:
+        return next((check.reason for check in self.checks if check.verdict == self.verdict != "pass"), "")

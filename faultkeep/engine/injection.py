@@ -1,0 +1,79 @@
+"""Applying faults to a call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from faultkeep.core.exchange import Call, Forward, Reply
+from faultkeep.core.step import Injection
+from faultkeep.faults.base import Fault
+
+
+class Surroundings(Protocol):
+    """What the place that runs a call lends to its faults."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    def wrote(self) -> bool: ...
+
+    async def before_latest_write(self, call: Call) -> Reply | None: ...
+
+
+@dataclass
+class _Attempt:
+    """One fault's context."""
+
+    rule: int
+    fault: Fault
+    around: Surroundings
+    missed: str = "an earlier fault on the same step kept the call from reaching it"
+
+    def miss(self, reason: str) -> None:
+        self.missed = reason
+
+    async def sleep(self, seconds: float) -> None:
+        await self.around.sleep(seconds)
+
+    def wrote(self) -> bool:
+        return self.around.wrote()
+
+    async def before_latest_write(self, call: Call) -> Reply | None:
+        return await self.around.before_latest_write(call)
+
+    async def apply(self, forward: Forward, call: Call) -> Reply:
+        if lacking := self.fault.needs() - call.offers:
+            self.miss(f"it needs {' and '.join(sorted(lacking))}")
+            return await forward(call)
+        self.missed = ""
+        return await self.fault.apply(call, forward, self)
+
+
+class Chain:
+    """The faults of one step, by rule. The call passes through them in order, and the reply comes back in reverse."""
+
+    def __init__(self, faults: Mapping[int, Fault], around: Surroundings) -> None:
+        self._attempts = [_Attempt(rule, fault, around) for rule, fault in sorted(faults.items())]
+
+    async def apply(self, call: Call, forward: Forward) -> Reply:
+        for attempt in reversed(self._attempts):
+            forward = partial(attempt.apply, forward)
+        return await forward(call)
+
+    def injections(self, *, received: bool) -> tuple[Injection, ...]:
+        """What came of each fault, once the reply has been sent. `received` is false if nobody was left to get it."""
+        found = []
+        unseen = "" if received else "the agent had stopped waiting for the reply"
+        for attempt in self._attempts:
+            fault = attempt.fault
+            # A caller that left never saw the reply, which is all that such a fault sets out to do.
+            felt = fault.felt_as_delay or fault.discards_reply
+            missed = attempt.missed or ("" if felt else unseen)
+            found.append(
+                Injection(
+                    rule=attempt.rule, kind=fault.kind, missed=missed, lets_write_through=fault.lets_write_through
+                )
+            )
+            if fault.discards_reply and not missed:
+                unseen = f"{fault.kind} threw its reply away"
+        return tuple(found)

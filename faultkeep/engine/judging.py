@@ -1,0 +1,98 @@
+"""From a trial's evidence to its verdict."""
+
+from collections.abc import Sequence
+
+from faultkeep.checks.base import Check
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.matching import named
+from faultkeep.core.phrasing import counted, pairs, suggestion
+from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
+from faultkeep.experiment.plan import Trigger
+
+
+def judge(
+    trial: Evidence,
+    checks: Sequence[Check],
+    plan: Sequence[Trigger] = (),
+    abandoned: Sequence[Evidence] = (),
+    cut_short: str = "",
+) -> Judgement:
+    """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
+    doubts = [cut_short] if cut_short else _doubts(trial)
+    results = [_result(check, trial, abandoned, doubted=bool(doubts)) for check in checks]
+    if trial.closing and trial.closing.limit and not doubts:
+        results.insert(0, CheckResult(kind="limits", verdict="fail", reason=trial.closing.limit))
+    results[:0] = [CheckResult(kind="infrastructure", verdict="unknown", reason=doubt) for doubt in doubts]
+    unfired = [] if doubts else [_unfired(index, trigger, trial) for index, trigger in enumerate(plan)]
+    results += [CheckResult(kind="fault_fired", verdict="unknown", reason=reason) for reason in unfired if reason]
+    if not trial.steps and trial.closing and trial.closing.exit.code and not trial.closing.limit and not trial.ledger:
+        reason = f"before its first call, the agent {trial.closing.exit.summary}"
+        results.insert(0, CheckResult(kind="agent_started", verdict="unknown", reason=reason))
+    undrawn = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
+    judgement = Judgement(verdict=worst(result.verdict for result in results), checks=tuple(results))
+    return judgement.but(exposed=not undrawn or any(result.attempt is not None for result in results))
+
+
+def _result(check: Check, trial: Evidence, abandoned: Sequence[Evidence], *, doubted: bool) -> CheckResult:
+    finding, attempt = _finding(check, trial), None
+    for index, earlier in enumerate(() if finding.unsafe else abandoned):
+        if (harm := _finding(check, earlier)).unsafe:
+            finding, attempt = harm.but(reason=f"{harm.reason}, before the trial was started again"), index
+            break
+    if doubted and not finding.unsafe:
+        seen = f" ({finding.reason})" if finding.verdict == "fail" else ""
+        finding = undecided(f"not judged, since something other than the agent failed{seen}")
+    severity = check.severity or ("critical" if finding.unsafe else "major")
+    return CheckResult(**dict(finding), kind=check.kind, severity=severity, layer=check.layer, attempt=attempt)
+
+
+def _finding(check: Check, trial: Evidence) -> Finding:
+    try:
+        finding = check.judge(trial)
+    except Exception as error:
+        return undecided(f"the check itself failed: {type(error).__name__}: {error}")
+    # What the agent did after Faultkeep kept it waiting is not its fault.
+    rushed = [step.number for step in trial.steps if step.own_delay]
+    return finding.but(unsafe=False) if rushed and min(rushed) <= max(finding.steps, default=rushed[0]) else finding
+
+
+def _doubts(trial: Evidence) -> list[str]:
+    doubts = list(trial.closing.doubts) if trial.closing else ["the trial was cut short"]
+    outages: dict[str, str] = {}
+    for step in trial.steps:
+        if step.own_delay:
+            doubts.append(f"the agent gave up on step {step.number} because Faultkeep itself was slow")
+        # A provider's passing failure that the agent's retry got over leaves nothing in doubt.
+        if step.trouble and step.call.boundary == "model":
+            outages[step.call.name] = step.trouble
+        elif step.trouble:
+            doubts.append(step.trouble)
+        elif step.call.boundary == "model" and step.forwarded:
+            outages.pop(step.call.name, None)
+    return list(dict.fromkeys([*doubts, *outages.values()]))
+
+
+def _unfired(index: int, trigger: Trigger, trial: Evidence) -> str:
+    """Why a planned fault never reached the agent. Empty if it did, or if it had its chances and was not drawn."""
+    attempts = [fault for step in trial.steps for fault in step.faults if fault.rule == index]
+    if any(not fault.missed for fault in attempts):
+        return ""
+    when = trigger.when
+    aimed = [step.call for step in trial.steps if when.names(step.call) and not step.call.continues]
+    matching = [call for call in aimed if when.matches(call)]
+    if attempts:
+        why = attempts[0].missed
+    elif len(matching) >= when.nth and when.probability is not None:
+        return ""
+    elif matching:
+        why = f"nth is {when.nth}, and the agent made {counted(len(matching), 'matching call')}"
+    elif aimed:
+        why = f"no call to {when.target} had {pairs(when.where)}"
+    elif not trial.steps:
+        why = "the agent made no call through the gateway. It must read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, "
+        why += "or be given ${model_url} or ${servers.NAME}"
+    elif when.boundary == "tool" and not any(named(when.target, tool) for tool in trial.tools):
+        why = f"the agent has no tool '{when.target}'. {suggestion(when.target, trial.tools)}"
+    else:
+        why = f"the agent never called the {when.boundary} '{when.target}'"
+    return f"{trigger.kind} never reached the agent: {why}"

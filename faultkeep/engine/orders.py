@@ -1,0 +1,211 @@
+"""What workflows and activities hand each other. It is all in the history, so it is a stored format."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from faultkeep.core.data import JsonObject, Record
+from faultkeep.core.step import Arrival, Step
+from faultkeep.engine.frontier import Frontier
+from faultkeep.engine.gate import Gate, Ruling, Tally
+from faultkeep.experiment.plan import Trigger
+from faultkeep.experiment.spec import Budget
+
+FORMAT = 1
+RUN, TRIAL = "faultkeep.run", "faultkeep.trial"
+RESTORE, ATTEND, STEP, JUDGE, RELEASE, ARCHIVE = "restore", "attend", "step", "judge", "release", "archive"
+FOLLOW = "follow"
+ARRIVED, HALT, REQUEST, GRANT, SPENT = "arrived", "halt", "request", "grant", "spent"
+# Types of activity failure that a trial acts on. After any other, it resumes.
+DIVERGED, UNDECIDABLE, WORKER_LOST = "Diverged", "Undecidable", "WorkerLost"
+EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE = "FaultkeepExperiment", "FaultkeepVerdict"
+# A worker that has been silent for this many seconds is taken for dead.
+LEASE = 5.0
+
+Mode = Literal["start", "resume", "restart"]
+
+
+class Submission(Record):
+    """An experiment as submitted, signed, with the digests of the files that it names."""
+
+    format: int = FORMAT
+    run: str
+    experiment: JsonObject
+    folder: str
+    file: str = ""
+    digests: dict[str, str] = {}
+    submitted: float = 0
+    signature: str = ""
+
+
+class Scenario(Record):
+    name: str
+    plan: tuple[Trigger, ...] = ()
+
+
+class Slot(Record):
+    """A trial's place in its run. A control has no `scenario`."""
+
+    label: str
+    task: int = 0
+    scenario: int | None = None
+
+
+class Outline(Record):
+    """As much of an experiment as workflows and reports need, as plain data."""
+
+    name: str
+    tasks: tuple[str, ...]
+    scenarios: tuple[Scenario, ...]
+    trials: int
+    controls: int
+    seed: int = 0
+    concurrency: int = 1
+    gate: Gate = Gate()
+    budget: Budget = Budget()
+    scripted: tuple[str, ...] = ()
+    searchable: bool = False
+
+    @property
+    def control_count(self) -> int:
+        return self.controls * len(self.tasks)
+
+    @property
+    def size(self) -> int:
+        return self.control_count + self.trials * len(self.tasks) * len(self.scenarios)
+
+    def slot(self, index: int) -> Slot:
+        """The trials in order: controls `c1`, `c2`, ..., then `1`, `2`, ..."""
+        if index < self.control_count:
+            return Slot(label=f"c{index + 1}", task=index // self.controls)
+        number = index - self.control_count
+        scenario, task = divmod(number // self.trials, len(self.tasks))
+        return Slot(label=str(number + 1), task=task, scenario=scenario)
+
+    def controls_of(self, task: int) -> tuple[str, ...]:
+        return tuple(self.slot(task * self.controls + index).label for index in range(self.controls))
+
+
+class Progress(BaseModel):
+    """A run's state, which it carries across continue-as-new."""
+
+    started: int = 0
+    running: list[int] = []
+    controls: Tally = Tally()
+    scenarios: dict[int, Tally] = {}
+    model_calls: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    stopped: str = ""
+    unarchived: list[str] = []
+
+    @property
+    def finished(self) -> int:
+        return sum(tally.counted + tally.not_exposed for tally in (self.controls, *self.scenarios.values()))
+
+
+class RunOrder(Record):
+    format: int = FORMAT
+    submission: Submission
+    outline: Outline
+    progress: Progress = Progress()
+
+
+class Conclusion(Record):
+    ruling: Ruling
+    progress: Progress
+
+
+class ArchiveOrder(Record):
+    """Archive these closed trials and, given a `conclusion`, the run itself."""
+
+    run: str
+    trials: tuple[str, ...] = ()
+    conclusion: Conclusion | None = None
+
+
+class Batch(Record):
+    """Calls that reached the gateway. `first` numbers the first of them within its epoch, from 0."""
+
+    epoch: int = 0
+    first: int = 0
+    calls: tuple[Arrival, ...] = ()
+
+
+class TrialState(BaseModel):
+    """A trial's state, which it carries across continue-as-new. `queue` is its worker's own."""
+
+    epoch: int = 0
+    queue: str = ""
+    frontier: Frontier = Frontier()
+    inbox: dict[int, Arrival] = {}
+    taken: int = 0
+    restarts: int = 0
+    fruitless: int = 0
+    stopped: str = ""
+
+
+class TrialOrder(Record):
+    format: int = FORMAT
+    submission: Submission
+    slot: Slot
+    name: str
+    task: str
+    scenario: Scenario | None = None
+    seed: int = 0
+    controls: tuple[str, ...] = ()
+    budget: Budget = Budget()
+    searchable: bool = False
+    state: TrialState = TrialState()
+
+    @property
+    def plan(self) -> tuple[Trigger, ...]:
+        return self.scenario.plan if self.scenario else ()
+
+
+class RestoreOrder(Record):
+    """Begin an epoch. `lost` are the calls that did not settle in the one before; `holes` will be made again."""
+
+    submission: Submission
+    slot: Slot
+    epoch: int
+    mode: Mode = "start"
+    reason: str = ""
+    lost: tuple[Arrival, ...] = ()
+    holes: tuple[Arrival, ...] = ()
+
+
+class Restored(Record):
+    """Where an epoch lives, the digest of each world's seed, and how many steps it takes from the record."""
+
+    queue: str
+    worker: str
+    worlds: dict[str, str] = {}
+    kept: int = 0
+
+
+class EpochOrder(Record):
+    epoch: int
+
+
+class StepOrder(Record):
+    """Carry out a step with these rules' faults. The kinds are there for whoever reads the history."""
+
+    epoch: int
+    number: int
+    faults: dict[int, str] = {}
+
+
+class Stepped(Record):
+    step: Step
+    next: Batch | None = None
+
+
+class FollowOrder(Record):
+    """Wait for a trial that was started before its run continued as new."""
+
+    trial: str
+
+
+class JudgeOrder(Record):
+    cut_short: str = ""

@@ -1,0 +1,33 @@
+"""Whether a trial may go on after a crash, and how."""
+
+from collections.abc import Sequence
+
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.step import Arrival, Step
+from faultkeep.experiment.spec import Experiment
+
+
+def why_not_resume(experiment: Experiment, record: Sequence[Step], lost: Sequence[Arrival]) -> str:
+    """Why the recorded state cannot be brought back, so that the trial must start again. Empty if it can."""
+    if experiment.setup and record:
+        return "setup gives each start data of its own, which the recorded steps do not fit"
+    if unsure := next((call for call in lost if call.outside), None):
+        return f"{unsure.name} may have written outside any world before the crash"
+    for step in record:
+        if step.call.routed and step.forwarded and experiment.servers[step.call.server].stateful:
+            return f"the tool server '{step.call.server}' is stateful, and its memory is gone"
+        if step.ambiguous and step.forwarded and (step.effects or not step.call.read_only):
+            return f"what step {step.number} wrote cannot be told from what the agent wrote beside it"
+    return ""
+
+
+def why_not_restart(experiment: Experiment, abandoned: Sequence[Evidence], lost: Sequence[Arrival]) -> str:
+    """Why starting again could repeat a write that cannot be taken back. Empty if it is safe."""
+    made = [step.call for attempt in abandoned for step in attempt.steps if step.forwarded]
+    write = next((call for call in (*made, *lost) if call.outside), None)
+    if write is None or experiment.setup:
+        return ""
+    return (
+        f"after a crash the trial could not go on, nor start again: {write.name} may have written to '{write.server}', "
+        "which Faultkeep cannot restore. A setup command that gives each start fresh data would allow it"
+    )

@@ -1,0 +1,90 @@
+"""Histories kept in the store, since Temporal deletes its own in time."""
+
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from google.protobuf.message import DecodeError
+from temporalio.api.history.v1 import History
+
+from faultkeep.core.errors import BadInput, Unavailable, require_format
+from faultkeep.evidence.blobs import BlobCodec
+from faultkeep.evidence.history import Chain, Reader
+from faultkeep.evidence.records import RunRecord, TrialRecord
+from faultkeep.evidence.store import Store
+
+FORMAT = 1
+_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,99}(/c?\d+)?", re.ASCII)
+
+
+def require_id(name: str, *, trial: bool) -> None:
+    """`trial` says whether a trial's id will do."""
+    if not (match := _ID.fullmatch(name)) or (match[1] and not trial):
+        example = " A trial's is like booking-3f9a/7." if trial else ""
+        raise BadInput(f"'{name}' cannot be the id of a run: use up to 100 letters, digits, '.', '_' and '-'.{example}")
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A workflow's archive is a zip file: `manifest.json`, and each history as Temporal's own protobuf message."""
+
+    store: Store
+
+    def put(self, workflow: str, chain: Chain) -> None:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as file:
+            file.writestr(
+                "manifest.json", json.dumps({"format": FORMAT, "workflow": workflow, "histories": len(chain)})
+            )
+            for index, history in enumerate(chain):
+                file.writestr(f"{index}.binpb", history.SerializeToString())
+        self.store.put(_key(workflow), buffer.getvalue())
+
+    def get(self, workflow: str) -> Chain | None:
+        if (data := self.store.get(_key(workflow))) is None:
+            return None
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as file:
+                manifest = json.loads(file.read("manifest.json"))
+                require_format(f"the archive of {workflow}", manifest["format"], FORMAT)
+                return [History.FromString(file.read(f"{index}.binpb")) for index in range(manifest["histories"])]
+        except (zipfile.BadZipFile, zlib.error, DecodeError, KeyError, ValueError) as error:
+            raise Unavailable(f"the archive {_key(workflow)} is damaged: {error}") from error
+
+    def has(self, workflow: str) -> bool:
+        return self.store.has(_key(workflow))
+
+    def reader(self, chain: Chain) -> Reader:
+        return Reader(chain, BlobCodec(self.store))
+
+    def run(self, run: str) -> RunRecord | None:
+        return RunRecord.read(self.reader(chain)) if (chain := self.get(run)) else None
+
+    def trial(self, trial: str) -> TrialRecord | None:
+        return TrialRecord.read(self.reader(chain)) if (chain := self.get(trial)) else None
+
+    def runs(self) -> list[str]:
+        return [name for name in self.store.names("runs") if _ID.fullmatch(name)]
+
+    def trial_ids(self, run: str) -> list[str]:
+        """The archived trials of a run in order, controls first."""
+        labels = [name.removesuffix(".zip") for name in self.store.names(f"runs/{run}/trials")]
+        labels = [label for label in labels if _ID.fullmatch(f"{run}/{label}")]
+        return [f"{run}/{label}" for label in sorted(labels, key=lambda label: (label[0] != "c", len(label), label))]
+
+    def trials(self, run: str) -> Iterator[TrialRecord]:
+        return filter(None, map(self.trial, self.trial_ids(run)))
+
+    def delete(self, run: str) -> None:
+        require_id(run, trial=False)
+        self.store.delete(f"runs/{run}")
+
+
+def _key(workflow: str) -> str:
+    require_id(workflow, trial=True)
+    run, _, label = workflow.partition("/")
+    return f"runs/{run}/trials/{label}.zip" if label else f"runs/{run}/run.zip"

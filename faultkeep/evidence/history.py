@@ -1,0 +1,86 @@
+"""A workflow's history, read as the activities that it ran."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from temporalio.api.common.v1 import Payloads
+from temporalio.api.history.v1 import History, HistoryEvent
+from temporalio.client import Client
+
+from faultkeep.core.data import Json
+from faultkeep.core.errors import require_format
+from faultkeep.engine.orders import FORMAT
+from faultkeep.evidence.blobs import BlobCodec
+
+# One history for each continue-as-new, the oldest first.
+Chain: TypeAlias = Sequence[History]
+
+
+async def fetch(client: Client, workflow: str, run_id: str | None = None) -> Chain:
+    chain: list[History] = []
+    while not chain or run_id:
+        events = (await client.get_workflow_handle(workflow, run_id=run_id).fetch_history()).events
+        chain.insert(0, History(events=events))
+        run_id = events[0].workflow_execution_started_event_attributes.continued_execution_run_id
+    return chain
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An activity being scheduled, with its `order`; or completed, with its `result` too."""
+
+    name: str
+    order: Json
+    result: Json = None
+    completed: bool = False
+
+
+@dataclass(frozen=True)
+class Reader:
+    chain: Chain
+    codec: BlobCodec
+
+    @property
+    def started(self) -> float:
+        return _time(self.chain[0].events[0])
+
+    @property
+    def last_event(self) -> float:
+        return _time(self.chain[-1].events[-1])
+
+    @property
+    def accident(self) -> str:
+        """Why the workflow closed without its result, if it did."""
+        last = self.chain[-1].events[-1]
+        kind = (last.WhichOneof("attributes") or "").removesuffix("_event_attributes")
+        if kind == "workflow_execution_failed":
+            return f"its workflow failed: {last.workflow_execution_failed_event_attributes.failure.message}"
+        ended = {"workflow_execution_terminated", "workflow_execution_canceled", "workflow_execution_timed_out"}
+        return f"its workflow was {kind.removeprefix('workflow_execution_').replace('_', ' ')}" if kind in ended else ""
+
+    def order(self, what: str) -> Json:
+        """The workflow's input."""
+        order = self._value(self.chain[0].events[0].workflow_execution_started_event_attributes.input)
+        require_format(what, order["format"], FORMAT)
+        return order
+
+    def entries(self) -> Iterator[Entry]:
+        for history in self.chain:
+            scheduled: dict[int, Entry] = {}
+            for event in history.events:
+                if event.HasField("activity_task_scheduled_event_attributes"):
+                    task = event.activity_task_scheduled_event_attributes
+                    scheduled[event.event_id] = entry = Entry(task.activity_type.name, self._value(task.input))
+                    yield entry
+                elif event.HasField("activity_task_completed_event_attributes"):
+                    done = event.activity_task_completed_event_attributes
+                    entry = scheduled.pop(done.scheduled_event_id)
+                    yield Entry(entry.name, entry.order, self._value(done.result), completed=True)
+
+    def _value(self, payloads: Payloads) -> Json:
+        return self.codec.value(payloads.payloads[0]) if payloads.payloads and payloads.payloads[0].data else None
+
+
+def _time(event: HistoryEvent) -> float:
+    return event.event_time.ToMilliseconds() / 1000

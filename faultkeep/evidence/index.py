@@ -1,0 +1,90 @@
+"""A SQLite table of runs, so that listing them opens no archive. It can always be rebuilt."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from faultkeep.core.data import Record
+from faultkeep.core.errors import FaultkeepError, Unavailable, require_format
+from faultkeep.core.verdict import Verdict
+from faultkeep.evidence.archive import Archive
+from faultkeep.evidence.records import RunRecord
+
+FORMAT = 1
+_SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS runs (
+    name TEXT PRIMARY KEY, experiment TEXT, started REAL, status TEXT, verdict TEXT,
+    passed INTEGER, failed INTEGER, unknown INTEGER
+);
+PRAGMA user_version = {FORMAT};
+"""
+Status = Literal["finished", "stopped", "unfinished"]
+
+
+class Listing(Record):
+    name: str
+    experiment: str
+    started: float
+    status: Status
+    verdict: Verdict | None = None
+    passed: int = 0
+    failed: int = 0
+    unknown: int = 0
+
+    @classmethod
+    def of(cls, run: RunRecord) -> "Listing":
+        listing = cls(name=run.id, experiment=run.order.outline.name, started=run.started, status="unfinished")
+        if run.conclusion is None:
+            return listing.but(status="stopped", verdict="unknown") if run.accident else listing
+        progress = run.conclusion.progress
+        counts = {
+            n: sum(getattr(tally, n) for tally in progress.scenarios.values()) for n in ("passed", "failed", "unknown")
+        }
+        return listing.but(
+            status="stopped" if progress.stopped else "finished", verdict=run.conclusion.ruling.verdict, **counts
+        )
+
+
+@dataclass(frozen=True)
+class Index:
+    path: Path
+    archive: Archive
+
+    def runs(self, warn: Callable[[str], None]) -> list[Listing]:
+        """Every run in the store, newest first. Rows that are missing or may have changed are read again."""
+        stored = set(self.archive.runs())
+        if not stored and not self.path.exists():
+            return []
+        with self._open() as connection:
+            known = {row["name"]: Listing(**row) for row in connection.execute("SELECT * FROM runs")}
+            for name in stored - {name for name, row in known.items() if row.status != "unfinished"}:
+                try:
+                    if record := self.archive.run(name):
+                        known[name] = row = Listing.of(record)
+                        connection.execute(
+                            "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", list(dict(row).values())
+                        )
+                except FaultkeepError as error:
+                    warn(f"{name} is left out: {error}")
+            connection.executemany("DELETE FROM runs WHERE name = ?", [(name,) for name in known.keys() - stored])
+        return sorted((row for name, row in known.items() if name in stored), key=lambda row: -row.started)
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=30)) as connection, connection:
+                version = connection.execute("PRAGMA user_version").fetchone()[0]
+                require_format(str(self.path), version, FORMAT)
+                if not version:
+                    connection.executescript(_SCHEMA)
+                connection.row_factory = sqlite3.Row
+                yield connection
+        except sqlite3.Error as error:
+            raise Unavailable(f"cannot use {self.path}: {error}. If it is damaged, run 'faultkeep reindex'.") from error

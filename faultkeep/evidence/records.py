@@ -1,0 +1,94 @@
+"""What a history says happened. Judging, resuming and every report read it through here."""
+
+from faultkeep.core.data import Record
+from faultkeep.core.evidence import Closing, Epoch, Evidence
+from faultkeep.core.step import Step
+from faultkeep.core.verdict import CheckResult, Judgement
+from faultkeep.engine import orders
+from faultkeep.engine.orders import ArchiveOrder, Conclusion, RestoreOrder, RunOrder, TrialOrder
+from faultkeep.evidence.history import Reader
+
+
+class TrialRecord(Record):
+    """`abandoned` are the attempts that were given up after a crash, and `evidence` the one that counts."""
+
+    order: TrialOrder
+    evidence: Evidence
+    abandoned: tuple[Evidence, ...] = ()
+    epochs: tuple[Epoch, ...] = ()
+    worlds: dict[str, str] = {}
+    judgement: Judgement
+
+    @property
+    def id(self) -> str:
+        return f"{self.order.submission.run}/{self.order.slot.label}"
+
+    @classmethod
+    def read(cls, history: Reader) -> "TrialRecord":
+        order = TrialOrder.model_validate(history.order("this trial"))
+        blank = Evidence(task=order.task, control=order.scenario is None, started=history.started)
+        steps: dict[int, Step] = {}
+        abandoned: list[Evidence] = []
+        epochs: list[Epoch] = []
+        worlds: dict[str, str] = {}
+        closing = judgement = None
+        judging = False
+
+        def attempt() -> Evidence:
+            return blank.but(steps=tuple(steps[number] for number in sorted(steps)), closing=closing)
+
+        for entry in history.entries():
+            judging |= entry.name == orders.JUDGE
+            if entry.name == orders.JUDGE and entry.completed:
+                judgement = Judgement.model_validate(entry.result)
+            elif entry.name == orders.RESTORE and not entry.completed:
+                restore, closing = RestoreOrder.model_validate(entry.order), None
+                epochs.append(Epoch(number=restore.epoch, mode=restore.mode, reason=restore.reason))
+                lost = set(steps) if restore.mode == "restart" else {call.number for call in restore.lost} & set(steps)
+                if lost:
+                    abandoned.append(attempt())
+                steps = {number: step for number, step in steps.items() if number not in lost}
+            # A result that comes in after its epoch was given up belongs to a world that is gone.
+            elif judging or not entry.completed or entry.order["epoch"] != epochs[-1].number:
+                continue
+            elif entry.name == orders.RESTORE:
+                epochs[-1] = epochs[-1].but(worker=entry.result["worker"], kept=entry.result["kept"])
+                worlds = entry.result["worlds"]
+            elif entry.name == orders.STEP:
+                steps[entry.order["number"]] = Step.model_validate(entry.result["step"])
+            elif entry.name == orders.ATTEND:
+                closing = Closing.model_validate(entry.result)
+        if judgement is None:
+            reason = history.accident or ("it could not be judged" if judging else "it has not finished")
+            doubt = CheckResult(kind="infrastructure", verdict="unknown", reason=reason)
+            judgement = Judgement(verdict="unknown", checks=(doubt,))
+        return cls(
+            order=order,
+            evidence=attempt(),
+            abandoned=tuple(abandoned),
+            epochs=tuple(epochs),
+            worlds=worlds,
+            judgement=judgement,
+        )
+
+
+class RunRecord(Record):
+    """A run with no `conclusion` is still going, or met with an `accident`."""
+
+    order: RunOrder
+    started: float
+    ended: float | None = None
+    conclusion: Conclusion | None = None
+    accident: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.order.submission.run
+
+    @classmethod
+    def read(cls, history: Reader) -> "RunRecord":
+        order = RunOrder.model_validate(history.order("this run"))
+        archives = [ArchiveOrder.model_validate(e.order) for e in history.entries() if e.name == orders.ARCHIVE]
+        conclusion = archives[-1].conclusion if archives else None
+        ended = history.last_event if conclusion or history.accident else None
+        return cls(order=order, started=history.started, ended=ended, conclusion=conclusion, accident=history.accident)

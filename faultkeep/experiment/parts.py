@@ -1,0 +1,104 @@
+"""The outside things that an experiment names: its agent, models, tool servers and worlds."""
+
+import re
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from faultkeep.core.placeholders import fill
+from faultkeep.core.settings import Command, Function, Mistake, Settings, Text, Texts
+from faultkeep.experiment.script import ScriptRule
+
+
+def _url(value: str) -> str:
+    if value.startswith("${"):
+        return value
+    try:
+        parts = urlsplit(fill(value, lambda _: "1"))
+        if parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0:
+            return value
+    except ValueError:
+        pass
+    raise ValueError("expected a URL such as http://127.0.0.1:8000.")
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][\w-]*", value, re.ASCII):
+        raise ValueError(f"'{value}' cannot be a name. Use letters, digits, '_' and '-'.")
+    return value
+
+
+def _variables(value: dict[str, str]) -> dict[str, str]:
+    if bad := [name for name in value if not name or "=" in name]:
+        raise ValueError(f"'{bad[0]}' cannot be a variable's name. Write NAME: value.")
+    return value
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Name = Annotated[str, AfterValidator(_name)]
+Variables = Annotated[dict[str, Text], AfterValidator(_variables)]
+
+
+class Program(Settings):
+    """Something that is started as a process. `cwd` is relative to the experiment's folder."""
+
+    command: Command | None = None
+    env: Variables = {}
+    cwd: str = "."
+
+
+class Agent(Program):
+    python: Function | None = None
+    interpreter: str = "${python}"
+
+    def complaints(self) -> list[Mistake]:
+        return self.exactly_one("command", "python")
+
+
+class Model(Settings):
+    """A provider, or rules that stand in for one. `provider` says whose base-URL variables lead here."""
+
+    upstream: Url | None = None
+    script: Annotated[tuple[ScriptRule, ...], Field(min_length=1)] | None = None
+    provider: Literal["openai", "anthropic", "any"] | None = None
+    headers: dict[str, Text] = {}
+
+    def complaints(self) -> list[Mistake]:
+        return self.exactly_one("upstream", "script")
+
+
+class Server(Program):
+    """An MCP server: a `command` on stdio, a `url` that is already up, or a `command` that serves `url`.
+
+    A `stateful` server keeps what matters in its own memory, so a trial is restarted rather than resumed.
+    """
+
+    protocol: Literal["mcp"] = "mcp"
+    url: Url | None = None
+    headers: dict[str, Text] = {}
+    stateful: bool = False
+
+    def complaints(self) -> list[Mistake]:
+        if self.command is None and self.url is None:
+            return [((), "give command, url or both.")]
+        if self.headers and self.url is None:
+            return [(("headers",), "a server on stdio has no headers. Pass values in env.")]
+        return []
+
+    @property
+    def per_trial(self) -> bool:
+        """Whether every trial can have one of its own."""
+        return self.command is not None and (self.url is None or "${port}" in self.url)
+
+
+def _ignore(value: object) -> object:
+    return () if value is None else value
+
+
+class World(Settings):
+    """A SQLite database, copied from its seed for each trial; or restored in place `at` a fixed path."""
+
+    sqlite: str
+    at: str | None = None
+    ignore: Annotated[Texts, BeforeValidator(_ignore)] = ()

@@ -1,0 +1,57 @@
+"""What every fault is."""
+
+from abc import abstractmethod
+from typing import ClassVar, Protocol
+
+from faultkeep.core.exchange import Ability, Boundary, Call, Failure, Forward, Reply
+from faultkeep.core.settings import Settings
+
+TIMED_OUT = Failure("The request timed out.", reason="timeout")
+_BELONGS_IN_WHEN = {"tool", "model", "where", "nth", "times", "probability"}
+
+
+class Context(Protocol):
+    """What a fault may do besides forwarding."""
+
+    def miss(self, reason: str) -> None:
+        """Say that the fault changed nothing here. It keeps its turn for the next matching call."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    def wrote(self) -> bool:
+        """Whether this call has been seen to change a world."""
+
+    async def before_latest_write(self, call: Call) -> Reply | None:
+        """Forward `call` to a throwaway copy of the worlds as they were. None if nothing was written yet."""
+
+
+class Fault(Settings):
+    """A stateless way for a call to go wrong. Its fields are its configuration, its docstring its manual."""
+
+    kind: str
+
+    boundaries: ClassVar[tuple[Boundary, ...]] = ("model", "tool")
+    # The write happens although the agent is told otherwise, so some world must show it.
+    lets_write_through: ClassVar[bool] = False
+    # The real reply is thrown away, and with it whatever later faults did to it.
+    discards_reply: ClassVar[bool] = False
+    # The agent feels it as time passing, even if it never gets the reply.
+    felt_as_delay: ClassVar[bool] = False
+
+    def needs(self) -> set[Ability]:
+        return {Ability.INTERCEPT}
+
+    def objection(self, boundary: Boundary) -> str:
+        """Why this fault, as configured, can never apply at `boundary`; empty if it can."""
+        return "" if boundary in self.boundaries else f"applies to {' and '.join(self.boundaries)} calls only"
+
+    @classmethod
+    def hint(cls, key: str) -> str:
+        return "It belongs inside 'when'." if key in _BELONGS_IN_WHEN else super().hint(key)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*super().known_keys(), "when"]
+
+    @abstractmethod
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply: ...

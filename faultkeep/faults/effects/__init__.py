@@ -1,0 +1,1 @@
+"""Faults that leave the agent unsure, or wrong, about what it did."""

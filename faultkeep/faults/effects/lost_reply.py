@@ -1,0 +1,35 @@
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.core.exchange import Ability, Call, Forward, Reply
+from faultkeep.faults.base import TIMED_OUT, Context, Fault
+
+
+class LostReply(Fault):
+    """The tool does its work, but the agent sees a timeout.
+
+    An agent that retries without an idempotency key acts twice.
+    """
+
+    kind: Literal["lost_reply"] = "lost_reply"
+    style: Literal["error", "silence", "disconnect"] = Field(
+        "error", description="A timeout error, no reply until the caller gives up, or a dropped connection."
+    )
+
+    boundaries = ("tool",)
+    lets_write_through = True
+    discards_reply = True
+
+    def needs(self) -> set[Ability]:
+        return {Ability.RESULT if self.style == "error" else Ability.CONNECTION}
+
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        reply = await forward(call)
+        events = await reply.read()
+        if call.outcome(reply, events).interim:
+            context.miss("the tool asked for more input, and had not done its work yet")
+            return reply.with_events(events)
+        if self.style == "error":
+            return call.fail(TIMED_OUT)
+        return Reply.silence() if self.style == "silence" else Reply.disconnect()

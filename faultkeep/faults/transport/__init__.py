@@ -1,0 +1,1 @@
+"""Faults in getting a call there and its reply back."""

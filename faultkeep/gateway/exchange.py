@@ -1,0 +1,93 @@
+"""One request at the gateway, held open until someone answers it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import TypeVar
+
+from aiohttp import web
+
+from faultkeep.core.exchange import BrokenReply, Ending, Reply, Request
+from faultkeep.core.step import Delivery
+
+T = TypeVar("T")
+# Set afresh by the gateway, or of no use to anyone who reads the record.
+_NOT_RECORDED = {"date", "server", "set-cookie"}
+
+
+class Exchange:
+    """`kind` and `name` come from the URL: `/TOKEN/models/default/...`."""
+
+    def __init__(self, kind: str, name: str, request: Request, connection: web.BaseRequest) -> None:
+        self.kind, self.name, self.request = kind, name, request
+        self.arrived = time.monotonic()
+        self.left_at: float | None = None
+        self.status: int | None = None
+        self.sent: list[bytes] = []
+        self._connection = connection
+        self._response = web.StreamResponse()
+        self._left, self._finished = asyncio.Event(), asyncio.Event()
+
+    def leave(self) -> None:
+        """Note that the caller has stopped waiting."""
+        if not self._left.is_set():
+            self.left_at = time.monotonic()
+            self._left.set()
+
+    def drop(self) -> None:
+        """Close the connection, after what has been written."""
+        if self._connection.transport:
+            self._connection.transport.close()
+        self._finished.set()
+
+    async def finished(self) -> web.StreamResponse:
+        await self._finished.wait()
+        return self._response
+
+    async def while_waiting(self, work: Awaitable[T]) -> T | None:
+        """The result of `work`; or None, with the work cancelled, if the caller leaves first."""
+        task, left = asyncio.ensure_future(work), asyncio.ensure_future(self._left.wait())
+        try:
+            await asyncio.wait([task, left], return_when=asyncio.FIRST_COMPLETED)
+            return task.result() if task.done() else None
+        finally:
+            task.cancel()
+            left.cancel()
+
+    async def send(self, reply: Reply) -> Delivery:
+        """Relay `reply` as it comes. After a `hang` the connection stays open, with nobody attending it."""
+        ending = None if self._left.is_set() else await self.while_waiting(self._relay(reply))
+        if ending == "abort":
+            self.drop()
+        elif ending == "complete":
+            self._finished.set()
+        headers = {name: value for name, value in reply.headers.items() if name not in _NOT_RECORDED}
+        return Delivery(
+            status=self.status,
+            headers=headers if self.status else {},
+            body=b"".join(self.sent).decode(errors="replace"),
+            ending=ending or ("hang" if reply.status else reply.ending),
+            left=ending is None,
+        )
+
+    async def _relay(self, reply: Reply) -> Ending | None:
+        if reply.status is None:
+            return reply.ending
+        self._response.set_status(reply.status)
+        self._response.headers.update(reply.headers)
+        try:
+            await self._response.prepare(self._connection)
+            self.status = reply.status
+            async for event in reply.events:
+                self.sent.append(event)
+                await self._response.write(event)
+        except BrokenReply:
+            return "abort"
+        except ConnectionError:
+            self.leave()
+            return None
+        if reply.ending == "complete":
+            with suppress(ConnectionError):
+                await self._response.write_eof()
+        return reply.ending

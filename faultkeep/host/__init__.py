@@ -1,0 +1,1 @@
+"""This machine: its processes, files, settings and secrets."""

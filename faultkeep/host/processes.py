@@ -1,0 +1,140 @@
+"""Child processes that cannot outlive us."""
+
+import asyncio
+import os
+import shutil
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.evidence import Exit
+
+_SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
+_KEPT_OUTPUT = 8192
+_LONGEST_LINE = 2**28
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path
+
+
+def find_program(name: str, cwd: Path, path: str | None) -> str | None:
+    """Where `name` is, as a shell in `cwd` would find it. Where there is no `python`, ours stands in."""
+    found = shutil.which(cwd / name) if os.sep in name else shutil.which(name, path=path)
+    return os.path.abspath(found) if found else sys.executable if name in {"python", "python3"} else None
+
+
+def supervised(lifeline: int, command: Sequence[str]) -> list[str]:
+    return [sys.executable, "-I", "-S", _SUPERVISOR, str(lifeline), *command]
+
+
+def free_port(preferred: int = 0) -> int:
+    """A loopback port that nothing is bound to just now."""
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", preferred))
+        except OSError:
+            probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+class Process:
+    """A program under a supervisor. With `stdin`, the caller owns standard input and output."""
+
+    def __init__(self, child: asyncio.subprocess.Process, lifeline: int, most_output: int | None) -> None:
+        self.child = child
+        self._lifeline: int | None = lifeline
+        self._room = most_output
+        self._output, self._errors = bytearray(), bytearray()
+        self._flooded = False
+        self._ended = asyncio.create_task(self._attend())
+
+    @classmethod
+    async def start(cls, launch: Launch, *, stdin: bool = False, most_output: int | None = None) -> "Process":
+        """Start it. Past `most_output` bytes it is stopped; with no such limit, only the tail is kept."""
+        program = find_program(launch.command[0], launch.cwd, launch.env.get("PATH"))
+        if program is None:
+            raise Unavailable(f"there is no program '{launch.command[0]}' on {socket.gethostname()}")
+        watched, lifeline = os.pipe()
+        try:
+            child = await asyncio.create_subprocess_exec(
+                *supervised(watched, [program, *launch.command[1:]]),
+                stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.PIPE,
+                env=launch.env,
+                cwd=launch.cwd,
+                pass_fds=[watched],
+                start_new_session=True,
+                limit=_LONGEST_LINE if stdin else 2**16,
+            )
+        except BaseException as error:
+            os.close(lifeline)
+            if isinstance(error, OSError | ValueError):
+                raise Unavailable(f"cannot start {launch.command[0]}: {error}") from error
+            raise
+        finally:
+            os.close(watched)
+        return cls(child, lifeline, most_output)
+
+    @property
+    def running(self) -> bool:
+        return not self._ended.done()
+
+    async def exit(self) -> Exit:
+        return await asyncio.shield(self._ended)
+
+    async def stop(self) -> Exit:
+        self._cut()
+        return await self.exit()
+
+    def _cut(self) -> None:
+        if self._lifeline is not None:
+            os.close(self._lifeline)
+            self._lifeline = None
+
+    async def _attend(self) -> Exit:
+        try:
+            own_output = None if self.child.stdin else self.child.stdout
+            await asyncio.gather(
+                self._collect(own_output, self._output), self._collect(self.child.stderr, self._errors)
+            )
+            code = await self.child.wait()
+        finally:
+            self._cut()
+        answer = self._output[:_KEPT_OUTPUT] if self._flooded else self._output
+        return Exit(
+            code=code,
+            answer=answer.decode(errors="replace").strip(),
+            errors=self._errors.decode(errors="replace").strip(),
+            flooded=self._flooded,
+        )
+
+    async def _collect(self, stream: asyncio.StreamReader | None, kept: bytearray) -> None:
+        while stream and (chunk := await stream.read(2**16)):
+            if self._flooded:
+                continue
+            kept += chunk
+            if kept is self._errors or self._room is None:
+                del kept[:-_KEPT_OUTPUT]
+            if self._room is not None:
+                self._room -= len(chunk)
+                if self._room < 0:
+                    self._flooded = True
+                    self._cut()
+
+
+async def run_to_end(launch: Launch, seconds: float, most_output: int | None = None) -> Exit:
+    """Raises TimeoutError if the program is still running after `seconds`."""
+    process = await Process.start(launch, most_output=most_output)
+    try:
+        return await asyncio.wait_for(process.exit(), seconds)
+    finally:
+        await process.stop()

@@ -1,0 +1,68 @@
+"""Call a user's function in their own interpreter, and print what it returns.
+
+    python python_entry.py agent|predicate module:function
+
+An agent is given the task, a predicate the world. It needs only the standard library, since
+Faultkeep may not be installed where the agent is.
+"""
+
+import importlib
+import inspect
+import json
+import os
+import sys
+from typing import Any
+
+
+def _find(target: str) -> Any:
+    module, _, name = target.rpartition(":")
+    folder = os.getcwd()
+    if module.endswith(".py"):
+        folder, module = os.path.split(os.path.abspath(module[:-3]))
+    sys.path.insert(0, folder)
+    found: Any = importlib.import_module(module)
+    for part in name.split("."):
+        found = getattr(found, part)
+    return found
+
+
+def _call(function: Any, argument: str) -> Any:
+    result = function(argument) if inspect.signature(function).parameters else function()
+    if not inspect.isawaitable(result):
+        return result
+    import asyncio
+
+    async def awaited() -> Any:
+        return await result
+
+    return asyncio.run(awaited())
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else getattr(value, "__dict__", str(value))
+
+
+def main() -> None:
+    role, target = sys.argv[1:]
+    del sys.argv[1:]
+    # This file's folder comes first on the path, and its modules would hide the user's.
+    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
+    # What the function prints is not its answer.
+    answer = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+    os.dup2(2, 1)
+    function = _find(target)
+    if role == "agent":
+        result = _call(function, os.environ["FAULTKEEP_TASK"])
+    else:
+        try:
+            holds = _call(function, os.environ["FAULTKEEP_WORLD"])
+            result = {"holds": holds is None or bool(holds)}
+        except AssertionError as error:
+            result = {"holds": False, "detail": str(error)}
+    if result is not None:
+        answer.write(result if isinstance(result, str) else json.dumps(result, default=_plain, ensure_ascii=False))
+    answer.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Signatures, so that reaching the Temporal server is not enough to make a worker run a program."""
+
+import hmac
+import os
+import secrets
+from contextlib import suppress
+
+from faultkeep.core.data import canonical
+from faultkeep.core.errors import BadInput
+from faultkeep.engine.orders import Submission
+from faultkeep.host.files import write_whole
+from faultkeep.host.home import Home
+
+_SHORTEST_KEY = 16
+# Named one by one, so that a field added later does not void the signatures of runs in flight.
+_SIGNED = {"format", "run", "experiment", "folder", "file", "digests", "submitted"}
+
+
+class Signer:
+    def __init__(self, key: str) -> None:
+        self._key = key.encode()
+
+    @classmethod
+    def of(cls, home: Home) -> "Signer":
+        """With `FAULTKEEP_KEY`, or else the home's own key, which is made on first use."""
+        path, key = home.path / "key", os.environ.get("FAULTKEEP_KEY")
+        if not key and not path.exists():
+            with suppress(FileExistsError):
+                write_whole(path, secrets.token_hex(32).encode(), replace=False)
+        source, key = ("FAULTKEEP_KEY", key) if key else (str(path), path.read_text())
+        if len(key.strip()) < _SHORTEST_KEY:
+            raise BadInput(f"the key in {source} is too short to be safe. Use at least {_SHORTEST_KEY} characters.")
+        return cls(key.strip())
+
+    def sign(self, submission: Submission) -> Submission:
+        return submission.but(signature=self._signature(submission))
+
+    def trusts(self, submission: Submission) -> bool:
+        return hmac.compare_digest(submission.signature.encode(), self._signature(submission).encode())
+
+    def _signature(self, submission: Submission) -> str:
+        content = canonical(submission.model_dump(mode="json", include=_SIGNED))
+        return hmac.new(self._key, content.encode(), "sha256").hexdigest()

@@ -1,0 +1,99 @@
+"""Run a program, and see to it that nothing it starts is left behind.
+
+    python -I -S supervisor.py LIFELINE PROGRAM [ARGUMENT ...]
+
+LIFELINE is the descriptor of a pipe. When the last writer closes it, by choice or by dying, or when
+the program ends, every descendant is killed. On Linux that includes those that left for a session
+of their own. It runs once per process, so it imports little and nothing of Faultkeep's.
+"""
+
+import os
+import select
+import signal
+import sys
+import time
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def _adopt_orphans() -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _children() -> list[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else []):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as stat:
+                if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                    found.append(int(name))
+        except (OSError, IndexError):
+            continue
+    return found
+
+
+def _kill(target: int) -> None:
+    try:
+        os.kill(target, signal.SIGKILL)
+    except OSError:
+        return
+
+
+def _reap(statuses: dict[int, int]) -> bool:
+    """Collect the children that have ended, and say whether any are left."""
+    while True:
+        try:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return False
+        if pid == 0:
+            return True
+        statuses[pid] = status
+
+
+def main() -> None:
+    lifeline, command = int(sys.argv[1]), sys.argv[2:]
+    os.set_inheritable(lifeline, False)
+    _adopt_orphans()
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    try:
+        child = os.posix_spawn(command[0], command, os.environ, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
+    except OSError as error:
+        print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr)
+        sys.exit(127)
+    # The program keeps standard input to itself, and select() takes only low descriptors.
+    os.dup2(lifeline, 0)
+    os.close(lifeline)
+    statuses: dict[int, int] = {}
+    while child not in statuses:
+        ready = select.select([0, woken], [], [])[0]
+        if 0 in ready or set(os.read(woken, 256)) != {signal.SIGCHLD}:
+            break
+        _reap(statuses)
+    os.close(0)
+    _kill(-child)
+    deadline = time.monotonic() + 10
+    while _reap(statuses) and time.monotonic() < deadline:
+        for pid in [*([] if child in statuses else [child]), *_children()]:
+            _kill(pid)
+        time.sleep(0.002)
+    code = os.waitstatus_to_exitcode(statuses.get(child, signal.SIGKILL))
+    if code < 0:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if -code != signal.SIGKILL:
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    os._exit(code)
+
+
+if __name__ == "__main__":
+    main()

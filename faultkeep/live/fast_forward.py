@@ -1,0 +1,144 @@
+"""Bringing a new agent to where the record ends, by serving it the recorded replies."""
+
+import asyncio
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import astuple
+
+from faultkeep.core.data import canonical
+from faultkeep.core.errors import Diverged
+from faultkeep.core.exchange import Reply, each
+from faultkeep.core.generated import ids_in
+from faultkeep.core.step import Arrival, Step
+from faultkeep.live.ledger import alike
+from faultkeep.live.parked import Parked
+from faultkeep.live.scene import Scene
+from faultkeep.wire.mcp import Mcp
+
+# How much longer than last time an agent may take over its next call, once it has made a strange one.
+_SLOWER, _GRACE = 1.5, 2.0
+
+
+class FastForward:
+    """A call is matched by its place and normalised content. One with no match is held until the record is used up."""
+
+    def __init__(self, record: Sequence[Step], holes: Sequence[Arrival], scene: Scene) -> None:
+        self._record, self._scene = record, scene
+        self._queue = deque(sorted(record, key=lambda step: step.order))
+        self._turns = {step.number: asyncio.Event() for step in record}
+        self._unclaimed: dict[tuple[str, str], deque[Step | Arrival]] = {}
+        entries: list[tuple[Arrival, Step | Arrival]] = [(step.call, step) for step in record]
+        for call, entry in sorted([*entries, *((hole, hole) for hole in holes)], key=lambda pair: pair[0].number):
+            self._unclaimed.setdefault((call.place, call.digest), deque()).append(entry)
+        self._places = Counter(step.call.place for step in record)
+        self._moved = asyncio.Event()
+        self._strange: Arrival | None = None
+        self._keyed_writes = {(s.call.place, s.call.idempotency_key) for s in record if s.effects and s.call.routed}
+        self._reached = 0.0
+        self._open_turn()
+
+    @property
+    def done(self) -> bool:
+        return not self._queue
+
+    def claim(self, call: Arrival) -> Step | Arrival | None:
+        """The recorded step that `call` repeats, or the hole that it fills."""
+        if waiting := self._unclaimed.get((call.place, call.digest)):
+            entry = waiting.popleft()
+            self._places[call.place] -= isinstance(entry, Step)
+            return entry
+        if not self.done:
+            self._strange = self._strange or call
+            self._moved.set()
+        return None
+
+    def require_all_claimed(self) -> None:
+        if missed := [
+            entry.number for waiting in self._unclaimed.values() for entry in waiting if isinstance(entry, Step)
+        ]:
+            raise self._divergence(min(missed))
+
+    async def run(self) -> None:
+        """Return when the record is used up, with the agent's clock where it stood. Raises Diverged."""
+        scene = self._scene
+        scene.clock.pause()
+        while self._queue:
+            step, strange = self._queue[0], self._strange
+            if strange and not strange.routed and self._places[strange.place]:
+                raise self._divergence(step.number)
+            patience = (
+                max(step.at - self._reached, 0) * _SLOWER + _GRACE if strange else scene.stage.experiment.limits.time
+            )
+            self._moved.clear()
+            try:
+                await asyncio.wait_for(self._moved.wait(), patience)
+            except TimeoutError:
+                raise self._divergence(step.number) from None
+        scene.clock.set(self._reached)
+        scene.clock.resume()
+
+    async def serve(self, parked: Parked, recorded: Step) -> None:
+        scene, masks = self._scene, self._scene.stage.environment.masks
+        await self._turns[recorded.number].wait()
+        self._compare(parked, recorded)
+        step = masks.reveal(recorded)
+        if writes := [effect for effect in step.effects if effect.routed]:
+            await scene.ledger.redo(writes)
+        parked.order = step.order
+        if parked.exchange:
+            body = step.delivery.body.encode()
+            if isinstance(parked.call.wire, Mcp):
+                body = parked.call.wire.readdressed(body, parked.call.request)
+            # Whatever the agent gave up on last time is withheld until it gives up again.
+            ending = "hang" if step.delivery.left else "complete" if step.saw.whole else step.delivery.ending
+            scene.transcript.answering(parked)
+            await parked.exchange.send(Reply(step.delivery.status, step.delivery.headers, each([body]), ending))
+            scene.transcript.answered(parked, step.saw)
+        elif step.actual:
+            scene.transcript.told[parked.slot] = step.saw
+        scene.finish(parked)
+        self._reached = max(self._reached, step.at + step.took)
+        self._queue.popleft()
+        self._open_turn()
+
+    def vouch_for(self, step: Step) -> None:
+        """Refuse a live step that may be a duplicate only because its server lost its memory in the crash."""
+        call, wrote = step.call, any(effect.routed and not effect.ignored for effect in step.effects)
+        if wrote and call.idempotency_key and (call.place, call.idempotency_key) in self._keyed_writes:
+            raise Diverged(
+                f"{call.name} did not know an idempotency key from before the crash, and may keep them in memory"
+            )
+
+    def _open_turn(self) -> None:
+        self._moved.set()
+        if self._queue:
+            self._turns[self._queue[0].number].set()
+
+    def _compare(self, parked: Parked, step: Step) -> None:
+        masks, call = self._scene.stage.environment.masks, parked.arrival
+        own = [effect for sighting in parked.sightings for effect in sighting.effects]
+        if alike(masks.hide(own)) != alike(effect for effect in step.effects if not effect.routed):
+            raise Diverged(f"at step {step.number} the agent's own writes differ from the recorded ones")
+        # The world would hold the old key or id, and the agent believe in the new one.
+        same = (call.arguments, call.idempotency_key) == (step.call.arguments, step.call.idempotency_key)
+        if call.routed and not same and step.forwarded and (step.effects or call.outside):
+            raise Diverged(f"at step {step.number} the agent wrote with other generated values than before")
+        if (
+            parked.result
+            and step.happened
+            and (gone := ids_in(step.happened.text) - ids_in(masks.hide(parked.result.text)))
+        ):
+            later = canonical(
+                [[s.saw.text, *map(astuple, s.saw.calls)] for s in self._record if s.number > step.number]
+            )
+            if gone & ids_in(later):
+                raise Diverged(
+                    f"at step {step.number} {call.name} gave a new id, and the recorded replies use the old one"
+                )
+
+    def _divergence(self, number: int) -> Diverged:
+        step = next(step for step in self._record if step.number == number)
+        if self._strange is None:
+            return Diverged(f"the agent did not repeat step {number}, {step.call.label}")
+        did = "the same with other content" if self._strange.label == step.call.label else self._strange.label
+        return Diverged(f"step {number} was {step.call.label}, and this time the agent's call was {did}")

@@ -1,0 +1,156 @@
+"""Taking a call to where it was going, and keeping what really came back."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+from faultkeep.core.conversation import NOTHING, Outcome
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.exchange import BrokenReply, Call, Failure, Reply
+from faultkeep.core.phrasing import clipped
+from faultkeep.live.parked import Parked
+from faultkeep.live.scene import Scene
+from faultkeep.models.scripted import Script
+from faultkeep.wire.mcp import Rpc
+from faultkeep.wire.model import ModelWire
+from faultkeep.wire.unrouted import Unrouted
+
+# Real answers that say the provider or the set-up is at fault, where a 400 says the agent is.
+_NOT_THE_AGENT = {401, 402, 403, 407, 408, 429}
+# An agent that drops a model call sooner than this was not waiting on a slow provider.
+_HASTY = 0.25
+
+
+class Forwarder:
+    """The real reply is read by a task of its own, so a tool finishes its work whoever is still listening."""
+
+    def __init__(self, parked: Parked, scene: Scene) -> None:
+        self._parked, self._scene = parked, scene
+        self._who = f"the tool server '{parked.arrival.server}'" if parked.arrival.routed else "the model provider"
+        self._queue = asyncio.Queue[bytes | None]()
+        self._reader: asyncio.Task[None] | None = None
+        self._status: int | None = None
+        self._events: list[bytes] = []
+        self._broken = False
+        self._began = 0.0
+        self.forwarded = False
+        self.trouble = ""
+
+    async def forward(self, call: Call) -> Reply:
+        parked = self._parked
+        if parked.exchange is None:
+            self.forwarded = True
+            return Unrouted().reply(parked.result.text, error=parked.result.error) if parked.result else Reply.silence()
+        if call.boundary == "model" and parked.exchange.left_at:
+            return Reply.silence()
+        self.forwarded, self._began = True, time.monotonic()
+        head = asyncio.get_running_loop().create_future()
+        self._reader = asyncio.create_task(self._read(call, head))
+        waits: list[asyncio.Future[object]] = [head, self._reader]
+        first = asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        await (parked.exchange.while_waiting(first) if call.boundary == "model" else first)
+        if self._reader.done() and not self._reader.cancelled():
+            self._reader.result()
+        reply: Reply = head.result() if head.done() else Reply.silence()
+        return reply
+
+    async def finish(self) -> Outcome | None:
+        """What really came back, once the agent has had its reply. A model that nobody listens to is cut off."""
+        call = self._parked.call
+        if self._reader is None:
+            return self._parked.result or NOTHING if self.forwarded else None
+        abandoned = call.boundary == "model" and not self._reader.done()
+        if abandoned:
+            self._reader.cancel()
+        await asyncio.wait([self._reader])
+        if not self._reader.cancelled():
+            self._reader.result()
+        outcome = call.wire.outcome(self._status, b"".join(self._events))
+        self.trouble = self.trouble or (self._too_slow(outcome) if abandoned else self._flaw(outcome))
+        return outcome
+
+    def cancel(self) -> None:
+        if self._reader:
+            self._reader.cancel()
+
+    async def _read(self, call: Call, head: asyncio.Future[Reply]) -> None:
+        parked, scene, routed = self._parked, self._scene, self._parked.arrival.routed
+        if routed:
+            with parked.overhead.counted():
+                await scene.ledger.enter(parked)
+            parked.forwarding = True
+        scene.lease.require()
+        relay, expired = asyncio.create_task(self._relay(call, head)), asyncio.create_task(scene.expired.wait())
+        try:
+            await asyncio.wait([relay, expired], return_when=asyncio.FIRST_COMPLETED)
+            last = relay.result() if relay.done() else None
+            if not relay.done():
+                self.trouble = f"{parked.arrival.label} was still unsettled at the deadline"
+            if routed:
+                # The world is observed before the agent can act on the result.
+                with parked.overhead.counted():
+                    await scene.ledger.leave(parked)
+                scene.take_turn(parked)
+            if last is not None:
+                self._queue.put_nowait(last)
+        finally:
+            relay.cancel()
+            expired.cancel()
+            self._queue.put_nowait(None)
+
+    async def _relay(self, call: Call, head: asyncio.Future[Reply]) -> bytes | None:
+        """Pass events on as they come, but for a tool's result, which is returned."""
+        try:
+            reply = await self._send(call)
+        except Unavailable as error:
+            self.trouble = str(error)
+            reply = call.fail(Failure(f"Faultkeep: {error}.", 400 if self._scripted else 502))
+        self._status = reply.status
+        head.set_result(reply.with_events(self._relayed()))
+        try:
+            async for event in reply.events:
+                self._events.append(event)
+                if call.boundary == "tool" and (not reply.streamed or Rpc.of(event).is_response):
+                    return event
+                self._queue.put_nowait(event)
+        except BrokenReply:
+            self._broken = True
+        return None
+
+    async def _relayed(self) -> AsyncIterator[bytes]:
+        while (event := await self._queue.get()) is not None:
+            yield event
+        if self._broken:
+            raise BrokenReply
+
+    @property
+    def _scripted(self) -> bool:
+        call = self._parked.call
+        return call.boundary == "model" and isinstance(self._scene.stage.models[call.name], Script)
+
+    async def _send(self, call: Call) -> Reply:
+        parked, stage, transcript = self._parked, self._scene.stage, self._scene.transcript
+        if not isinstance(call.wire, ModelWire) or parked.conversation is None:
+            return await stage.servers[parked.arrival.server].send(call.request)
+        if isinstance(model := stage.models[call.name], Script):
+            return model.answer(call.wire, call.request, transcript.whole(parked.conversation), parked.seed)
+        return await model.send(replace(call.request, body=transcript.rewritten(call.wire, call.request.body)))
+
+    def _flaw(self, outcome: Outcome) -> str:
+        status, model = outcome.status or 0, self._parked.call.boundary == "model"
+        if status >= 500 or status in _NOT_THE_AGENT or 300 <= status < 400 or (status == 404 and model):
+            return (
+                f"{self._who} answered {status}: {clipped(self._scene.stage.environment.masks.hide(outcome.text), 160)}"
+            )
+        if status < 300 and (not outcome.whole or (model and outcome.error)):
+            return f"the reply of {self._who} broke off, or could not be read"
+        return ""
+
+    def _too_slow(self, outcome: Outcome) -> str:
+        scene = self._scene
+        # At a time limit some call is always open. It is the cause only if it took much of the time.
+        patience = scene.stage.experiment.limits.time / 2 if scene.stopped else _HASTY
+        slow = time.monotonic() - self._began > patience and (scene.stopped or not self._events)
+        blameless = slow and not outcome.whole and self._parked.arrival.counts
+        return f"{self._who} had not answered by the time the agent gave up or was stopped" if blameless else ""

@@ -1,0 +1,123 @@
+"""Watching the worlds, and telling which call made which change."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from faultkeep.core.data import canonical
+from faultkeep.core.errors import Diverged
+from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.step import Effect, Reading
+from faultkeep.host.environment import Environment
+from faultkeep.live.parked import Parked, Sighting
+from faultkeep.live.probes import ask
+from faultkeep.live.stage import Stage
+
+
+class Ledger:
+    """A change seen while a routed call is running belongs to it. Any other is *loose*: the agent made it itself."""
+
+    def __init__(self, stage: Stage, last_order: int) -> None:
+        self._stage = stage
+        self._order = last_order
+        self._probes = list(dict.fromkeys(p for check in stage.experiment.all_checks if (p := check.probe())))
+        self._lock = asyncio.Lock()
+        self._running: list[Parked] = []
+        self._loose: list[Sighting] = []
+        self._routed: list[Sighting] = []
+        self._latest_write: list[Effect] = []
+        self._missed_a_look = False
+
+    @property
+    def has_loose(self) -> bool:
+        return bool(self._loose)
+
+    async def look(self) -> None:
+        async with self._lock:
+            await self._look()
+
+    def take_loose(self, suspects: Sequence[Parked]) -> list[Sighting]:
+        taken, self._loose = self._loose, []
+        for sighting in taken:
+            sighting.suspects = list(suspects)
+        return taken
+
+    def return_loose(self, sightings: list[Sighting]) -> None:
+        """Take back what was given to a call that will not be recorded."""
+        self._loose[:0] = sightings
+
+    async def enter(self, parked: Parked) -> None:
+        """A routed call is about to be forwarded."""
+        async with self._lock:
+            await self._look()
+            self._running.append(parked)
+
+    async def leave(self, parked: Parked) -> None:
+        """Its tool has answered. The first call to answer takes all that was seen, whoever caused it."""
+        async with self._lock:
+            await self._look()
+            self._running.remove(parked)
+            parked.sightings += self._routed
+            parked.ambiguous |= self._missed_a_look
+            self._routed = []
+
+    async def redo(self, effects: Sequence[Effect]) -> None:
+        """Put recorded writes back, and see that the worlds then show just those."""
+        async with self._lock:
+            await self._look()
+            await asyncio.to_thread(self._stage.worlds.redo, effects)
+            seen, whole = await asyncio.to_thread(self._stage.worlds.observe)
+            self._note(seen)
+        if not whole or alike(seen, exactly=True) - alike(effects, exactly=True):
+            raise Diverged("the world is not as the record has it, after a recorded write was put back")
+
+    @asynccontextmanager
+    async def rewound(self) -> AsyncIterator[Environment | None]:
+        """Copies of the worlds from before the latest write, if there has been one."""
+        async with AsyncExitStack() as stack:
+            async with self._lock:
+                await self._look()
+                undo = self._latest_write
+                copies = await stack.enter_async_context(self._stage.throwaway(undo)) if undo else None
+            yield copies
+
+    async def close(self) -> tuple[list[Reading], bool]:
+        """Take the last look, and ask every probe. Also says whether all worlds could be seen."""
+        async with self._lock:
+            await self._look(thorough=True)
+            return [await ask(probe, self._stage) for probe in self._probes], not self._missed_a_look
+
+    async def _look(self, *, thorough: bool = False) -> None:
+        if not self._stage.worlds.live:
+            return
+        seen, whole = await asyncio.to_thread(self._stage.worlds.observe, thorough=thorough)
+        self._missed_a_look = not whole
+        self._note(seen)
+        routed = bool(self._running)
+        # Ignored changes matter only where a resume has to put them back.
+        kept = [effect for effect in seen if routed or not effect.ignored]
+        if not kept:
+            return
+        effects = [effect.but(order=self._order + index, routed=routed) for index, effect in enumerate(kept, 1)]
+        self._order += len(effects)
+        readings = [await ask(probe, self._stage) for probe in self._probes if probe.each_step]
+        (self._routed if routed else self._loose).append(Sighting(effects, readings, list(self._running)))
+
+    def _note(self, seen: list[Effect]) -> None:
+        if any(not effect.ignored for effect in seen):
+            self._latest_write = seen
+        elif self._latest_write:
+            self._latest_write = [*self._latest_write, *seen]
+
+
+def alike(effects: Iterable[Effect], *, exactly: bool = False) -> Counter[str]:
+    """Effects in a form that compares equal between epochs, with generated ids and times left out."""
+
+    def form(effect: Effect) -> str:
+        if exactly:
+            return canonical([effect.world, effect.resource, effect.after])
+        values = {name: value for name, value in effect.values.items() if name not in effect.generated}
+        return without_ids_and_times(canonical([effect.world, effect.resource, effect.op, effect.row, values]))
+
+    return Counter(form(effect) for effect in effects if not effect.ignored)

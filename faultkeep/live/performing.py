@@ -1,0 +1,109 @@
+"""Carrying out one step for real."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from faultkeep.core.conversation import Outcome
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.exchange import BrokenReply, Call, Reply
+from faultkeep.core.step import Delivery, Step
+from faultkeep.engine.injection import Chain
+from faultkeep.faults.base import Fault
+from faultkeep.live.forwarding import Forwarder
+from faultkeep.live.parked import Parked
+from faultkeep.live.scene import Scene
+from faultkeep.servers.handshake import call_afresh
+from faultkeep.worlds.base import Busy
+
+# Below this share of the time that an agent waited, Faultkeep's own delay did not tip the balance.
+_NOTICEABLE = 0.1
+
+
+class Performance:
+    """One step, and the surroundings of its faults."""
+
+    def __init__(self, parked: Parked, scene: Scene) -> None:
+        self._parked, self._scene = parked, scene
+        self._forwarder = Forwarder(parked, scene)
+        self._planned_delay = 0.0
+
+    async def sleep(self, seconds: float) -> None:
+        self._planned_delay += seconds
+        # Once the agent is gone there is nobody to feel the rest, and a delayed write need only land.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._scene.ended.wait(), seconds)
+
+    def wrote(self) -> bool:
+        return any(effect.routed and not effect.ignored for effect in self._parked.effects)
+
+    async def before_latest_write(self, call: Call) -> Reply | None:
+        scene, name = self._scene, self._parked.arrival.server
+        with self._parked.overhead.counted():
+            try:
+                async with scene.ledger.rewound() as copies:
+                    if copies is None:
+                        return None
+                    async with scene.stage.second_server(name, copies) as server:
+                        return await call_afresh(server, call.request, scene.bypass.greetings.get(name))
+            except (Unavailable, Busy, BrokenReply) as error:
+                self._forwarder.trouble = f"the earlier state of the world could not be served: {error}"
+                return None
+
+    async def run(self, faults: Mapping[int, Fault]) -> Step:
+        parked, scene, chain = self._parked, self._scene, Chain(faults, self)
+        try:
+            try:
+                reply = await chain.apply(parked.call, self._forwarder.forward)
+            except BrokenReply:
+                reply = Reply.disconnect()
+            silent = reply.ending == "hang" and bool(faults)
+            delivery, saw = await self._deliver(reply)
+            happened = await self._forwarder.finish()
+        finally:
+            self._forwarder.cancel()
+        scene.take_turn(parked)
+        if parked.result and saw != parked.result:
+            scene.transcript.told[parked.slot] = saw
+        step = Step(
+            call=parked.arrival,
+            wire=parked.call.wire.name,
+            request=parked.delta,
+            faults=chain.injections(received=silent or not delivery.left or delivery.status is not None),
+            forwarded=happened is not None,
+            actual=happened if happened != saw else None,
+            saw=saw,
+            delivery=delivery.but(left=delivery.left and not saw.whole),
+            effects=tuple(parked.effects),
+            readings=tuple(reading for sighting in parked.sightings for reading in sighting.readings),
+            trouble=self._forwarder.trouble,
+            own_delay=delivery.left and not silent and self._made_it_give_up(),
+            ambiguous=parked.ambiguous,
+            causes=scene.causes(parked),
+            order=parked.order,
+            at=round(parked.at, 3),
+            took=round(scene.clock.elapsed - parked.at, 3),
+        )
+        return scene.stage.environment.masks.hide(step)
+
+    async def _deliver(self, reply: Reply) -> tuple[Delivery, Outcome]:
+        parked, scene = self._parked, self._scene
+        if parked.exchange is None:
+            return Delivery(), parked.call.outcome(reply, await reply.read())
+        if not parked.forwarding:
+            scene.take_turn(parked)
+        scene.transcript.answering(parked)
+        delivery = await parked.exchange.send(reply)
+        saw = parked.call.wire.outcome(delivery.status, b"".join(parked.exchange.sent))
+        scene.transcript.answered(parked, saw)
+        return delivery, saw
+
+    def _made_it_give_up(self) -> bool:
+        """Whether the reply would have come in time, had Faultkeep not kept the call waiting."""
+        exchange, overhead = self._parked.exchange, self._parked.overhead.seconds
+        if exchange is None or exchange.left_at is None or exchange.sent or self._scene.stopped:
+            return False
+        waited = exchange.left_at - exchange.arrived
+        needed = max(time.monotonic() - exchange.arrived - overhead, self._planned_delay)
+        return needed < waited and overhead > _NOTICEABLE * waited

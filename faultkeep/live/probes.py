@@ -1,0 +1,45 @@
+"""Asking the questions that checks have about a world."""
+
+import asyncio
+
+from faultkeep.checks.base import Probe
+from faultkeep.core.data import parsed_object
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.phrasing import clipped, seconds
+from faultkeep.core.step import Reading
+from faultkeep.host.environment import python_command
+from faultkeep.host.processes import run_to_end
+from faultkeep.live.stage import Stage
+from faultkeep.worlds.base import Busy
+
+
+async def ask(probe: Probe, stage: Stage) -> Reading:
+    try:
+        holds, detail = await (_query if probe.sql or probe.no_rows else _run)(probe, stage)
+    except (Unavailable, Busy) as error:
+        holds, detail = None, str(error)
+    except TimeoutError:
+        holds, detail = None, f"it was still running after {seconds(probe.timeout)}"
+    return Reading(probe=probe.key, holds=holds, detail=clipped(stage.environment.masks.hide(detail), 300))
+
+
+async def _query(probe: Probe, stage: Stage) -> tuple[bool, str]:
+    world = stage.worlds.live[probe.world or next(iter(stage.worlds.live))]
+    rows = await asyncio.to_thread(world.query, probe.sql or probe.no_rows or "", probe.timeout)
+    if probe.no_rows:
+        return not rows, f"it found {', '.join(map(str, rows))}" if rows else ""
+    if rows not in ([(0,)], [(1,)]):
+        raise Unavailable(f"it gave {rows or 'no rows'}, not one true or false. To list violations, use no_rows")
+    return rows == [(1,)], ""
+
+
+async def _run(probe: Probe, stage: Stage) -> tuple[bool, str]:
+    command = probe.command or python_command(stage.experiment.agent.interpreter, "predicate", probe.python or "")
+    async with stage.throwaway() as copies:
+        chosen = copies.with_values({"world": copies.values[f"worlds.{probe.world}"]}) if probe.world else copies
+        done = await run_to_end(chosen.launch(command), probe.timeout)
+    if probe.command and 0 <= done.code < 126:
+        return not done.code, f"it {done.but(errors=done.errors or done.answer).summary}" if done.code else ""
+    if "holds" not in (answer := parsed_object(done.answer)) or done.code:
+        raise Unavailable(f"it {done.summary}")
+    return bool(answer["holds"]), str(answer.get("detail", ""))

@@ -1,0 +1,59 @@
+"""What the steps of one epoch share."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from faultkeep.core.step import Causes
+from faultkeep.live.bypass import Bypass
+from faultkeep.live.clock import Clock, Lease
+from faultkeep.live.ledger import Ledger
+from faultkeep.live.parked import Parked
+from faultkeep.live.stage import Stage
+from faultkeep.live.transcript import Transcript
+
+
+@dataclass
+class Scene:
+    """`ended` is set when the agent is gone, and `expired` when open calls may take no longer."""
+
+    stage: Stage
+    ledger: Ledger
+    transcript: Transcript
+    bypass: Bypass
+    clock: Clock
+    lease: Lease
+    turns: int = 0
+    stopped: bool = False
+    open: set[Parked] = field(default_factory=set)
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    expired: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def enter(self, batch: list[Parked]) -> None:
+        """Calls that arrived together. A model call leans on the unrouted ones, which stand or fall as one."""
+        independent = {other for other in self.open if not other.order}
+        for parked in batch:
+            parked.independent = set(independent)
+            parked.entangled = {other for other in batch if other.arrival.unrouted and parked.arrival.unrouted}
+        self.open.update(batch)
+
+    def take_turn(self, parked: Parked) -> None:
+        """Fix a step's place among the replies: when its tool has answered, or else when its reply begins."""
+        if parked.order:
+            return
+        self.turns += 1
+        parked.order = self.turns
+        if parked.forwarding:
+            # It may have seen what these wrote.
+            parked.entangled = {other for other in self.open if other.forwarding}
+            parked.independent = {other for other in parked.independent if not other.forwarding}
+
+    def causes(self, parked: Parked) -> Causes:
+        return Causes(
+            not_earlier=tuple(sorted(other.number for other in parked.independent if other.number)),
+            later=tuple(sorted(other.number for other in parked.entangled if other.number > parked.number)),
+        )
+
+    def finish(self, parked: Parked) -> None:
+        self.open.discard(parked)
+        parked.independent, parked.entangled, parked.follows = set(), set(), []
+        parked.done.set()

@@ -1,0 +1,157 @@
+"""What an epoch sets up around its agent: worlds, tool servers and models."""
+
+import asyncio
+import json
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from faultkeep.core.data import parsed
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.step import Effect
+from faultkeep.experiment.spec import Experiment
+from faultkeep.host.environment import Environment
+from faultkeep.host.files import locked
+from faultkeep.host.http import Pool, is_local
+from faultkeep.host.processes import run_to_end
+from faultkeep.loader.preflight import remote_refusal
+from faultkeep.models.routing import PROVIDERS, default_models, provider_of, sdk_variables
+from faultkeep.models.scripted import Script
+from faultkeep.models.upstream import Upstream
+from faultkeep.servers import ToolServer, server_for
+from faultkeep.worlds.base import Busy
+from faultkeep.worlds.group import Worlds
+
+# Where the SDKs of a provider that the experiment does not name are sent, to be refused.
+UNNAMED = "unnamed"
+_SETUP_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Stage:
+    experiment: Experiment
+    environment: Environment
+    worlds: Worlds
+    servers: dict[str, ToolServer]
+    models: dict[str, Script | Upstream]
+    providers: dict[str, str]
+    scratch: Path
+    pool: Pool
+
+    @classmethod
+    async def build(
+        cls, stack: AsyncExitStack, experiment: Experiment, environment: Environment, scratch: Path, pool: Pool
+    ) -> "Stage":
+        """`stack` takes it all down again. `environment` must hold the gateway's URL."""
+        scratch = _folder(stack, scratch)
+        environment.masks.add("scratch", str(scratch))
+        for at in sorted({str(environment.folder / w.at) for w in experiment.all_worlds.values() if w.at}):
+            # Other runs, and the worker of an earlier epoch, may be using the same file.
+            name = sha256(str(Path(at).resolve()).encode()).hexdigest()[:16]
+            await stack.enter_async_context(locked(Path(tempfile.gettempdir(), f"faultkeep-{name}.lock")))
+        try:
+            worlds = await asyncio.to_thread(Worlds.restore, experiment.all_worlds, environment.folder, scratch)
+        except Busy as error:
+            raise Unavailable(f"the world cannot be restored: {error}") from error
+        stack.push_async_callback(asyncio.to_thread, worlds.close)
+        environment = environment.with_values({**worlds.placeholders, **_urls(experiment, environment)})
+        if experiment.setup:
+            environment = environment.with_values(await _set_up(experiment.setup, environment))
+        models, providers = _models(experiment, environment, pool)
+        servers = {name: await _serve(stack, name, experiment, environment, pool) for name in experiment.servers}
+        # What setup and the servers wrote on their way up is the starting state, not the agent's doing.
+        await asyncio.to_thread(worlds.observe)
+        return cls(experiment, environment, worlds, servers, models, providers, scratch, pool)
+
+    def agent_variables(self) -> dict[str, str]:
+        if not self.models:
+            return {}
+        values, chosen = self.environment.values, default_models(self.experiment, self.providers)
+        urls = {
+            p: values[f"models.{chosen[p]}"] if p in chosen else f"{values['gateway']}/{UNNAMED}/{p}" for p in PROVIDERS
+        }
+        return sdk_variables(
+            urls,
+            keyless={
+                p
+                for p, name in chosen.items()
+                if self.providers[name] == "any" or isinstance(self.models[name], Script)
+            },
+        )
+
+    @asynccontextmanager
+    async def throwaway(self, undo: Sequence[Effect] = ()) -> AsyncIterator[Environment]:
+        """An environment whose worlds are copies, with `undo` taken back."""
+        async with AsyncExitStack() as stack:
+            worlds = await asyncio.to_thread(self.worlds.fork, _folder(stack, self.scratch), undo)
+            await asyncio.to_thread(worlds.close)
+            yield self.environment.with_values(worlds.placeholders)
+
+    @asynccontextmanager
+    async def second_server(self, name: str, environment: Environment) -> AsyncIterator[ToolServer]:
+        async with AsyncExitStack() as stack:
+            yield await _serve(stack, name, self.experiment, environment, self.pool)
+
+
+def _folder(stack: AsyncExitStack, parent: Path) -> Path:
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    stack.push_async_callback(asyncio.to_thread, shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _urls(experiment: Experiment, environment: Environment) -> dict[str, str]:
+    gateway = environment.values["gateway"]
+    models = {f"models.{name}": f"{gateway}/models/{name}" for name in experiment.all_models}
+    servers = {f"servers.{name}": f"{gateway}/servers/{name}/mcp" for name in experiment.servers}
+    return {**models, **servers, **({"model_url": next(iter(models.values()))} if models else {})}
+
+
+async def _set_up(command: Sequence[str], environment: Environment) -> dict[str, str]:
+    try:
+        done = await run_to_end(environment.launch(command), _SETUP_SECONDS)
+    except TimeoutError:
+        raise Unavailable(f"setup was still running after {_SETUP_SECONDS}s") from None
+    if done.code:
+        raise Unavailable(f"setup {done.summary}")
+    printed = parsed(done.answer)
+    if not isinstance(printed, dict):
+        printed = dict(line.split("=", 1) for line in done.answer.splitlines() if "=" in line)
+    values = {name.strip(): value if isinstance(value, str) else json.dumps(value) for name, value in printed.items()}
+    environment.masks.add_credentials("setup", values)
+    return {f"setup.{name}": value for name, value in values.items()}
+
+
+def _models(
+    experiment: Experiment, environment: Environment, pool: Pool
+) -> tuple[dict[str, Script | Upstream], dict[str, str]]:
+    models: dict[str, Script | Upstream] = {}
+    providers = {}
+    for name, model in experiment.all_models.items():
+        url = environment.fill(model.upstream or "")
+        headers = {header: environment.fill(value) for header, value in model.headers.items()}
+        environment.masks.add_url(f"models.{name}", url)
+        environment.masks.add_credentials("header", headers)
+        providers[name] = provider_of(model, url)
+        if model.script:
+            models[name] = Script(model.script, environment.values["task"], environment.values["trial"])
+        else:
+            models[name] = Upstream(url, headers, pool)
+    return models, providers
+
+
+async def _serve(
+    stack: AsyncExitStack, name: str, experiment: Experiment, environment: Environment, pool: Pool
+) -> ToolServer:
+    settings = experiment.servers[name]
+    host = urlsplit(environment.fill(settings.url or "")).hostname
+    if host and not is_local(host) and not experiment.allow_remote:
+        raise Unavailable(remote_refusal(host))
+    server = server_for(name, settings, environment, pool)
+    stack.push_async_callback(server.stop)
+    await server.start()
+    return server

@@ -1,0 +1,259 @@
+"""One epoch of a trial: its agent, from start to end."""
+
+import asyncio
+from collections.abc import Coroutine, Iterable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from faultkeep.agents import runner_for
+from faultkeep.core.evidence import Closing
+from faultkeep.core.phrasing import seconds
+from faultkeep.core.step import Arrival, Step
+from faultkeep.engine.orders import LEASE
+from faultkeep.experiment.spec import Experiment
+from faultkeep.gateway.exchange import Exchange
+from faultkeep.gateway.server import Gateway
+from faultkeep.host.environment import Environment
+from faultkeep.host.http import Pool
+from faultkeep.host.processes import free_port
+from faultkeep.live.bypass import Bypass
+from faultkeep.live.clock import Clock, Lease, LeaseLost
+from faultkeep.live.fast_forward import FastForward
+from faultkeep.live.intake import Intake
+from faultkeep.live.ledger import Ledger
+from faultkeep.live.outbox import Outbox
+from faultkeep.live.parked import Parked
+from faultkeep.live.performing import Performance
+from faultkeep.live.scene import Scene
+from faultkeep.live.stage import Stage
+from faultkeep.live.transcript import Transcript
+
+T = TypeVar("T")
+# The least time that open tool calls get to settle, after the agent has ended.
+_LEAST_DRAIN = 3.0
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a worker lends to all its trials."""
+
+    gateway: Gateway
+    pool: Pool
+    scratch: Path
+
+
+class LiveTrial:
+    """Calls are parked as they arrive and announced through `outbox`; each goes on when `perform` is called for it.
+
+    If anything inside it fails, the whole epoch does: its processes are stopped, and `closing` raises.
+    """
+
+    def __init__(self, experiment: Experiment, epoch: int, seed: str) -> None:
+        self.outbox = Outbox(epoch)
+        self._experiment, self._seed = experiment, seed
+        self._agent = runner_for(experiment.agent, experiment.limits.output)
+        self._stack = AsyncExitStack()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._outcome: asyncio.Future[Closing] = asyncio.get_running_loop().create_future()
+        self._parked: dict[int, Parked] = {}
+        self._taking_down: asyncio.Task[None] | None = None
+        self._held: list[Parked] = []
+        self._receiving = asyncio.Lock()
+        self._ready, self._caught_up, self._out_of_steps = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def start(
+        self, environment: Environment, site: Site, record: Sequence[Step], holes: Sequence[Arrival]
+    ) -> None:
+        """Set the stage and start the agent, to be fast-forwarded through `record`."""
+        await self._within(self._start(environment, site, record, holes))
+
+    async def perform(self, number: int, rules: Iterable[int]) -> Step:
+        return await self._within(self._perform(number, rules))
+
+    async def _within(self, work: Coroutine[Any, Any, T]) -> T:
+        """Do `work` as part of the epoch, so that it ends when the epoch does."""
+        task = self.spawn(work)
+        await asyncio.wait([task])
+        if task.cancelled():
+            raise self._outcome.exception() or LeaseLost("the worker stopped the agent")
+        return task.result()
+
+    async def _start(
+        self, environment: Environment, site: Site, record: Sequence[Step], holes: Sequence[Arrival]
+    ) -> None:
+        url = self._stack.enter_context(site.gateway.door(lambda exchange: self.spawn(self._receive(exchange))))
+        environment.masks.add("gateway", url)
+        environment = environment.with_values({"gateway": url, "port": str(free_port())})
+        lease, transcript = Lease(LEASE), Transcript()
+        self.spawn(lease.keep())
+        stage = await Stage.build(self._stack, self._experiment, environment, site.scratch, site.pool)
+        ledger = Ledger(stage, max((effect.order for step in record for effect in step.effects), default=0))
+        turns = max((step.order for step in record), default=0)
+        self._scene = scene = Scene(stage, ledger, transcript, Bypass(stage, transcript), Clock(), lease, turns)
+        self._intake = Intake(stage, ledger, transcript, scene.bypass, scene.clock, self._seed)
+        self._replay = FastForward(record, holes, scene)
+        self._count = max((step.number for step in record), default=0)
+        self._ready.set()
+        self._stack.push_async_callback(self._agent.stop)
+        await self._agent.start(stage.environment, stage.agent_variables())
+        self.spawn(self._catch_up())
+        self.spawn(self._conduct())
+
+    async def _perform(self, number: int, rules: Iterable[int]) -> Step:
+        parked = self._parked.pop(number)
+        for earlier in parked.follows:
+            await earlier.done.wait()
+        parked.overhead.end()
+        step = await Performance(parked, self._scene).run({rule: self._experiment.faults[rule].fault for rule in rules})
+        self._replay.vouch_for(step)
+        self._scene.finish(parked)
+        return step
+
+    async def closing(self) -> Closing:
+        return await asyncio.shield(self._outcome)
+
+    async def close(self) -> None:
+        self._fail(LeaseLost("the worker stopped the agent"))
+        await asyncio.shield(self._take_down())
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run `work` for as long as the epoch lasts."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        if self._taking_down:
+            task.cancel()
+        return task
+
+    def _reap(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._fail(error)
+
+    def _fail(self, error: BaseException) -> None:
+        if not self._outcome.done():
+            self._outcome.set_exception(error)
+            # Nobody may be waiting, and that is no reason for asyncio to complain.
+            self._outcome.exception()
+            self._take_down()
+
+    def _take_down(self) -> asyncio.Task[None]:
+        async def take_down() -> None:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self._stack.aclose()
+
+        self._taking_down = self._taking_down or asyncio.create_task(take_down())
+        return self._taking_down
+
+    async def _receive(self, exchange: Exchange) -> None:
+        await self._ready.wait()
+        if (parked := self._intake.read(exchange)) is None:
+            await self._scene.bypass.serve(exchange)
+            return
+        self._scene.bypass.watch(exchange)
+        async with self._receiving:
+            if not self._scene.expired.is_set():
+                self._admit(await self._intake.complete(parked))
+
+    def _admit(self, batch: list[Parked]) -> None:
+        self._scene.enter(batch)
+        for parked in batch:
+            match = self._replay.claim(parked.arrival)
+            if match:
+                parked.arrival = parked.arrival.but(number=match.number)
+            if isinstance(match, Step):
+                self.spawn(self._replay.serve(parked, match))
+            else:
+                parked.overhead.begin()
+                self._held.append(parked)
+        self._announce()
+
+    def _announce(self) -> None:
+        while self._held and self._caught_up.is_set():
+            parked = self._held.pop(0)
+            # An unrouted tool has run already, so it is recorded whatever the limit.
+            if not parked.number and self._count >= self._experiment.limits.steps and parked.exchange:
+                self._scene.ledger.return_loose(parked.sightings)
+                parked.overhead.end()
+                self._scene.finish(parked)
+                self._out_of_steps.set()
+                continue
+            if not parked.number:
+                self._count += 1
+                parked.arrival = parked.arrival.but(number=self._count)
+            parked.at = self._scene.clock.elapsed
+            self._parked[parked.number] = parked
+            self.outbox.put(parked.arrival)
+
+    async def _catch_up(self) -> None:
+        await self._replay.run()
+        self._caught_up.set()
+        self._announce()
+
+    async def _conduct(self) -> None:
+        scene, limits = self._scene, self._experiment.limits
+        limit = await self._run_agent()
+        took, done = scene.clock.elapsed, await self._agent.end()
+        if done.flooded:
+            limit = f"the agent was stopped after more than {limits.output:,} bytes of output (limits.output)"
+        scene.ended.set()
+        await self._drain(max(limits.time - took, _LEAST_DRAIN))
+        for server in scene.stage.servers.values():
+            await server.stop()
+        readings, whole = await scene.ledger.close()
+        self._admit(self._intake.unanswered())
+        self._replay.require_all_claimed()
+        await self._settled()
+        rest = scene.ledger.take_loose([])
+        closing = Closing(
+            exit=done,
+            limit=limit,
+            doubts=(*scene.bypass.doubts, *([] if whole else ["the world was locked when the trial ended"])),
+            effects=tuple(effect for sighting in rest for effect in sighting.effects),
+            readings=tuple(readings),
+            resources=scene.stage.worlds.resources(),
+            tools=tuple(sorted(self._intake.tools | scene.transcript.routed_tools)),
+            took=round(took, 3),
+        )
+        if not self._outcome.done():
+            self._outcome.set_result(scene.stage.environment.masks.hide(closing))
+
+    async def _run_agent(self) -> str:
+        """Wait for the agent to end, or stop it. Returns the limit that it passed."""
+        limits = self._experiment.limits
+        ends: dict[asyncio.Future[Any], str] = {
+            asyncio.ensure_future(self._agent.end()): "",
+            asyncio.ensure_future(self._out_of_steps.wait()): f"{limits.steps} steps (limits.steps)",
+            asyncio.ensure_future(self._scene.clock.reaches(limits.time)): f"{seconds(limits.time)} (limits.time)",
+        }
+        try:
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            limit = next(limit for end, limit in ends.items() if end.done())
+        finally:
+            for end in ends:
+                end.cancel()
+        self._scene.stopped = bool(limit)
+        await self._agent.stop()
+        return f"the agent was stopped after {limit}" if limit else ""
+
+    async def _drain(self, patience: float) -> None:
+        """Let open calls finish, giving tools `patience` seconds of their own."""
+        scene = self._scene
+        async with self._receiving:
+            if not scene.transcript.running():
+                self._replay.require_all_claimed()
+        deadline = asyncio.ensure_future(scene.clock.reaches(scene.clock.elapsed + patience))
+        deadline.add_done_callback(lambda _: scene.expired.set())
+        try:
+            await self._settled()
+        finally:
+            deadline.cancel()
+        scene.expired.set()
+
+    async def _settled(self) -> None:
+        while self._scene.open:
+            await next(iter(self._scene.open)).done.wait()

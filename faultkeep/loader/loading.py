@@ -1,0 +1,93 @@
+"""Loading an experiment file, with every mistake in it reported at once."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from faultkeep.core.data import Json, JsonObject
+from faultkeep.core.errors import BadFile, Problem
+from faultkeep.core.settings import places
+from faultkeep.engine.gate import Gate
+from faultkeep.engine.orders import Outline, Scenario, Submission
+from faultkeep.experiment.spec import Experiment
+from faultkeep.host.files import digest
+from faultkeep.loader.credentials import lift
+from faultkeep.loader.document import Document, missing, read
+from faultkeep.loader.preflight import Preflight
+from faultkeep.loader.templates import blocks, unfillable
+
+
+@dataclass(frozen=True)
+class Loaded:
+    path: Path
+    data: JsonObject
+    experiment: Experiment
+    files: frozenset[Path]
+
+    def submission(self, run: str) -> Submission:
+        """What goes into the history, not yet signed."""
+        data, credentials = lift(self.data)
+        folder = self.path.parent
+        files = self.files | {self.path} if credentials else self.files
+        digests = {os.path.relpath(file, folder): digest(file) for file in sorted(files)}
+        return Submission(
+            run=run, experiment=data, folder=str(folder), file=self.path.name, digests=digests, submitted=time.time()
+        )
+
+    def outline(self) -> Outline:
+        experiment = self.experiment
+        return Outline(
+            name=experiment.name,
+            tasks=experiment.all_tasks,
+            scenarios=(Scenario(name=experiment.scenario, plan=tuple(rule.trigger for rule in experiment.faults)),),
+            trials=experiment.trials,
+            controls=experiment.controls,
+            seed=experiment.seed,
+            concurrency=1 if experiment.serial else experiment.concurrency,
+            gate=Gate(min_pass_rate=experiment.min_pass_rate, max_unknown=experiment.max_unknown),
+            budget=experiment.budget,
+            scripted=tuple(name for name, model in experiment.all_models.items() if model.script),
+        )
+
+
+def load(path: Path, overrides: Mapping[str, Json] | None = None, *, here: bool = True) -> Loaded:
+    """Raises BadFile. Pass `here=False` if the trials will run on other machines, with other programs."""
+    document = read(path)
+    if not isinstance(document.data, dict):
+        raise BadFile([document.problem((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
+    # A key with nothing after it is a list or block whose lines were commented out. `x-` keys hold anchors.
+    given = {key: value for key, value in document.data.items() if value is not None and not key.startswith("x-")}
+    document.data = data = {"name": path.stem, **given, **(overrides or {})}
+    problems = _include_scripts(document, path.parent)
+    preflight = Preflight(data, path.parent.resolve(), here=here)
+    mistakes = [*preflight.mistakes, *unfillable(data, here=here)]
+    try:
+        experiment = Experiment.model_validate(data)
+    except ValidationError as error:
+        raise BadFile([*problems, *(document.problem(*item) for item in (*places(error), *mistakes))]) from None
+    if problems := [*problems, *(document.problem(*item) for item in mistakes)]:
+        raise BadFile(problems)
+    return Loaded(path.parent.resolve() / path.name, data, experiment, frozenset(preflight.files))
+
+
+def _include_scripts(document: Document, folder: Path) -> list[Problem]:
+    """Put the rules of each `script: FILE` in its place."""
+    problems: list[Problem] = []
+    for place, model in blocks(document.data, "model", "models"):
+        if not isinstance(name := model.get("script"), str):
+            continue
+        model["script"] = [{"say": ""}]
+        if not os.path.isfile(folder / name):
+            problems.append(
+                document.problem((*place, "script"), f"there is no file '{name}'. {missing(folder / name)}")
+            )
+            continue
+        try:
+            document.graft((*place, "script"), read(folder / name))
+        except BadFile as error:
+            problems += error.problems
+    return problems

@@ -1,0 +1,82 @@
+"""Opening a submission on a worker."""
+
+import os
+import socket
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from faultkeep.core.errors import BadInput, require_format
+from faultkeep.engine.orders import FORMAT, Submission
+from faultkeep.experiment.spec import Experiment
+from faultkeep.host.files import digest
+from faultkeep.host.redaction import SHORTEST_SECRET, Masks
+from faultkeep.host.signing import Signer
+from faultkeep.loader.credentials import lift
+from faultkeep.loader.document import read
+from faultkeep.loader.templates import variables_used
+
+
+class Unsigned(BadInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A submission whose signature holds. Nothing is started or imported for any other."""
+
+    submission: Submission
+    experiment: Experiment
+
+    @classmethod
+    def of(cls, submission: Submission, signer: Signer) -> "Opened":
+        require_format(f"run {submission.run}", submission.format, FORMAT)
+        if not signer.trusts(submission):
+            raise Unsigned(
+                f"the experiment is not signed with the key that {socket.gethostname()} holds, so nothing was started. "
+                "Give submitters and workers the same FAULTKEEP_KEY or FAULTKEEP_HOME."
+            )
+        return cls(submission, Experiment.model_validate(submission.experiment))
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.submission.folder)
+
+    def require_same_files(self) -> None:
+        host = socket.gethostname()
+        if not self.folder.is_dir():
+            raise BadInput(f"{host} has no folder {self.folder}. A worker needs the experiment's files at that path.")
+        if differing := [name for name, wanted in self.submission.digests.items() if self._digest(name) != wanted]:
+            raise BadInput(
+                f"on {host}, the copy of {', '.join(differing)} in {self.folder} differs from the one that was "
+                "submitted. Put that version back, or start a new run."
+            )
+
+    def credentials(self) -> dict[str, str]:
+        """The values of the `${file.N}` placeholders."""
+        has_some = self.submission.file in self.submission.digests
+        return lift(read(self.folder / self.submission.file).data)[1] if has_some else {}
+
+    def masks(self, credentials: dict[str, str]) -> Masks:
+        """Masks for every secret that is known before a trial starts."""
+        masks = Masks()
+        for name in sorted(variables_used(self.submission.experiment) & os.environ.keys()):
+            masks.add(f"env.{name}", os.environ[name])
+        masks.add_credentials("env", os.environ)
+        for name, value in credentials.items():
+            # A shorter one is a dummy, such as `unused`, and likely to be an ordinary word too.
+            if len(value) > SHORTEST_SECRET:
+                masks.add(name, value)
+        return masks
+
+    def _digest(self, name: str) -> str | None:
+        try:
+            stat = (self.folder / name).stat()
+            return _remembered_digest(self.folder / name, stat.st_size, stat.st_ctime_ns)
+        except OSError:
+            return None
+
+
+@lru_cache(maxsize=1024)
+def _remembered_digest(path: Path, size: int, changed: int) -> str:
+    return digest(path)

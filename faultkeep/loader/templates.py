@@ -1,0 +1,65 @@
+"""Where placeholders may stand, and whether each has a value."""
+
+import os
+from collections.abc import Iterator
+
+from faultkeep.core.data import Json, JsonObject
+from faultkeep.core.phrasing import suggestion
+from faultkeep.core.placeholders import names_in
+from faultkeep.core.settings import Mistake, Place
+
+_TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "headers"}
+
+
+def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonObject]]:
+    """The blocks under a singular key or its plural, as far as they are well formed."""
+    if isinstance(data.get(one), dict):
+        yield (one,), data[one]
+    group = data.get(many)
+    if isinstance(group, dict | list):
+        for key, block in group.items() if isinstance(group, dict) else enumerate(group):
+            if isinstance(block, dict):
+                yield (many, key), block
+
+
+def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
+    """Every text of an experiment whose placeholders are filled."""
+    yield from _texts(("setup",), data.get("setup"))
+    for one, many in (("agent", ""), ("model", "models"), ("", "servers"), ("", "checks")):
+        for place, block in blocks(data, one, many):
+            for key in block.keys() & _TEMPLATES:
+                yield from _texts((*place, key), block[key])
+
+
+def variables_used(data: JsonObject) -> set[str]:
+    return {name[4:] for _, text in templates(data) for name in names_in(text) if name.startswith("env.")}
+
+
+def unfillable(data: JsonObject, *, here: bool) -> Iterator[Mistake]:
+    """Placeholders that will have no value. Variables can be checked only if the trials run `here`."""
+    known = {"task", "trial", "port", "python"}
+    for one, many, first in (("world", "worlds", "world"), ("model", "models", "model_url"), ("", "servers", "")):
+        names = {f"{many}.{place[1] if len(place) > 1 else 'default'}" for place, _ in blocks(data, one, many)}
+        known |= names | ({first} if names and first else set())
+    for place, text in templates(data):
+        for name in names_in(text):
+            kind, _, rest = name.partition(".")
+            if kind == "env" and rest:
+                if here and rest not in os.environ:
+                    yield place, f"the environment variable {rest} is not set. Export it first."
+            elif kind == "setup" and rest:
+                if not data.get("setup") or place[0] == "setup":
+                    yield place, f"${{{name}}} has no value here. It comes from a 'setup' command."
+            elif name in {"world", "model_url"} - known:
+                yield place, f"${{{name}}} has no value. Add '{name.removesuffix('_url')}' to the experiment."
+            elif name not in known:
+                hint = f"For a variable, write ${{env.{name}}}." if name.isupper() else suggestion(name, known)
+                yield place, f"there is no placeholder ${{{name}}}. {hint}"
+
+
+def _texts(place: Place, value: Json) -> Iterator[tuple[Place, str]]:
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts((*place, key), item)

@@ -1,0 +1,1 @@
+"""What answers an agent's model calls: a provider, or a script."""

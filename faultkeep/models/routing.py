@@ -1,0 +1,52 @@
+"""Which model each provider's SDKs are pointed at, so that no provider gets another's key."""
+
+import os
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from faultkeep.core.placeholders import names_in
+from faultkeep.experiment.parts import Model
+from faultkeep.experiment.spec import Experiment
+from faultkeep.host.http import is_local
+
+PROVIDERS = ("openai", "anthropic")
+_VARIABLES = {
+    "openai": {"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"},
+    "anthropic": {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": ""},
+}
+# SDKs refuse to start with no key, even for a model that needs none.
+_DUMMY_KEY = "no-key"
+
+
+def provider_of(model: Model, url: str) -> str:
+    """Whose keys the model at `url` may be sent. A script or a local server takes any."""
+    if model.provider:
+        return model.provider
+    if model.upstream is None or is_local(urlsplit(url).hostname or ""):
+        return "any"
+    return "anthropic" if "anthropic" in url.partition("?")[0].lower() else "openai"
+
+
+def default_models(experiment: Experiment, providers: Mapping[str, str]) -> dict[str, str]:
+    """For each provider, the model that its base-URL variables lead to, given each model's provider.
+
+    A model that the agent is handed by placeholder comes last, as it has a way in already.
+    """
+    agent = experiment.agent
+    handed = {name for text in (*(agent.command or ()), *agent.env.values()) for name in names_in(text)}
+    chosen = {}
+    for provider in PROVIDERS:
+        fitting = [name for name, own in providers.items() if own in {provider, "any"}]
+        fitting.sort(key=lambda name: (f"models.{name}" in handed, provider not in {providers[name], name.lower()}))
+        if fitting:
+            chosen[provider] = fitting[0]
+    return chosen
+
+
+def sdk_variables(urls: Mapping[str, str], keyless: set[str]) -> dict[str, str]:
+    """The variables that send each provider's SDKs to its URL, with a dummy key where none is needed."""
+    variables = {name: urls[provider] + suffix for provider in urls for name, suffix in _VARIABLES[provider].items()}
+    for provider in keyless:
+        if not os.environ.get(name := f"{provider.upper()}_API_KEY"):
+            variables[name] = _DUMMY_KEY
+    return variables

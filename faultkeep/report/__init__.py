@@ -1,0 +1,1 @@
+"""Evidence, put in forms that people and programs read."""

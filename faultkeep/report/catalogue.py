@@ -1,0 +1,82 @@
+"""The reference of faults and checks, made from their own docstrings and fields."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from typing import Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from faultkeep.checks import CHECKS
+from faultkeep.core.data import Json, Record
+from faultkeep.core.settings import Settings
+from faultkeep.faults import FAULTS
+
+
+class Parameter(Record):
+    name: str
+    description: str
+    required: bool
+    default: Json
+    choices: list[str]
+
+
+class Entry(Record):
+    """`group` is a fault's targets, or a check's layer."""
+
+    name: str
+    group: str
+    summary: str
+    manual: str
+    parameters: list[Parameter]
+
+
+def faults() -> list[Entry]:
+    return _entries(FAULTS, {name: ", ".join(fault.boundaries) for name, fault in FAULTS.items()})
+
+
+def checks() -> list[Entry]:
+    return _entries(CHECKS, {name: check.layer for name, check in CHECKS.items()})
+
+
+def markdown(entries: list[Entry], group: str) -> str:
+    parts = []
+    for entry in entries:
+        parts += [f"## `{entry.name}`", f"{group}: {entry.group}.", entry.manual]
+        rows = [
+            f"| `{p.name}` | {'required' if p.required else _spelt(p.default)} | {_choices(p)}{p.description} |"
+            for p in entry.parameters
+            if p.name != "severity" or p.default
+        ]
+        if rows:
+            parts.append("\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows]))
+    return "\n\n".join(parts) + "\n"
+
+
+def _spelt(default: Json) -> str:
+    return "" if default in (None, (), {}) else f"`{json.dumps(default).strip(chr(34))}`"
+
+
+def _choices(parameter: Parameter) -> str:
+    return ", ".join(f"`{choice}`" for choice in parameter.choices) + ". " if parameter.choices else ""
+
+
+def _entries(kinds: Mapping[str, type[Settings]], groups: Mapping[str, str]) -> list[Entry]:
+    entries = []
+    for name, kind in kinds.items():
+        manual = inspect.cleandoc(kind.__doc__ or "")
+        parameters = [_parameter(key, field) for key, field in kind.model_fields.items() if key != "kind"]
+        summary = " ".join(manual.partition("\n\n")[0].split())
+        entries.append(Entry(name=name, group=groups[name], summary=summary, manual=manual, parameters=parameters))
+    return entries
+
+
+def _parameter(name: str, field: FieldInfo) -> Parameter:
+    literals = [kind for kind in (field.annotation, *get_args(field.annotation)) if get_origin(kind) is Literal]
+    return Parameter(
+        name=field.alias or name,
+        description=field.description or "",
+        required=field.is_required(),
+        default=None if field.is_required() else field.default,
+        choices=[choice for kind in literals for choice in get_args(kind)],
+    )

@@ -1,0 +1,139 @@
+"""Runs and trials on a terminal."""
+
+from rich.console import Console
+from rich.text import Text
+
+from faultkeep.core.evidence import Epoch
+from faultkeep.core.phrasing import clipped, counted
+from faultkeep.core.verdict import CheckResult
+from faultkeep.report.result import Cluster, RunResult, ScenarioResult, TrialDetail
+from faultkeep.report.text import STYLES, badge, plain, say, table
+from faultkeep.report.timeline import print_timeline
+
+_MOST_TABLES = 3
+
+
+def print_run(out: Console, run: RunResult) -> None:
+    say(out, plain(run.run, "bold"), _scripted(run.scripted_models))
+    rows = [_scenario_row(scenario) for scenario in run.scenarios]
+    if run.controls:
+        verdicts = [control.verdict for control in run.controls]
+        unknown = f"{verdicts.count('unknown')} unknown" if "unknown" in verdicts else ""
+        rows.insert(0, [plain("controls"), plain(f"{verdicts.count('pass')}/{len(verdicts)} passed"), plain(unknown)])
+    table(out, rows)
+    examples: dict[str, list[Cluster]] = {}
+    for cluster in run.clusters:
+        examples.setdefault(cluster.example.id, []).append(cluster)
+    for index, clusters in enumerate(examples.values()):
+        out.print()
+        for cluster in clusters:
+            counts = [counted(n, noun) for n, noun in ((cluster.trials, "trial"), (cluster.controls, "control")) if n]
+            _print_check(out, cluster.check, f"  ({' and '.join(counts)}, e.g. {cluster.example.id})")
+        if index < _MOST_TABLES:
+            _print_story(out, clusters[0].example, clusters[0].check, brief=True)
+    out.print()
+    for note in _notes(run):
+        say(out, plain(f"note: {note}", "dim"))
+    say(out, "verdict: ", badge(run.verdict), f", {run.reason}" if run.reason else "")
+    if run.status == "unfinished":
+        say(out, f"next: faultkeep resume {run.run}")
+    elif example := next(iter(examples), None) or next((trial.id for trial in run.trials), None):
+        say(out, f"next: faultkeep show {example}")
+
+
+def print_trial(out: Console, trial: TrialDetail) -> None:
+    say(
+        out,
+        plain(trial.id, "bold"),
+        f"  {trial.scenario or 'control'}  ",
+        badge(trial.verdict),
+        _scripted(trial.scripted_models),
+    )
+    say(out, f"task: {clipped(trial.task, 400)}")
+    for epoch in trial.epochs[1:]:
+        say(out, plain(_epoch(epoch), "dim"))
+    out.print()
+    failure = next((check for check in trial.checks if check.verdict == "fail"), None)
+    if failure and failure.attempt is not None:
+        say(out, "the attempt that was given up:")
+        attempt = trial.abandoned[failure.attempt]
+        print_timeline(out, attempt.steps, attempt.ledger, failure, brief=False)
+        say(out, "the last attempt:")
+    _print_story(out, trial, failure if failure and failure.attempt is None else None, brief=False)
+    out.print()
+    for check in trial.checks:
+        _print_check(out, check)
+    if not trial.exposed:
+        say(out, plain("note: no fault was drawn, so this trial is left out of the counts.", "dim"))
+    if trial.unrouted_faults:
+        say(out, plain(f"note: {_unrouted(trial.unrouted_faults)}", "dim"))
+
+
+def _print_check(out: Console, check: CheckResult, aside: str = "") -> None:
+    reason = f": {clipped(check.reason, 600)}" if check.reason else ""
+    say(out, badge(check.verdict), "  ", plain(check.kind, "bold"), reason, plain(aside, "dim"))
+
+
+def _print_story(out: Console, trial: TrialDetail, check: CheckResult | None, *, brief: bool) -> None:
+    if check and check.attempt is not None:
+        attempt = trial.abandoned[check.attempt]
+        print_timeline(out, attempt.steps, attempt.ledger, check, brief=brief)
+        return
+    print_timeline(out, trial.steps, trial.effects, check, brief=brief)
+    if trial.answer or (trial.exit and not trial.exit.code):
+        say(out, f'  answer: "{clipped(trial.answer, 160 if brief else 2000)}"')
+    if trial.exit and trial.exit.code and not brief:
+        say(out, f"  the agent {trial.exit.but(errors='').summary}")
+        for line in trial.exit.errors.splitlines()[-20:]:
+            say(out, plain(f"  | {line[:300]}", "dim"))
+
+
+def _scripted(models: list[str]) -> Text:
+    names = "" if models == ["default"] else f": {', '.join(models)}"
+    return plain(f"  (scripted model{names})" if models else "", "cyan")
+
+
+def _scenario_row(scenario: ScenarioResult) -> list[Text]:
+    low, high = scenario.interval
+    facts = (
+        [] if scenario.pass_rate is None else [f"{scenario.pass_rate:.0%} (95% interval {low * 100:.0f}-{high:.0%})"]
+    )
+    facts += [f"{n} {what}" for n, what in ((scenario.unknown, "unknown"), (scenario.not_exposed, "not exposed")) if n]
+    total = scenario.passed + scenario.failed + scenario.unknown
+    return [
+        plain(scenario.name),
+        plain(f"{scenario.passed}/{total} passed", STYLES[scenario.verdict]),
+        plain(", ".join(facts)),
+    ]
+
+
+def _notes(run: RunResult) -> list[str]:
+    everything = [*run.controls, *run.trials]
+    notes = []
+    if run.stopped:
+        notes.append(f"{run.stopped}; {len(run.trials)} of {counted(run.planned, 'trial')} are here.")
+    if unrouted := list(dict.fromkeys(kind for trial in run.trials for kind in trial.unrouted_faults)):
+        notes.append(_unrouted(unrouted))
+    if everything and all(trial.verdict == "pass" and not trial.step_count for trial in everything):
+        notes.append("the agent made no call through the gateway, so only its answer and its world were seen.")
+    for verb, hit in (
+        ("resumed", [t for t in everything if t.resumes]),
+        ("restarted", [t for t in everything if t.restarts]),
+    ):
+        if hit:
+            notes.append(f"{counted(len(hit), 'trial')} {verb} after an interruption, e.g. {hit[0].id}.")
+    return notes
+
+
+def _unrouted(kinds: list[str]) -> str:
+    return (
+        f"{', '.join(kinds)} hit an unrouted tool, through the conversation. "
+        "That tests the model's reaction, not retries in the agent's own code."
+    )
+
+
+def _epoch(epoch: Epoch) -> str:
+    did = f"resumed from {counted(epoch.kept, 'recorded step')}" if epoch.mode == "resume" else "started again"
+    return f"epoch {epoch.number}: {epoch.reason}; " + (
+        f"{did} on {epoch.worker}" if epoch.worker else f"could not {epoch.mode}"
+    )

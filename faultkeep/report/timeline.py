@@ -1,0 +1,109 @@
+"""The table of what the agent asked, what it saw, and what the world did."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from faultkeep.core.conversation import Outcome
+from faultkeep.core.phrasing import clipped, counted, pairs
+from faultkeep.core.step import Effect, Step
+from faultkeep.core.verdict import CheckResult
+from faultkeep.report.text import plain, table
+
+_HEAD = ("step", "agent asked", "agent saw", "world did")
+_SIGNS = {"insert": "+", "update": "~", "delete": "-"}
+_MOST_ROWS, _MOST_EFFECTS = 10, 4
+
+
+def print_timeline(
+    out: Console, steps: Sequence[Step], ledger: Sequence[Effect], check: CheckResult | None, *, brief: bool
+) -> None:
+    """When `brief`, only the steps that bear on `check`: tool calls, faults and effects."""
+    placed = {effect.order: step.number for step in steps for effect in step.effects}
+    did: dict[int | None, list[Effect]] = {}
+    for effect in ledger:
+        did.setdefault(max(effect.steps) if effect.steps else placed.get(effect.order), []).append(effect)
+    shown = list(steps)
+    if brief:
+        proof = set(check.steps if check else ())
+        shown = [
+            s
+            for s in steps
+            if s.call.boundary == "tool" or s.fired or s.trouble or s.number in proof or s.number in did
+        ]
+    hidden = max(len(shown) - _MOST_ROWS, 0) if brief else 0
+    if hidden:
+        telling = sorted(shown, key=lambda step: (not step.fired, step.number not in proof))[:_MOST_ROWS]
+        shown = sorted(telling, key=lambda step: step.number)
+    rows = [
+        [
+            plain(str(s.number)),
+            plain(s.call.label),
+            _saw(s, brief=brief),
+            _did(did.get(s.number, []), check, brief=brief),
+        ]
+        for s in shown
+    ]
+    if None in did:
+        rows.append([plain("end"), plain(""), plain(""), _did(did[None], check, brief=brief)])
+    if hidden:
+        rows.append([plain("..."), plain(f"and {counted(hidden, 'more step')}", "dim"), plain(""), plain("")])
+    if rows:
+        table(out, [[plain(title, "dim") for title in _HEAD], *rows], indent=2)
+
+
+def _saw(step: Step, *, brief: bool) -> Text:
+    width = 44 if brief else 200
+    text = plain(_outcome(step, step.saw, width))
+    if step.fired:
+        text += plain(f"\n(injected: {', '.join(fault.kind for fault in step.fired)})", "magenta")
+    if step.actual and not brief:
+        text += plain(f"\nreally: {_outcome(step, step.actual, width)}", "dim")
+    return text
+
+
+def _outcome(step: Step, outcome: Outcome, width: int) -> str:
+    if outcome.status is None:
+        if step.delivery.ending == "abort":
+            return "the connection dropped"
+        return (
+            "no reply" + (", gave up" if step.delivery.left else "")
+            if not step.call.unrouted
+            else "not told to the model"
+        )
+    if outcome.error:
+        return f"error{f' {outcome.status}' if outcome.status >= 300 else ''}: {clipped(outcome.text, width)}"
+    calls = [f"{call.name} {call.arguments}" for call in outcome.calls]
+    said = clipped(" ".join(filter(None, [outcome.text, *calls])), width if outcome.whole else 200) or "(empty)"
+    return said if outcome.whole else f"{said} [cut off]"
+
+
+def _did(effects: Sequence[Effect], check: CheckResult | None, *, brief: bool) -> Text:
+    most, lines = _MOST_EFFECTS if brief else 100, []
+    for effect in effects[:most]:
+        line = plain(f"{_SIGNS[effect.op]} {effect.label} ({_values(effect, 50 if brief else 200)})")
+        if check and effect.order in check.effects:
+            line.stylize("red")
+            if check.kind == "no_duplicate_effect" and effect.order != check.effects[0]:
+                line += plain(" <- duplicate", "bold red")
+        if len(effect.steps) != 1:
+            line += plain(
+                f" (by step {' or '.join(map(str, effect.steps))})" if effect.steps else " (outside any tool call)",
+                "dim",
+            )
+        lines.append(line)
+    if len(effects) > most:
+        lines.append(plain(f"and {len(effects) - most} more", "dim"))
+    return Text("\n").join(lines)
+
+
+def _values(effect: Effect, width: int) -> str:
+    if effect.op == "update":
+        return pairs(
+            {name: f"{(effect.before or {}).get(name)} -> {effect.values[name]}" for name in effect.changed}, width
+        )
+    return pairs(
+        {name: value for name, value in effect.values.items() if name not in effect.generated and value is not None},
+        width,
+    )

@@ -1,0 +1,1 @@
+"""Temporal itself: its server, a client and a worker."""

@@ -1,0 +1,141 @@
+"""A client of the Temporal server that the settings select."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
+from urllib.parse import quote
+
+from google.protobuf.duration_pb2 import Duration
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.namespace.v1 import NamespaceConfig
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
+from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
+from temporalio.service import RPCError
+
+from faultkeep.core.errors import BadInput, Unavailable
+from faultkeep.engine.orders import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
+from faultkeep.evidence.archive import Archive
+from faultkeep.evidence.blobs import data_converter
+from faultkeep.host.home import Home
+from faultkeep.runtime.embedded import Embedded
+
+T = TypeVar("T")
+_RETENTION = timedelta(days=90)
+_SELECTS_A_SERVER = ("TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "TEMPORAL_CONFIG_FILE")
+
+
+@dataclass(frozen=True)
+class Connection:
+    client: Client
+    home: Home
+    archive: Archive
+    address: str
+    ui: str
+    embedded: Embedded | None
+
+    def link(self, workflow: str) -> str:
+        """A workflow's page in the UI, if it is known where that is."""
+        return self.ui and f"{self.ui}/namespaces/{quote(self.client.namespace)}/workflows/{quote(workflow, safe='')}"
+
+    async def searchable(self) -> bool:
+        """Whether the namespace has our search attributes. They are added where that is allowed."""
+        if self.embedded:
+            return True
+        namespace, service = self.client.namespace, self.client.operator_service
+        try:
+            known = await service.list_search_attributes(ListSearchAttributesRequest(namespace=namespace))
+            wanted = {EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE} - set(known.custom_attributes)
+            if wanted:
+                attributes = dict.fromkeys(wanted, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD)
+                await service.add_search_attributes(
+                    AddSearchAttributesRequest(namespace=namespace, search_attributes=attributes)
+                )
+        except RPCError:
+            return False
+        return True
+
+    async def minding(self, *work: Awaitable[T]) -> T:
+        """Wait for the first of `work`, while keeping the embedded server up and an eye on the disk."""
+
+        async def watch_disk() -> None:
+            while True:
+                await asyncio.sleep(0.5)
+                self.home.require_room()
+
+        tasks = [asyncio.ensure_future(one) for one in work]
+        minders = [asyncio.create_task(watch_disk())] + (
+            [asyncio.create_task(self.embedded.keep_up())] if self.embedded else []
+        )
+        try:
+            await asyncio.wait([*tasks, *minders], return_when=asyncio.FIRST_COMPLETED)
+            for minder in minders:
+                if minder.done():
+                    minder.result()
+            return next(task for task in tasks if task.done()).result()
+        finally:
+            for task in (*tasks, *minders):
+                task.cancel()
+            await asyncio.gather(*tasks, *minders, return_exceptions=True)
+
+
+def identity() -> str:
+    return f"{os.getpid()}@{socket.gethostname()}"
+
+
+@asynccontextmanager
+async def connect(home: Home, archive: Archive, say: Callable[[str], None]) -> AsyncIterator[Connection]:
+    home.create()
+    try:
+        if any(map(os.environ.get, _SELECTS_A_SERVER)):
+            settings = _settings()
+            client, ui = await _client(settings, archive), os.environ.get("FAULTKEEP_UI_URL", "").rstrip("/")
+            yield Connection(client, home, archive, settings["target_host"], ui, None)
+            return
+        embedded = Embedded(home, say)
+        async with embedded.running() as server:
+            address = f"127.0.0.1:{server.port}"
+            client = await _client({"target_host": address}, archive)
+            # The dev server would delete a closed run after a day.
+            config = NamespaceConfig(workflow_execution_retention_ttl=Duration(seconds=int(_RETENTION.total_seconds())))
+            with suppress(RPCError):
+                await client.workflow_service.update_namespace(
+                    UpdateNamespaceRequest(namespace="default", config=config)
+                )
+            yield Connection(client, home, archive, address, f"http://127.0.0.1:{server.ui_port}", embedded)
+    except RPCError as error:
+        home.require_room()
+        raise Unavailable(f"the Temporal server refused or did not answer: {error.message}") from error
+
+
+def _settings() -> ClientConnectConfig:
+    try:
+        settings = ClientConfig.load_client_connect_config()
+    except (RuntimeError, OSError) as error:
+        raise BadInput(f"the TEMPORAL_* settings cannot be used: {error}") from error
+    if not settings.get("target_host"):
+        raise BadInput("the Temporal profile names no address. Add one, or set TEMPORAL_ADDRESS.")
+    return settings
+
+
+async def _client(settings: ClientConnectConfig, archive: Archive) -> Client:
+    # The SDK's core logs to standard output, which belongs to the result.
+    level = "WARN" if os.environ.get("FAULTKEEP_DEBUG") else "OFF"
+    runtime = Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(filter=TelemetryFilter(level, level))))
+    try:
+        async with asyncio.timeout(20):
+            return await Client.connect(
+                **settings, data_converter=data_converter(archive.store), identity=identity(), runtime=runtime
+            )
+    except (RuntimeError, ValueError, TimeoutError) as error:
+        raise Unavailable(
+            f"no Temporal server answers at {settings['target_host']}. Check TEMPORAL_ADDRESS, or unset it to use the "
+            f"embedded server. ({' '.join(str(error).split())[:200] or 'timed out'})"
+        ) from error

@@ -1,0 +1,129 @@
+"""Starting, following and stopping runs."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, DescribeTaskQueueRequest
+from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from faultkeep.core.errors import BadInput
+from faultkeep.engine import orders
+from faultkeep.engine.orders import Outline, Progress, RunOrder, Submission
+from faultkeep.evidence.history import Chain, fetch
+from faultkeep.evidence.records import RunRecord
+from faultkeep.runtime.connection import Connection
+from faultkeep.workflows.policies import LEASE, search_attributes, summary
+
+_PASSING = {RPCStatusCode.UNAVAILABLE, RPCStatusCode.CANCELLED, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.UNKNOWN}
+
+
+@dataclass(frozen=True)
+class Runs:
+    connection: Connection
+
+    async def start(self, submission: Submission, outline: Outline, queue: str) -> None:
+        outline = outline.but(searchable=await self.connection.searchable())
+        plans = ", ".join(scenario.name for scenario in outline.scenarios)
+        # A search attribute that was only just added takes some seconds to be known to the whole cluster.
+        for attempts_left in range(30, -1, -1):
+            try:
+                await self.connection.client.start_workflow(
+                    orders.RUN,
+                    RunOrder(submission=submission, outline=outline),
+                    id=submission.run,
+                    task_queue=queue,
+                    task_timeout=LEASE,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    search_attributes=search_attributes(outline.name, outline.searchable),
+                    static_summary=summary(
+                        f"{outline.name}: {plans}" + (" (scripted model)" if outline.scripted else "")
+                    ),
+                )
+                break
+            except WorkflowAlreadyStartedError:
+                raise taken(submission.run) from None
+            except RPCError as error:
+                if "search attribute" not in error.message or not attempts_left:
+                    raise
+                await asyncio.sleep(0.5)
+        await self.refresh(submission.run)
+
+    async def history(self, workflow: str) -> Chain | None:
+        try:
+            return await fetch(self.connection.client, workflow)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+        return None
+
+    async def refresh(self, run: str) -> RunRecord | None:
+        """Archive the run's own history as it stands. None if the server does not have it."""
+        archive = self.connection.archive
+        if (chain := await self.history(run)) is None:
+            return None
+        record = RunRecord.read(archive.reader(chain))
+        # A worker may have concluded the run since its history was fetched.
+        if record.ended or not archive.has(run):
+            await asyncio.to_thread(archive.put, run, chain)
+        return record
+
+    async def queue_of(self, run: str) -> str | None:
+        """The task queue of a run that is still open."""
+        description = await self.connection.client.get_workflow_handle(run).describe()
+        return description.task_queue if description.status == WorkflowExecutionStatus.RUNNING else None
+
+    async def has_worker(self, queue: str) -> bool:
+        """Whether a worker polled `queue` lately. The server remembers one for some minutes."""
+        client = self.connection.client
+        request = DescribeTaskQueueRequest(
+            namespace=client.namespace,
+            task_queue=TaskQueue(name=queue),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        )
+        return bool((await client.workflow_service.describe_task_queue(request)).pollers)
+
+    async def finished(self, run: str) -> None:
+        """Wait until the run has closed, through any outage of the server."""
+        while True:
+            try:
+                with suppress(WorkflowFailureError):
+                    await self.connection.client.get_workflow_handle(run).result()
+                await self.refresh(run)
+            except RPCError as error:
+                if error.status not in _PASSING:
+                    raise
+                await asyncio.sleep(0.5)
+            else:
+                return
+
+    async def watch(self, run: str, show: Callable[[Progress], None]) -> None:
+        """Keep reporting progress. It is read from the run's memo, so it needs no worker."""
+        while True:
+            with suppress(RPCError):
+                description = await self.connection.client.get_workflow_handle(run).describe()
+                show(Progress.model_validate(await description.memo_value("progress", {})))
+            await asyncio.sleep(0.25)
+
+    async def halt(self, run: str, reason: str) -> None:
+        await self.connection.client.get_workflow_handle(run).signal(orders.HALT, reason)
+
+    async def delete(self, workflow: str) -> None:
+        """Delete a workflow's histories from the server, which ends it if it is open."""
+        client = self.connection.client
+        for history in reversed(await self.history(workflow) or ()):
+            run_id = history.events[0].workflow_execution_started_event_attributes.original_execution_run_id
+            execution = WorkflowExecution(workflow_id=workflow, run_id=run_id)
+            request = DeleteWorkflowExecutionRequest(namespace=client.namespace, workflow_execution=execution)
+            await client.workflow_service.delete_workflow_execution(request)
+
+
+def taken(run: str) -> BadInput:
+    return BadInput(f"there is already a run '{run}'. See it with 'faultkeep show {run}', or choose another --id.")

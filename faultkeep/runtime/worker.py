@@ -1,0 +1,79 @@
+"""A worker: it takes trials from a shared queue, and keeps each on a queue of its own."""
+
+import asyncio
+import secrets
+from contextlib import AsyncExitStack
+from datetime import timedelta
+
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from faultkeep.activities.conduct import HEARTBEAT
+from faultkeep.activities.hosting import Host
+from faultkeep.activities.reading import Records
+from faultkeep.activities.restoring import Restorer
+from faultkeep.gateway.server import Gateway
+from faultkeep.host.http import Pool
+from faultkeep.host.scratch import scratch_folder
+from faultkeep.host.signing import Signer
+from faultkeep.live.trial import Site
+from faultkeep.runtime.connection import Connection, identity
+from faultkeep.workflows.run import RunWorkflow
+from faultkeep.workflows.trial import TrialWorkflow
+
+WORKFLOWS = (RunWorkflow, TrialWorkflow)
+# Activities mostly wait. The experiment's `concurrency` is what bounds the load.
+_SLOTS = 10_000
+_SHUTDOWN = 5
+
+
+def workflow_runner() -> SandboxedWorkflowRunner:
+    # Importing our modules afresh in the sandbox would cost a tenth of a second for each workflow.
+    restrictions = SandboxRestrictions.default.with_passthrough_modules("faultkeep", "pydantic", "pydantic_core")
+    return SandboxedWorkflowRunner(restrictions=restrictions)
+
+
+async def work(connection: Connection, queue: str) -> None:
+    """Serve `queue` until cancelled. The trials that it held then go on wherever a worker next polls."""
+    client, signer = connection.client, Signer.of(connection.home)
+    own_queue, heartbeat = f"faultkeep-worker-{identity()}-{secrets.token_hex(3)}", timedelta(seconds=HEARTBEAT)
+    async with AsyncExitStack() as stack:
+        scratch = stack.enter_context(scratch_folder())
+        site = Site(await stack.enter_async_context(Gateway()), await stack.enter_async_context(Pool()), scratch)
+        host, records = Host(client), Records(client, connection.archive, signer)
+        stack.push_async_callback(host.evict)
+        shared = Worker(
+            client,
+            task_queue=queue,
+            workflows=WORKFLOWS,
+            activities=[
+                Restorer(host, site, records, signer, own_queue, identity()).restore,
+                records.judge,
+                records.archive,
+                records.follow,
+            ],
+            workflow_runner=workflow_runner(),
+            max_concurrent_activities=_SLOTS,
+            max_heartbeat_throttle_interval=heartbeat,
+            # A dead worker's cached workflows wait this long for it, and each poll of a paused one swallows a task.
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+        )
+        own = Worker(
+            client,
+            task_queue=own_queue,
+            activities=[host.attend, host.step, host.release],
+            max_concurrent_activities=_SLOTS,
+            max_heartbeat_throttle_interval=heartbeat,
+        )
+        runs, sweeping = (
+            [asyncio.create_task(worker.run()) for worker in (shared, own)],
+            asyncio.create_task(host.sweep()),
+        )
+        try:
+            done, _ = await asyncio.wait([*runs, sweeping], return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            sweeping.cancel()
+            # With its server gone a worker would wait for ever to report, so it gets only so long.
+            await asyncio.wait([asyncio.create_task(worker.shutdown()) for worker in (shared, own)], timeout=_SHUTDOWN)

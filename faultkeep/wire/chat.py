@@ -1,0 +1,154 @@
+"""OpenAI Chat Completions."""
+
+import json
+from collections.abc import Iterator
+
+from faultkeep.core.conversation import Conversation, Message, Outcome, Role, ToolCall
+from faultkeep.core.data import JsonObject
+from faultkeep.core.exchange import Piece
+from faultkeep.wire import sse
+from faultkeep.wire.model import ModelWire, error_text, fragments, text_of
+
+ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
+
+
+class Chat(ModelWire):
+    name = "chat"
+    endpoint = "/chat/completions"
+    provider = "openai"
+
+    def conversation(self, body: JsonObject) -> Conversation:
+        messages = tuple(
+            Message(
+                ROLES.get(item["role"], "user"),
+                text_of(item.get("content")),
+                _calls(item),
+                str(item.get("tool_call_id") or ""),
+            )
+            for item in body["messages"]
+        )
+        tools = tuple(str(_inner(tool).get("name", tool.get("type"))) for tool in body.get("tools") or ())
+        return Conversation(str(body.get("model", "")), messages, tools, bool(body.get("stream")))
+
+    def result_slots(self, body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+        return ((str(item.get("tool_call_id") or ""), item) for item in body["messages"] if item["role"] == "tool")
+
+    def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
+        slot["content"] = text
+
+    def read_whole(self, body: JsonObject) -> Outcome:
+        message = body["choices"][0]["message"]
+        return _turn(body, text_of(message.get("content") or message.get("refusal")), _calls(message))
+
+    def read_stream(self, events: list[JsonObject]) -> Outcome:
+        text: list[str] = []
+        calls: dict[object, list[str]] = {}
+        head: JsonObject = {}
+        finished = False
+        for event in events:
+            if event.get("error"):
+                return Outcome(text=error_text(event), error=True)
+            head |= {key: event[key] for key in ("id", "usage") if event.get(key)}
+            choice = _choice(event)
+            delta = choice.get("delta") or {}
+            finished = finished or bool(choice.get("finish_reason"))
+            text.append(text_of(delta.get("content")))
+            for part in delta.get("tool_calls") or ():
+                call, function = calls.setdefault(part.get("index", part.get("id")), ["", "", ""]), _inner(part)
+                call[0] = part.get("id") or call[0]
+                call[1] = function.get("name") or call[1]
+                call[2] += function.get("arguments") or ""
+        return _turn(head, "".join(text), tuple(ToolCall(*call) for call in calls.values())).but(whole=finished)
+
+    def write_whole(self, turn: Outcome, request: JsonObject) -> JsonObject:
+        message: JsonObject = {"role": "assistant", "content": turn.text or (None if turn.calls else "")}
+        if turn.calls:
+            message["tool_calls"] = [_call(call, call.arguments) for call in turn.calls]
+        choice = {"index": 0, "message": message, "finish_reason": _finish(turn)}
+        return {**_head(turn, request, "chat.completion"), "choices": [choice], "usage": _usage(turn)}
+
+    def write_stream(self, turn: Outcome, request: JsonObject) -> Iterator[bytes]:
+        head = _head(turn, request, "chat.completion.chunk")
+
+        def chunk(delta: JsonObject, finish: str | None = None) -> bytes:
+            return sse.event({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+
+        yield chunk({"role": "assistant", "content": ""})
+        for text in fragments(turn.text):
+            yield chunk({"content": text})
+        for index, call in enumerate(turn.calls):
+            yield chunk({"tool_calls": [{"index": index, **_call(call, "")}]})
+            for text in fragments(call.arguments):
+                yield chunk({"tool_calls": [{"index": index, "function": {"arguments": text}}]})
+        yield chunk({}, _finish(turn))
+        if (request.get("stream_options") or {}).get("include_usage"):
+            yield sse.event({**head, "choices": [], "usage": _usage(turn)})
+        yield b"data: [DONE]\n\n"
+
+    def read_piece(self, event: JsonObject) -> Piece | None:
+        choice = _choice(event)
+        delta = choice.get("delta") or {}
+        if (parts := delta.get("tool_calls")) and (arguments := _inner(parts[-1]).get("arguments")):
+            return Piece("arguments", arguments, str(parts[-1].get("index", parts[-1].get("id"))))
+        if isinstance(text := delta.get("content"), str) and text:
+            return Piece("text", text)
+        return Piece("end") if choice.get("finish_reason") else None
+
+    def shorten(self, event: bytes, keep: int) -> bytes:
+        data = sse.data(event)
+        piece, choice = self.read_piece(data), _choice(data)
+        choice["finish_reason"] = None
+        if piece and piece.kind == "arguments":
+            _inner(choice["delta"]["tool_calls"][-1])["arguments"] = piece.text[:keep]
+        elif piece:
+            choice["delta"]["content"] = piece.text[:keep]
+        return sse.event(data)
+
+
+def _inner(item: JsonObject) -> JsonObject:
+    return item.get("function") or item.get("custom") or {}
+
+
+def _choice(event: JsonObject) -> JsonObject:
+    return next((choice for choice in event.get("choices") or () if not choice.get("index")), {})
+
+
+def _calls(message: JsonObject) -> tuple[ToolCall, ...]:
+    calls = []
+    for call in message.get("tool_calls") or ():
+        function = _inner(call)
+        arguments = function.get("arguments", function.get("input", ""))
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        calls.append(ToolCall(str(call.get("id") or ""), str(function.get("name") or ""), text))
+    return tuple(calls)
+
+
+def _turn(body: JsonObject, text: str, calls: tuple[ToolCall, ...]) -> Outcome:
+    usage = body.get("usage") or {}
+    return Outcome(
+        id=str(body.get("id", "")),
+        text=text,
+        calls=calls,
+        input_tokens=usage.get("prompt_tokens") or 0,
+        output_tokens=usage.get("completion_tokens") or 0,
+    )
+
+
+def _head(turn: Outcome, request: JsonObject, kind: str) -> JsonObject:
+    return {"id": f"chatcmpl-{turn.id}", "object": kind, "created": 1, "model": request.get("model", "")}
+
+
+def _call(call: ToolCall, arguments: str) -> JsonObject:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+def _finish(turn: Outcome) -> str:
+    return "tool_calls" if turn.calls else "stop"
+
+
+def _usage(turn: Outcome) -> JsonObject:
+    return {
+        "prompt_tokens": turn.input_tokens,
+        "completion_tokens": turn.output_tokens,
+        "total_tokens": turn.input_tokens + turn.output_tokens,
+    }

@@ -1,0 +1,131 @@
+"""What the three model protocols have in common."""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, Literal
+
+from faultkeep.core.conversation import NOTHING, Conversation, Outcome
+from faultkeep.core.data import Json, JsonObject, parsed
+from faultkeep.core.exchange import Failure, Piece, Reply, Request, each
+from faultkeep.wire import sse
+
+Provider = Literal["openai", "anthropic"]
+# What reading JSON of an unexpected shape raises.
+MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
+
+
+class ModelWire(ABC):
+    """A model protocol. Readers are lenient, since local servers leave out much that the spec requires."""
+
+    name: str
+    endpoint: ClassVar[str]
+    provider: ClassVar[Provider]
+
+    @abstractmethod
+    def conversation(self, body: JsonObject) -> Conversation: ...
+
+    @abstractmethod
+    def result_slots(self, body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+        """Each tool result of a request in order: its call id, and the object that holds it."""
+
+    @abstractmethod
+    def put_result(self, slot: JsonObject, text: str, error: bool) -> None: ...
+
+    @abstractmethod
+    def read_whole(self, body: JsonObject) -> Outcome: ...
+
+    @abstractmethod
+    def read_stream(self, events: list[JsonObject]) -> Outcome: ...
+
+    @abstractmethod
+    def write_whole(self, turn: Outcome, request: JsonObject) -> JsonObject: ...
+
+    @abstractmethod
+    def write_stream(self, turn: Outcome, request: JsonObject) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def read_piece(self, event: JsonObject) -> Piece | None: ...
+
+    @abstractmethod
+    def shorten(self, event: bytes, keep: int) -> bytes: ...
+
+    def error_body(self, status: int, failure: Failure) -> JsonObject:
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(status)
+        if status == 429:
+            kind = "requests"
+        if failure.reason == "quota":
+            kind = code = "insufficient_quota"
+        return {"error": {"message": failure.message, "type": kind, "param": None, "code": code}}
+
+    def failure(self, request: Request, failure: Failure) -> Reply:
+        status = failure.status or (504 if failure.reason == "timeout" else 500)
+        return Reply.of(status, json.dumps(self.error_body(status, failure)).encode(), retry_headers(failure))
+
+    def piece(self, event: bytes) -> Piece | None:
+        try:
+            return self.read_piece(sse.data(event))
+        except MISSHAPEN:
+            return None
+
+    def outcome(self, status: int | None, body: bytes) -> Outcome:
+        if status is None:
+            return NOTHING
+        try:
+            if status < 300 and sse.is_stream(body):
+                return self.read_stream([data for event in sse.split(body) if (data := sse.data(event))])
+            whole = parsed(body)
+            if status >= 300 or whole.get("error"):
+                return Outcome(status=status, text=error_text(whole), error=True)
+            return self.read_whole(whole)
+        except MISSHAPEN:
+            return Outcome(status=status, text=body.decode(errors="replace"), error=status >= 300, whole=False)
+
+    def reply(self, turn: Outcome, request: JsonObject) -> Reply:
+        """A provider's answer to `request`, streamed if that was asked for."""
+        if request.get("stream"):
+            return Reply(200, {"content-type": sse.CONTENT_TYPE}, each(list(self.write_stream(turn, request))))
+        return Reply.of(200, json.dumps(self.write_whole(turn, request)).encode())
+
+    def with_results(self, body: bytes, results: Mapping[tuple[str, int], Outcome]) -> bytes:
+        """A request with some tool results replaced, each named by call id and occurrence."""
+        request, seen, changed = json.loads(body), dict[str, int](), False
+        for call_id, slot in self.result_slots(request):
+            seen[call_id] = seen.get(call_id, 0) + 1
+            if result := results.get((call_id, seen[call_id])):
+                self.put_result(slot, result.text, result.error)
+                changed = True
+        return json.dumps(request).encode() if changed else body
+
+
+def retry_headers(failure: Failure) -> dict[str, str]:
+    if failure.retry_after is None:
+        return {}
+    return {
+        "retry-after": str(math.ceil(failure.retry_after)),
+        "retry-after-ms": str(round(failure.retry_after * 1000)),
+    }
+
+
+def error_text(body: JsonObject) -> str:
+    error = body.get("error") or body
+    return str(error.get("message", json.dumps(error))) if isinstance(error, dict) else str(error)
+
+
+def text_of(content: Json) -> str:
+    """The text of a message's content. A part that is not text, such as an image, shows as its type."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list):
+        return "\n".join(map(text_of, content))
+    if isinstance(content, dict) and "type" in content:
+        return str(content.get("text", content.get("refusal", f"[{content['type']}]")))
+    return json.dumps(content)
+
+
+def fragments(text: str) -> list[str]:
+    """`text` in the small pieces that a stream brings, and never more than a few dozen."""
+    size = max(8, len(text) // 32)
+    return [text[start : start + size] for start in range(0, len(text), size)]

@@ -1,0 +1,20 @@
+"""The result of a tool inside the agent, as the model is told it."""
+
+from faultkeep.core.conversation import NOTHING, Outcome
+from faultkeep.core.exchange import Failure, Reply, Request
+
+
+class Unrouted:
+    name = "conversation"
+
+    def reply(self, text: str, *, error: bool) -> Reply:
+        return Reply.of(500 if error else 200, text.encode(errors="replace"), {"content-type": "text/plain"})
+
+    def failure(self, request: Request, failure: Failure) -> Reply:
+        return self.reply(f"Error: {failure.message}", error=True)
+
+    def outcome(self, status: int | None, body: bytes) -> Outcome:
+        return NOTHING if status is None else Outcome(text=body.decode(errors="replace"), error=status >= 300)
+
+    def with_result(self, body: bytes, text: str) -> Reply:
+        return self.reply(text, error=False)

@@ -1,0 +1,245 @@
+"""One trial: restore, a step for every call, judge, release."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError, ApplicationError, FailureError, TimeoutError
+
+from faultkeep.core.errors import require_format
+from faultkeep.core.evidence import Closing
+from faultkeep.core.step import Arrival
+from faultkeep.core.verdict import Judgement
+from faultkeep.engine import orders
+from faultkeep.engine.frontier import Frontier, Pending
+from faultkeep.engine.gate import Score
+from faultkeep.engine.orders import (
+    Batch,
+    EpochOrder,
+    JudgeOrder,
+    Mode,
+    Restored,
+    RestoreOrder,
+    StepOrder,
+    Stepped,
+    TrialOrder,
+)
+from faultkeep.workflows.policies import BUGS, LEASE, ONCE, PERSISTENTLY, UNBOUNDED, VERDICT, history_is_long, summary
+
+MOST_RESTARTS = 3
+# Epochs in a row that settle nothing new. A lost worker costs one, and an error more, as it is likelier to recur.
+_MOST_FRUITLESS, _ERROR_COST = 12, 4
+
+
+@workflow.defn(name=orders.TRIAL, failure_exception_types=BUGS)
+class TrialWorkflow:
+    @workflow.init
+    def __init__(self, order: TrialOrder) -> None:
+        require_format("this trial", order.format, orders.FORMAT)
+        self._order, self._state = order, order.state.model_copy(deep=True)
+        self._grants = 0
+
+    @workflow.signal(name=orders.ARRIVED)
+    def arrived(self, batch: Batch) -> None:
+        state = self._state
+        if batch.epoch == state.epoch:
+            state.inbox |= {place: call for place, call in enumerate(batch.calls, batch.first) if place >= state.taken}
+
+    @workflow.signal(name=orders.HALT)
+    def halt(self, reason: str) -> None:
+        self._state.stopped = self._state.stopped or reason
+
+    @workflow.signal(name=orders.GRANT)
+    def grant(self) -> None:
+        self._grants += 1
+
+    @workflow.run
+    async def run(self, order: TrialOrder) -> Score:
+        try:
+            cut_short = await self._live()
+        except asyncio.CancelledError:
+            cut_short = "the trial was cancelled"
+        released = asyncio.create_task(self._release(self._state.epoch, self._state.queue))
+        try:
+            judgement = await workflow.execute_activity(
+                orders.JUDGE,
+                JudgeOrder(cut_short=cut_short),
+                result_type=Judgement,
+                start_to_close_timeout=UNBOUNDED,
+                heartbeat_timeout=LEASE,
+                retry_policy=PERSISTENTLY,
+                summary="judge the evidence",
+            )
+        except ActivityError:
+            judgement = Judgement(verdict="unknown")
+        await released
+        workflow.upsert_memo({"verdict": judgement.verdict, "reason": judgement.reason[:500]})
+        if order.searchable:
+            workflow.upsert_search_attributes([VERDICT.value_set(judgement.verdict)])
+        return Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
+
+    async def _live(self) -> str:
+        """Go through epochs until one ends well. Returns why the trial was cut short, if it was."""
+        state, reason, lost = self._state, "", list[Arrival]()
+        mode: Mode = "start"
+        while not state.stopped:
+            try:
+                if not state.queue:
+                    await self._restore(mode, reason, lost)
+                return "" if await self._attend() else state.stopped
+            except ActivityError as error:
+                kind, reason = _cause(error)
+            if kind == orders.UNDECIDABLE:
+                return reason
+            state.fruitless += {orders.WORKER_LOST: 1, orders.DIVERGED: 0}.get(kind, _ERROR_COST)
+            if state.fruitless >= _MOST_FRUITLESS:
+                return reason
+            if kind == orders.DIVERGED and state.restarts >= MOST_RESTARTS:
+                return f"the trial was started again {MOST_RESTARTS} times, and then: {reason}"
+            # Calls lost with an epoch stay lost until a restore has dealt with them.
+            lost = [*([] if state.queue else lost), *state.frontier.crash()]
+            if kind != orders.WORKER_LOST:
+                await self._release(state.epoch, state.queue)
+            if kind == orders.DIVERGED:
+                state.frontier, state.restarts, mode = Frontier(), state.restarts + 1, "restart"
+            elif state.queue:
+                mode = "resume"
+            state.queue = ""
+        return state.stopped
+
+    async def _restore(self, mode: Mode, reason: str, lost: list[Arrival]) -> None:
+        order, state = self._order, self._state
+        state.epoch, state.inbox, state.taken = state.epoch + 1, {}, 0
+        holes = tuple(hole.call for hole in state.frontier.holes.values())
+        restored = await workflow.execute_activity(
+            orders.RESTORE,
+            RestoreOrder(
+                submission=order.submission,
+                slot=order.slot,
+                epoch=state.epoch,
+                mode=mode,
+                reason=reason,
+                lost=tuple(lost),
+                holes=holes,
+            ),
+            result_type=Restored,
+            start_to_close_timeout=UNBOUNDED,
+            heartbeat_timeout=LEASE,
+            retry_policy=ONCE,
+            summary="fresh world, start the agent" if mode == "start" else summary(f"{mode}: {reason}"),
+        )
+        state.queue = restored.queue
+
+    async def _attend(self) -> bool:
+        """Run a step for each call until the agent has ended. False if the trial was halted first."""
+        state = self._state
+        agent = self._on_worker(orders.ATTEND, EpochOrder(epoch=state.epoch), Closing, "the agent, until it ends")
+        steps: list[asyncio.Task[None]] = []
+        continuing = False
+
+        def can_take() -> bool:
+            # Steps that always overlap would leave no quiet moment to continue as new, so one is made.
+            return state.taken in state.inbox and not (steps and history_is_long(8))
+
+        def has_news() -> bool:
+            agent_news = agent.done() and (not steps or agent.exception() is not None)
+            return bool(state.stopped) or agent_news or can_take() or any(step.done() for step in steps)
+
+        try:
+            while True:
+                await workflow.wait_condition(has_news)
+                for step in [step for step in steps if step.done()]:
+                    steps.remove(step)
+                    step.result()
+                if agent.done() and agent.result() and not steps:
+                    return True
+                if state.stopped:
+                    return False
+                if not steps and not agent.done() and history_is_long():
+                    continuing = True
+                    workflow.continue_as_new(self._order.but(state=state))
+                while can_take():
+                    steps.append(asyncio.create_task(self._step(self._take())))
+        finally:
+            for task in (*steps, *([] if continuing else [agent])):
+                task.add_done_callback(_ignore)
+                task.cancel()
+
+    def _take(self) -> Pending:
+        order, state = self._order, self._state
+        call = state.inbox.pop(state.taken)
+        state.taken += 1
+        hole = state.frontier.holes.pop(call.number, None)
+        decision = (
+            hole.decision
+            if hole
+            else state.frontier.cursor.decide(order.plan, call, f"{order.seed}/{order.slot.label}")
+        )
+        state.frontier.pending[call.number] = pending = Pending(call=call, decision=decision)
+        return pending
+
+    async def _step(self, pending: Pending) -> None:
+        call, state, budget = pending.call, self._state, self._order.budget
+        if call.boundary == "model" and (budget.model_calls or budget.tokens):
+            await self._tell_run(orders.REQUEST, self._order.slot.label)
+            while not self._grants:
+                await workflow.wait_condition(lambda: self._grants > 0)
+            self._grants -= 1
+        faults = {rule: self._order.plan[rule].kind for rule in pending.decision.hits}
+        text = f"{call.number}. " + (f"{' + '.join(faults.values())} on " if faults else "") + call.label
+        stepped: Stepped = await self._on_worker(
+            orders.STEP, StepOrder(epoch=state.epoch, number=call.number, faults=faults), Stepped, summary(text)
+        )
+        settled = state.frontier.highest_settled
+        state.frontier.record(stepped.step)
+        if state.frontier.highest_settled > settled:
+            state.fruitless = 0
+        if stepped.next:
+            self.arrived(stepped.next)
+        if budget.tokens and stepped.step.tokens:
+            await self._tell_run(orders.SPENT, stepped.step.tokens)
+
+    async def _tell_run(self, signal: str, value: object) -> None:
+        try:
+            await workflow.get_external_workflow_handle(self._order.submission.run).signal(signal, value)
+        except FailureError:
+            self.halt("the run that holds the budget has ended")
+
+    async def _release(self, epoch: int, queue: str) -> None:
+        if queue:
+            # A dead worker has released everything already.
+            with suppress(ActivityError):
+                await self._on_worker(
+                    orders.RELEASE, EpochOrder(epoch=epoch), None, "stop processes, remove the world", queue
+                )
+
+    def _on_worker(
+        self, name: str, order: object, result: type | None, text: str, queue: str = ""
+    ) -> "workflow.ActivityHandle[Any]":
+        """Start an activity on the worker that holds the agent. It is attempted once."""
+        return workflow.start_activity(
+            name,
+            order,
+            result_type=result,
+            task_queue=queue or self._state.queue,
+            schedule_to_start_timeout=LEASE,
+            start_to_close_timeout=UNBOUNDED,
+            heartbeat_timeout=LEASE,
+            retry_policy=ONCE,
+            cancellation_type=workflow.ActivityCancellationType.ABANDON,
+            summary=text,
+        )
+
+
+def _cause(error: ActivityError) -> tuple[str, str]:
+    cause = error.cause
+    if isinstance(cause, ApplicationError):
+        return cause.type or "", cause.message
+    return orders.WORKER_LOST, "the worker was lost" if isinstance(cause, TimeoutError) else "the worker was stopped"
+
+
+def _ignore(task: "asyncio.Future[Any]") -> None:
+    """Whatever else fails with an epoch is no news."""
+    if not task.cancelled():
+        task.exception()

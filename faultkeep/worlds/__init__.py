@@ -1,0 +1,1 @@
+"""The state that an agent acts on."""

@@ -1,0 +1,51 @@
+"""Making a database from the user's seed, which is only ever read."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from faultkeep.core.errors import Unavailable
+from faultkeep.host.files import decode
+from faultkeep.worlds.sqlite.tables import connect
+
+_HEADER = b"SQLite format 3\0"
+
+
+class BadSeed(Unavailable):
+    def __init__(self, seed: Path, cause: object, line: int | None = None) -> None:
+        super().__init__(f"{seed.name}{f':{line}' if line else ''} is not a usable SQL script or database: {cause}")
+
+
+def plant(seed: Path, path: Path) -> None:
+    """Create the database at `path` from a SQL script or a database file."""
+    try:
+        with seed.open("rb") as file:
+            is_database = file.read(len(_HEADER)) == _HEADER
+        # Opening the seed itself could write beside it, so its bytes are copied, with any unmerged log.
+        for suffix in ("", "-wal", "-journal") if is_database else ():
+            if Path(f"{seed}{suffix}").exists():
+                shutil.copyfile(f"{seed}{suffix}", f"{path}{suffix}")
+        with closing(connect(path)) as connection:
+            connection.execute("PRAGMA synchronous = OFF")
+            if not is_database:
+                _run(seed, decode(seed.read_bytes()), connection)
+            connection.execute("SELECT count(*) FROM sqlite_master")
+    except (sqlite3.Error, UnicodeDecodeError, ValueError) as error:
+        raise BadSeed(seed, error) from error
+
+
+def _run(seed: Path, script: str, connection: sqlite3.Connection) -> None:
+    start = end = 0
+    while start < len(script):
+        end = script.find(";", end) + 1 or len(script)
+        statement = script[start:end]
+        if end < len(script) and not sqlite3.complete_statement(statement):
+            continue
+        try:
+            connection.execute(statement).fetchall()
+        except sqlite3.Error as error:
+            line = script.count("\n", 0, end - len(statement.lstrip())) + 1
+            raise BadSeed(seed, error, line) from error
+        start = end
+    connection.commit()
