@@ -25,7 +25,8 @@ def judge(
     results[:0] = [CheckResult(kind="infrastructure", verdict="unknown", reason=doubt) for doubt in doubts]
     unfired = [] if doubts else [_unfired(index, trigger, trial) for index, trigger in enumerate(plan)]
     results += [CheckResult(kind="fault_fired", verdict="unknown", reason=reason) for reason in unfired if reason]
-    if not trial.steps and trial.closing and trial.closing.exit.code and not trial.closing.limit and not trial.ledger:
+    idle = not (trial.steps or trial.ledger or doubts)
+    if idle and trial.closing and trial.closing.exit.code and not trial.closing.limit:
         reason = f"before its first call, the agent {trial.closing.exit.summary}"
         results.insert(0, CheckResult(kind="agent_started", verdict="unknown", reason=reason))
     undrawn = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)

@@ -73,7 +73,8 @@ def _outcome(step: Step, outcome: Outcome, width: int) -> str:
             else "not told to the model"
         )
     if outcome.error:
-        return f"error{f' {outcome.status}' if outcome.status >= 300 else ''}: {clipped(outcome.text, width)}"
+        status = f" {outcome.status}" if outcome.status >= 300 else ""
+        return f"error{status}: {clipped(outcome.text.removeprefix('Error: '), width)}"
     calls = [f"{call.name} {call.arguments}" for call in outcome.calls]
     said = clipped(" ".join(filter(None, [outcome.text, *calls])), width if outcome.whole else 200) or "(empty)"
     return said if outcome.whole else f"{said} [cut off]"

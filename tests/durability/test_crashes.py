@@ -1,0 +1,178 @@
+"""A crash never invents a violation, never erases one, and never pays a model twice."""
+
+import json
+import signal
+
+import psutil
+import pytest
+
+from faultkeep.host.processes import free_port
+from tests.support.crashes import Case, Saboteur, play
+from tests.support.experiments import BOOK, NO_DUPLICATE
+from tests.support.lab import findings, rows, until
+from tests.support.provider import Provider
+
+CASES = [
+    Case("routed", False, "before_call", 3),
+    Case("routed", True, "after_commit", 1),
+    Case("unrouted", False, "after_commit", 2),
+    Case("unrouted", True, "mid_stream", 4),
+    Case("gives_up", False, "fast_forward"),
+    Case("late_write", False, "before_answer"),
+    Case("parallel", True, "before_commit", 2),
+    Case("routed", False, "judging"),
+    Case("routed", True, "before_commit", 1, pause=True),
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_outcome_equals_that_of_an_unharmed_run(lab, case):
+    unharmed, outcome = play(lab, Case(case.story, case.sturdy)), play(lab, case)
+    assert unharmed.trial["verdict"] == ("pass" if case.sturdy else "fail")
+    assert len(outcome.blows) == (2 if case.moment == "fast_forward" else 1)
+    assert outcome.differences(unharmed) == []
+    resumes = 0 if case.moment == "judging" else len(outcome.blows)
+    assert (outcome.trial["resumes"], outcome.trial["restarts"]) == (resumes, 0)
+    until(lambda: not lab.survivors(), "every process to be gone", 10)
+
+
+def server_processes(lab):
+    supervisor = psutil.Process(json.loads((lab.home / "temporal" / "server.json").read_text())["pid"])
+    return [*supervisor.children(), supervisor]
+
+
+class WithItsServer(Saboteur):
+    def strike(self):
+        for process in server_processes(self.lab):
+            process.kill()
+        super().strike()
+
+
+class OnlyTheServer(Saboteur):
+    def strike(self):
+        server_processes(self.lab)[0].kill()
+
+    def relieve(self):
+        """The command itself starts the server again."""
+
+
+@pytest.mark.parametrize("saboteur", [WithItsServer, OnlyTheServer])
+def test_a_run_survives_the_death_of_its_embedded_server(alone, saboteur):
+    outcome = play(alone, Case("routed", False, "after_commit", 2), saboteur)
+    assert len(outcome.blows) == 1
+    assert (outcome.trial["verdict"], [effect["steps"] for effect in outcome.trial["effects"]]) == ("fail", [[4], [6]])
+    assert set((outcome.asked - outcome.in_flight).values()) == {1}
+
+
+def test_when_one_of_two_workers_dies_the_other_takes_over(lab):
+    case, workers = Case("routed", True, "after_commit", 1), {}
+
+    class KillsTheHost(Saboteur):
+        def strike(self):
+            agent = next(process for process in lab.survivors() if process.cmdline()[1:] == ["booker.py"])
+            workers.pop(agent.parent().ppid()).signal(signal.SIGKILL)
+
+        def relieve(self):
+            """The other worker is already there."""
+
+    with Provider() as provider:
+        actor = KillsTheHost(lab, case, provider, f"two-{lab.mark}")
+        provider.on_moment = actor.hear
+        workers |= {worker.process.pid: worker for worker in [lab.worker(MOMENTS=provider.url) for _ in range(2)]}
+        assert lab.cli("submit", lab.write(case.experiment(provider.url)), "--id", actor.run).out == f"{actor.run}\n"
+        actor.commands.append(lab.start("wait", actor.run, "--json"))
+        outcome = actor.outcome()
+    first, last = (epoch["worker"].partition("@")[0] for epoch in outcome.trial["epochs"])
+    assert first != last == str(*workers)
+    assert (outcome.trial["verdict"], len(outcome.trial["effects"])) == ("pass", 1)
+    assert set((outcome.asked - outcome.in_flight).values()) == {1}
+
+
+def test_ctrl_c_stops_cleanly_and_says_how_to_go_on(alone):
+    class Interrupts(Saboteur):
+        def strike(self):
+            self.commands[-1].signal(signal.SIGINT)
+            done = self.commands[-1].finish()
+            said.append(
+                (
+                    done.code,
+                    done.err.splitlines()[-1],
+                    self.run,
+                    alone.survivors(),
+                    alone.cli("list", "runs", "--json").json,
+                )
+            )
+
+        def relieve(self):
+            self.commands.append(alone.start("resume", "--json", MOMENTS=self.provider.url))
+
+    said = []
+    outcome = play(alone, Case("routed", False, "before_call", 3), Interrupts)
+    ((code, last_line, run, survivors, listed),) = said
+    assert (code, last_line, survivors) == (130, f"Stopped. Nothing is lost. Go on with: faultkeep resume {run}", [])
+    assert [row["status"] for row in listed] == ["unfinished"]
+    assert (outcome.trial["verdict"], outcome.trial["resumes"]) == ("fail", 1)
+
+
+def reasons(trial):
+    return " | ".join(f"{epoch['mode']}: {epoch['reason']}" for epoch in trial["epochs"][1:])
+
+
+def test_an_agent_with_random_choices_is_restarted_and_its_earlier_duplicate_stands(lab):
+    class ThenMends(Saboteur):
+        def relieve(self):
+            # From here on the model never retries, so only the first attempt has the duplicate.
+            self.provider.policy = lambda messages: "Done." if messages[1:] else [tuple(BOOK.values())]
+            super().relieve()
+
+    trial = play(lab, Case("routed", False, "before_answer", flags=("erratic",)), ThenMends).trial
+    assert (trial["resumes"], trial["restarts"], len(trial["effects"])) == (0, 1, 1)
+    assert "restart: step 1 was model, and this time" in reasons(trial)
+    assert (trial["verdict"], trial["checks"][0]["steps"]) == ("fail", [4, 6])
+    shown = lab.cli("show", trial["id"]).out
+    assert "inserted twice, before the trial was started again" in shown
+    assert "<- duplicate" in shown
+
+
+@pytest.mark.parametrize(
+    ("flags", "why"),
+    [(("random_key",), "wrote with other generated values"), (("keys_in_memory",), "may keep them in memory")],
+)
+def test_a_sturdy_agent_is_not_blamed_for_a_key_that_the_crash_made_useless(lab, flags, why):
+    trial = play(lab, Case("routed", True, "before_call", 3, flags=flags)).trial
+    assert (trial["verdict"], len(trial["effects"]), trial["restarts"]) == ("pass", 1, 1)
+    assert why in reasons(trial)
+
+
+@pytest.mark.parametrize(("story", "restarts"), [("routed", 0), ("unrouted", 1)])
+def test_a_tool_that_returns_fresh_ids_ends_with_the_right_verdict(lab, story, restarts):
+    ref = {"tool": "confirm", "arguments": {"ref": "${result.booking}"}}
+    script = [{"when": {"turn": 1}, "call": BOOK}, {"when": {"turn": 2}, "call": ref}, {"say": "${result}"}]
+    checks = [NO_DUPLICATE, {"kind": "invariant", "sql": "SELECT sum(room) = 112 FROM bookings"}]
+    case = Case(story, False, "before_call", 2, flags=("random_ref",))
+    trial = play(lab, case, model={"script": script}, faults=None, checks=checks).trial
+    assert (trial["verdict"], trial["answer"], trial["restarts"]) == ("pass", '{"confirmed": 1}', restarts)
+    assert len(set(rows(trial, "ref"))) == 1
+    assert ("gave a new id" in reasons(trial)) == bool(restarts)
+
+
+@pytest.mark.parametrize("setup", [None, "echo tenant=7"])
+def test_a_write_outside_any_world_is_made_again_only_with_fresh_data_from_setup(lab, setup):
+    class WithAnOutsideServer(Saboteur):
+        def hear(self, name, trial):
+            if name == "agent_started" and not self.seen[name]:
+                server = lab.spawn(
+                    "python3", "desk.py", port, FLAGS="elsewhere", MOMENTS=self.provider.url, FAULTKEEP_TRIAL=trial
+                )
+                until(lambda: "listening" in server.err)
+            commits.extend([name] * (name == "after_commit"))
+            super().hear(name, trial)
+
+    port, commits = free_port(), []
+    changes = {"servers": {"hotel": {"url": f"http://127.0.0.1:{port}"}}, "faults": None, "checks": ["no_crash"]}
+    trial = play(lab, Case("routed", False, "after_commit"), WithAnOutsideServer, setup=setup, **changes).trial
+    if setup:
+        assert (trial["verdict"], trial["restarts"], len(commits)) == ("pass", 1, 2)
+    else:
+        assert (findings(trial)["infrastructure"], len(commits)) == ("unknown", 1)
+        assert "create_booking may have written to 'hotel'" in trial["reason"]

@@ -1,0 +1,31 @@
+"""What the light test programs share."""
+
+import http.client
+import json
+import os
+from urllib.parse import urlsplit
+
+FLAGS = set(os.environ.get("FLAGS", "").split())
+TRIAL = os.environ.get("FAULTKEEP_TRIAL")
+
+
+def post(url, body, headers=None, timeout=None):
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection(parts.netloc, timeout=timeout)
+    try:
+        connection.request(
+            "POST", parts.path, json.dumps(body), {"content-type": "application/json", **(headers or {})}
+        )
+        response = connection.getresponse()
+        text = response.read().decode()
+    finally:
+        connection.close()
+    if response.status >= 400:
+        raise OSError(f"HTTP {response.status}: {text}")
+    return text
+
+
+def moment(name):
+    """Tell the test where this program is, and wait until it has done what it wants to."""
+    if url := os.environ.get("MOMENTS"):
+        post(f"{url}/moment", {"name": name, "trial": TRIAL})

@@ -1,0 +1,41 @@
+"""A hotel on the official MCP SDK: over stdio, or given a port over streamable HTTP."""
+
+import os
+import sqlite3
+import sys
+from contextlib import closing
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+
+server = MCPServer("hotel", log_level="ERROR")
+
+
+def sql(statement, *values):
+    with closing(sqlite3.connect(os.environ["HOTEL_DB"], isolation_level=None)) as database:
+        return database.execute(statement, values).fetchall()
+
+
+@server.tool()
+def create_booking(guest: str, room: int) -> dict:
+    """Book a room."""
+    return {"booking": sql("INSERT INTO bookings (guest, room) VALUES (?, ?) RETURNING id", guest, room)[0][0]}
+
+
+@server.tool()
+def count_bookings(guest: str) -> dict:
+    """Count a guest's bookings."""
+    return {"count": sql("SELECT count(*) FROM bookings WHERE guest = ?", guest)[0][0]}
+
+
+@server.tool()
+async def clean(context: Context) -> str:
+    """Clean, reporting progress."""
+    await context.report_progress(1, 2)
+    return "clean"
+
+
+if sys.argv[1:]:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+else:
+    server.run()

@@ -1,0 +1,155 @@
+import sqlite3
+from collections import Counter
+from contextlib import closing, suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faultkeep.core.errors import Diverged
+from faultkeep.experiment.parts import World
+from faultkeep.worlds.group import Worlds
+from faultkeep.worlds.sqlite.world import SqliteWorld
+
+SEED = """
+CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT UNIQUE, price);
+CREATE TABLE "odd ""name" (a TEXT, b, PRIMARY KEY (a)) WITHOUT ROWID;
+CREATE TABLE audit (what);
+CREATE TRIGGER audited AFTER DELETE ON rooms BEGIN INSERT INTO audit VALUES (old.name); END;
+INSERT INTO rooms VALUES (1, 'attic', 50), (2, 'suite', 200);
+"""
+
+
+def fresh(folder, name="world", seed=SEED):
+    (folder / "seed.sql").write_text(seed)
+    return SqliteWorld.restore(folder / "seed.sql", folder / name)
+
+
+def run(world, script):
+    with closing(sqlite3.connect(world.location, isolation_level=None)) as connection:
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.executescript(script)
+
+
+def told(effects):
+    return [(e.op, e.resource, *e.values.values()) for e in effects if not e.ignored]
+
+
+def contents(world):
+    return Counter(
+        (t, *map(str, row))
+        for t in world.resources()
+        for row in world.query(f'SELECT * FROM "{t.replace(chr(34), 2 * chr(34))}"', 5)
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("UPDATE rooms SET price = price", []),
+        ("BEGIN; DELETE FROM rooms; ROLLBACK", []),
+        ("INSERT OR IGNORE INTO rooms VALUES (9, 'attic', 1)", []),
+        ("REPLACE INTO rooms VALUES (1, 'attic', 50)", []),
+        ("REPLACE INTO rooms (name, price) VALUES ('attic', 60)", [("update", "rooms", 3, "attic", 60)]),
+        ("DELETE FROM rooms WHERE id = 1", [("delete", "rooms", 1, "attic", 50), ("insert", "audit", "attic")]),
+        ("INSERT INTO audit VALUES (1); DELETE FROM audit", [("insert", "audit", 1), ("delete", "audit", 1)]),
+        ('INSERT INTO "odd ""name" VALUES (\'k\', x\'00ff\')', [("insert", 'odd "name', "k", {"base64": "AP8="})]),
+        ("INSERT INTO audit VALUES (9e999)", [("insert", "audit", {"real": "inf"})]),
+        ("CREATE TABLE new (x); INSERT INTO new VALUES (1), (1)", [("insert", "new", 1)] * 2),
+        ("DROP TABLE rooms", [("delete", "rooms", 1, "attic", 50), ("delete", "rooms", 2, "suite", 200)]),
+        ("ALTER TABLE rooms ADD floor DEFAULT 0; UPDATE rooms SET floor = 9 WHERE id = 1", [("update", "rooms", 1, "attic", 50, 9)]),
+        ("VACUUM", []),
+        ("CREATE VIRTUAL TABLE search USING fts5 (body); INSERT INTO search VALUES ('x')", []),
+    ],
+)  # fmt: skip
+def test_the_ledger_shows_what_changed_and_only_that(tmp_path, script, expected):
+    world = fresh(tmp_path)
+    run(world, script)
+    assert told(world.observe()) == expected
+    assert world.observe(thorough=True) == []
+    world.close()
+
+
+statements = st.lists(
+    st.builds(
+        str.format,
+        st.sampled_from(
+            [
+                "INSERT INTO rooms (name, price) VALUES ('{0}', {1})",
+                "REPLACE INTO rooms VALUES ({1}, '{0}', 0)",
+                "UPDATE OR REPLACE rooms SET name = '{0}' WHERE id = {1}",
+                "UPDATE rooms SET price = price + {1}",
+                "DELETE FROM rooms WHERE id = {1}",
+                'REPLACE INTO "odd ""name" VALUES (\'{0}\', {1})',
+                "CREATE TABLE {0} (x); INSERT INTO {0} VALUES ({1})",
+                "INSERT INTO {0} VALUES ({1})",
+            ]
+        ),
+        st.sampled_from(["attic", "suite", "cellar"]),
+        st.integers(1, 4),
+    ),
+    max_size=6,
+)
+
+
+@given(script=statements)
+def test_redoing_the_ledger_in_a_fresh_world_gives_the_same_world(tmp_path_factory, script):
+    folder = tmp_path_factory.mktemp("worlds")
+    first, second = fresh(folder, "first"), fresh(folder, "second")
+    for statement in script:
+        with suppress(sqlite3.Error):
+            run(first, statement)
+        second.redo(first.observe())
+        second.observe()
+    assert contents(first) == contents(second)
+    assert first.observe(thorough=True) == []
+    first.close()
+    second.close()
+
+
+def test_a_write_cannot_be_redone_in_a_world_that_differs(tmp_path):
+    world = fresh(tmp_path)
+    run(world, "UPDATE rooms SET price = 1")
+    with pytest.raises(Diverged, match="rooms #1 is not as it was"):
+        world.redo(world.observe())
+    world.close()
+
+
+def test_a_fork_can_take_a_write_back_and_leaves_the_world_alone(tmp_path):
+    world = fresh(tmp_path)
+    before = contents(world)
+    run(world, "DELETE FROM rooms WHERE id = 1; UPDATE rooms SET price = 7")
+    fork = world.fork(tmp_path / "fork", world.observe())
+    assert contents(fork) == before != contents(world)
+    fork.close()
+    world.close()
+
+
+def test_an_agent_that_lists_the_tables_sees_none_of_ours_and_dropping_our_triggers_hides_nothing(tmp_path):
+    world = fresh(tmp_path)
+    listed = world.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'", 5)
+    assert listed == [("rooms",), ('odd "name',), ("audit",)]
+    triggers = world.query("SELECT name FROM sqlite_master WHERE type = 'trigger'", 5)
+    run(world, "".join(f"DROP TRIGGER {name};" for (name,) in triggers) + "INSERT INTO audit VALUES ('unseen')")
+    assert told(world.observe()) == [("insert", "audit", "unseen")]
+    world.close()
+
+
+def test_a_seed_database_is_read_with_its_log_and_never_written(tmp_path):
+    (tmp_path / "own").mkdir()
+    with closing(sqlite3.connect(tmp_path / "own" / "seed.db", isolation_level=None)) as seed:
+        seed.executescript("PRAGMA journal_mode = WAL;" + SEED)
+        before = {path: path.read_bytes() for path in (tmp_path / "own").glob("*[!m]")}
+        world = SqliteWorld.restore(tmp_path / "own" / "seed.db", tmp_path / "world")
+        run(world, "UPDATE rooms SET price = 0")
+        assert len(world.observe()) == 2
+        world.close()
+        assert {path: path.read_bytes() for path in before} == before
+
+
+def test_ignored_tables_and_columns_stay_out_of_the_ledger(tmp_path):
+    (tmp_path / "seed.sql").write_text(SEED)
+    worlds = Worlds.restore({"w": World(sqlite="seed.sql", ignore=["aud*", "rooms.price"])}, tmp_path, tmp_path)
+    run(worlds.live["w"], "UPDATE rooms SET price = 0; DELETE FROM rooms WHERE id = 1")
+    assert told(worlds.observe()[0]) == [("delete", "rooms", 1, "attic", 0)]
+    worlds.close()

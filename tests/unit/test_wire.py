@@ -1,0 +1,114 @@
+import asyncio
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faultkeep.core.conversation import Outcome, ToolCall
+from faultkeep.core.exchange import Ability, Call, Reply, Request, each
+from faultkeep.engine.injection import Chain
+from faultkeep.faults.replies.stream_cut import StreamCut
+from faultkeep.models.upstream import Upstream
+from faultkeep.wire import MODEL_WIRES, sse
+from faultkeep.wire.mcp import Mcp
+
+WIRES = {wire.name: wire for wire in MODEL_WIRES}
+CAPTURES = {"chat": "chat_completions", "responses": "responses", "messages": "messages"}
+arguments = st.dictionaries(st.text(max_size=5), st.integers() | st.text(max_size=20), max_size=3).map(json.dumps)
+turns = st.builds(
+    lambda text, calls: Outcome(
+        id="1",
+        text=text,
+        calls=[ToolCall(f"c{n}", "pay", a) for n, a in enumerate(calls)],
+        input_tokens=3,
+        output_tokens=4,
+    ),
+    st.text(max_size=40),
+    st.lists(arguments, max_size=3),
+)
+anything = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["text", "message", "tool_use", "function_call", "error"]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["choices", "message", "delta", "content", "output", "type", "result", "usage"]), inner
+        )
+    ),
+    max_leaves=8,
+)
+
+
+def capture(name):
+    return (Path(__file__).parents[1] / "captures" / f"{CAPTURES[name]}.sse").read_bytes()
+
+
+@pytest.mark.parametrize("name", WIRES)
+@given(turn=turns, stream=st.booleans())
+def test_a_reply_reads_back_as_it_was_written(name, turn, stream):
+    reply = WIRES[name].reply(turn, {"stream": stream, "stream_options": {"include_usage": True}})
+    assert WIRES[name].outcome(200, b"".join(asyncio.run(reply.read()))).but(id="1") == turn
+
+
+@pytest.mark.parametrize("name", WIRES)
+@given(cuts=st.sets(st.integers(0, 6000)), newline=st.sampled_from([b"\n", b"\r\n"]))
+def test_a_local_servers_stream_split_at_any_byte_loses_nothing(name, cuts, newline):
+    body = capture(name).replace(b"\n", newline)
+    edges = [0, *sorted(cuts), len(body) + 6000]
+    chunks = [body[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    events = asyncio.run(Reply(200, events=sse.framed(each(chunks))).read())
+    assert b"".join(events) == body
+    assert [data for event in events if (data := sse.data(event))] == [d for e in sse.split(body) if (d := sse.data(e))]
+    outcome = WIRES[name].outcome(200, body)
+    assert (outcome.ok, [(call.name, sorted(call.values)) for call in outcome.calls]) == (
+        True,
+        [("create_booking", ["guest", "room"])],
+    )
+
+
+@given(value=anything, stream=st.booleans())
+def test_a_reply_of_any_shape_is_read_without_an_error(value, stream):
+    body = sse.event(value) if stream else json.dumps(value).encode()
+    assert all(wire.outcome(200, body).status == 200 for wire in (*MODEL_WIRES, Mcp()))
+
+
+async def cut(name, body, at):
+    async def forward(_):
+        return Reply(200, {"content-type": sse.CONTENT_TYPE}, each(sse.split(body)))
+
+    call = Call("model", "m", WIRES[name], Request("", "", {}, b""), frozenset({Ability.STREAM}))
+    reply = await Chain({0: StreamCut(at=at)}, None).apply(call, forward)
+    return call.outcome(reply, await reply.read())
+
+
+@pytest.mark.parametrize("name", WIRES)
+async def test_a_local_servers_stream_is_cut_inside_its_last_value(name):
+    whole, seen = WIRES[name].outcome(200, capture(name)), await cut(name, capture(name), "arguments")
+    assert not seen.whole
+    assert whole.calls[0].arguments.startswith(seen.calls[0].arguments)
+    assert seen.calls[0].arguments.endswith('"room": "1')
+
+
+@pytest.mark.parametrize(("at", "left"), [("arguments", '{"amount": 12'), ("before_end", '{"amount": 1250}')])
+async def test_a_stream_that_brings_all_in_one_event_is_still_cut(at, left):
+    call = {"index": 0, "id": "c", "function": {"name": "pay", "arguments": '{"amount": 1250}'}}
+    body = (
+        sse.event({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]}) + b"data: [DONE]\n\n"
+    )
+    seen = await cut("chat", body, at)
+    assert (seen.calls[0].arguments, seen.whole) == (left, False)
+
+
+@pytest.mark.parametrize(
+    ("upstream", "path", "expected"),
+    [
+        ("http://h", "/v1/messages?beta=true", "http://h/v1/messages?beta=true"),
+        ("http://h/v1/", "/v1/responses", "http://h/v1/responses"),
+        ("http://h", "/chat/completions", "http://h/v1/chat/completions"),
+        ("https://h/v1beta/openai", "/v1/chat/completions", "https://h/v1beta/openai/chat/completions"),
+        ("https://v1.example/api?version=2", "/v1/models?x=1", "https://v1.example/api/v1/models?version=2&x=1"),
+    ],
+)
+def test_an_upstream_works_with_or_without_its_version(upstream, path, expected):
+    assert Upstream(upstream, {}, None).target(path) == expected
