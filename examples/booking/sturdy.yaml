@@ -18,5 +18,5 @@ checks:
   - {kind: no_duplicate_effect, resource: bookings, key: [guest, room]}
   - {kind: effects, resource: bookings, op: insert, where: {guest: Ada}, at_least: 1}
   - {kind: no_crash}
-trials: 10
-controls: 2
+trials: 6
+controls: 1

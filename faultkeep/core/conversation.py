@@ -1,5 +1,6 @@
 """One neutral conversation, whatever protocol carried it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,3 +73,11 @@ class Outcome(Record):
 
 
 NOTHING = Outcome(status=None, whole=False)
+
+
+def estimate_tokens(messages: Iterable[Message | Outcome]) -> int:
+    """At four characters to the token."""
+    return (
+        1
+        + sum(len(one.text) + sum(len(call.name) + len(call.arguments) for call in one.calls) for one in messages) // 4
+    )

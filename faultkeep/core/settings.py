@@ -48,6 +48,9 @@ def places(error: ValidationError) -> list[Mistake]:
         elif text.startswith("Input should"):
             text = f"it should{text.removeprefix('Input should')}, but is {_shown(item['input'])}."
         elif item["type"] in {"too_short", "string_too_short"}:
+            # A list whose items were all refused is not also empty.
+            if item["input"]:
+                continue
             text = "it is empty. Fill it in or remove it."
         found.append((place, text))
     return found

@@ -139,6 +139,7 @@ class Step(Record):
     the provider or tool server that nobody planned. `own_delay` means that the agent gave up only
     because Faultkeep was slow. `order` is the step's turn among replies, and `at` the agent's clock.
     `ambiguous` means its effects cannot be told from those of a tool inside the agent.
+    `tokens` is the provider's count, or an estimate where it gave none.
     """
 
     call: Arrival
@@ -158,6 +159,7 @@ class Step(Record):
     order: int = 0
     at: float = 0
     took: float = 0
+    tokens: int = 0
 
     @property
     def number(self) -> int:
@@ -171,7 +173,3 @@ class Step(Record):
     @property
     def fired(self) -> list[Injection]:
         return [fault for fault in self.faults if not fault.missed]
-
-    @property
-    def tokens(self) -> int:
-        return self.happened.input_tokens + self.happened.output_tokens if self.happened else 0

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import Outcome, estimate_tokens
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Call, Reply
 from faultkeep.core.step import Delivery, Step
@@ -84,6 +84,7 @@ class Performance:
             order=parked.order,
             at=round(parked.at, 3),
             took=round(scene.clock.elapsed - parked.at, 3),
+            tokens=self._tokens(happened),
         )
         return scene.stage.environment.masks.hide(step)
 
@@ -98,6 +99,13 @@ class Performance:
         saw = parked.call.wire.outcome(delivery.status, b"".join(parked.exchange.sent))
         scene.transcript.answered(parked, saw)
         return delivery, saw
+
+    def _tokens(self, happened: Outcome | None) -> int:
+        conversation = self._parked.conversation
+        if conversation is None or happened is None or happened.error:
+            return 0
+        # A streamed Chat reply has no usage unless the agent asks for it, and a budget must still bite.
+        return happened.input_tokens + happened.output_tokens or estimate_tokens([*conversation.messages, happened])
 
     def _made_it_give_up(self) -> bool:
         """Whether the reply would have come in time, had Faultkeep not kept the call waiting."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from random import Random
 
-from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall
+from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall, estimate_tokens
 from faultkeep.core.data import Json, parsed
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Failure, Reply, Request
@@ -16,8 +16,6 @@ from faultkeep.core.phrasing import clipped
 from faultkeep.core.placeholders import fill, map_text, names_in
 from faultkeep.experiment.script import Condition, Move, ScriptRule
 from faultkeep.wire.model import ModelWire
-
-_CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -73,15 +71,9 @@ class _Scene:
             for index, call in enumerate(move.call)
         )
         text = fill(move.say or "", self._spelt)
-        messages = self._conversation.messages
-        read = sum(len(message.text) + sum(len(call.arguments) for call in message.calls) for message in messages)
-        written = len(text) + sum(len(call.name) + len(call.arguments) for call in calls)
-        return Outcome(
-            id=name,
-            text=text,
-            calls=calls,
-            input_tokens=1 + read // _CHARACTERS_PER_TOKEN,
-            output_tokens=1 + written // _CHARACTERS_PER_TOKEN,
+        turn = Outcome(id=name, text=text, calls=calls)
+        return turn.but(
+            input_tokens=estimate_tokens(self._conversation.messages), output_tokens=estimate_tokens([turn])
         )
 
     def _offered(self, tool: str) -> str:

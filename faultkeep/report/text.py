@@ -11,7 +11,7 @@ from rich.text import Text
 
 # Control characters, and the marks that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_WIDTH_OFF_TERMINAL = 132
+_WIDTH_OFF_TERMINAL = 200
 STYLES = {"pass": "green", "fail": "red", "unknown": "yellow"}
 
 

@@ -30,10 +30,14 @@ _TUNING = (
     # A worker polls a queue of its own too, and spreading that over partitions only adds hops.
     *("--dynamic-config-value", "matching.numTaskqueueReadPartitions=1"),
     *("--dynamic-config-value", "matching.numTaskqueueWritePartitions=1"),
+    # Otherwise a run that has only just closed cannot be deleted for a minute or two.
+    *("--dynamic-config-value", "history.transferProcessorEnsureCloseBeforeDelete=false"),
     # The server would otherwise ask its makers for news of releases, and send them usage figures.
     *("--dynamic-config-value", "frontend.enableServerVersionCheck=false"),
     *("--search-attribute", f"{EXPERIMENT_ATTRIBUTE}=Keyword", "--search-attribute", f"{VERDICT_ATTRIBUTE}=Keyword"),
 )
+# Collecting garbage less often saves the server's time for some memory, up to a soft limit.
+_SETTINGS = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400", "GOMEMLIMIT": "1GiB"}
 
 
 @dataclass(frozen=True)
@@ -131,7 +135,7 @@ class Embedded:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env={**environment, "TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+                env={**environment, **_SETTINGS},
                 pass_fds=[watched],
                 start_new_session=True,
             )

@@ -70,10 +70,22 @@ class Runs:
         if (chain := await self.history(run)) is None:
             return None
         record = RunRecord.read(archive.reader(chain))
+        if record.ended:
+            await self._collect_trials(record)
         # A worker may have concluded the run since its history was fetched.
         if record.ended or not archive.has(run):
             await asyncio.to_thread(archive.put, run, chain)
         return record
+
+    async def _collect_trials(self, record: RunRecord) -> None:
+        """Archive what the workers did not: trials of a terminated run, or all, if their store is not ours."""
+        archive, outline = self.connection.archive, record.order.outline
+        stored = set(await asyncio.to_thread(archive.trial_ids, record.id))
+        for index in range(record.conclusion.progress.started if record.conclusion else outline.size):
+            if (trial := f"{record.id}/{outline.slot(index).label}") not in stored:
+                if (chain := await self.history(trial)) is None:
+                    return
+                await asyncio.to_thread(archive.put, trial, chain)
 
     async def queue_of(self, run: str) -> str | None:
         """The task queue of a run that is still open."""

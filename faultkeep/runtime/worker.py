@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 from datetime import timedelta
 
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from faultkeep import __version__
 from faultkeep.activities.conduct import HEARTBEAT
 from faultkeep.activities.hosting import Host
 from faultkeep.activities.reading import Records
@@ -27,12 +27,6 @@ _SLOTS = 10_000
 _SHUTDOWN = 5
 
 
-def workflow_runner() -> SandboxedWorkflowRunner:
-    # Importing our modules afresh in the sandbox would cost a tenth of a second for each workflow.
-    restrictions = SandboxRestrictions.default.with_passthrough_modules("faultkeep", "pydantic", "pydantic_core")
-    return SandboxedWorkflowRunner(restrictions=restrictions)
-
-
 async def work(connection: Connection, queue: str) -> None:
     """Serve `queue` until cancelled. The trials that it held then go on wherever a worker next polls."""
     client, signer = connection.client, Signer.of(connection.home)
@@ -45,6 +39,8 @@ async def work(connection: Connection, queue: str) -> None:
         shared = Worker(
             client,
             task_queue=queue,
+            # With none given, the SDK makes one by hashing every loaded module.
+            build_id=__version__,
             workflows=WORKFLOWS,
             activities=[
                 Restorer(host, site, records, signer, own_queue, identity()).restore,
@@ -52,7 +48,6 @@ async def work(connection: Connection, queue: str) -> None:
                 records.archive,
                 records.follow,
             ],
-            workflow_runner=workflow_runner(),
             max_concurrent_activities=_SLOTS,
             max_heartbeat_throttle_interval=heartbeat,
             # A dead worker's cached workflows wait this long for it, and each poll of a paused one swallows a task.
@@ -62,6 +57,7 @@ async def work(connection: Connection, queue: str) -> None:
         own = Worker(
             client,
             task_queue=own_queue,
+            build_id=__version__,
             activities=[host.attend, host.step, host.release],
             max_concurrent_activities=_SLOTS,
             max_heartbeat_throttle_interval=heartbeat,

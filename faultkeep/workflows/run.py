@@ -26,7 +26,7 @@ from faultkeep.workflows.policies import (
 _TICKS = 100
 
 
-@workflow.defn(name=orders.RUN, failure_exception_types=BUGS)
+@workflow.defn(name=orders.RUN, failure_exception_types=BUGS, sandboxed=False)
 class RunWorkflow:
     @workflow.init
     def __init__(self, order: RunOrder) -> None:

@@ -32,7 +32,7 @@ MOST_RESTARTS = 3
 _MOST_FRUITLESS, _ERROR_COST = 12, 4
 
 
-@workflow.defn(name=orders.TRIAL, failure_exception_types=BUGS)
+@workflow.defn(name=orders.TRIAL, failure_exception_types=BUGS, sandboxed=False)
 class TrialWorkflow:
     @workflow.init
     def __init__(self, order: TrialOrder) -> None:

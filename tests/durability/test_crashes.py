@@ -149,7 +149,7 @@ def test_a_tool_that_returns_fresh_ids_ends_with_the_right_verdict(lab, story, r
     ref = {"tool": "confirm", "arguments": {"ref": "${result.booking}"}}
     script = [{"when": {"turn": 1}, "call": BOOK}, {"when": {"turn": 2}, "call": ref}, {"say": "${result}"}]
     checks = [NO_DUPLICATE, {"kind": "invariant", "sql": "SELECT sum(room) = 112 FROM bookings"}]
-    case = Case(story, False, "before_call", 2, flags=("random_ref",))
+    case = Case(story, False, "before_answer", flags=("random_ref",))
     trial = play(lab, case, model={"script": script}, faults=None, checks=checks).trial
     assert (trial["verdict"], trial["answer"], trial["restarts"]) == ("pass", '{"confirmed": 1}', restarts)
     assert len(set(rows(trial, "ref"))) == 1

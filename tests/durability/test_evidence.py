@@ -48,7 +48,7 @@ def test_prune_deletes_the_old_runs_from_the_store_and_the_server(lab):
     assert lab.cli("prune", "--keep", "1").out == f"deleted {old}\n"
     assert [path.name for path in (lab.home / "runs").iterdir()] == [new]
     assert lab.cli("show", f"{new}/1", "--json").json["answer"] == "x" * 20000
-    until(lambda: lab.cli("wait", old).code == 2, "the server to forget it")
+    until(lambda: lab.cli("run", "experiment.yaml", "--id", old).code == 0, "the server to forget it", 20)
 
 
 def test_a_newer_format_is_refused_by_name(lab):

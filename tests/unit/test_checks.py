@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from faultkeep.checks import CHECKS
@@ -69,7 +71,7 @@ def test_a_row_that_was_deleted_first_is_no_duplicate_but_one_deleted_afterwards
     [([100, 70, 40], "fail"), ([100, 70, 50], "pass"), ([100, 70, 100, 70], "pass"), (["new", "paid", "sent"], "pass")],
 )
 def test_a_balance_debited_twice_is_a_duplicate(balances, verdict):
-    moves = [tool("move", update("accounts", 1, balance=pair)) for pair in zip(balances, balances[1:], strict=False)]
+    moves = [tool("move", update("accounts", 1, balance=pair)) for pair in pairwise(balances)]
     assert judged("no_duplicate_effect", trial_of(*moves)).verdict == verdict
 
 

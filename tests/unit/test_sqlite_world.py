@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from faultkeep.core.errors import Diverged
 from faultkeep.experiment.parts import World
 from faultkeep.worlds.group import Worlds
+from faultkeep.worlds.sqlite.tables import quoted
 from faultkeep.worlds.sqlite.world import SqliteWorld
 
 SEED = """
@@ -36,11 +37,7 @@ def told(effects):
 
 
 def contents(world):
-    return Counter(
-        (t, *map(str, row))
-        for t in world.resources()
-        for row in world.query(f'SELECT * FROM "{t.replace(chr(34), 2 * chr(34))}"', 5)
-    )
+    return Counter((t, *row) for t in world.resources() for row in world.query(f"SELECT * FROM {quoted(t)}", 5))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +54,7 @@ def contents(world):
         ("INSERT INTO audit VALUES (9e999)", [("insert", "audit", {"real": "inf"})]),
         ("CREATE TABLE new (x); INSERT INTO new VALUES (1), (1)", [("insert", "new", 1)] * 2),
         ("DROP TABLE rooms", [("delete", "rooms", 1, "attic", 50), ("delete", "rooms", 2, "suite", 200)]),
-        ("ALTER TABLE rooms ADD floor DEFAULT 0; UPDATE rooms SET floor = 9 WHERE id = 1", [("update", "rooms", 1, "attic", 50, 9)]),
+        ("ALTER TABLE rooms ADD x DEFAULT 0; UPDATE rooms SET x = id - 1", [("update", "rooms", 2, "suite", 200, 1)]),
         ("VACUUM", []),
         ("CREATE VIRTUAL TABLE search USING fts5 (body); INSERT INTO search VALUES ('x')", []),
     ],

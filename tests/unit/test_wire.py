@@ -1,5 +1,6 @@
 import asyncio
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -56,7 +57,7 @@ def test_a_reply_reads_back_as_it_was_written(name, turn, stream):
 def test_a_local_servers_stream_split_at_any_byte_loses_nothing(name, cuts, newline):
     body = capture(name).replace(b"\n", newline)
     edges = [0, *sorted(cuts), len(body) + 6000]
-    chunks = [body[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    chunks = [body[start:end] for start, end in pairwise(edges)]
     events = asyncio.run(Reply(200, events=sse.framed(each(chunks))).read())
     assert b"".join(events) == body
     assert [data for event in events if (data := sse.data(event))] == [d for e in sse.split(body) if (d := sse.data(e))]
