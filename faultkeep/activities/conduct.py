@@ -1,6 +1,7 @@
 """What every activity does besides its work: show that its worker lives, and fail in words fit to be stored."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -13,6 +14,9 @@ from faultkeep.host.redaction import Masks
 from faultkeep.live.clock import LeaseLost
 
 HEARTBEAT = orders.LEASE / 10
+# A lost worker is waited for without end, but an error that keeps coming back would only look like a hang.
+_MOST_ATTEMPTS = 12
+_LOG = logging.getLogger("faultkeep")
 
 
 class Undecidable(FaultkeepError):
@@ -29,8 +33,6 @@ async def conducted(masks: Masks | None = None) -> AsyncIterator[None]:
     beating = asyncio.create_task(beat())
     try:
         yield
-    except ApplicationError:
-        raise
     except asyncio.CancelledError:
         if (why := activity.cancellation_details()) and why.worker_shutdown:
             raise ApplicationError("the worker was stopped", type=orders.WORKER_LOST) from None
@@ -39,10 +41,10 @@ async def conducted(masks: Masks | None = None) -> AsyncIterator[None]:
         kinds = {Diverged: orders.DIVERGED, Undecidable: orders.UNDECIDABLE, LeaseLost: orders.WORKER_LOST}
         known = type(error) in kinds or isinstance(error, FaultkeepError)
         message = str(error) if known else f"Faultkeep itself failed: {type(error).__name__}: {error}"
-        if not known:
-            activity.logger.debug("unexpected failure", exc_info=True)
-        kind = kinds.get(type(error), type(error).__name__)
-        raise ApplicationError((masks or Masks()).hide(message)[:2000], type=kind) from None
+        message, kind = (masks or Masks()).hide(message)[:2000], kinds.get(type(error), type(error).__name__)
+        if type(error) not in kinds:
+            _LOG.error("%s: %r", own_workflow(), message, exc_info=not known and _LOG.isEnabledFor(logging.INFO))
+        raise ApplicationError(message, type=kind, non_retryable=activity.info().attempt >= _MOST_ATTEMPTS) from None
     finally:
         beating.cancel()
 

@@ -9,9 +9,11 @@ from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.activities.conduct import HEARTBEAT, conducted, own_workflow
-from faultkeep.core.evidence import Closing
+from faultkeep.core.data import Record
 from faultkeep.engine import orders
-from faultkeep.engine.orders import EpochOrder, StepOrder, Stepped
+from faultkeep.engine.orders import EpochOrder, Parcel, StepOrder, Stepped
+from faultkeep.evidence.blobs import Blobs
+from faultkeep.evidence.store import Store
 from faultkeep.host.redaction import Masks
 from faultkeep.live.clock import LeaseLost
 from faultkeep.live.trial import LiveTrial
@@ -29,8 +31,8 @@ class Guest:
 
 
 class Host:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, store: Store) -> None:
+        self._client, self._store = client, store
         self._guests: dict[tuple[str, int], Guest] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
@@ -46,14 +48,14 @@ class Host:
             await asyncio.wait(self._closing)
 
     @activity.defn(name=orders.ATTEND)
-    async def attend(self, order: EpochOrder) -> Closing:
+    async def attend(self, order: EpochOrder) -> Parcel:
         """Lasts as long as the agent. Its heartbeat is how the workflow knows that this worker lives."""
         async with conducted():
             guest = self._guest(order.epoch)
         guest.attended += 1
         try:
             async with conducted(guest.masks):
-                return await guest.trial.closing()
+                return await self._packed(await guest.trial.closing())
         finally:
             guest.attended -= 1
             guest.last_attended = time.monotonic()
@@ -64,13 +66,19 @@ class Host:
             guest = self._guest(order.epoch)
         async with conducted(guest.masks):
             step = await guest.trial.perform(order.number, order.faults)
-            return Stepped(step=step, next=await guest.trial.outbox.linger())
+            parcel, following = await asyncio.gather(self._packed(step), guest.trial.outbox.linger())
+            missed = tuple(fault.rule for fault in step.faults if fault.missed)
+            return Stepped(step=parcel, missed=missed, causes=step.causes, tokens=step.tokens, next=following)
 
     @activity.defn(name=orders.RELEASE)
     async def release(self, order: EpochOrder) -> None:
         async with conducted():
             if closing := self._close((own_workflow(), order.epoch)):
                 await asyncio.shield(closing)
+
+    async def _packed(self, record: Record) -> Parcel:
+        # Done here, while the activity still heartbeats: a slow store must not pass for a dead worker.
+        return await asyncio.to_thread(Blobs(self._store, own_workflow().partition("/")[0]).pack, record)
 
     def _guest(self, epoch: int) -> Guest:
         if (guest := self._guests.get((own_workflow(), epoch))) is None:

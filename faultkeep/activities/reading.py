@@ -5,7 +5,6 @@ from collections import OrderedDict
 
 from temporalio import activity
 from temporalio.client import Client, WorkflowFailureError
-from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.activities.conduct import conducted, own_workflow
@@ -45,10 +44,10 @@ class Records:
             try:
                 opened = Opened.of(record.order.submission, self._signer)
                 checks, masks = opened.experiment.all_checks, opened.masks({})
-            except BadInput as error:
+            except BadInput:
                 # If some worker trusted the experiment enough to run it, that one can judge it.
                 if record.evidence.steps or not cut_short:
-                    raise ApplicationError(str(error), non_retryable=activity.info().attempt > 10) from None
+                    raise
             controls = tuple([await self._control(record, label) for label in record.order.controls])
             sound = tuple(control.evidence for control in controls if _is_baseline(control))
 

@@ -62,7 +62,7 @@ def _blind_spot(trial: Evidence) -> Finding | None:
             "the experiment has no world, so no effect could be seen. Add one, as in world: {sqlite: FILE}."
         )
     for step in trial.tool_steps:
-        let_through = step.forwarded and any(fault.lets_write_through for fault in step.fired)
+        let_through = step.let_through and any(fault.lets_write_through for fault in step.fired)
         if let_through and not step.call.read_only and step.call.name not in trial.writers:
             return undecided(
                 f"{step.call.name} ran at step {step.number}, but no observed world changed. "

@@ -63,7 +63,9 @@ class Display(Watcher):
     ) -> T:
         """Do `work`. If it is interrupted, say which command would `go_on` with its runs."""
         # The SDK warns of every failed activity, which here is routine, and is in the evidence.
-        logging.basicConfig(level=logging.INFO if os.environ.get("FAULTKEEP_DEBUG") else logging.ERROR)
+        logging.basicConfig(
+            format="%(message)s", level=logging.INFO if os.environ.get("FAULTKEEP_DEBUG") else logging.ERROR
+        )
         # All that was imported stays for good, and the collector need not walk it again and again.
         gc.freeze()
         try:

@@ -132,6 +132,12 @@ class Causes(Record):
         return other in self.later or (other < own and other not in self.not_earlier)
 
 
+class Deferral(Record):
+    """A call that is to be forwarded just before step `until`, or else when the agent has ended."""
+
+    until: int | None = None
+
+
 class Step(Record):
     """One call across the agent's boundary.
 
@@ -139,6 +145,7 @@ class Step(Record):
     the provider or tool server that nobody planned. `own_delay` means that the agent gave up only
     because Faultkeep was slow. `order` is the step's turn among replies, and `at` the agent's clock.
     `ambiguous` means its effects cannot be told from those of a tool inside the agent.
+    `landed` are the deferred steps whose calls were forwarded just before this one.
     `tokens` is the provider's count, or an estimate where it gave none.
     """
 
@@ -155,6 +162,8 @@ class Step(Record):
     trouble: str = ""
     own_delay: bool = False
     ambiguous: bool = False
+    deferred: Deferral | None = None
+    landed: tuple[int, ...] = ()
     causes: Causes = Causes()
     order: int = 0
     at: float = 0
@@ -169,6 +178,11 @@ class Step(Record):
     def happened(self) -> Outcome | None:
         """The real reply, or None if the call was never forwarded."""
         return (self.actual or self.saw) if self.forwarded else None
+
+    @property
+    def let_through(self) -> bool:
+        """Whether the call reaches its tool or provider, now or later."""
+        return self.forwarded or self.deferred is not None
 
     @property
     def fired(self) -> list[Injection]:

@@ -1,8 +1,10 @@
 """Which steps of a trial would survive a crash right now."""
 
+from collections.abc import Collection
+
 from pydantic import BaseModel
 
-from faultkeep.core.step import Arrival, Causes, Step
+from faultkeep.core.step import Arrival, Causes
 from faultkeep.engine.planning import Cursor, Decision
 
 
@@ -27,12 +29,11 @@ class Frontier(BaseModel):
     holes: dict[int, Pending] = {}
     highest_settled: int = 0
 
-    def record(self, step: Step) -> None:
-        entry = self.pending[step.number]
-        missed = {fault.rule for fault in step.faults if fault.missed}
+    def record(self, step: int, causes: Causes, missed: Collection[int] = ()) -> None:
+        entry = self.pending[step]
         self.cursor.refund(missed)
         entry.decision = entry.decision.but(hits=tuple(rule for rule in entry.decision.hits if rule not in missed))
-        entry.causes = step.causes
+        entry.causes = causes
         unsettled = {number for number, other in self.pending.items() if other.causes is None}
         while more := {number for number in self.pending.keys() - unsettled if self._leans_on(number, unsettled)}:
             unsettled |= more

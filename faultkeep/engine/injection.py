@@ -15,6 +15,8 @@ class Surroundings(Protocol):
 
     async def sleep(self, seconds: float) -> None: ...
 
+    def defer(self, steps: int | None) -> None: ...
+
     def wrote(self) -> bool: ...
 
     async def before_latest_write(self, call: Call) -> Reply | None: ...
@@ -34,6 +36,9 @@ class _Attempt:
 
     async def sleep(self, seconds: float) -> None:
         await self.around.sleep(seconds)
+
+    def defer(self, steps: int | None) -> None:
+        self.around.defer(steps)
 
     def wrote(self) -> bool:
         return self.around.wrote()

@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from faultkeep.core.data import JsonObject, Record
-from faultkeep.core.step import Arrival, Step
+from faultkeep.core.data import Json, JsonObject, Record
+from faultkeep.core.settings import Place
+from faultkeep.core.step import Arrival, Causes
 from faultkeep.engine.frontier import Frontier
 from faultkeep.engine.gate import Gate, Ruling, Tally
 from faultkeep.experiment.plan import Trigger
@@ -21,6 +22,8 @@ DIVERGED, UNDECIDABLE, WORKER_LOST = "Diverged", "Undecidable", "WorkerLost"
 EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE = "FaultkeepExperiment", "FaultkeepVerdict"
 # A worker that has been silent for this many seconds is taken for dead.
 LEASE = 5.0
+# A longer string is kept out of the history.
+LONGEST_TEXT = 8 * 1024
 
 Mode = Literal["start", "resume", "restart"]
 
@@ -196,8 +199,24 @@ class StepOrder(Record):
     faults: dict[int, str] = {}
 
 
+class Parcel(Record):
+    """A record as JSON, with a reference at each of `blobs` in place of a long string; or, if `whole`, in place of all.
+
+    Workflows never open one, so replaying a history fetches no body, however large or far away.
+    """
+
+    value: Json
+    blobs: tuple[Place, ...] = ()
+    whole: bool = False
+
+
 class Stepped(Record):
-    step: Step
+    """A step's record, and what the workflow needs of it: the rules that `missed`, its causes, and its cost."""
+
+    step: Parcel
+    missed: tuple[int, ...] = ()
+    causes: Causes = Causes()
+    tokens: int = 0
     next: Batch | None = None
 
 

@@ -11,10 +11,12 @@ def why_not_resume(experiment: Experiment, record: Sequence[Step], lost: Sequenc
     """Why the recorded state cannot be brought back, so that the trial must start again. Empty if it can."""
     if experiment.setup and record:
         return "setup gives each start data of its own, which the recorded steps do not fit"
-    if unsure := next((call for call in lost if call.outside), None):
+    landed = {number for step in record for number in step.landed}
+    waiting = [step.call for step in record if step.deferred and step.number not in landed]
+    if unsure := next((call for call in (*lost, *waiting) if call.outside), None):
         return f"{unsure.name} may have written outside any world before the crash"
     for step in record:
-        if step.call.routed and step.forwarded and experiment.servers[step.call.server].stateful:
+        if step.call.routed and step.let_through and experiment.servers[step.call.server].stateful:
             return f"the tool server '{step.call.server}' is stateful, and its memory is gone"
         if step.ambiguous and step.forwarded and (step.effects or not step.call.read_only):
             return f"what step {step.number} wrote cannot be told from what the agent wrote beside it"
@@ -23,7 +25,7 @@ def why_not_resume(experiment: Experiment, record: Sequence[Step], lost: Sequenc
 
 def why_not_restart(experiment: Experiment, abandoned: Sequence[Evidence], lost: Sequence[Arrival]) -> str:
     """Why starting again could repeat a write that cannot be taken back. Empty if it is safe."""
-    made = [step.call for attempt in abandoned for step in attempt.steps if step.forwarded]
+    made = [step.call for attempt in abandoned for step in attempt.steps if step.let_through]
     write = next((call for call in (*made, *lost) if call.outside), None)
     if write is None or experiment.setup:
         return ""

@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from temporalio.api.history.v1 import History
 
 from faultkeep.core.errors import BadInput, Unavailable, require_format
-from faultkeep.evidence.blobs import BlobCodec
+from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.history import Chain, Reader
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.store import Store
@@ -59,7 +59,7 @@ class Archive:
         return self.store.has(_key(workflow))
 
     def reader(self, chain: Chain) -> Reader:
-        return Reader(chain, BlobCodec(self.store))
+        return Reader(chain, Blobs(self.store))
 
     def run(self, run: str) -> RunRecord | None:
         return RunRecord.read(self.reader(chain)) if (chain := self.get(run)) else None

@@ -1,5 +1,6 @@
 """A workflow's history, read as the activities that it ran."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,7 +12,7 @@ from temporalio.client import Client
 from faultkeep.core.data import Json
 from faultkeep.core.errors import require_format
 from faultkeep.engine.orders import FORMAT
-from faultkeep.evidence.blobs import BlobCodec
+from faultkeep.evidence.blobs import Blobs
 
 # One history for each continue-as-new, the oldest first.
 Chain: TypeAlias = Sequence[History]
@@ -39,7 +40,7 @@ class Entry:
 @dataclass(frozen=True)
 class Reader:
     chain: Chain
-    codec: BlobCodec
+    blobs: Blobs
 
     @property
     def started(self) -> float:
@@ -79,7 +80,7 @@ class Reader:
                     yield Entry(entry.name, entry.order, self._value(done.result), completed=True)
 
     def _value(self, payloads: Payloads) -> Json:
-        return self.codec.value(payloads.payloads[0]) if payloads.payloads and payloads.payloads[0].data else None
+        return json.loads(self.blobs.content(payloads.payloads[0]) or "null") if payloads.payloads else None
 
 
 def _time(event: HistoryEvent) -> float:

@@ -55,9 +55,9 @@ class TrialRecord(Record):
                 epochs[-1] = epochs[-1].but(worker=entry.result["worker"], kept=entry.result["kept"])
                 worlds = entry.result["worlds"]
             elif entry.name == orders.STEP:
-                steps[entry.order["number"]] = Step.model_validate(entry.result["step"])
+                steps[entry.order["number"]] = Step.model_validate(history.blobs.unpack(entry.result["step"]))
             elif entry.name == orders.ATTEND:
-                closing = Closing.model_validate(entry.result)
+                closing = Closing.model_validate(history.blobs.unpack(entry.result))
         if judgement is None:
             reason = history.accident or ("it could not be judged" if judging else "it has not finished")
             doubt = CheckResult(kind="infrastructure", verdict="unknown", reason=reason)

@@ -18,6 +18,9 @@ class Context(Protocol):
 
     async def sleep(self, seconds: float) -> None: ...
 
+    def defer(self, steps: int | None) -> None:
+        """Have this call forwarded so many steps later, or at the end, with nobody to hear its reply."""
+
     def wrote(self) -> bool:
         """Whether this call has been seen to change a world."""
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
 from faultkeep.core.data import canonical
@@ -11,7 +11,7 @@ from faultkeep.core.exchange import Reply, each
 from faultkeep.core.generated import ids_in
 from faultkeep.core.step import Arrival, Step
 from faultkeep.live.ledger import alike
-from faultkeep.live.parked import Parked
+from faultkeep.live.parked import Parked, Sighting
 from faultkeep.live.scene import Scene
 from faultkeep.wire.mcp import Mcp
 
@@ -33,7 +33,8 @@ class FastForward:
         self._places = Counter(step.call.place for step in record)
         self._moved = asyncio.Event()
         self._strange: Arrival | None = None
-        self._keyed_writes = {(s.call.place, s.call.idempotency_key) for s in record if s.effects and s.call.routed}
+        self._writers = {number for step in record for e in step.effects if e.routed for number in e.steps}
+        self._keyed_writes = {(s.call.place, s.call.idempotency_key) for s in record if s.number in self._writers}
         self._reached = 0.0
         self._open_turn()
 
@@ -85,6 +86,9 @@ class FastForward:
         if writes := [effect for effect in step.effects if effect.routed]:
             await scene.ledger.redo(writes)
         parked.order = step.order
+        scene.deferred = {other: when for other, when in scene.deferred.items() if other.number not in step.landed}
+        if step.deferred:
+            scene.deferred[parked] = step.deferred
         if parked.exchange:
             body = step.delivery.body.encode()
             if isinstance(parked.call.wire, Mcp):
@@ -101,13 +105,13 @@ class FastForward:
         self._queue.popleft()
         self._open_turn()
 
-    def vouch_for(self, step: Step) -> None:
-        """Refuse a live step that may be a duplicate only because its server lost its memory in the crash."""
-        call, wrote = step.call, any(effect.routed and not effect.ignored for effect in step.effects)
-        if wrote and call.idempotency_key and (call.place, call.idempotency_key) in self._keyed_writes:
-            raise Diverged(
-                f"{call.name} did not know an idempotency key from before the crash, and may keep them in memory"
-            )
+    def vouch_for(self, sightings: Iterable[Sighting]) -> None:
+        """Refuse a live write that may be a duplicate only because its server lost its memory in the crash."""
+        for sighting in sightings:
+            wrote = any(effect.routed and not effect.ignored for effect in sighting.effects)
+            for call in (parked.arrival for parked in sighting.suspects if wrote):
+                if call.idempotency_key and (call.place, call.idempotency_key) in self._keyed_writes:
+                    raise Diverged(f"{call.name} forgot an idempotency key in the crash, and may keep them in memory")
 
     def _open_turn(self) -> None:
         self._moved.set()
@@ -121,20 +125,12 @@ class FastForward:
             raise Diverged(f"at step {step.number} the agent's own writes differ from the recorded ones")
         # The world would hold the old key or id, and the agent believe in the new one.
         same = (call.arguments, call.idempotency_key) == (step.call.arguments, step.call.idempotency_key)
-        if call.routed and not same and step.forwarded and (step.effects or call.outside):
+        if call.routed and not same and step.let_through and (step.number in self._writers or call.outside):
             raise Diverged(f"at step {step.number} the agent wrote with other generated values than before")
-        if (
-            parked.result
-            and step.happened
-            and (gone := ids_in(step.happened.text) - ids_in(masks.hide(parked.result.text)))
-        ):
-            later = canonical(
-                [[s.saw.text, *map(astuple, s.saw.calls)] for s in self._record if s.number > step.number]
-            )
-            if gone & ids_in(later):
-                raise Diverged(
-                    f"at step {step.number} {call.name} gave a new id, and the recorded replies use the old one"
-                )
+        if parked.result and step.happened and (text := masks.hide(parked.result.text)) != step.happened.text:
+            later = [[s.saw.text, *map(astuple, s.saw.calls)] for s in self._record if s.number > step.number]
+            if (ids_in(step.happened.text) - ids_in(text)) & ids_in(canonical(later)):
+                raise Diverged(f"at step {step.number} {call.name} gave a new id, and recorded replies use the old one")
 
     def _divergence(self, number: int) -> Diverged:
         step = next(step for step in self._record if step.number == number)

@@ -9,6 +9,7 @@ from faultkeep.core.conversation import Conversation, Outcome, ToolCall
 from faultkeep.core.data import Json, canonical, parsed_object
 from faultkeep.core.exchange import Ability, Call, Request
 from faultkeep.core.generated import idempotency_key, without_ids_and_times
+from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import Arrival
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.live.bypass import Bypass
@@ -24,6 +25,7 @@ from faultkeep.wire.unrouted import Unrouted
 
 _TITLE = re.compile(r"\b(generat\w+|write|create)\b.{0,60}\btitle\b.{0,60}\b(conversation|session|chat|thread)\b", re.I)
 _BULK = {"input", "instructions", "system", "prompt", "previous_response_id"}
+_COMPARED = 2**16
 _NO_REQUEST = Request("", "", {}, b"")
 
 
@@ -127,11 +129,17 @@ class Intake:
         return parked
 
     def _park(self, call: Call, place: str, content: Json, exchange: Exchange | None, **facts: Json) -> Parked:
-        digest = sha256(without_ids_and_times(canonical(self._masks.hide(content))).encode()).hexdigest()[:16]
+        compared = map_text(self._masks.hide(content), _ends)
+        digest = sha256(without_ids_and_times(canonical(compared)).encode()).hexdigest()[:16]
         arrival = Arrival(
             boundary=call.boundary, name=call.name, arguments=call.arguments, place=place, digest=digest, **facts
         )
         return Parked(self._masks.hide(arrival), call, Overhead(self._clock), self._clock.elapsed, exchange)
+
+
+def _ends(text: str) -> str:
+    """Normalising megabytes would stall the worker, so a huge text is compared by its two ends."""
+    return text if len(text) <= 2 * _COMPARED else text[:_COMPARED] + text[-_COMPARED:]
 
 
 def _is_auxiliary(conversation: Conversation) -> bool:

@@ -3,8 +3,9 @@
 import asyncio
 from contextlib import suppress
 
+from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import Arrival
-from faultkeep.engine.orders import Batch
+from faultkeep.engine.orders import LONGEST_TEXT, Batch
 
 # An agent's next call usually follows its last reply at once, and can then ride on that step's result.
 _LINGER = 0.03
@@ -19,7 +20,8 @@ class Outbox:
         self._filled, self._unclaimed = asyncio.Event(), asyncio.Event()
 
     def put(self, call: Arrival) -> None:
-        self._calls.append(call)
+        # The workflow needs arguments only to match them against `where`. The step records them in full.
+        self._calls.append(call.but(arguments=map_text(call.arguments, lambda text: text[:LONGEST_TEXT])))
         self._filled.set()
         self._unclaimed.set()
 

@@ -8,9 +8,10 @@ from contextlib import suppress
 from faultkeep.core.conversation import Outcome, estimate_tokens
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Call, Reply
-from faultkeep.core.step import Delivery, Step
+from faultkeep.core.step import Deferral, Delivery, Step
 from faultkeep.engine.injection import Chain
 from faultkeep.faults.base import Fault
+from faultkeep.live.deferring import Landing, due, land
 from faultkeep.live.forwarding import Forwarder
 from faultkeep.live.parked import Parked
 from faultkeep.live.scene import Scene
@@ -28,6 +29,7 @@ class Performance:
         self._parked, self._scene = parked, scene
         self._forwarder = Forwarder(parked, scene)
         self._planned_delay = 0.0
+        self._deferral: Deferral | None = None
 
     async def sleep(self, seconds: float) -> None:
         self._planned_delay += seconds
@@ -35,8 +37,11 @@ class Performance:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._scene.ended.wait(), seconds)
 
+    def defer(self, steps: int | None) -> None:
+        self._deferral = self._scene.deferred[self._parked] = Deferral(until=steps and self._parked.number + steps)
+
     def wrote(self) -> bool:
-        return any(effect.routed and not effect.ignored for effect in self._parked.effects)
+        return any(self._parked.number in e.steps and e.routed and not e.ignored for e in self._parked.effects)
 
     async def before_latest_write(self, call: Call) -> Reply | None:
         scene, name = self._scene, self._parked.arrival.server
@@ -53,6 +58,7 @@ class Performance:
 
     async def run(self, faults: Mapping[int, Fault]) -> Step:
         parked, scene, chain = self._parked, self._scene, Chain(faults, self)
+        landing = await self._land_deferred()
         try:
             try:
                 reply = await chain.apply(parked.call, self._forwarder.forward)
@@ -78,6 +84,8 @@ class Performance:
             effects=tuple(parked.effects),
             readings=tuple(reading for sighting in parked.sightings for reading in sighting.readings),
             trouble=self._forwarder.trouble,
+            deferred=self._deferral,
+            landed=tuple(landing.numbers),
             own_delay=delivery.left and not silent and self._made_it_give_up(),
             ambiguous=parked.ambiguous,
             causes=scene.causes(parked),
@@ -88,11 +96,23 @@ class Performance:
         )
         return scene.stage.environment.masks.hide(step)
 
+    async def _land_deferred(self) -> Landing:
+        parked, scene = self._parked, self._scene
+        if parked.exchange is None or not (calls := due(scene, parked)):
+            return Landing()
+        # From here on, other calls may see a write that only this step will record.
+        parked.forwarding = True
+        with parked.overhead.counted():
+            landing = await land(scene, calls)
+        parked.sightings += landing.sightings
+        scene.doubts += landing.troubles
+        return landing
+
     async def _deliver(self, reply: Reply) -> tuple[Delivery, Outcome]:
         parked, scene = self._parked, self._scene
         if parked.exchange is None:
             return Delivery(), parked.call.outcome(reply, await reply.read())
-        if not parked.forwarding:
+        if not (parked.arrival.routed and self._forwarder.forwarded):
             scene.take_turn(parked)
         scene.transcript.answering(parked)
         delivery = await parked.exchange.send(reply)

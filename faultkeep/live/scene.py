@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from faultkeep.core.step import Causes
+from faultkeep.core.step import Causes, Deferral
 from faultkeep.live.bypass import Bypass
 from faultkeep.live.clock import Clock, Lease
 from faultkeep.live.ledger import Ledger
@@ -25,6 +25,8 @@ class Scene:
     turns: int = 0
     stopped: bool = False
     open: set[Parked] = field(default_factory=set)
+    doubts: list[str] = field(default_factory=list)
+    deferred: dict[Parked, Deferral] = field(default_factory=dict)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     expired: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -20,11 +20,12 @@ from faultkeep.host.http import Pool
 from faultkeep.host.processes import free_port
 from faultkeep.live.bypass import Bypass
 from faultkeep.live.clock import Clock, Lease, LeaseLost
+from faultkeep.live.deferring import due, land
 from faultkeep.live.fast_forward import FastForward
 from faultkeep.live.intake import Intake
 from faultkeep.live.ledger import Ledger
 from faultkeep.live.outbox import Outbox
-from faultkeep.live.parked import Parked
+from faultkeep.live.parked import Parked, Sighting
 from faultkeep.live.performing import Performance
 from faultkeep.live.scene import Scene
 from faultkeep.live.stage import Stage
@@ -107,7 +108,7 @@ class LiveTrial:
             await earlier.done.wait()
         parked.overhead.end()
         step = await Performance(parked, self._scene).run({rule: self._experiment.faults[rule].fault for rule in rules})
-        self._replay.vouch_for(step)
+        self._replay.vouch_for(parked.sightings)
         self._scene.finish(parked)
         return step
 
@@ -201,19 +202,23 @@ class LiveTrial:
         if done.flooded:
             limit = f"the agent was stopped after more than {limits.output:,} bytes of output (limits.output)"
         scene.ended.set()
-        await self._drain(max(limits.time - took, _LEAST_DRAIN))
+        late = await self._drain(max(limits.time - took, _LEAST_DRAIN))
         for server in scene.stage.servers.values():
             await server.stop()
         readings, whole = await scene.ledger.close()
         self._admit(self._intake.unanswered())
         self._replay.require_all_claimed()
         await self._settled()
-        rest = scene.ledger.take_loose([])
+        rest = [*late, *scene.ledger.take_loose([])]
         closing = Closing(
             exit=done,
             limit=limit,
-            doubts=(*scene.bypass.doubts, *([] if whole else ["the world was locked when the trial ended"])),
-            effects=tuple(effect for sighting in rest for effect in sighting.effects),
+            doubts=(
+                *scene.bypass.doubts,
+                *scene.doubts,
+                *([] if whole else ["the world was locked when the trial ended"]),
+            ),
+            effects=tuple(effect for sighting in rest for effect in sighting.attributed()),
             readings=tuple(readings),
             resources=scene.stage.worlds.resources(),
             tools=tuple(sorted(self._intake.tools | scene.transcript.routed_tools)),
@@ -240,8 +245,8 @@ class LiveTrial:
         await self._agent.stop()
         return f"the agent was stopped after {limit}" if limit else ""
 
-    async def _drain(self, patience: float) -> None:
-        """Let open calls finish, giving tools `patience` seconds of their own."""
+    async def _drain(self, patience: float) -> list[Sighting]:
+        """Let open and deferred calls finish, giving tools `patience` seconds. Returns what the deferred ones did."""
         scene = self._scene
         async with self._receiving:
             if not scene.transcript.running():
@@ -250,9 +255,13 @@ class LiveTrial:
         deadline.add_done_callback(lambda _: scene.expired.set())
         try:
             await self._settled()
+            landing = await land(scene, due(scene, None))
         finally:
             deadline.cancel()
         scene.expired.set()
+        scene.doubts += landing.troubles
+        self._replay.vouch_for(landing.sightings)
+        return landing.sightings
 
     async def _settled(self) -> None:
         while self._scene.open:

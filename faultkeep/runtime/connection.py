@@ -23,7 +23,7 @@ from temporalio.service import RPCError
 from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.engine.orders import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 from faultkeep.evidence.archive import Archive
-from faultkeep.evidence.blobs import data_converter
+from faultkeep.evidence.converter import data_converter
 from faultkeep.host.home import Home
 from faultkeep.runtime.embedded import Embedded
 

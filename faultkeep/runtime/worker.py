@@ -34,7 +34,7 @@ async def work(connection: Connection, queue: str) -> None:
     async with AsyncExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
         site = Site(await stack.enter_async_context(Gateway()), await stack.enter_async_context(Pool()), scratch)
-        host, records = Host(client), Records(client, connection.archive, signer)
+        host, records = Host(client, connection.archive.store), Records(client, connection.archive, signer)
         stack.push_async_callback(host.evict)
         shared = Worker(
             client,

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from temporalio import workflow
 from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import FailureError
+from temporalio.exceptions import ActivityError, FailureError
 
 from faultkeep.core.errors import require_format
 from faultkeep.core.phrasing import seconds
@@ -193,14 +193,16 @@ class RunWorkflow:
         await self.halt(f"the run was stopped after {seconds(limit)} (budget.time)")
 
     async def _archive(self, order: ArchiveOrder, text: str) -> None:
-        await workflow.execute_activity(
-            orders.ARCHIVE,
-            order,
-            start_to_close_timeout=UNBOUNDED,
-            heartbeat_timeout=LEASE,
-            retry_policy=PERSISTENTLY,
-            summary=text,
-        )
+        # What a worker cannot archive is still in Temporal, and `wait` fetches it from there.
+        with suppress(ActivityError):
+            await workflow.execute_activity(
+                orders.ARCHIVE,
+                order,
+                start_to_close_timeout=UNBOUNDED,
+                heartbeat_timeout=LEASE,
+                retry_policy=PERSISTENTLY,
+                summary=text,
+            )
 
     async def _tell(self, label: str, signal: str, *values: object) -> None:
         # The trial may have just ended.

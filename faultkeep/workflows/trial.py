@@ -8,7 +8,6 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, ApplicationError, FailureError, TimeoutError
 
 from faultkeep.core.errors import require_format
-from faultkeep.core.evidence import Closing
 from faultkeep.core.step import Arrival
 from faultkeep.core.verdict import Judgement
 from faultkeep.engine import orders
@@ -19,6 +18,7 @@ from faultkeep.engine.orders import (
     EpochOrder,
     JudgeOrder,
     Mode,
+    Parcel,
     Restored,
     RestoreOrder,
     StepOrder,
@@ -134,7 +134,7 @@ class TrialWorkflow:
     async def _attend(self) -> bool:
         """Run a step for each call until the agent has ended. False if the trial was halted first."""
         state = self._state
-        agent = self._on_worker(orders.ATTEND, EpochOrder(epoch=state.epoch), Closing, "the agent, until it ends")
+        agent = self._on_worker(orders.ATTEND, EpochOrder(epoch=state.epoch), Parcel, "the agent, until it ends")
         steps: list[asyncio.Task[None]] = []
         continuing = False
 
@@ -192,13 +192,13 @@ class TrialWorkflow:
             orders.STEP, StepOrder(epoch=state.epoch, number=call.number, faults=faults), Stepped, summary(text)
         )
         settled = state.frontier.highest_settled
-        state.frontier.record(stepped.step)
+        state.frontier.record(call.number, stepped.causes, stepped.missed)
         if state.frontier.highest_settled > settled:
             state.fruitless = 0
         if stepped.next:
             self.arrived(stepped.next)
-        if budget.tokens and stepped.step.tokens:
-            await self._tell_run(orders.SPENT, stepped.step.tokens)
+        if budget.tokens and stepped.tokens:
+            await self._tell_run(orders.SPENT, stepped.tokens)
 
     async def _tell_run(self, signal: str, value: object) -> None:
         try:

@@ -1,16 +1,13 @@
 """A crash never invents a violation, never erases one, and never pays a model twice."""
 
-import json
 import signal
 
-import psutil
 import pytest
 
 from faultkeep.host.processes import free_port
-from tests.support.crashes import Case, Saboteur, play
+from tests.support.crashes import Case, Saboteur, WithItsServer, play, play_with_two_workers, server_processes
 from tests.support.experiments import BOOK, NO_DUPLICATE
 from tests.support.lab import findings, rows, until
-from tests.support.provider import Provider
 
 CASES = [
     Case("routed", False, "before_call", 3),
@@ -19,6 +16,8 @@ CASES = [
     Case("unrouted", True, "mid_stream", 4),
     Case("gives_up", False, "fast_forward"),
     Case("late_write", False, "before_answer"),
+    Case("deferred", False, "model_request", 4),
+    Case("deferred", False, "before_answer"),
     Case("parallel", True, "before_commit", 2),
     Case("routed", False, "judging"),
     Case("routed", True, "before_commit", 1, pause=True),
@@ -34,18 +33,6 @@ def test_the_outcome_equals_that_of_an_unharmed_run(lab, case):
     resumes = 0 if case.moment == "judging" else len(outcome.blows)
     assert (outcome.trial["resumes"], outcome.trial["restarts"]) == (resumes, 0)
     until(lambda: not lab.survivors(), "every process to be gone", 10)
-
-
-def server_processes(lab):
-    supervisor = psutil.Process(json.loads((lab.home / "temporal" / "server.json").read_text())["pid"])
-    return [*supervisor.children(), supervisor]
-
-
-class WithItsServer(Saboteur):
-    def strike(self):
-        for process in server_processes(self.lab):
-            process.kill()
-        super().strike()
 
 
 class OnlyTheServer(Saboteur):
@@ -65,25 +52,9 @@ def test_a_run_survives_the_death_of_its_embedded_server(alone, saboteur):
 
 
 def test_when_one_of_two_workers_dies_the_other_takes_over(lab):
-    case, workers = Case("routed", True, "after_commit", 1), {}
-
-    class KillsTheHost(Saboteur):
-        def strike(self):
-            agent = next(process for process in lab.survivors() if process.cmdline()[1:] == ["booker.py"])
-            workers.pop(agent.parent().ppid()).signal(signal.SIGKILL)
-
-        def relieve(self):
-            """The other worker is already there."""
-
-    with Provider() as provider:
-        actor = KillsTheHost(lab, case, provider, f"two-{lab.mark}")
-        provider.on_moment = actor.hear
-        workers |= {worker.process.pid: worker for worker in [lab.worker(MOMENTS=provider.url) for _ in range(2)]}
-        assert lab.cli("submit", lab.write(case.experiment(provider.url)), "--id", actor.run).out == f"{actor.run}\n"
-        actor.commands.append(lab.start("wait", actor.run, "--json"))
-        outcome = actor.outcome()
+    outcome = play_with_two_workers(lab, Case("routed", True, "after_commit", 1))
     first, last = (epoch["worker"].partition("@")[0] for epoch in outcome.trial["epochs"])
-    assert first != last == str(*workers)
+    assert (first != last, len(outcome.blows)) == (True, 1)
     assert (outcome.trial["verdict"], len(outcome.trial["effects"])) == ("pass", 1)
     assert set((outcome.asked - outcome.in_flight).values()) == {1}
 

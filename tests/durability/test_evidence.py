@@ -13,7 +13,7 @@ import pytest
 from temporalio.client import Client
 
 from faultkeep.engine import orders
-from faultkeep.evidence.blobs import data_converter
+from faultkeep.evidence.converter import data_converter
 from faultkeep.host.processes import free_port
 from faultkeep.loader.loading import load
 from tests.support.experiments import booking, program

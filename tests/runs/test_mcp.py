@@ -26,6 +26,7 @@ PLAN = {
     "cut": {"kind": "malformed_result", "mode": "cut_off"},
     "empty": {"kind": "malformed_result", "mode": "empty"},
     "retyped": {"kind": "malformed_result", "mode": "wrong_type"},
+    "deferred": {"kind": "late_commit", "after": 2},
     "late": {"kind": "latency", "delay": "1h"},
 }
 
@@ -64,6 +65,7 @@ async def test_each_tool_fault_reaches_the_client_and_only_the_right_ones_write(
         assert await book(client, "cut") == (False, '{"book')
         assert await book(client, "empty") == (False, "")
         assert await book(client, "retyped") == (False, json.dumps('{"booking":6}'))
+        assert await book(client, "deferred") == (True, "The request timed out.")
         for guest, said in {"rpc_error": "Internal", "http_error": "Unavailable", "limited": "Rate limit"}.items():
             with pytest.raises(MCPError, match=said):
                 await book(client, guest)
@@ -75,7 +77,7 @@ async def test_each_tool_fault_reaches_the_client_and_only_the_right_ones_write(
             await book(client, "dropped")
     assert "disconnected" in repr(raised.value) or "Connection closed" in repr(raised.value)
     trial = puppet.finish()
-    written = ["Ada", "lost", "broken", "cut", "empty", "retyped", "lost_silently", "dropped", "late"]
+    written = ["Ada", "lost", "broken", "cut", "empty", "retyped", "deferred", "lost_silently", "dropped", "late"]
     assert [guest for (guest,) in rows(trial, "guest")] == written
     assert trial["verdict"] == "pass", trial["checks"]
 

@@ -3,6 +3,7 @@
 The moments are reported by the agent, its tools and the provider, so Faultkeep has no hook for this.
 """
 
+import json
 import os
 import signal
 import threading
@@ -10,6 +11,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 from random import Random
+
+import psutil
 
 from tests.support.experiments import LOST_REPLY, NO_DUPLICATE, booking
 from tests.support.lab import until
@@ -23,6 +26,7 @@ STORIES = {
     "unrouted": ((), {"routed": False}),
     "gives_up": (("impatient",), {"faults": [SILENCE]}),
     "late_write": (("impatient",), {"faults": [LATE]}),
+    "deferred": ((), {"faults": [{"kind": "late_commit", "after": 4, "when": {"tool": "create_booking"}}]}),
     "parallel": (("parallel",), {"task": "Book Ada and Bob.", "faults": [ADA_ONLY]}),
 }
 MOMENTS = ("before_call", "before_commit", "after_commit", "model_request", "mid_stream", "before_answer")
@@ -185,3 +189,35 @@ def play(lab, case, saboteur=Saboteur, env=None, **changes):
         for command in actor.commands:
             command.finish()
         return outcome
+
+
+def server_processes(lab):
+    supervisor = psutil.Process(json.loads((lab.home / "temporal" / "server.json").read_text())["pid"])
+    return [*supervisor.children(), supervisor]
+
+
+class WithItsServer(Saboteur):
+    def strike(self):
+        for process in server_processes(self.lab):
+            process.kill()
+        super().strike()
+
+
+def play_with_two_workers(lab, case):
+    """Submit a case to two workers, and kill the one that holds the agent."""
+
+    class KillsTheHost(Saboteur):
+        def strike(self):
+            agent = next(process for process in lab.survivors() if process.cmdline()[1:] == ["booker.py"])
+            workers[agent.parent().ppid()].signal(signal.SIGKILL)
+
+        def relieve(self):
+            """The other worker is already there."""
+
+    with Provider() as provider:
+        actor = KillsTheHost(lab, case, provider, f"two-{lab.mark}")
+        provider.on_moment = actor.hear
+        workers = {worker.process.pid: worker for worker in [lab.worker(MOMENTS=provider.url) for _ in range(2)]}
+        assert lab.cli("submit", lab.write(case.experiment(provider.url)), "--id", actor.run).out == f"{actor.run}\n"
+        actor.commands.append(lab.start("wait", actor.run, "--json"))
+        return actor.outcome()

@@ -3,7 +3,7 @@ import pytest
 from faultkeep.checks.containment.effects import Effects
 from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.core.exchange import Ability, Call, Request
-from faultkeep.core.step import Arrival, Causes, Step
+from faultkeep.core.step import Arrival, Causes
 from faultkeep.engine.frontier import Frontier, Pending
 from faultkeep.engine.gate import Gate, Tally
 from faultkeep.engine.injection import Chain
@@ -60,16 +60,16 @@ def test_a_crash_keeps_the_steps_whose_causes_are_recorded():
         frontier.pending[number] = Pending(call=call(number), decision=frontier.cursor.decide(plan, call(), ""))
     # Step 2 is a slow call that 3 did not wait for. Step 5 came after the reply of 4, which was never recorded.
     for number, causes in ((1, Causes()), (3, Causes(not_earlier=[2])), (5, Causes(not_earlier=[2]))):
-        frontier.record(Step(call=call(number), causes=causes))
+        frontier.record(number, causes)
     assert [lost.number for lost in frontier.crash()] == [2, 4, 5]
     assert (list(frontier.holes), frontier.cursor.seen) == ([2], {0: 3})
 
 
 def test_steps_that_saw_each_others_writes_settle_together():
     frontier = Frontier(pending={n: Pending(call=call(n), decision={}) for n in (1, 2)})
-    frontier.record(Step(call=call(1), causes=Causes(later=[2])))
+    frontier.record(1, Causes(later=[2]))
     assert frontier.highest_settled == 0
-    frontier.record(Step(call=call(2)))
+    frontier.record(2, Causes())
     assert (frontier.highest_settled, frontier.pending) == (2, {})
 
 
