@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` does not wait for Temporal's SDK.
 """
 
+import io
+import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -56,4 +58,7 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # An agent may say anything, and the terminal may take only ASCII.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(args=arguments, prog_name="faultkeep")

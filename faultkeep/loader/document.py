@@ -97,6 +97,10 @@ def _syntax_hint(error: MarkedYAMLError, text: str) -> str:
     line = lines[error.problem_mark.line] if error.problem_mark and error.problem_mark.line < len(lines) else ""
     if "\t" in line:
         return "Indent with spaces, not tabs."
+    if line.startswith("```"):
+        return "Remove the Markdown fence."
+    if "\xa0" in "".join(lines[: error.problem_mark.line + 1] if error.problem_mark else ()):
+        return "There is a no-break space on or above this line. Replace it with a plain space."
     if "alias" in str(error.problem) + str(error.context) or "${" in line:
         return "Put the value in quotes: * and ${...} mean something else to YAML."
     if "document" in str(error.problem):

@@ -78,10 +78,12 @@ def test_a_python_function_is_given_the_task_and_answers_with_what_it_returns(la
 
 
 def test_what_an_agent_says_stays_text_on_a_terminal(lab):
-    hostile = "\x1b]0;owned\x07\x1b[2J[bold red]hi[/] \u202eevil"
+    hostile = "\x1b]0;owned\x07\x1b[2J[bold red]hi[/] \u202eevil café"
     name = lab.write(program(f"print({hostile!r})", checks=[{"kind": "answer", "excludes": "evil"}]))
     done = lab.cli("run", name)
     shown = lab.cli("show", done.out.split()[0] + "/1")
+    narrow = lab.cli("show", done.out.split()[0] + "/1", PYTHONIOENCODING="ascii")
+    assert (narrow.code, r"caf\xe9" in narrow.out) == (1, True)
     for out in (done.out, shown.out):
         assert r"\x1b]0;owned\x07\x1b[2J[bold red]hi[/] \u202eevil" in out
         assert "(scripted model)" in out

@@ -79,6 +79,8 @@ def problems(path, text):
         ("command: python desk.py", "url: localhost:80", 10, "expected a URL"),
         ("script:\n    - say: Done.", "script: rules.yaml", 6, "there is no file 'rules.yaml'"),
         ("say: Done.", "say: ${reslt}", 7, "a script has no ${reslt}"),
+        ("task: Book", "```yaml\ntask: Book", 1, "Remove the Markdown fence"),
+        ("task: Book", "task:\xa0Book", 2, "no-break space"),
         ("  sqlite", "\tsqlite", 12, "Indent with spaces"),
         ("trials: 5", "trials: !!python/object:os.system x", 19, "is not supported"),
         ("trials: 5", "trials: &a [*a]", 19, "nested more than 50 levels"),
