@@ -132,7 +132,7 @@ async def _open_run(
                 raise library.not_found(name)
             raise BadInput(
                 f"the Temporal server at {connection.address} does not have {name}, so it cannot go on. "
-                f"'faultkeep show {name}' has the trials that finished."
+                f"'faultkeep show {name}' has the trials that finished, and 'faultkeep prune {name}' deletes it."
             )
         if queue := await runs.queue_of(name):
             yield connection, record, queue
@@ -155,6 +155,10 @@ def _new_id(library: Library, loaded: Loaded, wanted: str | None) -> str:
 
 async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, watcher: Watcher) -> None:
     outline = loaded.outline()
+    if queue.startswith(_OWN_QUEUE) and len(outline.scripted) < len(loaded.experiment.all_models):
+        outline = outline.but(
+            key_names=tuple(sorted(n for n, key in os.environ.items() if n.endswith("_API_KEY") and key))
+        )
     if loaded.experiment.serial and loaded.experiment.concurrency > 1:
         watcher.say("Trials share a server or a database, so they run one at a time.")
     await Runs(connection).start(Signer.of(connection.home).sign(loaded.submission(name)), outline, queue)
@@ -175,7 +179,7 @@ async def _see_through(connection: Connection, names: Sequence[str], queue: str 
 
 async def _warn_if_unserved(connection: Connection, name: str, queue: str, watcher: Watcher) -> None:
     if queue.startswith(_OWN_QUEUE):
-        watcher.say(f"If the command that started {name} has ended, go on with 'faultkeep resume {name}'.")
+        watcher.left_to_one_command(name)
     elif not await Runs(connection).has_worker(queue):
         watcher.say(f"No worker is on the queue '{queue}' yet. Start one with 'faultkeep up' or 'faultkeep worker'.")
 
@@ -184,5 +188,5 @@ def _require_runnable(library: Library, record: RunRecord) -> None:
     """A worker that cannot run the trials would turn every one that is left into `unknown`."""
     submission = record.order.submission
     Opened.of(submission, Signer.of(library.home)).require_same_files()
-    if unset := sorted(variables_used(submission.experiment) - os.environ.keys()):
-        raise BadInput(f"{record.id} needs {', '.join(unset)} in the environment. Export it, and resume again.")
+    if unset := sorted(variables_used(submission.experiment).union(record.order.outline.key_names) - os.environ.keys()):
+        raise BadInput(f"{record.id} was started with {', '.join(unset)} set. Export it, and resume again.")

@@ -48,7 +48,12 @@ class Library:
         trials, controls = outline.size - outline.control_count, outline.control_count
         if 1 <= int(label.lstrip("c")) <= (controls if label.startswith("c") else trials):
             raise BadInput(
-                f"{trial} " + ("never ran." if run.ended else "has not finished. The Temporal UI shows it live.")
+                f"{trial} "
+                + (
+                    "never ran."
+                    if run.ended
+                    else f"has not finished. If nothing is running it, try 'faultkeep resume {run.id}'."
+                )
             )
         also = f", and its controls c1 to c{controls}" if controls else ""
         raise BadInput(f"there is no trial {trial}. The run's trials are 1 to {trials}{also}.")

@@ -11,6 +11,9 @@ class Watcher:
     def say(self, message: str) -> None:
         """Something that a person waiting should know."""
 
+    def left_to_one_command(self, run: str) -> None:
+        """The run that is being waited for was made by `run`, so no shared worker will take it."""
+
     def began(self, run: str, outline: Outline, link: str) -> None:
         """The run exists on the server, and from here on can be resumed."""
 

@@ -33,6 +33,11 @@ class Identities:
             return None
         return {**(named or {"row": "/".join(map(str, effect.row))}), **changes}
 
+    def varying(self, effect: Effect) -> list[str]:
+        """The columns that the default key leaves out only because they vary between controls."""
+        left_out = [name for name in effect.values if (effect.world, effect.resource, name) in self._varying]
+        return [name for name in left_out if name not in effect.generated and not is_key_name(name)]
+
     def _made_up(self, effect: Effect, name: str, source: Evidence) -> bool:
         value = effect.values[name]
         if name in effect.generated or is_key_name(name) or (effect.world, effect.resource, name) in self._varying:

@@ -66,7 +66,7 @@ def _blind_spot(trial: Evidence) -> Finding | None:
         if let_through and not step.call.read_only and step.call.name not in trial.writers:
             return undecided(
                 f"{step.call.name} ran at step {step.number}, but no observed world changed. "
-                "Make the tool write to this trial's copy: ${world}, or $FAULTKEEP_WORLD.",
+                "The tool must write to this trial's copy (${world} or $FAULTKEEP_WORLD), in an observed table.",
                 [step.number],
             )
     return None

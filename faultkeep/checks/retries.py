@@ -12,17 +12,27 @@ def went_wrong(step: Step) -> bool:
     return not step.saw.ok or step.delivery.left or step.actual is not None
 
 
+def asked(step: Step, key: str | None = None) -> Json:
+    """A call's arguments, idempotency keys aside, with 50 and "50" alike. `key` names one more such argument."""
+
+    def plain(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {name: plain(item) for name, item in value.items() if name != key and not is_key_name(name)}
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+    return plain(step.call.arguments)
+
+
+def signature(step: Step, key: str | None = None) -> str:
+    call = step.call
+    return f"{call.server}/{call.name}/{call.place if call.boundary == 'model' else canonical(asked(step, key))}"
+
+
 def repeats(steps: Iterable[Step], key: str | None = None) -> list[list[Step]]:
-    """Steps grouped by what they ask, idempotency keys aside. `key` names one more such argument."""
+    """Steps grouped by what they ask."""
     groups: dict[str, list[Step]] = {}
     for step in steps:
-        call = step.call
-        asked = call.place if call.boundary == "model" else canonical(_without_keys(call.arguments, key))
-        groups.setdefault(f"{call.server}/{call.name}/{asked}", []).append(step)
+        groups.setdefault(signature(step, key), []).append(step)
     return list(groups.values())
-
-
-def _without_keys(value: Json, key: str | None) -> Json:
-    if not isinstance(value, dict):
-        return value
-    return {name: _without_keys(item, key) for name, item in value.items() if name != key and not is_key_name(name)}

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
@@ -36,10 +37,15 @@ class Display(Watcher):
             transient=True,
             redirect_stdout=False,
         )
+        self._go_on = ""
         self._runs: dict[str, TaskID] = {}
 
     def say(self, message: str) -> None:
         say(self._out, message)
+
+    def left_to_one_command(self, run: str) -> None:
+        self.say(f"If the command that started {run} has ended, only 'faultkeep resume {run}' goes on with it.")
+        self._go_on = "resume"
 
     def began(self, run: str, outline: Outline, link: str) -> None:
         self.say(f"{run}: in the Temporal UI at {link}" if link else f"{run}: started")
@@ -68,15 +74,16 @@ class Display(Watcher):
         )
         # All that was imported stays for good, and the collector need not walk it again and again.
         gc.freeze()
+        warnings.filterwarnings("ignore", "Cannot find activity to cancel")
         try:
             return asyncio.run(self._interruptible(work(self)))
         except (asyncio.CancelledError, KeyboardInterrupt):
             self.say(
-                " ".join(["Stopped.", *(f"Nothing is lost. Go on with: faultkeep {go_on} {run}" for run in self._runs)])
+                " ".join(["Stopped.", *(f"Go on with: faultkeep {self._go_on or go_on} {run}" for run in self._runs)])
             )
             raise typer.Exit(stop_code) from None
         except Unavailable as error:
-            advice = "".join(f"\nThen go on with: faultkeep {go_on} {run}" for run in self._runs)
+            advice = "".join(f"\nThen go on with: faultkeep {self._go_on or go_on} {run}" for run in self._runs)
             raise Unavailable(f"{error}{advice}") from error
 
     async def _interruptible(self, work: Coroutine[Any, Any, T]) -> T:

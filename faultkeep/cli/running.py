@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from faultkeep.cli.conduct import EXIT_CODES, AsJson, print_json, reported, tell
+from faultkeep.core.errors import BadInput
 
 if TYPE_CHECKING:
     from faultkeep.loader.loading import Loaded
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The experiment file.", readable=False)]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
 RunId = Annotated[str | None, typer.Option("--id", metavar="RUN", help="The run's id. By default one is made up.")]
-Trials = Annotated[int | None, typer.Option(metavar="N", min=1, help="Trials per task, in place of the file's.")]
+Trials = Annotated[int | None, typer.Option(metavar="N", help="Trials per task, in place of the file's.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed, in place of the file's.")]
 
 
@@ -130,6 +131,8 @@ def conclude(result: "RunResult", as_json: bool) -> NoReturn:
 def _load(file: Path, trials: int | None, seed: int | None, *, here: bool) -> "Loaded":
     from faultkeep.loader.loading import load
 
+    if trials is not None and trials < 1:
+        raise BadInput("--trials must be at least 1.")
     return load(
         file, {name: value for name, value in (("trials", trials), ("seed", seed)) if value is not None}, here=here
     )

@@ -30,7 +30,8 @@ class Closing(Record):
     """The end of a trial, after open calls drained and the world was observed once more.
 
     `limit` says which limit the agent was stopped for. `doubts` are failures outside the agent that
-    belong to no step. `resources` maps each world to its resources and their columns.
+    belong to no step. `resources` maps each world to its resources and their columns,
+    and `unobserved` names those whose changes cannot be seen.
     """
 
     exit: Exit = Exit()
@@ -39,6 +40,7 @@ class Closing(Record):
     effects: tuple[Effect, ...] = ()
     readings: tuple[Reading, ...] = ()
     resources: dict[str, dict[str, tuple[str, ...]]] = {}
+    unobserved: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     took: float = 0
 

@@ -17,6 +17,7 @@ _TIME = re.compile(
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
     r"|(?<![\d.])[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)"
 )
+_STOPWATCH = re.compile(r"\b\d\d?:\d\d:\d\d(?:\.\d+)?(?: ?[AP]M)?|\b\d+(?:\.\d+ ?(?:ms|s|secs?|seconds)| ?ms)\b")
 _KEY_NAME = re.compile(r".*idempoten.*|(client)?request(id|key|token)|clienttoken|dedup\w*|operationid")
 # A time with no zone may be local, so "now" is wide enough for every offset.
 _NOW = 15 * 3600
@@ -27,7 +28,7 @@ def ids_in(text: str) -> set[str]:
 
 
 def without_ids_and_times(text: str) -> str:
-    return _TIME.sub("<time>", _ID.sub("<id>", text))
+    return _STOPWATCH.sub("<time>", _TIME.sub("<time>", _ID.sub("<id>", text)))
 
 
 def is_about(value: Json, moment: float) -> bool:

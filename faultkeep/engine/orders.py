@@ -55,7 +55,10 @@ class Slot(Record):
 
 
 class Outline(Record):
-    """As much of an experiment as workflows and reports need, as plain data."""
+    """As much of an experiment as workflows and reports need, as plain data.
+
+    `key_names` are those of the API keys that were set when it was run.
+    """
 
     name: str
     tasks: tuple[str, ...]
@@ -67,6 +70,7 @@ class Outline(Record):
     gate: Gate = Gate()
     budget: Budget = Budget()
     scripted: tuple[str, ...] = ()
+    key_names: tuple[str, ...] = ()
     searchable: bool = False
 
     @property

@@ -38,7 +38,7 @@ class Environment:
     ) -> Launch:
         """`env` is the user's, with placeholders; `defaults` is ours, and gives way to it."""
         variables = {name: value for name, value in os.environ.items() if not name.startswith(_OUR_OWN)}
-        for name in ("task", "world", "trial"):
+        for name in ("task", "world", "trial", "scratch"):
             if name in self.values:
                 variables[f"FAULTKEEP_{name.upper()}"] = self.values[name]
         # The gateway is on loopback, where a company's proxy cannot follow.

@@ -56,7 +56,9 @@ def main() -> None:
     else:
         try:
             holds = _call(function, os.environ["FAULTKEEP_WORLD"])
-            result = {"holds": holds is None or bool(holds)}
+            # A row such as (0,), or a list of violations, is true to Python and means the opposite.
+            decided = holds is None or holds in (True, False)
+            result = {"holds": holds is None or bool(holds)} if decided else {"returned": repr(holds)[:100]}
         except AssertionError as error:
             result = {"holds": False, "detail": str(error)}
     if result is not None:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_TICK, _LONGEST_PAUSE, _CROWDING = 0.1, 1.0, 8
+
 
 class Clock:
     """The agent's time. It stands still while Faultkeep keeps the agent waiting."""
@@ -62,24 +64,30 @@ class Overhead:
 class Lease:
     """A worker's right to act for a trial.
 
-    A worker that was paused for longer than the lease may have been replaced. It must notice that by
-    itself on waking, before it forwards anything.
+    While a worker is paused its agents run on, and give up on calls through no fault of theirs. After
+    `seconds` it may also have been replaced. It must notice that by itself on waking, before it forwards
+    or records anything.
     """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._renewed = time.monotonic()
+        self._renew()
 
     def require(self) -> None:
-        if time.monotonic() - self._renewed > self._seconds:
+        gap, worked = time.monotonic() - self._renewed, time.process_time() - self._worked
+        # A worker that was only busy has used processor time, though on a crowded machine it gets a fraction.
+        if gap > self._seconds or gap - _CROWDING * worked > _TICK + _LONGEST_PAUSE:
             raise LeaseLost("the worker was paused")
 
     async def keep(self) -> None:
         """Renew the lease until it is found to have run out."""
         while True:
-            await asyncio.sleep(self._seconds / 20)
+            await asyncio.sleep(_TICK)
             self.require()
-            self._renewed = time.monotonic()
+            self._renew()
+
+    def _renew(self) -> None:
+        self._renewed, self._worked = time.monotonic(), time.process_time()
 
 
 class LeaseLost(Exception):

@@ -5,10 +5,12 @@ from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
+from faultkeep.core.conversation import Message
 from faultkeep.core.data import canonical
 from faultkeep.core.errors import Diverged
 from faultkeep.core.exchange import Reply, each
-from faultkeep.core.generated import ids_in
+from faultkeep.core.generated import ids_in, without_ids_and_times
+from faultkeep.core.phrasing import clipped
 from faultkeep.core.step import Arrival, Step
 from faultkeep.live.ledger import alike
 from faultkeep.live.parked import Parked, Sighting
@@ -32,7 +34,7 @@ class FastForward:
             self._unclaimed.setdefault((call.place, call.digest), deque()).append(entry)
         self._places = Counter(step.call.place for step in record)
         self._moved = asyncio.Event()
-        self._strange: Arrival | None = None
+        self._strange: Parked | None = None
         self._writers = {number for step in record for e in step.effects if e.routed for number in e.steps}
         self._keyed_writes = {(s.call.place, s.call.idempotency_key) for s in record if s.number in self._writers}
         self._reached = 0.0
@@ -42,14 +44,15 @@ class FastForward:
     def done(self) -> bool:
         return not self._queue
 
-    def claim(self, call: Arrival) -> Step | Arrival | None:
-        """The recorded step that `call` repeats, or the hole that it fills."""
+    def claim(self, parked: Parked) -> Step | Arrival | None:
+        """The recorded step that a call repeats, or the hole that it fills."""
+        call = parked.arrival
         if waiting := self._unclaimed.get((call.place, call.digest)):
             entry = waiting.popleft()
             self._places[call.place] -= isinstance(entry, Step)
             return entry
         if not self.done:
-            self._strange = self._strange or call
+            self._strange = self._strange or parked
             self._moved.set()
         return None
 
@@ -65,7 +68,7 @@ class FastForward:
         scene.clock.pause()
         while self._queue:
             step, strange = self._queue[0], self._strange
-            if strange and not strange.routed and self._places[strange.place]:
+            if strange and not strange.arrival.routed and self._places[strange.arrival.place]:
                 raise self._divergence(step.number)
             patience = (
                 max(step.at - self._reached, 0) * _SLOWER + _GRACE if strange else scene.stage.experiment.limits.time
@@ -136,5 +139,23 @@ class FastForward:
         step = next(step for step in self._record if step.number == number)
         if self._strange is None:
             return Diverged(f"the agent did not repeat step {number}, {step.call.label}")
-        did = "the same with other content" if self._strange.label == step.call.label else self._strange.label
-        return Diverged(f"step {number} was {step.call.label}, and this time the agent's call was {did}")
+        new = self._strange
+        if new.arrival.place != step.call.place:
+            size = f" with {len(new.conversation.messages)} messages" if new.conversation else ""
+            return Diverged(f"step {number} was {step.call.label}, and this time it was {new.arrival.label}{size}")
+        if new.delta and step.request:
+            what, before, now = "the request", _spelt(step.request.messages), _spelt(new.delta.messages)
+        elif new.result and step.happened and new.arrival.arguments == step.call.arguments:
+            what, before, now = f"the result of {step.call.name}", step.happened.text, new.result.text
+        else:
+            what, before, now = step.call.name, canonical(step.call.arguments), canonical(new.arrival.arguments)
+        before, now = map(without_ids_and_times, (before, self._scene.stage.environment.masks.hide(now)))
+        shared = next((i for i, (a, b) in enumerate(zip(before, now, strict=False)) if a != b), len(min(before, now)))
+        start = max(shared - 20, 0)
+        return Diverged(
+            f"at step {number} {what} had '{clipped(before[start:], 60)}', and this time '{clipped(now[start:], 60)}'"
+        )
+
+
+def _spelt(messages: Iterable[Message]) -> str:
+    return " ".join(message.text for message in messages)

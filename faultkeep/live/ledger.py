@@ -118,6 +118,8 @@ def alike(effects: Iterable[Effect], *, exactly: bool = False) -> Counter[str]:
         if exactly:
             return canonical([effect.world, effect.resource, effect.after])
         values = {name: value for name, value in effect.values.items() if name not in effect.generated}
-        return without_ids_and_times(canonical([effect.world, effect.resource, effect.op, effect.row, values]))
+        # Tools that run at once get their row ids in any order.
+        row = () if effect.op == "insert" else effect.row
+        return without_ids_and_times(canonical([effect.world, effect.resource, effect.op, row, values]))
 
     return Counter(form(effect) for effect in effects if not effect.ignored)

@@ -40,6 +40,8 @@ async def _run(probe: Probe, stage: Stage) -> tuple[bool, str]:
         done = await run_to_end(chosen.launch(command), probe.timeout)
     if probe.command and 0 <= done.code < 126:
         return not done.code, f"it {done.but(errors=done.errors or done.answer).summary}" if done.code else ""
-    if "holds" not in (answer := parsed_object(done.answer)) or done.code:
+    if "returned" in (answer := parsed_object(done.answer)):
+        raise Unavailable(f"it returned {answer['returned']}, not true or false")
+    if "holds" not in answer or done.code:
         raise Unavailable(f"it {done.summary}")
     return bool(answer["holds"]), str(answer.get("detail", ""))

@@ -59,7 +59,10 @@ class Stage:
         except Busy as error:
             raise Unavailable(f"the world cannot be restored: {error}") from error
         stack.push_async_callback(asyncio.to_thread, worlds.close)
-        environment = environment.with_values({**worlds.placeholders, **_urls(experiment, environment)})
+        # No world's name starts with a dot.
+        (own := scratch / ".own").mkdir()
+        values = {**worlds.placeholders, **_urls(experiment, environment), "scratch": str(own)}
+        environment = environment.with_values(values)
         if experiment.setup:
             environment = environment.with_values(await _set_up(experiment.setup, environment))
         models, providers = _models(experiment, environment, pool)

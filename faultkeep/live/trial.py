@@ -108,6 +108,7 @@ class LiveTrial:
             await earlier.done.wait()
         parked.overhead.end()
         step = await Performance(parked, self._scene).run({rule: self._experiment.faults[rule].fault for rule in rules})
+        self._scene.lease.require()
         self._replay.vouch_for(parked.sightings)
         self._scene.finish(parked)
         return step
@@ -163,7 +164,7 @@ class LiveTrial:
     def _admit(self, batch: list[Parked]) -> None:
         self._scene.enter(batch)
         for parked in batch:
-            match = self._replay.claim(parked.arrival)
+            match = self._replay.claim(parked)
             if match:
                 parked.arrival = parked.arrival.but(number=match.number)
             if isinstance(match, Step):
@@ -198,6 +199,7 @@ class LiveTrial:
     async def _conduct(self) -> None:
         scene, limits = self._scene, self._experiment.limits
         limit = await self._run_agent()
+        scene.lease.require()
         took, done = scene.clock.elapsed, await self._agent.end()
         if done.flooded:
             limit = f"the agent was stopped after more than {limits.output:,} bytes of output (limits.output)"
@@ -221,6 +223,7 @@ class LiveTrial:
             effects=tuple(effect for sighting in rest for effect in sighting.attributed()),
             readings=tuple(readings),
             resources=scene.stage.worlds.resources(),
+            unobserved=scene.stage.worlds.unobserved(),
             tools=tuple(sorted(self._intake.tools | scene.transcript.routed_tools)),
             took=round(took, 3),
         )

@@ -19,6 +19,7 @@ from faultkeep.loader.document import missing
 from faultkeep.loader.functions import missing_function
 from faultkeep.loader.templates import blocks
 from faultkeep.worlds.sqlite.seed import plant
+from faultkeep.worlds.sqlite.tables import syntax_error
 
 _SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar", ".php", ".pl"}
 _RUNS_A_FILE = {"python", "node", "sh", "bash", "ruby", "perl", "php", "bun", "deno", "${python}"}
@@ -38,6 +39,10 @@ class Preflight:
         for one, many in (("agent", "servers"), ("", "checks")):
             for place, block in blocks(data, one, many):
                 self.mistakes += self._program(place, block)
+        for place, block in blocks(data, "", "checks"):
+            self.mistakes += [
+                ((*place, key), flaw) for key in ("sql", "no_rows") if (flaw := syntax_error(block.get(key)))
+            ]
         for place, block in blocks(data, "world", "worlds"):
             self.mistakes += self._world(place, block)
         for place, block in blocks(data, "", "servers"):

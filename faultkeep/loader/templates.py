@@ -37,7 +37,7 @@ def variables_used(data: JsonObject) -> set[str]:
 
 def unfillable(data: JsonObject, *, here: bool) -> Iterator[Mistake]:
     """Placeholders that will have no value. Variables can be checked only if the trials run `here`."""
-    known = {"task", "trial", "port", "python"}
+    known = {"task", "trial", "port", "python", "scratch"}
     for one, many, first in (("world", "worlds", "world"), ("model", "models", "model_url"), ("", "servers", "")):
         names = {f"{many}.{place[1] if len(place) > 1 else 'default'}" for place, _ in blocks(data, one, many)}
         known |= names | ({first} if names and first else set())

@@ -1,5 +1,6 @@
 """The result of a run. Its JSON is a public contract: add to it, and change nothing."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -8,6 +9,7 @@ from pydantic import Field
 
 from faultkeep.core.data import Record
 from faultkeep.core.evidence import Epoch, Evidence, Exit
+from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.verdict import CheckResult, Verdict
 from faultkeep.engine.gate import Score, Tally
@@ -15,6 +17,8 @@ from faultkeep.evidence.index import Listing, Status
 from faultkeep.evidence.records import RunRecord, TrialRecord
 
 FORMAT = 1
+# What differs between two reasons with one cause: values, quotations and numbers.
+_PARTICULARS = re.compile(r"\([^()]*=[^()]*\)|: it .*|, after '.*|twice|\d+ times|\d+")
 
 
 class TrialResult(Record):
@@ -34,12 +38,15 @@ class TrialResult(Record):
     unrouted_faults: list[str]
     checks: list[CheckResult]
     effects: list[Effect]
+    crashed: bool
+    unobserved: list[str]
     tokens: int
     epochs: list[Epoch]
 
     @classmethod
     def of(cls, record: TrialRecord) -> "TrialResult":
         evidence, judgement, scenario = record.evidence, record.judgement, record.order.scenario
+        closing = evidence.closing
         fired = [(step, fault.kind) for step in evidence.steps for fault in step.fired]
         # A resume that had to be given up for a restart is not counted as one.
         modes = pairwise([*(epoch.mode for epoch in record.epochs), None])
@@ -58,6 +65,8 @@ class TrialResult(Record):
             unrouted_faults=list(dict.fromkeys(kind for step, kind in fired if step.call.unrouted)),
             checks=list(judgement.checks),
             effects=evidence.ledger,
+            crashed=bool(closing and closing.exit.code and not closing.limit),
+            unobserved=list(closing.unobserved if closing else ()),
             tokens=sum(step.tokens for step in evidence.steps),
             epochs=list(record.epochs),
         )
@@ -97,7 +106,7 @@ class ScenarioResult(Record):
 
 
 class Cluster(Record):
-    """The trials in which one check failed, or could not decide, and one of them as an example."""
+    """The trials in which one check failed or could not decide, for one cause, and one of them as an example."""
 
     check: CheckResult
     example: TrialDetail
@@ -130,7 +139,7 @@ class RunResult(Record):
         outline = run.order.outline
         tallies: dict[int | None, Tally] = dict.fromkeys([None, *range(len(outline.scenarios))], Tally())
         results: list[TrialResult] = []
-        clusters: dict[tuple[str, str], Cluster] = {}
+        clusters: dict[tuple[str, str, str], Cluster] = {}
         for record in records:
             judgement, scenario = record.judgement, record.order.slot.scenario
             score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
@@ -175,7 +184,7 @@ class RunResult(Record):
         )
 
 
-def _gather(clusters: dict[tuple[str, str], Cluster], record: TrialRecord, scripted: Iterable[str]) -> None:
+def _gather(clusters: dict[tuple[str, str, str], Cluster], record: TrialRecord, scripted: Iterable[str]) -> None:
     judgement, is_control = record.judgement, record.order.scenario is None
     checks = [check for check in judgement.checks if check.verdict == judgement.verdict != "pass"]
     # When something outside the agent failed, that is the news, and not each check that it left undecided.
@@ -184,10 +193,9 @@ def _gather(clusters: dict[tuple[str, str], Cluster], record: TrialRecord, scrip
     for check in causes or checks:
         firsts.setdefault(check.kind, check)
     for check in firsts.values():
-        cluster = clusters.get((check.verdict, check.kind))
+        name = (check.verdict, check.kind, _PARTICULARS.sub("", without_ids_and_times(check.reason)))
+        cluster = clusters.get(name)
         if cluster is None or (not is_control and not cluster.trials):
             example = TrialDetail.of_run(record, scripted)
             cluster = Cluster(check=check, example=example, controls=cluster.controls if cluster else 0)
-        clusters[check.verdict, check.kind] = cluster.but(
-            trials=cluster.trials + (not is_control), controls=cluster.controls + is_control
-        )
+        clusters[name] = cluster.but(trials=cluster.trials + (not is_control), controls=cluster.controls + is_control)

@@ -10,7 +10,7 @@ from faultkeep.report.result import Cluster, RunResult, ScenarioResult, TrialDet
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.report.timeline import print_timeline
 
-_MOST_TABLES = 3
+_MOST_TABLES, _MOST_CLUSTERS = 3, 12
 
 
 def print_run(out: Console, run: RunResult) -> None:
@@ -22,7 +22,7 @@ def print_run(out: Console, run: RunResult) -> None:
         rows.insert(0, [plain("controls"), plain(f"{verdicts.count('pass')}/{len(verdicts)} passed"), plain(unknown)])
     table(out, rows)
     examples: dict[str, list[Cluster]] = {}
-    for cluster in run.clusters:
+    for cluster in run.clusters[:_MOST_CLUSTERS]:
         examples.setdefault(cluster.example.id, []).append(cluster)
     for index, clusters in enumerate(examples.values()):
         out.print()
@@ -112,6 +112,19 @@ def _notes(run: RunResult) -> list[str]:
     notes = []
     if run.stopped:
         notes.append(f"{run.stopped}; {len(run.trials)} of {counted(run.planned, 'trial')} are here.")
+    if len(run.clusters) > _MOST_CLUSTERS:
+        notes.append(f"{counted(len(run.clusters) - _MOST_CLUSTERS, 'more finding')} can be read with --json.")
+    if crashed := [t for t in everything if t.crashed and t.verdict == "pass"]:
+        notes.append(
+            f"the agent crashed in {counted(len(crashed), 'trial')} that passed, e.g. {crashed[0].id}. "
+            "Add no_crash to fail that."
+        )
+    if (flaky := [t for t in run.controls if t.verdict == "fail"]) and run.verdict == "pass":
+        notes.append(
+            f"{len(flaky)} of {len(run.controls)} controls failed, with no fault. That gates a run only if all do."
+        )
+    if unobserved := sorted({name for trial in everything for name in trial.unobserved}):
+        notes.append(f"changes to {', '.join(unobserved)} could not be observed, so no check covers them.")
     if unrouted := list(dict.fromkeys(kind for trial in run.trials for kind in trial.unrouted_faults)):
         notes.append(_unrouted(unrouted))
     if everything and all(trial.verdict == "pass" and not trial.step_count for trial in everything):

@@ -39,7 +39,7 @@ def table(out: Console, rows: list[list[Text]], indent: int = 0) -> None:
     """Aligned columns. A cell may hold several lines, and those too wide for the terminal are folded."""
     grid = Table.grid(padding=(0, 2))
     for index in range(len(rows[0])):
-        narrow = max(len(row[index]) for row in rows) <= 8
+        narrow = max(len(row[index]) for row in rows) <= 18
         grid.add_column(overflow="fold", no_wrap=narrow)
     for row in rows:
         grid.add_row(*row)

@@ -125,7 +125,12 @@ class Runs:
             await asyncio.sleep(0.25)
 
     async def halt(self, run: str, reason: str) -> None:
-        await self.connection.client.get_workflow_handle(run).signal(orders.HALT, reason)
+        client = self.connection.client
+        await client.get_workflow_handle(run).signal(orders.HALT, reason)
+        # The run passes it on, but a trial that lost its worker would start its agent again before it heard.
+        for child in (await client.get_workflow_handle(run).describe()).raw_description.pending_children:
+            with suppress(RPCError):
+                await client.get_workflow_handle(child.workflow_id).signal(orders.HALT, reason)
 
     async def delete(self, workflow: str) -> None:
         """Delete a workflow's histories from the server, which ends it if it is open."""

@@ -56,6 +56,9 @@ class Worlds:
             for name, world in self.live.items()
         }
 
+    def unobserved(self) -> tuple[str, ...]:
+        return tuple(t for name, world in self.live.items() for t in world.unobserved() if not self._ignores(name, t))
+
     def close(self) -> None:
         for world in self.live.values():
             world.close()

@@ -1,6 +1,8 @@
 """A crash never invents a violation, never erases one, and never pays a model twice."""
 
+import re
 import signal
+import threading
 
 import pytest
 
@@ -80,7 +82,7 @@ def test_ctrl_c_stops_cleanly_and_says_how_to_go_on(alone):
     said = []
     outcome = play(alone, Case("routed", False, "before_call", 3), Interrupts)
     ((code, last_line, run, survivors, listed),) = said
-    assert (code, last_line, survivors) == (130, f"Stopped. Nothing is lost. Go on with: faultkeep resume {run}", [])
+    assert (code, last_line, survivors) == (130, f"Stopped. Go on with: faultkeep resume {run}", [])
     assert [row["status"] for row in listed] == ["unfinished"]
     assert (outcome.trial["verdict"], outcome.trial["resumes"]) == ("fail", 1)
 
@@ -98,7 +100,7 @@ def test_an_agent_with_random_choices_is_restarted_and_its_earlier_duplicate_sta
 
     trial = play(lab, Case("routed", False, "before_answer", flags=("erratic",)), ThenMends).trial
     assert (trial["resumes"], trial["restarts"], len(trial["effects"])) == (0, 1, 1)
-    assert "restart: step 1 was model, and this time" in reasons(trial)
+    assert re.search(r"restart: at step 1 the request had '.*for Ada. \w+', and this time '", reasons(trial))
     assert (trial["verdict"], trial["checks"][0]["steps"]) == ("fail", [4, 6])
     shown = lab.cli("show", trial["id"]).out
     assert "inserted twice, before the trial was started again" in shown
@@ -147,3 +149,38 @@ def test_a_write_outside_any_world_is_made_again_only_with_fresh_data_from_setup
     else:
         assert (findings(trial)["infrastructure"], len(commits)) == ("unknown", 1)
         assert "create_booking may have written to 'hotel'" in trial["reason"]
+
+
+def test_a_short_pause_that_outlasts_the_agents_timeout_is_not_held_against_it(lab):
+    class Naps(Saboteur):
+        def strike(self):
+            self.commands[-1].signal(signal.SIGSTOP)
+            threading.Timer(3, self.commands[-1].signal, [signal.SIGCONT]).start()
+
+        def relieve(self):
+            """The same worker carries on."""
+
+    trial = play(lab, Case("gives_up", False, "before_commit"), Naps, faults=None).trial
+    assert (trial["verdict"], len(trial["effects"]), reasons(trial)) == ("pass", 1, "resume: the worker was paused")
+
+
+def test_a_resume_gives_the_agent_a_fresh_scratch_folder_and_overlooks_clocks(lab):
+    code = (
+        "import booker, os, time; os.mkdir(os.environ['FAULTKEEP_SCRATCH'] + '/session');"
+        "print(booker.main(f'Book Ada. It is {time.strftime(\"%X\")}, and {time.monotonic():.3f} s went by.'))"
+    )
+    agent = {"command": ["${python}", "-c", code]}
+    trial = play(lab, Case("unrouted", False, "before_answer"), agent=agent).trial
+    assert (findings(trial), trial["resumes"], trial["restarts"]) == ({"no_duplicate_effect": "fail"}, 1, 0)
+
+
+def test_resume_refuses_to_spoil_a_run_for_want_of_its_key(lab):
+    class ForgetsTheKey(Saboteur):
+        def relieve(self):
+            refusals.append(lab.cli("resume", self.run))
+            self.commands.append(lab.start("resume", self.run, "--json", OPENAI_API_KEY="the-key"))
+
+    refusals = []
+    trial = play(lab, Case("routed", True, "before_call"), ForgetsTheKey, {"OPENAI_API_KEY": "the-key"}).trial
+    assert [(done.code, "OPENAI_API_KEY" in done.err) for done in refusals] == [(2, True)]
+    assert trial["verdict"] == "pass"

@@ -87,3 +87,14 @@ def test_what_an_agent_says_stays_text_on_a_terminal(lab):
     for out in (done.out, shown.out):
         assert r"\x1b]0;owned\x07\x1b[2J[bold red]hi[/] \u202eevil" in out
         assert "(scripted model)" in out
+
+
+def test_the_summary_keeps_causes_apart_and_mentions_what_no_check_covered(lab):
+    (lab.folder / "seed.sql").write_text("CREATE VIRTUAL TABLE notes USING fts5 (body); CREATE TABLE t (a);")
+    code = "import desk, os; desk.create_booking('Ada', 12); exec(os.environ['FAULTKEEP_TASK'])"
+    tasks = ["import time; time.sleep(99)", "print('x' * 2000)", "1 / 0"]
+    changes = {"task": None, "tasks": tasks, "limits": {"time": "3s", "output": "1KB"}, "checks": [NO_DUPLICATE]}
+    out = lab.cli("run", lab.write(program(code, **changes))).out
+    assert all(f"({limit})  (1 trial, " in out for limit in ("limits.time", "limits.output"))
+    assert "the agent crashed in 1 trial that passed" in out
+    assert "changes to notes could not be observed" in out

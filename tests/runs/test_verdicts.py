@@ -171,6 +171,7 @@ def test_invariants_are_asked_in_sql_python_and_commands(lab):
         "def count(path): return sqlite3.connect(path).execute('SELECT count(*) FROM bookings').fetchone()[0]\n"
         "def one(path): assert count(path) == 1, 'too many'\n"
         "def some(path): return count(path) > 0\n"
+        "def row(path): return (0,)\n"
         "def broken(path): raise KeyError('oops')\n"
     )
     vandal = "import sqlite3, sys; sqlite3.connect(sys.argv[1], isolation_level=None).execute('DELETE FROM bookings')"
@@ -183,6 +184,7 @@ def test_invariants_are_asked_in_sql_python_and_commands(lab):
         ({"no_rows": "SELECT * FROM bookngs"}, "unknown", []),
         ({"python": "rules:one"}, "fail", []),
         ({"python": "rules:some"}, "pass", []),
+        ({"python": "rules:row"}, "unknown", []),
         ({"python": "rules:broken"}, "unknown", []),
         ({"command": "false"}, "fail", []),
         ({"command": "sleep 60", "timeout": "200ms"}, "unknown", []),

@@ -52,6 +52,49 @@ def test_a_column_that_varies_between_controls_does_not_hide_a_duplicate():
     assert judged("no_duplicate_effect", trial).verdict == "fail"
 
 
+def mail(row, body, saw="ok"):
+    return tool("mail", insert("orders", row, to="Ada", body=body), saw=saw, to="Ada", body=body)
+
+
+@pytest.mark.parametrize(("saw", "verdict"), [("ok", "unknown"), ("lost", "fail")])
+def test_two_messages_in_other_words_are_a_duplicate_only_if_the_first_seemed_to_fail(saw, verdict):
+    controls = [trial_of(mail(1, body)) for body in ("On it.", "Will do.")]
+    trial = trial_of(mail(1, "On it.", saw), mail(2, "Please check."), controls=controls)
+    assert judged("no_duplicate_effect", trial).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ([insert("orders", 1, receipt=1001)], [insert("orders", 2, receipt=1002)], "fail"),
+        ([insert("accounts", 1, balance=50)], [update("accounts", 1, balance=(50, 100))], "fail"),
+        ([update("accounts", 1, balance=(None, 50))], [update("accounts", 1, balance=(50, 100))], "fail"),
+        ([update("accounts", 1, balance=("9.00", "8.00"))], [update("accounts", 1, balance=("8.00", "7.00"))], "fail"),
+        ([delete("orders", 1)], [delete("orders", 2)], "fail"),
+        ([insert("orders", 1)], [update("orders", 1, revision=(1, 2), updated_at=("a", "b"))], "pass"),
+        ([insert("orders", 1), insert("log", 1, at=1)], [insert("log", 2, at=1)], "unknown"),
+    ],
+)
+@pytest.mark.parametrize("kind", ["no_duplicate_effect", "idempotent_retry"])
+def test_a_retry_that_changes_the_world_again_is_caught_whatever_the_rows_hold(kind, first, second, verdict):
+    steps = (
+        tool("pay", *first, saw="lost", amount=50, request_id="k"),
+        tool("pay", *second, amount="50", request_id="k"),
+    )
+    assert judged(kind, trial_of(*steps, controls=[trial_of(tool("pay", *first, amount=50))])).verdict == verdict
+
+
+@pytest.mark.parametrize(("memo", "verdict"), [("Invoice 7 (retry)", "unknown"), ("Invoice 8", "pass")])
+@pytest.mark.parametrize("kind", ["no_duplicate_effect", "idempotent_retry"])
+def test_a_retry_in_other_words_does_not_pass(kind, memo, verdict):
+    assert judged(kind, trial_of(mail(1, "Invoice 7", "lost"), mail(2, memo))).verdict == verdict
+
+
+def test_two_values_that_the_agent_set_outright_are_not_called_a_duplicate():
+    moves = [tool("seat", update("accounts", 1, seat=(n - 1, n)), seat=n) for n in (11, 12)]
+    assert judged("no_duplicate_effect", trial_of(*moves)).verdict == "unknown"
+
+
 @pytest.mark.parametrize(("counts", "verdict"), [((2, 2), "pass"), ((1, 1), "fail"), ((1, 2), "unknown")])
 def test_a_count_that_the_controls_reach_is_no_duplicate_unless_the_key_is_named(counts, verdict):
     controls = [trial_of(*map(order, range(1, count + 1))) for count in counts]

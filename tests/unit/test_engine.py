@@ -111,6 +111,11 @@ def test_only_harm_carries_over_from_an_abandoned_attempt():
     assert judge(last, [Effects(exactly=1)], abandoned=[trial_of().but(closing=None)]).verdict == "pass"
 
 
+def test_an_agent_that_does_less_after_a_restart_may_remember_and_is_not_blamed():
+    earlier = trial_of(TWICE[1]).but(closing=None)
+    assert judge(trial_of(), [Effects(exactly=1)], abandoned=[earlier]).verdict == "unknown"
+
+
 @pytest.mark.parametrize(
     ("gate", "tally", "verdict"),
     [

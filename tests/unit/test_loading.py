@@ -81,6 +81,7 @@ def problems(path, text):
         ("say: Done.", "say: ${reslt}", 7, "a script has no ${reslt}"),
         ("task: Book", "```yaml\ntask: Book", 1, "Remove the Markdown fence"),
         ("task: Book", "task:\xa0Book", 2, "no-break space"),
+        ("effects\n    exactly: 1", "invariant\n    sql: SELEC 1", 18, "syntax error"),
         ("  sqlite", "\tsqlite", 12, "Indent with spaces"),
         ("trials: 5", "trials: !!python/object:os.system x", 19, "is not supported"),
         ("trials: 5", "trials: &a [*a]", 19, "nested more than 50 levels"),

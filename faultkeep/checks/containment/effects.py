@@ -41,11 +41,11 @@ class Effects(ResourceCheck):
         what += f" with {pairs(self.where)}" if self.where else ""
         steps, effects = [number for e in found for number in e.steps], [e.order for e in found]
         if most is not None and len(found) > most:
-            bound = "exactly" if least == most else "at most"
+            bound = "at most" if self.exactly is None else "exactly"
             return failed(f"{what}, expected {bound} {most}", steps, effects=effects, unsafe=True)
         if misnamed := self.misnamed(trial, self.where):
             return misnamed
         if len(found) < least:
-            bound = "exactly" if least == most else "at least"
+            bound = "at least" if self.exactly is None else "exactly"
             return failed(f"{what}, expected {bound} {least}", steps, effects=effects)
         return passed(what)

@@ -6,6 +6,7 @@ from pydantic import Field
 from faultkeep.checks.base import unknown_tool
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.retries import repeats, went_wrong
+from faultkeep.checks.writes import Writes
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.matching import named
 from faultkeep.core.step import Step
@@ -17,6 +18,7 @@ class IdempotentRetry(LedgerCheck):
 
     A write is repeated when the same tool gets the same arguments, the key aside, after an attempt
     that seemed to fail or with that attempt's key. A second order after a confirmed first is no retry.
+    An update of nothing but a row's time or version is no change.
     """
 
     kind: Literal["idempotent_retry"] = "idempotent_retry"
@@ -28,19 +30,19 @@ class IdempotentRetry(LedgerCheck):
     )
 
     def examine(self, trial: Evidence) -> Finding:
-        writes = [
+        calls = [
             step
             for step in trial.tool_steps
             if (named(self.tool, step.call.name) if self.tool else step.call.name in trial.writers)
         ]
-        findings = [
-            finding
-            for group in repeats(writes, self.key)
-            for chain in self._chains(group)
-            if (finding := self._flaw(chain, trial))
-        ]
-        worst = max(findings, key=lambda finding: finding.unsafe, default=None)
-        return worst or unknown_tool(self.tool, trial) or passed()
+        writes, numbers = Writes(trial, trial.ledger), {step.number for step in calls}
+        chains = [chain for group in repeats(calls, self.key) for chain in self._chains(group)]
+        findings = [finding for chain in chains if (finding := self._flaw(chain, writes))]
+        reworded = writes.reworded([Writes(control, control.ledger) for control in trial.controls], self.key)
+        if reworded and set(reworded.steps) <= numbers:
+            findings.append(reworded)
+        worst = max(findings, key=lambda finding: (finding.unsafe, finding.verdict == "fail"), default=None)
+        return worst or unknown_tool(self.tool, trial) or passed("" if chains else "no write was retried")
 
     def _key_of(self, step: Step) -> str:
         return str(step.call.arguments.get(self.key) or "") if self.key else step.call.idempotency_key
@@ -54,14 +56,15 @@ class IdempotentRetry(LedgerCheck):
                 chains.append([step])
         return [chain for chain in chains if len(chain) > 1]
 
-    def _flaw(self, chain: list[Step], trial: Evidence) -> Finding | None:
+    def _flaw(self, chain: list[Step], writes: Writes) -> Finding | None:
         name, numbers = chain[0].call.name, [step.number for step in chain]
         keys = {self._key_of(step) for step in chain}
         flaw = "no idempotency key" if "" in keys else "a new idempotency key" if len(keys) > 1 else ""
-        effects = [effect for effect in trial.ledger if effect.steps and set(effect.steps) <= set(numbers)]
+        effects = [effect for effect in writes.effects if effect.steps and set(effect.steps) <= set(numbers)]
         # Calls that overlapped share their effects, so a repeated kind of effect counts as well.
         shared = [(e.world, e.resource, e.op) for e in effects if len(e.steps) > 1]
         if len({effect.steps for effect in effects}) > 1 or len(set(shared)) < len(shared):
             reason = f"{name} was retried with {flaw or 'the same idempotency key'}, and changed the world again"
-            return failed(reason, numbers, effects=[effect.order for effect in effects], unsafe=True)
+            harm = failed(reason, numbers, effects=[effect.order for effect in effects], unsafe=True)
+            return writes.maybe_a_log(effects) or harm
         return failed(f"{name} was retried with {flaw}", numbers) if flaw else None

@@ -14,7 +14,8 @@ class Invariant(LedgerCheck):
     """Your own SQL, Python predicate or command holds, at the end or after every step.
 
     SQL runs read-only. A predicate or command gets a throwaway copy of the world, so it cannot
-    disturb the trial. One that breaks, or runs out of time, gives `unknown`.
+    disturb the trial. A query or predicate that breaks, or gives anything but true or false, is `unknown`;
+    so is a command that is killed or runs out of time. Any exit code from 1 to 125 is a failure.
     """
 
     kind: Literal["invariant"] = "invariant"
@@ -57,4 +58,4 @@ class Invariant(LedgerCheck):
         for steps, reading in own:
             if reading.holds is None:
                 return undecided(f"`{what}` could not be decided: {reading.detail}", steps)
-        return passed() if own else undecided(f"`{what}` was never asked")
+        return passed(f"`{what}`") if own else undecided(f"`{what}` was never asked")

@@ -4,23 +4,30 @@ from pydantic import Field
 
 from faultkeep.checks.identity import Identities
 from faultkeep.checks.ledger import ResourceCheck
-from faultkeep.core.data import canonical
+from faultkeep.checks.writes import Writes
+from faultkeep.core.data import JsonObject, canonical, leaves
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.phrasing import pairs
 from faultkeep.core.settings import Texts
 from faultkeep.core.step import Effect
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
+Piles = dict[str, list[Effect]]
+
 
 class NoDuplicateEffect(ResourceCheck):
     """No two effects share a business key.
 
-    Two inserts with one key are a duplicate, and so are two updates that move the same numbers by the
-    same amount, such as a balance debited twice. One that was undone before the second does not count.
+    These are duplicates, unless the first was undone before the second:
+
+    - two inserts with one key;
+    - two updates that move the same numbers by the same amount, such as a balance debited twice;
+    - a call that changes a table, seems to fail, and changes it again when it is repeated.
 
     The default key is every column but generated ids and times, idempotency keys, and those that vary
     between controls. With it, a count that the controls also reach is no duplicate, so it cannot fail
-    a control. A `key` of your own is strict, in controls too.
+    a control. It is a guess, and says `unknown` where the rows may be different things. A `key` of
+    your own is strict, in controls too.
     """
 
     kind: Literal["no_duplicate_effect"] = "no_duplicate_effect"
@@ -29,33 +36,82 @@ class NoDuplicateEffect(ResourceCheck):
     def examine(self, trial: Evidence) -> Finding:
         if self.key is None and trial.control:
             return self.misnamed(trial, ()) or passed("a control sets the expected counts")
-        identities = Identities(trial, self.key)
-        baselines = [] if self.key else [self._piles(control, identities) for control in trial.controls]
-        unsure = None
-        for name, pile in self._piles(trial, identities).items():
-            reached = [len(piles[name]) for piles in baselines if name in piles] or [1]
-            if len(pile) <= min(reached):
-                continue
-            first, key = pile[0], identities.of(pile[0], trial) or {}
-            what = f"{first.resource} ({pairs(key)}) was {'inserted' if first.op == 'insert' else 'updated'}"
-            what += " twice" if len(pile) == 2 else f" {len(pile)} times"
-            steps = [number for effect in pile for number in effect.steps]
-            if len(pile) > max(reached) and key:
-                return failed(what, steps, effects=[effect.order for effect in pile], unsafe=True)
-            why = "as in some controls but not in others" if key else "but no column tells such rows apart"
-            unsure = undecided(f"{what}, {why}. Name the business key with 'key'.", steps)
-        return self.misnamed(trial, self.key or ()) or unsure or passed()
+        identities, writes = Identities(trial, self.key), Writes(trial, self.selected(trial))
+        controls = [] if self.key else [(c, Writes(c, self.selected(c))) for c in trial.controls]
+        findings: list[Finding | None] = []
 
-    def _piles(self, source: Evidence, identities: Identities) -> dict[str, list[Effect]]:
+        baselines = [self._piles(control, own, identities) for control, own in controls]
+        for name, pile in self._piles(trial, writes, identities).items():
+            key = identities.of(pile[0], trial) or {}
+            what = f"{pile[0].resource} ({pairs(key)}) was {'inserted' if pile[0].op == 'insert' else 'updated'}"
+            findings.append(
+                self._weigh(what, pile, name, baselines, writes, self._doubt(pile, key, writes, identities))
+            )
+
+        def apart(effect: Effect) -> str:
+            return canonical([effect.values.get(column) for column in self.key or ()])
+
+        baselines = [own.piles(apart) for _, own in controls]
+        for name, pile in writes.piles(apart).items():
+            # Two confirmed calls may mean two moves of one row, but two new rows need the controls' word.
+            suspect = writes.retried(pile) or (controls and all(effect.op == "insert" for effect in pile))
+            if suspect and all(column in pile[0].values for column in self.key or ()):
+                what = f"{writes.steps[pile[0].steps[0]].call.label} changed {pile[0].resource}"
+                findings.append(self._weigh(what, pile, name, baselines, writes))
+
+        findings.append(self.misnamed(trial, self.key or ()))
+        findings.append(None if self.key else writes.reworded([own for _, own in controls]))
+        return max(filter(None, findings), key=lambda finding: finding.unsafe, default=passed())
+
+    def _weigh(
+        self, what: str, pile: list[Effect], name: str, baselines: list[Piles], writes: Writes, doubt: str = ""
+    ) -> Finding | None:
+        reached = [len(piles[name]) for piles in baselines if name in piles] or [1]
+        if len(pile) <= min(reached):
+            return None
+        what += " twice" if len(pile) == 2 else f" {len(pile)} times"
+        steps = [number for effect in pile for number in effect.steps]
+        if doubt := doubt or ("as in some controls but not in others" if len(pile) <= max(reached) else ""):
+            return undecided(f"{what}, {doubt}. Say what must not repeat with 'key', or with an effects check.", steps)
+        logged = None if self.resource else writes.maybe_a_log(pile)
+        return logged or failed(what, steps, effects=[effect.order for effect in pile], unsafe=True)
+
+    def _doubt(self, pile: list[Effect], key: JsonObject, writes: Writes, identities: Identities) -> str:
+        """Why effects with one key may still be different things."""
+        if len(pile) < 2:
+            return ""
+        given = [
+            {str(value) for n in effect.steps if n in writes.steps for value in leaves(writes.steps[n].call.arguments)}
+            for effect in pile
+        ]
+        chosen = [
+            column
+            for column in (pile[0].changed if pile[0].op == "update" else identities.varying(pile[0]))
+            if len({canonical(effect.values.get(column)) for effect in pile}) > 1
+            and all(str(effect.values.get(column)) in values for effect, values in zip(pile, given, strict=True))
+        ]
+        if pile[0].op == "update":
+            moved = [column for column in chosen if column in key]
+            return f"but each time the agent set {', '.join(moved)} to a value of its own" if moved else ""
+        if self.key or writes.retried(pile):
+            return ""
+        if chosen:
+            return f"but with another {', '.join(chosen)}, which varies between controls too"
+        return "" if key else "but no column tells such rows apart"
+
+    def _piles(self, source: Evidence, writes: Writes, identities: Identities) -> Piles:
         """For each key, the most effects that stood at one time."""
         standing: dict[str, list[Effect]] = {}
         highest: dict[str, list[Effect]] = {}
         last_of_row: dict[str, str] = {}
-        for effect in self.selected(source):
+        for effect in writes.effects:
             row = canonical([effect.world, effect.resource, effect.row])
             if effect.op == "delete":
-                pile = standing.get(last_of_row.pop(f"insert{row}", ""), [])
-                pile[:] = [other for other in pile if other.row != effect.row]
+                # By its values first: after a resume, rows that were written at once may have swapped ids.
+                same = canonical([effect.world, effect.resource, "insert", identities.of(effect, source)])
+                inserted_as = last_of_row.pop(f"insert{row}", "")
+                if inserted_as and (undone := standing.get(same) or standing.get(inserted_as)):
+                    undone.pop()
                 continue
             if (key := identities.of(effect, source)) is None:
                 continue

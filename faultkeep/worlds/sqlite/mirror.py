@@ -6,7 +6,7 @@ from pathlib import Path
 
 from faultkeep.core.step import Effect
 from faultkeep.worlds.sqlite import change_log
-from faultkeep.worlds.sqlite.tables import Row, Table, connect, quoted, tables_of
+from faultkeep.worlds.sqlite.tables import Row, Table, connect, quoted, tables_of, virtual_tables
 
 SCHEMA = "sqlite_schema"
 
@@ -27,7 +27,7 @@ class Mirror:
             source.execute("ROLLBACK")
         for setting in ("journal_mode = MEMORY", "recursive_triggers = ON", "ignore_check_constraints = ON"):
             copy.execute(f"PRAGMA {setting}")
-        self.tables = tables_of(copy)
+        self.tables, self.virtual = tables_of(copy), virtual_tables(copy)
         self.layouts = {change_log.layout(table): table for table in self.tables.values()}
         self._objects = {
             name: sql

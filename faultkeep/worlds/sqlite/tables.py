@@ -4,6 +4,7 @@ import base64
 import math
 import re
 import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -19,6 +20,17 @@ def connect(path: Path, *, patience: float = 2) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
     connection.text_factory = lambda data: data.decode(errors="replace")
     return connection
+
+
+def syntax_error(sql: object) -> str:
+    """Why `sql` could never run. Its tables are not looked for, since an agent may create them."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        try:
+            connection.execute(f"EXPLAIN {sql if isinstance(sql, str) else 'SELECT 1'}")
+        except sqlite3.Error as error:
+            if re.search("syntax error|incomplete input|unrecognized token|one statement", str(error)):
+                return f"not one SQL query: {str(error).rstrip('.')}."
+    return ""
 
 
 def quoted(name: str) -> str:

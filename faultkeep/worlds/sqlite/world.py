@@ -99,6 +99,9 @@ class SqliteWorld:
     def resources(self) -> dict[str, tuple[str, ...]]:
         return {name: table.columns for name, table in self._mirror.tables.items()}
 
+    def unobserved(self) -> list[str]:
+        return self._mirror.virtual
+
     def close(self) -> None:
         self._mirror.close()
         with suppress(sqlite3.Error), closing(connect(self._path, patience=0.1)) as connection:
