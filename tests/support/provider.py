@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 def book_and_retry(messages):
     """Look, book, book again after an error, look, answer."""
-    asked = [call["function"]["name"] for call in messages[-2].get("tool_calls", ())] if len(messages) > 1 else []
+    asked = [call["function"]["name"] for message in messages for call in message.get("tool_calls", ())][-1:]
     guests = [word.strip(".") for word in messages[0]["content"].split() if word.strip(".") in {"Ada", "Bob"}]
     booked = any(message["role"] == "tool" and '"booking"' in message["content"] for message in messages)
     results = []
