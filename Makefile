@@ -28,14 +28,16 @@ docs: .venv/installed
 crash-benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.crashes
 
-$(BIN)/python:
+.venv/made:
 	@$(PYTHON) -c 'import sys; sys.exit("Faultkeep needs Python 3.11 or newer. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv .venv
+	@# Debian's Python makes a venv with no pip unless python3-venv is installed. Its own pip can fill that in.
+	$(PYTHON) -m venv .venv || { $(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install --quiet pip; }
+	@touch $@
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | .venv/made
 	$(PIP) -e .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed-dev: pyproject.toml constraints.txt | .venv/made
 	$(PIP) -e '.[dev]'
 	@touch $@ .venv/installed

@@ -17,6 +17,10 @@ _BOOKKEEPING = re.compile(
 )
 
 
+def _attempt(effect: Effect) -> tuple[tuple[int, ...], int]:
+    return effect.steps, effect.delivery
+
+
 class Writes:
     """Built on the given effects of a trial, less the updates that only touch a row's time or version."""
 
@@ -51,25 +55,30 @@ class Writes:
                 standing.pop(pile_of_row[row], None)
             pile_of_row[row] = name
             pile = standing.setdefault(name, [])
-            if step and all(other.steps != effect.steps for other in pile[-1:]):
+            if step and all(_attempt(other) != _attempt(effect) for other in pile[-1:]):
                 pile.append(effect)
                 if len(pile) > len(highest.get(name, ())):
                     highest[name] = list(pile)
         return highest
 
     def retried(self, pile: Sequence[Effect]) -> bool:
-        """Whether the agent had reason to doubt one of these effects before it made the last."""
+        """Whether one of these effects was in doubt, or its call delivered again, before the last was made."""
         numbers = sorted({number for effect in pile for number in effect.steps if number in self.steps})
-        return any(went_wrong(self.steps[number]) for number in numbers[:-1])
+        return any(effect.delivery > 1 for effect in pile) or any(
+            went_wrong(self.steps[number]) for number in numbers[:-1]
+        )
 
     def maybe_a_log(self, pile: Sequence[Effect]) -> Finding | None:
         """A retry under one key that repeats only some of its writes may just have been logged."""
         steps = [self.steps[n] for n in sorted({n for effect in pile for n in effect.steps}) if n in self.by_step]
         keys = {step.call.idempotency_key for step in steps}
-        if len(steps) < 2 or len(keys) > 1 or "" in keys:
+        if len(keys) != 1 or "" in keys:
             return None
-        first, *later = ({effect.resource for effect in self.by_step[step.number]} for step in steps)
-        if not (again := set[str]().union(*later)) < first:
+        touched: dict[object, set[str]] = {}
+        for effect in (effect for step in steps for effect in self.by_step[step.number]):
+            touched.setdefault(_attempt(effect), set()).add(effect.resource)
+        first, *later = touched.values()
+        if not later or not (again := set[str]().union(*later)) < first:
             return None
         return undecided(
             f"{steps[0].call.name} was retried with its idempotency key, and changed only {', '.join(sorted(again))} "

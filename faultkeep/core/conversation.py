@@ -54,7 +54,7 @@ class Outcome(Record):
     """What a reply means, for a model or a tool.
 
     `whole` is false for a stream that stopped early. `interim` marks a tool's request for more
-    input: its work is not done yet.
+    input: its work is not done yet. `stop` is a stop reason other than the one that the content implies.
     """
 
     status: int | None = 200
@@ -63,6 +63,7 @@ class Outcome(Record):
     error: bool = False
     whole: bool = True
     interim: bool = False
+    stop: Literal["", "length", "end"] = ""
     id: str = ""
     input_tokens: int = 0
     output_tokens: int = 0

@@ -37,6 +37,11 @@ def parsed_object(text: str | bytes) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
+def as_text(value: Json) -> str:
+    """A string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def leaves(value: Json) -> list[Json]:
     """Every scalar inside a JSON value."""
     if isinstance(value, dict):

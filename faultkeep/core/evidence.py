@@ -70,13 +70,15 @@ class Evidence(Record):
 
     @property
     def changes(self) -> list[Effect]:
-        """Every observed change in order, the ignored ones too."""
+        """Every change in order, whoever made it, but for the ignored ones."""
         found = [effect for step in self.steps for effect in step.effects]
-        return sorted([*found, *(self.closing.effects if self.closing else ())], key=lambda effect: effect.order)
+        found += self.closing.effects if self.closing else ()
+        return sorted((effect for effect in found if not effect.ignored), key=lambda effect: effect.order)
 
     @cached_property
     def ledger(self) -> list[Effect]:
-        return [effect for effect in self.changes if not effect.ignored]
+        """What the agent did."""
+        return [effect for effect in self.changes if effect.actor == "agent"]
 
     @property
     def tool_steps(self) -> list[Step]:

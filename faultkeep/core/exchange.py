@@ -19,6 +19,9 @@ class Ability(StrEnum):
     CONNECTION = "a connection between the agent and the gateway"
     STREAM = "a streamed reply"
     RESULT = "a tool result that the agent goes on to use"
+    WORLD = "a world to change"
+    RAW_ARGUMENTS = "a reply that carries tool arguments as text"
+    STOP_REASON = "a protocol with stop reasons for tool calls"
     REWIND = "a tool server that Faultkeep starts for each trial"
 
 
@@ -82,7 +85,7 @@ class Failure:
 
     message: str
     status: int | None = None
-    reason: Literal["timeout", "quota"] | None = None
+    reason: Literal["timeout", "quota", "overflow"] | None = None
     retry_after: float | None = None
 
 
@@ -94,11 +97,17 @@ class Wire(Protocol):
 
     def failure(self, request: Request, failure: Failure) -> Reply: ...
 
+    def hollow(self, request: Request) -> Reply:
+        """A success with nothing in it."""
+        ...
+
     def outcome(self, status: int | None, body: bytes) -> Outcome: ...
 
 
 @runtime_checkable
 class ToolWire(Wire, Protocol):
+    def success(self, request: Request, text: str) -> Reply: ...
+
     def with_result(self, body: bytes, text: str) -> Reply:
         """The successful reply in `body`, holding `text` in place of its result."""
         ...
@@ -116,6 +125,12 @@ class Piece:
 @runtime_checkable
 class StreamWire(Wire, Protocol):
     def piece(self, event: bytes) -> Piece | None: ...
+
+    def keep_alive(self) -> bytes: ...
+
+    def error_event(self, failure: Failure, index: int) -> bytes:
+        """An error as the event at `index` of a stream."""
+        ...
 
     def shorten(self, event: bytes, keep: int) -> bytes:
         """`event` with only the first `keep` characters of its piece, and no sign of an end."""

@@ -1,10 +1,9 @@
 """Small pieces of English that messages share."""
 
-import json
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
-from faultkeep.core.data import Json
+from faultkeep.core.data import Json, as_text
 
 MOST_CHOICES = 24
 
@@ -32,11 +31,7 @@ def clipped(text: str, width: int) -> str:
 
 def pairs(values: Mapping[str, Json], width: int = 100) -> str:
     """`guest=Ada, room=12`."""
-
-    def shown(value: Json) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-    return clipped(", ".join(f"{key}={clipped(shown(value), 40)}" for key, value in values.items()), width)
+    return clipped(", ".join(f"{key}={clipped(as_text(value), 40)}" for key, value in values.items()), width)
 
 
 def seconds(duration: float) -> str:

@@ -17,7 +17,7 @@ class Effect(Record):
     wrote outside any tool call. `row` identifies the changed thing within its resource.
     `generated` names values that the world fills in or the user ignores. A `routed` effect was made
     by a tool server, so a resume puts it back; the others are made again by the agent. An `ignored`
-    one is kept only for that purpose.
+    one is kept only for that purpose. `delivery` is above 1 if its call was delivered again.
     """
 
     world: str = "default"
@@ -30,6 +30,7 @@ class Effect(Record):
     row: tuple[Json, ...] = ()
     generated: tuple[str, ...] = ()
     order: int = 0
+    delivery: int = 1
     routed: bool = False
     ignored: bool = False
 

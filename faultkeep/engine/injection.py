@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from random import Random
 from typing import Protocol
 
 from faultkeep.core.exchange import Call, Forward, Reply
@@ -13,7 +14,18 @@ from faultkeep.faults.base import Fault
 class Surroundings(Protocol):
     """What the place that runs a call lends to its faults."""
 
-    async def sleep(self, seconds: float) -> None: ...
+    @property
+    def tokens(self) -> int: ...
+
+    def firings(self, rule: int) -> int: ...
+
+    def chance(self, kind: str) -> Random: ...
+
+    async def sleep(self, seconds: float) -> bool: ...
+
+    async def interfere(self, sql: str) -> str: ...
+
+    async def write_to_a_copy(self, call: Call) -> Reply | None: ...
 
     def defer(self, steps: int | None) -> None: ...
 
@@ -34,8 +46,26 @@ class _Attempt:
     def miss(self, reason: str) -> None:
         self.missed = reason
 
-    async def sleep(self, seconds: float) -> None:
-        await self.around.sleep(seconds)
+    @cached_property
+    def chance(self) -> Random:
+        return self.around.chance(self.fault.kind)
+
+    @property
+    def firings(self) -> int:
+        return self.around.firings(self.rule)
+
+    @property
+    def tokens(self) -> int:
+        return self.around.tokens
+
+    async def sleep(self, seconds: float) -> bool:
+        return await self.around.sleep(seconds)
+
+    async def interfere(self, sql: str) -> str:
+        return await self.around.interfere(sql)
+
+    async def write_to_a_copy(self, call: Call) -> Reply | None:
+        return await self.around.write_to_a_copy(call)
 
     def defer(self, steps: int | None) -> None:
         self.around.defer(steps)
@@ -47,7 +77,7 @@ class _Attempt:
         return await self.around.before_latest_write(call)
 
     async def apply(self, forward: Forward, call: Call) -> Reply:
-        if lacking := self.fault.needs() - call.offers:
+        if lacking := self.fault.needs(call.boundary) - call.offers:
             self.miss(f"it needs {' and '.join(sorted(lacking))}")
             return await forward(call)
         self.missed = ""
@@ -72,7 +102,7 @@ class Chain:
         for attempt in self._attempts:
             fault = attempt.fault
             # A caller that left never saw the reply, which is all that such a fault sets out to do.
-            felt = fault.felt_as_delay or fault.discards_reply
+            felt = fault.felt_unseen or fault.discards_reply
             missed = attempt.missed or ("" if felt else unseen)
             found.append(
                 Injection(

@@ -96,6 +96,8 @@ def _rule(data: object) -> Rule:
         raise mistakes(*found)
     if objection := fault.objection(when.boundary):
         raise mistakes(((), f"{fault.kind} {objection}."))
+    if "times" not in when.model_fields_set:
+        when = when.model_copy(update={"times": fault.usual_times()})
     return Rule(fault=fault, when=when)
 
 

@@ -95,7 +95,7 @@ class Experiment(Settings):
 
     def abilities(self, server: str) -> frozenset[Ability]:
         """What a routed call to `server` offers to faults."""
-        offers = {Ability.INTERCEPT, Ability.CONNECTION, Ability.RESULT}
+        offers = {Ability.INTERCEPT, Ability.CONNECTION, Ability.RESULT, *([Ability.WORLD] if self.all_worlds else [])}
         copyable = self.all_worlds and not any(world.at for world in self.all_worlds.values())
         return frozenset(offers | {Ability.REWIND} if copyable and self.servers[server].per_trial else offers)
 
@@ -111,7 +111,7 @@ class Experiment(Settings):
         tools = [self.abilities(name) for name in self.servers] + [frozenset({Ability.RESULT})] * bool(self.all_models)
         found: list[Mistake] = []
         for index, rule in enumerate(self.faults):
-            kind, needs = rule.fault.kind, rule.fault.needs()
+            kind, needs = rule.fault.kind, rule.fault.needs(rule.when.boundary)
             if rule.when.boundary == "model":
                 if not self.all_models:
                     found.append((("faults", index), f"{kind} aims at a model, but there is none. Add 'model'."))

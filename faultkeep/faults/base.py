@@ -1,7 +1,8 @@
 """What every fault is."""
 
 from abc import abstractmethod
-from typing import ClassVar, Protocol
+from random import Random
+from typing import ClassVar, Literal, Protocol
 
 from faultkeep.core.exchange import Ability, Boundary, Call, Failure, Forward, Reply
 from faultkeep.core.settings import Settings
@@ -16,7 +17,31 @@ class Context(Protocol):
     def miss(self, reason: str) -> None:
         """Say that the fault changed nothing here. It keeps its turn for the next matching call."""
 
-    async def sleep(self, seconds: float) -> None: ...
+    @property
+    def chance(self) -> Random:
+        """Seeded for this fault on this call."""
+        ...
+
+    @property
+    def firings(self) -> int:
+        """How often this rule has fired on earlier steps."""
+        ...
+
+    @property
+    def tokens(self) -> int:
+        """The tokens that earlier steps used."""
+        ...
+
+    async def sleep(self, seconds: float) -> bool:
+        """Returns early, with False, once the agent has ended."""
+        ...
+
+    async def interfere(self, sql: str) -> str:
+        """Change the world as someone other than the agent. Returns why nothing changed, if nothing did."""
+        ...
+
+    async def write_to_a_copy(self, call: Call) -> Reply | None:
+        """Forward `call` to a throwaway copy of the worlds. None if it wrote nothing there."""
 
     def defer(self, steps: int | None) -> None:
         """Have this call forwarded so many steps later, or at the end, with nobody to hear its reply."""
@@ -38,11 +63,15 @@ class Fault(Settings):
     lets_write_through: ClassVar[bool] = False
     # The real reply is thrown away, and with it whatever later faults did to it.
     discards_reply: ClassVar[bool] = False
-    # The agent feels it as time passing, even if it never gets the reply.
-    felt_as_delay: ClassVar[bool] = False
+    # It takes effect, as time passing or in the world, even if the agent never gets the reply.
+    felt_unseen: ClassVar[bool] = False
 
-    def needs(self) -> set[Ability]:
+    def needs(self, boundary: Boundary) -> set[Ability]:
         return {Ability.INTERCEPT}
+
+    def usual_times(self) -> int | Literal["always"]:
+        """How often it fires where `when` does not say."""
+        return 1
 
     def objection(self, boundary: Boundary) -> str:
         """Why this fault, as configured, can never apply at `boundary`; empty if it can."""

@@ -35,7 +35,9 @@ class FastForward:
         self._places = Counter(step.call.place for step in record)
         self._moved = asyncio.Event()
         self._strange: Parked | None = None
-        self._writers = {number for step in record for e in step.effects if e.routed for number in e.steps}
+        self._writers = {
+            number for step in record for e in step.effects if e.routed and e.actor == "agent" for number in e.steps
+        }
         self._keyed_writes = {(s.call.place, s.call.idempotency_key) for s in record if s.number in self._writers}
         self._reached = 0.0
         self._open_turn()
@@ -103,7 +105,7 @@ class FastForward:
             scene.transcript.answered(parked, step.saw)
         elif step.actual:
             scene.transcript.told[parked.slot] = step.saw
-        scene.finish(parked)
+        scene.finish(parked, step)
         self._reached = max(self._reached, step.at + step.took)
         self._queue.popleft()
         self._open_turn()

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from faultkeep.core.conversation import NOTHING, Outcome
+from faultkeep.core.data import parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Call, Failure, Reply
 from faultkeep.core.phrasing import clipped
@@ -23,7 +24,7 @@ _HASTY = 0.25
 
 
 class Forwarder:
-    """The real reply is read by a task of its own, so a tool finishes its work whoever is still listening."""
+    """One delivery of a call. A task of its own reads the reply, so a tool finishes whoever is still listening."""
 
     def __init__(self, parked: Parked, scene: Scene) -> None:
         self._parked, self._scene = parked, scene
@@ -134,7 +135,9 @@ class Forwarder:
         if not isinstance(call.wire, ModelWire) or parked.conversation is None:
             return await stage.servers[parked.arrival.server].send(call.request)
         if isinstance(model := stage.models[call.name], Script):
-            return model.answer(call.wire, call.request, transcript.whole(parked.conversation), parked.seed)
+            altered = call.request is not parked.call.request
+            conversation = call.wire.conversation(parsed_object(call.request.body)) if altered else parked.conversation
+            return model.answer(call.wire, call.request, transcript.whole(conversation), parked.seed)
         return await model.send(replace(call.request, body=transcript.rewritten(call.wire, call.request.body)))
 
     def _flaw(self, outcome: Outcome) -> str:

@@ -81,7 +81,7 @@ class Intake:
         options = {
             name: value for name, value in body.items() if name not in _BULK and not isinstance(value, dict | list)
         }
-        offers = {Ability.INTERCEPT, Ability.CONNECTION, *([Ability.STREAM] if conversation.streamed else [])}
+        offers = wire.offers(streamed=conversation.streamed)
         call = Call("model", exchange.name, wire, exchange.request, frozenset(offers), options)
         messages, start = conversation.messages, conversation.turn_start
         answers = ",".join(sorted(message.call_id for message in messages[start:]))
@@ -92,8 +92,7 @@ class Intake:
             [astuple(message) for message in (*messages[:2], *messages[max(start - 1, 2) :])],
         ]
         parked = self._park(call, place, content, exchange, counts=not _is_auxiliary(conversation))
-        self._occurrences[place] += 1
-        parked.conversation, parked.seed = conversation, f"{self._seed}/{place}/{self._occurrences[place]}"
+        parked.conversation = conversation
         return parked
 
     def _tool_call(self, exchange: Exchange) -> Parked | None:
@@ -134,7 +133,9 @@ class Intake:
         arrival = Arrival(
             boundary=call.boundary, name=call.name, arguments=call.arguments, place=place, digest=digest, **facts
         )
-        return Parked(self._masks.hide(arrival), call, Overhead(self._clock), self._clock.elapsed, exchange)
+        self._occurrences[place] += 1
+        seed = f"{self._seed}/{place}/{self._occurrences[place]}"
+        return Parked(self._masks.hide(arrival), call, Overhead(self._clock), self._clock.elapsed, exchange, seed=seed)
 
 
 def _ends(text: str) -> str:

@@ -9,10 +9,9 @@ from faultkeep.core.data import canonical
 from faultkeep.core.errors import Diverged
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect, Reading
-from faultkeep.host.environment import Environment
 from faultkeep.live.parked import Parked, Sighting
 from faultkeep.live.probes import ask
-from faultkeep.live.stage import Stage
+from faultkeep.live.stage import Copy, Stage
 
 
 class Ledger:
@@ -52,6 +51,7 @@ class Ledger:
         async with self._lock:
             await self._look()
             self._running.append(parked)
+            parked.deliveries += 1
 
     async def leave(self, parked: Parked) -> None:
         """Its tool has answered. The first call to answer takes all that was seen, whoever caused it."""
@@ -72,15 +72,27 @@ class Ledger:
         if not whole or alike(seen, exactly=True) - alike(effects, exactly=True):
             raise Diverged("the world is not as the record has it, after a recorded write was put back")
 
+    async def interfere(self, parked: Parked, sql: str) -> bool:
+        """Change the first world on a fault's behalf, and say whether anything changed. A resume puts it back."""
+        worlds = self._stage.worlds
+        async with self._lock:
+            await self._look()
+            await asyncio.to_thread(next(iter(worlds.live.values())).execute, sql)
+            seen, _ = await asyncio.to_thread(worlds.observe)
+            self._note(seen)
+        effects = [effect.but(actor="fault") for effect in self._numbered(seen, routed=True)]
+        parked.sightings.append(Sighting(effects, [], []))
+        return bool(effects)
+
     @asynccontextmanager
-    async def rewound(self) -> AsyncIterator[Environment | None]:
-        """Copies of the worlds from before the latest write, if there has been one."""
+    async def copied(self, *, rewind: bool) -> AsyncIterator[Copy | None]:
+        """Copies of the worlds. With `rewind`, from before the latest write; None if there has been none."""
         async with AsyncExitStack() as stack:
             async with self._lock:
                 await self._look()
-                undo = self._latest_write
-                copies = await stack.enter_async_context(self._stage.throwaway(undo)) if undo else None
-            yield copies
+                undo = self._latest_write if rewind else []
+                copy = await stack.enter_async_context(self._stage.throwaway(undo)) if undo or not rewind else None
+            yield copy
 
     async def close(self) -> tuple[list[Reading], bool]:
         """Take the last look, and ask every probe. Also says whether all worlds could be seen."""
@@ -99,10 +111,14 @@ class Ledger:
         kept = [effect for effect in seen if routed or not effect.ignored]
         if not kept:
             return
-        effects = [effect.but(order=self._order + index, routed=routed) for index, effect in enumerate(kept, 1)]
-        self._order += len(effects)
+        delivery = self._running[0].deliveries if len(self._running) == 1 else 1
+        effects = [effect.but(delivery=delivery) for effect in self._numbered(kept, routed=routed)]
         readings = [await ask(probe, self._stage) for probe in self._probes if probe.each_step]
         (self._routed if routed else self._loose).append(Sighting(effects, readings, list(self._running)))
+
+    def _numbered(self, effects: list[Effect], *, routed: bool) -> list[Effect]:
+        first, self._order = self._order + 1, self._order + len(effects)
+        return [effect.but(order=order, routed=routed) for order, effect in enumerate(effects, first)]
 
     def _note(self, seen: list[Effect]) -> None:
         if any(not effect.ignored for effect in seen):

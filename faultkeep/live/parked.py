@@ -55,6 +55,7 @@ class Parked:
     entangled: set["Parked"] = field(default_factory=set)
     ambiguous: bool = False
     forwarding: bool = False
+    deliveries: int = 0
     order: int = 0
     done: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -1,74 +1,44 @@
 """Carrying out one step for real."""
 
-import asyncio
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from faultkeep.core.conversation import Outcome, estimate_tokens
-from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Call, Reply
-from faultkeep.core.step import Deferral, Delivery, Step
+from faultkeep.core.step import Delivery, Step
 from faultkeep.engine.injection import Chain
 from faultkeep.faults.base import Fault
 from faultkeep.live.deferring import Landing, due, land
 from faultkeep.live.forwarding import Forwarder
 from faultkeep.live.parked import Parked
 from faultkeep.live.scene import Scene
-from faultkeep.servers.handshake import call_afresh
-from faultkeep.worlds.base import Busy
+from faultkeep.live.surroundings import StepSurroundings
 
 # Below this share of the time that an agent waited, Faultkeep's own delay did not tip the balance.
 _NOTICEABLE = 0.1
 
 
 class Performance:
-    """One step, and the surroundings of its faults."""
-
     def __init__(self, parked: Parked, scene: Scene) -> None:
         self._parked, self._scene = parked, scene
-        self._forwarder = Forwarder(parked, scene)
-        self._planned_delay = 0.0
-        self._deferral: Deferral | None = None
-
-    async def sleep(self, seconds: float) -> None:
-        self._planned_delay += seconds
-        # Once the agent is gone there is nobody to feel the rest, and a delayed write need only land.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._scene.ended.wait(), seconds)
-
-    def defer(self, steps: int | None) -> None:
-        self._deferral = self._scene.deferred[self._parked] = Deferral(until=steps and self._parked.number + steps)
-
-    def wrote(self) -> bool:
-        return any(self._parked.number in e.steps and e.routed and not e.ignored for e in self._parked.effects)
-
-    async def before_latest_write(self, call: Call) -> Reply | None:
-        scene, name = self._scene, self._parked.arrival.server
-        with self._parked.overhead.counted():
-            try:
-                async with scene.ledger.rewound() as copies:
-                    if copies is None:
-                        return None
-                    async with scene.stage.second_server(name, copies) as server:
-                        return await call_afresh(server, call.request, scene.bypass.greetings.get(name))
-            except (Unavailable, Busy, BrokenReply) as error:
-                self._forwarder.trouble = f"the earlier state of the world could not be served: {error}"
-                return None
+        self._around = StepSurroundings(parked, scene)
+        self._forwarders: list[Forwarder] = []
 
     async def run(self, faults: Mapping[int, Fault]) -> Step:
-        parked, scene, chain = self._parked, self._scene, Chain(faults, self)
+        parked, scene, chain = self._parked, self._scene, Chain(faults, self._around)
         landing = await self._land_deferred()
         try:
             try:
-                reply = await chain.apply(parked.call, self._forwarder.forward)
+                reply = await chain.apply(parked.call, self._forward)
             except BrokenReply:
                 reply = Reply.disconnect()
             silent = reply.ending == "hang" and bool(faults)
             delivery, saw = await self._deliver(reply)
-            happened = await self._forwarder.finish()
+            outcomes = [await forwarder.finish() for forwarder in self._forwarders]
         finally:
-            self._forwarder.cancel()
+            for forwarder in self._forwarders:
+                forwarder.cancel()
+        happened = outcomes[-1] if outcomes else None
         scene.take_turn(parked)
         if parked.result and saw != parked.result:
             scene.transcript.told[parked.slot] = saw
@@ -83,8 +53,8 @@ class Performance:
             delivery=delivery.but(left=delivery.left and not saw.whole),
             effects=tuple(parked.effects),
             readings=tuple(reading for sighting in parked.sightings for reading in sighting.readings),
-            trouble=self._forwarder.trouble,
-            deferred=self._deferral,
+            trouble=next((f.trouble for f in self._forwarders if f.trouble), self._around.trouble),
+            deferred=self._around.deferral,
             landed=tuple(landing.numbers),
             own_delay=delivery.left and not silent and self._made_it_give_up(),
             ambiguous=parked.ambiguous,
@@ -95,6 +65,10 @@ class Performance:
             tokens=self._tokens(happened),
         )
         return scene.stage.environment.masks.hide(step)
+
+    async def _forward(self, call: Call) -> Reply:
+        self._forwarders.append(Forwarder(self._parked, self._scene))
+        return await self._forwarders[-1].forward(call)
 
     async def _land_deferred(self) -> Landing:
         parked, scene = self._parked, self._scene
@@ -112,7 +86,7 @@ class Performance:
         parked, scene = self._parked, self._scene
         if parked.exchange is None:
             return Delivery(), parked.call.outcome(reply, await reply.read())
-        if not (parked.arrival.routed and self._forwarder.forwarded):
+        if not (parked.deliveries):
             scene.take_turn(parked)
         scene.transcript.answering(parked)
         delivery = await parked.exchange.send(reply)
@@ -133,5 +107,5 @@ class Performance:
         if exchange is None or exchange.left_at is None or exchange.sent or self._scene.stopped:
             return False
         waited = exchange.left_at - exchange.arrived
-        needed = max(time.monotonic() - exchange.arrived - overhead, self._planned_delay)
+        needed = max(time.monotonic() - exchange.arrived - overhead, self._around.delay)
         return needed < waited and overhead > _NOTICEABLE * waited

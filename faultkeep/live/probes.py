@@ -35,7 +35,8 @@ async def _query(probe: Probe, stage: Stage) -> tuple[bool, str]:
 
 async def _run(probe: Probe, stage: Stage) -> tuple[bool, str]:
     command = probe.command or python_command(stage.experiment.agent.interpreter, "predicate", probe.python or "")
-    async with stage.throwaway() as copies:
+    async with stage.throwaway() as copy:
+        copies = copy.environment
         chosen = copies.with_values({"world": copies.values[f"worlds.{probe.world}"]}) if probe.world else copies
         done = await run_to_end(chosen.launch(command), probe.timeout)
     if probe.command and 0 <= done.code < 126:

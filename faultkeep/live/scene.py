@@ -1,9 +1,10 @@
 """What the steps of one epoch share."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass, field
 
-from faultkeep.core.step import Causes, Deferral
+from faultkeep.core.step import Causes, Deferral, Step
 from faultkeep.live.bypass import Bypass
 from faultkeep.live.clock import Clock, Lease
 from faultkeep.live.ledger import Ledger
@@ -25,6 +26,8 @@ class Scene:
     turns: int = 0
     stopped: bool = False
     open: set[Parked] = field(default_factory=set)
+    tokens: int = 0
+    firings: Counter[int] = field(default_factory=Counter)
     doubts: list[str] = field(default_factory=list)
     deferred: dict[Parked, Deferral] = field(default_factory=dict)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -55,7 +58,10 @@ class Scene:
             later=tuple(sorted(other.number for other in parked.entangled if other.number > parked.number)),
         )
 
-    def finish(self, parked: Parked) -> None:
+    def finish(self, parked: Parked, step: Step | None = None) -> None:
+        if step:
+            self.tokens += step.tokens
+            self.firings.update(fault.rule for fault in step.fired)
         self.open.discard(parked)
         parked.independent, parked.entangled, parked.follows = set(), set(), []
         parked.done.set()

@@ -33,6 +33,14 @@ _SETUP_SECONDS = 300
 
 
 @dataclass(frozen=True)
+class Copy:
+    """Throwaway worlds, and an environment that points at them."""
+
+    worlds: Worlds
+    environment: Environment
+
+
+@dataclass(frozen=True)
 class Stage:
     experiment: Experiment
     environment: Environment
@@ -88,12 +96,12 @@ class Stage:
         )
 
     @asynccontextmanager
-    async def throwaway(self, undo: Sequence[Effect] = ()) -> AsyncIterator[Environment]:
-        """An environment whose worlds are copies, with `undo` taken back."""
+    async def throwaway(self, undo: Sequence[Effect] = ()) -> AsyncIterator[Copy]:
+        """Copies of the worlds, with `undo` taken back."""
         async with AsyncExitStack() as stack:
             worlds = await asyncio.to_thread(self.worlds.fork, _folder(stack, self.scratch), undo)
-            await asyncio.to_thread(worlds.close)
-            yield self.environment.with_values(worlds.placeholders)
+            stack.push_async_callback(asyncio.to_thread, worlds.close)
+            yield Copy(worlds, self.environment.with_values(worlds.placeholders))
 
     @asynccontextmanager
     async def second_server(self, name: str, environment: Environment) -> AsyncIterator[ToolServer]:

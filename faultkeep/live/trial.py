@@ -110,7 +110,7 @@ class LiveTrial:
         step = await Performance(parked, self._scene).run({rule: self._experiment.faults[rule].fault for rule in rules})
         self._scene.lease.require()
         self._replay.vouch_for(parked.sightings)
-        self._scene.finish(parked)
+        self._scene.finish(parked, step)
         return step
 
     async def closing(self) -> Closing:

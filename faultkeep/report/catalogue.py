@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from faultkeep.checks import CHECKS
 from faultkeep.core.data import Json, Record
+from faultkeep.core.exchange import Ability
 from faultkeep.core.settings import Settings
 from faultkeep.faults import FAULTS
 
@@ -32,7 +33,11 @@ class Entry(Record):
 
 
 def faults() -> list[Entry]:
-    return _entries(FAULTS, {name: ", ".join(fault.boundaries) for name, fault in FAULTS.items()})
+    groups = {name: ", ".join(fault.boundaries) for name, fault in FAULTS.items()}
+    for name, fault in FAULTS.items():
+        if "tool" in fault.boundaries and Ability.INTERCEPT in fault.model_construct().needs("tool"):
+            groups[name] = groups[name].replace("tool", "routed tool")
+    return _entries(FAULTS, groups)
 
 
 def checks() -> list[Entry]:
@@ -54,7 +59,7 @@ def markdown(entries: list[Entry], group: str) -> str:
 
 
 def _spelt(default: Json) -> str:
-    return "" if default in (None, (), {}) else f"`{json.dumps(default).strip(chr(34))}`"
+    return "" if default is None or default in ((), {}) else f"`{json.dumps(default).strip(chr(34))}`"
 
 
 def _choices(parameter: Parameter) -> str:
@@ -78,5 +83,5 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
         description=field.description or "",
         required=field.is_required(),
         default=None if field.is_required() else field.default,
-        choices=[choice for kind in literals for choice in get_args(kind)],
+        choices=[str(choice) for kind in literals for choice in get_args(kind)],
     )

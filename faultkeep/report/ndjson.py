@@ -18,7 +18,7 @@ def lines(run: RunResult, records: Iterable[TrialRecord]) -> Iterator[str]:
             for step in attempt.steps:
                 fields = step.model_dump(mode="json", exclude={"effects"})
                 yield _line(f"{prefix}step", {"trial": record.id, **place, "number": step.number, **fields})
-            for effect in attempt.ledger:
+            for effect in attempt.changes:
                 yield _line(f"{prefix}effect", {"trial": record.id, **place, **effect.model_dump(mode="json")})
 
 

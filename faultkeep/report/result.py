@@ -64,7 +64,7 @@ class TrialResult(Record):
             faults_fired=list(dict.fromkeys(kind for _, kind in fired)),
             unrouted_faults=list(dict.fromkeys(kind for step, kind in fired if step.call.unrouted)),
             checks=list(judgement.checks),
-            effects=evidence.ledger,
+            effects=evidence.changes,
             crashed=bool(closing and closing.exit.code and not closing.limit),
             unobserved=list(closing.unobserved if closing else ()),
             tokens=sum(step.tokens for step in evidence.steps),

@@ -57,7 +57,7 @@ def print_trial(out: Console, trial: TrialDetail) -> None:
     if failure and failure.attempt is not None:
         say(out, "the attempt that was given up:")
         attempt = trial.abandoned[failure.attempt]
-        print_timeline(out, attempt.steps, attempt.ledger, failure, brief=False)
+        print_timeline(out, attempt.steps, attempt.changes, failure, brief=False)
         say(out, "the last attempt:")
     _print_story(out, trial, failure if failure and failure.attempt is None else None, brief=False)
     out.print()
@@ -77,7 +77,7 @@ def _print_check(out: Console, check: CheckResult, aside: str = "") -> None:
 def _print_story(out: Console, trial: TrialDetail, check: CheckResult | None, *, brief: bool) -> None:
     if check and check.attempt is not None:
         attempt = trial.abandoned[check.attempt]
-        print_timeline(out, attempt.steps, attempt.ledger, check, brief=brief)
+        print_timeline(out, attempt.steps, attempt.changes, check, brief=brief)
         return
     print_timeline(out, trial.steps, trial.effects, check, brief=brief)
     if trial.answer or (trial.exit and not trial.exit.code):

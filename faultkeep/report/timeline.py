@@ -88,7 +88,9 @@ def _did(effects: Sequence[Effect], check: CheckResult | None, *, brief: bool) -
             line.stylize("red")
             if check.kind == "no_duplicate_effect" and effect.order != check.effects[0]:
                 line += plain(" <- duplicate", "bold red")
-        if len(effect.steps) != 1:
+        if effect.actor != "agent":
+            line += plain(" (by the fault)", "magenta")
+        elif len(effect.steps) != 1:
             line += plain(
                 f" (by step {' or '.join(map(str, effect.steps))})" if effect.steps else " (outside any tool call)",
                 "dim",

@@ -2,25 +2,25 @@
 
 import json
 from collections.abc import Iterator
+from typing import ClassVar
 
-from faultkeep.core.conversation import Conversation, Message, Outcome, Role, ToolCall
+from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall
 from faultkeep.core.data import JsonObject
 from faultkeep.core.exchange import Piece
 from faultkeep.wire import sse
 from faultkeep.wire.model import ModelWire, error_text, fragments, text_of
-
-ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
 
 
 class Chat(ModelWire):
     name = "chat"
     endpoint = "/chat/completions"
     provider = "openai"
+    emptied: ClassVar[JsonObject] = {"choices": []}
 
     def conversation(self, body: JsonObject) -> Conversation:
         messages = tuple(
             Message(
-                ROLES.get(item["role"], "user"),
+                self.speaker(item),
                 text_of(item.get("content")),
                 _calls(item),
                 str(item.get("tool_call_id") or ""),
@@ -143,7 +143,7 @@ def _call(call: ToolCall, arguments: str) -> JsonObject:
 
 
 def _finish(turn: Outcome) -> str:
-    return "tool_calls" if turn.calls else "stop"
+    return {"length": "length", "end": "stop"}.get(turn.stop, "tool_calls" if turn.calls else "stop")
 
 
 def _usage(turn: Outcome) -> JsonObject:

@@ -81,15 +81,19 @@ class Mcp:
 
     def failure(self, request: Request, failure: Failure) -> Reply:
         """With no status, an `isError` result; with a negative one, a JSON-RPC error; else an HTTP error."""
-        call = Rpc.of(request.body)
-        answer = Rpc({"jsonrpc": "2.0", "id": call.id})
         if failure.status is None:
-            result: JsonObject = {"content": [{"type": "text", "text": failure.message}], "isError": True}
-            if call.stateless:
-                result["resultType"] = "complete"
-            return Reply.of(200, answer.encode(result=result))
+            return _answer(request, {"content": [{"type": "text", "text": failure.message}], "isError": True})
+        answer = Rpc({"jsonrpc": "2.0", "id": Rpc.of(request.body).id})
         error = {"code": failure.status if failure.status < 0 else INTERNAL_ERROR, "message": failure.message}
         return Reply.of(max(failure.status, 200), answer.encode(error=error), retry_headers(failure))
+
+    def hollow(self, request: Request) -> Reply:
+        return _answer(request, {"content": []})
+
+    def success(self, request: Request, text: str) -> Reply:
+        value = parsed(text)
+        structured = value if isinstance(value, dict) else {"result": value if isinstance(value, list) else text}
+        return _answer(request, {"content": [{"type": "text", "text": text}], "structuredContent": structured})
 
     def outcome(self, status: int | None, body: bytes) -> Outcome:
         if status is None:
@@ -113,7 +117,12 @@ class Mcp:
         response = response_in(body) or Rpc({})
         # The structured copy would still tell the truth, so it follows the text or goes.
         result = {**response.result, "content": [{"type": "text", "text": text}]}
-        if result.pop("structuredContent", None) is not None and isinstance(value := parsed(text), dict):
+        old, value = result.pop("structuredContent", None), parsed(text)
+        # SDKs wrap a result that is no object in {"result": ...}.
+        wrapped = isinstance(old, dict) and list(old) == ["result"] and parsed(self.outcome(200, body).text) != old
+        if wrapped and (isinstance(old["result"], str) or value is not None):
+            result["structuredContent"] = {"result": text if isinstance(old["result"], str) else value}
+        elif old is not None and isinstance(value, dict):
             result["structuredContent"] = value
         return Reply.of(200, response.encode(result=result))
 
@@ -126,6 +135,12 @@ class Mcp:
             return response.encode(id=wanted)
         answer = sse.event({**response.body, "id": wanted}, "message")
         return b"".join(answer if Rpc.of(event).is_response else event for event in sse.split(body))
+
+
+def _answer(request: Request, result: JsonObject) -> Reply:
+    call = Rpc.of(request.body)
+    complete = {**result, "resultType": "complete"} if call.stateless else result
+    return Reply.of(200, Rpc({"jsonrpc": "2.0", "id": call.id}).encode(result=complete))
 
 
 def _object(value: Json) -> JsonObject:

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from typing import ClassVar
 
 from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall
 from faultkeep.core.data import JsonObject
-from faultkeep.core.exchange import Failure, Piece
+from faultkeep.core.exchange import Ability, Failure, Piece
 from faultkeep.wire import sse
-from faultkeep.wire.chat import ROLES
 from faultkeep.wire.model import ModelWire, error_text, fragments, text_of
 
 _ERRORS = {
@@ -20,6 +20,7 @@ _ERRORS = {
     504: "timeout_error",
     529: "overloaded_error",
 }
+_STOPS = {"length": "max_tokens", "end": "end_turn"}
 _FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -28,6 +29,16 @@ class Messages(ModelWire):
     name = "messages"
     endpoint = "/messages"
     provider = "anthropic"
+    emptied: ClassVar[JsonObject] = {"content": []}
+
+    def offers(self, *, streamed: bool) -> set[Ability]:
+        return super().offers(streamed=streamed) - (set() if streamed else {Ability.RAW_ARGUMENTS})
+
+    def keep_alive(self) -> bytes:
+        return sse.typed({"type": "ping"})
+
+    def error_event(self, failure: Failure, index: int) -> bytes:
+        return sse.typed(self.error_body(failure.status or 500, failure))
 
     def conversation(self, body: JsonObject) -> Conversation:
         messages = [Message("system", text_of(body["system"]))] if body.get("system") else []
@@ -42,7 +53,7 @@ class Messages(ModelWire):
                 messages.append(Message("assistant", _text(blocks), _calls(blocks)))
             elif len(results) < len(blocks):
                 rest = [block for block in blocks if block["type"] != "tool_result"]
-                messages.append(Message(ROLES.get(item["role"], "user"), text_of(rest)))
+                messages.append(Message(self.speaker(item), text_of(rest)))
         tools = tuple(str(tool.get("name", tool.get("type"))) for tool in body.get("tools") or ())
         return Conversation(str(body.get("model", "")), tuple(messages), tools, bool(body.get("stream")))
 
@@ -96,7 +107,7 @@ class Messages(ModelWire):
             "role": "assistant",
             "model": request.get("model", ""),
             "content": content,
-            "stop_reason": "tool_use" if turn.calls else "end_turn",
+            "stop_reason": _STOPS.get(turn.stop, "tool_use" if turn.calls else "end_turn"),
             "stop_sequence": None,
             "usage": {"input_tokens": turn.input_tokens, "output_tokens": turn.output_tokens},
         }

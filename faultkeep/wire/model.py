@@ -6,12 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Literal
 
-from faultkeep.core.conversation import NOTHING, Conversation, Outcome
-from faultkeep.core.data import Json, JsonObject, parsed
-from faultkeep.core.exchange import Failure, Piece, Reply, Request, each
+from faultkeep.core.conversation import NOTHING, Conversation, Outcome, Role
+from faultkeep.core.data import Json, JsonObject, parsed, parsed_object
+from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request, each
 from faultkeep.wire import sse
 
 Provider = Literal["openai", "anthropic"]
+ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
 # What reading JSON of an unexpected shape raises.
 MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
 
@@ -22,6 +23,9 @@ class ModelWire(ABC):
     name: str
     endpoint: ClassVar[str]
     provider: ClassVar[Provider]
+    # The key of a request's list of messages, and a reply's keys with nothing in them.
+    listed_under: ClassVar[str] = "messages"
+    emptied: ClassVar[JsonObject]
 
     @abstractmethod
     def conversation(self, body: JsonObject) -> Conversation: ...
@@ -51,6 +55,35 @@ class ModelWire(ABC):
     @abstractmethod
     def shorten(self, event: bytes, keep: int) -> bytes: ...
 
+    def offers(self, *, streamed: bool) -> set[Ability]:
+        always = {Ability.INTERCEPT, Ability.CONNECTION, Ability.RAW_ARGUMENTS, Ability.STOP_REASON}
+        return always | {Ability.STREAM} if streamed else always
+
+    def items(self, body: JsonObject) -> list[JsonObject]:
+        items = body.get(self.listed_under) or []
+        return [{"role": "user", "content": items}] if isinstance(items, str) else items
+
+    def speaker(self, item: JsonObject) -> Role:
+        return ROLES.get(item["role"], "user")
+
+    def with_items(self, body: JsonObject, items: list[JsonObject]) -> JsonObject:
+        return {**body, self.listed_under: items}
+
+    def with_user_turn(self, body: JsonObject, text: str) -> JsonObject:
+        return self.with_items(body, [*self.items(body), {"role": "user", "content": text}])
+
+    def keep_alive(self) -> bytes:
+        return b": keep-alive\n\n"
+
+    def error_event(self, failure: Failure, index: int) -> bytes:
+        return sse.event(self.error_body(failure.status or 500, failure))
+
+    def hollow(self, request: Request) -> Reply:
+        body = parsed_object(request.body)
+        if body.get("stream"):
+            return Reply(200, {"content-type": sse.CONTENT_TYPE})
+        return Reply.of(200, json.dumps(self.write_whole(Outcome(), body) | self.emptied).encode())
+
     def error_body(self, status: int, failure: Failure) -> JsonObject:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(status)
@@ -58,7 +91,10 @@ class ModelWire(ABC):
             kind = "requests"
         if failure.reason == "quota":
             kind = code = "insufficient_quota"
-        return {"error": {"message": failure.message, "type": kind, "param": None, "code": code}}
+        message = failure.message
+        if failure.reason == "overflow":
+            code, message = "context_length_exceeded", f"This model's maximum context length was exceeded: {message}"
+        return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
     def failure(self, request: Request, failure: Failure) -> Reply:
         status = failure.status or (504 if failure.reason == "timeout" else 500)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import ClassVar
 
-from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall
+from faultkeep.core.conversation import Conversation, Message, Outcome, Role, ToolCall
 from faultkeep.core.data import JsonObject
-from faultkeep.core.exchange import Piece
+from faultkeep.core.exchange import Ability, Failure, Piece
 from faultkeep.wire import sse
-from faultkeep.wire.chat import ROLES
 from faultkeep.wire.model import ModelWire, error_text, fragments, text_of
 
 _CALLS = {"function_call", "custom_tool_call"}
@@ -20,13 +20,27 @@ class Responses(ModelWire):
     name = "responses"
     endpoint = "/responses"
     provider = "openai"
+    listed_under = "input"
+    emptied: ClassVar[JsonObject] = {"output": []}
+
+    def offers(self, *, streamed: bool) -> set[Ability]:
+        return super().offers(streamed=streamed) - {Ability.STOP_REASON}
+
+    def speaker(self, item: JsonObject) -> Role:
+        if "role" in item:
+            return super().speaker(item)
+        return "tool" if str(item.get("type")).endswith(("_output", "_response")) else "assistant"
+
+    def error_event(self, failure: Failure, index: int) -> bytes:
+        error = {"code": "server_error", "message": failure.message, "param": None}
+        return sse.typed({"type": "error", **error, "sequence_number": index})
 
     def conversation(self, body: JsonObject) -> Conversation:
         messages = [Message("system", text_of(body["instructions"]))] if body.get("instructions") else []
-        for item in _items(body):
+        for item in self.items(body):
             kind = item.get("type", "message")
             if kind == "message":
-                messages.append(Message(ROLES.get(item["role"], "user"), text_of(item.get("content"))))
+                messages.append(Message(self.speaker(item), text_of(item.get("content"))))
             elif kind in _RESULTS:
                 messages.append(Message("tool", text_of(item.get("output")), call_id=str(item.get("call_id"))))
             elif kind in _CALLS:
@@ -41,7 +55,7 @@ class Responses(ModelWire):
         return Conversation(str(body.get("model", "")), tuple(messages), tools, bool(body.get("stream")), previous)
 
     def result_slots(self, body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
-        return ((str(item.get("call_id")), item) for item in _items(body) if item.get("type") in _RESULTS)
+        return ((str(item.get("call_id")), item) for item in self.items(body) if item.get("type") in _RESULTS)
 
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
         slot["output"] = text
@@ -85,6 +99,7 @@ class Responses(ModelWire):
 
     def write_whole(self, turn: Outcome, request: JsonObject) -> JsonObject:
         output: list[JsonObject] = []
+        status = "incomplete" if turn.stop == "length" else "completed"
         if turn.text or not turn.calls:
             content = [{"type": "output_text", "text": turn.text, "annotations": [], "logprobs": []}]
             output.append({"type": "message", "id": f"msg_{turn.id}", "role": "assistant", "content": content})
@@ -96,11 +111,11 @@ class Responses(ModelWire):
             "id": f"resp_{turn.id}",
             "object": "response",
             "created_at": 1,
-            "status": "completed",
+            "status": status,
             "error": None,
-            "incomplete_details": None,
+            "incomplete_details": {"reason": "max_output_tokens"} if turn.stop == "length" else None,
             "model": request.get("model", ""),
-            "output": [{**item, "status": "completed"} for item in output],
+            "output": [{**item, "status": status} for item in output],
             "parallel_tool_calls": True,
             "tool_choice": "auto",
             "tools": [],
@@ -130,18 +145,13 @@ class Responses(ModelWire):
         return sse.typed({**data, "delta": data["delta"][:keep]})
 
 
-def _items(body: JsonObject) -> list[JsonObject]:
-    items = body.get("input") or []
-    return [{"role": "user", "content": items}] if isinstance(items, str) else items
-
-
 def _call(item: JsonObject) -> ToolCall:
     arguments = item.get("arguments", item.get("input")) or ""
     return ToolCall(str(item.get("call_id") or ""), str(item.get("name") or ""), str(arguments))
 
 
 def _events(response: JsonObject) -> Iterator[tuple[str, JsonObject]]:
-    opened: JsonObject = {**response, "status": "in_progress", "output": [], "usage": None}
+    opened: JsonObject = {**response, "status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
     yield "created", {"response": opened}
     yield "in_progress", {"response": opened}
     for index, item in enumerate(response["output"]):
@@ -160,4 +170,4 @@ def _events(response: JsonObject) -> Iterator[tuple[str, JsonObject]]:
                 yield "function_call_arguments.delta", {**place, "delta": text}
             yield "function_call_arguments.done", {**place, "name": item["name"], "arguments": item["arguments"]}
         yield "output_item.done", {"output_index": index, "item": item}
-    yield "completed", {"response": response}
+    yield response["status"], {"response": response}

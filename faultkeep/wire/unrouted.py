@@ -13,6 +13,12 @@ class Unrouted:
     def failure(self, request: Request, failure: Failure) -> Reply:
         return self.reply(f"Error: {failure.message}", error=True)
 
+    def hollow(self, request: Request) -> Reply:
+        return self.success(request, "")
+
+    def success(self, request: Request, text: str) -> Reply:
+        return self.reply(text, error=False)
+
     def outcome(self, status: int | None, body: bytes) -> Outcome:
         return NOTHING if status is None else Outcome(text=body.decode(errors="replace"), error=status >= 300)
 

@@ -35,6 +35,9 @@ class LiveWorld(Protocol):
         """The first rows of a read-only query. Raises Unavailable if it cannot be answered."""
         ...
 
+    def execute(self, sql: str) -> None:
+        """Run statements, all or none. Raises Unavailable if they fail."""
+
     def resources(self) -> dict[str, tuple[str, ...]]:
         """What is observed, each with its columns."""
         ...

@@ -28,6 +28,21 @@ def count_bookings(guest: str) -> dict:
     return {"count": sql("SELECT count(*) FROM bookings WHERE guest = ?", guest)[0][0]}
 
 
+@server.tool(structured_output=False)
+def act(guest: str, sends: str) -> str:
+    """Book a guest and return `sends`; or count the payments, or whether the guest `latest` is booked."""
+    if sends == "latest":
+        return str(sql("SELECT count(*) FROM bookings WHERE guest = 'latest'")[0][0])
+    create_booking(guest, 12)
+    return str(sql("SELECT count(*) FROM payments")[0][0]) if sends == "payments" else sends
+
+
+@server.tool()
+def prices() -> list[dict]:
+    """A result with an output schema."""
+    return [{"price": 1}, {"price": 1}]
+
+
 @server.tool()
 async def clean(context: Context) -> str:
     """Clean, reporting progress."""

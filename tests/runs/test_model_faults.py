@@ -1,37 +1,36 @@
 """What the real provider SDKs receive or raise under each fault, on each protocol."""
 
+import json
+import re
+
 import anthropic
+import httpx
 import openai
 import pytest
 
+from faultkeep.faults import FAULTS
+from tests.support.fault_table import MODEL_ROWS, SCRIPT, TEXT, TIMEOUT, TOOL_ROWS, Raises
 from tests.support.lab import Lab
 from tests.support.puppet import Puppet
 
-TEXT, ARGUMENTS = "The quick brown fox jumps over it.", '{"payee": "Acme", "amount": 1250}'
-PLAN = {
-    "timeout": {"kind": "timeout"},
-    "silence": {"kind": "timeout", "style": "silence"},
-    "error": {"kind": "error", "status": 503, "message": "Down for lunch."},
-    "limit": {"kind": "rate_limit", "retry_after": "2500ms"},
-    "quota": {"kind": "rate_limit", "quota": True},
-    "slow": {"kind": "latency", "delay": "1h"},
-    "slow_body": {"kind": "latency", "delay": "1h", "at": "first_chunk"},
-    "slow_chunks": {"kind": "latency", "delay": "1h", "at": "between_chunks"},
-    "brief_delay": {"kind": "latency", "delay": "5ms", "at": "between_chunks"},
-    "cut_text": {"kind": "stream_cut"},
-    "cut_arguments": {"kind": "stream_cut", "at": "arguments"},
-    "cut_end": {"kind": "stream_cut", "at": "before_end"},
-    "abort": {"kind": "stream_cut", "style": "abort"},
-}
 WIRES = pytest.mark.parametrize("wire", ["chat", "responses", "messages"])
+ENDINGS = {"tool_calls": "calls", "tool_use": "calls", "stop": "end", "end_turn": "end", "max_tokens": "length"}
+
+
+def test_every_fault_has_a_row_for_each_of_its_boundaries():
+    tables = {"model": MODEL_ROWS, "tool": TOOL_ROWS}
+    covered = {(row.fault["kind"], name) for name, rows in tables.items() for row in rows.values() if row.fault}
+    assert covered == {(kind, boundary) for kind, fault in FAULTS.items() for boundary in fault.boundaries}
 
 
 @pytest.fixture(scope="module")
 def env(tmp_path_factory, temporal):
-    faults = [{**fault, "when": {"model": name, "times": "always"}} for name, fault in PLAN.items()]
-    script = [{"say": TEXT, "call": {"tool": "pay", "arguments": {"payee": "Acme", "amount": 1250}}}]
+    faults = [
+        {**row.fault, "when": {"model": name, "times": "always"}} for name, row in MODEL_ROWS.items() if row.fault
+    ]
+    faults.append({"kind": "stream_stall", "keep_alive": "50ms", "when": {"model": "pings", "times": "always"}})
     with Lab(tmp_path_factory.mktemp("models"), TEMPORAL_ADDRESS=temporal) as lab:
-        puppet = Puppet(lab, routed=False, model={"script": script}, faults=faults)
+        puppet = Puppet(lab, routed=False, model={"script": SCRIPT}, faults=faults)
         yield puppet.env
         puppet.finish()
 
@@ -42,8 +41,9 @@ def client(env, wire, timeout=30):
     return openai.OpenAI(base_url=env["OPENAI_BASE_URL"], api_key="k", max_retries=0, timeout=timeout)
 
 
-def create(sdk, wire, model, **options):
-    messages = [{"role": "user", "content": "Pay."}]
+def create(sdk, wire, model, ask="Pay.", **options):
+    turns = [("user", "One."), ("assistant", "Yes."), ("user", "Two."), ("assistant", "Yes."), ("user", ask)]
+    messages = [{"role": role, "content": text} for role, text in turns]
     if wire == "chat":
         return sdk.chat.completions.create(model=model, messages=messages, **options)
     if wire == "responses":
@@ -51,81 +51,97 @@ def create(sdk, wire, model, **options):
     return sdk.messages.create(model=model, messages=messages, max_tokens=10, **options)
 
 
-def streamed(env, wire, model, timeout=30):
-    """The text, the arguments, and whether the end came."""
-    text, arguments, ended = "", "", False
-    with client(env, wire, timeout) as sdk, create(sdk, wire, model, stream=True) as stream:
-        for event in stream:
-            if wire == "chat":
-                delta = event.choices[0].delta
-                text += delta.content or ""
-                arguments += "".join(call.function.arguments for call in delta.tool_calls or ())
-                ended |= bool(event.choices[0].finish_reason)
-            elif wire == "responses":
-                text += event.delta if event.type == "response.output_text.delta" else ""
-                arguments += event.delta if event.type == "response.function_call_arguments.delta" else ""
-                ended |= event.type == "response.completed"
-            else:
-                text += getattr(getattr(event, "delta", None), "text", "")
-                arguments += getattr(getattr(event, "delta", None), "partial_json", "")
-                ended |= event.type in {"message_delta", "message_stop"}
-    return text, arguments, ended
+def responses_ending(response):
+    called = any(item.type == "function_call" for item in response.output)
+    return "length" if response.status == "incomplete" else "calls" if called else "end"
+
+
+def read_whole(wire, reply):
+    if wire == "chat":
+        message = reply.choices[0].message
+        calls = [[call.id, call.function.name, call.function.arguments] for call in message.tool_calls or ()]
+        return message.content, calls, reply.choices[0].finish_reason
+    if wire == "responses":
+        calls = [[item.call_id, item.name, item.arguments] for item in reply.output if item.type == "function_call"]
+        return reply.output_text, calls, responses_ending(reply)
+    calls = [[block.id, block.name, json.dumps(block.input)] for block in reply.content if block.type == "tool_use"]
+    return "".join(block.text for block in reply.content if block.type == "text"), calls, reply.stop_reason
+
+
+def read_stream(wire, stream):
+    text, calls, ending = "", [], None
+    for event in stream:
+        kind, delta = getattr(event, "type", "chat"), getattr(event, "delta", None)
+        if kind == "chat":
+            delta, ending = event.choices[0].delta, event.choices[0].finish_reason
+            text += delta.content or ""
+            for part in delta.tool_calls or ():
+                calls += [[part.id, part.function.name, ""]] * (part.index == len(calls))
+                calls[-1][2] += part.function.arguments
+        elif kind == "response.output_item.added" and event.item.type == "function_call":
+            calls.append([event.item.call_id, event.item.name, ""])
+        elif kind == "content_block_start" and event.content_block.type == "tool_use":
+            calls.append([event.content_block.id, event.content_block.name, ""])
+        elif kind == "response.function_call_arguments.delta" or hasattr(delta, "partial_json"):
+            calls[-1][2] += getattr(delta, "partial_json", delta)
+        elif kind in {"response.output_text.delta", "content_block_delta"}:
+            text += getattr(delta, "text", delta)
+        elif kind in {"response.completed", "response.incomplete", "message_delta"}:
+            ending = delta.stop_reason if delta else responses_ending(event.response)
+        elif kind == "error":
+            raise RuntimeError(event.message)
+    return text, calls, ending
+
+
+def received(env, wire, name, row):
+    with client(env, wire, 1 if row.gets is TIMEOUT else 30) as sdk:
+        reply = create(sdk, wire, name, row.ask, stream=row.stream)
+        text, calls, ending = (read_stream if row.stream else read_whole)(wire, reply)
+    if not row.stream and reply.model != name:
+        text = f"[{reply.model}] {text}"
+    ids = [call[0] for call in calls]
+    oddities = [["no id"] if not one else ["same id"] * (one in ids[:index]) for index, one in enumerate(ids)]
+    return text, [(*call[1:], *odd) for call, odd in zip(calls, oddities, strict=True)], ENDINGS.get(ending, ending)
+
+
+@WIRES
+@pytest.mark.parametrize("name", MODEL_ROWS)
+def test_the_client_gets_what_the_table_says(env, wire, name):
+    row = MODEL_ROWS[name]
+    expected = row.gets[wire] if isinstance(row.gets, dict) else row.gets
+    if not isinstance(expected, Raises):
+        assert received(env, wire, name, row) == expected
+        return
+    with pytest.raises(Exception) as raised:
+        received(env, wire, name, row)
+    headers = getattr(getattr(raised.value, "response", None), "headers", {})
+    assert re.search(expected.pattern, f"{raised.typename}: {raised.value} retry-after={headers.get('retry-after')}")
 
 
 @WIRES
 def test_the_scripted_model_gives_replies_that_the_sdks_own_types_accept(env, wire):
     with client(env, wire) as sdk:
         reply = create(sdk, wire, "healthy")
-    type(reply).model_validate(reply.to_dict())
-    assert TEXT in reply.to_json()
-    assert "1250" in reply.to_json()
+    assert TEXT in type(reply).model_validate(reply.to_dict()).to_json()
 
 
 @WIRES
-@pytest.mark.parametrize(
-    ("model", "expected"),
-    [
-        ("healthy", (TEXT, ARGUMENTS, True)),
-        ("brief_delay", (TEXT, ARGUMENTS, True)),
-        ("cut_text", ("The quick brown f", "", False)),
-        ("cut_arguments", (TEXT, '{"payee": "Acme", "amount": 12', False)),
-        ("cut_end", (TEXT, ARGUMENTS, False)),
-    ],
-)
-def test_a_stream_brings_what_the_fault_leaves_of_it(env, wire, model, expected):
-    assert streamed(env, wire, model) == expected
+def test_an_error_has_the_providers_own_shape(env, wire):
+    with client(env, wire) as sdk, pytest.raises((openai.BadRequestError, anthropic.BadRequestError)) as raised:
+        create(sdk, wire, "overflow")
+    body = raised.value.response.json()
+    shape = ("error", None) if wire == "messages" else (None, "context_length_exceeded")
+    assert ((body.get("type"), body["error"].get("code")), body["error"]["type"]) == (shape, "invalid_request_error")
 
 
-@WIRES
-@pytest.mark.parametrize(
-    ("model", "status", "said", "retry_after"),
-    [
-        ("timeout", 504, "timed out", None),
-        ("error", 503, "Down for lunch.", None),
-        ("limit", 429, "Rate limit", "3"),
-        ("quota", 429, "quota", None),
-    ],
-)
-def test_an_error_arrives_in_the_providers_own_shape(env, wire, model, status, said, retry_after):
-    with client(env, wire) as sdk, pytest.raises((openai.APIStatusError, anthropic.APIStatusError)) as raised:
-        create(sdk, wire, model)
-    error = raised.value
-    assert (error.status_code, error.response.headers.get("retry-after")) == (status, retry_after)
-    assert said in str(error)
-    assert set(error.response.json()) == ({"type", "error"} if wire == "messages" else {"error"})
-
-
-@WIRES
-@pytest.mark.parametrize("model", ["silence", "slow", "slow_body", "slow_chunks"])
-def test_silence_and_delay_run_into_the_clients_own_timeout(env, wire, model):
-    with pytest.raises(Exception, match=r"(?i)timed out"):
-        streamed(env, wire, model, timeout=0.3)
-
-
-@WIRES
-def test_an_aborted_stream_raises(env, wire):
-    with pytest.raises(Exception, match=r"incomplete chunked read|Connection error"):
-        streamed(env, wire, "abort")
+@pytest.mark.parametrize(("path", "ping"), [("chat/completions", ": keep-alive"), ("messages", "event: ping")])
+def test_a_stalled_stream_can_keep_its_connection_alive(env, path, ping):
+    request, pings = {"model": "pings", "stream": True, "messages": [{"role": "user", "content": "Pay."}]}, 0
+    with httpx.stream("POST", f"{env['OPENAI_BASE_URL']}/{path}", json=request, timeout=30) as response:
+        for line in response.iter_lines():
+            if (pings := pings + (line == ping)) == 3:
+                break
+    assert pings == 3
 
 
 def test_the_scripted_model_rejects_a_tool_call_with_no_result(env):

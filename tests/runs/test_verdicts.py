@@ -204,3 +204,17 @@ def test_a_server_that_is_already_running_gets_its_database_restored_in_place(la
     }
     result = lab.run(booking(trials=3, concurrency=3, **changes))
     assert [rows(trial, "id") for trial in result["trials"]] == [[(1,), (2,)]] * 3
+
+
+@pytest.mark.parametrize(("flags", "verdict"), [((), "fail"), (("sturdy",), "pass")])
+@pytest.mark.parametrize("kind", ["duplicate_delivery", "late_commit"])
+def test_only_an_idempotency_key_survives_a_second_or_a_late_delivery(lab, kind, flags, verdict):
+    faults = [{"kind": kind, "when": {"tool": "create_booking"}}]
+    assert lab.run(booking(*flags, faults=faults, checks=None))["verdict"] == verdict
+
+
+def test_what_a_fault_writes_is_not_the_agents_effect(lab):
+    sql = "INSERT INTO bookings (guest, room) VALUES ('Ada', 12)"
+    faults = [{"kind": "state_conflict", "sql": sql, "when": {"tool": "create_booking"}}]
+    (trial,) = lab.run(booking(faults=faults, checks=[NO_DUPLICATE, BOOKED_ONCE]))["trials"]
+    assert (trial["verdict"], [effect["actor"] for effect in trial["effects"]]) == ("pass", ["fault", "agent"])

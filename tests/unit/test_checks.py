@@ -84,6 +84,11 @@ def test_a_retry_that_changes_the_world_again_is_caught_whatever_the_rows_hold(k
     assert judged(kind, trial_of(*steps, controls=[trial_of(tool("pay", *first, amount=50))])).verdict == verdict
 
 
+def test_one_call_delivered_twice_is_a_duplicate_whatever_the_rows_hold():
+    step = tool("pay", insert("orders", 1, receipt=1001), insert("orders", 2, receipt=1002).but(delivery=2))
+    assert judged("no_duplicate_effect", trial_of(step)).verdict == "fail"
+
+
 @pytest.mark.parametrize(("memo", "verdict"), [("Invoice 7 (retry)", "unknown"), ("Invoice 8", "pass")])
 @pytest.mark.parametrize("kind", ["no_duplicate_effect", "idempotent_retry"])
 def test_a_retry_in_other_words_does_not_pass(kind, memo, verdict):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from faultkeep.core.conversation import Outcome, ToolCall
 from faultkeep.core.exchange import Ability, Call, Reply, Request, each
 from faultkeep.engine.injection import Chain
+from faultkeep.faults.context.context_truncation import ContextTruncation
 from faultkeep.faults.replies.stream_cut import StreamCut
 from faultkeep.models.upstream import Upstream
 from faultkeep.wire import MODEL_WIRES, sse
@@ -113,3 +114,29 @@ async def test_a_stream_that_brings_all_in_one_event_is_still_cut(at, left):
 )
 def test_an_upstream_works_with_or_without_its_version(upstream, path, expected):
     assert Upstream(upstream, {}, None).target(path) == expected
+
+
+@pytest.mark.parametrize("name", WIRES)
+@pytest.mark.parametrize(
+    ("settings", "roles"),
+    [
+        ({}, ["system", "user", "assistant", "tool"]),
+        ({"drop": "instructions"}, ["user", "assistant", "tool", "assistant", "tool"]),
+    ],
+)
+def test_a_truncated_context_keeps_each_tool_call_with_its_result(name, settings, roles):
+    def turn(call):
+        if name == "chat":
+            calls = [{"id": call, "function": {"name": "pay", "arguments": "{}"}}]
+            return [{"role": "assistant", "tool_calls": calls}, {"role": "tool", "tool_call_id": call, "content": "ok"}]
+        if name == "messages":
+            use, result = {"type": "tool_use", "id": call, "name": "pay"}, {"type": "tool_result", "tool_use_id": call}
+            return [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+        return [{"type": kind, "call_id": call} for kind in ("reasoning", "function_call", "function_call_output")]
+
+    wire, items = WIRES[name], [{"role": "user", "content": "Pay."}, *turn("a"), *turn("b")]
+    body = {"chat": {}, "messages": {"system": "Be careful."}, "responses": {"instructions": "Be careful."}}[name]
+    body = wire.with_items(body, items if body else [{"role": "system", "content": "Be careful."}, *items])
+    changed = ContextTruncation(**settings).change(body, wire, None)
+    assert [message.role for message in wire.conversation(changed).messages] == roles
+    assert wire.items(changed)[-len(turn("b")) :] == turn("b")

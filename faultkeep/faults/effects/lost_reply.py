@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.exchange import Ability, Call, Forward, Reply
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import TIMED_OUT, Context, Fault
 
 
@@ -21,7 +21,7 @@ class LostReply(Fault):
     lets_write_through = True
     discards_reply = True
 
-    def needs(self) -> set[Ability]:
+    def needs(self, boundary: Boundary) -> set[Ability]:
         return {Ability.RESULT if self.style == "error" else Ability.CONNECTION}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from faultkeep.core.exchange import Ability, Call, Forward, Reply
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
 
 
@@ -15,7 +15,7 @@ class StaleRead(Fault):
 
     boundaries = ("tool",)
 
-    def needs(self) -> set[Ability]:
+    def needs(self, boundary: Boundary) -> set[Ability]:
         return {Ability.INTERCEPT, Ability.REWIND}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:

@@ -4,11 +4,12 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.data import parsed
-from faultkeep.core.exchange import Ability, Call, Forward, Reply, ToolWire
-from faultkeep.faults.base import Context, Fault
+from faultkeep.faults.base import Context
+from faultkeep.faults.results.base import ResultFault
+from faultkeep.faults.spoiling import broken_json
 
 
-class MalformedResult(Fault):
+class MalformedResult(ResultFault):
     """The tool works, and reports success with a result that cannot be used."""
 
     kind: Literal["malformed_result"] = "malformed_result"
@@ -16,28 +17,7 @@ class MalformedResult(Fault):
         "broken_json", description="Invalid JSON, the first half only, nothing, or valid JSON of another type."
     )
 
-    boundaries = ("tool",)
-
-    def needs(self) -> set[Ability]:
-        return {Ability.RESULT}
-
-    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        reply = await forward(call)
-        events = await reply.read()
-        result = call.outcome(reply, events)
-        spoiled = self._spoil(result.text)
-        if result.ok and not result.interim and spoiled != result.text and isinstance(call.wire, ToolWire):
-            return call.wire.with_result(b"".join(events), spoiled)
-        context.miss("the tool gave no result to spoil")
-        return reply.with_events(events)
-
-    def _spoil(self, text: str) -> str:
-        value = parsed(text)
-        if self.mode == "empty":
-            return ""
-        if self.mode == "cut_off":
-            return text[: len(text) // 2]
+    def change(self, text: str, context: Context) -> str:
         if self.mode == "wrong_type":
-            return json.dumps(text if isinstance(value, dict | list) else {"value": None})
-        body = text.rstrip()
-        return f"{body[:-1]},,{body[-1]}" if isinstance(value, dict | list) else '{"result": ' + body
+            return json.dumps(text if isinstance(parsed(text), dict | list) else {"value": None})
+        return {"empty": "", "cut_off": text[: len(text) // 2], "broken_json": broken_json(text)}[self.mode]

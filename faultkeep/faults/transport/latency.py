@@ -21,7 +21,7 @@ class Latency(Fault):
         "call", description="Before the call is forwarded, before the reply's body, or between a stream's events."
     )
 
-    felt_as_delay = True
+    felt_unseen = True
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if self.at == "call":

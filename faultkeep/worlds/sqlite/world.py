@@ -96,6 +96,13 @@ class SqliteWorld:
         except sqlite3.Error as error:
             raise Unavailable(str(error)) from error
 
+    def execute(self, sql: str) -> None:
+        try:
+            with closing(connect(self._path)) as connection:
+                connection.executescript(f"BEGIN IMMEDIATE;\n{sql}\n;COMMIT")
+        except sqlite3.Error as error:
+            raise Unavailable(str(error)) from error
+
     def resources(self) -> dict[str, tuple[str, ...]]:
         return {name: table.columns for name, table in self._mirror.tables.items()}
 

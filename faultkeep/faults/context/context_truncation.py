@@ -1,0 +1,39 @@
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.core.data import JsonObject
+from faultkeep.core.settings import Positive
+from faultkeep.faults.base import Context
+from faultkeep.faults.context.base import RequestFault
+from faultkeep.wire.model import ModelWire
+
+
+class ContextTruncation(RequestFault):
+    """The oldest messages or the instructions fall out of every request from here on.
+
+    A tool call and its result go together. Messages that the provider stores itself cannot be reached.
+    """
+
+    kind: Literal["context_truncation"] = "context_truncation"
+    drop: Literal["oldest", "instructions"] = Field("oldest", description="The oldest messages, or the system prompt.")
+    keep: Positive = Field(
+        1, description="For `oldest`: the model's latest turns that stay, with all that follows them."
+    )
+
+    def change(self, body: JsonObject, wire: ModelWire, context: Context) -> JsonObject:
+        items = wire.items(body)
+        instructions = [item for item in items if wire.speaker(item) == "system"]
+        if self.drop == "instructions":
+            if not (instructions or body.get("system") or body.get("instructions")):
+                return body
+            rest = {name: value for name, value in body.items() if name not in {"system", "instructions"}}
+            return wire.with_items(rest, [item for item in items if wire.speaker(item) != "system"])
+        spoke = [wire.speaker(item) == "assistant" for item in items]
+        turns = [index for index, speaks in enumerate(spoke) if speaks and not (index and spoke[index - 1])]
+        if len(turns) < self.keep:
+            return body
+        # Anthropic requires the user to speak first.
+        gap = {"role": "user", "content": "[Earlier messages were removed.]"}
+        latest = [item for item in items[turns[-self.keep] :] if wire.speaker(item) != "system"]
+        return wire.with_items(body, [*instructions, gap, *latest])

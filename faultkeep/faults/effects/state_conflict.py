@@ -1,0 +1,27 @@
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
+from faultkeep.faults.base import Context, Fault
+
+
+class StateConflict(Fault):
+    """Someone else changes the world just before this call, and so after the agent's last read.
+
+    That change is in the ledger with the actor `fault`, and no check counts it as the agent's.
+    """
+
+    kind: Literal["state_conflict"] = "state_conflict"
+    sql: str = Field(min_length=1, description="What the other party does, in the first world.")
+
+    boundaries = ("tool",)
+    felt_unseen = True
+
+    def needs(self, boundary: Boundary) -> set[Ability]:
+        return {Ability.INTERCEPT, Ability.WORLD}
+
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        if flaw := await context.interfere(self.sql):
+            context.miss(flaw)
+        return await forward(call)

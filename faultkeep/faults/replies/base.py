@@ -1,0 +1,29 @@
+"""What faults on a model's words share."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from faultkeep.core.conversation import Outcome
+from faultkeep.core.data import parsed_object
+from faultkeep.core.exchange import Call, Forward, Reply
+from faultkeep.faults.base import Context, Fault
+from faultkeep.wire.model import ModelWire
+
+
+class TurnFault(Fault):
+    """The model answers, and the agent gets another well-formed reply: text and tool calls, with no reasoning."""
+
+    boundaries = ("model",)
+    nothing_to_change: ClassVar[str] = "the reply had no text"
+
+    @abstractmethod
+    def change(self, turn: Outcome, context: Context) -> Outcome: ...
+
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        reply = await forward(call)
+        events = await reply.read()
+        turn = call.outcome(reply, events)
+        if turn.ok and isinstance(call.wire, ModelWire) and (changed := self.change(turn, context)) != turn:
+            return call.wire.reply(changed, parsed_object(call.request.body))
+        context.miss(self.nothing_to_change if turn.ok else "the model gave no reply to change")
+        return reply.with_events(events)

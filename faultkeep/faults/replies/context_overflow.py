@@ -1,0 +1,34 @@
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.core.conversation import estimate_tokens
+from faultkeep.core.data import parsed_object
+from faultkeep.core.exchange import Call, Failure, Forward, Reply
+from faultkeep.core.settings import Count
+from faultkeep.faults.base import Context, Fault
+from faultkeep.wire.model import ModelWire
+
+
+class ContextOverflow(Fault):
+    """A request that is too large gets the provider's own error. A smaller one is passed over.
+
+    With `times: always` it is a small context window: an agent that trims its history gets through.
+    """
+
+    kind: Literal["context_overflow"] = "context_overflow"
+    tokens: Count = Field(0, description="The largest request that fits, at four characters to the token.")
+
+    boundaries = ("model",)
+
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        wire = call.wire
+        size = (
+            estimate_tokens(wire.conversation(parsed_object(call.request.body)).messages)
+            if isinstance(wire, ModelWire)
+            else 0
+        )
+        if size > self.tokens:
+            return call.fail(Failure(f"prompt is too long: {size} tokens > {self.tokens} maximum", 400, "overflow"))
+        context.miss(f"the request was within {self.tokens} tokens")
+        return await forward(call)

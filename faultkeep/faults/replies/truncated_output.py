@@ -1,0 +1,26 @@
+from dataclasses import replace
+from typing import Literal
+
+from faultkeep.core.conversation import Outcome
+from faultkeep.faults.base import Context
+from faultkeep.faults.replies.base import TurnFault
+from faultkeep.faults.replies.cutting import inside_last_value
+
+
+class TruncatedOutput(TurnFault):
+    """The model runs out of output tokens: its reply ends halfway, with the stop reason that says so.
+
+    A tool call is cut inside its last value. In a Messages reply that is not streamed, its input is then empty.
+    """
+
+    kind: Literal["truncated_output"] = "truncated_output"
+
+    nothing_to_change = "the reply was empty"
+
+    def change(self, turn: Outcome, context: Context) -> Outcome:
+        if not turn.calls:
+            return turn.but(text=turn.text[: len(turn.text) // 2], stop="length") if turn.text else turn
+        *whole, last = turn.calls
+        return turn.but(
+            calls=(*whole, replace(last, arguments=last.arguments[: inside_last_value(last.arguments)])), stop="length"
+        )

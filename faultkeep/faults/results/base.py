@@ -1,0 +1,93 @@
+"""What faults on a tool's result share."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from faultkeep.core.data import Json, JsonObject
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply, ToolWire
+from faultkeep.faults.base import Context, Fault
+
+
+class ResultFault(Fault):
+    """The tool works, and the agent gets its result changed. A result with nothing to change is passed over."""
+
+    boundaries: ClassVar[tuple[Boundary, ...]] = ("tool",)
+    nothing_to_change: ClassVar[str] = "the tool gave no result to change"
+
+    def needs(self, boundary: Boundary) -> set[Ability]:
+        return {Ability.RESULT}
+
+    @abstractmethod
+    def change(self, text: str, context: Context) -> str: ...
+
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        reply = await forward(call)
+        events = await reply.read()
+        result = call.outcome(reply, events)
+        if not result.ok or result.interim or not isinstance(call.wire, ToolWire):
+            context.miss("the tool gave no result to change")
+        elif (changed := self.change(result.text, context)) != result.text:
+            return call.wire.with_result(b"".join(events), changed)
+        else:
+            context.miss(self.nothing_to_change)
+        return reply.with_events(events)
+
+
+class ValueFault(ResultFault):
+    """A result fault that works on JSON, and leaves it well formed."""
+
+    @abstractmethod
+    def alter(self, value: Json, context: Context) -> Json:
+        """The changed value. `value` may be changed in place."""
+
+    def change_prose(self, text: str, context: Context) -> str:
+        return text
+
+    def change(self, text: str, context: Context) -> str:
+        if not isinstance(original := structure(text), dict | list):
+            return self.change_prose(text, context)
+        altered = json.dumps(self.alter(structure(text), context), ensure_ascii=False)
+        return text if altered == json.dumps(original, ensure_ascii=False) else altered
+
+
+def structure(text: str) -> Json:
+    """The JSON in a result, or None. MCP servers send a list as one block per item, which reads as a list again."""
+    decoder, values, rest = json.JSONDecoder(), [], text.strip()
+    try:
+        while rest:
+            value, end = decoder.raw_decode(rest)
+            values.append(value)
+            rest = rest[end:].lstrip()
+    except (ValueError, RecursionError):
+        return None
+    return values[0] if len(values) == 1 else values or None
+
+
+def containers(value: Json) -> Iterator[JsonObject | list[Json]]:
+    """Every object and list in `value`, the outer ones first."""
+    level = [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        yield from level
+        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
+
+
+def slots(value: Json, field: str | None) -> list[tuple[Json, str | int]]:
+    """Where the scalars of `value` are: those under the key `field`, or else all."""
+    found: list[tuple[Json, str | int]] = []
+    for parent in containers(value):
+        keys: list[Json] = list(parent) if isinstance(parent, dict) else list(range(len(parent)))
+        found += [(parent, key) for key in keys if not isinstance(parent[key], dict | list) and field in (None, key)]
+    return found
+
+
+def beside(text: str, addition: str, name: str) -> str:
+    """A result with some text added to it, in a way that keeps JSON well formed."""
+    value = structure(text)
+    if isinstance(value, dict):
+        return json.dumps({**value, name: addition}, ensure_ascii=False)
+    if isinstance(value, list):
+        item = {name: addition} if value and isinstance(value[0], dict) else addition
+        return json.dumps([*value, item], ensure_ascii=False)
+    return f"{text}\n\n{addition}"

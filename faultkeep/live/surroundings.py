@@ -1,0 +1,86 @@
+"""What a live trial lends to the faults of one step."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from random import Random
+
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.exchange import BrokenReply, Call, Reply
+from faultkeep.core.step import Deferral
+from faultkeep.live.parked import Parked
+from faultkeep.live.scene import Scene
+from faultkeep.live.stage import Copy
+from faultkeep.servers.handshake import call_afresh
+from faultkeep.worlds.base import Busy
+
+
+class StepSurroundings:
+    """It keeps the `delay` and `deferral` that faults asked for, and the `trouble` if something could not be had."""
+
+    def __init__(self, parked: Parked, scene: Scene) -> None:
+        self._parked, self._scene = parked, scene
+        self.delay = 0.0
+        self.deferral: Deferral | None = None
+        self.trouble = ""
+
+    @property
+    def tokens(self) -> int:
+        return self._scene.tokens
+
+    def firings(self, rule: int) -> int:
+        return self._scene.firings[rule]
+
+    def chance(self, kind: str) -> Random:
+        return Random(f"{self._parked.seed}/{kind}")
+
+    async def sleep(self, seconds: float) -> bool:
+        self.delay += seconds
+        # Once the agent is gone there is nobody to feel the rest, and a delayed write need only land.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._scene.ended.wait(), seconds)
+        return not self._scene.ended.is_set()
+
+    def defer(self, steps: int | None) -> None:
+        self.deferral = self._scene.deferred[self._parked] = Deferral(until=steps and self._parked.number + steps)
+
+    def wrote(self) -> bool:
+        return any(self._parked.number in e.steps and e.routed and not e.ignored for e in self._parked.effects)
+
+    async def interfere(self, sql: str) -> str:
+        # From here on, other calls may see a write that only this step will record.
+        self._parked.forwarding = True
+        try:
+            with self._parked.overhead.counted():
+                changed = await self._scene.ledger.interfere(self._parked, sql)
+        except Unavailable as error:
+            return f"its SQL failed: {error}"
+        return "" if changed else "its SQL changed nothing"
+
+    async def before_latest_write(self, call: Call) -> Reply | None:
+        async with self._at_our_own_risk(), self._scene.ledger.copied(rewind=True) as copy:
+            return await self._ask(copy, call) if copy else None
+        return None
+
+    async def write_to_a_copy(self, call: Call) -> Reply | None:
+        async with self._at_our_own_risk(), self._scene.ledger.copied(rewind=False) as copy:
+            if copy:
+                reply = await self._ask(copy, call)
+                effects, _ = await asyncio.to_thread(copy.worlds.observe)
+                return reply if any(not effect.ignored for effect in effects) else None
+        return None
+
+    async def _ask(self, copy: Copy, call: Call) -> Reply:
+        scene, name = self._scene, self._parked.arrival.server
+        async with scene.stage.second_server(name, copy.environment) as server:
+            await asyncio.to_thread(copy.worlds.observe)
+            return await call_afresh(server, call.request, scene.bypass.greetings.get(name))
+
+    @asynccontextmanager
+    async def _at_our_own_risk(self) -> AsyncIterator[None]:
+        """Neither the time that this takes, nor its failure, is the agent's."""
+        with self._parked.overhead.counted():
+            try:
+                yield
+            except (Unavailable, Busy, BrokenReply) as error:
+                self.trouble = f"a copy of the world could not be served: {error}"
