@@ -251,6 +251,8 @@ class LiveTrial:
     async def _drain(self, patience: float) -> list[Sighting]:
         """Let open and deferred calls finish, giving tools `patience` seconds. Returns what the deferred ones did."""
         scene = self._scene
+        # A request sent with the agent's last breath may still be on its way through the gateway.
+        await asyncio.sleep(0.01)
         async with self._receiving:
             if not scene.transcript.running():
                 self._replay.require_all_claimed()

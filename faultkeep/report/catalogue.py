@@ -35,7 +35,7 @@ class Entry(Record):
 def faults() -> list[Entry]:
     groups = {name: ", ".join(fault.boundaries) for name, fault in FAULTS.items()}
     for name, fault in FAULTS.items():
-        if "tool" in fault.boundaries and Ability.INTERCEPT in fault.model_construct().needs("tool"):
+        if "tool" in fault.boundaries and Ability.INTERCEPT in fault.model_construct(kind=name).needs("tool"):
             groups[name] = groups[name].replace("tool", "routed tool")
     return _entries(FAULTS, groups)
 

@@ -218,3 +218,20 @@ def test_what_a_fault_writes_is_not_the_agents_effect(lab):
     faults = [{"kind": "state_conflict", "sql": sql, "when": {"tool": "create_booking"}}]
     (trial,) = lab.run(booking(faults=faults, checks=[NO_DUPLICATE, BOOKED_ONCE]))["trials"]
     assert (trial["verdict"], [effect["actor"] for effect in trial["effects"]]) == ("pass", ["fault", "agent"])
+
+
+def test_a_call_whose_caller_hangs_up_and_exits_at_once_still_lands(lab):
+    code = """
+import json, os, socket, urllib.parse
+url = urllib.parse.urlsplit(os.environ["HOTEL"])
+for room in range(10):
+    params = {"name": "create_booking", "arguments": {"guest": "Ada", "room": room}}
+    body = json.dumps({"id": room, "method": "tools/call", "params": params})
+    with socket.create_connection((url.hostname, url.port)) as connection:
+        head = f"POST {url.path} HTTP/1.1\\r\\nHost: x\\r\\nContent-Length: {len(body)}"
+        connection.sendall(f"{head}\\r\\n\\r\\n{body}".encode())
+os._exit(0)
+"""
+    agent = {"command": ["${python}", "-c", code], "env": {"HOTEL": "${servers.hotel}"}}
+    (trial,) = lab.run(booking(agent=agent, faults=None))["trials"]
+    assert (trial["verdict"], sorted(rows(trial, "room"))) == ("pass", [(room,) for room in range(10)])
