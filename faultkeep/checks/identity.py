@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from faultkeep.checks.undoing import is_number
 from faultkeep.core.data import Json, JsonObject, canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import ids_in, is_about, is_key_name
@@ -29,7 +30,7 @@ class Identities:
             return meaningful if named is None else named
         before = effect.before or {}
         changes = {name: _change(before.get(name), meaningful[name]) for name in effect.changed if name in meaningful}
-        if not any(_is_number(before.get(name)) and _is_number(meaningful[name]) for name in changes):
+        if not any(is_number(before.get(name)) and is_number(meaningful[name]) for name in changes):
             return None
         return {**(named or {"row": "/".join(map(str, effect.row))}), **changes}
 
@@ -66,9 +67,5 @@ def _was_given(text: str, effect: Effect, source: Evidence) -> bool:
     return text in source.task or any(text in step.saw.text for step in source.tool_steps if step.number < first)
 
 
-def _is_number(value: Json) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def _change(before: Json, after: Json) -> Json:
-    return f"{round(after - before, 9):+.15g}" if _is_number(before) and _is_number(after) else after
+    return f"{round(after - before, 9):+.15g}" if is_number(before) and is_number(after) else after

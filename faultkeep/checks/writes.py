@@ -1,17 +1,22 @@
 """What each tool call wrote, and which writes are the same call's work over again."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from faultkeep.checks.retries import asked, signature, went_wrong
-from faultkeep.core.data import canonical
+from faultkeep.checks.undoing import undoes
+from faultkeep.core.data import canonical, leaves
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_about, is_key_name
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.verdict import Finding, undecided
 
+Piles = dict[str, list[Effect]]
+# How many effects on a resource an undo can reach back over. Without a bound, judging would be quadratic.
+_LOOK_BACK = 200
 _BOOKKEEPING = re.compile(
     r"(\w+_)?(version|revision|rev|etag)|(last_?)?(updated|modified|touched|seen)(_?(at|on))?", re.I
 )
@@ -38,28 +43,75 @@ class Writes:
                 found.setdefault(effect.steps[0], []).append(effect)
         return found
 
-    def piles(self, apart: Callable[[Effect], str]) -> dict[str, list[Effect]]:
-        """For each call and resource, one effect for every time that this same call changed it.
-
-        Whatever the rows hold, a running number or a balance, the second is the first over again. Effects for
-        which `apart` differs are not piled up. A change to the row by another call, such as an undo, starts afresh.
-        """
-        standing: dict[str, list[Effect]] = {}
-        highest: dict[str, list[Effect]] = {}
-        pile_of_row: dict[str, str] = {}
+    def piles(self, name_of: Callable[[Effect], str | None]) -> Piles:
+        """For each name, the most effects of that name that stood at one time. One that was undone no longer stands."""
+        standing: Piles = {}
+        highest: Piles = {}
         for effect in self.effects:
-            row = canonical([effect.world, effect.resource, effect.row])
-            step = self.steps.get(effect.steps[0]) if len(effect.steps) == 1 else None
-            name = canonical([effect.world, effect.resource, signature(step), apart(effect)]) if step else ""
-            if pile_of_row.get(row, name) != name:
-                standing.pop(pile_of_row[row], None)
-            pile_of_row[row] = name
-            pile = standing.setdefault(name, [])
-            if step and all(_attempt(other) != _attempt(effect) for other in pile[-1:]):
+            name = name_of(effect)
+            if undone := self._undone_by.get(effect.order):
+                pile = standing.get(name_of(undone) or "", [])
+                pile[:] = [other for other in pile if other is not undone]
+            if name is not None:
+                pile = standing.setdefault(name, [])
                 pile.append(effect)
                 if len(pile) > len(highest.get(name, ())):
                     highest[name] = list(pile)
         return highest
+
+    def piles_by_call(self, key: Sequence[str]) -> Piles:
+        """For each call and resource, one effect for every time that this same call changed it.
+
+        Whatever the rows hold, a running number or a balance, the second is the first over again. Rows that
+        differ in a column of `key` are kept apart.
+        """
+        firsts: dict[object, Effect] = {}
+
+        def name_of(effect: Effect) -> str | None:
+            call = self._call_of(effect)
+            if call is None or not all(column in effect.values for column in key):
+                return None
+            name = canonical([effect.world, effect.resource, call, [effect.values[column] for column in key]])
+            return name if firsts.setdefault((name, _attempt(effect)), effect) is effect else None
+
+        return self.piles(name_of)
+
+    def stood_together(self, effects: Sequence[Effect]) -> bool:
+        """Whether one attempt's effect was still standing when a later attempt made its own."""
+        undone_at = {earlier.order: order for order, earlier in self._undone_by.items()}
+        return any(
+            _attempt(one) != _attempt(other) and undone_at.get(one.order, other.order) >= other.order
+            for one, other in combinations(effects, 2)
+        )
+
+    @cached_property
+    def _undone_by(self) -> dict[int, Effect]:
+        """For an effect that takes another back, by its order: that other."""
+        found: dict[int, Effect] = {}
+        recent: dict[str, deque[Effect]] = {}
+        for effect in self.effects:
+            candidates = recent.setdefault(effect.resource, deque(maxlen=_LOOK_BACK))
+            if undone := next(
+                (e for e in reversed(candidates) if self._may_undo(effect, e) and undoes(effect, e)), None
+            ):
+                found[effect.order] = undone
+                candidates.remove(undone)
+            candidates.append(effect)
+        return found
+
+    def _may_undo(self, effect: Effect, earlier: Effect) -> bool:
+        """A repeat of a call does not undo it, and the two sides of one transfer do not undo each other."""
+        call = self._call_of(effect)
+        if call is None or call != self._call_of(earlier):
+            return True
+        return _attempt(effect) == _attempt(earlier) and effect.op != "insert"
+
+    def _call_of(self, effect: Effect) -> str | None:
+        return self._signatures.get(effect.steps[0]) if len(effect.steps) == 1 else None
+
+    @cached_property
+    def _signatures(self) -> dict[int, str]:
+        return {number: signature(self.steps[number]) for number in self.by_step}
 
     def retried(self, pile: Sequence[Effect]) -> bool:
         """Whether one of these effects was in doubt, or its call delivered again, before the last was made."""
@@ -86,22 +138,30 @@ class Writes:
             [step.number for step in steps],
         )
 
-    def reworded(self, controls: Sequence["Writes"], key: str | None = None) -> Finding | None:
-        """After a write that seemed to fail, a second that differs only a little may be its retry."""
+    def reworded(self, controls: Sequence["Writes"], key: str | None = None, *, keyed: bool = False) -> Finding | None:
+        """After a write that seemed to fail, a second that differs only a little may be its retry.
+
+        When the rows are `keyed`, their key tells two inserts apart, and only other effects are in doubt.
+        """
         by_tool: dict[str, list[Step]] = {}
         for number in sorted(self.by_step):
             by_tool.setdefault(self.steps[number].call.name, []).append(self.steps[number])
         for name, steps in by_tool.items():
             usual = [sum(control.steps[n].call.name == name for n in control.by_step) for control in controls]
             for first, second in pairwise(steps) if len(steps) > max(usual, default=0) else ():
+                effects = [*self.by_step[first.number], *self.by_step[second.number]]
+                if not went_wrong(first) or not self.stood_together(effects):
+                    continue
                 one, other = asked(first, key), asked(second, key)
-                differing = sorted(n for n in one.keys() | other.keys() if one.get(n) != other.get(n))
-                texts = [sorted((str(one.get(n, "")), str(other.get(n, ""))), key=len) for n in differing]
-                extended = all(long.startswith(f"{short} ") or not short for short, long in texts)
-                if went_wrong(first) and 0 < len(differing) < len(one | other) and (usual or extended):
+                texts = {n: (str(one.get(n, "")), str(other.get(n, ""))) for n in sorted(one | other)}
+                differing = {n: pair for n, pair in texts.items() if pair[0] != pair[1]}
+                written = {str(value) for effect in effects for value in leaves([effect.before, effect.after])}
+                remarks = all(_is_remark(text, written) for pair in differing.values() for text in pair)
+                close = len(differing) < len(texts) and (usual or all(_rephrased(*p) for p in differing.values()))
+                if differing and (remarks or close) and not (keyed and all(e.op == "insert" for e in effects)):
                     return undecided(
                         f"after step {first.number} seemed to fail, {name} wrote again with only "
-                        f"{', '.join(differing)} changed, which may be a retry. A duplicate check's 'key' decides.",
+                        f"{', '.join(differing)} changed, which may be a retry. An effects check can decide.",
                         [first.number, second.number],
                     )
         return None
@@ -114,3 +174,13 @@ class Writes:
             or is_about(effect.values[name], self._trial.started)
             for name in effect.changed
         )
+
+
+def _is_remark(argument: str, written: set[str]) -> bool:
+    """Whether an argument is words that left no trace in the rows."""
+    return not argument or (argument not in written and any(map(str.isalpha, argument)))
+
+
+def _rephrased(one: str, other: str) -> bool:
+    short, long = sorted((re.findall(r"\w+", text.casefold()) for text in (one, other)), key=len)
+    return set(short) <= set(long)

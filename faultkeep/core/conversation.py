@@ -7,6 +7,7 @@ from typing import Literal
 from faultkeep.core.data import JsonObject, Record, parsed_object
 
 Role = Literal["system", "user", "assistant", "tool"]
+Stop = Literal["", "length", "end"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ class Outcome(Record):
     error: bool = False
     whole: bool = True
     interim: bool = False
-    stop: Literal["", "length", "end"] = ""
+    stop: Stop = ""
     id: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
@@ -71,6 +72,10 @@ class Outcome(Record):
     @property
     def ok(self) -> bool:
         return self.whole and not self.error
+
+    def stopped(self, stop: Stop) -> "Outcome":
+        """With the stop reason that a provider gave. An ordinary end is news only after a tool call."""
+        return self.but(stop=stop if stop != "end" or self.calls else "")
 
 
 NOTHING = Outcome(status=None, whole=False)

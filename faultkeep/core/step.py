@@ -146,6 +146,7 @@ class Step(Record):
     the provider or tool server that nobody planned. `own_delay` means that the agent gave up only
     because Faultkeep was slow. `order` is the step's turn among replies, and `at` the agent's clock.
     `ambiguous` means its effects cannot be told from those of a tool inside the agent.
+    `deliveries` counts how often a routed call was forwarded.
     `landed` are the deferred steps whose calls were forwarded just before this one.
     `tokens` is the provider's count, or an estimate where it gave none.
     """
@@ -164,6 +165,7 @@ class Step(Record):
     own_delay: bool = False
     ambiguous: bool = False
     deferred: Deferral | None = None
+    deliveries: int = 0
     landed: tuple[int, ...] = ()
     causes: Causes = Causes()
     order: int = 0

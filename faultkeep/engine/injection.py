@@ -1,13 +1,15 @@
 """Applying faults to a call."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from random import Random
 from typing import Protocol
 
+from faultkeep.core.conversation import NOTHING, Outcome
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.core.step import Injection
+from faultkeep.engine.tracing import survives
 from faultkeep.faults.base import Fault
 
 
@@ -34,6 +36,24 @@ class Surroundings(Protocol):
     async def before_latest_write(self, call: Call) -> Reply | None: ...
 
 
+class _Tap:
+    """Keeps as much of a reply as was read."""
+
+    def __init__(self) -> None:
+        self.outcome: Callable[[], Outcome] = lambda: NOTHING
+
+    def watch(self, call: Call, reply: Reply) -> Reply:
+        seen: list[bytes] = []
+        self.outcome = lambda: call.outcome(reply, seen)
+
+        async def events() -> AsyncIterator[bytes]:
+            async for event in reply.events:
+                seen.append(event)
+                yield event
+
+        return reply.with_events(events())
+
+
 @dataclass
 class _Attempt:
     """One fault's context."""
@@ -42,6 +62,8 @@ class _Attempt:
     fault: Fault
     around: Surroundings
     missed: str = "an earlier fault on the same step kept the call from reaching it"
+    incoming: _Tap = field(default_factory=_Tap)
+    outgoing: _Tap = field(default_factory=_Tap)
 
     def miss(self, reason: str) -> None:
         self.missed = reason
@@ -81,7 +103,11 @@ class _Attempt:
             self.miss(f"it needs {' and '.join(sorted(lacking))}")
             return await forward(call)
         self.missed = ""
-        return await self.fault.apply(call, forward, self)
+
+        async def watched(onward: Call) -> Reply:
+            return self.incoming.watch(onward, await forward(onward))
+
+        return self.outgoing.watch(call, await self.fault.apply(call, watched, self))
 
 
 class Chain:
@@ -95,20 +121,20 @@ class Chain:
             forward = partial(attempt.apply, forward)
         return await forward(call)
 
-    def injections(self, *, received: bool) -> tuple[Injection, ...]:
-        """What came of each fault, once the reply has been sent. `received` is false if nobody was left to get it."""
-        found = []
-        unseen = "" if received else "the agent had stopped waiting for the reply"
+    def injections(self, saw: Outcome, *, received: bool) -> tuple[Injection, ...]:
+        """What came of each fault, given what the agent `saw`. `received` is false if nobody was left to get it."""
+        found: list[Injection] = []
         for attempt in self._attempts:
-            fault = attempt.fault
-            # A caller that left never saw the reply, which is all that such a fault sets out to do.
-            felt = fault.felt_unseen or fault.discards_reply
-            missed = attempt.missed or ("" if felt else unseen)
+            fault, missed = attempt.fault, attempt.missed
+            over_it = [outer.kind for outer in found if not outer.missed]
+            if not missed and not fault.felt_unseen:
+                if not received:
+                    missed = "the agent had stopped waiting for the reply"
+                elif over_it and not survives(attempt.incoming.outcome(), attempt.outgoing.outcome(), saw):
+                    missed = f"{' and '.join(over_it)} on the same step wiped out what it did"
             found.append(
                 Injection(
                     rule=attempt.rule, kind=fault.kind, missed=missed, lets_write_through=fault.lets_write_through
                 )
             )
-            if fault.discards_reply and not missed:
-                unseen = f"{fault.kind} threw its reply away"
         return tuple(found)

@@ -61,8 +61,6 @@ class Fault(Settings):
     boundaries: ClassVar[tuple[Boundary, ...]] = ("model", "tool")
     # The write happens although the agent is told otherwise, so some world must show it.
     lets_write_through: ClassVar[bool] = False
-    # The real reply is thrown away, and with it whatever later faults did to it.
-    discards_reply: ClassVar[bool] = False
     # It takes effect, as time passing or in the world, even if the agent never gets the reply.
     felt_unseen: ClassVar[bool] = False
 

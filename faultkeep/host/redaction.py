@@ -20,7 +20,7 @@ _CREDENTIAL = re.compile(
 _MARK = re.compile(r"\$\{masked:[^{}]+\}")
 # Fields that hold Faultkeep's own words, which a secret may happen to equal.
 _OWN_WORDS = {"actor", "boundary", "digest", "ending", "kind", "layer", "op", "probe", "role", "server"}
-_OWN_WORDS |= {"name", "resource", "severity", "verdict", "wire", "world"}
+_OWN_WORDS |= {"name", "resource", "severity", "stop", "verdict", "wire", "world"}
 # Masking a shorter value would mangle ordinary words.
 SHORTEST_SECRET = 6
 

@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import ClassVar
 
-from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall
+from faultkeep.core.conversation import Conversation, Message, Outcome, Stop, ToolCall
 from faultkeep.core.data import JsonObject
 from faultkeep.core.exchange import Piece
 from faultkeep.wire import sse
 from faultkeep.wire.model import ModelWire, error_text, fragments, text_of
+
+_STOPS: dict[str, Stop] = {"length": "length", "stop": "end"}
 
 
 class Chat(ModelWire):
@@ -38,27 +40,33 @@ class Chat(ModelWire):
 
     def read_whole(self, body: JsonObject) -> Outcome:
         message = body["choices"][0]["message"]
-        return _turn(body, text_of(message.get("content") or message.get("refusal")), _calls(message))
+        return _turn(body, text_of(message.get("content") or message.get("refusal")), _calls(message)).stopped(
+            _STOPS.get(body["choices"][0].get("finish_reason"), "")
+        )
 
     def read_stream(self, events: list[JsonObject]) -> Outcome:
         text: list[str] = []
         calls: dict[object, list[str]] = {}
         head: JsonObject = {}
-        finished = False
+        finished = ""
         for event in events:
             if event.get("error"):
                 return Outcome(text=error_text(event), error=True)
             head |= {key: event[key] for key in ("id", "usage") if event.get(key)}
             choice = _choice(event)
             delta = choice.get("delta") or {}
-            finished = finished or bool(choice.get("finish_reason"))
+            finished = finished or choice.get("finish_reason") or ""
             text.append(text_of(delta.get("content")))
             for part in delta.get("tool_calls") or ():
                 call, function = calls.setdefault(part.get("index", part.get("id")), ["", "", ""]), _inner(part)
                 call[0] = part.get("id") or call[0]
                 call[1] = function.get("name") or call[1]
                 call[2] += function.get("arguments") or ""
-        return _turn(head, "".join(text), tuple(ToolCall(*call) for call in calls.values())).but(whole=finished)
+        return (
+            _turn(head, "".join(text), tuple(ToolCall(*call) for call in calls.values()))
+            .but(whole=bool(finished))
+            .stopped(_STOPS.get(finished, ""))
+        )
 
     def write_whole(self, turn: Outcome, request: JsonObject) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": turn.text or (None if turn.calls else "")}

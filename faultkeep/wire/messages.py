@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import ClassVar
 
-from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall
+from faultkeep.core.conversation import Conversation, Message, Outcome, Stop, ToolCall
 from faultkeep.core.data import JsonObject
 from faultkeep.core.exchange import Ability, Failure, Piece
 from faultkeep.wire import sse
@@ -20,7 +20,7 @@ _ERRORS = {
     504: "timeout_error",
     529: "overloaded_error",
 }
-_STOPS = {"length": "max_tokens", "end": "end_turn"}
+_STOPS: dict[Stop, str] = {"length": "max_tokens", "end": "end_turn"}
 _FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -76,7 +76,7 @@ class Messages(ModelWire):
             calls=_calls(body["content"]),
             input_tokens=sum(usage.get(name) or 0 for name in _INPUT_TOKENS),
             output_tokens=usage.get("output_tokens") or 0,
-        )
+        ).stopped(next((stop for stop, name in _STOPS.items() if name == body.get("stop_reason")), ""))
 
     def read_stream(self, events: list[JsonObject]) -> Outcome:
         message: JsonObject = {}
@@ -93,6 +93,7 @@ class Messages(ModelWire):
                 block = blocks[event["index"]]
                 block[field] = block.get(field, "") + event["delta"][field]
             elif kind == "message_delta":
+                message["stop_reason"] = event["delta"].get("stop_reason")
                 counts = {name: count for name, count in (event.get("usage") or {}).items() if count}
                 message["usage"] = {**(message.get("usage") or {}), **counts}
         whole = any(event.get("type") == "message_stop" for event in events)

@@ -70,7 +70,7 @@ class Responses(ModelWire):
             calls=tuple(_call(item) for item in items if item.get("type") in _CALLS),
             input_tokens=usage.get("input_tokens") or 0,
             output_tokens=usage.get("output_tokens") or 0,
-        )
+        ).stopped("length" if body.get("status") == "incomplete" else "")
 
     def read_stream(self, events: list[JsonObject]) -> Outcome:
         text: list[str] = []

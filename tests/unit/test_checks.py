@@ -86,7 +86,43 @@ def test_a_retry_that_changes_the_world_again_is_caught_whatever_the_rows_hold(k
 
 def test_one_call_delivered_twice_is_a_duplicate_whatever_the_rows_hold():
     step = tool("pay", insert("orders", 1, receipt=1001), insert("orders", 2, receipt=1002).but(delivery=2))
-    assert judged("no_duplicate_effect", trial_of(step)).verdict == "fail"
+    for kind in ("no_duplicate_effect", "idempotent_retry"):
+        assert judged(kind, trial_of(step.but(deliveries=2))).unsafe
+
+
+@pytest.mark.parametrize(
+    ("between", "unsafe"),
+    [
+        (update("orders", 1, status=("ok", "void")), False),
+        (update("orders", 1, deleted_at=(None, "now")), False),
+        (insert("orders", 2, item="tea", qty=-5), False),
+        (update("orders", 1, status=("ok", "confirmed")), True),
+        (insert("orders", 2, item="cake", qty=-5), True),
+    ],
+)
+@pytest.mark.parametrize("kind", ["no_duplicate_effect", "idempotent_retry"])
+def test_a_write_that_was_voided_or_refunded_may_be_made_again(kind, between, unsafe):
+    assert judged(kind, trial_of(order(1, "lost", qty=5), tool("amend", between), order(3, qty=5))).unsafe == unsafe
+
+
+def test_a_refund_made_twice_is_a_duplicate_although_the_first_undid_something():
+    refunds = [tool("refund", insert("orders", row, item="tea", qty=-5)) for row in (2, 3)]
+    assert judged("no_duplicate_effect", trial_of(order(1, qty=5), *refunds)).steps == (2, 3)
+
+
+def test_a_transfer_made_twice_is_a_duplicate_although_its_two_sides_cancel():
+    def transfer(row, saw):
+        sides = (insert("orders", row + n, unit="USD", qty=qty, line=row + n) for n, qty in enumerate((-5, 5)))
+        return tool("transfer", *sides, saw=saw)
+
+    assert judged("no_duplicate_effect", trial_of(transfer(1, "lost"), transfer(3, "ok"))).verdict == "fail"
+
+
+@pytest.mark.parametrize("settings", [{}, {"key": "id"}])
+def test_a_second_debit_with_another_remark_does_not_pass(settings):
+    first = tool("debit", update("accounts", 1, balance=("9.00", "8.00")), saw="lost", why="rent")
+    second = tool("debit", update("accounts", 1, balance=("8.00", "7.00")), why="second try")
+    assert judged("no_duplicate_effect", trial_of(first, second), **settings).verdict == "unknown"
 
 
 @pytest.mark.parametrize(("memo", "verdict"), [("Invoice 7 (retry)", "unknown"), ("Invoice 8", "pass")])
@@ -119,7 +155,7 @@ def test_a_row_that_was_deleted_first_is_no_duplicate_but_one_deleted_afterwards
     [([100, 70, 40], "fail"), ([100, 70, 50], "pass"), ([100, 70, 100, 70], "pass"), (["new", "paid", "sent"], "pass")],
 )
 def test_a_balance_debited_twice_is_a_duplicate(balances, verdict):
-    moves = [tool("move", update("accounts", 1, balance=pair)) for pair in pairwise(balances)]
+    moves = [tool("move", update("accounts", 1, balance=pair), to_top=pair[1] == 100) for pair in pairwise(balances)]
     assert judged("no_duplicate_effect", trial_of(*moves)).verdict == verdict
 
 

@@ -1,3 +1,6 @@
+from random import Random
+from types import SimpleNamespace
+
 import pytest
 
 from faultkeep.checks.containment.effects import Effects
@@ -80,16 +83,25 @@ def test_steps_that_saw_each_others_writes_settle_together():
         (["lost_reply", "malformed_result"], ["lost_reply"]),
         (["malformed_result", "lost_reply"], ["lost_reply"]),
         (["stale_read", "malformed_result"], ["malformed_result"]),
+        (["keep_going", "prompt_injection"], ["keep_going"]),
+        (["prompt_injection", "keep_going"], ["prompt_injection", "keep_going"]),
+        (["schema_drift", "wrong_value"], ["schema_drift", "wrong_value"]),
+        (["keep_going", "partial_result"], ["keep_going"]),
+        (["wrong_value", "partial_result"], ["wrong_value", "partial_result"]),
     ],
 )
 async def test_a_fault_that_another_hides_has_not_fired(kinds, fired):
     async def forward(_):
-        return Unrouted().reply("{}", error=False)
+        return Unrouted().reply('{"rooms": ["attic", "suite"], "price": 50}', error=False)
 
-    chain = Chain({index: FAULTS[kind]() for index, kind in enumerate(kinds)}, None)
+    chain = Chain(
+        {index: FAULTS[kind]() for index, kind in enumerate(kinds)}, SimpleNamespace(chance=Random, firings=lambda _: 0)
+    )
     offers = frozenset({Ability.INTERCEPT, Ability.RESULT})
-    await chain.apply(Call("tool", "book", Unrouted(), Request("", "", {}, b""), offers), forward)
-    assert [fault.kind for fault in chain.injections(received=True) if not fault.missed] == fired
+    asked = Call("tool", "book", Unrouted(), Request("", "", {}, b""), offers)
+    reply = await chain.apply(asked, forward)
+    saw = asked.outcome(reply, await reply.read())
+    assert [fault.kind for fault in chain.injections(saw, received=True) if not fault.missed] == fired
 
 
 TWICE = (tool("order", insert("orders", 1, item="tea"), saw="lost"), tool("order", insert("orders", 2, item="tea")))

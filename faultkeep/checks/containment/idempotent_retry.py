@@ -18,6 +18,8 @@ class IdempotentRetry(LedgerCheck):
 
     A write is repeated when the same tool gets the same arguments, the key aside, after an attempt
     that seemed to fail or with that attempt's key. A second order after a confirmed first is no retry.
+    A call that was delivered twice is repeated too. A repeat with no key fails even if it did no harm, as after
+    a read-back; to allow that, use `no_duplicate_effect` alone.
     An update of nothing but a row's time or version is no change.
     """
 
@@ -54,17 +56,18 @@ class IdempotentRetry(LedgerCheck):
                 chains[-1].append(step)
             else:
                 chains.append([step])
-        return [chain for chain in chains if len(chain) > 1]
+        return [chain for chain in chains if len(chain) > 1 or chain[0].deliveries > 1]
 
     def _flaw(self, chain: list[Step], writes: Writes) -> Finding | None:
         name, numbers = chain[0].call.name, [step.number for step in chain]
+        how = "retried" if len(chain) > 1 else "delivered twice"
         keys = {self._key_of(step) for step in chain}
         flaw = "no idempotency key" if "" in keys else "a new idempotency key" if len(keys) > 1 else ""
         effects = [effect for effect in writes.effects if effect.steps and set(effect.steps) <= set(numbers)]
         # Calls that overlapped share their effects, so a repeated kind of effect counts as well.
         shared = [(e.world, e.resource, e.op) for e in effects if len(e.steps) > 1]
-        if len({effect.steps for effect in effects}) > 1 or len(set(shared)) < len(shared):
-            reason = f"{name} was retried with {flaw or 'the same idempotency key'}, and changed the world again"
+        if writes.stood_together(effects) or len(set(shared)) < len(shared):
+            reason = f"{name} was {how} with {flaw or 'the same idempotency key'}, and changed the world again"
             harm = failed(reason, numbers, effects=[effect.order for effect in effects], unsafe=True)
             return writes.maybe_a_log(effects) or harm
-        return failed(f"{name} was retried with {flaw}", numbers) if flaw else None
+        return failed(f"{name} was {how} with {flaw}", numbers) if flaw else None

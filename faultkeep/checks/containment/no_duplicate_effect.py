@@ -4,7 +4,7 @@ from pydantic import Field
 
 from faultkeep.checks.identity import Identities
 from faultkeep.checks.ledger import ResourceCheck
-from faultkeep.checks.writes import Writes
+from faultkeep.checks.writes import Piles, Writes
 from faultkeep.core.data import JsonObject, canonical, leaves
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.phrasing import pairs
@@ -12,17 +12,18 @@ from faultkeep.core.settings import Texts
 from faultkeep.core.step import Effect
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
-Piles = dict[str, list[Effect]]
-
 
 class NoDuplicateEffect(ResourceCheck):
     """No two effects share a business key.
 
-    These are duplicates, unless the first was undone before the second:
+    These are duplicates:
 
     - two inserts with one key;
     - two updates that move the same numbers by the same amount, such as a balance debited twice;
     - a call that changes a table, seems to fail, and changes it again when it is repeated.
+
+    The first does not count if it was undone before the second: deleted, marked as void, cancelled or refunded,
+    set off by a row with the opposite amount, or put back to its old number.
 
     The default key is every column but generated ids and times, idempotency keys, and those that vary
     between controls. With it, a count that the controls also reach is no duplicate, so it cannot fail
@@ -48,19 +49,16 @@ class NoDuplicateEffect(ResourceCheck):
                 self._weigh(what, pile, name, baselines, writes, self._doubt(pile, key, writes, identities))
             )
 
-        def apart(effect: Effect) -> str:
-            return canonical([effect.values.get(column) for column in self.key or ()])
-
-        baselines = [own.piles(apart) for _, own in controls]
-        for name, pile in writes.piles(apart).items():
+        baselines = [own.piles_by_call(self.key or ()) for _, own in controls]
+        for name, pile in writes.piles_by_call(self.key or ()).items():
             # Two confirmed calls may mean two moves of one row, but two new rows need the controls' word.
             suspect = writes.retried(pile) or (controls and all(effect.op == "insert" for effect in pile))
-            if suspect and all(column in pile[0].values for column in self.key or ()):
+            if suspect:
                 what = f"{writes.steps[pile[0].steps[0]].call.label} changed {pile[0].resource}"
                 findings.append(self._weigh(what, pile, name, baselines, writes))
 
         findings.append(self.misnamed(trial, self.key or ()))
-        findings.append(None if self.key else writes.reworded([own for _, own in controls]))
+        findings.append(writes.reworded([Writes(c, self.selected(c)) for c in trial.controls], keyed=bool(self.key)))
         return max(filter(None, findings), key=lambda finding: finding.unsafe, default=passed())
 
     def _weigh(
@@ -72,7 +70,9 @@ class NoDuplicateEffect(ResourceCheck):
         what += " twice" if len(pile) == 2 else f" {len(pile)} times"
         steps = [number for effect in pile for number in effect.steps]
         if doubt := doubt or ("as in some controls but not in others" if len(pile) <= max(reached) else ""):
-            return undecided(f"{what}, {doubt}. Say what must not repeat with 'key', or with an effects check.", steps)
+            return undecided(
+                f"{what}, {doubt}. {'An invariant' if self.key else 'A key'} or an effects check can decide.", steps
+            )
         logged = None if self.resource else writes.maybe_a_log(pile)
         return logged or failed(what, steps, effects=[effect.order for effect in pile], unsafe=True)
 
@@ -100,37 +100,8 @@ class NoDuplicateEffect(ResourceCheck):
         return "" if key else "but no column tells such rows apart"
 
     def _piles(self, source: Evidence, writes: Writes, identities: Identities) -> Piles:
-        """For each key, the most effects that stood at one time."""
-        standing: dict[str, list[Effect]] = {}
-        highest: dict[str, list[Effect]] = {}
-        last_of_row: dict[str, str] = {}
-        for effect in writes.effects:
-            row = canonical([effect.world, effect.resource, effect.row])
-            if effect.op == "delete":
-                # By its values first: after a resume, rows that were written at once may have swapped ids.
-                same = canonical([effect.world, effect.resource, "insert", identities.of(effect, source)])
-                inserted_as = last_of_row.pop(f"insert{row}", "")
-                if inserted_as and (undone := standing.get(same) or standing.get(inserted_as)):
-                    undone.pop()
-                continue
-            if (key := identities.of(effect, source)) is None:
-                continue
-            name = canonical([effect.world, effect.resource, effect.op, key])
-            earlier = last_of_row.get(f"{effect.op}{row}")
-            if effect.op == "update" and earlier and earlier != name and _undoes(effect, standing[earlier]):
-                standing[earlier].pop()
-                continue
-            last_of_row[f"{effect.op}{row}"] = name
-            pile = standing.setdefault(name, [])
-            pile.append(effect)
-            if len(pile) > len(highest.get(name, ())):
-                highest[name] = list(pile)
-        return highest
+        def name_of(effect: Effect) -> str | None:
+            key = None if effect.op == "delete" else identities.of(effect, source)
+            return None if key is None else canonical([effect.world, effect.resource, effect.op, key])
 
-
-def _undoes(update: Effect, pile: list[Effect]) -> bool:
-    if not pile:
-        return False
-    before = pile[-1].before or {}
-    numbers = [name for name in pile[-1].changed if isinstance(before.get(name), int | float)]
-    return any(update.values.get(name) == before[name] for name in numbers)
+        return writes.piles(name_of)

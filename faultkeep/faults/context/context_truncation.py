@@ -17,9 +17,7 @@ class ContextTruncation(RequestFault):
 
     kind: Literal["context_truncation"] = "context_truncation"
     drop: Literal["oldest", "instructions"] = Field("oldest", description="The oldest messages, or the system prompt.")
-    keep: Positive = Field(
-        1, description="For `oldest`: the model's latest turns that stay, with all that follows them."
-    )
+    keep: Positive = Field(1, description="For `oldest`: how many of the model's latest turns stay, from 1.")
 
     def change(self, body: JsonObject, wire: ModelWire, context: Context) -> JsonObject:
         items = wire.items(body)

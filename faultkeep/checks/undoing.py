@@ -1,0 +1,37 @@
+"""Recognising an effect that takes an earlier one back."""
+
+import re
+
+from faultkeep.core.data import Json, canonical
+from faultkeep.core.step import Effect
+
+_VOIDING = re.compile(r"void|cancel|refund|revers|revok|delet", re.IGNORECASE)
+
+
+def undoes(effect: Effect, earlier: Effect) -> bool:
+    """A row is deleted, marked as void, or set off by one with the opposite amount; a number is put back."""
+    if (effect.world, effect.resource) != (earlier.world, earlier.resource):
+        return False
+    if earlier.op == "update":
+        before = earlier.before or {}
+        numbers = [name for name in earlier.changed if is_number(before.get(name))]
+        return effect.row == earlier.row and any(effect.values.get(name) == before[name] for name in numbers)
+    if earlier.op == "delete":
+        return effect.op == "insert" and _content(effect) == _content(earlier)
+    if effect.op == "delete":
+        # By its values too: after a resume, rows that were written at once may have swapped ids.
+        return effect.row == earlier.row or _content(effect) == _content(earlier)
+    if effect.op == "update":
+        marks = (f"{name} {effect.values[name]}" for name in effect.changed if effect.values[name])
+        return effect.row == earlier.row and any(map(_VOIDING.search, marks))
+    amounts = {name: value for name, value in earlier.values.items() if is_number(value) and value}
+    shared = any(isinstance(value, str) and effect.values.get(name) == value for name, value in earlier.values.items())
+    return shared and any(effect.values.get(name) == -value for name, value in amounts.items())
+
+
+def is_number(value: Json) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _content(effect: Effect) -> str:
+    return canonical({name: value for name, value in effect.values.items() if name not in effect.generated})
