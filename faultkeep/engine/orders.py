@@ -29,7 +29,10 @@ Mode = Literal["start", "resume", "restart"]
 
 
 class Submission(Record):
-    """An experiment as submitted, signed, with the digests of the files that it names."""
+    """An experiment as submitted, signed, with the digests of the files that it names.
+
+    The time it was `submitted` keeps its signature apart from that of a deleted run with the same id.
+    """
 
     format: int = FORMAT
     run: str
