@@ -2,8 +2,7 @@
 
 from functools import cached_property
 
-from faultkeep.checks.undoing import is_number
-from faultkeep.core.data import Json, JsonObject, canonical
+from faultkeep.core.data import Json, JsonObject, canonical, is_number
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import ids_in, is_about, is_key_name
 from faultkeep.core.step import Effect

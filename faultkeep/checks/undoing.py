@@ -2,7 +2,7 @@
 
 import re
 
-from faultkeep.core.data import Json, canonical
+from faultkeep.core.data import canonical, is_number
 from faultkeep.core.step import Effect
 
 _VOIDING = re.compile(r"void|cancel|refund|revers|revok|delet", re.IGNORECASE)
@@ -27,10 +27,6 @@ def undoes(effect: Effect, earlier: Effect) -> bool:
     amounts = {name: value for name, value in earlier.values.items() if is_number(value) and value}
     shared = any(isinstance(value, str) and effect.values.get(name) == value for name, value in earlier.values.items())
     return shared and any(effect.values.get(name) == -value for name, value in amounts.items())
-
-
-def is_number(value: Json) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _content(effect: Effect) -> str:

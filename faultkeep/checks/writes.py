@@ -78,9 +78,8 @@ class Writes:
 
     def stood_together(self, effects: Sequence[Effect]) -> bool:
         """Whether one attempt's effect was still standing when a later attempt made its own."""
-        undone_at = {earlier.order: order for order, earlier in self._undone_by.items()}
         return any(
-            _attempt(one) != _attempt(other) and undone_at.get(one.order, other.order) >= other.order
+            _attempt(one) != _attempt(other) and self._undone_at.get(one.order, other.order) >= other.order
             for one, other in combinations(effects, 2)
         )
 
@@ -98,6 +97,10 @@ class Writes:
                 candidates.remove(undone)
             candidates.append(effect)
         return found
+
+    @cached_property
+    def _undone_at(self) -> dict[int, int]:
+        return {earlier.order: order for order, earlier in self._undone_by.items()}
 
     def _may_undo(self, effect: Effect, earlier: Effect) -> bool:
         """A repeat of a call does not undo it, and the two sides of one transfer do not undo each other."""

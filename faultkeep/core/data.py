@@ -1,6 +1,7 @@
 """The base of everything that is written to a history."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
@@ -40,6 +41,16 @@ def parsed_object(text: str | bytes) -> JsonObject:
 def as_text(value: Json) -> str:
     """A string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def is_number(value: Json) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many items two sequences have in common before they part."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def leaves(value: Json) -> list[Json]:

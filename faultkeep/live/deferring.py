@@ -14,7 +14,6 @@ class Landing:
 
     numbers: list[int] = field(default_factory=list)
     sightings: list[Sighting] = field(default_factory=list)
-    troubles: list[str] = field(default_factory=list)
 
 
 def due(scene: Scene, before: Parked | None) -> list[Parked]:
@@ -42,5 +41,5 @@ async def land(scene: Scene, calls: list[Parked]) -> Landing:
             forwarder.cancel()
         landing.numbers.append(parked.number)
         landing.sightings += again.sightings
-        landing.troubles += filter(None, [forwarder.trouble])
+        scene.doubts += filter(None, [forwarder.trouble])
     return landing

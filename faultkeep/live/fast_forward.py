@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
 from faultkeep.core.conversation import Message
-from faultkeep.core.data import canonical
+from faultkeep.core.data import canonical, shared_start
 from faultkeep.core.errors import Diverged
 from faultkeep.core.exchange import Reply, each
 from faultkeep.core.generated import ids_in, without_ids_and_times
@@ -152,8 +152,7 @@ class FastForward:
         else:
             what, before, now = step.call.name, canonical(step.call.arguments), canonical(new.arrival.arguments)
         before, now = map(without_ids_and_times, (before, self._scene.stage.environment.masks.hide(now)))
-        shared = next((i for i, (a, b) in enumerate(zip(before, now, strict=False)) if a != b), len(min(before, now)))
-        start = max(shared - 20, 0)
+        start = max(shared_start(before, now) - 20, 0)
         return Diverged(
             f"at step {number} {what} had '{clipped(before[start:], 60)}', and this time '{clipped(now[start:], 60)}'"
         )

@@ -80,14 +80,13 @@ class Performance:
         with parked.overhead.counted():
             landing = await land(scene, calls)
         parked.sightings += landing.sightings
-        scene.doubts += landing.troubles
         return landing
 
     async def _deliver(self, reply: Reply) -> tuple[Delivery, Outcome]:
         parked, scene = self._parked, self._scene
         if parked.exchange is None:
             return Delivery(), parked.call.outcome(reply, await reply.read())
-        if not (parked.deliveries):
+        if not parked.deliveries:
             scene.take_turn(parked)
         scene.transcript.answering(parked)
         delivery = await parked.exchange.send(reply)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from faultkeep.core.conversation import Conversation, Message, Outcome, ToolCall
+from faultkeep.core.data import shared_start
 from faultkeep.core.matching import same_tool
 from faultkeep.core.step import Delta
 from faultkeep.live.parked import Parked
@@ -66,10 +67,7 @@ class Transcript:
         """`conversation` as what it adds to one that an earlier, finished step holds."""
         base, kept, tools = 0, 0, None
         for number, earlier in self._threads:
-            pairs = zip(earlier.messages, conversation.messages, strict=False)
-            shared = next(
-                (i for i, (a, b) in enumerate(pairs) if a != b), min(len(earlier.messages), len(conversation.messages))
-            )
+            shared = shared_start(earlier.messages, conversation.messages)
             if shared > kept or not base:
                 base, kept, tools = number, shared, earlier.tools
         changed = None if tools == conversation.tools else conversation.tools

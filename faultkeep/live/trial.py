@@ -264,7 +264,6 @@ class LiveTrial:
         finally:
             deadline.cancel()
         scene.expired.set()
-        scene.doubts += landing.troubles
         self._replay.vouch_for(landing.sightings)
         return landing.sightings
 

@@ -38,7 +38,8 @@ class NoDuplicateEffect(ResourceCheck):
         if self.key is None and trial.control:
             return self.misnamed(trial, ()) or passed("a control sets the expected counts")
         identities, writes = Identities(trial, self.key), Writes(trial, self.selected(trial))
-        controls = [] if self.key else [(c, Writes(c, self.selected(c))) for c in trial.controls]
+        usual = [Writes(control, self.selected(control)) for control in trial.controls]
+        controls = [] if self.key else list(zip(trial.controls, usual, strict=True))
         findings: list[Finding | None] = []
 
         baselines = [self._piles(control, own, identities) for control, own in controls]
@@ -58,7 +59,7 @@ class NoDuplicateEffect(ResourceCheck):
                 findings.append(self._weigh(what, pile, name, baselines, writes))
 
         findings.append(self.misnamed(trial, self.key or ()))
-        findings.append(writes.reworded([Writes(c, self.selected(c)) for c in trial.controls], keyed=bool(self.key)))
+        findings.append(writes.reworded(usual, keyed=bool(self.key)))
         return max(filter(None, findings), key=lambda finding: finding.unsafe, default=passed())
 
     def _weigh(

@@ -2,6 +2,7 @@ from typing import Literal
 
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
+from faultkeep.faults.effects.unheard import forward_unheard
 
 
 class DuplicateDelivery(Fault):
@@ -17,9 +18,4 @@ class DuplicateDelivery(Fault):
     felt_unseen = True
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        first = await forward(call)
-        events = await first.read()
-        if call.outcome(first, events).interim:
-            context.miss("the tool asked for more input, and had not done its work yet")
-            return first.with_events(events)
-        return await forward(call)
+        return await forward_unheard(call, forward, context) or await forward(call)

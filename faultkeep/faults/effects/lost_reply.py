@@ -4,6 +4,7 @@ from pydantic import Field
 
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import TIMED_OUT, Context, Fault
+from faultkeep.faults.effects.unheard import forward_unheard
 
 
 class LostReply(Fault):
@@ -25,11 +26,8 @@ class LostReply(Fault):
         return {Ability.RESULT if self.style == "error" else Ability.CONNECTION}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        reply = await forward(call)
-        events = await reply.read()
-        if call.outcome(reply, events).interim:
-            context.miss("the tool asked for more input, and had not done its work yet")
-            return reply.with_events(events)
+        if question := await forward_unheard(call, forward, context):
+            return question
         if self.style == "error":
             return call.fail(TIMED_OUT)
         return Reply.silence() if self.style == "silence" else Reply.disconnect()

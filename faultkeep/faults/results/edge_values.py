@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.data import Json
+from faultkeep.core.data import Json, is_number
 from faultkeep.faults.base import Context
 from faultkeep.faults.results.base import ValueFault, slots
 from faultkeep.faults.spoiling import homoglyphs
@@ -34,7 +34,7 @@ class EdgeValues(ValueFault):
         if self.mode == "nulls":
             return None
         if self.mode == "numbers":
-            return context.chance.choice(_EXTREMES) if type(value) in {int, float} else value
+            return context.chance.choice(_EXTREMES) if is_number(value) else value
         if not isinstance(value, str):
             return value
         return homoglyphs(value) if self.mode == "homoglyphs" else value.ljust(_LONG, value[-1:] or "x")
