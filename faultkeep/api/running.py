@@ -23,6 +23,7 @@ from faultkeep.runtime.connection import Connection, connect
 from faultkeep.runtime.runs import Runs, taken
 from faultkeep.runtime.tenancy import tenancy
 from faultkeep.runtime.worker import work
+from faultkeep.worlds.backup import Backup, path_of, put_back_abandoned
 
 # A run made by `run` has a queue to itself, so that its agents get that command's environment and no other's.
 _OWN_QUEUE = "faultkeep-run-"
@@ -113,8 +114,11 @@ async def serve(watcher: Watcher) -> None:
 
 @asynccontextmanager
 async def _connected(library: Library, watcher: Watcher) -> AsyncIterator[Connection]:
-    async with connect(library.home, library.archive, watcher.say) as connection:
-        yield connection
+    try:
+        async with connect(library.home, library.archive, watcher.say) as connection:
+            yield connection
+    finally:
+        await asyncio.to_thread(put_back_abandoned, library.home)
 
 
 @asynccontextmanager
@@ -124,6 +128,7 @@ async def _open_run(
     """A run with its server and queue; or None if it has ended, and is in the archive."""
     require_id(name, trial=False)
     stored = library.archive.run(name)
+    await asyncio.to_thread(put_back_abandoned, library.home)
     if stored and stored.ended:
         yield None
         return
@@ -164,7 +169,11 @@ async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, 
     if loaded.experiment.serial and loaded.experiment.concurrency > 1:
         watcher.say("Trials share a server or a database, so they run one at a time.")
     for world in (world for world in loaded.experiment.all_worlds.values() if world.at):
-        watcher.say(f"{world.at} is overwritten before each trial, and is left as the last one leaves it.")
+        if (path := path_of(world, loaded.path.parent)) and path.exists():
+            kept = Backup(path.resolve(), connection.home).original
+            watcher.say(f"{world.at} is replaced during each trial and then put back. Meanwhile it is kept in {kept}.")
+        else:
+            watcher.say(f"{world.at} is reset for each trial. No file or folder is there, so nothing is backed up.")
     signer = Signer.of(connection.home)
     submission = signer.sign(loaded.submission(name))
     if outline.search:

@@ -22,7 +22,7 @@ def init(
         str | None, typer.Option(metavar="URL", help="The provider, if not the agent's usual one.")
     ] = None,
     in_place: Annotated[
-        bool, typer.Option("--in-place", help="If the agent's database has a fixed path, overwrite it for each trial.")
+        bool, typer.Option("--in-place", help="If the agent's database has a fixed path, replace it during trials.")
     ] = False,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE")] = Path("faultkeep.yaml"),
     as_json: AsJson = False,

@@ -32,6 +32,7 @@ from faultkeep.live.site import Site
 from faultkeep.live.stage import Stage
 from faultkeep.live.transcript import Transcript
 from faultkeep.telemetry.listening import LISTENER, OTLP
+from faultkeep.worlds.restoring import reserve
 from faultkeep.worlds.seeds import Seeds
 
 T = TypeVar("T")
@@ -91,6 +92,8 @@ class LiveTrial:
         experiment, site = self._experiment, self._site
         fixed = environment.fill(experiment.agent.http.gateway or "") if experiment.agent.http else ""
         gateway, token = await site.gateway_for(self._stack, fixed)
+        # The user's data comes back only after an agent that could not be stopped has settled.
+        await reserve(self._stack, experiment, environment.folder)
         self._stack.push_async_callback(self._agent.settle)
         url = self._stack.enter_context(gateway.door(lambda exchange: self.spawn(self._receive(exchange)), token))
         environment.masks.add("gateway", url)

@@ -20,6 +20,7 @@ from faultkeep.host.folders import Ignored
 from faultkeep.host.home import Home
 from faultkeep.loader.document import missing
 from faultkeep.loader.templates import blocks, templates
+from faultkeep.worlds.backup import path_of
 from faultkeep.worlds.custom.entry import GROUP
 from faultkeep.worlds.kinds import require_psycopg
 from faultkeep.worlds.sqlite.seed import plant
@@ -92,6 +93,8 @@ def _sqlite(name: str, in_place: str | None, folder: Path, files: set[Path]) -> 
             yield ("at",), "this is the seed itself, and every trial would overwrite it. Name another file."
         elif not at.parent.is_dir():
             yield ("at",), missing(at)
+        elif at.is_dir():
+            yield ("at",), "this is a folder. Name the database's file."
     with tempfile.TemporaryDirectory(prefix="faultkeep-") as scratch:
         try:
             plant(seed, Path(scratch, "world.db"))
@@ -140,6 +143,12 @@ def _own_code(world: World, folder: Path, files: set[Path], *, here: bool) -> It
     """Its programs are looked for as an agent's are."""
     from faultkeep.loader.preflight import Preflight
 
+    at = path_of(world, folder)
+    if at and any(path.resolve().is_relative_to(at.resolve()) for path in (folder, Home.find().path)):
+        yield (
+            ("at",),
+            "this holds the experiment or FAULTKEEP_HOME, which a trial must not reset. Name a subfolder.",
+        )
     given = world.model_dump(mode="json", include={"python", "interpreter", "env"}, exclude_defaults=True)
     commands = world.command.model_dump(mode="json", exclude_none=True) if world.command else {}
     for name, block in {name: {**given, "command": words} for name, words in commands.items()}.items() or [("", given)]:

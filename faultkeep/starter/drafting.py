@@ -101,7 +101,7 @@ class Draft:
         if in_place and clues.database.suffix != ".sql":
             self.snapshot = (clues.database, _SNAPSHOT)
             self.notes.append(f"{name} will be OVERWRITTEN before each trial, from the copy of it in {_SNAPSHOT}.")
-            return [f"world: {_yaml({'sqlite': _SNAPSHOT, 'at': name})}  # `at` is overwritten before each trial"]
+            return [f"world: {_yaml({'sqlite': _SNAPSHOT, 'at': name})}  # `at` is put back after each trial"]
         self.notes.append(
             "The agent reads no variable for its database, so trials would write to the real one. Have it read one"
             + (

@@ -204,6 +204,7 @@ def test_a_server_that_is_already_running_gets_its_database_restored_in_place(la
     }
     result = lab.run(booking(trials=3, concurrency=3, **changes))
     assert [rows(trial, "id") for trial in result["trials"]] == [[(1,), (2,)]] * 3
+    assert not list(lab.folder.glob("live.db*"))
 
 
 @pytest.mark.parametrize(("flags", "verdict"), [((), "fail"), (("sturdy",), "pass")])

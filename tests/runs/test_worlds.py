@@ -1,11 +1,12 @@
 import json
+import signal
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from tests.support.experiments import booking, program
-from tests.support.lab import findings
+from tests.support.lab import findings, until
 from tests.support.worlds import (
     INNS,
     NO_DUPLICATE,
@@ -155,3 +156,22 @@ def test_a_secret_in_the_agents_dotenv_file_is_masked(lab):
     (lab.folder / ".env").write_text('SHOP_TOKEN="tok-0123456789"\nCITY=Cambridgeshire\n')
     [trial] = lab.run(program("print(open('.env').read())"))["trials"]
     assert trial["answer"] == 'SHOP_TOKEN="${masked:dotenv.SHOP_TOKEN}"\nCITY=Cambridgeshire'
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("blow", "then"), [("SIGINT", None), ("SIGKILL", "cancel"), ("SIGKILL", "resume")])
+def test_the_database_at_a_fixed_place_is_back_after_an_interrupted_run(lab, blow, then):
+    with closing(sqlite3.connect(lab.folder / "app.db")) as real:
+        real.executescript("CREATE TABLE customers (name); INSERT INTO customers VALUES ('Ada')")
+        before = list(real.iterdump())
+        agent = {"command": ["sh", "-c", "test -e started || { touch started; sleep 600; }"]}
+        experiment = booking(agent=agent, world={"sqlite": "seed.sql", "at": "app.db"}, trials=1)
+        command = lab.start("run", lab.write(experiment), "--id", "fixed")
+        until((lab.folder / "started").exists)
+        assert list(real.iterdump()) != before
+        command.signal(getattr(signal, blow))
+        assert "app.db.faultkeep/original" in command.finish().err
+        if then:
+            assert "as it was before" in lab.cli(then, "fixed").err
+        assert list(real.iterdump()) == before
+    assert not (lab.folder / "app.db.faultkeep" / "original").exists()
