@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+LOWEST := .tools/lowest
 ISOLATED := $(BIN)/python -m tests.support.isolation $(BIN)/python
 
 # The package is installed in place. With no bytecode, every command that a test starts would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-services test-clients lint docs real-model
+.PHONY: demo test test-lowest test-slow test-services test-clients lint docs real-model
 .PHONY: benchmark crash-benchmark observing-benchmark proxy-benchmark clients-benchmark dojo-benchmark
 
 demo: .venv/installed
@@ -14,6 +15,16 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2
+
+# The unit tests, with each dependency at its floor. One compares our names with the newest conventions, which it needs.
+test-lowest: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) -c constraints.txt -e '.[dev]'
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --extra postgres --extra s3 \
+		pyproject.toml -o $(LOWEST)/floors.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) -r $(LOWEST)/floors.txt
+	$(LOWEST)/bin/pytest -n 2 tests/unit -k 'not every_gen_ai_name'
+	FAULTKEEP_HOME=$(LOWEST)/home $(LOWEST)/bin/faultkeep demo
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n 2 -m slow

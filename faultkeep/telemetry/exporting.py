@@ -5,15 +5,12 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from opentelemetry import metrics, trace
 from opentelemetry.attributes import BoundedAttributes
-from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
 from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-from opentelemetry.logs import LogRecord, SeverityNumber
-from opentelemetry.sdk.logs import ReadWriteLogRecord
-from opentelemetry.sdk.logs.export import BatchLogRecordProcessor
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
 from opentelemetry.sdk.resources import OTELResourceDetector, Resource
@@ -27,6 +24,19 @@ from faultkeep.core.data import JsonObject
 from faultkeep.telemetry.metrics import Metrics
 from faultkeep.telemetry.schema import ERROR, SCOPE, Log, Span, Trace, present
 from faultkeep.telemetry.settings import Wanted
+
+try:
+    from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
+    from opentelemetry.logs import LogRecord, SeverityNumber
+    from opentelemetry.sdk.logs import ReadWriteLogRecord
+    from opentelemetry.sdk.logs.export import BatchLogRecordProcessor
+except ImportError:
+    # Before 1.46, OpenTelemetry's modules for logs had private names.
+    if not TYPE_CHECKING:
+        from opentelemetry._logs import LogRecord, SeverityNumber
+        from opentelemetry.exporter.otlp.proto.http._log_exporter import OTLPLogExporter
+        from opentelemetry.sdk._logs import ReadWriteLogRecord
+        from opentelemetry.sdk._logs.export import BatchLogRecordProcessor
 
 # How long a collector may keep the process from ending.
 _FAREWELL = 2.0

@@ -1,5 +1,6 @@
-"""`faultkeep demo` from an installed package, far from the checkout. These tests need the package index."""
+"""Faultkeep as an installed package, far from the checkout. These tests need the package index."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -35,3 +36,12 @@ def test_the_demo_works_once_installed(alone, tmp_path, source):
     shutil.rmtree(copy)
     done = alone.spawn(venv / "bin" / "faultkeep", "demo").finish()
     assert (done.code, "<- duplicate" in done.out, str(venv) in done.out) == (0, True, True), done
+
+
+@pytest.mark.parametrize(
+    "stack",
+    ["crewai>=1.15", "google-adk>=2.17", "strands-agents>=1.70", "semantic-kernel>=1.45", "litellm[proxy]>=1.108"],
+)
+def test_it_resolves_beside_an_agent_stack(stack):
+    pins = call(sys.executable, "-m", "uv", "pip", "compile", ROOT / "pyproject.toml", "-", input=stack)
+    assert {re.match(r"[\w-]+", stack)[0], "temporalio"} <= set(re.findall(r"(?m)^(\S+)==", pins))
