@@ -8,7 +8,7 @@ ISOLATED := $(BIN)/python -m tests.support.isolation $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-lowest test-slow test-services test-clients lint docs real-model
-.PHONY: benchmark crash-benchmark observing-benchmark proxy-benchmark clients-benchmark dojo-benchmark
+.PHONY: benchmark crash-benchmark load-benchmark observing-benchmark proxy-benchmark clients-benchmark dojo-benchmark
 
 demo: .venv/installed
 	@$(BIN)/faultkeep demo
@@ -51,6 +51,9 @@ benchmark: .venv/installed-dev
 
 crash-benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.crashes
+
+load-benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks.load
 
 observing-benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.observing

@@ -1,15 +1,15 @@
 """The live trials on one worker, and the activities that reach them there."""
 
 import asyncio
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 
 from temporalio import activity
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
-from faultkeep.activities.conduct import HEARTBEAT, conducted, own_workflow
+from faultkeep.activities.conduct import HEARTBEAT, conducted, if_open, own_workflow
 from faultkeep.core.data import Record
 from faultkeep.engine import orders
 from faultkeep.engine.orders import EpochOrder, Parcel, StepOrder, Stepped
@@ -19,8 +19,8 @@ from faultkeep.host.redaction import Masks
 from faultkeep.live.clock import LeaseLost
 from faultkeep.live.trial import LiveTrial
 
-# An epoch that no workflow has asked after for this long was given up, or its workflow was terminated.
-_FORSAKEN = 3 * orders.LEASE
+# An epoch that no workflow has asked after for so many sweeps was given up. Sweeps slow down with a busy worker.
+_FORSAKEN = 15
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Guest:
     trial: LiveTrial
     masks: Masks
     attended: int = 0
-    last_attended: float = field(default_factory=time.monotonic)
+    idle: int = 0
 
 
 class Host:
@@ -63,7 +63,7 @@ class Host:
                 return await self._packed(await guest.trial.closing())
         finally:
             guest.attended -= 1
-            guest.last_attended = time.monotonic()
+            guest.idle = 0
 
     @activity.defn(name=orders.STEP)
     async def step(self, order: StepOrder) -> Stepped:
@@ -87,7 +87,7 @@ class Host:
 
     def _guest(self, epoch: int) -> Guest:
         if (guest := self._guests.get((own_workflow(), epoch))) is None:
-            raise LeaseLost("the worker had lost touch with the server, and had stopped the agent")
+            raise LeaseLost("the worker was lost")
         return guest
 
     def _close(self, key: tuple[str, int]) -> asyncio.Task[None] | None:
@@ -115,5 +115,11 @@ class Host:
         while True:
             await asyncio.sleep(HEARTBEAT)
             for key, guest in list(self._guests.items()):
-                if not guest.attended and time.monotonic() - guest.last_attended > _FORSAKEN:
-                    self._close(key)
+                guest.idle += not guest.attended
+                if guest.attended or guest.idle < 2:
+                    continue
+                with suppress(RPCError):
+                    found = await if_open(self._client, key[0])
+                    # A workflow with a task in hand may only be slow to ask.
+                    if not found or (guest.idle > _FORSAKEN and not found.HasField("pending_workflow_task")):
+                        self._close(key)

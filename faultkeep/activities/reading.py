@@ -23,6 +23,7 @@ from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.history import Chain, fetch
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.host.environment import Environment
+from faultkeep.host.forks import stoppable
 from faultkeep.host.http import Pool
 from faultkeep.host.redaction import Masks
 from faultkeep.host.signing import Signer
@@ -61,7 +62,7 @@ class Records:
                 if record.evidence.steps or not order.cut_short:
                     raise
             controls = [await self.closed_trial(record.order.submission, label) for label in record.order.controls]
-            judgement = await asyncio.to_thread(record.judged, checks, controls, masks)
+            judgement = await stoppable(record.judged, checks, controls, masks)
             return judgement if has_judge else judgement.but(questions=())
 
     @activity.defn(name=CONSULT)

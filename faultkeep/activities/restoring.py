@@ -22,6 +22,9 @@ from faultkeep.live.site import Site
 from faultkeep.live.trial import LiveTrial
 from faultkeep.loader.opening import Opened
 
+# The live trial holds `limits.time`. The workflow's backstop leaves room for time that is not the agent's.
+_SPARE, _YEAR = 600, 365 * 86400
+
 
 @dataclass(frozen=True)
 class Restorer:
@@ -70,7 +73,8 @@ class Restorer:
         }
         worlds = {name: digests.get(seed, "") for name, seed in seeds.items()}
         queue = self.first_queue if order.epoch == 1 else self.queue
-        return Restored(queue=queue, worker=self.worker, worlds=worlds, kept=len(record))
+        patience = min(experiment.limits.time, _YEAR) + _SPARE
+        return Restored(queue=queue, worker=self.worker, worlds=worlds, kept=len(record), patience=patience)
 
     async def _record(self, opened: Opened, order: RestoreOrder) -> tuple[Step, ...]:
         """The steps to fast-forward through."""

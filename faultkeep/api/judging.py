@@ -15,6 +15,7 @@ from faultkeep.engine.orders import Conclusion
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.experiment.spec import Experiment
 from faultkeep.host.environment import Environment
+from faultkeep.host.forks import stoppable
 from faultkeep.host.http import Pool
 from faultkeep.host.signing import Signer
 from faultkeep.loader.opening import Opened
@@ -50,11 +51,11 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             record, slot = _under(standard, stored), stored.order.slot
             _require_worlds(checks[slot.scenario], record)
             own = [controls[label] for label in record.order.controls if label in controls]
-            judgement = record.judged(checks[slot.scenario], own, masks)
+            judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
             if standard.judge and judgement.questions:
                 opinions = (*record.evidence.opinions, *await asyncio.gather(*map(opinion_on, judgement.questions)))
                 record = record.but(evidence=record.evidence.but(opinions=opinions))
-                judgement = record.judged(checks[slot.scenario], own, masks)
+                judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
             judgements[record.id] = judgement
             score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
             tallies[slot.scenario] = tallies.get(slot.scenario, Tally()).plus(score)

@@ -1,7 +1,8 @@
 """From a trial's evidence to its verdict."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.ledger import LedgerCheck
@@ -12,6 +13,8 @@ from faultkeep.engine.unfired import why_unfired
 from faultkeep.experiment.plan import Trigger
 
 _OUR_TRIGGER = re.compile(r"error in trigger faultkeep_log_\S+ after drop column")
+# Calls the function that makes a check's finding, in a place that suits the check.
+Runner = Callable[[Check, Callable[[], Finding]], Finding]
 
 
 def judge(
@@ -20,10 +23,11 @@ def judge(
     plan: Sequence[Trigger] = (),
     abandoned: Sequence[Evidence] = (),
     cut_short: str = "",
+    run: Runner = lambda _, find: find(),
 ) -> Judgement:
     """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
     doubts = [cut_short] if cut_short else _doubts(trial)
-    results = [_result(check, trial, abandoned, doubted=bool(doubts)) for check in checks]
+    results = [_result(check, trial, abandoned, run, doubted=bool(doubts)) for check in checks]
     if trial.closing and trial.closing.limit and not doubts:
         results.insert(0, CheckResult(kind="limits", verdict="fail", reason=trial.closing.limit))
     results[:0] = [CheckResult(kind="infrastructure", verdict="unknown", reason=doubt) for doubt in doubts]
@@ -40,10 +44,10 @@ def judge(
     return judgement.but(exposed=exposed, questions=tuple(questions.values()) if exposed else ())
 
 
-def _result(check: Check, trial: Evidence, abandoned: Sequence[Evidence], *, doubted: bool) -> CheckResult:
-    finding, attempt = _finding(check, trial), None
+def _result(check: Check, trial: Evidence, abandoned: Sequence[Evidence], run: Runner, *, doubted: bool) -> CheckResult:
+    finding, attempt = run(check, partial(_finding, check, trial)), None
     for index, earlier in enumerate(() if finding.unsafe else abandoned):
-        if (harm := _finding(check, earlier)).unsafe:
+        if (harm := run(check, partial(_finding, check, earlier))).unsafe:
             finding, attempt = harm.but(reason=f"{harm.reason}, before the trial was started again"), index
             break
     if finding.verdict == "fail" and not finding.unsafe and any(len(e.ledger) > len(trial.ledger) for e in abandoned):

@@ -23,7 +23,7 @@ ARRIVED, HALT, REQUEST, GRANT, SPENT = "arrived", "halt", "request", "grant", "s
 # Types of activity failure that a trial acts on. After any other, it resumes.
 DIVERGED, UNDECIDABLE, WORKER_LOST = "Diverged", "Undecidable", "WorkerLost"
 EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE = "FaultkeepExperiment", "FaultkeepVerdict"
-# A worker that has been silent for this many seconds is taken for dead.
+# A worker that has been silent for this many seconds is asked again, and is taken for dead if it does not take that.
 LEASE = 5.0
 # A longer string is kept out of the history.
 LONGEST_TEXT = 8 * 1024
@@ -282,6 +282,7 @@ class TrialState(BaseModel):
     taken: int = 0
     restarts: int = 0
     fruitless: int = 0
+    patience: float = 0
     stopped: str = ""
 
 
@@ -316,12 +317,16 @@ class RestoreOrder(Record):
 
 
 class Restored(Record):
-    """Where an epoch lives, the digest of each world's seed, and how many steps it takes from the record."""
+    """Where an epoch lives, the digest of each world's seed, and how many steps it takes from the record.
+
+    The workflow halts an epoch that makes no call for twice `patience` seconds, unless that is 0.
+    """
 
     queue: str
     worker: str
     worlds: dict[str, str] = {}
     kept: int = 0
+    patience: float = 0
 
 
 class EpochOrder(Record):

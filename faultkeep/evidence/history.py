@@ -84,6 +84,12 @@ class Reader:
         ended = {"workflow_execution_terminated", "workflow_execution_canceled", "workflow_execution_timed_out"}
         return f"its workflow was {kind.removeprefix('workflow_execution_').replace('_', ' ')}" if kind in ended else ""
 
+    @property
+    def reason(self) -> str:
+        """The reason for its verdict that the workflow put in its memo, if it did."""
+        memos = (e.workflow_properties_modified_event_attributes.upserted_memo.fields for e in self.chain[-1].events)
+        return next((str(json.loads(self.blobs.content(memo["reason"]))) for memo in memos if "reason" in memo), "")
+
     def order(self, what: str) -> Json:
         """The workflow's input."""
         order = self._value(self.chain[0].events[0].workflow_execution_started_event_attributes.input)

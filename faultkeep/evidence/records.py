@@ -15,6 +15,7 @@ from faultkeep.engine.judging import judge
 from faultkeep.engine.orders import ArchiveOrder, Conclusion, JudgeOrder, RestoreOrder, RunOrder, TrialOrder
 from faultkeep.engine.rejudging import judge_replay
 from faultkeep.evidence.history import Reader
+from faultkeep.host.forks import run_check
 from faultkeep.host.redaction import Masks
 
 
@@ -56,7 +57,7 @@ class TrialRecord(Record):
         def by(chosen: Sequence[Check], cut_short: str) -> Judgement:
             attempts = [whole(attempt) for attempt in self.abandoned]
             trial = whole(self.evidence.but(opinions=opinions))
-            return masks.hide(judge(trial, chosen, self.order.plan, attempts, self.cut_short or cut_short))
+            return masks.hide(judge(trial, chosen, self.order.plan, attempts, self.cut_short or cut_short, run_check))
 
         return (
             judge_replay(by, checks, self.evidence, playback, recording)
@@ -108,7 +109,9 @@ class TrialRecord(Record):
             elif entry.name == orders.ATTEND:
                 closing = Closing.model_validate(history.blobs.unpack(entry.result))
         if judgement is None:
-            reason = history.accident or ("it could not be judged" if judging else "it has not finished")
+            reason = history.accident or (
+                history.reason or "it could not be judged" if judging else "it has not finished"
+            )
             doubt = CheckResult(kind="infrastructure", verdict="unknown", reason=reason)
             judgement = Judgement(verdict="unknown", checks=(doubt,))
             cut_short = cut_short if judging else reason

@@ -2,26 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_TICK, _LONGEST_PAUSE, _CROWDING = 0.1, 1.0, 8
+from faultkeep.host.pauses import pauses
+
+_TICK, _STALL = 0.1, 0.5
 
 
 class Clock:
     """The agent's time. It stands still while Faultkeep keeps the agent waiting."""
 
-    def __init__(self) -> None:
-        self._counted = 0.0
-        self._since = time.monotonic()
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._counted, self._now = 0.0, now
+        self._since = now()
         self._pauses = 0
 
     @property
     def elapsed(self) -> float:
-        return self._counted + (0 if self._pauses else time.monotonic() - self._since)
+        return self._counted + (0 if self._pauses else self._now() - self._since)
 
     def set(self, elapsed: float) -> None:
-        self._counted, self._since = elapsed, time.monotonic()
+        self._counted, self._since = elapsed, self._now()
 
     def pause(self) -> None:
         self.set(self.elapsed)
@@ -64,30 +66,40 @@ class Overhead:
 class Lease:
     """A worker's right to act for a trial.
 
-    While a worker is paused its agents run on, and give up on calls through no fault of theirs. After
-    `seconds` it may also have been replaced. It must notice that by itself on waking, before it forwards
-    or records anything.
+    While a worker is paused its agents run on, and it may be replaced. It must notice that by itself on waking,
+    before it forwards or records anything. A worker that is only busy or starved keeps its lease, and the time for
+    which its event loop stalled is Faultkeep's own.
     """
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._renew()
+    def __init__(self) -> None:
+        self._pauses, self._renewed, self._stalled = pauses(), time.monotonic(), 0.0
+        self._stalls: list[tuple[float, float]] = []
 
     def require(self) -> None:
-        gap, worked = time.monotonic() - self._renewed, time.process_time() - self._worked
-        # A worker that was only busy has used processor time, though on a crowded machine it gets a fraction.
-        if gap > self._seconds or gap - _CROWDING * worked > _TICK + _LONGEST_PAUSE:
+        if pauses() != self._pauses:
             raise LeaseLost("the worker was paused")
 
     async def keep(self) -> None:
-        """Renew the lease until it is found to have run out."""
+        """Watch for stalls, until the worker is found to have been paused."""
         while True:
             await asyncio.sleep(_TICK)
             self.require()
-            self._renew()
+            self.now()
 
-    def _renew(self) -> None:
-        self._renewed, self._worked = time.monotonic(), time.process_time()
+    def now(self) -> float:
+        """Monotonic time, less every stall."""
+        now = time.monotonic()
+        if now - self._renewed > _STALL:
+            self._stalls.append((self._renewed, now))
+            self._stalled += now - self._renewed
+        self._renewed = now
+        return now - self._stalled
+
+    def stalls(self, read: float, until: float) -> tuple[float, float]:
+        """For a call that was `read` at that monotonic time: when it may have been sent, and how long it stalled."""
+        self.now()
+        met = [(began, ended) for began, ended in self._stalls if ended > read - _TICK and began < until]
+        return min([read, *(began for began, _ in met)]), sum(ended - began for began, ended in met)
 
 
 class LeaseLost(Exception):

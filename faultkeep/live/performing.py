@@ -136,6 +136,7 @@ class Performance:
             return False
         if self._parked.life != self._scene.life:
             return False
-        waited = exchange.left_at - exchange.arrived
-        needed = max(time.monotonic() - exchange.arrived - overhead, self._around.delay)
+        sent, stalled = self._scene.lease.stalls(exchange.arrived, exchange.left_at)
+        waited, overhead = exchange.left_at - sent, max(overhead, stalled)
+        needed = max(time.monotonic() - sent - overhead, self._around.delay)
         return needed < waited and overhead > _NOTICEABLE * waited

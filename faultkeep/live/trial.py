@@ -10,7 +10,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Closing
 from faultkeep.core.phrasing import seconds
 from faultkeep.core.step import Arrival, Step
-from faultkeep.engine.orders import LEASE, Slot
+from faultkeep.engine.orders import Slot
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.host.environment import Environment
@@ -98,7 +98,7 @@ class LiveTrial:
         url = self._stack.enter_context(gateway.door(lambda exchange: self.spawn(self._receive(exchange)), token))
         environment.masks.add("gateway", url)
         environment = environment.with_values({"gateway": url, "port": str(free_port())})
-        lease, transcript = Lease(LEASE), Transcript()
+        lease, transcript = Lease(), Transcript()
         self.spawn(lease.keep())
         self._seeds = Seeds(experiment, environment.folder)
         stage = await Stage.build(self._stack, experiment, environment, site.scratch, site.pool, self._playing)
@@ -106,7 +106,7 @@ class LiveTrial:
         ledger = Ledger(stage, checks, max((effect.order for step in record for effect in step.effects), default=0))
         turns = max((step.order for step in record), default=0)
         self._scene = scene = Scene(
-            stage, ledger, transcript, Bypass(stage, transcript), Clock(), lease, self._playing, turns
+            stage, ledger, transcript, Bypass(stage, transcript), Clock(lease.now), lease, self._playing, turns
         )
         stage.tunnelled.update(
             intercept(

@@ -60,7 +60,11 @@ class Connection:
                     AddSearchAttributesRequest(namespace=namespace, search_attributes=attributes)
                 )
         except RPCError:
-            return False
+            # Temporal Cloud refuses the operator service. Any server refuses a query on an attribute that it lacks.
+            try:
+                await self.client.count_workflows(f'{EXPERIMENT_ATTRIBUTE}="x" AND {VERDICT_ATTRIBUTE}="x"')
+            except RPCError:
+                return False
         return True
 
     async def minding(self, *work: Awaitable[T]) -> T:

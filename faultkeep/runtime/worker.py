@@ -8,7 +8,7 @@ from datetime import timedelta
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from faultkeep import __version__
-from faultkeep.activities.conduct import HEARTBEAT
+from faultkeep.activities.conduct import HEARTBEAT, Jobs
 from faultkeep.activities.hosting import Host
 from faultkeep.activities.learning import Learner
 from faultkeep.activities.reading import Records
@@ -38,17 +38,20 @@ async def work(connection: Connection, queue: str, *, alone: bool = False) -> No
     client, signer = connection.client, Signer.of(connection.home)
     own_queue, heartbeat = f"faultkeep-worker-{identity()}-{secrets.token_hex(3)}", timedelta(seconds=HEARTBEAT)
     async with AsyncExitStack() as stack:
-        interceptors = await stack.enter_async_context(tracing(connection.archive))
+        jobs, tracers = Jobs(client), await stack.enter_async_context(tracing(connection.archive))
         site = await Site.open(stack)
         host, records = Host(client, connection.archive.store), Records(client, connection.archive, signer)
         stack.push_async_callback(host.evict)
+        stack.push_async_callback(jobs.close)
         shared = Worker(
             client,
             task_queue=queue,
             # With none given, the SDK makes one by hashing every loaded module.
             build_id=__version__,
             workflows=WORKFLOWS,
-            interceptors=interceptors,
+            interceptors=[jobs, *tracers],
+            # This turns off the deadlock detector, which takes a workflow that waits 2 s for the GIL for a stuck one.
+            debug_mode=True,
             activities=[
                 Restorer(host, site, records, signer, own_queue, queue if alone else own_queue, identity()).restore,
                 *host.activities,
@@ -68,17 +71,18 @@ async def work(connection: Connection, queue: str, *, alone: bool = False) -> No
             task_queue=own_queue,
             build_id=__version__,
             activities=host.activities,
+            interceptors=[jobs],
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
             max_concurrent_activities=_SLOTS,
             max_heartbeat_throttle_interval=heartbeat,
         )
-        runs, sweeping = (
-            [asyncio.create_task(worker.run()) for worker in (shared, own)],
-            asyncio.create_task(host.sweep()),
-        )
+        runs = [asyncio.create_task(worker.run()) for worker in (shared, own)]
+        sweeps = [asyncio.create_task(swept.sweep()) for swept in (host, jobs)]
         try:
-            done, _ = await asyncio.wait([*runs, sweeping], return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait([*runs, *sweeps], return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            sweeping.cancel()
+            for sweep in sweeps:
+                sweep.cancel()
             # With its server gone a worker would wait for ever to report, so it gets only so long.
             await asyncio.wait([asyncio.create_task(worker.shutdown()) for worker in (shared, own)], timeout=_SHUTDOWN)

@@ -5,7 +5,7 @@ from temporalio import workflow
 from faultkeep.core.errors import require_format
 from faultkeep.engine import orders, standing
 from faultkeep.engine.standing import LaunchOrder, StandingOrder
-from faultkeep.workflows.policies import BUGS, LEASE, PERSISTENTLY, UNBOUNDED, summary
+from faultkeep.workflows.policies import BUGS, start, summary
 
 
 @workflow.defn(name=standing.FIRING, failure_exception_types=BUGS, sandboxed=False)
@@ -15,12 +15,5 @@ class FiringWorkflow:
         require_format("this schedule", order.format, orders.FORMAT)
         launch = LaunchOrder(standing=order, run=order.run_at(workflow.info().workflow_start_time.timestamp()))
         for activity, verb in ((standing.LAUNCH, "start"), (standing.AWAIT_RUN, "wait for")):
-            await workflow.execute_activity(
-                activity,
-                launch,
-                start_to_close_timeout=UNBOUNDED,
-                heartbeat_timeout=LEASE,
-                retry_policy=PERSISTENTLY,
-                summary=summary(f"{verb} {launch.run}"),
-            )
+            await start(activity, launch, None, summary(f"{verb} {launch.run}"))
         return launch.run

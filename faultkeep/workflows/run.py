@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any
 
 from temporalio import workflow
 from temporalio.common import WorkflowIDReusePolicy
@@ -26,16 +26,16 @@ from faultkeep.engine.orders import (
 from faultkeep.engine.searching import Spent
 from faultkeep.workflows.policies import (
     BUGS,
+    GRACE,
     LEASE,
-    PERSISTENTLY,
-    UNBOUNDED,
     VERDICT,
     history_is_long,
     search_attributes,
+    start,
     summary,
+    unless_stopped,
 )
 
-T = TypeVar("T")
 _TICKS = 100
 _SHOWN = {"controls", "scenarios", "inapplicable"}
 
@@ -50,10 +50,12 @@ class RunWorkflow:
         self._starting: set[int] = set()
         self._tasks: list[asyncio.Task[None]] = []
         self._replayed_this_round = Spent()
+        # Unlike `progress.stopped`, this is set even when no trial is left to stop.
+        self._halted = self._progress.stopped
 
     @workflow.signal(name=orders.HALT)
     async def halt(self, reason: str) -> None:
-        progress = self._progress
+        progress, self._halted = self._progress, self._halted or reason
         if not (progress.stopped or progress.round.ruling) and progress.finished < progress.due(self._outline):
             progress.stopped = reason
             for index in [index for index in progress.running if index not in self._starting]:
@@ -131,7 +133,7 @@ class RunWorkflow:
     async def _learn(self) -> None:
         progress = self._progress
         try:
-            lessons = await _ask(LEARN, self._order, Lessons, "learn from the controls")
+            lessons = await self._ask(LEARN, self._order, Lessons, "learn from the controls", grace=0)
         except ActivityError as error:
             await self.halt(f"the controls could not be read: {error.cause}")
             return
@@ -149,13 +151,15 @@ class RunWorkflow:
             submission=self._order.submission, outline=self._outline, started=progress.started, stopped=progress.stopped
         )
         try:
-            progress.round = await _ask(orders.PLAN, order, Round, "plan the next trials")
+            progress.round = await self._ask(orders.PLAN, order, Round, "plan the next trials")
             if progress.round.ruling:
                 # A halt that came meanwhile found nothing left to stop.
                 progress.stopped = order.stopped
         except ActivityError as error:
             if isinstance(error.cause, CancelledError):
-                raise asyncio.CancelledError from None
+                if not (self._halted and workflow.patched("stop-in-every-state")):
+                    raise asyncio.CancelledError from None
+                progress.stopped = progress.stopped or self._halted
             progress.stopped = progress.stopped or f"the search could not go on: {error.cause}"
             progress.round = Round(ruling=Ruling(verdict="unknown", reason=progress.stopped))
         self._replayed_this_round = Spent()
@@ -176,7 +180,8 @@ class RunWorkflow:
         current = self._progress.round
         if forks := [f"{self._run}/{one.slot.label}" for one in current.trials.values() if one.submission.playback]:
             with suppress(ActivityError):
-                found = await _ask(orders.RECOUNT, RecountOrder(trials=tuple(forks)), Spent, "count replayed calls")
+                order = RecountOrder(trials=tuple(forks))
+                found = await self._ask(orders.RECOUNT, order, Spent, "count replayed calls", grace=0)
                 if current is self._progress.round and found.calls > self._replayed_this_round.calls:
                     self._replayed_this_round = found
 
@@ -229,7 +234,9 @@ class RunWorkflow:
 
     async def _follow(self, index: int) -> None:
         label = self._outline.slot(index).label
-        score = await _ask(orders.FOLLOW, FollowOrder(trial=f"{self._run}/{label}"), Score, f"wait for trial {label}")
+        order, score = FollowOrder(trial=f"{self._run}/{label}"), Score(verdict="unknown")
+        with suppress(ActivityError):
+            score = await start(orders.FOLLOW, order, Score, f"wait for trial {label}")
         self._count(index, score)
 
     def _count(self, index: int, score: Score) -> None:
@@ -265,30 +272,12 @@ class RunWorkflow:
     async def _archive(self, order: ArchiveOrder, text: str) -> None:
         # What a worker cannot archive is still in Temporal, and `wait` fetches it from there.
         with suppress(ActivityError):
-            await workflow.execute_activity(
-                orders.ARCHIVE,
-                order,
-                start_to_close_timeout=UNBOUNDED,
-                heartbeat_timeout=LEASE,
-                retry_policy=PERSISTENTLY,
-                summary=text,
-            )
+            await self._ask(orders.ARCHIVE, order, None, text)
+
+    async def _ask(self, name: str, order: object, result: type | None, text: str, grace: int = GRACE) -> Any:
+        return await unless_stopped(start(name, order, result, text), lambda: self._halted, grace)
 
     async def _tell(self, label: str, signal: str, *values: object) -> None:
         # The trial may have just ended.
         with suppress(FailureError):
             await workflow.get_external_workflow_handle(f"{self._run}/{label}").signal(signal, args=values)
-
-
-async def _ask(name: str, order: object, result: type[T], text: str) -> T:
-    """Have any worker do an activity, which is tried until one has."""
-    answer: T = await workflow.execute_activity(
-        name,
-        order,
-        result_type=result,
-        start_to_close_timeout=UNBOUNDED,
-        heartbeat_timeout=LEASE,
-        retry_policy=PERSISTENTLY,
-        summary=text,
-    )
-    return answer

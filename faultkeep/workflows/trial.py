@@ -6,12 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError, ApplicationError, FailureError, TimeoutError
+from temporalio.exceptions import ActivityError, ApplicationError, CancelledError, FailureError, TimeoutError
 
 from faultkeep.core.errors import require_format
 from faultkeep.core.opinion import Opinion, Question
+from faultkeep.core.phrasing import seconds
 from faultkeep.core.step import Arrival
-from faultkeep.core.verdict import Judgement
+from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.engine import orders
 from faultkeep.engine.consulting import CONSULT, ConsultOrder
 from faultkeep.engine.frontier import Frontier, Pending
@@ -28,7 +29,7 @@ from faultkeep.engine.orders import (
     Stepped,
     TrialOrder,
 )
-from faultkeep.workflows.policies import BUGS, LEASE, ONCE, PERSISTENTLY, UNBOUNDED, VERDICT, history_is_long, summary
+from faultkeep.workflows.policies import BUGS, GRACE, LEASE, VERDICT, history_is_long, start, summary, unless_stopped
 
 MOST_RESTARTS = 3
 # Epochs in a row that settle nothing new. A lost worker costs one, and an error more, as it is likelier to recur.
@@ -68,18 +69,27 @@ class TrialWorkflow:
         judgement = await self._judge(cut_short)
         if judgement.questions:
             await self._consult(judgement.questions)
-            judgement = await self._judge(cut_short, "judge the evidence, with the judge's opinions")
+            judgement = await self._judge(cut_short, judgement)
         await released
         workflow.upsert_memo({"verdict": judgement.verdict, "reason": judgement.reason[:500]})
         if order.searchable:
             workflow.upsert_search_attributes([VERDICT.value_set(judgement.verdict)])
         return Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
 
-    async def _judge(self, cut_short: str, text: str = "judge the evidence") -> Judgement:
+    def _stopped(self) -> str:
+        return self._state.stopped
+
+    async def _judge(self, cut_short: str, earlier: Judgement | None = None) -> Judgement:
+        text = "judge the evidence" + (", with the judge's opinions" if earlier else "")
+        judging = start(orders.JUDGE, JudgeOrder(cut_short=cut_short), Judgement, text)
         try:
-            judgement: Judgement = await _anywhere(orders.JUDGE, JudgeOrder(cut_short=cut_short), Judgement, text)
-        except ActivityError:
-            return Judgement(verdict="unknown")
+            judgement: Judgement = await unless_stopped(judging, self._stopped)
+        except ActivityError as error:
+            why = _cause(error)[1]
+            if isinstance(error.cause, CancelledError):
+                why = f"{self._stopped()}, and judging had {GRACE}s more" if self._stopped() else "it was cancelled"
+            doubt = CheckResult(kind="infrastructure", verdict="unknown", reason=f"it could not be judged: {why}")
+            return earlier or Judgement(verdict="unknown", checks=(doubt,))
         return judgement
 
     async def _consult(self, questions: Sequence[Question]) -> None:
@@ -89,10 +99,10 @@ class TrialWorkflow:
         async def ask(question: Question) -> None:
             order = ConsultOrder(question=question, submission=self._order.submission)
             async with turns:
-                await _anywhere(CONSULT, order, Opinion, summary(f"ask the judge: {question.topic}, {question.about}"))
+                await start(CONSULT, order, Opinion, summary(f"ask the judge: {question.topic}, {question.about}"))
 
         with suppress(asyncio.CancelledError):
-            await asyncio.gather(*map(ask, questions), return_exceptions=True)
+            await unless_stopped(asyncio.gather(*map(ask, questions), return_exceptions=True), self._stopped)
 
     async def _live(self) -> str:
         """Go through epochs until one ends well. Returns why the trial was cut short, if it was."""
@@ -105,6 +115,8 @@ class TrialWorkflow:
                 return "" if await self._attend() else state.stopped
             except ActivityError as error:
                 kind, reason = _cause(error)
+                if isinstance(error.cause, CancelledError) and workflow.patched("stop-in-every-state"):
+                    return state.stopped or "the trial was cancelled"
             if kind == orders.UNDECIDABLE:
                 return reason
             state.fruitless += {orders.WORKER_LOST: 1, orders.DIVERGED: 0}.get(kind, _ERROR_COST)
@@ -127,7 +139,7 @@ class TrialWorkflow:
         order, state = self._order, self._state
         state.epoch, state.inbox, state.taken = state.epoch + 1, {}, 0
         holes = tuple(hole.call for hole in state.frontier.holes.values())
-        restored = await workflow.execute_activity(
+        restoring = start(
             orders.RESTORE,
             RestoreOrder(
                 submission=order.submission,
@@ -138,20 +150,28 @@ class TrialWorkflow:
                 lost=tuple(lost),
                 holes=holes,
             ),
-            result_type=Restored,
-            start_to_close_timeout=UNBOUNDED,
-            heartbeat_timeout=LEASE,
-            retry_policy=ONCE,
-            summary="fresh world, start the agent" if mode == "start" else summary(f"{mode}: {reason}"),
+            Restored,
+            "fresh world, start the agent" if mode == "start" else summary(f"{mode}: {reason}"),
         )
-        state.queue = restored.queue
+        restored: Restored = await unless_stopped(restoring, self._stopped, grace=0)
+        state.queue, state.patience = restored.queue, restored.patience
+
+    async def _watch_progress(self) -> None:
+        """Halt a trial whose worker lives and does not end it. It takes two timers, as an outage can use up one."""
+        state, idle = self._state, 0
+        while state.patience and idle < 2:
+            taken = state.taken
+            await workflow.sleep(state.patience)
+            idle = idle + 1 if state.taken == taken else 0
+        if idle:
+            self.halt(f"the trial made no call for {seconds(2 * state.patience)}, and its worker did not end it")
 
     async def _attend(self) -> bool:
         """Run a step for each call until the agent has ended. False if the trial was halted first."""
         state = self._state
         agent = self._on_worker(orders.ATTEND, EpochOrder(epoch=state.epoch), Parcel, "the agent, until it ends")
         steps: list[asyncio.Task[None]] = []
-        continuing = False
+        continuing, backstop = False, asyncio.create_task(self._watch_progress())
 
         def can_take() -> bool:
             # Steps that always overlap would leave no quiet moment to continue as new, so one is made.
@@ -177,7 +197,7 @@ class TrialWorkflow:
                 while can_take():
                     steps.append(asyncio.create_task(self._step(self._take())))
         finally:
-            for task in (*steps, *([] if continuing else [agent])):
+            for task in (*steps, backstop, *([] if continuing else [agent])):
                 task.add_done_callback(_ignore)
                 task.cancel()
 
@@ -225,39 +245,22 @@ class TrialWorkflow:
         if queue:
             # A dead worker has released everything already.
             with suppress(ActivityError):
-                await self._on_worker(
-                    orders.RELEASE, EpochOrder(epoch=epoch), None, "stop processes, remove the world", queue
-                )
+                order, text = EpochOrder(epoch=epoch), "stop processes, remove the world"
+                await unless_stopped(self._on_worker(orders.RELEASE, order, None, text, queue), self._stopped)
 
     def _on_worker(
         self, name: str, order: object, result: type | None, text: str, queue: str = ""
     ) -> "workflow.ActivityHandle[Any]":
-        """Start an activity on the worker that holds the agent. It is attempted once."""
-        return workflow.start_activity(
+        """Start an activity on the worker that holds the agent. One that does not take it in time is lost."""
+        return start(
             name,
             order,
-            result_type=result,
+            result,
+            text,
             task_queue=queue or self._state.queue,
             schedule_to_start_timeout=LEASE,
-            start_to_close_timeout=UNBOUNDED,
-            heartbeat_timeout=LEASE,
-            retry_policy=ONCE,
             cancellation_type=workflow.ActivityCancellationType.ABANDON,
-            summary=text,
         )
-
-
-def _anywhere(name: str, order: object, result: type, text: str) -> "workflow.ActivityHandle[Any]":
-    """Start an activity that any worker can do, and that is tried until one has."""
-    return workflow.start_activity(
-        name,
-        order,
-        result_type=result,
-        start_to_close_timeout=UNBOUNDED,
-        heartbeat_timeout=LEASE,
-        retry_policy=PERSISTENTLY,
-        summary=text,
-    )
 
 
 def _cause(error: ActivityError) -> tuple[str, str]:
