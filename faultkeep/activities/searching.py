@@ -137,7 +137,7 @@ def _overruled(found: Round, controls: Sequence[TrialRecord], stopped: str) -> R
         return found.but(ruling=Ruling(verdict="fail", reason="a critical check failed in a control"))
     if found.exploration and tasks and not stopped:
         first = next(one for one in controls if one.order.slot.task in tasks)
-        why = first.judgement.reason or "the agent did not end well"
+        why = first.judgement.reason
         stopped = f"a task has no sound control to explore from. In {first.id}, {why}"
     return found.but(ruling=Ruling(verdict="unknown", reason=stopped)) if stopped else found
 

@@ -12,10 +12,11 @@ from faultkeep.analysis.behaviour import Behaviour
 from faultkeep.analysis.snapshot import FORMAT, Key, Snapshot, Trial, cases_of
 from faultkeep.api.stored import Library
 from faultkeep.core.data import JsonObject, Record, parsed_object
-from faultkeep.core.errors import BadInput, require_format
+from faultkeep.core.errors import BadInput, Unavailable, require_format
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.host.files import decode, write_whole
-from faultkeep.report.result import TrialResult
+from faultkeep.host.redaction import Masks
+from faultkeep.report.result import RESTORE, TrialResult
 
 _KIND = Snapshot.model_fields["kind"].default
 # A list of numbers, one to the line. No string can match, since a line break in one is escaped.
@@ -42,6 +43,7 @@ class _Printed(Record):
     experiment: str
     stopped: str = ""
     search: str | None = None
+    missing: dict[str, str] = {}
     scenarios: list[_Scenario]
     controls: list[Trial]
     trials: list[Trial]
@@ -106,17 +108,20 @@ def _stored(library: Library, name: str) -> Source:
     trials: list[Trial] = []
     behaviours: dict[Key, Behaviour] = {}
     texts: dict[str, list[str]] = {}
-    for record in library.archive.trials(name):
+    for record in library.archive.trials(run):
+        if record.missing:
+            raise Unavailable(f"{name} cannot be compared: {record.missing}. {RESTORE}")
         trials.append(trial := Trial.model_validate(TrialResult.of(record), from_attributes=True))
         if _shows_the_agent(record):
             behaviours.setdefault((trial.scenario, trial.task), Behaviour()).add(record.evidence, record.id, texts)
     scenarios = [None] * bool(outline.controls) + [scenario.name for scenario in outline.scenarios]
+    tasks = Masks().hide(outline.tasks)
     snapshot = Snapshot(
         run=name,
         experiment=outline.name,
         stopped=run.conclusion.progress.stopped if run.conclusion else run.accident or "the run has not finished",
         stop_early=outline.gate.stop_early,
-        cases=cases_of([(scenario, task) for scenario in scenarios for task in outline.tasks], trials, behaviours),
+        cases=cases_of([(scenario, task) for scenario in scenarios for task in tasks], trials, behaviours),
         texts=texts,
     )
     return Source(snapshot, started=run.started)
@@ -138,6 +143,8 @@ def _shows_the_agent(record: TrialRecord) -> bool:
 
 def _printed(result: _Printed) -> Snapshot:
     _refuse_search(result.run, result.search)
+    if result.missing:
+        raise Unavailable(f"{result.run} cannot be compared: {next(iter(result.missing.values()))}. {RESTORE}")
     trials = [*result.controls, *result.trials]
     tasks = dict.fromkeys(trial.task for trial in trials)
     scenarios = [None] * bool(result.controls) + [scenario.name for scenario in result.scenarios]

@@ -47,11 +47,15 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             async with turns:
                 return await ask(standard.judge, question, environment, pool)
 
-        for stored in library.archive.trials(run.id):
+        for stored in library.archive.trials(run):
             record, slot = _under(standard, stored), stored.order.slot
             _require_worlds(checks[slot.scenario], record)
             own = [controls[label] for label in record.order.controls if label in controls]
-            judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
+            if lost := next((one.missing for one in own if one.missing), ""):
+                record = record.but(cut_short=f"it is judged against a control, and {lost}")
+            judgement = record.judgement
+            if not record.missing:
+                judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
             if standard.judge and judgement.questions:
                 opinions = (*record.evidence.opinions, *await asyncio.gather(*map(opinion_on, judgement.questions)))
                 record = record.but(evidence=record.evidence.but(opinions=opinions))
@@ -62,7 +66,7 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             if slot.scenario is None:
                 controls[slot.label] = record.but(judgement=judgement)
     # The evidence is read twice rather than held, as a run may not fit in memory.
-    records = (one for one in library.archive.trials(run.id) if one.id in judgements)
+    records = (one for one in library.archive.trials(run) if one.id in judgements)
     return RunResult.of(
         _concluded(run, tallies), (_under(standard, one).but(judgement=judgements[one.id]) for one in records)
     )

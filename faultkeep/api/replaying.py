@@ -10,19 +10,24 @@ from faultkeep.api import running
 from faultkeep.api.stored import Library
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.errors import BadInput
+from faultkeep.core.placeholders import map_text
 from faultkeep.core.playback import Playback, Recording
 from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.cases import FORMAT, Case
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.experiment.narrowing import narrowed
+from faultkeep.experiment.spec import Experiment
 from faultkeep.host.files import write_whole
 from faultkeep.host.redaction import Masks
+from faultkeep.host.secret_rules import is_credential
 from faultkeep.host.signing import Signer
 from faultkeep.loader.credentials import lift
-from faultkeep.loader.document import read
 from faultkeep.loader.opening import Opened
-from faultkeep.loader.replaying import SECRET, dummies, load_case, with_secrets_as_variables
+from faultkeep.loader.replaying import as_variables, dummies, load_case, with_secrets_as_variables
+from faultkeep.loader.templates import variables_used
 from faultkeep.report.replay import ReplayResult
+
+_LONGEST_WORD = 8
 
 
 def export(trial: str, path: Path) -> Case:
@@ -36,10 +41,8 @@ def export(trial: str, path: Path) -> Case:
             raise BadInput(f"{path} exists, and is not a case. Choose another name, or delete it first.") from None
     library = Library.open()
     record = library.trial_record(trial)
-    masks = Masks()
-    masks.add_credentials("env", os.environ)
-    case = _case_of(library, record)
-    case = case.but(folder=os.path.relpath(case.folder, path.resolve().parent), recording=masks.hide(case.recording))
+    case = _masked(_case_of(library, record), record)
+    case = case.but(folder=os.path.relpath(case.folder, path.resolve().parent))
     write_whole(path, case.text(as_json=path.suffix == ".json").encode())
     path.chmod(0o644)
     return case
@@ -59,11 +62,12 @@ async def replay(
         record = library.trial_record(source)
         # The experiment names programs, and a store can be shared.
         opened = Opened.of(record.order.submission, Signer.of(library.home))
-        case, recorded, secrets = _case_of(library, record), opened.folder, _written_credentials(opened)
+        case, recorded, secrets = _case_of(library, record), opened.folder, as_variables(_written_credentials(opened))
     if not (folder := (folder or recorded).resolve()).is_dir():
         raise BadInput(f"the experiment's folder, {folder}, is not there. Say where it is now with --folder.")
-    with _variables(secrets if live else dummies(case.experiment) | secrets):
-        loaded = load_case(str(source), case.experiment, folder, offline=not live)
+    experiment, held = with_secrets_as_variables(case.experiment)
+    with _variables(secrets | held if live else dummies(experiment) | secrets | held):
+        loaded = load_case(str(source), experiment, folder, offline=not live)
         name = running.new_id(library, f"replay-{loaded.experiment.name}")
         blob = Blobs(library.archive.store, name).keep(case.recording.model_dump_json().encode())
         outline = loaded.outline()
@@ -95,19 +99,31 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
         like=order.slot.draws,
         writers=next((trigger.writers for trigger in order.plan if trigger.writers), ()),
         scripted=library.record(run).order.outline.scripted,
-        experiment=with_secrets_as_variables(
-            narrowed(order.submission.experiment, order.slot.task, order.slot.scenario)
-        ),
+        experiment=narrowed(order.submission.experiment, order.slot.task, order.slot.scenario),
         recording=Recording(id=record.id, trial=record.evidence.but(controls=()), controls=controls, failed=failed),
     )
 
 
+def _masked(case: Case, record: TrialRecord) -> Case:
+    """The run may have been stored by a release, or on a worker, that knew fewer secrets."""
+    # Nothing is run or imported, so a submission that another key signed will do.
+    submission, masks = record.order.submission, Masks()
+    credentials = _written_credentials(opened := Opened(submission, Experiment.model_construct()))  # type: ignore[call-arg]
+    credentials |= lift(submission.experiment)[1]
+    used = {f"env.{name}" for name in variables_used(submission.experiment) if not is_credential(name)}
+    for name, value in opened.masks(credentials).known.items():
+        # Masking a mere setting, or a password that is an ordinary word, would change what the experiment says.
+        if name not in used and not (value.isalpha() and len(value) <= _LONGEST_WORD):
+            masks.add(name, value)
+    experiment = map_text(with_secrets_as_variables(case.experiment, masks)[0], masks.hide)
+    return case.but(experiment=experiment, reason=masks.hide(case.reason), recording=masks.hide(case.recording))
+
+
 def _written_credentials(opened: Opened) -> dict[str, str]:
-    """Those in the experiment file, if it is still the one that was run: in another, the numbers could mean others."""
+    """Those in the experiment file, if it is still the one that was run."""
     with suppress(BadInput):
         if opened.is_unchanged(opened.submission.file):
-            values = lift(read(opened.folder / opened.submission.file).data)[1]
-            return {SECRET + name.removeprefix("file."): value for name, value in values.items()}
+            return opened.credentials()
     return {}
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -59,4 +60,4 @@ def pieces(run: str, format: Format, *, baseline: str | Path | None = None) -> I
     library = Library.open()
     record = library.record(run)
     comparison = None if baseline is None else compare(baseline, run)
-    return _WRITERS[format](Dossier(record, library.result(run), library.archive.trial, comparison))
+    return _WRITERS[format](Dossier(record, library.result(run), partial(library.archive.trial_of, record), comparison))

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from faultkeep.core.errors import BadInput
+from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.core.phrasing import suggestion
 from faultkeep.evidence.archive import Archive, require_id
 from faultkeep.evidence.index import Index, Listing
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.store import open_store
 from faultkeep.host.home import Home
-from faultkeep.report.result import RunResult, TrialDetail, with_controls
+from faultkeep.report.result import RESTORE, RunResult, TrialDetail, with_controls
 
 
 @dataclass(frozen=True)
@@ -32,24 +32,38 @@ class Library:
     def record(self, run: str) -> RunRecord:
         require_id(run, trial=False)
         if (record := self.archive.run(run)) is None:
+            if self.archive.trial_ids(run):
+                raise Unavailable(f"the archive runs/{run}/run.zip is missing. {RESTORE}")
             raise self.not_found(run)
         return record
 
     def result(self, run: str) -> RunResult:
-        return RunResult.of(self.record(run), self.archive.trials(run))
+        record = self.record(run)
+        return RunResult.of(record, self.archive.trials(record))
 
     def trial(self, trial: str) -> TrialDetail:
-        record = self.trial_record(trial)
+        record, missing = self._with_controls(trial)
+        for what in missing:
+            record = record.lacking(f"it was judged against a control, and {what}")
         return TrialDetail.of_run(record, self.record(record.order.submission.run).order.outline.scripted)
 
     def trial_record(self, trial: str) -> TrialRecord:
-        """Its evidence has the controls that it was judged against."""
+        """Its evidence has the controls that it was judged against. Raises Unavailable if any cannot be read."""
+        record, missing = self._with_controls(trial)
+        if missing:
+            raise Unavailable(f"{trial} was judged against a control, and {missing[0]}. {RESTORE}")
+        return record
+
+    def _with_controls(self, trial: str) -> tuple[TrialRecord, list[str]]:
+        """The trial, and what is missing of its controls."""
         require_id(trial, trial=True)
         run = self.record(trial.partition("/")[0])
-        if record := self.archive.trial(trial):
-            earlier = (self.archive.trial(f"{run.id}/{label}") for label in record.order.controls)
+        if record := self.archive.trial_of(run, trial):
+            if record.missing:
+                raise Unavailable(f"{trial} cannot be read: {record.missing}. {RESTORE}")
+            earlier = [self.archive.trial_of(run, f"{run.id}/{label}") for label in record.order.controls]
             *_, record = with_controls([*filter(None, earlier), record])
-            return record
+            return record, [control.missing for control in earlier if control and control.missing]
         outline, label = run.order.outline, trial.partition("/")[2]
         trials, controls = outline.size - outline.control_count, outline.control_count
         if outline.search and run.conclusion:

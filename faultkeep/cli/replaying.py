@@ -47,11 +47,14 @@ def export(
 
         case = replaying.export(trial, output)
         if as_json:
-            print_json({"format": 1, "case": str(output), "trial": trial, "verdict": case.verdict})
+            masked = [{"name": name, "kind": kind} for name, kind in case.masked.items()]
+            print_json({"format": 1, "case": str(output), "trial": trial, "verdict": case.verdict, "masked": masked})
         else:
             say(
                 console(), f"Wrote {output}. Read it before you commit it: it holds the prompts and the tools' results."
             )
+            names = ", ".join(f"{name} ({kind})" for name, kind in case.masked.items())
+            say(console(), f"masked: {names or 'nothing, as no secret was recognised'}")
             if case.verdict != "fail":
                 say(console(), f"note: {trial} did not fail: its verdict is {case.verdict}.")
             say(console(), f"next: faultkeep replay {output}     pytest {output}")

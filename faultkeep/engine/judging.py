@@ -37,6 +37,10 @@ def judge(
     if idle and trial.closing and trial.closing.exit.code and not trial.closing.limit:
         reason = f"before its first call, the agent {trial.closing.exit.summary}"
         results.insert(0, CheckResult(kind="agent_started", verdict="unknown", reason=reason))
+    elif trial.control and trial.closing and trial.closing.exit.code and worst(r.verdict for r in results) == "pass":
+        # Whatever the checks, a control that crashed does not show what the agent does when all is well.
+        reason = f"with no fault, the agent {trial.closing.exit.summary}"
+        results.insert(0, CheckResult(kind="no_crash", verdict="fail", reason=reason, layer="recovery"))
     undrawn = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
     judgement = Judgement(verdict=worst(result.verdict for result in results), checks=tuple(results))
     exposed = not undrawn or any(result.attempt is not None for result in results)

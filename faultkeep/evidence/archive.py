@@ -5,7 +5,7 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from google.protobuf.message import DecodeError
@@ -17,6 +17,8 @@ from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.store import Store
 
 FORMAT = 1
+# A flipped bit can also read as an unknown compression, or as encryption.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, DecodeError, KeyError, ValueError, EOFError, OSError, RuntimeError)
 _ID = re.compile(r"[A-Za-z0-9][\w.-]{0,99}(/c?\d+)?", re.ASCII)
 
 
@@ -54,7 +56,7 @@ class Archive:
                 if not all(history.events for history in chain):
                     raise ValueError("a history is empty")
                 return chain
-        except (zipfile.BadZipFile, zlib.error, DecodeError, KeyError, ValueError) as error:
+        except _DAMAGE as error:
             raise Unavailable(f"the archive {_key(workflow)} is damaged: {error}") from error
 
     def has(self, workflow: str) -> bool:
@@ -72,14 +74,25 @@ class Archive:
     def runs(self) -> list[str]:
         return [name for name in self.store.names("runs") if _ID.fullmatch(name)]
 
-    def trial_ids(self, run: str) -> list[str]:
-        """The archived trials of a run in order, controls first."""
-        labels = [name.removesuffix(".zip") for name in self.store.names(f"runs/{run}/trials")]
-        labels = [label for label in labels if _ID.fullmatch(f"{run}/{label}")]
+    def trial_ids(self, run: str, also: Iterable[str] = ()) -> list[str]:
+        """The archived trials of a run, and those labelled `also`, in order: controls first."""
+        labels = {*also, *(name.removesuffix(".zip") for name in self.store.names(f"runs/{run}/trials"))}
+        labels = {label for label in labels if _ID.fullmatch(f"{run}/{label}")}
         return [f"{run}/{label}" for label in sorted(labels, key=lambda label: (label[0] != "c", len(label), label))]
 
-    def trials(self, run: str) -> Iterator[TrialRecord]:
-        return filter(None, map(self.trial, self.trial_ids(run)))
+    def trial_of(self, run: RunRecord, trial: str) -> TrialRecord | None:
+        """None if it never ran. If its evidence cannot be read, a record that says what is `missing`."""
+        label = trial.partition("/")[2]
+        try:
+            if (record := self.trial(trial)) or label not in run.finished:
+                return record
+            return run.stand_in(label, f"the archive {_key(trial)} is missing")
+        except Unavailable as error:
+            return run.stand_in(label, str(error))
+
+    def trials(self, run: RunRecord) -> Iterator[TrialRecord]:
+        """Every trial that is stored, or that the run counted."""
+        return filter(None, (self.trial_of(run, trial) for trial in self.trial_ids(run.id, run.finished)))
 
     def delete(self, run: str) -> None:
         require_id(run, trial=False)

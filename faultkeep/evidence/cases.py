@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -16,12 +17,25 @@ from faultkeep.core.playback import Recording
 from faultkeep.core.settings import places
 from faultkeep.core.verdict import Verdict
 from faultkeep.host.files import decode
+from faultkeep.host.redaction import marks_in
 
 FORMAT = 1
 # The first key of every case, by which one is recognised.
 MARK = "faultkeep_case"
 _HEADING = "# A recorded trial. `faultkeep replay FILE` or pytest runs the agent against it, with no model.\n"
 _MOST_CONTROLS = 5
+# By the first part of a mark's name. The other marks stand for a trial's own paths and ports.
+_SECRET_KINDS = {
+    "env": "variable",
+    "dotenv": ".env file",
+    "file": "experiment file",
+    "found": "known shape",
+    "likely": "likely secret",
+    "header": "header",
+    "setup": "setup output",
+    "argument": "argument",
+    **dict.fromkeys(("agent", "aide", "models", "password", "servers", "url"), "URL"),
+}
 
 
 class Case(Record):
@@ -39,6 +53,14 @@ class Case(Record):
     scripted: tuple[str, ...] = ()
     experiment: JsonObject
     recording: Recording
+
+    @property
+    def masked(self) -> dict[str, str]:
+        """The kind of each secret that is masked in it, by name."""
+        names = {re.sub(r"^((?:found|likely)\.\w+)\.\w+", r"\1", name) for name in marks_in(self)}
+        kinds = {name: _SECRET_KINDS.get(name.partition(".")[0]) for name in sorted(names)}
+        kinds |= dict.fromkeys(re.findall(r"env\.FAULTKEEP_SECRET_\d+", str(self.experiment)), _SECRET_KINDS["file"])
+        return {name: kind for name, kind in kinds.items() if kind}
 
     def text(self, *, as_json: bool) -> str:
         """Without the bytes of model replies, which nobody could review: a replay writes them afresh."""

@@ -9,7 +9,8 @@ from typing import Literal
 
 from faultkeep.core.data import Record
 from faultkeep.core.errors import FaultkeepError, Unavailable, require_format
-from faultkeep.core.verdict import Verdict
+from faultkeep.core.phrasing import clipped
+from faultkeep.core.verdict import Verdict, worst
 from faultkeep.engine.searching import SearchKind
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.records import RunRecord
@@ -22,8 +23,11 @@ CREATE TABLE IF NOT EXISTS runs (
 );
 PRAGMA user_version = {FORMAT};
 """
-# A table of its own, so that the index stays as earlier versions read it.
-_SEARCHES = "CREATE TABLE IF NOT EXISTS searches (name TEXT PRIMARY KEY, search TEXT)"
+# Tables of their own, so that the index stays as earlier versions read it.
+_LATER_TABLES = """
+CREATE TABLE IF NOT EXISTS searches (name TEXT PRIMARY KEY, search TEXT);
+CREATE TABLE IF NOT EXISTS archives (name TEXT PRIMARY KEY, count INTEGER);
+"""
 Status = Literal["finished", "stopped", "unfinished"]
 
 
@@ -67,16 +71,27 @@ class Index:
         with self._open() as connection:
             rows = connection.execute("SELECT * FROM runs LEFT JOIN searches USING (name)")
             known = {row["name"]: Listing(**row) for row in rows}
-            for name in stored - {name for name, row in known.items() if row.status != "unfinished"}:
+            counts = dict(connection.execute("SELECT * FROM archives").fetchall())
+            for name in stored:
+                there, row = self.archive.trial_ids(name), known.get(name)
+                if row and row.status != "unfinished" and counts.get(name) == len(there) and self.archive.has(name):
+                    continue
+                known.pop(name, None)
                 try:
                     if record := self.archive.run(name):
                         known[name] = row = Listing.of(record)
                         *facts, search = dict(row).values()
                         connection.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", facts)
                         connection.execute("REPLACE INTO searches VALUES (?, ?)", (name, search))
+                        connection.execute("REPLACE INTO archives VALUES (?, ?)", (name, len(record.finished)))
+                        if gone := sorted(record.finished - {trial.partition("/")[2] for trial in there}):
+                            warn(f"{name} lacks the archive of trial {clipped(', '.join(gone), 80)}.")
+                            known[name] = row.but(verdict=worst([row.verdict or "unknown", "unknown"]))
+                    elif there:
+                        warn(f"{name} is left out: the archive runs/{name}/run.zip is missing")
                 except FaultkeepError as error:
                     warn(f"{name} is left out: {error}")
-            for table in ("runs", "searches"):
+            for table in ("runs", "searches", "archives"):
                 connection.executemany(f"DELETE FROM {table} WHERE name = ?", [(n,) for n in known.keys() - stored])
         return sorted((row for name, row in known.items() if name in stored), key=lambda row: -row.started)
 
@@ -92,7 +107,7 @@ class Index:
                 require_format(str(self.path), version, FORMAT)
                 if not version:
                     connection.executescript(_SCHEMA)
-                connection.execute(_SEARCHES)
+                connection.executescript(_LATER_TABLES)
                 connection.row_factory = sqlite3.Row
                 yield connection
         except sqlite3.Error as error:

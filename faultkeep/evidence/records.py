@@ -1,6 +1,7 @@
 """What a history says happened. Judging, resuming and every report read it through here."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from faultkeep.checks.base import Check
 from faultkeep.core.data import Record
@@ -8,7 +9,7 @@ from faultkeep.core.evidence import Closing, Epoch, Evidence
 from faultkeep.core.opinion import Opinion
 from faultkeep.core.playback import Recording
 from faultkeep.core.step import Step
-from faultkeep.core.verdict import CheckResult, Judgement
+from faultkeep.core.verdict import CheckResult, Judgement, worst
 from faultkeep.engine import orders
 from faultkeep.engine.consulting import CONSULT
 from faultkeep.engine.judging import judge
@@ -23,6 +24,7 @@ class TrialRecord(Record):
     """`abandoned` are the attempts that were given up after a crash, and `evidence` the one that counts.
 
     `cut_short` says why the trial did not reach its end, if it did not. A replay has what it `replayed`.
+    One that stands in for a trial whose evidence cannot be read says what is `missing`.
     """
 
     order: TrialOrder
@@ -33,6 +35,7 @@ class TrialRecord(Record):
     judgement: Judgement
     cut_short: str = ""
     replayed: Recording | None = None
+    missing: str = ""
 
     @property
     def id(self) -> str:
@@ -45,11 +48,19 @@ class TrialRecord(Record):
         ended_well = closing is not None and not closing.limit and not closing.exit.code
         return ended_well and not judgement.critical and all(one.kind != "infrastructure" for one in judgement.checks)
 
+    def lacking(self, what: str) -> "TrialRecord":
+        """With a finding that some evidence is missing, so that it cannot pass."""
+        doubt = CheckResult(kind="evidence", verdict="unknown", reason=what)
+        verdict = worst([self.judgement.verdict, "unknown"])
+        return self.but(judgement=self.judgement.but(verdict=verdict, checks=(doubt, *self.judgement.checks)))
+
     def judged(self, checks: Sequence[Check], controls: Iterable["TrialRecord"], masks: Masks) -> Judgement:
         """What `checks` make of this trial. They see the secrets that `masks` know, and the result holds none."""
         recording, playback, closing = self.replayed, self.order.submission.playback, self.evidence.closing
         sound = recording.controls if recording else tuple(one.evidence for one in controls if one.is_baseline)
         opinions = (*self.evidence.opinions, *(recording.trial.opinions if recording else ()))
+
+        masks.learn([self.order.task, *map(dict, checks)])
 
         def whole(evidence: Evidence) -> Evidence:
             return masks.reveal(evidence.but(controls=sound)).but(secrets=masks.known)
@@ -69,7 +80,8 @@ class TrialRecord(Record):
     def read(cls, history: Reader) -> "TrialRecord":
         order = TrialOrder.model_validate(history.order("this trial"))
         prices = order.submission.experiment.get("prices", {})
-        blank = Evidence(task=order.task, control=order.scenario is None, started=history.started, prices=prices)
+        task = Masks().hide(order.task)
+        blank = Evidence(task=task, control=order.scenario is None, started=history.started, prices=prices)
         blob = order.submission.playback and order.submission.playback.blob
         steps: dict[int, Step] = {}
         abandoned: list[Evidence] = []
@@ -139,6 +151,29 @@ class RunRecord(Record):
     @property
     def id(self) -> str:
         return self.order.submission.run
+
+    @cached_property
+    def finished(self) -> frozenset[str]:
+        """The labels of the trials that it counted. Controls, and each scenario's trials, start in order."""
+        outline, progress = self.order.outline, (self.conclusion or self.order).progress
+        labels = [f"c{index + 1}" for index in range(progress.controls.finished)]
+        for scenario, tally in progress.scenarios.items():
+            labels += [str(scenario * outline.per_scenario + index + 1) for index in range(tally.finished)]
+        return frozenset(labels)
+
+    def stand_in(self, label: str, missing: str) -> TrialRecord:
+        """An `unknown` trial in the place of one whose evidence cannot be read."""
+        outline = self.order.outline
+        index = int(label.lstrip("c")) - 1 + (0 if label.startswith("c") else outline.control_count)
+        slot = outline.slot(min(index, outline.size - 1)).but(label=label)
+        scenario = None if slot.scenario is None else outline.scenarios[slot.scenario]
+        # A search chooses each trial's task, and only the trial recorded which.
+        slot = slot.but(task=0) if outline.search and scenario else slot
+        task = outline.tasks[slot.task]
+        order = TrialOrder(submission=self.order.submission, slot=slot, name=outline.name, task=task, scenario=scenario)
+        evidence, judgement = Evidence(task=Masks().hide(task)), Judgement(verdict="unknown", checks=())
+        record = TrialRecord(order=order, evidence=evidence, judgement=judgement, cut_short=missing, missing=missing)
+        return record.lacking(missing)
 
     @classmethod
     def read(cls, history: Reader) -> "RunRecord":

@@ -91,6 +91,8 @@ class FastForward:
             await self._run_again(parked, recorded.deliveries)
         await self._turns[recorded.number].wait()
         self._compare(parked, recorded)
+        if not recorded.call.wrapped and masks.unseen([recorded.delivery, recorded.effects]):
+            raise Diverged(f"step {recorded.number} gave the agent a secret, which the record does not keep")
         step = masks.reveal(recorded)
         if writes := [effect for effect in step.effects if effect.routed]:
             await scene.ledger.redo(writes)

@@ -21,6 +21,8 @@ class Playing:
     """`ended` is set when an offline replay has parted from its record, and so can go no further."""
 
     def __init__(self, playback: Playback, recording: Recording, environment: Environment) -> None:
+        # A record may be older than the rules that mask what is compared with it.
+        recording = environment.masks.hide(recording)
         self.playback, self.recording, self._masks = playback, recording, environment.masks
         then, now = speller(recording.id, recording.trial.started), speller(environment.values["trial"], time.time())
         self._player = Player(recording.trial, then, now, strict=playback.mode == "fork")

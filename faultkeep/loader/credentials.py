@@ -10,30 +10,44 @@ from collections.abc import Iterator
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.settings import Place
-from faultkeep.host.redaction import is_credential, secrets_in_url
+from faultkeep.host.redaction import Masks
+from faultkeep.host.secret_rules import is_credential, secrets_in_value
 from faultkeep.loader.templates import templates
 
 _FLAG = re.compile(r"""(?:^|\s)--?([\w-]+)(?:=|\s+)(?=["']?([^\s"']+))""")
-_URL = re.compile(r"""\w+://[^\s"']+""")
+_SETTING = re.compile(r"true|false|yes|no|on|off|\d{1,3}", re.IGNORECASE)
+_LIFTED = re.compile(r"(?<!\$)\$\{(file\.\d+)\}")
 
 
-def lift(data: JsonObject) -> tuple[JsonObject, dict[str, str]]:
-    """The experiment without its credentials, and their values by placeholder."""
-    data, values = copy.deepcopy(data), dict[str, str]()
+def lift(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict[str, str]]:
+    """The experiment without its credentials or what `masks` would hide, and their values by placeholder."""
+    data, values, masks = copy.deepcopy(data), dict[str, str](), masks or Masks()
+    # An experiment that comes from a run or a case has some numbers taken.
+    taken = max(map(int, re.findall(r"\$\{(?:file\.|env\.FAULTKEEP_SECRET_)(\d+)\}", str(data))), default=0)
     for place, text in sorted(templates(data), key=lambda item: list(map(str, item[0]))):
         parent: Json = data
         for key in place[:-1]:
             parent = parent[key]
         before = parent[place[-1] - 1] if isinstance(place[-1], int) and place[-1] else ""
-        for secret in _secrets(place, text, str(before)):
-            if secret and "${" not in secret and secret in text:
-                name = f"file.{len(values) + 1}"
+        for secret in [*_secrets(place, text, str(before)), *(text[start:end] for start, end in masks.spans(text))]:
+            if secret and "${" not in secret and secret in text and not _SETTING.fullmatch(secret):
+                name = f"file.{taken + len(values) + 1}"
                 values[name] = secret
                 # A password may also spell the user's name, or the database's.
                 after = "@" if f"{secret}@" in text else ""
                 head, _, tail = text.rpartition(secret + after)
                 parent[place[-1]] = text = f"{head}${{{name}}}{after}{tail}"
     return data, values
+
+
+def lifted_values(lifted: JsonObject, written: JsonObject) -> dict[str, str]:
+    """What the file has in place of each `${file.N}`. Lifting it again would not do: another release lifts others."""
+    texts, values = dict(templates(written)), dict[str, str]()
+    for place, text in templates(lifted):
+        parts = _LIFTED.split(text)
+        if parts[1:] and (match := re.fullmatch("(.+?)".join(map(re.escape, parts[::2])), texts.get(place, ""), re.S)):
+            values |= zip(parts[1::2], match.groups(), strict=True)
+    return values
 
 
 def _secrets(place: Place, text: str, word_before: str) -> Iterator[str]:
@@ -48,4 +62,4 @@ def _secrets(place: Place, text: str, word_before: str) -> Iterator[str]:
     elif is_credential(label):
         yield text
     yield from (value for flag, value in _FLAG.findall(text) if is_credential(flag) and not value.startswith("-"))
-    yield from (secret for url in _URL.findall(text) for secret in secrets_in_url(url))
+    yield from secrets_in_value(label, text)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import BadInput, require_format
 from faultkeep.core.settings import places
 from faultkeep.engine.orders import FORMAT, Submission
@@ -15,7 +16,7 @@ from faultkeep.host.dotenv_files import dotenv_in
 from faultkeep.host.files import fingerprint
 from faultkeep.host.redaction import SHORTEST_SECRET, Masks
 from faultkeep.host.signing import Signer
-from faultkeep.loader.credentials import lift
+from faultkeep.loader.credentials import lifted_values
 from faultkeep.loader.document import read
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.templates import variables_used
@@ -65,12 +66,17 @@ class Opened:
 
     def credentials(self) -> dict[str, str]:
         """The values of the `${file.N}` placeholders."""
+        return lifted_values(self.submission.experiment, self._written())
+
+    def _written(self) -> JsonObject:
+        """The worker's copy of the experiment file, if the submission left a secret in it."""
         has_some = self.submission.file in self.submission.digests
-        return lift(read(self.folder / self.submission.file).data)[1] if has_some else {}
+        return read(self.folder / self.submission.file).data if has_some else {}
 
     def masks(self, credentials: dict[str, str]) -> Masks:
         """Masks for every secret that is known before a trial starts."""
         masks = Masks()
+        masks.learn(self.submission.experiment)
         for name in sorted(variables_used(self.submission.experiment) & os.environ.keys()):
             masks.add(f"env.{name}", os.environ[name])
         masks.add_credentials("env", os.environ)

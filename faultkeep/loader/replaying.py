@@ -5,7 +5,9 @@ from pathlib import Path
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.placeholders import map_text, names_in
-from faultkeep.host.redaction import is_credential
+from faultkeep.host.redaction import Masks
+from faultkeep.host.secret_rules import is_credential
+from faultkeep.loader.credentials import lift
 from faultkeep.loader.document import Document
 from faultkeep.loader.loading import Loaded, load_document
 from faultkeep.loader.templates import blocks, variables_used
@@ -14,9 +16,15 @@ SECRET = "FAULTKEEP_SECRET_"
 _NOWHERE = "http://127.0.0.1:1"
 
 
-def with_secrets_as_variables(data: JsonObject) -> JsonObject:
-    """A credential that was written out in the experiment file is left to be given in a variable."""
-    return dict(map_text(data, lambda text: re.sub(r"(?<!\$)\$\{file\.(\d+)\}", rf"${{env.{SECRET}\1}}", text)))
+def with_secrets_as_variables(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict[str, str]]:
+    """The experiment with a variable for each credential that was written out, and the values that it still held."""
+    data, values = lift(data, masks)
+    data = dict(map_text(data, lambda text: re.sub(r"(?<!\$)\$\{file\.(\d+)\}", rf"${{env.{SECRET}\1}}", text)))
+    return data, as_variables(values)
+
+
+def as_variables(credentials: dict[str, str]) -> dict[str, str]:
+    return {name.replace("file.", SECRET): value for name, value in credentials.items()}
 
 
 def load_case(name: str, data: JsonObject, folder: Path, *, offline: bool) -> Loaded:

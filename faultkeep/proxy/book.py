@@ -12,7 +12,8 @@ from faultkeep.core.exchange import Call
 from faultkeep.core.step import Arrival, Causes, Step
 from faultkeep.engine.injection import Chain
 from faultkeep.host.bare import Bare
-from faultkeep.host.redaction import Masks, is_credential
+from faultkeep.host.redaction import Masks
+from faultkeep.host.secret_rules import is_credential
 from faultkeep.proxy.journal import Journal
 from faultkeep.proxy.plan import Plan
 from faultkeep.proxy.recent import Recent

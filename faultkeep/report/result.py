@@ -1,7 +1,7 @@
 """The result of a run. Its JSON is a public contract: add to it, and change nothing."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -27,6 +27,7 @@ from faultkeep.measures.steps import StepMeasures, measure_steps
 from faultkeep.report.statistics import Estimate, Usage, pass_k
 
 FORMAT = 1
+RESTORE = "Restore the run's whole folder in the store, or run the experiment again."
 # What differs between two reasons with one cause: values, quotations and numbers.
 _PARTICULARS = re.compile(r"\([^()]*=[^()]*\)|: it .*|, after '.*|twice|\d+ times|\d+")
 
@@ -168,6 +169,7 @@ class RunResult(Record):
     """`planned` counts the trials of the scenarios that apply. `matrix` has each scenario's checks, by kind.
 
     A `search` that has ended has an `exploration` or a `shrinking`. It chose its trials, so they give no pass rate.
+    `missing` says, by trial, what evidence cannot be read. Each such trial is `unknown`, and the run cannot pass.
     """
 
     format: int = FORMAT
@@ -177,6 +179,7 @@ class RunResult(Record):
     verdict: Verdict
     reason: str
     stopped: str
+    missing: dict[str, str] = {}
     started: datetime
     scripted_models: list[str]
     planned: int
@@ -213,8 +216,11 @@ class RunResult(Record):
         )
         named = [one.example for one in (*(exploration.findings if exploration else ()), shrinking) if one]
         examples: dict[str, TrialDetail] = {}
+        missing: dict[str, str] = {}
         for record in with_controls(records):
-            if record.id in named:
+            if record.missing:
+                missing[record.id] = record.missing
+            elif record.id in named:
                 examples[record.id] = TrialDetail.of_run(record, outline.scripted)
             scenario = record.order.slot.scenario
             (controls if scenario is None else groups[scenario]).add(record)
@@ -227,6 +233,8 @@ class RunResult(Record):
         if outline.search:
             ruling = ruling if run.conclusion else Ruling(verdict="unknown", reason=stopped)
             scenarios = [scenarios[0].but(**dict(ruling), pass_rate=None, interval=(0.0, 1.0), pass_k={}, parting=None)]
+        if missing and ruling.verdict != "fail":
+            ruling = Ruling(verdict="unknown", reason=f"the evidence of {some(missing)} cannot be read")
         checks = [one for group in groups.values() for one in group.checks]
         result = cls(
             run=run.id,
@@ -235,6 +243,7 @@ class RunResult(Record):
             verdict=ruling.verdict,
             reason=ruling.reason,
             stopped=stopped,
+            missing=missing,
             started=datetime.fromtimestamp(run.started, UTC),
             scripted_models=list(outline.scripted),
             planned=outline.per_scenario * sum(scenario.applicable for scenario in scenarios),
@@ -279,12 +288,14 @@ class _Group:
     checks: list[list[CheckResult]] = field(default_factory=list)
     verdicts: list[tuple[int, Verdict]] = field(default_factory=list)
     paths: Paths = field(default_factory=Paths)
+    missing: list[str] = field(default_factory=list)
 
     def add(self, record: TrialRecord) -> None:
         judgement = record.judgement
         score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
         self.tally = self.tally.plus(score)
         self.results.append(TrialResult.of(record))
+        self.missing += [record.id] * bool(record.missing)
         if judgement.exposed:
             self.checks.append(telling(judgement.checks))
             self.verdicts.append((record.order.slot.task, judgement.verdict))
@@ -301,6 +312,8 @@ class _Group:
             ruling = Ruling(verdict="unknown", reason=f"not applicable: {progress.inapplicable[index]}")
         elif progress.stopped and ruling.verdict == "pass" and tally.finished + tally.skipped < outline.per_scenario:
             ruling = Ruling(verdict="unknown", reason=progress.stopped)
+        elif ruling.verdict == "pass" and self.missing:
+            ruling = Ruling(verdict="unknown", reason=f"the evidence of {some(self.missing)} cannot be read")
         return ScenarioResult(
             name=outline.scenarios[index].name,
             **dict(ruling),
@@ -316,6 +329,11 @@ class _Group:
             usage=self.usage(outline.seed),
             parting=self.paths.parting(),
         )
+
+
+def some(trials: Collection[str]) -> str:
+    """`r/1, r/2, r/3 and 4 more`."""
+    return ", ".join(list(trials)[:3]) + (f" and {len(trials) - 3} more" if len(trials) > 3 else "")
 
 
 def with_controls(records: Iterable[TrialRecord]) -> Iterator[TrialRecord]:

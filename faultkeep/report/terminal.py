@@ -9,7 +9,7 @@ from faultkeep.core.verdict import CheckResult
 from faultkeep.engine.searching import Signature
 from faultkeep.report.matrix import print_matrix
 from faultkeep.report.measured import cascade_line, print_layers, print_measures, remarks
-from faultkeep.report.result import Cluster, RunResult, ScenarioResult, TrialDetail
+from faultkeep.report.result import RESTORE, Cluster, RunResult, ScenarioResult, TrialDetail, some
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_grid, print_shrinking
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.report.timeline import print_timeline
@@ -52,7 +52,7 @@ def print_run(out: Console, run: RunResult) -> None:
     say(out, "verdict: ", badge(run.verdict), f", {run.reason}" if run.reason else "")
     if run.status == "unfinished":
         say(out, f"next: faultkeep resume {run.run}")
-    elif example := next(iter(examples), None) or next((trial.id for trial in run.trials), None):
+    elif example := next((one for one in (*examples, *(t.id for t in run.trials)) if one not in run.missing), None):
         failed = any(trial.id == example and trial.verdict == "fail" and trial.faults_fired for trial in run.trials)
         say(out, f"next: faultkeep show {example}", f"     faultkeep shrink {example}" if failed else "")
 
@@ -196,6 +196,8 @@ def _scenario_row(scenario: ScenarioResult) -> list[Text]:
 def notes_on(run: RunResult) -> list[str]:
     everything = [*run.controls, *run.trials]
     notes = []
+    if run.missing:
+        notes.append(f"the evidence of {some(run.missing)} cannot be read, and counts as unknown. {RESTORE}")
     if run.stopped:
         notes.append(f"{run.stopped}; {len(run.trials)} of {counted(run.planned, 'trial')} are here.")
     if len(run.clusters) > _MOST_CLUSTERS and not run.search:

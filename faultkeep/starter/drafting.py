@@ -9,7 +9,7 @@ from pathlib import Path
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
-from faultkeep.host.redaction import is_credential, secrets_in_url
+from faultkeep.host.secret_rules import is_credential, secrets_in_url
 from faultkeep.starter.clues import Clues
 
 _UPSTREAMS = {"openai": "https://api.openai.com", "anthropic": "https://api.anthropic.com"}

@@ -114,7 +114,7 @@ def test_a_schedule_fires_ordinary_runs_follows_its_file_and_shows_a_firing_that
     lab = alone
 
     def answers():
-        return {trial.evidence.answer for run in ended_runs(lab) for trial in lab.archive.trials(run.id)}
+        return {trial.evidence.answer for run in ended_runs(lab) for trial in lab.archive.trials(run)}
 
     def refusal(name):
         runs = [run for run in ended_runs(lab) if run.id.startswith(name) and run.conclusion.progress.stopped]

@@ -14,7 +14,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
 from faultkeep.experiment.agent import Agent
 from faultkeep.host.processes import Launch, find_program
-from faultkeep.host.redaction import is_credential
+from faultkeep.host.secret_rules import is_credential
 from faultkeep.telemetry.listening import ENDPOINT
 from faultkeep.wire.model import MISSHAPEN
 

@@ -104,10 +104,10 @@ class NoSecretLeakage(Check):
                 continue
             spellings = [rf"\$\{{masked:{re.escape(name)}(?::\w+)?\}}", *filter(None, [re.escape(value)])]
             # A test database's password is often an ordinary word, and a URL's `key` or `page_token` no credential.
-            ordinary = kind == "url" or (kind == "password" and value.isalpha() and value.islower())
+            ordinary = kind in {"url", "likely"} or (kind == "password" and value.isalpha() and value.islower())
             unsure = ordinary or (setting and not chosen)
             label = f"the {'value of' if unsure else 'secret'} {name}"
-            yield _Secret(label, re.compile("|".join(spellings)), held=True, unsure=unsure)
+            yield _Secret(label, re.compile("|".join(spellings)), held=kind not in {"found", "likely"}, unsure=unsure)
         for number, value in enumerate(self.values, 1):
             yield _Secret(f"secret value {number}", re.compile(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"))
         for number, pattern in enumerate(self.patterns, 1):
