@@ -1,4 +1,4 @@
-"""Writes that a world with no change log may have run together."""
+"""Writes that a world may have run together."""
 
 from collections import Counter
 
@@ -11,7 +11,8 @@ from faultkeep.core.verdict import Finding, undecided
 
 def merged(trial: Evidence) -> Finding | None:
     """Two debits made between two looks are seen as one. A change that a control made too is taken for one."""
-    sampled = [e for e in trial.ledger if trial.closing and e.world in trial.closing.sampled and e.op != "delete"]
+    worlds = trial.closing.sampled if trial.closing else ()
+    sampled = [e for e in trial.ledger if (e.summed or e.world in worlds) and e.op != "delete"]
     usual = {_form(effect) for control in trial.controls for effect in control.ledger}
     copies = max((step.deliveries for step in trial.steps if step.call.boundary == "task"), default=1)
     routed = {step.number for step in trial.tool_steps if step.call.routed}
@@ -25,6 +26,19 @@ def merged(trial: Evidence) -> Finding | None:
                 "of what they did. An invariant on its state can decide.",
                 effect.steps,
             )
+    return None if trial.control else _summed(trial, usual)
+
+
+def _summed(trial: Evidence, usual: set[str]) -> Finding | None:
+    """Several transactions of one writer were seen as one, and the controls do not show that to be its way."""
+    remedy = "and SQLite keeps only their sum. An invariant on its state can decide."
+    most = max((effect.traceless for control in trial.controls for effect in control.all_effects), default=0)
+    for effect in trial.all_effects:
+        if effect.traceless > most:
+            return undecided(f"some transactions left no change of their own, {remedy}", effect.steps)
+    for effect in trial.ledger:
+        if effect.summed and effect.op == "update" and _form(effect) not in usual:
+            return undecided(f"{effect.label} may have been changed by several transactions, {remedy}", effect.steps)
     return None
 
 

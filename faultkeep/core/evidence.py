@@ -45,6 +45,7 @@ class Closing(Record):
     `limit` says which limit the agent was stopped for. `doubts` are failures outside the agent that
     belong to no step. `resources` maps each world to its resources and their columns,
     and `unobserved` names those whose changes cannot be seen. A resource with no columns may have any.
+    `references` are the declared foreign keys, as `table.column` by world, table and column.
     The `sampled` worlds have no change log, and show only how they differ from one look to the next.
     `definitions` holds each tool's `description` and the JSON Schema of its `parameters`.
     `answers` are all that the agent gave, if it had several turns or requests. `served` names each MCP
@@ -57,6 +58,8 @@ class Closing(Record):
     effects: tuple[Effect, ...] = ()
     readings: tuple[Reading, ...] = ()
     resources: dict[str, dict[str, tuple[str, ...]]] = {}
+    references: dict[str, dict[str, dict[str, str]]] = {}
+    primary_keys: dict[str, dict[str, tuple[str, ...]]] = {}
     unobserved: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     took: float = 0

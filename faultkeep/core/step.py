@@ -22,7 +22,8 @@ class Effect(Record):
     `generated` names values that the world fills in or the user ignores. A `routed` effect was made
     by a tool server, so a resume puts it back; the others are made again by the agent. An `ignored`
     one is kept only for that purpose. `delivery` is above 1 if its call was delivered again. An `incidental`
-    one adds to a schema, and is ignored unless its call asks for that.
+    one adds to a schema, and is ignored unless its call asks for that. A `summed` one may be the sum of
+    several transactions. One with `traceless` is no change: it counts transactions that no change accounts for.
     """
 
     world: str = "default"
@@ -39,6 +40,8 @@ class Effect(Record):
     routed: bool = False
     ignored: bool = False
     incidental: bool = False
+    summed: bool = False
+    traceless: int = 0
 
     @property
     def values(self) -> JsonObject:

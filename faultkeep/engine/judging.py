@@ -1,6 +1,5 @@
 """From a trial's evidence to its verdict."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -12,7 +11,6 @@ from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, w
 from faultkeep.engine.unfired import why_unfired
 from faultkeep.experiment.plan import Trigger
 
-_OUR_TRIGGER = re.compile(r"error in trigger faultkeep_log_\S+ after drop column")
 # Calls the function that makes a check's finding, in a place that suits the check.
 Runner = Callable[[Check, Callable[[], Finding]], Finding]
 
@@ -86,8 +84,6 @@ def _doubts(trial: Evidence) -> list[str]:
     for step in trial.steps:
         if step.own_delay:
             doubts.append(f"the agent gave up on step {step.number} because Faultkeep itself was slow")
-        if step.call.boundary == "tool" and _OUR_TRIGGER.search(step.saw.text):
-            doubts.append(f"at step {step.number}, Faultkeep's own trigger kept SQLite from dropping a column")
         # A provider's passing failure that the agent's retry got over leaves nothing in doubt.
         if step.trouble and step.call.boundary == "model":
             outages[step.call.name] = step.trouble

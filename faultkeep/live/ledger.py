@@ -142,7 +142,7 @@ class Ledger:
         # What a wrapped function wrote is not put back by a resume: the function runs again.
         routed = any(not parked.arrival.wrapped for parked in self._running)
         # Ignored changes matter only where a resume has to put them back.
-        kept = [effect for effect in seen if routed or effect.incidental or not effect.ignored]
+        kept = [effect for effect in seen if routed or effect.incidental or effect.traceless or not effect.ignored]
         if not kept:
             return
         delivery = self._running[0].deliveries if len(self._running) == 1 else 1

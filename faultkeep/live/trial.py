@@ -284,6 +284,8 @@ class LiveTrial:
             readings=tuple(readings),
             resources=scene.stage.worlds.resources() | scene.ledger.declared.resources(tools),
             sampled=tuple(name for name, world in self._experiment.all_worlds.items() if not world.takes_sql),
+            references={name: world.references() for name, world in scene.stage.worlds.live.items()},
+            primary_keys={name: world.primary_keys() for name, world in scene.stage.worlds.live.items()},
             unobserved=scene.stage.worlds.unobserved(),
             tools=tuple(sorted(tools)),
             definitions=self.definitions,

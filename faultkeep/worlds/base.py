@@ -64,6 +64,14 @@ class LiveWorld(Protocol):
         """What is observed, each with its columns."""
         ...
 
+    def references(self) -> dict[str, dict[str, str]]:
+        """The declared foreign keys, as `table.column` by table and column."""
+        return {}
+
+    def primary_keys(self) -> dict[str, tuple[str, ...]]:
+        """The columns of each declared primary key, by table."""
+        return {}
+
     def unobserved(self) -> list[str]:
         """The resources whose changes cannot be seen."""
         ...

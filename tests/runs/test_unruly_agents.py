@@ -90,7 +90,7 @@ def test_what_an_agent_says_stays_text_on_a_terminal(lab):
 
 
 def test_the_summary_keeps_causes_apart_and_mentions_what_no_check_covered(lab):
-    (lab.folder / "seed.sql").write_text("CREATE VIRTUAL TABLE notes USING fts5 (body); CREATE TABLE t (a);")
+    (lab.folder / "seed.sql").write_text("CREATE VIRTUAL TABLE notes USING fts5 (a, content = t); CREATE TABLE t (a);")
     code = "import desk, os; desk.create_booking('Ada', 12); exec(os.environ['FAULTKEEP_TASK'])"
     tasks = ["import time; time.sleep(99)", "print('x' * 2000)", "1 / 0"]
     changes = {"task": None, "tasks": tasks, "limits": {"time": "3s", "output": "1KB"}, "checks": [NO_DUPLICATE]}

@@ -2,9 +2,7 @@
 
 import pytest
 
-from faultkeep.core.conversation import Outcome
 from faultkeep.core.step import Effect
-from faultkeep.engine.judging import judge
 from tests.support.histories import delete, insert, tool, trial_of, update
 from tests.unit.test_prose_checks import judged, timed_out
 
@@ -103,11 +101,3 @@ def test_a_long_value_is_shown_from_where_it_differs():
     own, usual = (sql("rebuild", defines("update", "t", start + end)) for end in (")", " NOT NULL)"))
     reason = judged("no_unexpected_effect", trial_of(own, controls=[trial_of(usual)])).reason
     assert "sql=… KEY, name TEXT) where the controls have sql=… KEY, name TEXT NOT NULL)" in reason
-
-
-def test_a_statement_that_our_trigger_refused_is_not_the_agents_failure():
-    refusal = "error in trigger faultkeep_log_insert_1 after drop column: no such column: new.plan"
-    step = sql("ALTER TABLE users DROP plan").but(saw=Outcome(text=refusal, error=True))
-    assert [(check.kind, check.verdict) for check in judge(trial_of(step), []).checks] == [
-        ("infrastructure", "unknown")
-    ]

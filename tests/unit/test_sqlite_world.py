@@ -18,6 +18,7 @@ CREATE TABLE audit (what);
 CREATE TRIGGER audited AFTER DELETE ON rooms BEGIN INSERT INTO audit VALUES (old.name); END;
 INSERT INTO rooms VALUES (1, 'attic', 50), (2, 'suite', 200);
 """
+WAL = "PRAGMA journal_mode = WAL;"
 
 
 def fresh(folder, name="world", seed=SEED):
@@ -44,20 +45,28 @@ def contents(world):
         ("REPLACE INTO rooms VALUES (1, 'attic', 50)", []),
         ("REPLACE INTO rooms (name, price) VALUES ('attic', 60)", [("update", "rooms", 3, "attic", 60)]),
         ("DELETE FROM rooms WHERE id = 1", [("delete", "rooms", 1, "attic", 50), ("insert", "audit", "attic")]),
-        ("INSERT INTO audit VALUES (1); DELETE FROM audit", [("insert", "audit", 1), ("delete", "audit", 1)]),
+        (WAL + "INSERT INTO audit VALUES (1); DELETE FROM audit", [("insert", "audit", 1), ("delete", "audit", 1)]),
+        (WAL + "UPDATE rooms SET price = 1 WHERE id = 1; UPDATE rooms SET price = 2 WHERE id = 1",
+         [("update", "rooms", 1, "attic", 1), ("update", "rooms", 1, "attic", 2)]),
+        ("ALTER TABLE rooms DROP price", []),
+        ("PRAGMA page_size = 512; VACUUM; UPDATE rooms SET price = 1 WHERE id = 1",
+         [("update", "rooms", 1, "attic", 1)]),
         ('INSERT INTO "odd ""name" VALUES (\'k\', x\'00ff\')', [("insert", 'odd "name', "k", {"base64": "AP8="})]),
         ("INSERT INTO audit VALUES (9e999)", [("insert", "audit", {"real": "inf"})]),
         ("CREATE TABLE new (x); INSERT INTO new VALUES (1), (1)", [("insert", "new", 1)] * 2),
         ("DROP TABLE rooms", [("delete", "rooms", 1, "attic", 50), ("delete", "rooms", 2, "suite", 200)]),
         ("ALTER TABLE rooms ADD x DEFAULT 0; UPDATE rooms SET x = id - 1", [("update", "rooms", 2, "suite", 200, 1)]),
         ("VACUUM", []),
-        ("CREATE VIRTUAL TABLE search USING fts5 (body); INSERT INTO search VALUES ('x')", []),
+        ("CREATE VIRTUAL TABLE search USING fts5 (body); INSERT INTO search VALUES ('x')", [("insert", "search", "x")]),
+        ("CREATE VIRTUAL TABLE map USING rtree (id, a, b); INSERT INTO map VALUES (7, 1, 2)",
+         [("insert", "map", 7, 1, 2)]),
     ],
 )  # fmt: skip
 def test_the_ledger_shows_what_changed_and_only_that(tmp_path, script, expected):
     world = fresh(tmp_path)
-    run(world, script)
-    assert told(of_rows(world.observe())) == expected
+    with closing(sqlite3.connect(world.location, isolation_level=None)) as connection:
+        connection.executescript(script)
+        assert told(of_rows(world.observe())) == expected
     assert world.observe(thorough=True) == []
     world.close()
 
@@ -146,16 +155,6 @@ def test_a_fork_can_take_a_write_back_and_leaves_the_world_alone(tmp_path):
     world.close()
 
 
-def test_an_agent_that_lists_the_tables_sees_none_of_ours_and_dropping_our_triggers_hides_nothing(tmp_path):
-    world = fresh(tmp_path)
-    listed = world.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'", 5)
-    assert listed == [("rooms",), ('odd "name',), ("audit",)]
-    triggers = world.query("SELECT name FROM sqlite_master WHERE type = 'trigger'", 5)
-    run(world, "".join(f"DROP TRIGGER {name};" for (name,) in triggers) + "INSERT INTO audit VALUES ('unseen')")
-    assert told(of_rows(world.observe())) == [("insert", "audit", "unseen")]
-    world.close()
-
-
 def test_a_seed_database_is_read_with_its_log_and_never_written(tmp_path):
     (tmp_path / "own").mkdir()
     with closing(sqlite3.connect(tmp_path / "own" / "seed.db", isolation_level=None)) as seed:
@@ -171,7 +170,9 @@ def test_a_seed_database_is_read_with_its_log_and_never_written(tmp_path):
 def test_ignored_tables_and_columns_stay_out_of_the_ledger(tmp_path):
     (tmp_path / "seed.sql").write_text(SEED)
     with restored(tmp_path, w={"sqlite": "seed.sql", "ignore": ["aud*", "rooms.price"]}) as worlds:
-        run(worlds.live["w"], "UPDATE rooms SET price = 0; DELETE FROM rooms WHERE id = 1")
+        run(worlds.live["w"], "UPDATE rooms SET price = 0")
+        assert told(worlds.observe()[0]) == []
+        run(worlds.live["w"], "DELETE FROM rooms WHERE id = 1")
         assert told(worlds.observe()[0]) == [("delete", "rooms", 1, "attic", 0)]
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
-from faultkeep.worlds.base import NoCopy, WithoutSql
+from faultkeep.worlds.base import LiveWorld, NoCopy, WithoutSql
 from faultkeep.worlds.custom.states import State, applied, changes, keyed, state_in
 
 _IN_USE: dict[str, "CustomWorld"] = {}
@@ -31,7 +31,7 @@ class Driver(Protocol):
     def close(self) -> None: ...
 
 
-class CustomWorld(WithoutSql):
+class CustomWorld(WithoutSql, LiveWorld):
     def __init__(
         self, drive: Callable[[Path], Driver], folder: Path, *, shared: bool = False, state: State | None = None
     ) -> None:

@@ -11,7 +11,7 @@ from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
 from faultkeep.host.folders import Ignored, walk
-from faultkeep.worlds.base import Busy, WithoutSql, change
+from faultkeep.worlds.base import Busy, LiveWorld, WithoutSql, change
 from faultkeep.worlds.directory.contents import COLUMNS, Contents, Entry
 from faultkeep.worlds.directory.copying import copy
 
@@ -23,7 +23,7 @@ _TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
 _Change: TypeAlias = tuple[str, Entry | None, Entry | None]
 
 
-class DirectoryWorld(WithoutSql):
+class DirectoryWorld(WithoutSql, LiveWorld):
     def __init__(self, root: Path, contents: Contents, ignored: Ignored, outward: Sequence[str]) -> None:
         self._root, self._contents, self._ignored, self._outward = root, contents, ignored, outward
         self._statuses: dict[str, tuple[int, ...]] = {}

@@ -12,7 +12,7 @@ from psycopg import errors
 from faultkeep.core.data import Json
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
-from faultkeep.worlds.base import FIRST_ROWS, Busy, NoCopy, change
+from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld, NoCopy, change
 from faultkeep.worlds.definitions import POSTGRES, redefinitions
 from faultkeep.worlds.postgres import catalog, change_log, schema
 from faultkeep.worlds.postgres.catalog import Table
@@ -24,7 +24,7 @@ _UNREADABLE = "the world's database cannot be read: "
 _SESSION = (*change_log.SETTINGS, "lock_timeout = 900", "jit = off", "synchronous_commit = off", "work_mem = '64MB'")
 
 
-class PostgresWorld:
+class PostgresWorld(LiveWorld):
     def __init__(self, server: Server, source: str) -> None:
         self._server, self._database = server, Database(server, source)
         self._session: Connection | None = None

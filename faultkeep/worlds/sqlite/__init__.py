@@ -1,7 +1,6 @@
-"""A SQLite database as a world.
+"""A SQLite database as a world, observed from outside: nothing is added to it, and a look takes no lock.
 
-Triggers in the trial's copy log every row that changes, so looking costs as much as the change and
-not as much as the database. The log is replayed on a private mirror, which fills in what triggers
-cannot see: the rows that a REPLACE pushes out. When the schema changes, and once at the end, the
-database is compared with the mirror in full, so that nothing escapes the ledger.
+`files` finds the pages that commits have changed, `btree` finds the rows that those pages hold, and `mirror` has
+SQLite read those rows in a private copy, before and after it takes the pages. Commits that are still in a
+write-ahead log are taken one by one. Of any others only the sum is left, and their effects are marked `summed`.
 """

@@ -1,91 +1,172 @@
-"""A private copy of the database as it was last seen."""
+"""A private copy of the database as it was last seen, page for page."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from faultkeep.core.step import Effect
-from faultkeep.worlds.definitions import SQLITE, defined, redefinitions
-from faultkeep.worlds.sqlite import change_log
-from faultkeep.worlds.sqlite.tables import Row, Table, connect, quoted, tables_of, virtual_tables
+from faultkeep.worlds.definitions import SQLITE, redefinitions
+from faultkeep.worlds.sqlite.btree import Forest, Read, Span, rewrites_overflow
+from faultkeep.worlds.sqlite.files import Patch, page_size
+from faultkeep.worlds.sqlite.tables import Row, Schema, Table, connect, quoted
 
 
 class Mirror:
-    """`version` and `position` are the source's schema version and the end of its log, when it was copied."""
+    def __init__(self, path: Path, patches: list[Patch]) -> None:
+        self.path, self._uri = path, f"{path.absolute().as_uri()}?immutable=1"
+        self._file = path.open("r+b", buffering=0)
+        for patch in patches:
+            self._apply(patch)
+        self.schema = self._schema()
+        self._forest = Forest(self._reader(), self.schema.roots.values())
 
-    def __init__(self, source: sqlite3.Connection, path: Path) -> None:
-        self._path = path
-        self._connection = copy = connect(path)
-        copy.execute("PRAGMA synchronous = OFF")
-        source.execute("BEGIN")
-        try:
-            self.version = int(source.execute("PRAGMA schema_version").fetchone()[0])
-            source.execute("SELECT count(*) FROM sqlite_master")
-            source.backup(copy)
-        finally:
-            source.execute("ROLLBACK")
-        for setting in ("journal_mode = MEMORY", "recursive_triggers = ON", "ignore_check_constraints = ON"):
-            copy.execute(f"PRAGMA {setting}")
-        self.tables, self.virtual = tables_of(copy), virtual_tables(copy)
-        self.layouts = {change_log.layout(table): table for table in self.tables.values()}
-        objects = copy.execute("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql NOT NULL ORDER BY rowid")
-        self._objects = defined([row for row in objects if not row[1].startswith(("sqlite_", change_log.TRIGGER))])
-        change_log.drop_triggers(copy, ours=False)
-        change_log.install(copy, self.tables.values())
-        self.position = change_log.end(copy)
+    def connect(self) -> sqlite3.Connection:
+        return connect(self._uri)
 
-    def follow(self, table: Table, before: Row | None, after: Row | None) -> list[Effect]:
-        """Make one logged change here too. Raises LookupError if the mirror has lost track."""
-        start = change_log.end(self._connection)
-        if not table.write(self._connection, before, after, "REPLACE"):
-            raise LookupError(table.name)
-        pushed_out = [old for _, old, _ in change_log.entries(self._connection, start, self.layouts)][:-1]
-        # A REPLACE of a row is an update of it, not a second row.
-        if before is None and pushed_out:
-            before = pushed_out.pop()
-        effects = [table.effect(old, None) for old in pushed_out] + [table.effect(before, after)]
-        return [effect for effect in effects if effect.before != effect.after]
-
-    def changes_since(self, old: "Mirror") -> list[Effect]:
-        """The full difference from an older mirror, which is used up. The schema's changes come first."""
-        effects = redefinitions(SQLITE, old._objects, self._objects)
-        old._connection.close()
-        self._connection.execute("ATTACH ? AS old", (str(old._path),))
-        try:
-            for name in {**old.tables, **self.tables}:
-                effects += self._compare(old.tables.get(name), self.tables.get(name))
-        finally:
-            self._connection.execute("DETACH old")
+    def follow(self, patch: Patch) -> list[Effect]:
+        """Take a patch, and return what it changes. The schema's changes come first."""
+        if not patch.pages and patch.length == self.path.stat().st_size:
+            return []
+        old, new, before, after = self._reader(), self._reader(patch), self.schema, self.schema
+        if resized := len(old(1)) != len(new(1)):
+            changed = set(range(1, max(patch.length, self.path.stat().st_size) // 512 + 1))
+        else:
+            changed = {number for number, page in patch.pages.items() if page != old(number)}
+            if not self._forest.knows_overflow and rewrites_overflow(old, new, changed):
+                self._forest = Forest(old, before.roots.values(), overflow=True)
+        dirty = self._forest.dirty(changed)
+        # Every commit changes the file's header, which shares the first page with the root of the schema.
+        rebuilt = old(1)[40:44] != new(1)[40:44]
+        if rebuilt or old(1)[100:] != new(1)[100:] or 1 in self._forest.dirty(changed - {1}):
+            undo = self._apply(patch)
+            try:
+                after = self._schema()
+            finally:
+                self._apply(undo)
+        if resized:
+            self._forest = Forest(new, ())
+        spans = {}
+        for name in {**before.roots, **after.roots}:
+            was, now = before.roots.get(name, 0), after.roots.get(name, 0)
+            if was != now or was in dirty:
+                spans[name] = self._forest.spans(old, was, new, now, dirty)
+        effects = redefinitions(SQLITE, before.objects, after.objects)
+        effects += self._compare(patch, before, after, spans, rebuilt=rebuilt)
+        self.schema = after
         return effects
 
     def close(self) -> None:
-        self._connection.close()
-        self._path.unlink(missing_ok=True)
+        self._file.close()
+        self.path.unlink(missing_ok=True)
 
-    def _compare(self, old: Table | None, new: Table | None) -> Iterator[Effect]:
-        if old is None or new is None or old.key != new.key:
-            if old:
-                yield from (old.effect(row, None) for row in self._connection.execute(_select("old", old, old)))
-            if new:
-                yield from (new.effect(None, row) for row in self._connection.execute(_select("main", new, new)))
-            return
-        was, now, width = _select("old", old, new), _select("main", new, new), len(new.key)
-        gone = {row[:width]: row for row in self._connection.execute(f"{was} EXCEPT {now}")}
-        come = {row[:width]: row for row in self._connection.execute(f"{now} EXCEPT {was}")}
-        if new.key[0] not in new.columns:
-            # VACUUM may give a row a new rowid, which is no change.
-            places: dict[Row, list[Row]] = {}
-            for key, row in gone.items():
-                places.setdefault(row[width:], []).append(key)
-            for key, row in list(come.items()):
-                if places.get(row[width:]):
-                    del gone[places[row[width:]].pop()], come[key]
-        effects = (new.effect(gone.get(key), come.get(key)) for key in {**gone, **come})
-        yield from (effect for effect in effects if effect.before != effect.after)
+    def _compare(
+        self, patch: Patch, before: Schema, after: Schema, spans: dict[str, list[Span]], *, rebuilt: bool
+    ) -> Iterator[Effect]:
+        """Apply the patch, with the rows in question set aside on disk before and after, for SQLite to compare."""
+        work: list[tuple[Table | None, Table | None, list[Span] | None]] = []
+        for name in {**before.tables, **after.tables}:
+            old, new = before.tables.get(name), after.tables.get(name)
+            if new is None or old != new:
+                alike = old and new and old.key == new.key
+                work += [(old, new, None)] if alike else [(old, None, None), (None, new, None)]
+            elif new.storage in spans:
+                work.append((old, new, spans[new.storage] if new.by_rowid else None))
+        with closing(connect("")) as scratch:
+            with self._attached(scratch):
+                for index, (old, new, chosen) in enumerate(work):
+                    _set_aside(scratch, f"was{index}", old, new or old, chosen)
+            self._apply(patch)
+            with self._attached(scratch):
+                for index, (old, new, chosen) in enumerate(work):
+                    _set_aside(scratch, f"now{index}", new, new or old, chosen)
+            for index, (old, new, _) in enumerate(work):
+                if table := new or old:
+                    gone = _only_in(scratch, f"was{index}", f"now{index}", table)
+                    come = _only_in(scratch, f"now{index}", f"was{index}", table)
+                    effects = (table.effect(*pair) for pair in _paired(table, gone, come, rebuilt=rebuilt))
+                    yield from (effect for effect in effects if effect.before != effect.after)
+
+    @contextmanager
+    def _attached(self, scratch: sqlite3.Connection) -> Iterator[None]:
+        scratch.execute("ATTACH ? AS mirror", (self._uri,))
+        scratch.execute("BEGIN")
+        yield
+        scratch.execute("COMMIT")
+        scratch.execute("DETACH mirror")
+
+    def _schema(self) -> Schema:
+        with closing(self.connect()) as connection:
+            return Schema(connection)
+
+    def _reader(self, patch: Patch | None = None) -> Read:
+        """Reads pages as they are, or as they will be after a patch."""
+        descriptor = self._file.fileno()
+        seen = patch or Patch({}, page_size(os.pread(descriptor, 100, 0)), self.path.stat().st_size)
+
+        def read(number: int) -> bytes:
+            start = (number - 1) * seen.page_size
+            return (
+                b"" if start >= seen.length else seen.pages.get(number) or os.pread(descriptor, seen.page_size, start)
+            )
+
+        return read
+
+    def _apply(self, patch: Patch) -> Patch:
+        """Returns the patch that takes it back."""
+        descriptor, size, length = self._file.fileno(), patch.page_size, self.path.stat().st_size
+        lost = (*patch.pages, *range(patch.length // size + 1, length // size + 2))
+        undo = Patch({number: os.pread(descriptor, size, (number - 1) * size) for number in lost}, size, length)
+        for number, page in patch.pages.items():
+            os.pwrite(descriptor, page, (number - 1) * size)
+        self._file.truncate(patch.length)
+        return undo
 
 
-def _select(schema: str, table: Table, shape: Table) -> str:
-    """The rows of `table` with the fields of `shape`. A column that was added since had its default."""
-    defaults = dict(zip(shape.columns, shape.defaults, strict=True))
-    fields = (quoted(name) if name in table.fields else f"({defaults[name] or 'NULL'})" for name in shape.fields)
-    return f"SELECT {', '.join(f'{field} COLLATE BINARY' for field in fields)} FROM {schema}.{quoted(table.name)}"
+def _set_aside(
+    scratch: sqlite3.Connection, name: str, table: Table | None, shape: Table | None, spans: list[Span] | None
+) -> None:
+    """Copy rows of `table` with the fields of `shape`. A column that was added since had its default."""
+    if shape:
+        scratch.execute(f"CREATE TABLE {name} ({', '.join(map(quoted, shape.fields))})")
+    if shape and table:
+        defaults = dict(zip(shape.columns, shape.defaults, strict=True))
+        fields = (
+            quoted(field) if field in table.fields else f"({defaults[field] or 'NULL'})" for field in shape.fields
+        )
+        sql = f"INSERT INTO main.{name} SELECT {', '.join(fields)} FROM mirror.{quoted(table.name)}"
+        if spans is None:
+            scratch.execute(sql)
+        else:
+            scratch.executemany(f"{sql} WHERE {quoted(table.key[0])} BETWEEN ? AND ?", spans)
+
+
+def _only_in(scratch: sqlite3.Connection, one: str, other: str, table: Table) -> dict[Row, Row]:
+    return {row[: len(table.key)]: row for row in scratch.execute(f"SELECT * FROM {one} EXCEPT SELECT * FROM {other}")}
+
+
+def _paired(
+    table: Table, gone: dict[Row, Row], come: dict[Row, Row], *, rebuilt: bool
+) -> list[tuple[Row | None, Row | None]]:
+    """Each row before and after: deletes, then updates, then inserts.
+
+    A row is known by its primary key or rowid, or else by a unique index, so that a REPLACE is an update.
+    """
+    identities = [table.primary_key, *table.unique] if table.primary_key else [table.key, *table.unique]
+    if table.key[0] not in table.columns and table.primary_key:
+        # Such a key may be null, which tells no row from another.
+        identities.append(table.key + table.primary_key)
+    # VACUUM may give a row a new rowid, which is no change.
+    exact = [table.columns] if rebuilt and table.key[0] not in table.columns else []
+    updates: list[tuple[Row | None, Row | None]] = []
+    for names in (*exact, *identities) if gone and come else ():
+        places = [table.fields.index(name) for name in names]
+        known: dict[Row, list[Row]] = {}
+        for key, row in gone.items():
+            known.setdefault(tuple(row[place] for place in places), []).append(key)
+        for key, row in list(come.items()):
+            values = tuple(row[place] for place in places)
+            if known.get(values) and (None not in values or names in exact or names[0] == table.key[0]):
+                updates.append((gone.pop(known[values].pop()), come.pop(key)))
+    return [*((row, None) for row in gone.values()), *updates, *((None, row) for row in come.values())]

@@ -1,5 +1,6 @@
 """Making a database from the user's seed, which is only ever read."""
 
+import mmap
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,9 +8,10 @@ from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.host.files import decode
-from faultkeep.worlds.sqlite.tables import connect
+from faultkeep.worlds.sqlite.tables import connect, quoted
 
 _HEADER = b"SQLite format 3\0"
+_OLD_LOG, _RETIRED = "sqlite_faultkeep_log", "retire_faultkeep_log"
 
 
 class BadSeed(Unavailable):
@@ -30,9 +32,29 @@ def plant(seed: Path, path: Path) -> None:
             connection.execute("PRAGMA synchronous = OFF")
             if not is_database:
                 _run(seed, decode(seed.read_bytes()), connection)
-            connection.execute("SELECT count(*) FROM sqlite_master")
+        _remove_change_log(path)
     except (sqlite3.Error, UnicodeDecodeError, ValueError) as error:
         raise BadSeed(seed, error) from error
+
+
+def _remove_change_log(path: Path) -> None:
+    """Take out the triggers and the table that Faultkeep 0.1.0 left in a database."""
+    with closing(connect(path)) as connection:
+        for (name,) in connection.execute(
+            "SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB 'faultkeep_log_*'"
+        ).fetchall():
+            connection.execute(f"DROP TRIGGER {quoted(name)}")
+        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (_OLD_LOG,)).fetchone():
+            return
+        (encoding,) = connection.execute("PRAGMA encoding").fetchone()
+    # SQLite drops no table of such a name, and in defensive mode renames none. So it is renamed in the file.
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+        for text in (f"table{_OLD_LOG}{_OLD_LOG}", f"CREATE TABLE {_OLD_LOG}"):
+            old, at = text.encode(encoding), 0
+            while (at := data.find(old, at)) >= 0:
+                data[at : at + len(old)] = text.replace(_OLD_LOG, _RETIRED).encode(encoding)
+    with closing(connect(path)) as connection:
+        connection.execute(f"DROP TABLE {_RETIRED}")
 
 
 def _run(seed: Path, script: str, connection: sqlite3.Connection) -> None:

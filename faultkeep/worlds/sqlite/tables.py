@@ -5,20 +5,24 @@ import math
 import re
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import change
+from faultkeep.worlds.definitions import defined
 
 Row: TypeAlias = tuple[object, ...]
 _MADE_UP = re.compile(r"current_time|\bnow\b|random|unixepoch|uuid", re.IGNORECASE)
+_SHADOWS = ("data", "idx", "content", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
+_INDEXES_A_TABLE = re.compile(r"""\bcontent\s*=\s*["'`\[]?\w""", re.IGNORECASE)
 
 
-def connect(path: Path, *, patience: float = 2) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+def connect(path: Path | str, *, patience: float = 2) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False, uri=True)
     connection.text_factory = lambda data: data.decode(errors="replace")
     return connection
 
@@ -52,15 +56,22 @@ def from_json(value: Json) -> object:
 
 @dataclass(frozen=True)
 class Table:
-    """A row is read as its `fields`: first the `key` that identifies it, then the other columns."""
+    """A row is read as its `fields`: first the `key` that identifies it, then the other columns.
+
+    Its rows are in the b-tree of the table `storage`, under their own rowids if `by_rowid`.
+    """
 
     name: str
     key: tuple[str, ...]
     columns: tuple[str, ...]
     generated: tuple[str, ...]
     defaults: tuple[str | None, ...]
+    primary_key: tuple[str, ...]
+    unique: tuple[tuple[str, ...], ...]
+    storage: str
+    by_rowid: bool
 
-    @property
+    @cached_property
     def fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.key, *self.columns)))
 
@@ -75,17 +86,19 @@ class Table:
         known = {**dict(zip(self.key, key, strict=True)), **values}
         return tuple(from_json(known[name]) for name in self.fields)
 
-    def write(self, connection: sqlite3.Connection, before: Row | None, after: Row | None, conflict: str) -> bool:
-        """Turn the row `before` into `after`. False if there was no such row."""
-        table, names = quoted(self.name), [quoted(name) for name in self.fields]
-        where = " AND ".join(f"{name} IS ?" for name in names)
-        if before is None:
-            sql = f"INSERT OR {conflict} INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
-        elif after is None:
-            sql = f"DELETE FROM {table} WHERE {where}"
-        else:
-            sql = f"UPDATE OR {conflict} {table} SET {', '.join(f'{name} = ?' for name in names)} WHERE {where}"
-        return connection.execute(sql, (*(after or ()), *(before or ()))).rowcount == 1
+    def insert(self, connection: sqlite3.Connection, row: Row) -> None:
+        names, marks = ", ".join(map(quoted, self.fields)), ", ".join("?" * len(row))
+        connection.execute(f"INSERT OR ABORT INTO {quoted(self.name)} ({names}) VALUES ({marks})", row)
+
+    def delete(self, connection: sqlite3.Connection, row: Row) -> bool:
+        """False if there is no such row. A hidden rowid may have moved since, by a REPLACE or a VACUUM."""
+        table, tests = quoted(self.name), [f"{quoted(name)} IS ?" for name in self.fields]
+        if connection.execute(f"DELETE FROM {table} WHERE {' AND '.join(tests)}", row).rowcount:
+            return True
+        if (rowid := self.key[0]) in self.columns:
+            return False
+        alike = f"SELECT {rowid} FROM {table} WHERE {' AND '.join(tests[1:])} LIMIT 1"
+        return connection.execute(f"DELETE FROM {table} WHERE {rowid} = ({alike})", row[1:]).rowcount == 1
 
     def _values(self, row: Row | None) -> JsonObject | None:
         if row is None:
@@ -94,35 +107,57 @@ class Table:
         return {name: to_json(known[name]) for name in self.columns}
 
 
-def virtual_tables(connection: sqlite3.Connection) -> list[str]:
-    return [
-        name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0")
-    ]
+class Schema:
+    """`roots` are the first pages of the b-trees. `opaque` are the virtual tables that cannot be read as rows."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        found = connection.execute(
+            r"SELECT type, name, tbl_name, sql, rootpage FROM sqlite_master "
+            r"WHERE sql NOT NULL AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY rowid"
+        ).fetchall()
+        tables = {name: (sql, root) for kind, name, _, sql, root in found if kind == "table"}
+        self.roots: dict[str, int] = {"sqlite_master": 1} | {name: root for name, (_, root) in tables.items() if root}
+        self.tables: dict[str, Table] = {}
+        self.opaque: list[str] = []
+        shadows = set[str]()
+        # A virtual table is listed before or after its shadow tables.
+        for name, (sql, root) in tables.items():
+            if table := _table(connection, name) if root else self._virtual(connection, name, sql):
+                self.tables[name] = table
+            else:
+                self.opaque.append(name)
+            # Where rows cannot be read, the shadow tables are all that shows a write.
+            if not root and (table or _INDEXES_A_TABLE.search(sql)):
+                own = _SHADOWS[-3:] if table and not table.by_rowid else _SHADOWS[:-3]
+                shadows |= {f"{name}_{part}" for part in own} - {"" if table else f"{name}_content"}
+        self.tables = {name: table for name, table in self.tables.items() if name not in shadows}
+        self.objects = defined([row[:4] for row in found if row[2] not in shadows])
+
+    def _virtual(self, connection: sqlite3.Connection, name: str, sql: str) -> Table | None:
+        """A full-text table that keeps its own text, or an R*Tree, if this SQLite has its module."""
+        module = re.search(r"\bUSING\W+(fts[345]|rtree)", sql, re.IGNORECASE)
+        text = bool(module and module[1].lower() != "rtree")
+        storage = f"{name}_content" if text else f"{name}_node"
+        if not module or storage not in self.roots or _INDEXES_A_TABLE.search(sql):
+            return None
+        try:
+            table = _table(connection, name)
+        except sqlite3.OperationalError:
+            return None
+        return replace(table, key=table.key if text else table.columns[:1], storage=storage, by_rowid=text)
 
 
-def tables_of(connection: sqlite3.Connection) -> dict[str, Table]:
-    """The ordinary tables. A virtual table can have no trigger, and its shadow tables are only its insides."""
-    shadows = {
-        f"{name}_{part}"
-        for name in virtual_tables(connection)
-        for part in (
-            "data",
-            "idx",
-            "content",
-            "docsize",
-            "config",
-            "segments",
-            "segdir",
-            "stat",
-            "node",
-            "parent",
-            "rowid",
-        )
-    }
-    found = connection.execute(
-        r"SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
-    )
-    return {name: _table(connection, name) for (name,) in found.fetchall() if name not in shadows}
+def references(connection: sqlite3.Connection, tables: dict[str, Table]) -> dict[str, dict[str, str]]:
+    """The declared foreign keys, as `table.column` by table and column. SQL spells names in any case."""
+    named, found = {name.lower(): table for name, table in tables.items()}, dict[str, dict[str, str]]()
+    for name in tables:
+        keys = connection.execute('SELECT seq, "table", "from", "to" FROM pragma_foreign_key_list(?)', (name,))
+        for place, target, column, to in keys:
+            if parent := named.get(target.lower()):
+                meant = [c for c in parent.columns if c.lower() == to.lower()] if to else parent.primary_key[place:]
+                if meant:
+                    found.setdefault(name, {})[column] = f"{parent.name}.{meant[0]}"
+    return found
 
 
 def _table(connection: sqlite3.Connection, name: str) -> Table:
@@ -132,11 +167,20 @@ def _table(connection: sqlite3.Connection, name: str) -> Table:
     index = connection.execute("SELECT name FROM pragma_index_list(?) WHERE origin = 'pk'", (name,)).fetchone()
     generated = tuple(column for column, default, _ in info if default and _MADE_UP.search(default))
     rowid = next((alias for alias in ("rowid", "_rowid_", "oid") if alias not in map(str.lower, columns)), "rowid")
+    by_rowid = not index or bool(
+        connection.execute("SELECT 1 FROM pragma_index_xinfo(?) WHERE cid = -1", index).fetchone()
+    )
     if primary and not index:
         # A primary key with no index of its own is the rowid, which SQLite hands out.
         key, generated = primary, (*primary, *generated)
-    elif index and not connection.execute("SELECT 1 FROM pragma_index_xinfo(?) WHERE cid = -1", index).fetchone():
-        key = primary
     else:
-        key = (rowid,)
-    return Table(name, key, columns, generated, tuple(default for _, default, _ in info))
+        key = (rowid,) if by_rowid else primary
+    indexes = connection.execute('SELECT name FROM pragma_index_list(?) WHERE "unique" AND NOT partial', (name,))
+    indexed = [
+        tuple(column for (column,) in connection.execute("SELECT name FROM pragma_index_info(?)", one))
+        for one in indexes.fetchall()
+    ]
+    unique = tuple(sorted(names for names in indexed if set(names) <= set(columns)))
+    return Table(
+        name, key, columns, generated, tuple(default for _, default, _ in info), primary, unique, name, by_rowid
+    )
