@@ -25,7 +25,7 @@ def _ignore(value: object) -> object:
 
 def _dsn(value: str) -> str:
     # In any other spelling a password would not be recognised, and so would reach the history.
-    if not re.fullmatch(r"\$\{[^{}]+\}[^@\s]*|postgres(ql)?://([^@/?#\[\]\s]*@)?[^@#\s]*", value):
+    if not re.fullmatch(r"\$\{[^{}]+\}[^@\s]*|postgres(ql)?(\+\w+)?://([^@/?#\[\]\s]*@)?[^@#\s]*", value):
         raise ValueError(
             "expected a URL such as postgresql://USER:PASSWORD@localhost/TEMPLATE, with special characters "
             "percent-encoded; or ${env.NAME}."

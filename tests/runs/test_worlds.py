@@ -166,12 +166,12 @@ def test_the_database_at_a_fixed_place_is_back_after_an_interrupted_run(lab, blo
         before = list(real.iterdump())
         agent = {"command": ["sh", "-c", "test -e started || { touch started; sleep 600; }"]}
         experiment = booking(agent=agent, world={"sqlite": "seed.sql", "at": "app.db"}, trials=1)
-        command = lab.start("run", lab.write(experiment), "--id", "fixed")
+        command = lab.start("run", lab.write(experiment), "--id", lab.mark)
         until((lab.folder / "started").exists)
         assert list(real.iterdump()) != before
         command.signal(getattr(signal, blow))
         assert "app.db.faultkeep/original" in command.finish().err
         if then:
-            assert "as it was before" in lab.cli(then, "fixed").err
+            assert "as it was before" in lab.cli(then, lab.mark).err
         assert list(real.iterdump()) == before
     assert not (lab.folder / "app.db.faultkeep" / "original").exists()

@@ -1,14 +1,17 @@
+import subprocess
+import sys
 import zipfile
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from random import Random
 
 import psycopg
 import pytest
+import sqlalchemy
 
 from faultkeep.core.errors import BadFile, Diverged, Unavailable
 from faultkeep.loader.loading import load
 from faultkeep.worlds.base import Busy, NoCopy
-from faultkeep.worlds.postgres.server import Server
+from faultkeep.worlds.postgres.server import Database, Server
 from faultkeep.worlds.postgres.world import PostgresWorld
 from tests.support.experiments import booking
 from tests.support.lab import findings, until
@@ -52,6 +55,10 @@ def template(postgres):
     return postgres.template(SEED)
 
 
+def as_role(dsn, role):
+    return dsn.replace("//tester:", f"//{role}:")
+
+
 @pytest.fixture
 def fresh(template):
     with ExitStack() as stack:
@@ -88,10 +95,13 @@ def contents(world):
          "ALTER TABLE audit ENABLE TRIGGER USER",
          [("insert", "audit", "x")]),
         ("VACUUM FULL", []),
+        ("INSERT INTO audit VALUES ('a'), ('a'), (repeat('é\n', 9000))",
+         [*[("insert", "audit", "a")] * 2, ("insert", "audit", "é\n" * 9000)]),
     ],
 )  # fmt: skip
-def test_the_ledger_shows_what_changed_and_only_that(template, tmp_path, script, expected):
-    with restored(tmp_path, db={"postgres": template}) as worlds:
+@pytest.mark.parametrize("role", ["tester", "boss"])
+def test_the_ledger_shows_what_changed_and_only_that(template, tmp_path, script, expected, role):
+    with restored(tmp_path, db={"postgres": as_role(template, role)}) as worlds:
         run(worlds.live["db"].location, script)
         assert told(of_rows(worlds.observe()[0])) == expected
         assert worlds.observe(thorough=True) == ([], True)
@@ -145,6 +155,17 @@ def test_a_column_that_is_computed_when_read_makes_no_phantom_change(postgres, f
     assert other.observe(thorough=True) == effects
 
 
+def test_declared_keys_are_known_and_follow_the_schema(fresh):
+    world = fresh()
+    assert (world.references(), world.primary_keys()) == (
+        {"stays": {"room": "rooms.id"}},
+        {"rooms": ("id",), "stays": ("id",)},
+    )
+    run(world.location, "ALTER TABLE events ADD UNIQUE (n); ALTER TABLE audit ADD event int REFERENCES events (n)")
+    world.observe()
+    assert world.references()["audit"] == {"event": "events.n"}
+
+
 def test_a_transaction_that_commits_late_is_seen_when_it_does(fresh):
     world = fresh()
     with psycopg.connect(world.location) as slow:
@@ -163,6 +184,18 @@ def test_a_look_that_meets_a_lock_loses_nothing(fresh):
         with pytest.raises(Busy):
             world.observe()
     assert told(of_rows(world.observe())) == [("insert", "audit", "a"), ("insert", "new", 1)]
+
+
+@pytest.mark.parametrize("role", ["tester", "boss"])
+def test_what_is_written_while_our_session_is_gone_is_still_seen(postgres, fresh, template, role):
+    world = fresh(as_role(template, role))
+    sessions = f"FROM pg_stat_activity WHERE datname = '{world.name}' AND application_name = 'faultkeep'"
+    postgres.run(f"SELECT pg_terminate_backend(pid) {sessions}")
+    until(lambda: not postgres.run(f"SELECT 1 {sessions}"))
+    run(world.location, "INSERT INTO audit VALUES ('a')")
+    with pytest.raises(Unavailable):
+        world.observe()
+    assert told(world.observe()) == [("insert", "audit", "a")]
 
 
 STATEMENTS = [
@@ -202,9 +235,9 @@ def test_what_cannot_be_redone_is_refused_and_changes_nothing(fresh):
         other.redo(world.observe())
 
 
-@pytest.mark.parametrize("in_use", [False, True])
-def test_a_fork_can_take_a_write_back_and_leaves_the_world_alone(fresh, tmp_path, in_use):
-    world = fresh()
+@pytest.mark.parametrize(("in_use", "role"), [(False, "tester"), (False, "boss"), (True, "tester")])
+def test_a_fork_can_take_a_write_back_and_leaves_the_world_alone(fresh, template, tmp_path, in_use, role):
+    world = fresh(as_role(template, role))
     run(world.location, "INSERT INTO rooms (name) VALUES ('cellar')")
     world.observe()
     before = contents(world)
@@ -214,6 +247,124 @@ def test_a_fork_can_take_a_write_back_and_leaves_the_world_alone(fresh, tmp_path
     with closing(fork):
         assert contents(fork) == before != contents(world)
         assert fork.observe() == world.observe() == []
+    run(world.location, "INSERT INTO audit VALUES ('a'); DELETE FROM audit WHERE what = 'a'")
+    assert told(world.observe()) == [("insert", "audit", "a"), ("delete", "audit", "a")]
+
+
+OWN = "NOT IN ('pg_catalog', 'information_schema')"
+LISTINGS = [
+    f"SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema {OWN}",
+    f"SELECT table_name, column_name FROM information_schema.columns WHERE table_schema {OWN}",
+    "SELECT schema_name FROM information_schema.schemata",
+    "SELECT relnamespace::regnamespace::text, relname FROM pg_class",
+    "SELECT proname FROM pg_proc WHERE pronamespace = 'public'::regnamespace",
+]
+HIDDEN_BY_A_SUPERUSER = [
+    "SELECT trigger_name FROM information_schema.triggers",
+    "SELECT tgname FROM pg_trigger WHERE NOT tgisinternal",
+    f"SELECT routine_name FROM information_schema.routines WHERE routine_schema {OWN}",
+]
+WORK = [
+    "INSERT INTO rooms (name) VALUES ('a'), ('b') RETURNING *",
+    "SELECT lastval()",
+    "UPDATE rooms SET price = 1",
+    "ALTER TABLE rooms DROP price, ALTER name TYPE varchar(9)",
+    "BEGIN; DELETE FROM stays; ALTER TABLE stays RENAME TO visits; TRUNCATE rooms CASCADE; COMMIT",
+    "SELECT name FROM pg_cursors",
+    "DROP TABLE visits",
+    "DROP SCHEMA public CASCADE",
+]
+
+
+@pytest.mark.parametrize("role", ["tester", "boss"])
+def test_an_agent_sees_what_it_would_in_a_database_that_is_not_observed(postgres, fresh, template, role):
+    def seen(dsn):
+        found = []
+        if role == "boss":
+            dump = subprocess.run(["pg_dump", dsn], check=True, capture_output=True, text=True).stdout
+            found += [line for line in dump.splitlines() if "restrict " not in line]
+        with psycopg.connect(dsn, autocommit=True) as connection:
+            connection.add_notice_handler(lambda notice: found.append((notice.message_primary, notice.message_detail)))
+            for sql in [*LISTINGS, *HIDDEN_BY_A_SUPERUSER * (role == "boss"), *WORK]:
+                cursor = connection.execute(sql)
+                found.append((cursor.statusmessage, cursor.description and sorted(cursor.fetchall())))
+        return found
+
+    with unobserved_copy(as_role(template, role)) as plain:
+        assert seen(fresh(as_role(template, role)).location) == seen(plain)
+
+
+@contextmanager
+def unobserved_copy(dsn):
+    server = Server(dsn)
+    database = Database(server, server.template)
+    try:
+        yield server.dsn(database.name)
+    finally:
+        database.drop()
+
+
+DJANGO = """
+import django, sys
+from django.conf import settings
+from django.core.management import call_command
+from psycopg.conninfo import conninfo_to_dict
+
+parts = {name.upper().removeprefix("DB"): value for name, value in conninfo_to_dict(sys.argv[1]).items()}
+settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.postgresql", **parts}},
+    INSTALLED_APPS=["django.contrib.contenttypes", "django.contrib.auth"])
+django.setup()
+call_command("inspectdb")
+call_command("migrate")
+from django.contrib.auth.models import Group
+print(Group.objects.create(name="staff").pk, Group.objects.update(name="crew"), Group.objects.all().delete())
+"""
+
+
+def test_django_inspects_migrates_and_writes_as_it_would_unobserved(fresh, template):
+    def output(dsn):
+        return subprocess.run([sys.executable, "-c", DJANGO, dsn], check=True, stdout=subprocess.PIPE).stdout
+
+    with unobserved_copy(template) as plain:
+        assert output((world := fresh()).location) == output(plain)
+    assert "django_migrations" in {effect.resource for effect in world.observe()}
+
+
+def test_sqlalchemy_gets_its_own_url_back_and_reflects_only_the_users_tables(fresh, template):
+    dsn = template.replace("postgresql:", "postgresql+psycopg:") + "?options=-c+work_mem%3D5MB"
+    world = fresh(dsn)
+    assert world.location == dsn.replace(template.rpartition("/")[2], world.name)
+    engine, metadata = sqlalchemy.create_engine(world.location, poolclass=sqlalchemy.NullPool), sqlalchemy.MetaData()
+    schemas = sqlalchemy.inspect(engine).get_schema_names()
+    assert schemas == ["information_schema", "o%d d", "public"]
+    metadata.reflect(engine)
+    assert sorted(metadata.tables) == ["audit", "early", "events", "late", "rooms", "stays"]
+    with engine.begin() as connection:
+        assert connection.execute(metadata.tables["rooms"].insert().values(name="loft")).inserted_primary_key == (3,)
+    assert told(world.observe()) == [("insert", "rooms", 3, "loft", None)]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "query", "table"),
+    [
+        ("postgresql+asyncpg", "ssl=disable&prepared_statement_cache_size=0", "rooms"),
+        ("postgresql+psycopg2", "sslmode=prefer", "rooms"),
+        ("postgres", "schema=public&connection_limit=5&pgbouncer=true&sslaccept=accept_invalid_certs", "rooms"),
+        ("postgresql", "schema=o%25d%20d&pool_timeout=0", '"t""t"'),
+    ],
+)
+def test_an_orms_url_is_understood_and_handed_back_as_it_was_written(template, tmp_path, scheme, query, table):
+    dsn = f"{template.replace('postgresql', scheme)}?{query}"
+    with restored(tmp_path, db={"postgres": dsn}) as worlds:
+        world = worlds.live["db"]
+        assert world.location == dsn.replace(template.rpartition("/")[2], world.name)
+        assert world.query(f"SELECT count(*) >= 0 FROM {table}", 5) == [(True,)]
+
+
+@pytest.mark.parametrize("query", ["ssl=true", "ssl=require", "sslmode=require&sslaccept=accept_invalid_certs"])
+def test_a_url_that_asks_for_tls_never_connects_without(template, query):
+    with pytest.raises(Unavailable, match="SSL was required"):
+        Server(f"{template}?{query}").require_template()
 
 
 def test_a_database_in_use_with_a_new_schema_has_no_copy(fresh, tmp_path):

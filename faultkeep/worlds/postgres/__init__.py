@@ -1,6 +1,9 @@
 """A Postgres database as a world: each trial gets its own, made from a template.
 
-Triggers log each changed row in the writer's own transaction, so an entry is there exactly when its change is
-committed. A look takes the entries out, and so misses none that commits late. They go into a mirror of all rows,
-which the tables are compared with when the schema changes and once at the end. Nothing needs a superuser.
+Triggers announce each changed row with NOTIFY, which the server delivers exactly when the change commits, in order.
+So the database holds no schema, table or sequence of ours. The rows go into a mirror in this process, which the tables
+are compared with when the schema changes and once at the end.
+
+Nothing needs a superuser. Logical decoding would: it takes a server setting, a restart and the REPLICATION right.
+Comparing snapshots would need no trigger, but would miss a row that came and went, and read every table at each look.
 """

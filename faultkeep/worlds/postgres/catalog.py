@@ -15,7 +15,7 @@ ROW_TRIGGER, TRUNCATE_TRIGGER = "!faultkeep", "!faultkeep_truncate"
 # Objects that came with the server have lower ids.
 RELATIONS = """
     SELECT c.*, nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE c.oid >= 16384 AND relpersistence <> 't' AND nspname NOT IN ('_faultkeep', 'pg_toast')
+    WHERE c.oid >= 16384 AND relpersistence <> 't' AND nspname <> 'pg_toast'
 """
 # A row of the catalog gets a new xmin whenever it is rewritten, so this also tells a change that was taken back.
 _VERSION = f"""
@@ -86,9 +86,9 @@ class Table:
     filled: list[str]
     virtual: list[str]
 
-    def values(self, text: str | None) -> JsonObject | None:
+    def values(self, text: str) -> JsonObject | None:
         """A row's JSON, with its columns in the table's order."""
-        if text is None:
+        if not text:
             return None
         row = {name: value for name, value in json.loads(text, parse_float=_number).items() if name not in self.virtual}
         return {**{column: row[column] for column in self.columns if column in row}, **row}
@@ -108,8 +108,28 @@ def version(connection: Connection) -> str:
     return str(connection.execute(_VERSION).fetchall()[0][0])
 
 
+def snapshot(connection: Connection) -> str:
+    """Which transactions the current one sees, as `xmin:xmax:running`."""
+    return str(connection.execute("SELECT pg_current_snapshot()::text").fetchall()[0][0])
+
+
 def tables(connection: Connection) -> dict[int, Table]:
     return {row[0]: Table(*row) for row in connection.execute(_TABLES)}
+
+
+def references(connection: Connection, known: dict[int, Table]) -> dict[str, dict[str, str]]:
+    """The foreign keys among these tables, as `table.column` by table and column."""
+    links = connection.execute("""
+        SELECT conrelid, own.attname, confrelid, other.attname
+        FROM pg_constraint c, unnest(conkey, confkey) pairs (source, target), pg_attribute own, pg_attribute other
+        WHERE contype = 'f' AND (own.attrelid, own.attnum) = (conrelid, source)
+            AND (other.attrelid, other.attnum) = (confrelid, target) ORDER BY c.oid
+    """)
+    found: dict[str, dict[str, str]] = {}
+    for source, column, target, key in links:
+        if source in known and target in known:
+            found.setdefault(known[source].name, {}).setdefault(column, f"{known[target].name}.{key}")
+    return found
 
 
 def sequences(connection: Connection) -> list[str]:

@@ -31,7 +31,7 @@ _OBJECTS = f"""
     UNION ALL SELECT 'function', {_PREFIX} || proname || '(' || pg_get_function_identity_arguments(p.oid) || ')',
             {_PREFIX} || proname, pg_get_functiondef(p.oid)
         FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
-        WHERE p.oid >= 16384 AND prokind <> 'a' AND nspname <> '_faultkeep' AND nspname !~ '^pg_'
+        WHERE p.oid >= 16384 AND prokind <> 'a' AND nspname !~ '^pg_'
     ORDER BY 3, 1, 2
 """
 

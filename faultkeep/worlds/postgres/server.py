@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 import psycopg
 from psycopg import errors
@@ -21,6 +22,12 @@ from faultkeep.worlds.base import Busy
 Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 _PREFIX = "faultkeep_"
 _OLDEST = 130000
+_URL = re.compile(
+    r"(?P<scheme>postgres(ql)?)(?P<driver>(\+\w+)?)(?P<server>://([^@/]*@)?[^/?]*)(?P<path>[^?]*)\??(?P<query>.*)"
+)
+_DATABASE = ("dbname", "database")
+_SSL_MODES = {"true": "require", "1": "require", "false": "disable", "0": "disable"}
+_PRISMA = {"schema", "sslaccept", "sslidentity", "connection_limit", "pool_timeout", "pgbouncer"}
 
 
 @contextmanager
@@ -37,12 +44,13 @@ class Server:
     """`dsn` names the template, which is never connected to. Raises Unavailable if it may not be used."""
 
     def __init__(self, dsn: str, *, allow_remote: bool = False) -> None:
+        self._dsn = dsn
         try:
-            parts = {name: str(value) for name, value in conninfo_to_dict(dsn).items()}
+            parts = self._parameters = _parameters(dsn)
         except psycopg.Error:
             # The error would quote the password.
             raise Unavailable("this is not a Postgres URL such as postgresql://USER@localhost/TEMPLATE") from None
-        self._dsn, self.template, self.password = dsn, parts.get("dbname", ""), parts.get("password", "")
+        self.template, self.password = parts.get("dbname", ""), parts.get("password", "")
         if not self.template:
             raise Unavailable("the URL names no template database. End it with /NAME")
         host, address, service = (
@@ -58,15 +66,14 @@ class Server:
 
     def dsn(self, database: str) -> str:
         """The user's DSN, as they spelt it, for another database."""
-        if not (url := re.fullmatch(r"(postgres(?:ql)?://(?:[^@/]*@)?[^/?]*)[^?]*\??(.*)", self._dsn)):
+        if not (url := _URL.fullmatch(self._dsn)):
             return make_conninfo(self._dsn, dbname=database)
-        query = "&".join(pair for pair in url[2].split("&") if "dbname" not in conninfo_to_dict(f"postgres://?{pair}"))
-        return f"{url[1]}/{database}{'?' * bool(query)}{query}"
+        query = "&".join(pair for pair in url["query"].split("&") if unquote(pair.partition("=")[0]) not in _DATABASE)
+        return f"{url['scheme']}{url['driver']}{url['server']}/{database}{'?' * bool(query)}{query}"
 
     def connect(self, database: str, name: str = "faultkeep") -> Connection:
-        connection = psycopg.connect(
-            self.dsn(database), autocommit=True, application_name=name, connect_timeout=10, client_encoding="utf8"
-        )
+        own = {"dbname": database, "application_name": name, "connect_timeout": "10", "client_encoding": "utf8"}
+        connection = psycopg.connect(make_conninfo("", **self._parameters | own), autocommit=True)
         connection.execute(
             "SELECT set_config(name, '0', false) FROM pg_settings "
             "WHERE name IN ('idle_session_timeout', 'statement_timeout')"
@@ -157,6 +164,28 @@ class Database:
                     self._office.execute(
                         SQL("ALTER DATABASE {} SET {} FROM CURRENT").format(Identifier(self.name), Identifier(name))
                     )
+
+
+def _parameters(dsn: str) -> dict[str, str]:
+    """libpq's parameters for a DSN, which may be a URL of SQLAlchemy's or Prisma's. A driver's own are left out."""
+    if url := _URL.fullmatch(dsn):
+        # SQLAlchemy writes a space as a plus sign.
+        pairs = (pair.partition("=") for pair in url["query"].replace("+", "%20" if url["driver"] else "+").split("&"))
+        query = {unquote(name): unquote(value) for name, _, value in pairs}
+        ssl = query.get("ssl", "").lower()
+        meant = {"dbname": query.get("database"), "sslmode": _SSL_MODES.get(ssl, ssl) or None}
+        if query.keys() & _PRISMA and "sslkey" not in query:
+            # To Prisma this is the server's certificate.
+            meant["sslrootcert"] = query.pop("sslcert", None)
+        if query.get("sslaccept") == "strict" and query.get("sslmode") == "require":
+            query["sslmode"], meant["sslrootcert"] = "verify-full", meant.get("sslrootcert") or "system"
+        if schema := query.get("schema"):
+            path = re.sub(r"[\\\s]", r"\\\g<0>", '"' + schema.replace('"', '""') + '"')
+            query["options"] = f"{query.get('options', '')} -c search_path={path}"
+        known = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
+        given = {name: value for name, value in (meant | query).items() if name in known}
+        dsn = make_conninfo(f"postgresql{url['server']}{url['path']}", **given)
+    return {name: str(value) for name, value in conninfo_to_dict(dsn).items()}
 
 
 def _signed(token: str) -> str:

@@ -1,7 +1,7 @@
 """One trial's Postgres database."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Self
@@ -28,6 +28,7 @@ class PostgresWorld(LiveWorld):
     def __init__(self, server: Server, source: str) -> None:
         self._server, self._database = server, Database(server, source)
         self._session: Connection | None = None
+        self._log = change_log.ChangeLog()
         # Every effect so far, from which a copy can be made while the database is in use.
         self._journal: list[Effect] = []
         with ExitStack() as unless_watched, reported(_UNREADABLE):
@@ -38,12 +39,13 @@ class PostgresWorld(LiveWorld):
                     f"this role can write to {', '.join(strange[:5])} but is not the owner, so those changes could "
                     "not be observed. Make it the owner in the template, or connect as the owner"
                 )
-            change_log.install(connection)
             for table in self._watch():
-                change_log.mirror(connection, table)
+                self._log.scan(connection, table)
+                self._log.keep_scan(table)
+            self._missed = False
             self._version, self._tables = catalog.version(connection), catalog.tables(connection)
             self._positions = catalog.positions(connection, catalog.sequences(connection))
-            self._objects = schema.objects(connection)
+            self._objects, self._references = schema.objects(connection), catalog.references(connection, self._tables)
             unless_watched.pop_all()
 
     @classmethod
@@ -60,7 +62,8 @@ class PostgresWorld(LiveWorld):
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
         with reported(_UNREADABLE):
-            settled = not thorough and all(table.watched for table in self._owned.values())
+            self._connection()
+            settled = not (thorough or self._missed) and all(table.watched for table in self._owned.values())
             effects = self._follow_log() if settled else None
             if effects is None:
                 effects = self._compare()
@@ -79,8 +82,8 @@ class PostgresWorld(LiveWorld):
         with suppress(Unavailable), reported():
             others = "SELECT FROM pg_stat_activity WHERE datname = %s AND pid <> pg_backend_pid() AND usename NOTNULL"
             if not self._connection().execute(others, [self.name]).fetchall():
-                self._connection().close()
-                copy = PostgresWorld(self._server, self.name)
+                with self._disconnected():
+                    copy = PostgresWorld(self._server, self.name)
         if copy:
             rows = [effect for effect in undo if effect.resource != POSTGRES]
             effects = [change(e.resource, e.after, e.before, row=e.row) for e in reversed(rows)]
@@ -119,12 +122,19 @@ class PostgresWorld(LiveWorld):
     def resources(self) -> dict[str, tuple[str, ...]]:
         return {table.name: tuple(table.columns) for table in self._owned.values()}
 
+    def references(self) -> dict[str, dict[str, str]]:
+        return self._references
+
+    def primary_keys(self) -> dict[str, tuple[str, ...]]:
+        return {table.name: tuple(table.key) for table in self._owned.values() if table.key}
+
     def unobserved(self) -> list[str]:
         return sorted({table.name for table in self._tables.values() if not table.owned})
 
     def close(self) -> None:
         if self._session:
             self._session.close()
+        self._log.close()
         self._database.drop()
 
     @property
@@ -136,7 +146,24 @@ class PostgresWorld(LiveWorld):
             self._session = self._server.connect(self.name)
             self._session.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             self._session.execute(";".join(f"SET {setting}" for setting in _SESSION))
+            self._log.listen(self._session)
+            # Nobody was listening until now.
+            self._missed = True
         return self._session
+
+    @contextmanager
+    def _disconnected(self) -> Iterator[None]:
+        """A temporary function ends with our session, and takes the triggers along. That is no change of schema."""
+        connection = self._connection()
+        unchanged = catalog.version(connection) == self._version
+        self._log.receive_all(connection)
+        connection.close()
+        try:
+            yield
+        finally:
+            self._watch()
+            if unchanged and schema.objects(self._connection()) == self._objects:
+                self._version = catalog.version(self._connection())
 
     def _watch(self) -> list[Table]:
         """Put triggers on the tables that lack them, and return all that are ours to watch."""
@@ -146,7 +173,7 @@ class PostgresWorld(LiveWorld):
             # While a writer holds it, each look is a full one.
             with suppress(errors.LockNotAvailable, errors.UndefinedTable), connection.transaction():
                 connection.execute("SET LOCAL lock_timeout = '50ms'")
-                change_log.watch(connection, table)
+                self._log.watch(connection, table)
         return owned
 
     def _follow_log(self) -> list[Effect] | None:
@@ -154,9 +181,9 @@ class PostgresWorld(LiveWorld):
         with (connection := self._connection()).transaction():
             if catalog.version(connection) != self._version:
                 return None
-            effects = change_log.entries(connection, self._tables)
-            positions = catalog.positions(connection, list(self._positions))
-        return effects + self._moves(positions)
+            snapshot, positions = catalog.snapshot(connection), catalog.positions(connection, list(self._positions))
+        self._log.receive_all(connection)
+        return self._log.take(self._tables, snapshot) + self._moves(positions)
 
     def _compare(self) -> list[Effect]:
         connection = self._connection()
@@ -168,20 +195,24 @@ class PostgresWorld(LiveWorld):
                 if names:
                     connection.execute(f"LOCK {', '.join(names)} IN ACCESS SHARE MODE")
                 version, tables = catalog.version(connection), catalog.tables(connection)
-                known = {**self._owned, **{oid: table for oid, table in tables.items() if table.owned}}
-                effects = change_log.entries(connection, known)
-                for oid, table in known.items():
-                    if oid not in tables or tables[oid].owned:
-                        effects += change_log.unlogged(connection, table, dropped=oid not in tables)
+                snapshot, owned = catalog.snapshot(connection), {oid: t for oid, t in tables.items() if t.owned}
+                for table in owned.values():
+                    self._log.scan(connection, table)
                 positions = catalog.positions(connection, catalog.sequences(connection))
-                objects = schema.objects(connection)
+                objects, references = schema.objects(connection), catalog.references(connection, tables)
         except errors.UndefinedTable as error:
             raise Busy("a table is being dropped") from error
+        self._log.receive_all(connection)
+        effects = self._log.take(known := self._owned | owned, snapshot)
+        for oid, table in known.items():
+            if oid in owned or oid not in tables:
+                effects += self._log.unlogged(table, dropped=oid not in tables)
+        self._missed = False
         reshaped |= tables.keys() != self._tables.keys()
         # A change that no definition shows still keeps a resume from trusting the template.
         unnamed = [change(POSTGRES, None, {}, ignored=True)] * reshaped
         redefined = redefinitions(POSTGRES, self._objects, objects) or unnamed
-        self._version, self._tables, self._objects = version, tables, objects
+        self._version, self._tables, self._objects, self._references = version, tables, objects, references
         return [*redefined, *effects, *self._moves(positions)]
 
     def _moves(self, positions: dict[str, Json]) -> list[Effect]:

@@ -29,7 +29,6 @@ def write(connection: Connection, tables: Mapping[int, Table], effects: Sequence
         raise LookupError("the schema changed")
     by_name = {table.name: table for table in tables.values()}
     rows = pending = [effect for effect in effects if effect.resource != SEQUENCES]
-    earlier = change_log.entries(connection, tables, take=False)
     triggers = connection.execute(
         "SELECT tgrelid::regclass::text, quote_ident(tgname), tgenabled::text FROM pg_trigger "
         "WHERE NOT tgisinternal AND tgenabled IN ('O', 'A') AND tgname NOT IN (%s, %s) AND tgrelid = ANY (%s::oid[])",
@@ -38,12 +37,13 @@ def write(connection: Connection, tables: Mapping[int, Table], effects: Sequence
     for table, name, _ in triggers:
         connection.execute(f"ALTER TABLE {table} DISABLE TRIGGER {name}")
     connection.execute("SET CONSTRAINTS ALL DEFERRED")
-    while len(left := [e for e in pending if not _attempt(connection, by_name[e.resource], e)]) < len(pending):
-        pending = left
-    connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
+    with change_log.echoed(connection) as log:
+        while len(left := [e for e in pending if not _attempt(connection, by_name[e.resource], e, log)]) < len(pending):
+            pending = left
+        connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
     for table, name, state in triggers:
         connection.execute(f"ALTER TABLE {table} {_ENABLE[state]} TRIGGER {name}")
-    if _net(change_log.entries(connection, tables, take=False)) != _net([*earlier, *rows]):
+    if _net(change_log.effects_in(log, tables)) != _net(rows):
         raise LookupError(f"{(pending or rows)[0].label} is not as it was")
     for effect in effects:
         if effect.resource == SEQUENCES:
@@ -60,11 +60,13 @@ def _net(effects: Iterable[Effect]) -> Counter[str]:
     return net
 
 
-def _attempt(connection: Connection, table: Table, effect: Effect) -> bool:
+def _attempt(connection: Connection, table: Table, effect: Effect, log: list[str]) -> bool:
+    length = len(log)
     try:
         with connection.transaction():
             return connection.execute(_statement(table, effect), prepare=False).rowcount == 1
     except psycopg.IntegrityError:
+        del log[length:]
         return False
 
 
