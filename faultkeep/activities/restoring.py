@@ -50,7 +50,8 @@ class Restorer:
         async with conducted(masks):
             await self.host.evict(own_workflow())
             record = await self._record(opened, order)
-            values = {**credentials, "task": experiment.all_tasks[order.slot.task].text, "trial": own_workflow()}
+            task = masks.reveal(experiment.all_tasks[order.slot.task].text)
+            values = {**credentials, "task": task, "trial": own_workflow()}
             # The same in every epoch, since an agent may make its idempotency keys from it.
             values["session"] = str(uuid5(NAMESPACE_OID, f"{order.submission.submitted}/{own_workflow()}"))
             environment, playing = Environment(opened.folder, masks, values), None

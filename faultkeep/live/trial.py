@@ -303,7 +303,9 @@ class LiveTrial:
     async def _run_agent(self) -> str:
         """Wait for the agent to end, or stop it. Returns the limit that it passed."""
         limits = self._experiment.limits
-        holding = self.spawn(self._dialogue.hold(self._turns, self._deliver))
+        holding = self.spawn(
+            self._dialogue.hold(self._scene.stage.environment.masks.reveal(self._turns), self._deliver)
+        )
         ends: dict[asyncio.Future[Any], str] = {
             asyncio.shield(holding): "",
             asyncio.ensure_future(self._out_of_steps.wait()): f"{limits.steps} steps (limits.steps)",

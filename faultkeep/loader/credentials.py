@@ -42,11 +42,15 @@ def lift(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict
 
 def lifted_values(lifted: JsonObject, written: JsonObject) -> dict[str, str]:
     """What the file has in place of each `${file.N}`. Lifting it again would not do: another release lifts others."""
-    texts, values = dict(templates(written)), dict[str, str]()
+    texts, values = list(templates(written)), dict[str, str]()
     for place, text in templates(lifted):
-        parts = _LIFTED.split(text)
-        if parts[1:] and (match := re.fullmatch("(.+?)".join(map(re.escape, parts[::2])), texts.get(place, ""), re.S)):
-            values |= zip(parts[1::2], match.groups(), strict=True)
+        if len(parts := _LIFTED.split(text)) > 1:
+            pattern = re.compile("(.+?)".join(map(re.escape, parts[::2])), re.DOTALL)
+            # An experiment that was cut down to one scenario has it in another position.
+            same = [own for at, own in texts if at == place]
+            same += [own for at, own in texts if at[0] == place[0] == "scenarios" and at[2:] == place[2:]]
+            if match := next(filter(None, map(pattern.fullmatch, same)), None):
+                values |= zip(parts[1::2], match.groups(), strict=True)
     return values
 
 

@@ -16,6 +16,7 @@ from faultkeep.engine.gate import Gate
 from faultkeep.engine.orders import Outline, Scenario, Submission
 from faultkeep.experiment.spec import Experiment
 from faultkeep.host.files import digest
+from faultkeep.host.redaction import Masks
 from faultkeep.loader.credentials import lift
 from faultkeep.loader.document import Document, missing, read
 from faultkeep.loader.packs import gather_scenarios
@@ -39,11 +40,12 @@ class Loaded:
         """What goes into the history, not yet signed."""
         data, credentials = lift(self.data)
         folder = self.path.parent
-        files = self.files | {self.path} if credentials else self.files
+        tasks = self._masked_tasks()
+        files = self.files | {self.path} if credentials or tasks else self.files
         digests = {os.path.relpath(file, folder): digest(file) for file in sorted(files)}
         return Submission(
             run=run,
-            experiment=data,
+            experiment=data | tasks,
             folder=str(folder),
             file=self.path.name,
             digests=digests,
@@ -51,11 +53,19 @@ class Loaded:
             playback=self.playback,
         )
 
+    def _masked_tasks(self) -> JsonObject:
+        """The tasks with their secrets masked, if they have some, and a worker can find those in the file."""
+        tasks: JsonObject = {key: self.data[key] for key in ("task", "tasks") if key in self.data}
+        if (hidden := Masks().hide(tasks)) == tasks or not self.path.is_file():
+            return {}
+        (workers := Masks()).learn(read(self.path).data)
+        return {} if workers.unseen(hidden) else hidden
+
     def outline(self) -> Outline:
         experiment = self.experiment
         return Outline(
             name=experiment.name,
-            tasks=tuple(task.text for task in experiment.all_tasks),
+            tasks=tuple(Masks().hide(task.text) for task in experiment.all_tasks),
             scenarios=tuple(Scenario(name=one.name, plan=one.plan) for one in experiment.all_scenarios),
             trials=experiment.trials,
             controls=experiment.controls,

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,6 +78,9 @@ class Opened:
         """Masks for every secret that is known before a trial starts."""
         masks = Masks()
         masks.learn(self.submission.experiment)
+        # A stored run can be judged without its file.
+        with suppress(BadInput):
+            masks.learn(self._written())
         for name in sorted(variables_used(self.submission.experiment) & os.environ.keys()):
             masks.add(f"env.{name}", os.environ[name])
         masks.add_credentials("env", os.environ)

@@ -30,13 +30,17 @@ def test_no_secret_reaches_the_store_or_a_case_and_the_case_replays(lab):
     lines = (f"{name}={json.dumps(value, ensure_ascii=False)}\n" for name, (value, _) in NAMED.items())
     (lab.folder / ".env").write_text("".join(lines))
     (lab.folder / "notes.txt").write_text("\n".join(value for value, _ in SHAPED[1:]) + "\n")
-    result = lab.run(program(AGENT, task=f"Use {SHAPED[0][0]} now. ", model=SCRIPT), "--id", "r")
+    task = f"Use {SHAPED[0][0]} now. "
+    result = lab.run(program(AGENT + "print(len(os.environ['FAULTKEEP_TASK']))", task=task, model=SCRIPT), "--id", "r")
     exported = lab.cli("export", "r/1", "-o", "kept.yaml", "--json")
     shown = json.dumps(result) + exported.out + (lab.folder / "kept.yaml").read_text()
     assert [value for value, secret in (*NAMED.values(), *SHAPED) if secret in shown] == []
     with zipfile.ZipFile(lab.home / "runs/r/trials/1.zip") as archive:
         stored = archive.read("0.binpb") + b"".join(path.read_bytes() for path in lab.home.glob("runs/r/blobs/*"))
-    assert [value for value, secret in (*NAMED.values(), *SHAPED[1:]) if secret.encode() in stored] == []
+    with zipfile.ZipFile(lab.home / "runs/r/run.zip") as archive:
+        stored += archive.read("0.binpb")
+    assert result["trials"][0]["answer"].endswith(str(len(task)))
+    assert [value for value, secret in (*NAMED.values(), *SHAPED) if secret.encode() in stored] == []
     masked = {one["name"]: one["kind"] for one in exported.json["masked"]}
     assert (masked["dotenv.DB_PASS"], masked["found.github_token"]) == (".env file", "known shape")
     replayed = lab.cli("replay", "kept.yaml", "--json").json
