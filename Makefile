@@ -16,14 +16,14 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2
 
-# The unit tests, with each dependency at its floor. One compares our names with the newest conventions, which it needs.
+# Each dependency at its floor. The test that is left out takes its list of names from the newest OpenTelemetry.
 test-lowest: .venv/installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) -c constraints.txt -e '.[dev]'
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --extra postgres --extra s3 \
 		pyproject.toml -o $(LOWEST)/floors.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) -r $(LOWEST)/floors.txt
-	$(LOWEST)/bin/pytest -n 2 tests/unit -k 'not every_gen_ai_name'
+	$(LOWEST)/bin/pytest -n 2 tests/unit tests/durability/test_replay.py -k 'not every_gen_ai_name'
 	FAULTKEEP_HOME=$(LOWEST)/home $(LOWEST)/bin/faultkeep demo
 
 test-slow: .venv/installed-dev
