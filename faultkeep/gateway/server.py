@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import resource
 import secrets
 import socket
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
@@ -25,6 +26,8 @@ LARGEST_BODY = 2**28
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
 # No token can be this, and no token starts with it.
 _FRONT = "/"
+# macOS starts a process with room for 256, which a few wide trials use up. This is the most that it always grants.
+_OPEN_FILES = 10240
 
 
 class Gateway:
@@ -32,6 +35,7 @@ class Gateway:
         self._port, self._host = port, host
 
     async def __aenter__(self) -> Self:
+        _raise_open_file_limit()
         self._doors: dict[str, tuple[Callable[[Exchange], object], set[Exchange]]] = {}
         self._tunnels: dict[str, Tunnel] = {}
         self._tunnelled = WeakKeyDictionary[ssl.SSLObject, tuple[str, str]]()
@@ -134,6 +138,14 @@ class Gateway:
             raise
         finally:
             waiting.discard(exchange)
+
+
+def _raise_open_file_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _error(status: int, message: str) -> web.Response:

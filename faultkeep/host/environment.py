@@ -2,14 +2,13 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.placeholders import fill
-from faultkeep.host.processes import Launch
+from faultkeep.host.processes import Launch, project_python
 from faultkeep.host.redaction import Masks
 from faultkeep.host.sandbox import Sandbox
 
@@ -60,7 +59,7 @@ class Environment:
         if name in self.values:
             return self.values[name]
         if name in {"python", "folder"}:
-            return sys.executable if name == "python" else str(self.folder)
+            return project_python(self.folder) if name == "python" else str(self.folder)
         kind, _, variable = name.partition(".")
         if kind == "env" and variable in os.environ:
             self.masks.add(name, os.environ[variable])

@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+import selectors
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -19,6 +20,8 @@ from faultkeep.core.evidence import Exit
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _KEPT_OUTPUT = 8192
 LONGEST_LINE = 2**28
+# How long output is still read after the supervisor has ended.
+_LAST_OUTPUT = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,29 @@ class Launch:
     input: str = ""
 
 
+def installed_as_tool() -> bool:
+    """Whether pipx or uv made this environment for Faultkeep alone, so that it has none of the agent's libraries."""
+    return any(Path(sys.prefix, name).exists() for name in ("pipx_metadata.json", "uv-receipt.toml"))
+
+
+def project_python(folder: Path) -> str:
+    """The interpreter for the user's code in `folder`.
+
+    That is our own, unless Faultkeep is installed as a tool. Then it is that of the active virtual environment,
+    else of the nearest `.venv`, else the one on PATH. The examples that come with Faultkeep always get ours.
+    """
+    folder = folder.resolve()
+    if not installed_as_tool() or folder.is_relative_to(Path(sys.prefix).resolve()):
+        return sys.executable
+    environments = [os.environ.get("VIRTUAL_ENV"), *(parent / ".venv" for parent in (folder, *folder.parents))]
+    names = [*(f"{environment}/bin/python" for environment in environments if environment), "python", "python3"]
+    return os.path.abspath(next(filter(None, map(shutil.which, names)), sys.executable))
+
+
 def find_program(name: str, cwd: Path, path: str | None) -> str | None:
-    """Where `name` is, as a shell in `cwd` would find it. Where there is no `python`, ours stands in."""
+    """Where `name` is, as a shell in `cwd` would find it. Where there is no `python`, the project's stands in."""
     found = shutil.which(cwd / name) if os.sep in name else shutil.which(name, path=path)
-    return os.path.abspath(found) if found else sys.executable if name in {"python", "python3"} else None
+    return os.path.abspath(found) if found else project_python(cwd) if name in {"python", "python3"} else None
 
 
 def located(launch: Launch) -> list[str]:
@@ -85,11 +107,32 @@ class Child(Protocol):
     async def wait(self) -> int: ...
 
 
+class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
+    """Ends the output soon after the supervisor. A descendant that escaped it may hold the pipes open for ever."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._close = transport.close
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        asyncio.get_running_loop().call_later(_LAST_OUTPUT, self._close)
+
+
+async def pipe_writer(descriptor: int) -> asyncio.StreamWriter:
+    """A writer on a duplicate of `descriptor`."""
+    loop, pipe = asyncio.get_running_loop(), os.fdopen(os.dup(descriptor), "wb", 0)
+    transport, protocol = await loop.connect_write_pipe(
+        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), pipe
+    )
+    return asyncio.StreamWriter(transport, protocol, None, loop)
+
+
 class Process:
     """A program under a supervisor. With `stdin`, the caller owns standard input and output."""
 
-    def __init__(self, child: Child, lifeline: int, most_output: int | None) -> None:
-        self.child = child
+    def __init__(self, child: Child, lifeline: int, most_output: int | None, inlet: int | None = None) -> None:
+        self.child, self._inlet = child, inlet
         self._lifeline: int | None = lifeline
         self._room = most_output
         self._output, self._errors = bytearray(), bytearray()
@@ -104,33 +147,45 @@ class Process:
 
         It inherits the descriptor `share`.
         """
-        command = located(launch)
-        watched, lifeline = os.pipe()
-        try:
-            with _input(launch.input) as given:
-                child = await asyncio.create_subprocess_exec(
+        command, loop = located(launch), asyncio.get_running_loop()
+        with ExitStack() as given, ExitStack() as failing:
+            watched, lifeline = os.pipe()
+            given.callback(os.close, watched)
+            failing.callback(os.close, lifeline)
+            inlet = writer = None
+            if stdin:
+                inlet, outlet = os.pipe()
+                given.callback(os.close, outlet)
+                failing.callback(os.close, inlet)
+                failing.callback((writer := await pipe_writer(outlet)).close)
+            try:
+                transport, streams = await loop.subprocess_exec(
+                    lambda: _Streams(LONGEST_LINE if stdin else 2**16, loop),
                     *supervised(watched, command),
-                    stdin=asyncio.subprocess.PIPE if stdin else given,
-                    stdout=asyncio.subprocess.PIPE,
-                    stderr=asyncio.subprocess.PIPE,
+                    stdin=given.enter_context(_input(launch.input)) if inlet is None else inlet,
                     env=launch.env,
                     cwd=launch.cwd,
                     pass_fds=[watched] if share is None else [watched, share],
                     start_new_session=True,
-                    limit=LONGEST_LINE if stdin else 2**16,
                 )
-        except BaseException as error:
-            os.close(lifeline)
-            if isinstance(error, OSError | ValueError):
+            except (OSError, ValueError) as error:
                 raise Unavailable(f"cannot start {launch.command[0]}: {error}") from error
-            raise
-        finally:
-            os.close(watched)
-        return cls(child, lifeline, most_output)
+            failing.pop_all()
+        child = asyncio.subprocess.Process(transport, streams, loop)
+        child.stdin = writer
+        return cls(child, lifeline, most_output, inlet)
 
     @property
     def running(self) -> bool:
         return not self._ended.done()
+
+    def has_read_input(self) -> bool:
+        """Whether it has read all that was written to it. Only a pipe's reading end shows that on every system."""
+        if self._inlet is None:
+            return False
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._inlet, selectors.EVENT_READ)
+            return not selector.select(0)
 
     async def exit(self) -> Exit:
         return await asyncio.shield(self._ended)
@@ -153,6 +208,10 @@ class Process:
             code = await self.child.wait()
         finally:
             self._cut()
+            if self._inlet is not None and self.child.stdin:
+                self.child.stdin.close()
+                os.close(self._inlet)
+                self._inlet = None
         answer = self._output[:_KEPT_OUTPUT] if self._flooded else self._output
         return Exit(
             code=code,

@@ -6,6 +6,8 @@ An agent is given the task, a predicate the world. In a dialogue, turns and answ
 It needs only the standard library, since Faultkeep may not be installed where the agent is.
 """
 
+from __future__ import annotations
+
 import importlib
 import inspect
 import json

@@ -3,8 +3,9 @@
     python -I -S supervisor.py LIFELINE PROGRAM [ARGUMENT ...]
 
 LIFELINE is the descriptor of a pipe. When the last writer closes it, by choice or by dying, or when
-the program ends, every descendant is killed. On Linux that includes those that left for a session
-of their own. It runs once per process, so it imports little and nothing of Faultkeep's.
+the program ends, every descendant is killed. That includes those that left for a session of their own,
+though outside Linux only while their parents live. It runs once per process, so it imports little and
+nothing of Faultkeep's.
 """
 
 import os
@@ -32,6 +33,16 @@ def _children() -> list[int]:
                     found.append(int(name))
         except (OSError, IndexError):
             continue
+    return found
+
+
+def _descendants(root: int) -> list[int]:
+    """For systems with no subreaper, where a descendant can no longer be found once its parent is killed."""
+    with os.popen("/bin/ps -A -o pid= -o ppid=") as listing:
+        parents = {int(pid): int(parent) for pid, parent in map(str.split, listing)}
+    found = [root]
+    for ancestor in found:
+        found += [pid for pid, parent in parents.items() if parent == ancestor]
     return found
 
 
@@ -70,6 +81,8 @@ def attend(child: int, lifeline: int) -> int:
         if 0 in ready or set(os.read(woken, 256)) != {signal.SIGCHLD}:
             break
     os.close(0)
+    for pid in [] if sys.platform == "linux" or child in statuses else _descendants(child):
+        _kill(pid)
     _kill(-child)
     deadline = time.monotonic() + 10
     while reap(statuses) and time.monotonic() < deadline:

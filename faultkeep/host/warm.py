@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.host.processes import LONGEST_LINE, Launch, Process
+from faultkeep.host.processes import LONGEST_LINE, Launch, Process, pipe_writer
 
 _ENTRY = str(Path(__file__).with_name("warm_entry.py"))
 # These are read as an interpreter starts, so a fork could not have values of its own.
@@ -123,7 +123,7 @@ async def _fork(requests: socket.socket, request: bytes, stdin: bool, most_outpu
         except OSError:
             return None
         fork = _Fork(
-            await _writer(turns[1]) if stdin else None,
+            await pipe_writer(turns[1]) if stdin else None,
             await _reader(output[1], LONGEST_LINE if stdin else 2**16),
             await _reader(errors[1]),
             await _reader(verdict[1]),
@@ -136,11 +136,3 @@ async def _reader(descriptor: int, limit: int = 2**16) -> asyncio.StreamReader:
     pipe = os.fdopen(os.dup(descriptor), "rb", 0)
     await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
     return reader
-
-
-async def _writer(descriptor: int) -> asyncio.StreamWriter:
-    loop, pipe = asyncio.get_running_loop(), os.fdopen(os.dup(descriptor), "wb", 0)
-    transport, protocol = await loop.connect_write_pipe(
-        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), pipe
-    )
-    return asyncio.StreamWriter(transport, protocol, None, loop)

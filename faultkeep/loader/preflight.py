@@ -13,7 +13,7 @@ from faultkeep.core.placeholders import fill
 from faultkeep.core.settings import Mistake, Place
 from faultkeep.host.http import is_local
 from faultkeep.host.placing import in_both, place_in, seed_named
-from faultkeep.host.processes import find_program
+from faultkeep.host.processes import find_program, installed_as_tool
 from faultkeep.loader.agents import agent_mistakes
 from faultkeep.loader.document import missing
 from faultkeep.loader.functions import missing_function
@@ -76,7 +76,7 @@ class Preflight:
         if isinstance(interpreter := block.get("interpreter"), str):
             yield from self._command((*place, "interpreter"), [interpreter], folder, env.get("PATH"))
         if isinstance(target := block.get("python"), str) and ":" in target:
-            elsewhere = "interpreter" in block or "PYTHONPATH" in env or not self._here
+            elsewhere = "interpreter" in block or "PYTHONPATH" in env or not self._here or installed_as_tool()
             yield from self._function((*place, "python"), target, folder, elsewhere=elsewhere)
 
     def _command(

@@ -18,6 +18,7 @@ from faultkeep.experiment.worlds import KINDS, World
 from faultkeep.host.files import fingerprint
 from faultkeep.host.folders import Ignored
 from faultkeep.host.home import Home
+from faultkeep.host.processes import installed_as_tool
 from faultkeep.loader.document import missing
 from faultkeep.loader.templates import blocks, templates
 from faultkeep.worlds.backup import path_of
@@ -155,7 +156,7 @@ def _own_code(world: World, folder: Path, files: set[Path], *, here: bool) -> It
         preflight = Preflight({"agent": block}, folder, here=here)
         files |= preflight.files
         yield from (((*place[1:], *filter(None, [name])), text) for place, text in preflight.mistakes)
-    if world.python and ":" not in world.python and here and "interpreter" not in given:
+    if world.python and ":" not in world.python and here and "interpreter" not in given and not installed_as_tool():
         installed = entry_points(group=GROUP).names
         if world.python not in installed and "PYTHONPATH" not in world.env:
             hint = suggestion(world.python, installed)

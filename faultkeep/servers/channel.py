@@ -1,8 +1,6 @@
 """JSON-RPC with one process over its standard input and output."""
 
 import asyncio
-import fcntl
-import termios
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from itertools import count
@@ -62,10 +60,7 @@ class Channel:
         await self._reader
 
     async def _drained(self) -> bool:
-        if self._input.is_closing():
-            return False
-        unread = fcntl.ioctl(self._input.get_extra_info("pipe"), termios.FIONREAD, bytes(4))
-        return not any(unread)
+        return self._process.has_read_input()
 
     async def _read(self) -> None:
         with suppress(ValueError):

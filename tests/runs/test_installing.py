@@ -1,5 +1,6 @@
 """Faultkeep as an installed package, far from the checkout. These tests need the package index."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.support.experiments import booking
 from tests.support.lab import ROOT
 
 pytestmark = pytest.mark.slow
@@ -45,3 +47,38 @@ def test_the_demo_works_once_installed(alone, tmp_path, source):
 def test_it_resolves_beside_an_agent_stack(stack):
     pins = call(sys.executable, "-m", "uv", "pip", "compile", ROOT / "pyproject.toml", "-", input=stack)
     assert {re.match(r"[\w-]+", stack)[0], "temporalio"} <= set(re.findall(r"(?m)^(\S+)==", pins))
+
+
+def test_as_a_tool_it_runs_an_agent_whose_environment_lacks_it(lab, tmp_path):
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    install = ["tool", "install", "--python", sys.executable, "-c", ROOT / "constraints.txt", ROOT]
+    call(sys.executable, "-m", "uv", *install, env={**os.environ, **places})
+    call(sys.executable, "-m", "venv", "--without-pip", venv := lab.folder / ".venv")
+    (next(venv.glob("lib/*/site-packages")) / "library.py").write_text(
+        "import importlib.util\nassert not importlib.util.find_spec('faultkeep')\ndef run(task): return 'mine'"
+    )
+    (lab.folder / "mine.py").write_text("from library import run\nif __name__ == '__main__': print(run(''))")
+    active = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{os.defpath}"}
+
+    def faultkeep(*arguments, **env):
+        done = lab.spawn(tmp_path / "bin" / "faultkeep", *arguments, **{"VIRTUAL_ENV": "", **env}).finish()
+        assert done.code == 0, done
+        return done
+
+    bridged = (
+        "import subprocess, sys; bridge = subprocess.Popen(sys.argv[1:], stdin=-1, stdout=-1, bufsize=0)\n"
+        """bridge.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}\\n')\n"""
+        "print('mine' * (b'create_booking' in bridge.stdout.readline()))"
+    )
+    for agent, env in [
+        ({"command": "python mine.py"}, active),
+        ({"command": "${python} mine.py"}, {}),
+        ({"python": "mine:run"}, {}),
+        ({"python": "library:run", "warm": False}, active),
+        ({"command": ["${python}", "-c", bridged, "${servers.hotel.stdio}"]}, {}),
+    ]:
+        file = lab.write(booking(agent=agent, faults=None, checks=["no_crash"], trials=2))
+        assert [trial["answer"] for trial in faultkeep("run", file, "--json", **env).json["trials"]] == ["mine"] * 2
+    faultkeep("init", "--task", "Go.", "python", "mine.py", **active)
+    assert "python mine.py" in (lab.folder / "faultkeep.yaml").read_text()
+    faultkeep("demo", **active)

@@ -1,0 +1,67 @@
+"""Child processes, where a system lacks what Linux has."""
+
+import asyncio
+import fcntl
+import os
+import subprocess
+import sys
+
+import psutil
+
+from faultkeep.host import supervisor
+from faultkeep.host.processes import Launch, Process, project_python
+from faultkeep.servers.channel import Channel
+from tests.support.lab import until
+
+DAEMON = "import subprocess; print(subprocess.Popen(['sleep', '600'], start_new_session=True).pid, flush=True)"
+
+
+def python(code, folder):
+    return Launch([sys.executable, "-c", code], os.environ, folder)
+
+
+async def test_a_stdio_server_is_ready_only_once_it_reads(tmp_path, monkeypatch):
+    # On macOS, FIONREAD says 0 of a pipe's writing end.
+    monkeypatch.setattr(fcntl, "ioctl", lambda *_: bytes(4))
+    code = "import sys, time; time.sleep(0.3); open('started', 'w').close(); sys.stdin.read()"
+    channel = await Channel.open("shop", python(code, tmp_path))
+    started = (tmp_path / "started").exists()
+    await channel.close()
+    assert started
+
+
+async def test_a_process_ends_though_one_that_escaped_holds_its_output(tmp_path):
+    process = await Process.start(python(f"{DAEMON}; import os; os.kill(os.getppid(), 9)", tmp_path))
+    done = await asyncio.wait_for(process.exit(), 60)
+    psutil.Process(int(done.answer)).kill()
+    assert done.code == -9
+
+
+def test_with_no_subreaper_a_descendant_in_its_own_session_is_killed():
+    watched, lifeline = os.pipe()
+    as_macos = f"import runpy, sys; sys.platform = 'darwin'; runpy.run_path({supervisor.__file__!r}, None, '__main__')"
+    agent = [sys.executable, "-c", f"{DAEMON}; import time; time.sleep(600)"]
+    command = [sys.executable, "-c", as_macos, str(watched), *agent]
+    with subprocess.Popen(command, pass_fds=[watched], stdout=subprocess.PIPE) as watching:
+        daemon = int(watching.stdout.readline())
+        os.close(watched)
+        os.close(lifeline)
+    until(lambda: not psutil.pid_exists(daemon) or psutil.Process(daemon).status() == psutil.STATUS_ZOMBIE, "its end")
+
+
+def test_a_tool_install_runs_the_users_code_in_the_users_environment(tmp_path, monkeypatch):
+    tool, project = tmp_path / "tool", tmp_path / "project"
+    active, near, on_path = tmp_path / "active/bin/python", project / ".venv/bin/python", tmp_path / "bin/python3"
+    for program in (active, near, on_path, tool / "bin/python"):
+        program.parent.mkdir(parents=True)
+        program.touch(0o700)
+    monkeypatch.setattr(sys, "prefix", str(tool))
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    monkeypatch.setenv("PATH", str(on_path.parent))
+    assert project_python(project) == sys.executable
+    (tool / "pipx_metadata.json").touch()
+    assert project_python(tool / "examples") == sys.executable
+    for expected in (active, near, on_path):
+        assert project_python(project / "tests") == str(expected)
+        expected.unlink()
+    assert project_python(project) == sys.executable
