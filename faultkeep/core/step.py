@@ -197,6 +197,7 @@ class Step(Record):
     `landed` are the deferred steps whose calls were forwarded just before this one.
     `tokens` is the provider's count, or an estimate where it gave none.
     `first_event` is how long the agent waited for the first piece of the reply's body.
+    `provider_time` is how long a real model took over it, with no delay that a fault added.
     `aftermath` is what its faults did that outlasts it, and that a resume must do again.
     A `replayed` step's real reply came from the record of another trial.
     It `began` at a Unix time and `lasted` by the wall clock, Faultkeep's own delays included.
@@ -224,6 +225,7 @@ class Step(Record):
     took: float = 0
     tokens: int = 0
     first_event: float | None = None
+    provider_time: float = 0
     aftermath: tuple[Aftermath, ...] = ()
     replayed: bool = False
     began: float = 0

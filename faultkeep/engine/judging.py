@@ -8,6 +8,7 @@ from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.merging import merged
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
+from faultkeep.engine.overrun import slow_provider
 from faultkeep.engine.unfired import why_unfired
 from faultkeep.experiment.plan import Trigger
 
@@ -91,4 +92,4 @@ def _doubts(trial: Evidence) -> list[str]:
             doubts.append(step.trouble)
         elif step.call.boundary == "model" and step.forwarded:
             outages.pop(step.call.name, None)
-    return list(dict.fromkeys([*doubts, *outages.values()]))
+    return list(dict.fromkeys([*doubts, *outages.values(), *slow_provider(trial)]))

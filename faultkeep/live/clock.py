@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from faultkeep.host.pauses import pauses
 
 _TICK, _STALL = 0.1, 0.5
+# Even under a short limit, a copy of a server must have time to start on a busy machine.
+_LEAST_ALLOWANCE = 30.0
 
 
 class Clock:
@@ -36,6 +38,40 @@ class Clock:
     async def reaches(self, limit: float) -> None:
         while (left := limit - self.elapsed) > 0 or self._pauses:
             await asyncio.sleep(min(max(left, 0.02), 1))
+
+
+class Allowance:
+    """The time that a trial may spend waiting for programs while the agent's clock stands still.
+
+    Those are probes, copies of servers, deferred calls and the paraphraser. Together they get as long as the agent.
+    """
+
+    def __init__(self, limit: float, now: Callable[[], float]) -> None:
+        self._total = max(limit, _LEAST_ALLOWANCE)
+        self._spent = Clock(now)
+        self._spent.pause()
+        self._users = 0
+
+    @property
+    def left(self) -> float:
+        return max(self._total - self._spent.elapsed, 0)
+
+    @property
+    def advice(self) -> str:
+        return f"probes, copies of servers and deferred calls get {self._total:g}s in all. Raise limits.time for more"
+
+    @contextmanager
+    def spend(self) -> Iterator[float]:
+        """Yield the seconds that are left, and count the block against them. Overlapping blocks count once."""
+        if not self._users:
+            self._spent.resume()
+        self._users += 1
+        try:
+            yield self.left
+        finally:
+            self._users -= 1
+            if not self._users:
+                self._spent.pause()
 
 
 class Overhead:

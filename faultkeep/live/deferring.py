@@ -1,6 +1,6 @@
 """Forwarding the calls that faults put off."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from faultkeep.live.clock import Overhead
 from faultkeep.live.forwarding import Forwarder
@@ -14,6 +14,7 @@ class Landing:
 
     numbers: list[int] = field(default_factory=list)
     sightings: list[Sighting] = field(default_factory=list)
+    ambiguous: bool = False
 
 
 def due(scene: Scene, before: Parked | None) -> list[Parked]:
@@ -25,15 +26,15 @@ def due(scene: Scene, before: Parked | None) -> list[Parked]:
     return [parked for parked in known if (scene.deferred[parked].until or before.number + 1) <= before.number]
 
 
-async def land(scene: Scene, calls: list[Parked]) -> Landing:
+async def land(scene: Scene, calls: list[Parked], until: float | None = None) -> Landing:
+    """Forward `calls` in turn. A tool that has not answered by the event loop's time `until` is given up."""
     landing = Landing()
     for parked in calls:
         del scene.deferred[parked]
     for parked in calls:
-        again = Parked(
-            parked.arrival, parked.call, Overhead(scene.clock), parked.at, parked.exchange, order=parked.order
-        )
-        forwarder = Forwarder(again, scene)
+        # It is the same call in every way. Only what is seen from now on belongs to another record.
+        again = replace(parked, overhead=Overhead(scene.clock), sightings=[], deliveries=0, ambiguous=False)
+        forwarder = Forwarder(again, scene, deferred=True, until=until)
         try:
             await forwarder.forward(again.call)
             await forwarder.finish()
@@ -41,5 +42,6 @@ async def land(scene: Scene, calls: list[Parked]) -> Landing:
             forwarder.cancel()
         landing.numbers.append(parked.number)
         landing.sightings += again.sightings
+        landing.ambiguous |= again.ambiguous
         scene.doubts += filter(None, [forwarder.trouble])
     return landing

@@ -1,6 +1,7 @@
 """Bringing a new agent to where the record ends, by serving it the recorded replies."""
 
 import asyncio
+import time
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
@@ -69,6 +70,8 @@ class FastForward:
         """Return when the record is used up, with the agent's clock where it stood. Raises Diverged."""
         scene = self._scene
         scene.clock.pause()
+        # The recorded steps took no longer than this the first time.
+        deadline = time.monotonic() + scene.stage.experiment.limits.time + scene.allowance.left
         while self._queue:
             step, strange = self._queue[0], self._strange
             if strange and not strange.acts and self._places[strange.arrival.place]:
@@ -78,7 +81,7 @@ class FastForward:
             )
             self._moved.clear()
             try:
-                await asyncio.wait_for(self._moved.wait(), patience)
+                await asyncio.wait_for(self._moved.wait(), min(patience, deadline - time.monotonic()))
             except TimeoutError:
                 raise self._divergence(step.number) from None
         scene.clock.set(self._reached)

@@ -29,10 +29,15 @@ _HASTY = 0.25
 
 
 class Forwarder:
-    """One delivery of a call. A task of its own reads the reply, so a tool finishes whoever is still listening."""
+    """One delivery of a call. A task of its own reads the reply, so a tool finishes whoever is still listening.
 
-    def __init__(self, parked: Parked, scene: Scene) -> None:
-        self._parked, self._scene = parked, scene
+    A `deferred` call was accepted earlier, whatever has become of its session since. It is given up at the event
+    loop's time `until`. `provider_time` is how long a real model took over it.
+    """
+
+    def __init__(self, parked: Parked, scene: Scene, *, deferred: bool = False, until: float | None = None) -> None:
+        self._parked, self._scene, self._deferred, self._until = parked, scene, deferred, until
+        self.provider_time = 0.0
         self._who = f"the tool server '{parked.arrival.server}'" if parked.acts else "the model provider"
         self._queue = asyncio.Queue[bytes | None]()
         self._reader: asyncio.Task[None] | None = None
@@ -101,7 +106,8 @@ class Forwarder:
         scene.lease.require()
         relay, expired = asyncio.create_task(self._relay(call, head)), asyncio.create_task(scene.expired.wait())
         try:
-            await asyncio.wait([relay, expired], return_when=asyncio.FIRST_COMPLETED)
+            patience = self._until and self._until - asyncio.get_running_loop().time()
+            await asyncio.wait([relay, expired], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
             last = relay.result() if relay.done() else None
             if not relay.done():
                 self.trouble = f"{parked.arrival.label} was still unsettled at the deadline"
@@ -115,6 +121,8 @@ class Forwarder:
             if last is not None:
                 self._queue.put_nowait(last)
         finally:
+            if call.boundary == "model" and not (self._scripted or parked.replayed):
+                self.provider_time = time.monotonic() - self._began
             relay.cancel()
             expired.cancel()
             self._queue.put_nowait(None)
@@ -159,14 +167,15 @@ class Forwarder:
         if recorded := await self._from_the_record(call):
             return recorded
         if not isinstance(call.wire, ModelWire) or parked.conversation is None:
-            return self._scene.bypass.expired(call.request) or await stage.servers[parked.arrival.server].send(
-                call.request
-            )
+            return self._refusal(call) or await stage.servers[parked.arrival.server].send(call.request)
         if isinstance(model := stage.models[call.name], Script):
             altered = call.request is not parked.call.request
             conversation = call.wire.conversation(parsed_object(call.request.body)) if altered else parked.conversation
             return model.answer(call.wire, call.request, transcript.whole(conversation), parked.seed)
         return await model.send(replace(call.request, body=transcript.rewritten(call.wire, call.request.body)))
+
+    def _refusal(self, call: Call) -> Reply | None:
+        return None if self._deferred else self._scene.bypass.expired(call.request)
 
     async def _from_the_record(self, call: Call) -> Reply | None:
         parked, scene, reply = self._parked, self._scene, None
@@ -179,7 +188,7 @@ class Forwarder:
                 await scene.ledger.play(played[1])
             except Diverged as error:
                 raise Unavailable(str(error)) from error
-            reply = scene.bypass.expired(call.request) or played[0]
+            reply = self._refusal(call) or played[0]
         if playing.ended.is_set():
             # The agent is being stopped, and must not act on an answer that is ours.
             await scene.ended.wait()
@@ -201,8 +210,7 @@ class Forwarder:
 
     def _too_slow(self, outcome: Outcome) -> str:
         scene = self._scene
-        # At a time limit some call is always open. It is the cause only if it took much of the time.
-        patience = scene.stage.experiment.limits.time / 2 if scene.stopped else _HASTY
-        slow = time.monotonic() - self._began > patience and (scene.stopped or not self._events)
+        # At a limit some call is usually open. Whether the provider caused the stop is judged from the whole trial.
+        slow = time.monotonic() - self._began > _HASTY and not (scene.stopped or self._events)
         blameless = slow and not outcome.whole and self._parked.arrival.counts and self._parked.life == scene.life
-        return f"{self._who} had not answered by the time the agent gave up or was stopped" if blameless else ""
+        return f"{self._who} had not answered by the time the agent gave up" if blameless else ""

@@ -3,25 +3,31 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from math import inf
 
-from faultkeep.checks.base import Check
+from faultkeep.checks.base import Check, Probe
 from faultkeep.core.conversation import Outcome
 from faultkeep.core.data import canonical
 from faultkeep.core.errors import Diverged
 from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.phrasing import seconds
 from faultkeep.core.step import Effect, Reading
+from faultkeep.live.clock import Allowance
 from faultkeep.live.declaring import Declared
 from faultkeep.live.parked import Parked, Sighting
 from faultkeep.live.probes import ask
 from faultkeep.live.stage import Copy, Stage
 
+# What a probe gets at the end of a trial whose allowance has run out.
+_LAST_CHANCE = 5.0
+
 
 class Ledger:
     """A change seen while a routed call is running belongs to it. Any other is *loose*: the agent made it itself."""
 
-    def __init__(self, stage: Stage, checks: Sequence[Check], last_order: int) -> None:
-        self._stage = stage
+    def __init__(self, stage: Stage, checks: Sequence[Check], last_order: int, allowance: Allowance) -> None:
+        self._stage, self._allowance = stage, allowance
         self._order = last_order
         self._probes = list(dict.fromkeys(p for check in checks if (p := check.probe())))
         self.declared = Declared(stage.experiment)
@@ -131,7 +137,17 @@ class Ledger:
         """Take the last look, and ask every probe. Also says whether all worlds could be seen."""
         async with self._lock:
             await self._look(thorough=True)
-            return [await ask(probe, self._stage) for probe in self._probes], not self._missed_a_look
+            most = inf if self._allowance.left else _LAST_CHANCE
+            return [await self._ask(probe, most) for probe in self._probes], not self._missed_a_look
+
+    async def _ask(self, probe: Probe, most: float) -> Reading:
+        """Ask a probe, giving it no longer than `most` seconds or its own timeout."""
+        with suppress(TimeoutError):
+            if most:
+                return await ask(probe, self._stage, min(probe.timeout, most))
+        overdue = f"it was still running after {seconds(probe.timeout)}"
+        cut = f"it was cut off, since {self._allowance.advice}"
+        return Reading(probe=probe.key, holds=None, detail=overdue if probe.timeout <= most else cut)
 
     async def _look(self, *, thorough: bool = False) -> None:
         if not self._stage.worlds.live:
@@ -148,7 +164,10 @@ class Ledger:
         delivery = self._running[0].deliveries if len(self._running) == 1 else 1
         effects = [effect.but(delivery=delivery) for effect in self._numbered(kept, routed=routed)]
         asking = routed or not all(effect.ignored for effect in kept)
-        readings = [await ask(probe, self._stage) for probe in self._probes if asking and probe.each_step]
+        readings = []
+        for probe in (probe for probe in self._probes if asking and probe.each_step):
+            with self._allowance.spend() as left:
+                readings.append(await self._ask(probe, left))
         (self._routed if self._running else self._loose).append(Sighting(effects, readings, list(self._running)))
 
     def _numbered(self, effects: list[Effect], *, routed: bool) -> list[Effect]:

@@ -1,5 +1,6 @@
 """Carrying out one step for real."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
 
@@ -69,6 +70,7 @@ class Performance:
             order=parked.order,
             at=round(parked.at, 3),
             took=round(scene.clock.elapsed - parked.at, 3),
+            provider_time=round(sum(forwarder.provider_time for forwarder in self._forwarders), 3),
             tokens=self._tokens(happened),
             first_event=self._first_event(),
             replayed=parked.replayed,
@@ -99,8 +101,9 @@ class Performance:
             return Landing()
         # From here on, other calls may see a write that only this step will record.
         parked.forwarding = True
-        with parked.overhead.counted():
-            landing = await land(scene, calls)
+        with parked.overhead.counted(), scene.allowance.spend() as left:
+            landing = await land(scene, calls, asyncio.get_running_loop().time() + left)
+        parked.ambiguous |= landing.ambiguous
         parked.sightings += landing.sightings
         return landing
 

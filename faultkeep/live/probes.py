@@ -7,7 +7,7 @@ from pathlib import Path
 from faultkeep.checks.base import Probe
 from faultkeep.core.data import parsed_object
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.phrasing import clipped, seconds
+from faultkeep.core.phrasing import clipped
 from faultkeep.core.step import Reading
 from faultkeep.host.environment import python_command
 from faultkeep.host.placing import place_in
@@ -17,13 +17,12 @@ from faultkeep.live.workspace import sandbox_for_check
 from faultkeep.worlds.base import Busy
 
 
-async def ask(probe: Probe, stage: Stage) -> Reading:
+async def ask(probe: Probe, stage: Stage, seconds: float) -> Reading:
+    """Raises TimeoutError if it has no answer after `seconds`."""
     try:
-        holds, detail = await (_query if probe.sql or probe.no_rows else _run)(probe, stage)
+        holds, detail = await (_query if probe.sql or probe.no_rows else _run)(replace(probe, timeout=seconds), stage)
     except (Unavailable, Busy) as error:
         holds, detail = None, str(error)
-    except TimeoutError:
-        holds, detail = None, f"it was still running after {seconds(probe.timeout)}"
     return Reading(probe=probe.key, holds=holds, detail=clipped(stage.environment.masks.hide(detail), 300))
 
 

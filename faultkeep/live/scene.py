@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from faultkeep.core.step import Causes, Deferral, Step
 from faultkeep.live.bypass import Bypass
 from faultkeep.live.callbacks import Callbacks
-from faultkeep.live.clock import Clock, Lease
+from faultkeep.live.clock import Allowance, Clock, Lease
 from faultkeep.live.ledger import Ledger
 from faultkeep.live.parked import Parked
 from faultkeep.live.playback import Playing
@@ -28,6 +28,7 @@ class Scene:
     transcript: Transcript
     bypass: Bypass
     clock: Clock
+    allowance: Allowance
     lease: Lease
     playing: Playing | None
     turns: int = 0
@@ -65,6 +66,13 @@ class Scene:
             # It may have seen what these wrote.
             parked.entangled = {other for other in self.open if other.forwarding}
             parked.independent = {other for other in parked.independent if not other.forwarding}
+
+    def expire(self) -> None:
+        """Give up on the open calls, and on any caller that is still connected but does not read its reply."""
+        self.expired.set()
+        for parked in self.open:
+            if parked.exchange:
+                parked.exchange.leave()
 
     def causes(self, parked: Parked) -> Causes:
         return Causes(

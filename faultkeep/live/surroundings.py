@@ -59,7 +59,7 @@ class StepSurroundings:
 
     async def paraphrase(self, text: str) -> str:
         stage = self._scene.stage
-        async with self._at_our_own_risk("the task could not be paraphrased"):
+        async with self._at_our_own_risk("the task could not be paraphrased"), self._in_time():
             return await paraphrase(stage.experiment, text, stage.environment, stage.pool)
         return text
 
@@ -100,9 +100,19 @@ class StepSurroundings:
 
     async def _ask(self, copy: Copy, call: Call) -> Reply:
         scene, name = self._scene, self._parked.arrival.server
-        async with scene.stage.second_server(name, copy.environment) as server:
+        async with self._in_time(), scene.stage.second_server(name, copy.environment) as server:
             await asyncio.to_thread(copy.worlds.observe)
             return await call_afresh(server, call.request, scene.bypass.greetings.get(name))
+
+    @asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
+        allowance = self._scene.allowance
+        try:
+            with allowance.spend() as left:
+                async with asyncio.timeout(left):
+                    yield
+        except TimeoutError:
+            raise Unavailable(f"no answer came in time: {allowance.advice}") from None
 
     @asynccontextmanager
     async def _at_our_own_risk(self, what: str = "a copy of the world could not be served") -> AsyncIterator[None]:

@@ -16,7 +16,7 @@ from faultkeep.gateway.exchange import Exchange
 from faultkeep.host.environment import Environment
 from faultkeep.host.processes import free_port
 from faultkeep.live.bypass import Bypass
-from faultkeep.live.clock import Clock, Lease, LeaseLost
+from faultkeep.live.clock import Allowance, Clock, Lease, LeaseLost
 from faultkeep.live.deferring import due, land
 from faultkeep.live.dialogue import Dialogue
 from faultkeep.live.fast_forward import FastForward
@@ -103,10 +103,20 @@ class LiveTrial:
         self._seeds = Seeds(experiment, environment.folder)
         stage = await Stage.build(self._stack, experiment, environment, site.scratch, site.pool, self._playing)
         checks = experiment.checks_of(self._slot.scenario)
-        ledger = Ledger(stage, checks, max((effect.order for step in record for effect in step.effects), default=0))
+        allowance = Allowance(experiment.limits.time, lease.now)
+        last_effect = max((effect.order for step in record for effect in step.effects), default=0)
+        ledger = Ledger(stage, checks, last_effect, allowance)
         turns = max((step.order for step in record), default=0)
         self._scene = scene = Scene(
-            stage, ledger, transcript, Bypass(stage, transcript), Clock(lease.now), lease, self._playing, turns
+            stage,
+            ledger,
+            transcript,
+            Bypass(stage, transcript),
+            Clock(lease.now),
+            allowance,
+            lease,
+            self._playing,
+            turns,
         )
         stage.tunnelled.update(
             intercept(
@@ -332,7 +342,7 @@ class LiveTrial:
             if not scene.transcript.running():
                 self._replay.require_all_claimed()
         deadline = asyncio.ensure_future(scene.clock.reaches(scene.clock.elapsed + patience))
-        deadline.add_done_callback(lambda _: scene.expired.set())
+        deadline.add_done_callback(lambda _: scene.expire())
         try:
             await self._settled()
             landing = await land(scene, due(scene, None))

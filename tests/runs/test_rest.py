@@ -76,3 +76,17 @@ def test_declared_calls_are_effects_and_count_once_for_each_key(lab, keys, sent,
         ("declared", "mail", {"to": "ada@example.com"})
     ] * sent
     assert findings(trial) == flaws
+
+
+def test_a_call_that_lands_late_keeps_its_key(lab):
+    declared = {"effects": [{"tool": "POST /mail", "resource": "mail"}], "world": None, "servers": rest_hotel()}
+    faults = [
+        {"kind": "late_commit", "when": {"tool": "POST /mail", "where": {"to": to}}, **after}
+        for to, after in (("soon@example.com", {"after": 1}), ("last@example.com", {}))
+    ]
+    puppet = Puppet(lab, HOTEL, **declared, faults=faults, checks=["no_duplicate_effect"])
+    for to in ["soon@example.com"] * 2 + ["last@example.com"] * 2:
+        httpx.post(f"{puppet.env['HOTEL']}/mail", json={"to": to}, headers={"idempotency-key": to}, timeout=60)
+    trial = puppet.finish()
+    assert [effect["after"]["to"] for effect in trial["effects"]] == ["soon@example.com", "last@example.com"]
+    assert (findings(trial), trial["faults_fired"][:1]) == ({}, ["late_commit"])
