@@ -10,6 +10,7 @@ from faultkeep.host.processes import free_port
 from tests.support.crashes import Case, Saboteur, WithItsServer, play, play_with_two_workers, server_processes
 from tests.support.experiments import BOOK, NO_DUPLICATE
 from tests.support.lab import findings, rows, until
+from tests.support.secrets import SHAPED
 
 CASES = [
     Case("routed", False, "before_call", 3),
@@ -208,3 +209,20 @@ def test_a_resume_puts_back_what_faults_wrote_and_carries_on_a_split_injection(l
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(("from_task", "mode"), [(True, "resume"), (False, "restart")])
+@pytest.mark.slow
+def test_a_masked_key_is_revealed_on_a_resume_or_else_the_trial_restarts(lab, from_task, mode):
+    key, secret = SHAPED[0]
+
+    class SaysTheKey(Saboteur):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            booked = [("create_booking", {"guest": key, "room": 12})]
+            self.provider.policy = lambda messages: "Done." if messages[1:] else booked
+
+    task = f"Book a room for {key if from_task else 'Ada'}."
+    trial = play(lab, Case("routed", False, "before_answer"), SaysTheKey, task=task).trial
+    assert (trial["verdict"], trial["epochs"][-1]["mode"]) == ("pass", mode), reasons(trial)
+    assert "found.github_token" in trial["effects"][0]["after"]["guest"] and secret not in str(trial)
