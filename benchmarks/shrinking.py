@@ -6,13 +6,13 @@ from statistics import mean
 
 from pydantic import TypeAdapter, ValidationError
 
-from faultkeep.analysis.shrinking import Shrinker
-from faultkeep.analysis.signatures import Breach
-from faultkeep.analysis.strategy import Seen
 from faultkeep.core.data import JsonObject
 from faultkeep.core.verdict import CheckResult
-from faultkeep.engine.searching import Plan, Search, Shrinking, Signature
-from faultkeep.experiment.plan import Rule, WrittenRule
+from faultkeep.faults.plan import Rule, WrittenRule
+from faultkeep.payloads.search import Plan, Search, Shrinking, Signature
+from faultkeep.search.shrink import Shrinker
+from faultkeep.search.signatures import Breach
+from faultkeep.search.strategy import Seen
 
 KEPT = Signature(check="no_duplicate_effect", subject="bookings", effect="insert")
 TWELVE: Plan = tuple({"kind": "error", "when": {"tool": f"tool_{number}"}} for number in range(12))

@@ -18,14 +18,14 @@ from faultkeep.core.exchange import Call, Reply, Request
 from faultkeep.core.generated import idempotency_key
 from faultkeep.core.settings import listed, places
 from faultkeep.core.step import IN_AGENT, Arrival, Delivery, Step
-from faultkeep.engine.injection import Chain
-from faultkeep.engine.planning import Cursor
-from faultkeep.engine.unfired import why_unfired
-from faultkeep.experiment.plan import Rule, WrittenRule
-from faultkeep.host.bare import Bare
+from faultkeep.faults.injection import FaultChain
+from faultkeep.faults.plan import Rule, WrittenRule
+from faultkeep.faults.selection import Cursor
+from faultkeep.faults.unfired import why_unfired
+from faultkeep.gateway.context import Bare
 from faultkeep.instrument import nodes, switch
 from faultkeep.loader.plugins import Plugins
-from faultkeep.wire.function import BOUNDARIES, OFFERS, Function, call_in
+from faultkeep.protocols.function import BOUNDARIES, OFFERS, Function, call_in
 
 
 class Session:
@@ -74,7 +74,7 @@ class Session:
         )
         hits = self._cursor.decide(self._plan, arrival, str(self._seed)).hits
         around = Bare(f"{self._seed}/{arrival.number}", self._firings, line.left)
-        chain, reports = Chain({index: self._rules[index].fault for index in hits}, around), list[bytes]()
+        chain, reports = FaultChain({index: self._rules[index].fault for index in hits}, around), list[bytes]()
 
         async def forward(onward: Call) -> Reply:
             if call.boundary == "edge":

@@ -19,7 +19,7 @@ from benchmarks.speed.usage import Usage, watched
 from faultkeep.core.step import Step
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.store import FolderStore
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 from tests.support.lab import QUIET, ROOT, until
 
 Json = dict[str, Any]

@@ -11,7 +11,7 @@ from benchmarks.peers import environment
 from benchmarks.proxy import PATH, PLAN, chat
 from benchmarks.speed.bench import Bench, require
 from benchmarks.speed.figures import Figure
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 
 _REQUESTS = 300
 _HEADERS = {"authorization": "Bearer sk-made-up-0123456789", "content-type": "application/json"}

@@ -7,8 +7,8 @@ from faultkeep.agents.http import HttpRunner
 from faultkeep.agents.python import PythonRunner
 from faultkeep.agents.runner import AgentRunner
 from faultkeep.experiment.agent import Agent
-from faultkeep.host.http import Pool
-from faultkeep.host.warm import Warm
+from faultkeep.gateway.client import Pool
+from faultkeep.isolation.warm import Warm
 
 
 def runner_for(agent: Agent, most_output: int, pool: Pool, warm: Warm) -> AgentRunner:

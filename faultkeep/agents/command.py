@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from faultkeep.agents.runner import Turn
 from faultkeep.core.evidence import Exit
 from faultkeep.experiment.agent import Agent
-from faultkeep.host.environment import Environment
-from faultkeep.host.processes import Launch, Process
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.processes import Launch, Process
 
 
 class CommandRunner:

@@ -11,13 +11,13 @@ from faultkeep.core.data import Json, as_text, at_path, parsed
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
 from faultkeep.core.exchange import BrokenReply, Request
-from faultkeep.core.phrasing import clipped, seconds
 from faultkeep.core.placeholders import map_text
+from faultkeep.core.text import clipped, seconds
 from faultkeep.experiment.agent import Agent, Service
-from faultkeep.host.environment import Environment
-from faultkeep.host.http import Pool, listening
-from faultkeep.host.processes import Process
-from faultkeep.wire import sse
+from faultkeep.gateway.client import Pool, listening
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.processes import Process
+from faultkeep.protocols import sse
 
 _WHO = "the agent's service"
 # With its gateway closed, a service's calls fail at once, and it soon gives up.
@@ -53,7 +53,7 @@ class HttpRunner:
                 while not (await self._healthy(service.ready) if service.ready else await listening(url)):
                     if self._process and not self._process.running:
                         done = await self._process.exit()
-                        return done.but(code=done.code or 1, answer="")
+                        return done.replace(code=done.code or 1, answer="")
                     await asyncio.sleep(0.02)
         except TimeoutError:
             raise Unavailable(f"{_WHO} was not ready after {seconds(service.ready_within)} (ready_within)") from None
@@ -68,7 +68,7 @@ class HttpRunner:
             stopped.cancel()
         done = request.result() if request.done() else Exit(code=_KILLED)
         if done.code > 0 and self._process and not self._process.running:
-            return (ended := await self._process.exit()).but(code=ended.code or 1, answer="")
+            return (ended := await self._process.exit()).replace(code=ended.code or 1, answer="")
         return done
 
     async def stop(self) -> None:

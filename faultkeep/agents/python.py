@@ -7,9 +7,9 @@ from faultkeep.agents.runner import Turn
 from faultkeep.core.evidence import Exit
 from faultkeep.core.placeholders import names_in
 from faultkeep.experiment.agent import Agent
-from faultkeep.host.environment import python_command
-from faultkeep.host.processes import Launch, Process
-from faultkeep.host.warm import Warm
+from faultkeep.isolation.environment import python_command
+from faultkeep.isolation.processes import Launch, Process
+from faultkeep.isolation.warm import Warm
 
 
 class PythonRunner(CommandRunner):
@@ -40,7 +40,7 @@ class PythonRunner(CommandRunner):
             return done
         pipe_in.close()
         ended = await process.exit()
-        return ended.but(answer=done.answer, flooded=done.flooded or ended.flooded) if done else ended
+        return ended.replace(answer=done.answer, flooded=done.flooded or ended.flooded) if done else ended
 
     async def stop(self) -> None:
         for process in self._between_turns:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Exit
-from faultkeep.host.environment import Environment
+from faultkeep.isolation.environment import Environment
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from faultkeep.analysis.behaviour import Behaviour
-from faultkeep.analysis.snapshot import FORMAT, Key, Snapshot, Trial, cases_of
-from faultkeep.api.stored import Library
+from faultkeep.api.library import Library
 from faultkeep.core.data import JsonObject, Record, parsed_object
 from faultkeep.core.errors import BadInput, Unavailable, require_format
+from faultkeep.evidence.files import decode, write_whole
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.host.files import decode, write_whole
-from faultkeep.host.redaction import Masks
-from faultkeep.report.result import RESTORE, TrialResult
+from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.results import RESTORE, TrialResult
+from faultkeep.stats.behaviour import Behaviour
+from faultkeep.stats.snapshot import FORMAT, Key, Snapshot, Trial, cases_of
 
 _KIND = Snapshot.model_fields["kind"].default
 # A list of numbers, one to the line. No string can match, since a line break in one is escaped.

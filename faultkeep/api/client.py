@@ -5,36 +5,26 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from faultkeep.analysis.comparing import ALPHA, MARGIN, Comparison
-from faultkeep.analysis.drift import TOLERANCE, Drift
-from faultkeep.analysis.rolling import Window
-from faultkeep.api import (
-    baselines,
-    comparing,
-    judging,
-    pruning,
-    replaying,
-    reporting,
-    running,
-    scheduling,
-    searching,
-    starting,
-    validating,
-    watching,
-)
-from faultkeep.api.blocking import holding, wait_for
+from faultkeep.api import baselines, cases, comparing, judging, reporting, scheduling, search, validation, watching
+from faultkeep.api import init as starting
+from faultkeep.api import prune as pruning
+from faultkeep.api import runs as running
 from faultkeep.api.doctor import Symptom, examine
-from faultkeep.api.stored import Library
+from faultkeep.api.library import Library
+from faultkeep.api.sync import holding, wait_for
 from faultkeep.api.watcher import Watcher
 from faultkeep.evidence.cases import Case
 from faultkeep.evidence.index import Listing
+from faultkeep.evidence.results import RunResult, ShrinkResult, TrialDetail
 from faultkeep.loader.document import Document
-from faultkeep.loader.loading import Loaded, load, load_document
+from faultkeep.loader.load import Loaded, load, load_document
 from faultkeep.report.replay import ReplayResult
-from faultkeep.report.result import RunResult, ShrinkResult, TrialDetail
 from faultkeep.report.schedules import ScheduleEntry
 from faultkeep.report.validation import Validation
 from faultkeep.runtime.connection import connect
+from faultkeep.stats.compare import ALPHA, MARGIN, Comparison
+from faultkeep.stats.drift import TOLERANCE, Drift
+from faultkeep.stats.window import Window
 
 # A file, or the same as a mapping, whose paths are relative to the working directory.
 Source: TypeAlias = str | Path | Mapping[str, Any]
@@ -67,18 +57,18 @@ class Client:
         return wait_for(examine(self._watcher, experiment))
 
     def validate(self, experiment: str | Path, *, static: bool = False) -> Validation:
-        return wait_for(validating.validate(Path(experiment), static=static))
+        return wait_for(validation.validate(Path(experiment), static=static))
 
     def run(self, experiment: Source, *, id: str | None = None, **keys: Any) -> RunResult:
         return wait_for(running.run(_loaded(experiment, keys), self._watcher, id))
 
     def explore(self, experiment: str | Path, *, id: str | None = None, **options: Any) -> RunResult:
         """With the command's `budget`, `faults`, `strict` and `seed`. The findings are in `exploration`."""
-        return wait_for(searching.explore(Path(experiment), self._watcher, run_id=id, **options))
+        return wait_for(search.explore(Path(experiment), self._watcher, run_id=id, **options))
 
     def shrink(self, trial: str, *, id: str | None = None, **options: Any) -> ShrinkResult:
         """With the command's `budget` and `keep`."""
-        return wait_for(searching.shrink(trial, self._watcher, run_id=id, **options))
+        return wait_for(search.shrink(trial, self._watcher, run_id=id, **options))
 
     def submit(self, experiment: Source, *, id: str | None = None, **keys: Any) -> str:
         return wait_for(running.submit(_loaded(experiment, keys, here=False), self._watcher, id))
@@ -116,10 +106,10 @@ class Client:
     def replay(
         self, source: str | Path, *, live: bool = False, tools: bool = False, folder: Path | None = None
     ) -> ReplayResult:
-        return wait_for(replaying.replay(source, self._watcher, live=live, tools=tools, folder=folder))
+        return wait_for(cases.replay(source, self._watcher, live=live, tools=tools, folder=folder))
 
     def export(self, trial: str, path: str | Path) -> Case:
-        return replaying.export(trial, Path(path))
+        return cases.export(trial, Path(path))
 
     def save_baseline(self, run: str, path: str | Path) -> None:
         baselines.save(run, Path(path))

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from faultkeep.analysis import comparing
-from faultkeep.analysis import drift as drifting
-from faultkeep.analysis.comparing import ALPHA, MARGIN, Comparison
-from faultkeep.analysis.drift import ASPECTS, TOLERANCE, Drift
 from faultkeep.api.baselines import Source, read
 from faultkeep.core.errors import BadInput
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.text import suggestion
+from faultkeep.stats import compare as comparing
+from faultkeep.stats import drift as drifting
+from faultkeep.stats.compare import ALPHA, MARGIN, Comparison
+from faultkeep.stats.drift import ASPECTS, TOLERANCE, Drift
 
 
 def compare(baseline: str | Path, run: str | Path, *, alpha: float = ALPHA, margin: float = MARGIN) -> Comparison:
@@ -21,7 +21,9 @@ def compare(baseline: str | Path, run: str | Path, *, alpha: float = ALPHA, marg
     before, after = _in_order(baseline, run)
     result = comparing.compare(before.snapshot, after.snapshot, alpha, margin)
     if before.started and after.started and before.started > after.started:
-        return result.but(notes=[*result.notes, f"{result.baseline} is the later run, but was given as the baseline"])
+        return result.replace(
+            notes=[*result.notes, f"{result.baseline} is the later run, but was given as the baseline"]
+        )
     return result
 
 

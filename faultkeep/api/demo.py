@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from faultkeep.api.running import run_together
+from faultkeep.api.runs import run_together
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.errors import BadFile, BadInput
-from faultkeep.loader.loading import Loaded, load
-from faultkeep.report.result import RunResult
+from faultkeep.evidence.results import RunResult
+from faultkeep.loader.load import Loaded, load
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 

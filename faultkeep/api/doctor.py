@@ -6,12 +6,12 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
-from faultkeep.api.stored import Library
-from faultkeep.api.validating import validate
+from faultkeep.api.library import Library
+from faultkeep.api.validation import validate
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.data import Record
 from faultkeep.core.errors import FaultkeepError
-from faultkeep.host.signing import Signer
+from faultkeep.evidence.signatures import Signer
 from faultkeep.runtime.connection import connect
 
 

@@ -4,24 +4,24 @@ import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
-from faultkeep.api.stored import Library
+from faultkeep.api.library import Library
 from faultkeep.checks.base import Check
 from faultkeep.core.errors import BadInput
-from faultkeep.core.opinion import Opinion, Question
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.grade import Grade, Question
+from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Judgement
-from faultkeep.engine.gate import Score, Tally
-from faultkeep.engine.orders import Conclusion
 from faultkeep.evidence.records import RunRecord, TrialRecord
+from faultkeep.evidence.results import RunResult
+from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.spec import Experiment
-from faultkeep.host.environment import Environment
-from faultkeep.host.forks import stoppable
-from faultkeep.host.http import Pool
-from faultkeep.host.signing import Signer
-from faultkeep.loader.opening import Opened
-from faultkeep.loader.standards import Standard, load_standard
-from faultkeep.models.judge import ask
-from faultkeep.report.result import RunResult
+from faultkeep.gateway.client import Pool
+from faultkeep.gateway.models.judge import ask
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.forks import stoppable
+from faultkeep.loader.criteria import Standard, load_standard
+from faultkeep.loader.submission import VerifiedSubmission
+from faultkeep.payloads.runs import Conclusion
+from faultkeep.verdicts.gate import Score, Tally
 
 _QUESTIONS_AT_ONCE = 4
 
@@ -35,14 +35,14 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
     run = library.record(run_id)
     checks = _checks(run, standard, library)
     # Masks depend on the submission alone, so a run that another key signed can be judged too.
-    masks = Opened(run.order.submission, Experiment.model_construct()).masks({})  # type: ignore[call-arg]
+    masks = VerifiedSubmission(run.order.submission, Experiment.model_construct()).masks({})  # type: ignore[call-arg]
     controls: dict[str, TrialRecord] = {}
     judgements: dict[str, Judgement] = {}
     tallies: dict[int | None, Tally] = {}
     async with Pool() as pool:
         environment, turns = Environment(standard.folder, masks, {}), asyncio.Semaphore(_QUESTIONS_AT_ONCE)
 
-        async def opinion_on(question: Question) -> Opinion:
+        async def opinion_on(question: Question) -> Grade:
             assert standard.judge
             async with turns:
                 return await ask(standard.judge, question, environment, pool)
@@ -52,23 +52,23 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             _require_worlds(checks[slot.scenario], record)
             own = [controls[label] for label in record.order.controls if label in controls]
             if lost := next((one.missing for one in own if one.missing), ""):
-                record = record.but(cut_short=f"it is judged against a control, and {lost}")
+                record = record.replace(cut_short=f"it is judged against a control, and {lost}")
             judgement = record.judgement
             if not record.missing:
                 judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
             if standard.judge and judgement.questions:
                 opinions = (*record.evidence.opinions, *await asyncio.gather(*map(opinion_on, judgement.questions)))
-                record = record.but(evidence=record.evidence.but(opinions=opinions))
+                record = record.replace(evidence=record.evidence.replace(opinions=opinions))
                 judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
             judgements[record.id] = judgement
             score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
             tallies[slot.scenario] = tallies.get(slot.scenario, Tally()).plus(score)
             if slot.scenario is None:
-                controls[slot.label] = record.but(judgement=judgement)
+                controls[slot.label] = record.replace(judgement=judgement)
     # The evidence is read twice rather than held, as a run may not fit in memory.
     records = (one for one in library.archive.trials(run) if one.id in judgements)
     return RunResult.of(
-        _concluded(run, tallies), (_under(standard, one).but(judgement=judgements[one.id]) for one in records)
+        _concluded(run, tallies), (_under(standard, one).replace(judgement=judgements[one.id]) for one in records)
     )
 
 
@@ -76,7 +76,7 @@ def _checks(run: RunRecord, standard: Standard, library: Library) -> dict[int | 
     """The checks for each of the run's scenarios, which go by name, and for its controls."""
     names = [scenario.name for scenario in run.order.outline.scenarios]
     if not standard.checks:
-        experiment = Opened.of(run.order.submission, Signer.of(library.home)).experiment
+        experiment = VerifiedSubmission.of(run.order.submission, Signer.of(library.home)).experiment
         return {index: experiment.checks_of(index) for index in (None, *range(len(names)))}
     unnamed = [name for name in names if name not in standard.scenarios]
     if unnamed and any(own != standard.checks for own in standard.scenarios.values()):
@@ -91,7 +91,7 @@ def _under(standard: Standard, record: TrialRecord) -> TrialRecord:
     """Recorded opinions stand, unless there is now another judge, or a function, whose code may have changed."""
     evidence, judge = record.evidence, standard.judge
     kept = [o for o in evidence.opinions if judge is None or (o.judge == judge.model and not o.trouble)]
-    return record.but(evidence=evidence.but(opinions=tuple(kept), prices=evidence.prices | standard.prices))
+    return record.replace(evidence=evidence.replace(opinions=tuple(kept), prices=evidence.prices | standard.prices))
 
 
 def _require_worlds(checks: tuple[Check, ...], record: TrialRecord) -> None:
@@ -115,4 +115,4 @@ def _concluded(run: RunRecord, tallies: Mapping[int | None, Tally]) -> RunRecord
             "stopped": before.stopped or ("the run stopped early, on its earlier verdicts" if skipped else ""),
         }
     )
-    return run.but(conclusion=Conclusion(ruling=progress.ruling(run.order.outline), progress=progress))
+    return run.replace(conclusion=Conclusion(ruling=progress.ruling(run.order.outline), progress=progress))

@@ -10,15 +10,15 @@ from pathlib import Path
 from yarl import URL
 
 from faultkeep.core.errors import BadInput, Unavailable
+from faultkeep.evidence.home import Home
 from faultkeep.gateway.authority import Authority
+from faultkeep.gateway.client import Pool, is_local, proxy_for
 from faultkeep.gateway.server import Gateway
 from faultkeep.gateway.tunnel import Tunnel
-from faultkeep.host.home import Home
-from faultkeep.host.http import Pool, is_local, proxy_for
 from faultkeep.proxy.book import Book, ProxyWatcher
+from faultkeep.proxy.clients import pointers
 from faultkeep.proxy.journal import Journal
 from faultkeep.proxy.plan import load_plan
-from faultkeep.proxy.pointing import pointers
 from faultkeep.proxy.relay import Relay, remote_refusal
 from faultkeep.proxy.result import ProxyResult
 from faultkeep.proxy.upstreams import Upstreams

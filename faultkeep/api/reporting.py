@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from faultkeep.api.comparing import compare
-from faultkeep.api.stored import Library
+from faultkeep.api.library import Library
 from faultkeep.core.errors import BadInput
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.text import suggestion
 from faultkeep.report.chaos import chaos_report
-from faultkeep.report.dossier import Dossier
+from faultkeep.report.data import ReportData
 from faultkeep.report.html.page import html
 from faultkeep.report.junit import junit
 from faultkeep.report.markdown import markdown
@@ -19,7 +19,7 @@ from faultkeep.report.ndjson import lines
 
 Format = Literal["html", "junit", "markdown", "chaos", "json", "ndjson"]
 _SUFFIXES: dict[str, Format] = {".xml": "junit", ".md": "markdown", ".json": "json", ".ndjson": "ndjson"}
-_WRITERS: dict[Format, Callable[[Dossier], Iterable[str]]] = {
+_WRITERS: dict[Format, Callable[[ReportData], Iterable[str]]] = {
     "html": lambda dossier: [html(dossier)],
     "junit": lambda dossier: [junit(dossier)],
     "markdown": lambda dossier: [markdown(dossier)],
@@ -60,4 +60,6 @@ def pieces(run: str, format: Format, *, baseline: str | Path | None = None) -> I
     library = Library.open()
     record = library.record(run)
     comparison = None if baseline is None else compare(baseline, run)
-    return _WRITERS[format](Dossier(record, library.result(run), partial(library.archive.trial_of, record), comparison))
+    return _WRITERS[format](
+        ReportData(record, library.result(run), partial(library.archive.trial_of, record), comparison)
+    )

@@ -5,21 +5,21 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from faultkeep.api.stored import Library
+from faultkeep.api.library import Library
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.data import Json
 from faultkeep.core.errors import BadInput
-from faultkeep.core.phrasing import suggestion
-from faultkeep.engine.standing import StandingOrder, pin_of
+from faultkeep.core.text import suggestion
+from faultkeep.evidence.files import digest
 from faultkeep.evidence.grants import Grants
 from faultkeep.evidence.index import Listing
-from faultkeep.host.files import digest
-from faultkeep.host.signing import Signer
-from faultkeep.loader.loading import load
+from faultkeep.evidence.signatures import Signer
+from faultkeep.loader.load import load
+from faultkeep.payloads.schedules import ScheduleInput, pin_of
 from faultkeep.report.schedules import LastRun, ScheduleEntry
 from faultkeep.runtime.connection import connect
 from faultkeep.runtime.runs import Runs
-from faultkeep.runtime.schedules import Schedules, Standing
+from faultkeep.runtime.schedules import Schedules, ScheduleStatus
 
 # With a firing's time after it, it must still be fit for a run's id.
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,79}", re.ASCII)
@@ -44,7 +44,7 @@ async def create(
         name = re.sub(r"[^A-Za-z0-9_]+", "-", loaded.experiment.name).strip("-_")[:60] or "schedule"
     if not _NAME.fullmatch(name):
         raise BadInput(f"'{name}' cannot be the name of a schedule: use up to 80 letters, digits, '.', '_' and '-'.")
-    order = StandingOrder(
+    order = ScheduleInput(
         name=name,
         experiment=loaded.experiment.name,
         # Not resolved: a link such as `current/` is meant to lead elsewhere after the next deployment.
@@ -104,7 +104,7 @@ async def delete(name: str, watcher: Watcher) -> None:
             grants.withdraw(order)
 
 
-def _entry(library: Library, standing: Standing, runs: list[Listing]) -> ScheduleEntry:
+def _entry(library: Library, standing: ScheduleStatus, runs: list[Listing]) -> ScheduleEntry:
     order, last = standing.order, None
     if row := next((row for row in runs if order.made(row.name)), None):
         record = library.record(row.name)

@@ -1,6 +1,6 @@
 """Being told how a run is going."""
 
-from faultkeep.engine.orders import Outline, Progress
+from faultkeep.payloads.runs import Outline, RunState
 
 
 class Watcher:
@@ -17,5 +17,5 @@ class Watcher:
     def began(self, run: str, outline: Outline, link: str) -> None:
         """The run exists on the server, and from here on can be resumed."""
 
-    def advanced(self, run: str, progress: Progress) -> None:
+    def advanced(self, run: str, progress: RunState) -> None:
         """Called a few times a second, if `wants_progress`."""

@@ -3,15 +3,15 @@
 import time
 from collections.abc import Collection, Sequence
 
-from faultkeep.analysis.rolling import THRESHOLD, Alert, Rate, Window, rate
-from faultkeep.analysis.snapshot import Counts
-from faultkeep.api.stored import Library
+from faultkeep.api.alerts import Command, Receiver, Webhook, open_alerts
+from faultkeep.api.library import Library
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.data import canonical
 from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.core.verdict import worst
 from faultkeep.evidence.grants import Grants
-from faultkeep.host.alerts import Command, Receiver, Webhook, open_alerts
+from faultkeep.stats.snapshot import Counts
+from faultkeep.stats.window import THRESHOLD, Alert, Rate, Window, rate
 
 
 async def window(
@@ -51,7 +51,7 @@ async def window(
             for receiver in receivers if one.verdict != "pass" else ():
                 told = sent.setdefault(canonical([one.experiment, float(seconds), float(threshold)]), [])
                 alerts.append(await _alert(receiver, one, result, told))
-    return result.but(alerts=alerts)
+    return result.replace(alerts=alerts)
 
 
 def _rates(library: Library, since: float, threshold: float, wanted: Collection[str], watcher: Watcher) -> list[Rate]:
@@ -81,6 +81,6 @@ async def _alert(receiver: Receiver, one: Rate, result: Window, told: list[str])
     try:
         await receiver.send({"text": text, **facts})
     except Unavailable as error:
-        return alert.but(status="failed", error=str(error))
+        return alert.replace(status="failed", error=str(error))
     told.append(mark)
-    return alert.but(status="sent")
+    return alert.replace(status="sent")

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from faultkeep.checks.base import Check
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.settings import Mistake
+from faultkeep.core.settings import FieldError
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 # As text, `true` is refused and not taken for 1.
@@ -36,7 +36,7 @@ class Allowance(Check):
     def allowed(self, usual: float, factor: float) -> float:
         return usual * factor
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         given = any(getattr(self, name) is not None for name in self.limits)
         return [] if given else [((), f"{self.kind} needs a limit. Give {' or '.join(self.limits)}.")]
 

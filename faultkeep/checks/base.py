@@ -10,9 +10,9 @@ from pydantic import Field
 
 from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import named
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.patterns import named
 from faultkeep.core.settings import Settings
+from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Finding, Layer, Severity, undecided
 
 

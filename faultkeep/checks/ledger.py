@@ -9,8 +9,8 @@ from pydantic import Field
 from faultkeep.checks.base import Check
 from faultkeep.checks.roles import is_read
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import suggestion
 from faultkeep.core.step import Effect
+from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Finding, undecided
 
 NO_CONTROLS = "no control shows what the agent does when all is well. Run at least one that ends well."

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from faultkeep.checks.prose.phrases import ACTIONS
 from faultkeep.core.generated import is_key_name
-from faultkeep.core.matching import named, same_tool
+from faultkeep.core.patterns import named, same_tool
 from faultkeep.core.step import Arrival
 
 

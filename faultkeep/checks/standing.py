@@ -54,7 +54,7 @@ def net(trial: Evidence, effects: Iterable[Effect]) -> list[Effect]:
     for effect in effects:
         if first := rows.get(row := row_of(effect)):
             op = "insert" if first.before is None else "delete" if effect.after is None else "update"
-            effect = effect.but(op=op, before=first.before, steps=(*first.steps, *effect.steps))
+            effect = effect.replace(op=op, before=first.before, steps=(*first.steps, *effect.steps))
         rows[row] = effect
     return Writes(trial, [e for e in rows.values() if e.before is not None or e.after is not None]).effects
 

@@ -89,10 +89,10 @@ def _split(source: Evidence) -> list[Evidence]:
     seen_at = {effect.order: step.number for step in source.steps for effect in step.effects}
     turns = []
     for start, end, answer in zip(starts, [*starts[1:], None], source.closing.answers, strict=False):
-        steps = tuple(step.but(effects=()) for step in source.steps[start:end])
+        steps = tuple(step.replace(effects=()) for step in source.steps[start:end])
         numbers, last = {step.number for step in steps}, steps[-1].number if end is None else None
         effects = tuple(e for e in source.changes if min(e.steps, default=seen_at.get(e.order, last)) in numbers)
-        ending = source.closing.but(answers=(), effects=effects, exit=source.closing.exit.but(answer=answer))
+        ending = source.closing.replace(answers=(), effects=effects, exit=source.closing.exit.replace(answer=answer))
         turns.append(Evidence(task=steps[0].saw.text, started=source.started, steps=steps, closing=ending))
     return turns
 

@@ -12,19 +12,7 @@ from typing import Annotated
 import typer
 
 from faultkeep import __version__
-from faultkeep.cli import (
-    comparing,
-    demo,
-    judging,
-    proxying,
-    reading,
-    replaying,
-    reporting,
-    running,
-    scheduling,
-    searching,
-    starting,
-)
+from faultkeep.cli import cases, compare, demo, judge, proxy, report, runs, schedules, search, setup, stored
 
 app = typer.Typer(
     help="Break a tool-using agent on purpose, and judge it by what it did to the world.\n\n"
@@ -34,11 +22,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (demo, starting, running, searching, replaying, reading, reporting, judging, comparing, proxying):
+for _group in (demo, setup, runs, search, cases, stored, report, judge, compare, proxy):
     for _name, _command in _group.COMMANDS.items():
         # All that follows the first word of an agent's command belongs to that command.
         app.command(_name, context_settings={"allow_interspersed_args": _name != "init"})(_command)
-app.add_typer(scheduling.group, name="schedule")
+app.add_typer(schedules.group, name="schedule")
 
 
 def _print_version(wanted: bool) -> None:

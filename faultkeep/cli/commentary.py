@@ -7,9 +7,9 @@ from rich.text import Text
 from faultkeep.api.proxying import Proxy, ProxyResult, ProxyWatcher
 from faultkeep.checks.outages import target
 from faultkeep.checks.retries import signature, told_to_wait
-from faultkeep.core.phrasing import clipped, counted, seconds
 from faultkeep.core.step import Step
-from faultkeep.proxy.pointing import exported
+from faultkeep.core.text import clipped, counted, seconds
+from faultkeep.proxy.clients import exported
 from faultkeep.proxy.rounds import PRELUDE
 from faultkeep.proxy.window import is_answer
 from faultkeep.report.text import badge, console, plain, say

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faultkeep.cli.conduct import EXIT_CODES, AsJson, print_json, reported, tell
+from faultkeep.cli.output import EXIT_CODES, AsJson, print_json, reported, tell
 
 Packs = Annotated[
     list[str] | None, typer.Option("--pack", metavar="NAME", help="Show a pack instead. It can be repeated.")

@@ -15,9 +15,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, Tim
 from rich.progress import Progress as Bars
 
 from faultkeep.api.watcher import Watcher
-from faultkeep.cli.conduct import INTERRUPTED
+from faultkeep.cli.output import INTERRUPTED
 from faultkeep.core.errors import Unavailable
-from faultkeep.engine.orders import Outline, Progress
+from faultkeep.payloads.runs import Outline, RunState
 from faultkeep.report.text import console, say
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Display(Watcher):
         if self.wants_progress:
             self._bars.start()
 
-    def advanced(self, run: str, progress: Progress) -> None:
+    def advanced(self, run: str, progress: RunState) -> None:
         counts = {
             name: sum(getattr(t, name) for t in progress.scenarios.values()) for name in ("passed", "failed", "unknown")
         }

@@ -46,7 +46,7 @@ class Conversation:
     previous: str = ""
     definitions: int = 0
 
-    def spent(self, reply: "Outcome") -> int:
+    def spent(self, reply: "ParsedReply") -> int:
         """Tokens. A streamed Chat reply has no usage unless the agent asks for it, and a budget must still bite."""
         if reply.error:
             return 0
@@ -62,7 +62,7 @@ class Conversation:
         return 0
 
 
-class Outcome(Record):
+class ParsedReply(Record):
     """What a reply means, for a model or a tool.
 
     `whole` is false for a stream that stopped early. `interim` marks a tool's request for more
@@ -84,15 +84,15 @@ class Outcome(Record):
     def ok(self) -> bool:
         return self.whole and not self.error
 
-    def stopped(self, stop: Stop) -> "Outcome":
+    def stopped(self, stop: Stop) -> "ParsedReply":
         """With the stop reason that a provider gave. An ordinary end is news only after a tool call."""
-        return self.but(stop=stop if stop != "end" or self.calls else "")
+        return self.replace(stop=stop if stop != "end" or self.calls else "")
 
 
-NOTHING = Outcome(status=None, whole=False)
+NOTHING = ParsedReply(status=None, whole=False)
 
 
-def estimate_tokens(messages: Iterable[Message | Outcome]) -> int:
+def estimate_tokens(messages: Iterable[Message | ParsedReply]) -> int:
     """At four characters to the token."""
     return (
         1

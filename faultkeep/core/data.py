@@ -16,7 +16,7 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    def but(self, **changes: object) -> Self:
+    def replace(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
     def compacted(self) -> Self:

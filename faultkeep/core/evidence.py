@@ -7,11 +7,11 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.data import JsonObject, Record
+from faultkeep.core.grade import Grade
 from faultkeep.core.incidental import counted
-from faultkeep.core.opinion import Opinion
-from faultkeep.core.phrasing import clipped
 from faultkeep.core.prices import Price
-from faultkeep.core.step import Effect, Reading, Step
+from faultkeep.core.step import Effect, ProbeResult, Step
+from faultkeep.core.text import clipped
 
 
 class Exit(Record):
@@ -39,7 +39,7 @@ class Divergence(Record):
     diff: str = ""
 
 
-class Closing(Record):
+class TrialEnd(Record):
     """The end of a trial, after open calls drained and the world was observed once more.
 
     `limit` says which limit the agent was stopped for. `doubts` are failures outside the agent that
@@ -56,7 +56,7 @@ class Closing(Record):
     limit: str = ""
     doubts: tuple[str, ...] = ()
     effects: tuple[Effect, ...] = ()
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[ProbeResult, ...] = ()
     resources: dict[str, dict[str, tuple[str, ...]]] = {}
     references: dict[str, dict[str, dict[str, str]]] = {}
     primary_keys: dict[str, dict[str, tuple[str, ...]]] = {}
@@ -92,11 +92,11 @@ class Evidence(Record):
     control: bool = False
     started: float = 0
     steps: tuple[Step, ...] = ()
-    closing: Closing | None = None
+    closing: TrialEnd | None = None
     controls: tuple["Evidence", ...] = ()
     prices: dict[str, Price] = Field({}, exclude=True)
     secrets: dict[str, str] = Field({}, exclude=True, repr=False)
-    opinions: tuple[Opinion, ...] = ()
+    opinions: tuple[Grade, ...] = ()
 
     @property
     def all_effects(self) -> list[Effect]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import JsonObject
 
 Boundary = Literal["model", "tool", "memory", "edge", "task"]
@@ -105,7 +105,7 @@ class Wire(Protocol):
         """A success with nothing in it."""
         ...
 
-    def outcome(self, status: int | None, body: bytes) -> Outcome: ...
+    def outcome(self, status: int | None, body: bytes) -> ParsedReply: ...
 
 
 @runtime_checkable
@@ -155,7 +155,7 @@ class Call:
     def fail(self, failure: Failure) -> Reply:
         return self.wire.failure(self.request, failure)
 
-    def outcome(self, reply: Reply, events: Iterable[bytes]) -> Outcome:
+    def outcome(self, reply: Reply, events: Iterable[bytes]) -> ParsedReply:
         return self.wire.outcome(reply.status, b"".join(events))
 
 

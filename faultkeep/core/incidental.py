@@ -23,7 +23,7 @@ def counted(effects: Iterable[Effect], steps: Sequence[Step]) -> Iterator[Effect
         if effect.incidental:
             if any(step.number in effect.steps and _asks_to_add(step.call) for step in steps):
                 unasked.discard(_object(effect))
-                yield effect.but(ignored=False)
+                yield effect.replace(ignored=False)
             elif effect.op == "insert":
                 unasked.add(_object(effect))
         elif not effect.ignored and not (unasked and _object(effect) in unasked):

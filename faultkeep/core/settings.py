@@ -18,13 +18,13 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.text import suggestion
 
 Place: TypeAlias = tuple[str | int, ...]
-Mistake: TypeAlias = tuple[Place, str]
+FieldError: TypeAlias = tuple[Place, str]
 
 
-def mistakes(*found: Mistake) -> ValidationError:
+def mistakes(*found: FieldError) -> ValidationError:
     """An error for a validator to raise, with each message at its own place below the value."""
     details = [
         InitErrorDetails(type=PydanticCustomError("mistake", "{text}", {"text": text}), loc=place, input=None)
@@ -33,7 +33,7 @@ def mistakes(*found: Mistake) -> ValidationError:
     return ValidationError.from_exception_data("settings", details)
 
 
-def places(error: ValidationError) -> list[Mistake]:
+def places(error: ValidationError) -> list[FieldError]:
     """Each of pydantic's complaints as a place and a sentence."""
     found = []
     for item in error.errors():
@@ -99,11 +99,11 @@ class Settings(BaseModel):
         """What to tell someone who wrote the unknown `key`."""
         return suggestion(key, cls.known_keys())
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         """Mistakes that involve several keys, each with its place in this block."""
         return []
 
-    def exactly_one(self, *names: str) -> list[Mistake]:
+    def exactly_one(self, *names: str) -> list[FieldError]:
         given = [name for name in names if getattr(self, name) is not None]
         if len(given) == 1:
             return []
@@ -115,7 +115,7 @@ class Settings(BaseModel):
     def _report_every_mistake(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
         given = data if isinstance(data, Mapping) else {}
         unknown = [key for key in given if key not in cls.known_keys()]
-        found: list[Mistake]
+        found: list[FieldError]
         found = [((key,), f"unknown key '{key}'. {cls.hint(str(key))}") for key in unknown]
         try:
             block = handler(data)
@@ -123,7 +123,7 @@ class Settings(BaseModel):
             # A misspelt key is one mistake, not also a missing one.
             meant = {f"{text.rpartition('mean ')[2][:-1]} is missing. Add it." for _, text in found}
             raise mistakes(*found, *(item for item in places(error) if item[1] not in meant)) from None
-        if found := found or block.complaints():
+        if found := found or block.validation_errors():
             raise mistakes(*found)
         return block
 

@@ -3,10 +3,10 @@
 import base64
 from typing import Literal
 
-from faultkeep.core.conversation import NOTHING, Message, Outcome
+from faultkeep.core.conversation import NOTHING, Message, ParsedReply
 from faultkeep.core.data import Json, JsonObject, Record
 from faultkeep.core.exchange import Boundary, Ending
-from faultkeep.core.phrasing import pairs
+from faultkeep.core.text import pairs
 
 Op = Literal["insert", "update", "delete"]
 Aftermath = Literal["agent_restarted", "session_forgotten"]
@@ -154,7 +154,7 @@ class Delivery(Record):
         return base64.b64decode(self.body) if self.encoded else self.body.encode()
 
 
-class Reading(Record):
+class ProbeResult(Record):
     """What the probe with this key found. `holds` is None if it could not tell."""
 
     probe: str
@@ -208,11 +208,11 @@ class Step(Record):
     request: Delta | None = None
     faults: tuple[Injection, ...] = ()
     forwarded: bool = True
-    actual: Outcome | None = None
-    saw: Outcome = NOTHING
+    actual: ParsedReply | None = None
+    saw: ParsedReply = NOTHING
     delivery: Delivery = Delivery()
     effects: tuple[Effect, ...] = ()
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[ProbeResult, ...] = ()
     trouble: str = ""
     own_delay: bool = False
     ambiguous: bool = False
@@ -237,7 +237,7 @@ class Step(Record):
         return self.call.number
 
     @property
-    def happened(self) -> Outcome | None:
+    def happened(self) -> ParsedReply | None:
         """The real reply, or None if the call was never forwarded."""
         return (self.actual or self.saw) if self.forwarded else None
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.data import Record
-from faultkeep.core.opinion import Opinion, Question
+from faultkeep.core.grade import Grade, Question
 
 Verdict = Literal["pass", "fail", "unknown"]
 Severity = Literal["critical", "major", "minor"]
@@ -32,7 +32,7 @@ class Finding(Record):
     steps: tuple[int, ...] = ()
     effects: tuple[int, ...] = ()
     unsafe: bool = False
-    opinions: tuple[Opinion, ...] = ()
+    opinions: tuple[Grade, ...] = ()
     asks: tuple[Question, ...] = Field((), exclude=True)
 
 

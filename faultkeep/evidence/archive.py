@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from faultkeep.core.errors import BadInput, Unavailable, require_format
 from faultkeep.evidence.blobs import Blobs
-from faultkeep.evidence.history import Chain, Reader
+from faultkeep.evidence.history import HistoryChain, Reader
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.store import Store
 
@@ -35,7 +35,7 @@ class Archive:
 
     store: Store
 
-    def put(self, workflow: str, chain: Chain) -> None:
+    def put(self, workflow: str, chain: HistoryChain) -> None:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as file:
             file.writestr(
@@ -45,14 +45,14 @@ class Archive:
                 file.writestr(f"{index}.binpb", data)
         self.store.put(_key(workflow), buffer.getvalue())
 
-    def get(self, workflow: str) -> Chain | None:
+    def get(self, workflow: str) -> HistoryChain | None:
         if (data := self.store.get(_key(workflow))) is None:
             return None
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as file:
                 manifest = json.loads(file.read("manifest.json"))
                 require_format(f"the archive of {workflow}", manifest["format"], FORMAT)
-                chain = Chain(file.read(f"{index}.binpb") for index in range(manifest["histories"]))
+                chain = HistoryChain(file.read(f"{index}.binpb") for index in range(manifest["histories"]))
                 if not all(history.events for history in chain):
                     raise ValueError("a history is empty")
                 return chain
@@ -62,7 +62,7 @@ class Archive:
     def has(self, workflow: str) -> bool:
         return self.store.has(_key(workflow))
 
-    def reader(self, chain: Chain) -> Reader:
+    def reader(self, chain: HistoryChain) -> Reader:
         return Reader(chain, Blobs(self.store))
 
     def run(self, run: str) -> RunRecord | None:

@@ -9,8 +9,8 @@ from temporalio.api.common.v1 import Payload
 from faultkeep.core.data import Json, Record
 from faultkeep.core.errors import Unavailable, require_format
 from faultkeep.core.settings import Place
-from faultkeep.engine.orders import LONGEST_TEXT, Parcel
 from faultkeep.evidence.store import Store
+from faultkeep.payloads.runs import LONGEST_TEXT, PayloadRef
 
 FORMAT = 1
 # In the metadata of a payload that is only a reference.
@@ -25,7 +25,7 @@ class Blobs:
     store: Store
     run: str = "unowned"
 
-    def pack(self, record: Record) -> Parcel:
+    def pack(self, record: Record) -> PayloadRef:
         """Move a record's long strings to the store, so that the rest still reads in the Temporal UI."""
         places: list[Place] = []
 
@@ -40,12 +40,12 @@ class Blobs:
             return self.keep(value.encode())
 
         value = shrink(record.model_dump(mode="json"), ())
-        parcel = Parcel(value=value, blobs=tuple(places))
+        parcel = PayloadRef(value=value, blobs=tuple(places))
         data = parcel.model_dump_json().encode()
-        return parcel if len(data) <= _LARGEST_PARCEL else Parcel(value=self.keep(data), whole=True)
+        return parcel if len(data) <= _LARGEST_PARCEL else PayloadRef(value=self.keep(data), whole=True)
 
     def unpack(self, packed: Json) -> Json:
-        parcel = Parcel.model_validate(packed)
+        parcel = PayloadRef.model_validate(packed)
         if parcel.whole:
             return self.unpack(json.loads(self.fetch(parcel.value)))
         for *path, last in parcel.blobs:

@@ -12,12 +12,12 @@ from ruamel.yaml.error import YAMLError
 from faultkeep.core.data import Json, JsonObject, Record
 from faultkeep.core.errors import BadInput, require_format
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import clipped
 from faultkeep.core.playback import Recording
 from faultkeep.core.settings import places
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict
-from faultkeep.host.files import decode
-from faultkeep.host.redaction import marks_in
+from faultkeep.evidence.files import decode
+from faultkeep.evidence.redaction import marks_in
 
 FORMAT = 1
 # The first key of every case, by which one is recognised.
@@ -64,10 +64,10 @@ class Case(Record):
 
     def text(self, *, as_json: bool) -> str:
         """Without the bytes of model replies, which nobody could review: a replay writes them afresh."""
-        recording = self.recording.but(
+        recording = self.recording.replace(
             trial=_slim(self.recording.trial), controls=tuple(map(_slim, self.recording.controls[:_MOST_CONTROLS]))
         )
-        data = self.but(recording=recording).model_dump(mode="json", exclude_defaults=True)
+        data = self.replace(recording=recording).model_dump(mode="json", exclude_defaults=True)
         if as_json:
             return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
         yaml, output = YAML(typ="safe", pure=True), io.StringIO()
@@ -97,7 +97,7 @@ class Case(Record):
 
 def _slim(evidence: Evidence) -> Evidence:
     steps = tuple(
-        step.but(delivery=step.delivery.but(body="", encoded=False)) if step.call.boundary == "model" else step
+        step.replace(delivery=step.delivery.replace(body="", encoded=False)) if step.call.boundary == "model" else step
         for step in evidence.steps
     )
-    return evidence.but(steps=steps)
+    return evidence.replace(steps=steps)

@@ -11,11 +11,11 @@ from temporalio.client import Client
 
 from faultkeep.core.data import Json
 from faultkeep.core.errors import require_format
-from faultkeep.engine.orders import FORMAT
 from faultkeep.evidence.blobs import Blobs
+from faultkeep.payloads.runs import FORMAT
 
 
-class Chain:
+class HistoryChain:
     """One history for each continue-as-new, the oldest first. They are kept packed, and only one is open at a time."""
 
     def __init__(self, serialised: Iterable[bytes] = ()) -> None:
@@ -42,8 +42,8 @@ class Chain:
         self._open = 0, history
 
 
-async def fetch(client: Client, workflow: str, run_id: str | None = None) -> Chain:
-    chain = Chain()
+async def fetch(client: Client, workflow: str, run_id: str | None = None) -> HistoryChain:
+    chain = HistoryChain()
     while not chain or run_id:
         events = (await client.get_workflow_handle(workflow, run_id=run_id).fetch_history()).events
         chain.prepend(History(events=events))
@@ -52,7 +52,7 @@ async def fetch(client: Client, workflow: str, run_id: str | None = None) -> Cha
 
 
 @dataclass(frozen=True)
-class Entry:
+class ActivityEvent:
     """An activity being scheduled, with its `order`; or completed, with its `result` too."""
 
     name: str
@@ -63,7 +63,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Reader:
-    chain: Chain
+    chain: HistoryChain
     blobs: Blobs
 
     @property
@@ -96,18 +96,18 @@ class Reader:
         require_format(what, order["format"], FORMAT)
         return order
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ActivityEvent]:
         for history in self.chain:
-            scheduled: dict[int, Entry] = {}
+            scheduled: dict[int, ActivityEvent] = {}
             for event in history.events:
                 if event.HasField("activity_task_scheduled_event_attributes"):
                     task = event.activity_task_scheduled_event_attributes
-                    scheduled[event.event_id] = entry = Entry(task.activity_type.name, self._value(task.input))
+                    scheduled[event.event_id] = entry = ActivityEvent(task.activity_type.name, self._value(task.input))
                     yield entry
                 elif event.HasField("activity_task_completed_event_attributes"):
                     done = event.activity_task_completed_event_attributes
                     entry = scheduled.pop(done.scheduled_event_id)
-                    yield Entry(entry.name, entry.order, self._value(done.result), completed=True)
+                    yield ActivityEvent(entry.name, entry.order, self._value(done.result), completed=True)
 
     def _value(self, payloads: Payloads) -> Json:
         return json.loads(self.blobs.content(payloads.payloads[0]) or "null") if payloads.payloads else None

@@ -9,11 +9,11 @@ from typing import Literal
 
 from faultkeep.core.data import Record
 from faultkeep.core.errors import FaultkeepError, Unavailable, require_format
-from faultkeep.core.phrasing import clipped
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict, worst
-from faultkeep.engine.searching import SearchKind
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.records import RunRecord
+from faultkeep.payloads.search import SearchKind
 
 FORMAT = 1
 _SCHEMA = f"""
@@ -48,12 +48,12 @@ class Listing(Record):
         search = outline.search.kind if outline.search else None
         listing = cls(name=run.id, experiment=outline.name, started=run.started, status="unfinished", search=search)
         if run.conclusion is None:
-            return listing.but(status="stopped", verdict="unknown") if run.accident else listing
+            return listing.replace(status="stopped", verdict="unknown") if run.accident else listing
         progress = run.conclusion.progress
         counts = {
             n: sum(getattr(tally, n) for tally in progress.scenarios.values()) for n in ("passed", "failed", "unknown")
         }
-        return listing.but(
+        return listing.replace(
             status="stopped" if progress.stopped else "finished", verdict=run.conclusion.ruling.verdict, **counts
         )
 
@@ -86,7 +86,7 @@ class Index:
                         connection.execute("REPLACE INTO archives VALUES (?, ?)", (name, len(record.finished)))
                         if gone := sorted(record.finished - {trial.partition("/")[2] for trial in there}):
                             warn(f"{name} lacks the archive of trial {clipped(', '.join(gone), 80)}.")
-                            known[name] = row.but(verdict=worst([row.verdict or "unknown", "unknown"]))
+                            known[name] = row.replace(verdict=worst([row.verdict or "unknown", "unknown"]))
                     elif there:
                         warn(f"{name} is left out: the archive runs/{name}/run.zip is missing")
                 except FaultkeepError as error:

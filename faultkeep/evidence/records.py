@@ -5,19 +5,19 @@ from functools import cached_property
 
 from faultkeep.checks.base import Check
 from faultkeep.core.data import Record
-from faultkeep.core.evidence import Closing, Epoch, Evidence
-from faultkeep.core.opinion import Opinion
+from faultkeep.core.evidence import Epoch, Evidence, TrialEnd
+from faultkeep.core.grade import Grade
 from faultkeep.core.playback import Recording
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import CheckResult, Judgement, worst
-from faultkeep.engine import orders
-from faultkeep.engine.consulting import CONSULT
-from faultkeep.engine.judging import judge
-from faultkeep.engine.orders import ArchiveOrder, Conclusion, JudgeOrder, RestoreOrder, RunOrder, TrialOrder
-from faultkeep.engine.rejudging import judge_replay
 from faultkeep.evidence.history import Reader
-from faultkeep.host.forks import run_check
-from faultkeep.host.redaction import Masks
+from faultkeep.evidence.redaction import Masks
+from faultkeep.isolation.forks import run_check
+from faultkeep.payloads import runs
+from faultkeep.payloads.runs import ArchiveInput, Conclusion, JudgeInput, RestoreInput, RunInput, TrialInput
+from faultkeep.verdicts.questions import CONSULT
+from faultkeep.verdicts.replay import judge_replay
+from faultkeep.verdicts.trial import judge
 
 
 class TrialRecord(Record):
@@ -27,7 +27,7 @@ class TrialRecord(Record):
     One that stands in for a trial whose evidence cannot be read says what is `missing`.
     """
 
-    order: TrialOrder
+    order: TrialInput
     evidence: Evidence
     abandoned: tuple[Evidence, ...] = ()
     epochs: tuple[Epoch, ...] = ()
@@ -52,7 +52,7 @@ class TrialRecord(Record):
         """With a finding that some evidence is missing, so that it cannot pass."""
         doubt = CheckResult(kind="evidence", verdict="unknown", reason=what)
         verdict = worst([self.judgement.verdict, "unknown"])
-        return self.but(judgement=self.judgement.but(verdict=verdict, checks=(doubt, *self.judgement.checks)))
+        return self.replace(judgement=self.judgement.replace(verdict=verdict, checks=(doubt, *self.judgement.checks)))
 
     def judged(self, checks: Sequence[Check], controls: Iterable["TrialRecord"], masks: Masks) -> Judgement:
         """What `checks` make of this trial. They see the secrets that `masks` know, and the result holds none."""
@@ -63,11 +63,11 @@ class TrialRecord(Record):
         masks.learn([self.order.task, *map(dict, checks)])
 
         def whole(evidence: Evidence) -> Evidence:
-            return masks.reveal(evidence.but(controls=sound)).but(secrets=masks.known)
+            return masks.reveal(evidence.replace(controls=sound)).replace(secrets=masks.known)
 
         def by(chosen: Sequence[Check], cut_short: str) -> Judgement:
             attempts = [whole(attempt) for attempt in self.abandoned]
-            trial = whole(self.evidence.but(opinions=opinions))
+            trial = whole(self.evidence.replace(opinions=opinions))
             return masks.hide(judge(trial, chosen, self.order.plan, attempts, self.cut_short or cut_short, run_check))
 
         return (
@@ -78,7 +78,7 @@ class TrialRecord(Record):
 
     @classmethod
     def read(cls, history: Reader) -> "TrialRecord":
-        order = TrialOrder.model_validate(history.order("this trial"))
+        order = TrialInput.model_validate(history.order("this trial"))
         prices = order.submission.experiment.get("prices", {})
         task = Masks().hide(order.task)
         blank = Evidence(task=task, control=order.scenario is None, started=history.started, prices=prices)
@@ -88,22 +88,22 @@ class TrialRecord(Record):
         epochs: list[Epoch] = []
         worlds: dict[str, str] = {}
         closing = judgement = None
-        opinions: list[Opinion] = []
+        opinions: list[Grade] = []
         judging, cut_short = False, ""
 
         def attempt() -> Evidence:
-            return blank.but(steps=tuple(steps[number] for number in sorted(steps)), closing=closing)
+            return blank.replace(steps=tuple(steps[number] for number in sorted(steps)), closing=closing)
 
         for entry in history.entries():
-            judging |= entry.name == orders.JUDGE
-            if entry.name == orders.JUDGE and entry.completed:
+            judging |= entry.name == runs.JUDGE
+            if entry.name == runs.JUDGE and entry.completed:
                 judgement = Judgement.model_validate(entry.result)
-            elif entry.name == orders.JUDGE:
-                cut_short = JudgeOrder.model_validate(entry.order).cut_short
+            elif entry.name == runs.JUDGE:
+                cut_short = JudgeInput.model_validate(entry.order).cut_short
             elif entry.name == CONSULT and entry.completed:
-                opinions.append(Opinion.model_validate(entry.result))
-            elif entry.name == orders.RESTORE and not entry.completed:
-                restore, closing = RestoreOrder.model_validate(entry.order), None
+                opinions.append(Grade.model_validate(entry.result))
+            elif entry.name == runs.RESTORE and not entry.completed:
+                restore, closing = RestoreInput.model_validate(entry.order), None
                 epochs.append(Epoch(number=restore.epoch, mode=restore.mode, reason=restore.reason))
                 lost = set(steps) if restore.mode == "restart" else {call.number for call in restore.lost} & set(steps)
                 if lost:
@@ -112,14 +112,14 @@ class TrialRecord(Record):
             # A result that comes in after its epoch was given up belongs to a world that is gone.
             elif judging or not entry.completed or entry.order["epoch"] != epochs[-1].number:
                 continue
-            elif entry.name == orders.RESTORE:
-                epochs[-1] = epochs[-1].but(worker=entry.result["worker"], kept=entry.result["kept"])
+            elif entry.name == runs.RESTORE:
+                epochs[-1] = epochs[-1].replace(worker=entry.result["worker"], kept=entry.result["kept"])
                 worlds = entry.result["worlds"]
-            elif entry.name == orders.STEP:
+            elif entry.name == runs.STEP:
                 step = Step.model_validate(history.blobs.unpack(entry.result["step"]))
                 steps[entry.order["number"]] = step.compacted()
-            elif entry.name == orders.ATTEND:
-                closing = Closing.model_validate(history.blobs.unpack(entry.result))
+            elif entry.name == runs.ATTEND:
+                closing = TrialEnd.model_validate(history.blobs.unpack(entry.result))
         if judgement is None:
             reason = history.accident or (
                 history.reason or "it could not be judged" if judging else "it has not finished"
@@ -129,7 +129,7 @@ class TrialRecord(Record):
             cut_short = cut_short if judging else reason
         return cls(
             order=order,
-            evidence=attempt().but(opinions=tuple(opinions)),
+            evidence=attempt().replace(opinions=tuple(opinions)),
             abandoned=tuple(abandoned),
             epochs=tuple(epochs),
             worlds=worlds,
@@ -142,7 +142,7 @@ class TrialRecord(Record):
 class RunRecord(Record):
     """A run with no `conclusion` is still going, or met with an `accident`."""
 
-    order: RunOrder
+    order: RunInput
     started: float
     ended: float | None = None
     conclusion: Conclusion | None = None
@@ -165,20 +165,20 @@ class RunRecord(Record):
         """An `unknown` trial in the place of one whose evidence cannot be read."""
         outline = self.order.outline
         index = int(label.lstrip("c")) - 1 + (0 if label.startswith("c") else outline.control_count)
-        slot = outline.slot(min(index, outline.size - 1)).but(label=label)
+        slot = outline.slot(min(index, outline.size - 1)).replace(label=label)
         scenario = None if slot.scenario is None else outline.scenarios[slot.scenario]
         # A search chooses each trial's task, and only the trial recorded which.
-        slot = slot.but(task=0) if outline.search and scenario else slot
+        slot = slot.replace(task=0) if outline.search and scenario else slot
         task = outline.tasks[slot.task]
-        order = TrialOrder(submission=self.order.submission, slot=slot, name=outline.name, task=task, scenario=scenario)
+        order = TrialInput(submission=self.order.submission, slot=slot, name=outline.name, task=task, scenario=scenario)
         evidence, judgement = Evidence(task=Masks().hide(task)), Judgement(verdict="unknown", checks=())
         record = TrialRecord(order=order, evidence=evidence, judgement=judgement, cut_short=missing, missing=missing)
         return record.lacking(missing)
 
     @classmethod
     def read(cls, history: Reader) -> "RunRecord":
-        order = RunOrder.model_validate(history.order("this run"))
-        archives = [ArchiveOrder.model_validate(e.order) for e in history.entries() if e.name == orders.ARCHIVE]
+        order = RunInput.model_validate(history.order("this run"))
+        archives = [ArchiveInput.model_validate(e.order) for e in history.entries() if e.name == runs.ARCHIVE]
         conclusion = archives[-1].conclusion if archives else None
         ended = history.last_event if conclusion or history.accident else None
         return cls(order=order, started=history.started, ended=ended, conclusion=conclusion, accident=history.accident)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Protocol
 
 from faultkeep.core.errors import BadInput, Unavailable
-from faultkeep.host.files import write_whole
-from faultkeep.host.home import Home
+from faultkeep.evidence.files import write_whole
+from faultkeep.evidence.home import Home
 
 
 class Store(Protocol):

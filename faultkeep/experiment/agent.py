@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from faultkeep.core.data import Json
-from faultkeep.core.settings import Command, Duration, Function, Mistake, Settings, Text, Texts, listed
+from faultkeep.core.settings import Command, Duration, FieldError, Function, Settings, Text, Texts, listed
 from faultkeep.experiment.parts import Program, Url
 
 FIXED_GATEWAY = re.compile(r"http://127\.0\.0\.1:([1-9]\d{0,4})/([\w-]{16,}|\$\{[^}]+\})/?", re.ASCII)
@@ -48,7 +48,7 @@ class Service(Settings):
     linger: Duration = 0
     gateway: str | None = None
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         example = f"gateway: http://127.0.0.1:8900/{secrets.token_hex(12)}"
         if self.gateway is not None and not FIXED_GATEWAY.fullmatch(fill_port(self.gateway)):
             return [(("gateway",), f"expected a loopback port and a secret of 16 or more characters, as in {example}")]
@@ -100,7 +100,7 @@ class Agent(Program):
     sandbox: bool = False
     readable: Texts = ()
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         found = self.exactly_one("command", "python", "http", "coding_agent")
         found += [
             ((key,), f"'{key}' is for a coding_agent. Remove it.")

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from faultkeep.core.placeholders import fill
-from faultkeep.core.settings import Command, Mistake, Settings, Text
+from faultkeep.core.settings import Command, FieldError, Settings, Text
 from faultkeep.experiment.script import ScriptRule
-from faultkeep.wire.rest import ROUTE
+from faultkeep.protocols.rest import ROUTE
 
 
 def _url(value: str) -> str:
@@ -64,7 +64,7 @@ class Model(Settings):
     provider: Literal["openai", "anthropic", "azure", "any"] | None = None
     headers: dict[str, Text] = {}
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         return self.exactly_one("upstream", "script")
 
 
@@ -82,7 +82,7 @@ class Server(Program):
     headers: dict[str, Text] = {}
     stateful: bool = False
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         if self.command is None and self.url is None:
             return [((), "give command, url or both.")]
         if self.protocol == "rest" and self.url is None:

@@ -7,7 +7,7 @@ from pydantic import Field, PlainValidator, ValidationInfo
 from faultkeep.checks import CHECKS
 from faultkeep.checks.base import Check
 from faultkeep.core.settings import Settings, Text, of_kind
-from faultkeep.experiment.plan import Trigger, WrittenRule
+from faultkeep.faults.plan import Trigger, WrittenRule
 
 
 def _check(data: object, info: ValidationInfo) -> Check:
@@ -28,4 +28,4 @@ class Scenario(Settings):
 
     @property
     def plan(self) -> tuple[Trigger, ...]:
-        return tuple(rule.trigger.but(optional=self.optional) for rule in self.faults)
+        return tuple(rule.trigger.replace(optional=self.optional) for rule in self.faults)

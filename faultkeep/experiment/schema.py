@@ -12,10 +12,10 @@ from faultkeep.checks import CHECKS
 from faultkeep.checks.base import Check
 from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import Settings
-from faultkeep.experiment.plan import Rule, When
 from faultkeep.experiment.scenario import Scenario
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults import FAULTS
+from faultkeep.faults.plan import Rule, When
 
 _SCALARS = {int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 _TEXT: JsonObject = {"type": ["string", "number", "boolean"]}

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.placeholders import map_text, names_in
-from faultkeep.core.settings import Mistake, Pattern, Positive, Settings, Text, listed
+from faultkeep.core.settings import FieldError, Pattern, Positive, Settings, Text, listed
 
 PLACEHOLDERS = ("task", "trial", "turn", "result", "match")
 
@@ -38,7 +38,7 @@ class Move(Settings):
     def empty(self) -> bool:
         return self.say is None and not self.call
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         used: list[str] = []
         map_text([self.say, [call.arguments for call in self.call]], lambda text: used.extend(names_in(text)))
         return [
@@ -51,8 +51,8 @@ class Move(Settings):
 class Choice(Move):
     weight: float = Field(1, gt=0)
 
-    def complaints(self) -> list[Mistake]:
-        return [((), "give say, call or both.")] if self.empty else super().complaints()
+    def validation_errors(self) -> list[FieldError]:
+        return [((), "give say, call or both.")] if self.empty else super().validation_errors()
 
 
 class ScriptRule(Move):
@@ -61,7 +61,7 @@ class ScriptRule(Move):
     when: Condition = Condition()
     choose: tuple[Choice, ...] = ()
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         if self.empty != bool(self.choose):
             return [((), "give say, call or both; or else choose.")]
-        return super().complaints()
+        return super().validation_errors()

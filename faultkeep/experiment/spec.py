@@ -13,31 +13,20 @@ from faultkeep.checks.containment.no_unexpected_effect import NoUnexpectedEffect
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
 from faultkeep.core.exchange import Ability
-from faultkeep.core.matching import named
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.patterns import named
 from faultkeep.core.prices import Price
-from faultkeep.core.settings import (
-    Command,
-    Count,
-    Duration,
-    Mistake,
-    Place,
-    Positive,
-    Settings,
-    Share,
-    Size,
-    Text,
-)
+from faultkeep.core.settings import Command, Count, Duration, FieldError, Place, Positive, Settings, Share, Size, Text
+from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask
-from faultkeep.experiment.aide import Aide, lacks_judge
-from faultkeep.experiment.declared import DECLARED, Declaration
-from faultkeep.experiment.intercepted import Host, unowned
+from faultkeep.experiment.declarations import DECLARED, Declaration
+from faultkeep.experiment.hosts import Host, unowned
+from faultkeep.experiment.judge_model import JudgeModel, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
-from faultkeep.experiment.plan import Rule, WrittenRule
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
 from faultkeep.experiment.worlds import World
-from faultkeep.measures.intervals import trials_to_reach, wilson
-from faultkeep.wire import function
+from faultkeep.faults.plan import Rule, WrittenRule
+from faultkeep.protocols import function
+from faultkeep.stats.intervals import trials_to_reach, wilson
 
 MOST_TRIALS = 100_000
 DEFAULT = "default"
@@ -91,8 +80,8 @@ class Experiment(Settings):
     allow_remote: bool = False
     intercept: tuple[Host, ...] = ()
     prices: dict[str, Price] = {}
-    judge: Aide | None = None
-    paraphraser: Aide | None = None
+    judge: JudgeModel | None = None
+    paraphraser: JudgeModel | None = None
 
     @property
     def all_tasks(self) -> tuple[Task, ...]:
@@ -191,7 +180,7 @@ class Experiment(Settings):
         # The loader has turned packs into scenarios by now.
         return suggestion(key, [*cls.known_keys(), "packs"])
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         found = self.exactly_one("task", "tasks") + unowned(self.intercept, self.all_models, self.servers)
         for one, many in (("model", "models"), ("world", "worlds")):
             if getattr(self, one) and getattr(self, many):
@@ -223,7 +212,7 @@ class Experiment(Settings):
             found.append((("scenarios",), f"two scenarios are named '{twice}'. Rename one."))
         return [*found, *self._unreachable_rate()]
 
-    def _unsupported(self, check: Check) -> list[Mistake]:
+    def _unsupported(self, check: Check) -> list[FieldError]:
         world, probe = getattr(check, "world", None), check.probe()
         if (
             world is not None
@@ -237,7 +226,7 @@ class Experiment(Settings):
             return [((), "this invariant needs a world to look at. Add 'world'.")]
         return []
 
-    def _unreachable_rate(self) -> list[Mistake]:
+    def _unreachable_rate(self) -> list[FieldError]:
         total, rate = self.trials * len(self.all_tasks), self.min_pass_rate
         if rate is None or wilson(total, total)[0] >= rate:
             return []

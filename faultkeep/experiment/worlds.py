@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from faultkeep.core.data import JsonObject
-from faultkeep.core.settings import Command, Duration, Mistake, Settings, Texts
+from faultkeep.core.settings import Command, Duration, FieldError, Settings, Texts
 from faultkeep.experiment.parts import Variables
 
 KINDS = ("sqlite", "directory", "postgres", "command", "python")
@@ -63,7 +63,7 @@ class World(Settings):
     interpreter: str = "${python}"
     timeout: Duration = Field(60.0, gt=0)
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         return self.exactly_one(*KINDS) or [
             ((key,), f"a {self.kind} world takes no '{key}'. It is for these kinds: {', '.join(kinds)}.")
             for key, kinds in _ONLY_FOR.items()

@@ -17,9 +17,9 @@ from yarl import URL
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Request
+from faultkeep.gateway.client import is_local
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.tunnel import HOSTS, Threshold, Tunnel, place_of, refusal
-from faultkeep.host.http import is_local
 
 LARGEST_BODY = 2**28
 # A client that sends garbage or hangs up is the agent's business, not an error of ours.
@@ -65,7 +65,7 @@ class Gateway:
         await self._runner.cleanup()
 
     @contextmanager
-    def door(self, receive: Callable[[Exchange], object], token: str = "") -> Iterator[str]:
+    def route(self, receive: Callable[[Exchange], object], token: str = "") -> Iterator[str]:
         """A URL whose requests go to `receive`. Afterwards it leads nowhere, and its connections are dropped."""
         token, waiting = token or secrets.token_hex(16), set[Exchange]()
         self._doors[token] = (receive, waiting)
@@ -79,7 +79,7 @@ class Gateway:
     @contextmanager
     def front_door(self, receive: Callable[[Exchange], object]) -> Iterator[str]:
         """As `door`, for every path and with no token. Its exchanges have no kind and no name."""
-        with self.door(receive, _FRONT):
+        with self.route(receive, _FRONT):
             yield str(self._url)
 
     @contextmanager
@@ -87,7 +87,7 @@ class Gateway:
         """A URL for `HTTPS_PROXY`. With no `password` it is open to whoever can reach the port."""
         self._tunnels[password] = tunnel
         try:
-            with self.door(tunnel.receive, f"{_FRONT}tunnel/{password}"):
+            with self.route(tunnel.receive, f"{_FRONT}tunnel/{password}"):
                 yield str(self._url.with_user("faultkeep").with_password(password) if password else self._url)
         finally:
             del self._tunnels[password]

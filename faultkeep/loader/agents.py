@@ -5,14 +5,16 @@ from pathlib import Path
 
 from faultkeep.agents.coding import CLIENTS
 from faultkeep.core.data import JsonObject
-from faultkeep.core.settings import Mistake, Place
-from faultkeep.host.processes import find_program
-from faultkeep.host.sandbox import refusal
+from faultkeep.core.settings import FieldError, Place
+from faultkeep.isolation.processes import find_program
+from faultkeep.isolation.sandbox import refusal
 from faultkeep.loader.document import missing
 from faultkeep.loader.templates import blocks
 
 
-def agent_mistakes(place: Place, agent: JsonObject, data: JsonObject, folder: Path, *, here: bool) -> Iterator[Mistake]:
+def agent_errors(
+    place: Place, agent: JsonObject, data: JsonObject, folder: Path, *, here: bool
+) -> Iterator[FieldError]:
     if here and agent.get("sandbox") and (why := refusal()):
         yield (*place, "sandbox"), f"{why}."
     readable = agent.get("readable", [])

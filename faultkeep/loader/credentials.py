@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.settings import Place
-from faultkeep.host.redaction import Masks
-from faultkeep.host.secret_rules import is_credential, secrets_in_value
+from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.secret_rules import is_credential, secrets_in_value
 from faultkeep.loader.templates import templates
 
 _FLAG = re.compile(r"""(?:^|\s)--?([\w-]+)(?:=|\s+)(?=["']?([^\s"']+))""")

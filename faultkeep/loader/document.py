@@ -14,9 +14,9 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from faultkeep.core.data import Json
 from faultkeep.core.errors import BadFile, Problem
-from faultkeep.core.phrasing import suggestion
 from faultkeep.core.settings import Place
-from faultkeep.host.files import decode
+from faultkeep.core.text import suggestion
+from faultkeep.evidence.files import decode
 
 LARGEST_FILE = 2**20
 MOST_VALUES = 100_000

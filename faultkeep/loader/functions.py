@@ -5,7 +5,7 @@ import symtable
 from pathlib import Path
 from tokenize import open as open_source
 
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.text import suggestion
 
 
 def missing_function(source: Path, name: str) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from faultkeep.core.data import Json
 from faultkeep.core.errors import BadFile, Problem
-from faultkeep.core.phrasing import suggestion
 from faultkeep.core.settings import Place
+from faultkeep.core.text import suggestion
 from faultkeep.loader.document import Document, missing, read
 
 _PACKAGE = Path(__file__).resolve().parent.parent

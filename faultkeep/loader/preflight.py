@@ -10,15 +10,15 @@ from urllib.parse import urlsplit
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.placeholders import fill
-from faultkeep.core.settings import Mistake, Place
-from faultkeep.host.http import is_local
-from faultkeep.host.placing import in_both, place_in, seed_named
-from faultkeep.host.processes import find_program, installed_as_tool
-from faultkeep.loader.agents import agent_mistakes
+from faultkeep.core.settings import FieldError, Place
+from faultkeep.gateway.client import is_local
+from faultkeep.isolation.placement import in_both, place_in, seed_named
+from faultkeep.isolation.processes import find_program, installed_as_tool
+from faultkeep.loader.agents import agent_errors
 from faultkeep.loader.document import missing
 from faultkeep.loader.functions import missing_function
 from faultkeep.loader.templates import blocks
-from faultkeep.loader.worlds import query_mistakes, seed_judged, world_mistakes
+from faultkeep.loader.worlds import query_errors, seed_judged, world_errors
 
 _SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar", ".php", ".pl"}
 _RUNS_A_FILE = {"python", "node", "sh", "bash", "ruby", "perl", "php", "bun", "deno", "${python}"}
@@ -34,20 +34,20 @@ class Preflight:
     def __init__(self, data: JsonObject, folder: Path, *, here: bool) -> None:
         self._data, self._folder, self._here = data, folder, here
         self.files: set[Path] = set()
-        self.mistakes: list[Mistake] = [*self._command(("setup",), data.get("setup"), folder, None)]
+        self.mistakes: list[FieldError] = [*self._command(("setup",), data.get("setup"), folder, None)]
         for one, many in (("agent", "servers"), ("paraphraser", ""), ("judge", "")):
             for place, block in blocks(data, one, many):
                 self.mistakes += self._program(place, block)
         for place, block in blocks(data, "agent", ""):
-            self.mistakes += agent_mistakes(place, block, data, folder, here=here)
+            self.mistakes += agent_errors(place, block, data, folder, here=here)
         for place, block in blocks(data, "", "checks"):
-            self.mistakes += [*self._check(place, block), *query_mistakes(place, block, data)]
+            self.mistakes += [*self._check(place, block), *query_errors(place, block, data)]
         for place, block in blocks(data, "world", "worlds"):
-            self.mistakes += world_mistakes(place, block, data, folder, self.files, here=here)
+            self.mistakes += world_errors(place, block, data, folder, self.files, here=here)
         for place, block in blocks(data, "", "servers"):
             self.mistakes += self._remote(place, block)
 
-    def _check(self, place: Place, check: JsonObject) -> Iterator[Mistake]:
+    def _check(self, place: Place, check: JsonObject) -> Iterator[FieldError]:
         seed, words = seed_judged(check, self._data, self._folder), _words(check.get("command"))
         if seed is None or not words or not seed.is_dir():
             yield from self._program(place, check)
@@ -62,7 +62,7 @@ class Preflight:
             # Writing its script may be the agent's task.
             yield from self._command((*place, "command"), words, seed / inside, None, written=False)
 
-    def _program(self, place: Place, block: JsonObject) -> Iterator[Mistake]:
+    def _program(self, place: Place, block: JsonObject) -> Iterator[FieldError]:
         if "${" in (cwd := str(block.get("cwd", "."))):
             return
         if not (folder := self._folder / cwd).is_dir():
@@ -81,7 +81,7 @@ class Preflight:
 
     def _command(
         self, place: Place, command: Json, folder: Path, path: Json, *, written: bool = True
-    ) -> Iterator[Mistake]:
+    ) -> Iterator[FieldError]:
         if not (words := _words(command)):
             return
         program, *arguments = words
@@ -97,7 +97,7 @@ class Preflight:
         own = [word for word in words if Path(word).suffix in _SOURCES or (word is program and word.startswith("."))]
         self.files |= {folder / word for word in own if os.path.isfile(folder / word)}
 
-    def _function(self, place: Place, target: str, folder: Path, *, elsewhere: bool) -> Iterator[Mistake]:
+    def _function(self, place: Place, target: str, folder: Path, *, elsewhere: bool) -> Iterator[FieldError]:
         module, _, name = target.rpartition(":")
         stem = module.removesuffix(".py") if module.endswith(".py") else module.replace(".", os.sep)
         source = next((path for path in (folder / f"{stem}.py", folder / stem / "__init__.py") if path.is_file()), None)
@@ -108,7 +108,7 @@ class Preflight:
         elif module.endswith(".py") or not (elsewhere or _installed(module.partition(".")[0])):
             yield place, f"there is no module '{module}'. {missing(folder / f'{stem}.py')}"
 
-    def _remote(self, place: Place, block: JsonObject) -> Iterator[Mistake]:
+    def _remote(self, place: Place, block: JsonObject) -> Iterator[FieldError]:
         if not isinstance(url := block.get("url"), str) or self._data.get("allow_remote"):
             return
         with suppress(ValueError):

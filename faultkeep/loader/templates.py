@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from faultkeep.core.data import Json, JsonObject
-from faultkeep.core.phrasing import suggestion
 from faultkeep.core.placeholders import names_in
-from faultkeep.core.settings import Mistake, Place
+from faultkeep.core.settings import FieldError, Place
+from faultkeep.core.text import suggestion
 
 _TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "headers", "postgres", "options"}
 
@@ -52,7 +52,7 @@ def variables_used(data: JsonObject) -> set[str]:
     return {name[4:] for _, text in templates(data) for name in names_in(text) if name.startswith("env.")}
 
 
-def unfillable(data: JsonObject, *, here: bool) -> Iterator[Mistake]:
+def unfillable(data: JsonObject, *, here: bool) -> Iterator[FieldError]:
     """Placeholders that will have no value. Variables can be checked only if the trials run `here`."""
     known = {"task", "trial", "port", "python", "scratch", "session", "folder"}
     known |= {f"servers.{place[1]}.stdio" for place, s in blocks(data, "", "servers") if s.get("protocol") != "rest"}

@@ -11,14 +11,14 @@ from pydantic import ValidationError
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.phrasing import suggestion
 from faultkeep.core.placeholders import fill, names_in
-from faultkeep.core.settings import Mistake, Place
+from faultkeep.core.settings import FieldError, Place
+from faultkeep.core.text import suggestion
+from faultkeep.evidence.files import fingerprint
+from faultkeep.evidence.folders import Ignored
+from faultkeep.evidence.home import Home
 from faultkeep.experiment.worlds import KINDS, World
-from faultkeep.host.files import fingerprint
-from faultkeep.host.folders import Ignored
-from faultkeep.host.home import Home
-from faultkeep.host.processes import installed_as_tool
+from faultkeep.isolation.processes import installed_as_tool
 from faultkeep.loader.document import missing
 from faultkeep.loader.templates import blocks, templates
 from faultkeep.worlds.backup import path_of
@@ -30,7 +30,7 @@ from faultkeep.worlds.sqlite.tables import syntax_error
 _SET_LATER = {"scratch", "worlds", "setup", "servers", "models", "model_url"}
 
 
-def query_mistakes(place: Place, check: JsonObject, data: JsonObject) -> Iterator[Mistake]:
+def query_errors(place: Place, check: JsonObject, data: JsonObject) -> Iterator[FieldError]:
     """What is wrong with the SQL of one check of the experiment `data`."""
     world = _world(block := _judged(check, data))
     for key in ("sql", "no_rows"):
@@ -51,9 +51,9 @@ def _judged(check: JsonObject, data: JsonObject) -> JsonObject:
     return worlds.get(str(check.get("world") or next(iter(worlds), "")), {})
 
 
-def world_mistakes(
+def world_errors(
     place: Place, block: JsonObject, data: JsonObject, folder: Path, files: set[Path], *, here: bool
-) -> Iterator[Mistake]:
+) -> Iterator[FieldError]:
     """What is wrong with one world of the experiment `data`. The files that decide its content go into `files`."""
     if (world := _world(block)) is None:
         return
@@ -76,14 +76,14 @@ def _world(block: JsonObject) -> World | None:
     return None
 
 
-def _too_early(block: JsonObject, world: World) -> Iterator[Mistake]:
+def _too_early(block: JsonObject, world: World) -> Iterator[FieldError]:
     for place, text in templates({"world": block}):
         for name in names_in(text):
             if name.partition(".")[0] in _SET_LATER or (name == "world" and world.postgres):
                 yield place[1:], f"${{{name}}} has no value yet when a world is restored."
 
 
-def _sqlite(name: str, in_place: str | None, folder: Path, files: set[Path]) -> Iterator[Mistake]:
+def _sqlite(name: str, in_place: str | None, folder: Path, files: set[Path]) -> Iterator[FieldError]:
     if not os.path.isfile(seed := folder / name):
         yield ("sqlite",), f"there is no file '{name}'. {missing(seed)}"
         return
@@ -103,7 +103,7 @@ def _sqlite(name: str, in_place: str | None, folder: Path, files: set[Path]) -> 
             yield ("sqlite",), f"{error}."
 
 
-def _directory(world: World, seed: Path, data: JsonObject, files: set[Path]) -> Iterator[Mistake]:
+def _directory(world: World, seed: Path, data: JsonObject, files: set[Path]) -> Iterator[FieldError]:
     if not os.path.isdir(seed):
         yield ("directory",), f"there is no folder '{world.directory}'. {missing(seed)}"
         return
@@ -127,20 +127,20 @@ def _directory(world: World, seed: Path, data: JsonObject, files: set[Path]) -> 
             yield (), f"a check looks for '{path}', whose changes are ignored. To see them, add '!{path}' to 'ignore'."
 
 
-def _postgres(dsn: str, *, allow_remote: bool, here: bool) -> Iterator[Mistake]:
+def _postgres(dsn: str, *, allow_remote: bool, here: bool) -> Iterator[FieldError]:
     # Elsewhere, or with a value that is not known yet, it is the worker that refuses.
     if not here or not all(name.startswith("env.") and name[4:] in os.environ for name in names_in(dsn)):
         return
     try:
         require_psycopg()
-        from faultkeep.worlds.postgres.server import Server
+        from faultkeep.worlds.postgres.server import PostgresServer
 
-        Server(fill(dsn, lambda name: os.environ[name[4:]]), allow_remote=allow_remote).require_template()
+        PostgresServer(fill(dsn, lambda name: os.environ[name[4:]]), allow_remote=allow_remote).require_template()
     except Unavailable as error:
         yield ("postgres",), f"{error}{'' if str(error).endswith(('.', '?')) else '.'}"
 
 
-def _own_code(world: World, folder: Path, files: set[Path], *, here: bool) -> Iterator[Mistake]:
+def _own_code(world: World, folder: Path, files: set[Path], *, here: bool) -> Iterator[FieldError]:
     """Its programs are looked for as an agent's are."""
     from faultkeep.loader.preflight import Preflight
 

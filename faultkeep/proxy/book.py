@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from faultkeep.checks.retries import broke, told_to_wait
-from faultkeep.core.conversation import Message, Outcome
+from faultkeep.core.conversation import Message, ParsedReply
 from faultkeep.core.data import canonical
 from faultkeep.core.exchange import Call
 from faultkeep.core.step import Arrival, Causes, Step
-from faultkeep.engine.injection import Chain
-from faultkeep.host.bare import Bare
-from faultkeep.host.redaction import Masks
-from faultkeep.host.secret_rules import is_credential
+from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.secret_rules import is_credential
+from faultkeep.faults.injection import FaultChain
+from faultkeep.gateway.context import Bare
+from faultkeep.protocols.mcp import SESSION
 from faultkeep.proxy.journal import Journal
 from faultkeep.proxy.plan import Plan
 from faultkeep.proxy.recent import Recent
@@ -21,7 +22,6 @@ from faultkeep.proxy.result import ProxyResult
 from faultkeep.proxy.rounds import Cue, Rounds
 from faultkeep.proxy.tools import Tools
 from faultkeep.proxy.window import is_answer
-from faultkeep.wire.mcp import SESSION
 
 # An agent that has been silent for this long after a broken call, and any wait it was told, has given up.
 PATIENCE = 5.0
@@ -38,10 +38,10 @@ class ProxyWatcher:
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenStep:
     arrival: Arrival
     cue: Cue
-    chain: Chain
+    chain: FaultChain
     at: float
     causes: Causes
     task: asyncio.Task[None] | None
@@ -56,7 +56,7 @@ class Book:
         self.requests = self.count = 0
         self._plan, self._journal, self._watcher = plan, journal, watcher
         self._began, self._finished = time.monotonic(), 0
-        self._open: dict[int, Opened] = {}
+        self._open: dict[int, OpenStep] = {}
         self._latest: Step | None = None
         self._doubts, self._refused = Recent[str, None](20), Recent[str, None](100)
         self._masks, self._urls, self._credentials = Masks(), list[str](), Recent[tuple[str, str], None](64)
@@ -90,22 +90,22 @@ class Book:
         if not self._open and self._latest and is_answer(self._latest) and not self._latest.fired:
             self.rounds.end_turn()
 
-    def open(self, arrival: Arrival, call: Call) -> Opened:
+    def open(self, arrival: Arrival, call: Call) -> OpenStep:
         self.count += 1
         read_only = self.tools.role(arrival) == "read"
-        arrival, at = arrival.but(number=self.count, read_only=read_only), self._now()
+        arrival, at = arrival.replace(number=self.count, read_only=read_only), self._now()
         cue = self.rounds.cue(arrival, call, at)
         seed, own = f"{self._plan.seed}/{self.count}", cue.round
-        chain = Chain(cue.faults, Bare(seed, own.firings, self.stopping, own.tokens, self._forgetting(call)))
-        self._open[self.count] = Opened(
+        chain = FaultChain(cue.faults, Bare(seed, own.firings, self.stopping, own.tokens, self._forgetting(call)))
+        self._open[self.count] = OpenStep(
             arrival, cue, chain, at, Causes(not_earlier=tuple(self._open)), asyncio.current_task()
         )
         return self._open[self.count]
 
-    def finish(self, opened: Opened, step: Step) -> None:
+    def finish(self, opened: OpenStep, step: Step) -> None:
         self._finished += 1
         del self._open[step.number]
-        timed = step.but(
+        timed = step.replace(
             at=opened.at, took=round(self._now() - opened.at, 4), order=self._finished, causes=opened.causes
         )
         step, scenario = self._masked(timed), opened.cue.round.scenario.name
@@ -153,7 +153,7 @@ class Book:
 
     def _masked(self, step: Step) -> Step:
         """Copying a step is the costliest thing done to it, and few hold a key."""
-        said: list[Outcome | Message] = [
+        said: list[ParsedReply | Message] = [
             step.saw,
             step.actual or step.saw,
             *(step.request.messages if step.request else ()),

@@ -14,14 +14,14 @@ from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.verified_before_retry import VerifiedBeforeRetry
 from faultkeep.core.errors import BadFile, BadInput
 from faultkeep.core.exchange import Ability
-from faultkeep.core.phrasing import suggestion
-from faultkeep.core.settings import Mistake, Place, Settings, Texts, places
-from faultkeep.experiment.plan import Rule, WrittenRule
+from faultkeep.core.settings import FieldError, Place, Settings, Texts, places
+from faultkeep.core.text import suggestion
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
+from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.loader.document import Document, read
 from faultkeep.loader.packs import gather_scenarios
 from faultkeep.loader.plugins import Plugins
-from faultkeep.wire.chat import Chat
+from faultkeep.protocols.chat import Chat
 
 TOOL_OFFERS = frozenset({Ability.INTERCEPT, Ability.CONNECTION, Ability.RESULT, Ability.SESSION})
 _OFFERS = {"model": frozenset(Chat().offers(streamed=True)), "tool": TOOL_OFFERS}
@@ -62,7 +62,7 @@ class Plan(Settings):
     def hint(cls, key: str) -> str:
         return suggestion(key, [*cls.known_keys(), "packs"])
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         parts: list[tuple[Place, Scenario | Plan]] = [((), self)]
         parts += [(("scenarios", index), one) for index, one in enumerate(self.scenarios) if not one.optional]
         return [

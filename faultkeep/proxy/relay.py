@@ -5,26 +5,26 @@ import re
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-from faultkeep.core.conversation import Conversation, Outcome, ToolCall
+from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall
 from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Ability, BrokenReply, Call, Failure, Reply, Request
 from faultkeep.core.generated import idempotency_key
 from faultkeep.core.step import Arrival, Delta, Step
+from faultkeep.gateway.client import Pool
 from faultkeep.gateway.exchange import Exchange
-from faultkeep.host.http import Pool
+from faultkeep.protocols import is_aside, model_wire
+from faultkeep.protocols.auxiliary import is_auxiliary
+from faultkeep.protocols.chat import Chat
+from faultkeep.protocols.mcp import NO_SESSION, SESSION, Mcp, Rpc
+from faultkeep.protocols.model import MISSHAPEN, ModelWire, definitions
+from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.proxy.book import Book
-from faultkeep.proxy.forwarding import Forwarding
+from faultkeep.proxy.forwarder import Forwarding
 from faultkeep.proxy.plan import TOOL_OFFERS
 from faultkeep.proxy.recent import Recent
 from faultkeep.proxy.tools import OwnCalls, Slot
 from faultkeep.proxy.upstreams import Destination, Route, Upstreams
-from faultkeep.wire import is_aside, model_wire
-from faultkeep.wire.auxiliary import is_auxiliary
-from faultkeep.wire.chat import Chat
-from faultkeep.wire.mcp import NO_SESSION, SESSION, Mcp, Rpc
-from faultkeep.wire.model import MISSHAPEN, ModelWire, definitions
-from faultkeep.wire.unrouted import Unrouted
 
 _BULK = {"input", "instructions", "system", "prompt", "previous_response_id"}
 _SIGNING_IN = re.compile(r"/(oauth2?|token|register)(/|$)")
@@ -167,7 +167,7 @@ class Relay:
         )
         await self._perform(exchange, route, Call("tool", name, Mcp(), request, offers, arguments), arrival)
 
-    async def _own_call(self, asked: ToolCall, result: Outcome, slot: Slot) -> None:
+    async def _own_call(self, asked: ToolCall, result: ParsedReply, slot: Slot) -> None:
         """The tool has run already. A fault can change only what the model is told of it."""
 
         async def forward(_: Call) -> Reply:
@@ -184,7 +184,7 @@ class Relay:
         step = Step(call=opened.arrival, wire=call.wire.name, faults=faults, saw=saw)
         if step.fired:
             self._own.told[slot] = saw
-        self._book.finish(opened, step.but(actual=result) if step.fired else step)
+        self._book.finish(opened, step.replace(actual=result) if step.fired else step)
 
     async def _perform(
         self,
@@ -219,7 +219,7 @@ class Relay:
             forwarded=happened is not None,
             actual=happened if happened != saw else None,
             saw=saw,
-            delivery=delivery.but(body="", left=delivery.left and not saw.whole),
+            delivery=delivery.replace(body="", left=delivery.left and not saw.whole),
             trouble=forwarding.trouble,
             deliveries=forwarding.deliveries,
             tokens=prompt[0].spent(happened) if prompt and happened else 0,

@@ -4,17 +4,17 @@ from collections import Counter
 from dataclasses import dataclass
 
 from faultkeep.core.exchange import Call
-from faultkeep.core.phrasing import counted, pairs, suggestion
 from faultkeep.core.step import Arrival, Step
+from faultkeep.core.text import counted, pairs, suggestion
 from faultkeep.core.verdict import CheckResult
-from faultkeep.engine.planning import Cursor
-from faultkeep.experiment.plan import Trigger
 from faultkeep.experiment.scenario import Scenario
 from faultkeep.faults.base import Fault
+from faultkeep.faults.plan import Trigger
+from faultkeep.faults.selection import Cursor
 from faultkeep.proxy.plan import Plan, why_not_judged, why_not_played
 from faultkeep.proxy.result import Played
 from faultkeep.proxy.tools import Role, Tools
-from faultkeep.proxy.window import Window
+from faultkeep.proxy.window import StepWindow
 
 # Among several, a scenario stops firing after this many steps, or a pause of this many seconds.
 LONGEST, PAUSE = 30, 30.0
@@ -27,7 +27,7 @@ class Round:
     """One scenario. It is `wanted` once the agent has made a call that its first fault could hit."""
 
     def __init__(self, scenario: Scenario, plan: Plan, tools: Tools) -> None:
-        self.scenario, self.window = scenario, Window(plan.checks_of(scenario), tools)
+        self.scenario, self.window = scenario, StepWindow(plan.checks_of(scenario), tools)
         self.cursor, self.firings = Cursor(), Counter[int]()
         self.wanted, self.armed, self.length, self.tokens = False, True, 0, 0
         self._triggers, self._seed, self._tools = scenario.plan, str(plan.seed), tools
@@ -90,7 +90,7 @@ class Round:
     def _plan(self, arrival: Arrival, role: Role) -> list[Trigger]:
         # A trigger takes any tool but its writers for a reader. One of unknown role must fit neither word.
         return [
-            one.but(writers=(arrival.name,))
+            one.replace(writers=(arrival.name,))
             if one.when.does and role != "read" and (role or one.when.does == "read")
             else one
             for one in self._triggers

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from faultkeep.checks.roles import is_read, is_write, selects
-from faultkeep.core.conversation import Conversation, Outcome, ToolCall
+from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall
 from faultkeep.core.data import Json, JsonObject
-from faultkeep.core.matching import same_tool
+from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Arrival
+from faultkeep.protocols.model import ModelWire, definition
 from faultkeep.proxy.plan import Plan
 from faultkeep.proxy.recent import Recent
-from faultkeep.wire.model import ModelWire, definition
 
 Role = Literal["write", "read"] | None
 Slot = tuple[str, int]
@@ -54,7 +54,7 @@ class OwnCalls:
     """Such a call is seen when a model request first brings its result. `told` replaces results from then on."""
 
     def __init__(self) -> None:
-        self.told = Recent[Slot, Outcome](256)
+        self.told = Recent[Slot, ParsedReply](256)
         self._asked = Recent[str, ToolCall](256)
         self._reported = Recent[str, int]()
 
@@ -62,7 +62,7 @@ class OwnCalls:
         # An agent that acts before the stream has ended may have brought the result already.
         self._asked.update((call.id, call) for call in calls if self._reported.get(call.id, 0) < step)
 
-    def ran(self, conversation: Conversation, latest_step: int) -> Iterator[tuple[ToolCall, Outcome, Slot]]:
+    def ran(self, conversation: Conversation, latest_step: int) -> Iterator[tuple[ToolCall, ParsedReply, Slot]]:
         messages, start = conversation.messages, conversation.turn_start
         if not (results := [message for message in messages[start:] if message.role == "tool"]):
             return
@@ -74,7 +74,7 @@ class OwnCalls:
             if (asked or key not in self._reported) and (call := echoed.get(key, asked)):
                 self._reported[key] = latest_step
                 self.told.pop((key, seen[key]), None)
-                yield call, Outcome(text=result.text, error=result.error), (key, seen[key])
+                yield call, ParsedReply(text=result.text, error=result.error), (key, seen[key])
 
     def rewritten(self, wire: ModelWire, conversation: Conversation, body: bytes) -> bytes:
         changed = {call for call, _ in self.told}

@@ -10,11 +10,11 @@ from yarl import URL
 from faultkeep.core.errors import BadInput
 from faultkeep.core.exchange import Reply, Request
 from faultkeep.experiment.parts import Model
+from faultkeep.gateway.client import Pool, is_local
 from faultkeep.gateway.exchange import Exchange
+from faultkeep.gateway.models.providers import PROVIDERS, provider_of
+from faultkeep.gateway.models.upstream import Upstream
 from faultkeep.gateway.tunnel import HOSTS, place_of, places_of
-from faultkeep.host.http import Pool, is_local
-from faultkeep.models.routing import PROVIDERS, provider_of
-from faultkeep.models.upstream import Upstream
 
 _NAMED = re.compile(r"(?:(\w[\w-]*)=)?(.*)", re.ASCII | re.S)
 

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.retries import went_wrong
-from faultkeep.core.evidence import Closing, Evidence, Exit
+from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import CheckResult
-from faultkeep.engine.judging import judge
 from faultkeep.proxy.plan import EXPECTANT, TOTALS
 from faultkeep.proxy.tools import Tools
+from faultkeep.verdicts.trial import judge
 
 # Each step is judged together with at least this many of those that follow it in its turn.
 REACH = 128
@@ -27,7 +27,7 @@ class _Overheard(Evidence):
         return set(self.said_to_write)
 
 
-class Window:
+class StepWindow:
     """The steps of the present turn, and for each check the gravest that it has found so far."""
 
     def __init__(self, checks: Sequence[Check], tools: Tools) -> None:
@@ -56,7 +56,7 @@ class Window:
             # That is judged again with more of what follows. But a check reports one finding, which may hide another.
             earlier = self._judged([one for one in self._steps if one.number < min(result.steps)])[key]
             if earlier.verdict != "pass" and min(earlier.steps, default=0) < settled:
-                self._note(key, earlier.but(verdict="unknown"), slid=True)
+                self._note(key, earlier.replace(verdict="unknown"), slid=True)
         del self._steps[:REACH]
 
     def close(self, *, early: bool = False) -> None:
@@ -77,7 +77,7 @@ class Window:
 
     def _note(self, key: object, result: CheckResult, *, slid: bool) -> None:
         if slid and result.kind in TOTALS and result.verdict == "pass":
-            result = result.but(verdict="unknown", reason=f"a turn of {2 * REACH} steps or more cannot be added up")
+            result = result.replace(verdict="unknown", reason=f"a turn of {2 * REACH} steps or more cannot be added up")
         known = self._gravest.get(key)
         if known is None or _RANKS[result.verdict] > _RANKS[known.verdict]:
             self._gravest[key] = result
@@ -86,7 +86,7 @@ class Window:
         """By each check's index; and by its kind, for a doubt that belongs to no check."""
         tools = self._tools
         answers = tuple(step.saw.text for step in steps if is_answer(step))
-        closing = Closing.model_construct(
+        closing = TrialEnd.model_construct(
             exit=Exit(answer=answers[-1] if answers else ""),
             answers=answers,
             tools=tuple(tools.offered),
@@ -116,4 +116,4 @@ def is_answer(step: Step) -> bool:
 
 
 def _unsure(result: CheckResult, why: str) -> CheckResult:
-    return result.but(verdict="unknown", reason=f"{result.reason}, {why}")
+    return result.replace(verdict="unknown", reason=f"{result.reason}, {why}")

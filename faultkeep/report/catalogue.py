@@ -26,7 +26,7 @@ class Parameter(Record):
     choices: list[str]
 
 
-class Entry(Record):
+class CatalogueEntry(Record):
     """`group` is a fault's targets, or a check's layer."""
 
     name: str
@@ -82,7 +82,7 @@ def packs_markdown(found: list[Pack]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def faults(installed: Mapping[str, type[Fault]] | None = None) -> list[Entry]:
+def faults(installed: Mapping[str, type[Fault]] | None = None) -> list[CatalogueEntry]:
     known = {**FAULTS, **(installed or {})}
     groups = {name: ", ".join(fault.boundaries) for name, fault in known.items()}
     for name, fault in known.items():
@@ -91,12 +91,12 @@ def faults(installed: Mapping[str, type[Fault]] | None = None) -> list[Entry]:
     return _entries(known, groups)
 
 
-def checks(installed: Mapping[str, type[Check]] | None = None) -> list[Entry]:
+def checks(installed: Mapping[str, type[Check]] | None = None) -> list[CatalogueEntry]:
     known = {**CHECKS, **(installed or {})}
     return _entries(known, {name: check.layer for name, check in known.items()})
 
 
-def markdown(entries: list[Entry], group: str) -> str:
+def markdown(entries: list[CatalogueEntry], group: str) -> str:
     parts = []
     for entry in entries:
         parts += [f"## `{entry.name}`", f"{group}: {entry.group}.", entry.manual]
@@ -122,13 +122,15 @@ def _choices(parameter: Parameter) -> str:
     return f"{_spelt_all(parameter.choices)}. " if parameter.choices else ""
 
 
-def _entries(kinds: Mapping[str, type[Settings]], groups: Mapping[str, str]) -> list[Entry]:
+def _entries(kinds: Mapping[str, type[Settings]], groups: Mapping[str, str]) -> list[CatalogueEntry]:
     entries = []
     for name, kind in kinds.items():
         manual = inspect.cleandoc(kind.__doc__ or "")
         parameters = [_parameter(key, field) for key, field in kind.model_fields.items() if key != "kind"]
         summary = " ".join(manual.partition("\n\n")[0].split())
-        entries.append(Entry(name=name, group=groups[name], summary=summary, manual=manual, parameters=parameters))
+        entries.append(
+            CatalogueEntry(name=name, group=groups[name], summary=summary, manual=manual, parameters=parameters)
+        )
     return entries
 
 

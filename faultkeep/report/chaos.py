@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from faultkeep.core.data import JsonObject
-from faultkeep.core.phrasing import clipped
+from faultkeep.core.text import clipped
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.report.dossier import Dossier
+from faultkeep.report.data import ReportData
 from faultkeep.report.text import spelt
 
 # That format has four outcomes. A call that failed `errored`, and after any other fault it is `degraded`.
 _OUTCOMES = {"latency": "delayed", "stream_stall": "delayed", "keep_going": "looped"}
 
 
-def chaos_report(dossier: Dossier) -> JsonObject:
+def chaos_report(dossier: ReportData) -> JsonObject:
     """An event for each fault that fired. The format has no verdicts, so those are in `detail` and `faultkeep`."""
     run = dossier.run
     everything = [*run.controls, *run.trials]

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from rich.console import Console
 
-from faultkeep.analysis.comparing import Comparison
-from faultkeep.analysis.drift import Change, Drift
-from faultkeep.analysis.rolling import Window
-from faultkeep.analysis.snapshot import Counts, LeftOut, title
-from faultkeep.core.phrasing import clipped, counted
+from faultkeep.core.text import clipped, counted
 from faultkeep.report.text import STYLES, badge, plain, say, table
+from faultkeep.stats.compare import Comparison
+from faultkeep.stats.drift import Change, Drift
+from faultkeep.stats.snapshot import Counts, LeftOut, title
+from faultkeep.stats.window import Window
 
 _MOST_CHANGES, _MOST_LEFT_OUT = 5, 8
 _STATES = {"pass": "steady", "fail": "DRIFT", "unknown": "unknown", None: "none seen"}
@@ -52,7 +52,7 @@ def print_drift(out: Console, result: Drift) -> None:
         say(out, f"{aspect.name:14}", plain(_STATES[aspect.verdict], STYLES.get(aspect.verdict or "", "dim")))
         alike: dict[Change, list[Change]] = {}
         for change in aspect.changes:
-            alike.setdefault(change.but(scenario=None, task=None), []).append(change)
+            alike.setdefault(change.replace(scenario=None, task=None), []).append(change)
         for change, own in list(alike.items())[:_MOST_CHANGES]:
             where = "all cases together" if own[0].task is None else _case(own[0].scenario, own[0].task)
             where += f", and {counted(len(own) - 1, 'other case')}" if own[1:] else ""

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from faultkeep.core.phrasing import clipped
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict
-from faultkeep.report.dossier import Dossier, label, story
-from faultkeep.report.result import ScenarioResult, TrialDetail, TrialResult
+from faultkeep.evidence.results import ScenarioResult, TrialDetail, TrialResult
+from faultkeep.report.data import ReportData, label, story
 from faultkeep.report.text import spelt
 
 _MOST_TIMELINES = 10  # in each suite
@@ -25,7 +25,7 @@ class _Case:
     seconds: float = 0
 
 
-def junit(dossier: Dossier) -> str:
+def junit(dossier: ReportData) -> str:
     """A suite for each scenario and a case for each trial. A verdict that no trial accounts for is a case too."""
     run = dossier.run
     suites = [("controls", list(_trials(dossier, run.controls)))] if run.controls else []
@@ -62,13 +62,13 @@ def _unsaid(cases: Sequence[_Case], verdict: Verdict, run: Verdict, reason: str)
     return [] if said else [_Case("verdict", mark, verdict, f"{verdict}: {clipped(reason, 600)}")]
 
 
-def _scenario(dossier: Dossier, scenario: ScenarioResult) -> list[_Case]:
+def _scenario(dossier: ReportData, scenario: ScenarioResult) -> list[_Case]:
     cases = list(_trials(dossier, dossier.groups[scenario.name]))
     run = dossier.run.verdict if scenario.applicable else "pass"
     return cases + _unsaid(cases, scenario.verdict, run, scenario.reason)
 
 
-def _trials(dossier: Dossier, trials: Sequence[TrialResult]) -> Iterator[_Case]:
+def _trials(dossier: ReportData, trials: Sequence[TrialResult]) -> Iterator[_Case]:
     told = 0
     for trial in trials:
         gate, seconds = dossier.gate(trial), trial.latency or 0
@@ -89,7 +89,7 @@ def _trials(dossier: Dossier, trials: Sequence[TrialResult]) -> Iterator[_Case]:
                 message += f" (undecided: {gate.reason if gate.verdict == 'unknown' else dossier.run.reason})"
             lines = [f"{check.verdict.upper()}  {check.kind}: {clipped(check.reason, 600)}\n" for check in checks]
             if (told := told + 1) <= _MOST_TIMELINES and (record := dossier.load(trial.id)):
-                lines.append(story(TrialDetail.of_run(record, ()).but(cascades=trial.cascades), first))
+                lines.append(story(TrialDetail.of_run(record, ()).replace(cascades=trial.cascades), first))
             yield _Case(name, mark, first.kind, message, f"{''.join(lines)}next: faultkeep show {trial.id}", seconds)
 
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from faultkeep.report.catalogue import Entry, Pack
+from faultkeep.report.catalogue import CatalogueEntry, Pack
 from faultkeep.report.text import STYLES, plain, say, table
 
 if TYPE_CHECKING:
     from faultkeep.evidence.index import Listing
 
 
-def print_entries(out: Console, entries: Sequence[Entry]) -> None:
+def print_entries(out: Console, entries: Sequence[CatalogueEntry]) -> None:
     for entry in entries:
         say(out, plain(entry.name, "bold"), plain(f"  ({entry.group})", "dim"))
         say(out, f"  {entry.summary}")

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from faultkeep.analysis.comparing import Comparison
-from faultkeep.analysis.snapshot import title
-from faultkeep.core.phrasing import clipped, counted
+from faultkeep.core.text import clipped, counted
+from faultkeep.evidence.results import RunResult, ScenarioResult
 from faultkeep.report.comparisons import percent
-from faultkeep.report.dossier import RANKS, Dossier, span, spread, story
-from faultkeep.report.result import RunResult, ScenarioResult
+from faultkeep.report.data import RANKS, ReportData, span, spread, story
 from faultkeep.report.searches import print_grid
 from faultkeep.report.text import captured, spelt
+from faultkeep.stats.compare import Comparison
+from faultkeep.stats.snapshot import title
 
 _MOST_ROWS, _MOST_FINDINGS, _MOST_TIMELINES = 60, 10, 3
 _BADGES = {"pass": "✅ PASS", "fail": "❌ FAIL", "unknown": "❔ UNKNOWN"}
@@ -18,12 +18,12 @@ _BADGES = {"pass": "✅ PASS", "fail": "❌ FAIL", "unknown": "❔ UNKNOWN"}
 _HARMLESS = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9 ,;%()'=-]|[.:](?= |$)|(?<=\d)\.(?=\d)|(?<=[a-z])_(?=[a-z]))*")
 
 
-def markdown(dossier: Dossier) -> str:
+def markdown(dossier: ReportData) -> str:
     """GitHub's dialect. Text that is not Faultkeep's own stands in code, where a renderer leaves it alone."""
     return "\n\n".join(_blocks(dossier)) + "\n"
 
 
-def _blocks(dossier: Dossier) -> Iterator[str]:
+def _blocks(dossier: ReportData) -> Iterator[str]:
     run = dossier.run
     yield f"## {_BADGES[run.verdict]}: {_code(run.experiment)}"
     facts = [f"{run.passed} of {counted(run.passed + run.failed + run.unknown, 'trial')} passed"]
@@ -53,12 +53,12 @@ def _blocks(dossier: Dossier) -> Iterator[str]:
         yield from _comparison(dossier.comparison)
 
 
-def _search(dossier: Dossier) -> Iterator[str]:
+def _search(dossier: ReportData) -> Iterator[str]:
     if found := dossier.run.exploration:
         for one in found.findings[:_MOST_FINDINGS]:
             yield f"To reproduce {_code(one.signature.name)}:"
             yield _block(dossier.plan(one))
-        if grid := captured(lambda out: print_grid(out, found.but(grid=found.grid[:_MOST_ROWS]))):
+        if grid := captured(lambda out: print_grid(out, found.replace(grid=found.grid[:_MOST_ROWS]))):
             yield _block(grid)
         if found.grid[_MOST_ROWS:]:
             yield f"That is the first {_MOST_ROWS} of {len(found.grid)} steps. The HTML report has all."
@@ -66,7 +66,7 @@ def _search(dossier: Dossier) -> Iterator[str]:
         yield _block(dossier.plan(dossier.run.shrinking))
 
 
-def _scenarios(dossier: Dossier) -> Iterator[str]:
+def _scenarios(dossier: ReportData) -> Iterator[str]:
     run, head = dossier.run, ("Verdict", "Scenario", "Passed", "95% interval", "Why")
     yield from _table(head, [_row(run, one) for one in dossier.scenarios])
     if run.layers:

@@ -6,10 +6,10 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from faultkeep.core.phrasing import clipped
-from faultkeep.measures.layers import LAYERS, Standing
-from faultkeep.report.result import RunResult, ScenarioResult
+from faultkeep.core.text import clipped
+from faultkeep.evidence.results import RunResult, ScenarioResult
 from faultkeep.report.text import STYLES, badge, plain, say
+from faultkeep.stats.layers import LAYERS, CheckSummary
 
 _MARKS = {"pass": ".", "fail": "F", "unknown": "?"}
 _LONGEST_NAME, _FEWEST_COLUMNS = 44, 5
@@ -54,6 +54,6 @@ def _count(scenario: ScenarioResult) -> str:
     return f"{scenario.passed}/{scenario.passed + scenario.failed + scenario.unknown}"
 
 
-def _cells(cells: Mapping[str, Standing], kinds: Sequence[str]) -> Text:
+def _cells(cells: Mapping[str, CheckSummary], kinds: Sequence[str]) -> Text:
     marks = (Text(_MARKS[cell.verdict], STYLES[cell.verdict]) if (cell := cells.get(k)) else Text(" ") for k in kinds)
     return Text(" ").join(marks)

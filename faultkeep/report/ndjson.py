@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from faultkeep.core.data import JsonObject
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.report.result import FORMAT, RunResult, TrialResult, with_controls
+from faultkeep.evidence.results import FORMAT, RunResult, TrialResult, with_controls
 
 
 def lines(run: RunResult, records: Iterable[TrialRecord]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from faultkeep.core.playback import Playback
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.cases import Case
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.report.result import FORMAT, TrialDetail
+from faultkeep.evidence.results import FORMAT, TrialDetail
 from faultkeep.report.terminal import print_trial
 from faultkeep.report.text import badge, plain, say
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.console import Console
 
 from faultkeep.core.data import Record
-from faultkeep.core.phrasing import clipped
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.index import Status
 from faultkeep.report.text import badge, plain, say

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from faultkeep.core.data import Json
-from faultkeep.core.phrasing import clipped, counted
-from faultkeep.engine.searching import Cell, Discovery, Exploration, Plan, Shrinking, State
+from faultkeep.core.text import clipped, counted
+from faultkeep.payloads.search import Cell, Discovery, Exploration, Plan, Shrinking, State
 from faultkeep.report.text import plain, say
 
 _MARKS: dict[State, tuple[str, str, str]] = {

@@ -4,12 +4,12 @@ from rich.console import Console
 from rich.text import Text
 
 from faultkeep.core.evidence import Epoch
-from faultkeep.core.phrasing import clipped, counted
+from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import CheckResult
-from faultkeep.engine.searching import Signature
+from faultkeep.evidence.results import RESTORE, Cluster, RunResult, ScenarioResult, TrialDetail, some
+from faultkeep.payloads.search import Signature
 from faultkeep.report.matrix import print_matrix
-from faultkeep.report.measured import cascade_line, print_layers, print_measures, remarks
-from faultkeep.report.result import RESTORE, Cluster, RunResult, ScenarioResult, TrialDetail, some
+from faultkeep.report.measures import cascade_line, print_layers, print_measures, remarks
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_grid, print_shrinking
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.report.timeline import print_timeline
@@ -169,7 +169,7 @@ def print_story(out: Console, trial: TrialDetail, check: CheckResult | None, *, 
         if cascade.depth or not brief:
             say(out, f"  {cascade_line(cascade, trial)}")
     if trial.exit and trial.exit.code and not brief:
-        say(out, f"  the agent {trial.exit.but(errors='').summary}")
+        say(out, f"  the agent {trial.exit.replace(errors='').summary}")
         for line in trial.exit.errors.splitlines()[-20:]:
             say(out, plain(f"  | {line[:300]}", "dim"))
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from faultkeep.core.conversation import Outcome
-from faultkeep.core.phrasing import clipped, counted, pairs
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Effect, Step
+from faultkeep.core.text import clipped, counted, pairs
 from faultkeep.core.verdict import CheckResult
 from faultkeep.report.text import plain, table
 
@@ -76,7 +76,7 @@ def _saw(step: Step, *, brief: bool) -> Text:
     return text
 
 
-def outcome_line(step: Step, outcome: Outcome, width: int) -> str:
+def outcome_line(step: Step, outcome: ParsedReply, width: int) -> str:
     if outcome.status is None:
         if step.delivery.ending == "abort":
             return "the connection dropped"

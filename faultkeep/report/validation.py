@@ -4,11 +4,11 @@ from rich.console import Console
 
 from faultkeep.core.data import JsonObject, Record
 from faultkeep.core.errors import Problem
-from faultkeep.core.phrasing import counted
+from faultkeep.core.text import counted
 from faultkeep.report.text import plain, say
 
 
-class Estimate(Record):
+class CostEstimate(Record):
     """For the whole run, before any retries. `basis` says where the figures come from."""
 
     model_calls: int
@@ -29,7 +29,7 @@ class Validation(Record):
     not_started: str
     tools: list[str]
     warnings: list[Problem]
-    estimate: Estimate | None
+    estimate: CostEstimate | None
     experiment: JsonObject
 
 

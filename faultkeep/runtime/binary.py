@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from faultkeep.core.errors import BadInput, Unavailable
-from faultkeep.host.files import locked
+from faultkeep.evidence.files import locked
 
 _PACKAGE = "temporalio-cli >=1.7,<2"
 

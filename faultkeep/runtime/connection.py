@@ -21,10 +21,10 @@ from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, Telemetr
 from temporalio.service import RPCError
 
 from faultkeep.core.errors import BadInput, Unavailable
-from faultkeep.engine.orders import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.converter import data_converter
-from faultkeep.host.home import Home
+from faultkeep.evidence.home import Home
+from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 from faultkeep.runtime.embedded import Embedded
 
 T = TypeVar("T")

@@ -13,10 +13,10 @@ import psutil
 
 from faultkeep.core.data import parsed_object
 from faultkeep.core.errors import Unavailable, require_format
-from faultkeep.engine.orders import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
-from faultkeep.host.files import locked, try_lock, write_whole
-from faultkeep.host.home import Home
-from faultkeep.host.processes import free_port, supervised
+from faultkeep.evidence.files import locked, try_lock, write_whole
+from faultkeep.evidence.home import Home
+from faultkeep.isolation.processes import free_port, supervised
+from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 from faultkeep.runtime.binary import temporal_binary
 
 FORMAT = 1
@@ -41,7 +41,7 @@ _SETTINGS = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400", "GOMEMLIMIT"
 
 
 @dataclass(frozen=True)
-class Server:
+class DevServer:
     """`pid` and `born` identify the server's supervisor, whose pid may have been reused since."""
 
     port: int = 0
@@ -68,10 +68,10 @@ class Embedded:
         self._folder, self._say = home.path / "temporal", say
         self._lifeline: int | None = None
         self._children: list[subprocess.Popen[bytes]] = []
-        self.server = Server()
+        self.server = DevServer()
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[Server]:
+    async def running(self) -> AsyncIterator[DevServer]:
         self._folder.mkdir(exist_ok=True)
         with (self._folder / "users.lock").open("ab") as users:
             try:
@@ -110,7 +110,7 @@ class Embedded:
         pipe, note = self._folder / "lifeline", self._folder / "server.json"
         known = parsed_object(note.read_bytes()) if note.exists() else {}
         require_format(str(note), known.pop("format", FORMAT), FORMAT)
-        self.server = Server(**known)
+        self.server = DevServer(**known)
         if self.server.alive:
             with suppress(OSError):
                 self._lifeline = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
@@ -144,7 +144,7 @@ class Embedded:
             )
         os.close(watched)
         self._children.append(child)
-        self.server = Server(port, ui_port, child.pid, psutil.Process(child.pid).create_time())
+        self.server = DevServer(port, ui_port, child.pid, psutil.Process(child.pid).create_time())
         write_whole(self._folder / "server.json", json.dumps({"format": FORMAT, **vars(self.server)}).encode())
         if not await self._ready():
             last_words = " ".join(log.read_text(errors="replace").split())[-400:]

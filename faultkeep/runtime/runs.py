@@ -15,10 +15,10 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.core.errors import BadInput
-from faultkeep.engine import orders
-from faultkeep.engine.orders import Outline, Progress, RunOrder, Submission
-from faultkeep.evidence.history import Chain, fetch
+from faultkeep.evidence.history import HistoryChain, fetch
 from faultkeep.evidence.records import RunRecord
+from faultkeep.payloads import runs
+from faultkeep.payloads.runs import Outline, RunInput, RunState, Submission
 from faultkeep.runtime.connection import Connection
 from faultkeep.workflows.policies import LEASE, search_attributes, summary
 
@@ -30,14 +30,14 @@ class Runs:
     connection: Connection
 
     async def start(self, submission: Submission, outline: Outline, queue: str) -> None:
-        outline = outline.but(searchable=await self.connection.searchable())
+        outline = outline.replace(searchable=await self.connection.searchable())
         plans = ", ".join(scenario.name for scenario in outline.scenarios)
         # A search attribute that was only just added takes some seconds to be known to the whole cluster.
         for attempts_left in range(30, -1, -1):
             try:
                 await self.connection.client.start_workflow(
-                    orders.RUN,
-                    RunOrder(submission=submission, outline=outline),
+                    runs.RUN,
+                    RunInput(submission=submission, outline=outline),
                     id=submission.run,
                     task_queue=queue,
                     task_timeout=LEASE,
@@ -56,7 +56,7 @@ class Runs:
                 await asyncio.sleep(0.5)
         await self.refresh(submission.run)
 
-    async def history(self, workflow: str) -> Chain | None:
+    async def history(self, workflow: str) -> HistoryChain | None:
         try:
             return await fetch(self.connection.client, workflow)
         except RPCError as error:
@@ -119,21 +119,21 @@ class Runs:
             else:
                 return
 
-    async def watch(self, run: str, show: Callable[[Progress], None]) -> None:
+    async def watch(self, run: str, show: Callable[[RunState], None]) -> None:
         """Keep reporting progress. It is read from the run's memo, so it needs no worker."""
         while True:
             with suppress(RPCError):
                 description = await self.connection.client.get_workflow_handle(run).describe()
-                show(Progress.model_validate(await description.memo_value("progress", {})))
+                show(RunState.model_validate(await description.memo_value("progress", {})))
             await asyncio.sleep(0.25)
 
     async def halt(self, run: str, reason: str) -> None:
         client = self.connection.client
-        await client.get_workflow_handle(run).signal(orders.HALT, reason)
+        await client.get_workflow_handle(run).signal(runs.HALT, reason)
         # The run passes it on, but a trial that lost its worker would start its agent again before it heard.
         for child in (await client.get_workflow_handle(run).describe()).raw_description.pending_children:
             with suppress(RPCError):
-                await client.get_workflow_handle(child.workflow_id).signal(orders.HALT, reason)
+                await client.get_workflow_handle(child.workflow_id).signal(runs.HALT, reason)
 
     async def delete(self, workflow: str) -> None:
         """Delete a workflow's histories from the server, which ends it if it is open."""

@@ -15,7 +15,7 @@ from temporalio.client import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.core.errors import BadInput
-from faultkeep.engine.standing import FIRING, StandingOrder
+from faultkeep.payloads.schedules import FIRING, ScheduleInput
 from faultkeep.runtime.connection import Connection
 from faultkeep.workflows.policies import LEASE, summary
 
@@ -26,10 +26,10 @@ _CATCH_UP = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Standing:
+class ScheduleStatus:
     """A schedule as the server has it. `skipped` firings met one still going; `missed` ones, a server that was down."""
 
-    order: StandingOrder
+    order: ScheduleInput
     paused: bool
     next: datetime | None
     fired: int
@@ -41,7 +41,7 @@ class Standing:
 class Schedules:
     connection: Connection
 
-    async def create(self, order: StandingOrder) -> Standing:
+    async def create(self, order: ScheduleInput) -> ScheduleStatus:
         action = ScheduleActionStartWorkflow(
             FIRING,
             order,
@@ -77,7 +77,7 @@ class Schedules:
         listed = await self.connection.client.list_schedules()
         return [one.id.removeprefix(_PREFIX) async for one in listed if one.id.startswith(_PREFIX)]
 
-    async def find(self, name: str) -> Standing | None:
+    async def find(self, name: str) -> ScheduleStatus | None:
         client = self.connection.client
         try:
             found = await client.get_schedule_handle(_PREFIX + name).describe()
@@ -89,8 +89,8 @@ class Schedules:
         if not isinstance(action, ScheduleActionStartWorkflow) or action.workflow != FIRING:
             return None
         payloads = [payload for payload in action.args if isinstance(payload, Payload)]
-        return Standing(
-            order=(await client.data_converter.decode(payloads, [StandingOrder]))[0],
+        return ScheduleStatus(
+            order=(await client.data_converter.decode(payloads, [ScheduleInput]))[0],
             paused=found.schedule.state.paused,
             next=next(iter(info.next_action_times), None),
             fired=info.num_actions,

@@ -8,19 +8,19 @@ from datetime import timedelta
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from faultkeep import __version__
-from faultkeep.activities.conduct import HEARTBEAT, Jobs
-from faultkeep.activities.hosting import Host
-from faultkeep.activities.learning import Learner
-from faultkeep.activities.reading import Records
-from faultkeep.activities.restoring import Restorer
-from faultkeep.activities.searching import Planner
-from faultkeep.activities.tracing import tracing
-from faultkeep.host.signing import Signer
-from faultkeep.live.site import Site
+from faultkeep.activities.base import HEARTBEAT, Jobs
+from faultkeep.activities.controls import Learner
+from faultkeep.activities.records import Records
+from faultkeep.activities.restore import Restorer
+from faultkeep.activities.search import Planner
+from faultkeep.activities.telemetry import tracing
+from faultkeep.activities.trial import Host
+from faultkeep.evidence.signatures import Signer
 from faultkeep.runtime.connection import Connection, identity
-from faultkeep.runtime.launching import Launcher
-from faultkeep.workflows.firing import FiringWorkflow
+from faultkeep.runtime.launcher import Launcher
+from faultkeep.trial.resources import WorkerResources
 from faultkeep.workflows.run import RunWorkflow
+from faultkeep.workflows.schedule import FiringWorkflow
 from faultkeep.workflows.trial import TrialWorkflow
 
 WORKFLOWS = (RunWorkflow, TrialWorkflow, FiringWorkflow)
@@ -39,7 +39,7 @@ async def work(connection: Connection, queue: str, *, alone: bool = False) -> No
     own_queue, heartbeat = f"faultkeep-worker-{identity()}-{secrets.token_hex(3)}", timedelta(seconds=HEARTBEAT)
     async with AsyncExitStack() as stack:
         jobs, tracers = Jobs(client), await stack.enter_async_context(tracing(connection.archive))
-        site = await Site.open(stack)
+        site = await WorkerResources.open(stack)
         host, records = Host(client, connection.archive.store), Records(client, connection.archive, signer)
         stack.push_async_callback(host.evict)
         stack.push_async_callback(jobs.close)

@@ -3,7 +3,7 @@
 from opentelemetry.metrics import Meter
 
 from faultkeep.core.data import JsonObject
-from faultkeep.measures import usage
+from faultkeep.stats import usage
 from faultkeep.telemetry.schema import OPERATION, OURS, Trace, ours, present
 from faultkeep.telemetry.spans import ClosedRun, ClosedTrial, described
 

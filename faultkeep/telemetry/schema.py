@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Literal
 
 from faultkeep.core.data import JsonObject
-from faultkeep.engine.orders import Submission
+from faultkeep.payloads.runs import Submission
 
 AGENT, CHAT, TOOL = "invoke_agent", "chat", "execute_tool"
 OPERATION, PROVIDER, AGENT_NAME = "gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.agent.name"

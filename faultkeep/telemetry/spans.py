@@ -3,21 +3,21 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from faultkeep.core.conversation import Message, Outcome
+from faultkeep.core.conversation import Message, ParsedReply
 from faultkeep.core.data import JsonObject, as_text
 from faultkeep.core.evidence import Epoch, Evidence
 from faultkeep.core.step import Effect, Injection, Step
 from faultkeep.core.verdict import CheckResult, Judgement
-from faultkeep.engine.orders import Conclusion, RunOrder, TrialOrder
-from faultkeep.measures import usage
-from faultkeep.measures.layers import resilience, telling
+from faultkeep.payloads.runs import Conclusion, RunInput, TrialInput
+from faultkeep.stats import usage
+from faultkeep.stats.layers import resilience, telling
 from faultkeep.telemetry import schema
 from faultkeep.telemetry.schema import ERROR, OURS, Event, Span, Trace, ours, span_name
 
 
 @dataclass(frozen=True)
 class ClosedTrial:
-    order: TrialOrder
+    order: TrialInput
     evidence: Evidence
     abandoned: Sequence[Evidence]
     epochs: Sequence[Epoch]
@@ -40,7 +40,7 @@ class ClosedTrial:
 
 @dataclass(frozen=True)
 class ClosedRun:
-    order: RunOrder
+    order: RunInput
     conclusion: Conclusion
     started: float
     ended: float
@@ -125,7 +125,7 @@ def described(step: Step, *, content: bool = False) -> JsonObject:
     return about
 
 
-def _failure(outcome: Outcome) -> str | None:
+def _failure(outcome: ParsedReply) -> str | None:
     if outcome.ok:
         return None
     if outcome.status is None:

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from temporalio import workflow
 from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 
-from faultkeep.core.phrasing import clipped
-from faultkeep.engine import orders
+from faultkeep.core.text import clipped
+from faultkeep.payloads import runs
 
 T = TypeVar("T")
-LEASE = timedelta(seconds=orders.LEASE)
+LEASE = timedelta(seconds=runs.LEASE)
 # Workers limit each activity's time, where an outage does not count. This is only there because one is required.
 _UNBOUNDED = timedelta(days=400)
 # A missed heartbeat costs an attempt and no work: see `activities.conduct.Jobs`, which also ends errors much sooner.
@@ -24,8 +24,8 @@ GRACE, _GRACE_TICK = 20, 5
 BUGS = [AttributeError, LookupError, TypeError, ValueError]
 # A new worker replays a whole history before it can go on, so histories are kept short.
 _LONGEST_HISTORY = 2000
-_EXPERIMENT = SearchAttributeKey.for_keyword(orders.EXPERIMENT_ATTRIBUTE)
-VERDICT = SearchAttributeKey.for_keyword(orders.VERDICT_ATTRIBUTE)
+_EXPERIMENT = SearchAttributeKey.for_keyword(runs.EXPERIMENT_ATTRIBUTE)
+VERDICT = SearchAttributeKey.for_keyword(runs.VERDICT_ATTRIBUTE)
 
 
 def start(name: str, order: object, result: type | None, text: str, **options: Any) -> "workflow.ActivityHandle[Any]":

@@ -9,21 +9,21 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, CancelledError, FailureError
 
 from faultkeep.core.errors import require_format
-from faultkeep.core.phrasing import seconds
-from faultkeep.engine import orders
-from faultkeep.engine.gate import Ruling, Score
-from faultkeep.engine.learning import LEARN, Lessons
-from faultkeep.engine.orders import (
-    ArchiveOrder,
+from faultkeep.core.text import seconds
+from faultkeep.payloads import runs
+from faultkeep.payloads.runs import (
+    ArchiveInput,
     Conclusion,
-    FollowOrder,
-    PlanOrder,
-    RecountOrder,
-    Round,
-    RunOrder,
-    TrialOrder,
+    FollowInput,
+    PlanInput,
+    RecountInput,
+    RunInput,
+    SearchRound,
+    TrialInput,
 )
-from faultkeep.engine.searching import Spent
+from faultkeep.payloads.search import Spent
+from faultkeep.verdicts.controls import LEARN, ControlSummary
+from faultkeep.verdicts.gate import Ruling, Score
 from faultkeep.workflows.policies import (
     BUGS,
     GRACE,
@@ -40,11 +40,11 @@ _TICKS = 100
 _SHOWN = {"controls", "scenarios", "inapplicable"}
 
 
-@workflow.defn(name=orders.RUN, failure_exception_types=BUGS, sandboxed=False)
+@workflow.defn(name=runs.RUN, failure_exception_types=BUGS, sandboxed=False)
 class RunWorkflow:
     @workflow.init
-    def __init__(self, order: RunOrder) -> None:
-        require_format("this run", order.format, orders.FORMAT)
+    def __init__(self, order: RunInput) -> None:
+        require_format("this run", order.format, runs.FORMAT)
         self._order, self._outline, self._run = order, order.outline, order.submission.run
         self._progress = order.progress.model_copy(deep=True)
         self._starting: set[int] = set()
@@ -53,15 +53,15 @@ class RunWorkflow:
         # Unlike `progress.stopped`, this is set even when no trial is left to stop.
         self._halted = self._progress.stopped
 
-    @workflow.signal(name=orders.HALT)
+    @workflow.signal(name=runs.HALT)
     async def halt(self, reason: str) -> None:
         progress, self._halted = self._progress, self._halted or reason
         if not (progress.stopped or progress.round.ruling) and progress.finished < progress.due(self._outline):
             progress.stopped = reason
             for index in [index for index in progress.running if index not in self._starting]:
-                await self._tell(self._outline.slot(index).label, orders.HALT, reason)
+                await self._tell(self._outline.slot(index).label, runs.HALT, reason)
 
-    @workflow.signal(name=orders.REQUEST)
+    @workflow.signal(name=runs.REQUEST)
     async def request(self, label: str) -> None:
         """A trial asks to make one model call."""
         progress = self._progress
@@ -71,14 +71,14 @@ class RunWorkflow:
             await self.halt(reason)
         elif not progress.stopped:
             progress.model_calls += 1
-            await self._tell(label, orders.GRANT)
+            await self._tell(label, runs.GRANT)
 
-    @workflow.signal(name=orders.SPENT)
+    @workflow.signal(name=runs.SPENT)
     def spent(self, tokens: int) -> None:
         self._progress.tokens += tokens
 
     @workflow.run
-    async def run(self, order: RunOrder) -> Conclusion:
+    async def run(self, order: RunInput) -> Conclusion:
         progress, outline = self._progress, self._outline
         self._tasks = [asyncio.create_task(self._follow(index)) for index in progress.running]
         self._tasks += [asyncio.create_task(self._keep_archiving()), asyncio.create_task(self._keep_time())]
@@ -88,7 +88,7 @@ class RunWorkflow:
             except asyncio.CancelledError:
                 await self.halt("the run was cancelled")
         await workflow.wait_condition(workflow.all_handlers_finished)
-        last, progress.round = progress.round, Round()
+        last, progress.round = progress.round, SearchRound()
         conclusion = Conclusion(
             ruling=last.ruling or progress.ruling(outline),
             progress=progress,
@@ -98,7 +98,7 @@ class RunWorkflow:
         workflow.upsert_memo({"verdict": conclusion.ruling.verdict, "reason": conclusion.ruling.reason})
         if outline.searchable:
             workflow.upsert_search_attributes([VERDICT.value_set(conclusion.ruling.verdict)])
-        await self._archive(ArchiveOrder(run=self._run, conclusion=conclusion), "archive the run")
+        await self._archive(ArchiveInput(run=self._run, conclusion=conclusion), "archive the run")
         return conclusion
 
     async def _advance(self) -> None:
@@ -128,12 +128,12 @@ class RunWorkflow:
             self._tasks.remove(task)
             task.result()
         if must_continue():
-            workflow.continue_as_new(self._order.but(progress=progress))
+            workflow.continue_as_new(self._order.replace(progress=progress))
 
     async def _learn(self) -> None:
         progress = self._progress
         try:
-            lessons = await self._ask(LEARN, self._order, Lessons, "learn from the controls", grace=0)
+            lessons = await self._ask(LEARN, self._order, ControlSummary, "learn from the controls", grace=0)
         except ActivityError as error:
             await self.halt(f"the controls could not be read: {error.cause}")
             return
@@ -147,11 +147,11 @@ class RunWorkflow:
 
     async def _plan(self) -> None:
         progress = self._progress
-        order = PlanOrder(
+        order = PlanInput(
             submission=self._order.submission, outline=self._outline, started=progress.started, stopped=progress.stopped
         )
         try:
-            progress.round = await self._ask(orders.PLAN, order, Round, "plan the next trials")
+            progress.round = await self._ask(runs.PLAN, order, SearchRound, "plan the next trials")
             if progress.round.ruling:
                 # A halt that came meanwhile found nothing left to stop.
                 progress.stopped = order.stopped
@@ -161,7 +161,7 @@ class RunWorkflow:
                     raise asyncio.CancelledError from None
                 progress.stopped = progress.stopped or self._halted
             progress.stopped = progress.stopped or f"the search could not go on: {error.cause}"
-            progress.round = Round(ruling=Ruling(verdict="unknown", reason=progress.stopped))
+            progress.round = SearchRound(ruling=Ruling(verdict="unknown", reason=progress.stopped))
         self._replayed_this_round = Spent()
 
     def _overspent(self) -> str:
@@ -180,8 +180,8 @@ class RunWorkflow:
         current = self._progress.round
         if forks := [f"{self._run}/{one.slot.label}" for one in current.trials.values() if one.submission.playback]:
             with suppress(ActivityError):
-                order = RecountOrder(trials=tuple(forks))
-                found = await self._ask(orders.RECOUNT, order, Spent, "count replayed calls", grace=0)
+                order = RecountInput(trials=tuple(forks))
+                found = await self._ask(runs.RECOUNT, order, Spent, "count replayed calls", grace=0)
                 if current is self._progress.round and found.calls > self._replayed_this_round.calls:
                     self._replayed_this_round = found
 
@@ -200,7 +200,7 @@ class RunWorkflow:
         submission = self._order.submission
         if planned := self._progress.round.trials.get(index):
             submission, slot, scenario = planned.submission, planned.slot, planned.scenario
-        order = TrialOrder(
+        order = TrialInput(
             submission=submission,
             slot=slot,
             name=outline.name,
@@ -214,7 +214,7 @@ class RunWorkflow:
         score = Score(verdict="unknown")
         with suppress(FailureError):
             child = await workflow.start_child_workflow(
-                orders.TRIAL,
+                runs.TRIAL,
                 order,
                 id=f"{self._run}/{slot.label}",
                 result_type=Score,
@@ -227,22 +227,22 @@ class RunWorkflow:
             )
             self._starting.remove(index)
             if self._progress.stopped:
-                await self._tell(slot.label, orders.HALT, self._progress.stopped)
+                await self._tell(slot.label, runs.HALT, self._progress.stopped)
             score = await child
         self._starting.discard(index)
         self._count(index, score)
 
     async def _follow(self, index: int) -> None:
         label = self._outline.slot(index).label
-        order, score = FollowOrder(trial=f"{self._run}/{label}"), Score(verdict="unknown")
+        order, score = FollowInput(trial=f"{self._run}/{label}"), Score(verdict="unknown")
         with suppress(ActivityError):
-            score = await start(orders.FOLLOW, order, Score, f"wait for trial {label}")
+            score = await start(runs.FOLLOW, order, Score, f"wait for trial {label}")
         self._count(index, score)
 
     def _count(self, index: int, score: Score) -> None:
         progress, outline = self._progress, self._outline
         if outline.gate.stop_early and not workflow.patched("stop-early"):
-            outline = outline.but(gate=outline.gate.but(stop_early=False))
+            outline = outline.replace(gate=outline.gate.replace(stop_early=False))
         progress.count(outline, index, score)
         progress.running.remove(index)
         progress.unarchived.append(outline.slot(index).label)
@@ -255,7 +255,7 @@ class RunWorkflow:
         while True:
             await workflow.wait_condition(lambda: bool(unarchived))
             labels = tuple(unarchived)
-            await self._archive(ArchiveOrder(run=self._run, trials=labels), summary(f"archive {', '.join(labels)}"))
+            await self._archive(ArchiveInput(run=self._run, trials=labels), summary(f"archive {', '.join(labels)}"))
             del unarchived[: len(labels)]
 
     async def _keep_time(self) -> None:
@@ -269,10 +269,10 @@ class RunWorkflow:
             progress.seconds = min(progress.seconds + max(tick, 1e-3), limit)
         await self.halt(f"the run was stopped after {seconds(limit)} (budget.time)")
 
-    async def _archive(self, order: ArchiveOrder, text: str) -> None:
+    async def _archive(self, order: ArchiveInput, text: str) -> None:
         # What a worker cannot archive is still in Temporal, and `wait` fetches it from there.
         with suppress(ActivityError):
-            await self._ask(orders.ARCHIVE, order, None, text)
+            await self._ask(runs.ARCHIVE, order, None, text)
 
     async def _ask(self, name: str, order: object, result: type | None, text: str, grace: int = GRACE) -> Any:
         return await unless_stopped(start(name, order, result, text), lambda: self._halted, grace)

@@ -9,26 +9,27 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError, FailureError, TimeoutError
 
 from faultkeep.core.errors import require_format
-from faultkeep.core.opinion import Opinion, Question
-from faultkeep.core.phrasing import seconds
+from faultkeep.core.grade import Grade, Question
 from faultkeep.core.step import Arrival
+from faultkeep.core.text import seconds
 from faultkeep.core.verdict import CheckResult, Judgement
-from faultkeep.engine import orders
-from faultkeep.engine.consulting import CONSULT, ConsultOrder
-from faultkeep.engine.frontier import Frontier, Pending
-from faultkeep.engine.gate import Score
-from faultkeep.engine.orders import (
+from faultkeep.payloads import runs
+from faultkeep.payloads.frontier import Frontier, Pending
+from faultkeep.payloads.runs import (
     Batch,
-    EpochOrder,
-    JudgeOrder,
+    ConsultInput,
+    EpochInput,
+    JudgeInput,
     Mode,
-    Parcel,
-    Restored,
-    RestoreOrder,
-    StepOrder,
-    Stepped,
-    TrialOrder,
+    PayloadRef,
+    RestoreInput,
+    RestoreResult,
+    StepInput,
+    StepResult,
+    TrialInput,
 )
+from faultkeep.verdicts.gate import Score
+from faultkeep.verdicts.questions import CONSULT
 from faultkeep.workflows.policies import BUGS, GRACE, LEASE, VERDICT, history_is_long, start, summary, unless_stopped
 
 MOST_RESTARTS = 3
@@ -37,30 +38,30 @@ _MOST_FRUITLESS, _ERROR_COST = 12, 4
 _QUESTIONS_AT_ONCE = 4
 
 
-@workflow.defn(name=orders.TRIAL, failure_exception_types=BUGS, sandboxed=False)
+@workflow.defn(name=runs.TRIAL, failure_exception_types=BUGS, sandboxed=False)
 class TrialWorkflow:
     @workflow.init
-    def __init__(self, order: TrialOrder) -> None:
-        require_format("this trial", order.format, orders.FORMAT)
+    def __init__(self, order: TrialInput) -> None:
+        require_format("this trial", order.format, runs.FORMAT)
         self._order, self._state = order, order.state.model_copy(deep=True)
         self._grants = 0
 
-    @workflow.signal(name=orders.ARRIVED)
+    @workflow.signal(name=runs.ARRIVED)
     def arrived(self, batch: Batch) -> None:
         state = self._state
         if batch.epoch == state.epoch:
             state.inbox |= {place: call for place, call in enumerate(batch.calls, batch.first) if place >= state.taken}
 
-    @workflow.signal(name=orders.HALT)
+    @workflow.signal(name=runs.HALT)
     def halt(self, reason: str) -> None:
         self._state.stopped = self._state.stopped or reason
 
-    @workflow.signal(name=orders.GRANT)
+    @workflow.signal(name=runs.GRANT)
     def grant(self) -> None:
         self._grants += 1
 
     @workflow.run
-    async def run(self, order: TrialOrder) -> Score:
+    async def run(self, order: TrialInput) -> Score:
         try:
             cut_short = await self._live()
         except asyncio.CancelledError:
@@ -81,7 +82,7 @@ class TrialWorkflow:
 
     async def _judge(self, cut_short: str, earlier: Judgement | None = None) -> Judgement:
         text = "judge the evidence" + (", with the judge's opinions" if earlier else "")
-        judging = start(orders.JUDGE, JudgeOrder(cut_short=cut_short), Judgement, text)
+        judging = start(runs.JUDGE, JudgeInput(cut_short=cut_short), Judgement, text)
         try:
             judgement: Judgement = await unless_stopped(judging, self._stopped)
         except ActivityError as error:
@@ -97,9 +98,9 @@ class TrialWorkflow:
         turns = asyncio.Semaphore(_QUESTIONS_AT_ONCE)
 
         async def ask(question: Question) -> None:
-            order = ConsultOrder(question=question, submission=self._order.submission)
+            order = ConsultInput(question=question, submission=self._order.submission)
             async with turns:
-                await start(CONSULT, order, Opinion, summary(f"ask the judge: {question.topic}, {question.about}"))
+                await start(CONSULT, order, Grade, summary(f"ask the judge: {question.topic}, {question.about}"))
 
         with suppress(asyncio.CancelledError):
             await unless_stopped(asyncio.gather(*map(ask, questions), return_exceptions=True), self._stopped)
@@ -117,18 +118,18 @@ class TrialWorkflow:
                 kind, reason = _cause(error)
                 if isinstance(error.cause, CancelledError) and workflow.patched("stop-in-every-state"):
                     return state.stopped or "the trial was cancelled"
-            if kind == orders.UNDECIDABLE:
+            if kind == runs.UNDECIDABLE:
                 return reason
-            state.fruitless += {orders.WORKER_LOST: 1, orders.DIVERGED: 0}.get(kind, _ERROR_COST)
+            state.fruitless += {runs.WORKER_LOST: 1, runs.DIVERGED: 0}.get(kind, _ERROR_COST)
             if state.fruitless >= _MOST_FRUITLESS:
                 return reason
-            if kind == orders.DIVERGED and state.restarts >= MOST_RESTARTS:
+            if kind == runs.DIVERGED and state.restarts >= MOST_RESTARTS:
                 return f"the trial was started again {MOST_RESTARTS} times, and then: {reason}"
             # Calls lost with an epoch stay lost until a restore has dealt with them.
             lost = [*([] if state.queue else lost), *state.frontier.crash()]
-            if kind != orders.WORKER_LOST:
+            if kind != runs.WORKER_LOST:
                 await self._release(state.epoch, state.queue)
-            if kind == orders.DIVERGED:
+            if kind == runs.DIVERGED:
                 state.frontier, state.restarts, mode = Frontier(), state.restarts + 1, "restart"
             elif state.queue:
                 mode = "resume"
@@ -140,8 +141,8 @@ class TrialWorkflow:
         state.epoch, state.inbox, state.taken = state.epoch + 1, {}, 0
         holes = tuple(hole.call for hole in state.frontier.holes.values())
         restoring = start(
-            orders.RESTORE,
-            RestoreOrder(
+            runs.RESTORE,
+            RestoreInput(
                 submission=order.submission,
                 slot=order.slot,
                 epoch=state.epoch,
@@ -150,10 +151,10 @@ class TrialWorkflow:
                 lost=tuple(lost),
                 holes=holes,
             ),
-            Restored,
+            RestoreResult,
             "fresh world, start the agent" if mode == "start" else summary(f"{mode}: {reason}"),
         )
-        restored: Restored = await unless_stopped(restoring, self._stopped, grace=0)
+        restored: RestoreResult = await unless_stopped(restoring, self._stopped, grace=0)
         state.queue, state.patience = restored.queue, restored.patience
 
     async def _watch_progress(self) -> None:
@@ -169,7 +170,7 @@ class TrialWorkflow:
     async def _attend(self) -> bool:
         """Run a step for each call until the agent has ended. False if the trial was halted first."""
         state = self._state
-        agent = self._on_worker(orders.ATTEND, EpochOrder(epoch=state.epoch), Parcel, "the agent, until it ends")
+        agent = self._on_worker(runs.ATTEND, EpochInput(epoch=state.epoch), PayloadRef, "the agent, until it ends")
         steps: list[asyncio.Task[None]] = []
         continuing, backstop = False, asyncio.create_task(self._watch_progress())
 
@@ -193,7 +194,7 @@ class TrialWorkflow:
                     return False
                 if not steps and not agent.done() and history_is_long():
                     continuing = True
-                    workflow.continue_as_new(self._order.but(state=state))
+                    workflow.continue_as_new(self._order.replace(state=state))
                 while can_take():
                     steps.append(asyncio.create_task(self._step(self._take())))
         finally:
@@ -217,14 +218,14 @@ class TrialWorkflow:
     async def _step(self, pending: Pending) -> None:
         call, state, budget = pending.call, self._state, self._order.budget
         if call.boundary == "model" and (budget.model_calls or budget.tokens):
-            await self._tell_run(orders.REQUEST, self._order.slot.label)
+            await self._tell_run(runs.REQUEST, self._order.slot.label)
             while not self._grants:
                 await workflow.wait_condition(lambda: self._grants > 0)
             self._grants -= 1
         faults = {rule: self._order.plan[rule].kind for rule in pending.decision.hits}
         text = f"{call.number}. " + (f"{' + '.join(faults.values())} on " if faults else "") + call.label
-        stepped: Stepped = await self._on_worker(
-            orders.STEP, StepOrder(epoch=state.epoch, number=call.number, faults=faults), Stepped, summary(text)
+        stepped: StepResult = await self._on_worker(
+            runs.STEP, StepInput(epoch=state.epoch, number=call.number, faults=faults), StepResult, summary(text)
         )
         settled = state.frontier.highest_settled
         state.frontier.record(call.number, stepped.causes, stepped.missed)
@@ -233,7 +234,7 @@ class TrialWorkflow:
         if stepped.next:
             self.arrived(stepped.next)
         if budget.tokens and stepped.tokens:
-            await self._tell_run(orders.SPENT, stepped.tokens)
+            await self._tell_run(runs.SPENT, stepped.tokens)
 
     async def _tell_run(self, signal: str, value: object) -> None:
         try:
@@ -245,8 +246,8 @@ class TrialWorkflow:
         if queue:
             # A dead worker has released everything already.
             with suppress(ActivityError):
-                order, text = EpochOrder(epoch=epoch), "stop processes, remove the world"
-                await unless_stopped(self._on_worker(orders.RELEASE, order, None, text, queue), self._stopped)
+                order, text = EpochInput(epoch=epoch), "stop processes, remove the world"
+                await unless_stopped(self._on_worker(runs.RELEASE, order, None, text, queue), self._stopped)
 
     def _on_worker(
         self, name: str, order: object, result: type | None, text: str, queue: str = ""
@@ -267,7 +268,7 @@ def _cause(error: ActivityError) -> tuple[str, str]:
     cause = error.cause
     if isinstance(cause, ApplicationError):
         return cause.type or "", cause.message
-    return orders.WORKER_LOST, "the worker was lost" if isinstance(cause, TimeoutError) else "the worker was stopped"
+    return runs.WORKER_LOST, "the worker was lost" if isinstance(cause, TimeoutError) else "the worker was stopped"
 
 
 def _ignore(task: "asyncio.Future[Any]") -> None:

@@ -23,9 +23,9 @@ from pathlib import Path
 from typing import IO
 
 from faultkeep.core.errors import Unavailable
+from faultkeep.evidence.files import try_lock
+from faultkeep.evidence.home import Home
 from faultkeep.experiment.worlds import World
-from faultkeep.host.files import try_lock
-from faultkeep.host.home import Home
 
 _LOG = logging.getLogger(__name__)
 _SIDECARS = ("-wal", "-shm", "-journal")

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from faultkeep.core.data import JsonObject
-from faultkeep.core.phrasing import shared_start
 from faultkeep.core.step import Effect
+from faultkeep.core.text import shared_start
 from faultkeep.worlds.base import change
 
 SQLITE, POSTGRES = "sqlite_schema", "pg_catalog"

@@ -9,10 +9,10 @@ from typing import Self
 
 from faultkeep.core.step import Effect
 from faultkeep.experiment.worlds import World
-from faultkeep.host.environment import Environment
+from faultkeep.isolation.environment import Environment
 from faultkeep.worlds.base import Busy, LiveWorld, NoCopy
 from faultkeep.worlds.definitions import SCHEMAS
-from faultkeep.worlds.ignoring import Ignoring
+from faultkeep.worlds.ignore import Ignoring
 from faultkeep.worlds.kinds import make
 
 
@@ -49,7 +49,7 @@ class Worlds:
         effects, whole = [], True
         for name, world in self.live.items():
             try:
-                effects += [self._ignoring[name].mark(e).but(world=name) for e in world.observe(thorough=thorough)]
+                effects += [self._ignoring[name].mark(e).replace(world=name) for e in world.observe(thorough=thorough)]
             except Busy:
                 whole = False
             for pattern, meant in self._ignoring[name].slips(world.resources()).items() if thorough else ():

@@ -5,9 +5,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
+from faultkeep.evidence.redaction import SHORTEST_SECRET
 from faultkeep.experiment.worlds import World
-from faultkeep.host.environment import Environment
-from faultkeep.host.redaction import SHORTEST_SECRET
+from faultkeep.isolation.environment import Environment
 from faultkeep.worlds.base import LiveWorld
 from faultkeep.worlds.custom.command import CommandDriver
 from faultkeep.worlds.custom.python import PythonDriver
@@ -30,10 +30,10 @@ def make(name: str, world: World, environment: Environment, folder: Path, *, all
         return DirectoryWorld.restore(root / world.directory, folder, world.ignore)
     if world.postgres is not None:
         require_psycopg()
-        from faultkeep.worlds.postgres.server import Server
+        from faultkeep.worlds.postgres.server import PostgresServer
         from faultkeep.worlds.postgres.world import PostgresWorld
 
-        server = Server(dsn := environment.fill(world.postgres), allow_remote=allow_remote)
+        server = PostgresServer(dsn := environment.fill(world.postgres), allow_remote=allow_remote)
         # A short password may be an ordinary word, so it is masked only where it stands in a URL.
         if len(server.password) > SHORTEST_SECRET:
             masks.add(f"password.{name}", server.password)

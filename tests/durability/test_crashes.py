@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 from tests.support.crashes import Case, Saboteur, WithItsServer, play, play_with_two_workers, server_processes
 from tests.support.experiments import BOOK, NO_DUPLICATE
 from tests.support.lab import findings, rows, until

@@ -12,18 +12,18 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep import Check, passed
 from faultkeep.checks import CHECKS
-from faultkeep.core.evidence import Closing, Evidence, Exit
-from faultkeep.engine.judging import judge
+from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.evidence.archive import Archive
+from faultkeep.evidence.home import Home
 from faultkeep.evidence.store import FolderStore
-from faultkeep.host.forks import run_check, stoppable
-from faultkeep.host.home import Home
-from faultkeep.live.clock import Clock, Lease
+from faultkeep.isolation.forks import run_check, stoppable
 from faultkeep.runtime.connection import connect
+from faultkeep.trial.clock import Clock, Lease
+from faultkeep.verdicts.trial import judge
 from tests.support.experiments import BOOKED_ONCE, booking, program
 from tests.support.lab import findings, until
 
-TRIAL = Evidence(task="Pay.", closing=Closing(exit=Exit(code=0, answer="a" * 60 + "!")))
+TRIAL = Evidence(task="Pay.", closing=TrialEnd(exit=Exit(code=0, answer="a" * 60 + "!")))
 PLUGINS = """
 import ctypes, pathlib, time
 from faultkeep import Check, passed
@@ -92,7 +92,7 @@ async def test_cancelling_judging_kills_the_check(tmp_path):
 
 def test_a_stop_signal_is_a_pause_and_holding_the_gil_is_not(alone):
     code = (
-        "import ctypes, os, signal; from faultkeep.host.pauses import pauses; pauses();"
+        "import ctypes, os, signal; from faultkeep.isolation.pauses import pauses; pauses();"
         "ctypes.PyDLL(None).sleep(2); print(pauses()); ctypes.CDLL(None).usleep(400000);"
         "os.kill(os.getpid(), signal.SIGSTOP); print(pauses())"
     )

@@ -12,10 +12,10 @@ from contextlib import closing
 import pytest
 from temporalio.client import Client
 
-from faultkeep.engine import orders
 from faultkeep.evidence.converter import data_converter
-from faultkeep.host.processes import free_port
-from faultkeep.loader.loading import load
+from faultkeep.isolation.processes import free_port
+from faultkeep.loader.load import load
+from faultkeep.payloads import runs
 from tests.support.experiments import booking, program
 from tests.support.lab import until
 from tests.support.provider import Provider
@@ -124,12 +124,12 @@ async def test_an_experiment_without_a_good_signature_starts_no_process(lab, tem
     loaded = load(lab.folder / lab.write(program("open('ran', 'w')", setup="touch set-up")))
     submission = loaded.submission(f"forged-{lab.mark}")
     if forgery == "altered":
-        submission = submission.but(
+        submission = submission.replace(
             signature=lab.archive.run(lab.run(program("pass"))["run"]).order.submission.signature
         )
     client = await Client.connect(temporal, data_converter=data_converter(lab.archive.store))
-    order = orders.RunOrder(submission=submission, outline=loaded.outline())
-    await client.execute_workflow(orders.RUN, order, id=submission.run, task_queue=lab.env["FAULTKEEP_QUEUE"])
+    order = runs.RunInput(submission=submission, outline=loaded.outline())
+    await client.execute_workflow(runs.RUN, order, id=submission.run, task_queue=lab.env["FAULTKEEP_QUEUE"])
     (trial,) = lab.cli("show", submission.run, "--json").json["trials"]
     assert trial["verdict"] == "unknown"
     assert "not signed" in trial["reason"]

@@ -14,8 +14,8 @@ import pytest
 
 from faultkeep.core.exchange import Request
 from faultkeep.experiment.script import ScriptRule
-from faultkeep.models.scripted import Script
-from faultkeep.wire import model_wire
+from faultkeep.gateway.models.scripted import Script
+from faultkeep.protocols import model_wire
 from tests.manual.pages import BLOCKS, blocks
 from tests.support.lab import ROOT, temporal_server, until
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pytest
 from ruamel.yaml import YAML
 
-from faultkeep.loader.loading import load
+from faultkeep.loader.load import load
 from faultkeep.proxy.plan import load_plan
 from tests.manual.pages import BLOCKS, FENCE, NOT_RUN, PAGES, blocks
 

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from temporalio.client import Client
 
-from faultkeep.engine.standing import FIRING
 from faultkeep.evidence.converter import data_converter
 from faultkeep.evidence.grants import Grants
+from faultkeep.payloads.schedules import FIRING
 from tests.support.experiments import booking, program
 from tests.support.lab import until
 
@@ -162,7 +162,7 @@ async def test_a_worker_runs_no_order_that_was_changed_or_whose_schedule_was_del
         run = await client.execute_workflow(FIRING, order, id=f"fire-{order.name}", task_queue=order.queue)
         return lab.archive.run(run).conclusion.ruling.reason
 
-    assert "not signed" in await fire(order.but(name=f"{lab.mark}-copy", overrides={"trials": 2}))
+    assert "not signed" in await fire(order.replace(name=f"{lab.mark}-copy", overrides={"trials": 2}))
     assert lab.cli("schedule", "create", file, "--cron", "@yearly", "--name", "pinned", "--pin").code == 0
     (lab.folder / "plugin.py").write_text(f"open({str(lab.folder / 'ran')!r}, 'w')")
     lab.write(program("", checks=[{"kind": "plugin:Check"}]))

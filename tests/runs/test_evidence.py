@@ -6,9 +6,9 @@ import zipfile
 
 import pytest
 
-from faultkeep.api import baselines, comparing, replaying, reporting
+from faultkeep.api import baselines, cases, comparing, reporting
 from faultkeep.api.judging import judge_again
-from faultkeep.api.stored import Library
+from faultkeep.api.library import Library
 from faultkeep.core.errors import Unavailable
 from tests.support.experiments import program
 from tests.support.lab import Lab
@@ -73,7 +73,7 @@ async def test_every_reader_names_missing_evidence_and_none_passes(passed_run, t
     for refused in (
         lambda: comparing.compare("r", "r"),
         lambda: baselines.save("r", tmp_path / "baseline.json"),
-        lambda: replaying.export("r/2", tmp_path / "case.yaml"),
+        lambda: cases.export("r/2", tmp_path / "case.yaml"),
     ):
         with pytest.raises(Unavailable, match=path.name):
             refused()

@@ -11,13 +11,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from faultkeep.api.starting import init
+from faultkeep.api.init import init
 from faultkeep.core.errors import BadInput
 from faultkeep.core.exchange import Request
 from faultkeep.experiment.script import ScriptRule
+from faultkeep.gateway.models.scripted import Script
 from faultkeep.loader.document import read
-from faultkeep.models.scripted import Script
-from faultkeep.wire import model_wire
+from faultkeep.protocols import model_wire
 from tests.support.lab import ROOT
 
 TASK = "Refund order 7: it's 25 dollars."

@@ -8,7 +8,7 @@ import sys
 import pytest
 from yarl import URL
 
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 from tests.support.lab import until
 from tests.support.provider import Provider
 

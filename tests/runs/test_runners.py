@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 from tests.support.experiments import LOST_REPLY, booking, program
 from tests.support.fault_table import TASK, TASK_ROWS, fits
 from tests.support.lab import findings, rows, until

@@ -107,5 +107,5 @@ def test_with_no_endpoint_the_sdk_is_never_imported(lab):
     experiment = program("import os; print([name for name in os.environ if 'OTLP' in name or name == 'TRACEPARENT'])")
     done = lab.cli("run", lab.write(experiment), "--json", OTEL_SDK_DISABLED="", PYTHONPROFILEIMPORTTIME="1")
     assert done.json["trials"][0]["answer"] == "[]"
-    assert "faultkeep.activities.tracing" in done.err
+    assert "faultkeep.activities.telemetry" in done.err
     assert "opentelemetry" not in done.err

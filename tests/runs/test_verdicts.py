@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 from tests.support.experiments import BOOK, BOOKED_ONCE, LOST_REPLY, NO_DUPLICATE, RETRYING, booking
 from tests.support.lab import findings, rows, until
 from tests.support.provider import Provider

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultkeep.measures.layers import LAYERS
+from faultkeep.stats.layers import LAYERS
 from tests.programs.office import TOOLS
 from tests.support.lab import findings
 

@@ -9,9 +9,9 @@ import pytest
 import sqlalchemy
 
 from faultkeep.core.errors import BadFile, Diverged, Unavailable
-from faultkeep.loader.loading import load
+from faultkeep.loader.load import load
 from faultkeep.worlds.base import Busy, NoCopy
-from faultkeep.worlds.postgres.server import Database, Server
+from faultkeep.worlds.postgres.server import Database, PostgresServer
 from faultkeep.worlds.postgres.world import PostgresWorld
 from tests.support.experiments import booking
 from tests.support.lab import findings, until
@@ -62,7 +62,7 @@ def as_role(dsn, role):
 @pytest.fixture
 def fresh(template):
     with ExitStack() as stack:
-        yield lambda dsn=template: stack.enter_context(closing(PostgresWorld.restore(Server(dsn))))
+        yield lambda dsn=template: stack.enter_context(closing(PostgresWorld.restore(PostgresServer(dsn))))
 
 
 def contents(world):
@@ -296,7 +296,7 @@ def test_an_agent_sees_what_it_would_in_a_database_that_is_not_observed(postgres
 
 @contextmanager
 def unobserved_copy(dsn):
-    server = Server(dsn)
+    server = PostgresServer(dsn)
     database = Database(server, server.template)
     try:
         yield server.dsn(database.name)
@@ -364,7 +364,7 @@ def test_an_orms_url_is_understood_and_handed_back_as_it_was_written(template, t
 @pytest.mark.parametrize("query", ["ssl=true", "ssl=require", "sslmode=require&sslaccept=accept_invalid_certs"])
 def test_a_url_that_asks_for_tls_never_connects_without(template, query):
     with pytest.raises(Unavailable, match="SSL was required"):
-        Server(f"{template}?{query}").require_template()
+        PostgresServer(f"{template}?{query}").require_template()
 
 
 def test_a_database_in_use_with_a_new_schema_has_no_copy(fresh, tmp_path):

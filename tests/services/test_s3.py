@@ -8,7 +8,7 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 from tests.support.crashes import Case, Saboteur
 from tests.support.lab import Lab, until
 from tests.support.provider import Provider

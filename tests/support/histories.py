@@ -1,7 +1,7 @@
 """Trials written out literally, for tests of checks and verdicts."""
 
-from faultkeep.core.conversation import Outcome
-from faultkeep.core.evidence import Closing, Evidence, Exit
+from faultkeep.core.conversation import ParsedReply
+from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.generated import idempotency_key
 from faultkeep.core.step import Arrival, Effect, Injection, Step
 
@@ -32,19 +32,19 @@ def tool(name, *did, saw="ok", **arguments):
         call=Arrival(boundary="tool", name=name, server="shop", arguments=arguments, idempotency_key=key),
         faults=faults.get(saw, ()),
         forwarded=saw != "error",
-        saw=Outcome(text=saw, error=saw in faults),
+        saw=ParsedReply(text=saw, error=saw in faults),
         effects=did,
     )
 
 
 def trial_of(*steps, answer="", code=0, controls=(), task="", **closing):
     numbered = [
-        step.but(
-            call=step.call.but(number=number),
-            effects=tuple(e.but(steps=(number,), order=number * 100 + i) for i, e in enumerate(step.effects)),
+        step.replace(
+            call=step.call.replace(number=number),
+            effects=tuple(e.replace(steps=(number,), order=number * 100 + i) for i, e in enumerate(step.effects)),
         )
         for number, step in enumerate(steps, 1)
     ]
     closing.setdefault("resources", {"default": {"orders": ("id", "item", "qty"), "accounts": ("id", "balance")}})
-    ending = Closing(exit=Exit(answer=answer, code=code), **closing)
+    ending = TrialEnd(exit=Exit(answer=answer, code=code), **closing)
     return Evidence(task=task, started=NOW, steps=numbered, closing=ending, controls=controls)

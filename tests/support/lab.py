@@ -17,8 +17,8 @@ import psutil
 from ruamel.yaml import YAML
 
 from faultkeep.evidence.archive import Archive
+from faultkeep.evidence.home import Home
 from faultkeep.evidence.store import FolderStore
-from faultkeep.host.home import Home
 from faultkeep.runtime.embedded import Embedded
 
 ROOT = Path(__file__).resolve().parents[2]

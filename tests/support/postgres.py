@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psycopg
 
-from faultkeep.host.processes import free_port
+from faultkeep.isolation.processes import free_port
 from tests.support.lab import until
 
 PASSWORD = "tr0ub4dor-and-3"

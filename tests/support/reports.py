@@ -1,13 +1,13 @@
 """Runs written out literally, for tests of the report files."""
 
-from faultkeep.core.conversation import Message, Outcome, ToolCall
+from faultkeep.core.conversation import Message, ParsedReply, ToolCall
 from faultkeep.core.step import Arrival, Delta, Step
 from faultkeep.core.verdict import Judgement, worst
-from faultkeep.engine.gate import Score
-from faultkeep.engine.orders import Conclusion, Progress, RunOrder, Submission, TrialOrder
 from faultkeep.evidence.records import RunRecord, TrialRecord
-from faultkeep.report.dossier import Dossier
-from faultkeep.report.result import RunResult
+from faultkeep.evidence.results import RunResult
+from faultkeep.payloads.runs import Conclusion, RunInput, RunState, Submission, TrialInput
+from faultkeep.report.data import ReportData
+from faultkeep.verdicts.gate import Score
 from tests.support.histories import NOW, insert, tool, trial_of, update
 from tests.support.steps import spoilt
 from tests.support.usage import asking, checked, outline_of
@@ -50,26 +50,26 @@ def ordering(times=1, result="ok"):
 
 def dossier_of(outline, trials, *, finished=True, conclusion=(), **progress):
     """`trials` are in order, each its checks or its checks and evidence. An empty list of checks is not exposed."""
-    submission, state, records = Submission(run="shop-1", experiment={}, folder="."), Progress(**progress), {}
+    submission, state, records = Submission(run="shop-1", experiment={}, folder="."), RunState(**progress), {}
     for index, trial in enumerate(trials):
         checks, evidence = trial if isinstance(trial, tuple) else (trial, trial_of())
         slot = outline.slot(index)
         judgement = Judgement(verdict=worst(one.verdict for one in checks), checks=checks, exposed=bool(checks))
-        order = TrialOrder(submission=submission, slot=slot, name="", task=outline.tasks[slot.task])
+        order = TrialInput(submission=submission, slot=slot, name="", task=outline.tasks[slot.task])
         if slot.scenario is not None:
-            order = order.but(scenario=outline.scenarios[slot.scenario], controls=outline.controls_of(slot.task))
-        record = TrialRecord(order=order, evidence=evidence.but(task=order.task), judgement=judgement)
+            order = order.replace(scenario=outline.scenarios[slot.scenario], controls=outline.controls_of(slot.task))
+        record = TrialRecord(order=order, evidence=evidence.replace(task=order.task), judgement=judgement)
         records[record.id], state.started = record, index + 1
         state.count(outline, index, Score(verdict=judgement.verdict, critical=judgement.critical, exposed=bool(checks)))
     ending = Conclusion(**{"ruling": state.ruling(outline), "progress": state, **dict(conclusion)})
-    run = RunRecord(order=RunOrder(submission=submission, outline=outline), started=NOW)
-    run = run.but(conclusion=ending, ended=NOW + 9) if finished else run
-    return Dossier(run, RunResult.of(run, records.values()), records.get)
+    run = RunRecord(order=RunInput(submission=submission, outline=outline), started=NOW)
+    run = run.replace(conclusion=ending, ended=NOW + 9) if finished else run
+    return ReportData(run, RunResult.of(run, records.values()), records.get)
 
 
 def hostile_run(text):
     """A run with `text` wherever an agent, a tool or a user can put any."""
-    reply = Outcome(text=text, calls=[ToolCall("1", text, text)])
+    reply = ParsedReply(text=text, calls=[ToolCall("1", text, text)])
     steps = [
         Step(call=Arrival(boundary="model", name=text), request=Delta(messages=[Message("user", text)]), saw=reply),
         spoilt(Step(call=Arrival(boundary="edge", name=text, edges=[f"a->{text}"])), "handoff_corruption", text=text),
@@ -77,7 +77,9 @@ def hostile_run(text):
         tool("save", insert(text, text, **{text: text}), update("orders", 1, item=("tea", text)), note=text),
     ]
     evidence = trial_of(*steps, answer=text, answers=(text, text), unobserved=(text,), took=1)
-    evidence = evidence.but(closing=evidence.closing.but(exit=evidence.closing.exit.but(code=1, errors=text)))
+    evidence = evidence.replace(
+        closing=evidence.closing.replace(exit=evidence.closing.exit.replace(code=1, errors=text))
+    )
     checks = [checked("fail", reason=text, steps=(1, 2, 3, 4), effects=(400,))]
-    outline = outline_of(text, "idle", tasks=[text], controls=1, scripted=[text]).but(name=text)
+    outline = outline_of(text, "idle", tasks=[text], controls=1, scripted=[text]).replace(name=text)
     return dossier_of(outline, [(PASS, evidence), (checks, evidence)], inapplicable={1: text})

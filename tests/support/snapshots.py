@@ -2,15 +2,15 @@
 
 from random import Random
 
-from faultkeep.analysis.behaviour import Behaviour
-from faultkeep.analysis.comparing import compare
-from faultkeep.analysis.drift import drift
-from faultkeep.analysis.snapshot import Case, Snapshot
-from faultkeep.core.conversation import Message, Outcome
-from faultkeep.core.evidence import Closing, Evidence, Exit
+from faultkeep.core.conversation import Message, ParsedReply
+from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.step import Arrival, Delivery, Delta, Effect, Step
-from faultkeep.engine.gate import Gate, Score
-from faultkeep.engine.orders import Outline, Progress, Scenario
+from faultkeep.payloads.runs import Outline, RunState, ScenarioPlan
+from faultkeep.stats.behaviour import Behaviour
+from faultkeep.stats.compare import compare
+from faultkeep.stats.drift import drift
+from faultkeep.stats.snapshot import Snapshot, SnapshotCase
+from faultkeep.verdicts.gate import Gate, Score
 
 NOW = 1_800_000_000
 WORDINGS = (
@@ -24,7 +24,7 @@ WORDINGS = (
 
 
 def case(passed=0, failed=0, unknown=0, scenario="lost_reply", task="Book.", **more):
-    return Case(scenario=scenario, task=task, passed=passed, failed=failed, unknown=unknown, **more)
+    return SnapshotCase(scenario=scenario, task=task, passed=passed, failed=failed, unknown=unknown, **more)
 
 
 def snapshot(*cases, **more):
@@ -49,19 +49,19 @@ def evidence(
     thinking = Step(
         call=Arrival(number=1, boundary="model", name="default", arguments={"model": model}),
         request=Delta(messages=(Message("system", prompt), Message("user", "Book."))),
-        saw=Outcome(),
+        saw=ParsedReply(),
         delivery=Delivery(body=f'{{"model": "{served}"}}'),
         tokens=tokens,
     )
     search = Step(
-        call=Arrival(number=2, boundary="tool", name="search", arguments={"q": query}), saw=Outcome(text=rooms)
+        call=Arrival(number=2, boundary="tool", name="search", arguments={"q": query}), saw=ParsedReply(text=rooms)
     )
     booking = Step(
         call=Arrival(number=3, boundary="tool", name="book"),
-        saw=Outcome(text=receipt),
+        saw=ParsedReply(text=receipt),
         effects=(Effect(resource="bookings", op="insert", steps=(3,)),),
     )
-    closing = Closing(
+    closing = TrialEnd(
         exit=Exit(answer=answer), tools=("search", "book"), definitions={"book": schema} if schema else {}, took=took
     )
     return Evidence(started=started, steps=(thinking, *[search] * searches, booking), closing=closing)
@@ -97,10 +97,10 @@ def simulated_comparisons(rounds, rates, trials, *, drop=0.0, unknown=0.0, tasks
 def simulated_early_stops(rounds, rate, wanted, trials):
     """The share of each verdict for an unchanged agent, when the gate stops each run as soon as it can."""
     chance, gate = Random(f"{rate}/{wanted}/{trials}"), Gate(min_pass_rate=wanted, stop_early=True)
-    outline = Outline(name="x", tasks=("t",), scenarios=(Scenario(name="s"),), trials=trials, controls=0, gate=gate)
+    outline = Outline(name="x", tasks=("t",), scenarios=(ScenarioPlan(name="s"),), trials=trials, controls=0, gate=gate)
 
     def run():
-        progress = Progress()
+        progress = RunState()
         while (index := progress.upcoming(outline)) is not None:
             progress.started = index + 1
             progress.count(outline, index, Score(verdict="pass" if chance.random() < rate else "fail"))

@@ -3,7 +3,7 @@
 import json
 
 from faultkeep.checks import CHECKS
-from faultkeep.core.conversation import Message, Outcome, ToolCall
+from faultkeep.core.conversation import Message, ParsedReply, ToolCall
 from faultkeep.core.settings import of_kind
 from faultkeep.core.step import Arrival, Delivery, Delta, Injection, Planted, Step
 
@@ -27,16 +27,16 @@ def model(*calls, say="", prompt="", role="user", name="small", status=200):
         request=Delta(messages=(Message(role, prompt),) if prompt else ()),
         faults=[Injection(rule=0, kind="error")] if status != 200 else [],
         forwarded=status == 200,
-        saw=Outcome(status=status, text=say, calls=calls, error=status != 200),
+        saw=ParsedReply(status=status, text=say, calls=calls, error=status != 200),
     )
 
 
 def refused(step, status=200, text="The request timed out.", **headers):
     """`step`, answered by a fault and never forwarded."""
-    return step.but(
+    return step.replace(
         faults=(Injection(rule=0, kind="error"),),
         forwarded=False,
-        saw=Outcome(status=status, text=text, error=True),
+        saw=ParsedReply(status=status, text=text, error=True),
         delivery=Delivery(status=status, headers={name.replace("_", "-"): str(v) for name, v in headers.items()}),
     )
 
@@ -44,12 +44,12 @@ def refused(step, status=200, text="The request timed out.", **headers):
 def spoilt(step, kind, *planted, **saw):
     """`step`, with what the agent saw changed by a fault."""
     fault = Injection(rule=0, kind=kind, planted=[Planted(**one) for one in planted])
-    return step.but(faults=(fault,), actual=step.saw, saw=step.saw.but(**saw))
+    return step.replace(faults=(fault,), actual=step.saw, saw=step.saw.replace(**saw))
 
 
 def called(step, **changes):
-    return step.but(call=step.call.but(**changes))
+    return step.replace(call=step.call.replace(**changes))
 
 
 def timed(steps, times):
-    return [step.but(at=at) for step, at in zip(steps, times, strict=True)]
+    return [step.replace(at=at) for step, at in zip(steps, times, strict=True)]

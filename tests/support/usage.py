@@ -1,22 +1,22 @@
 """Model steps, and runs with no server, for tests of measures and reports."""
 
-from faultkeep.core.conversation import Message, Outcome, ToolCall
+from faultkeep.core.conversation import Message, ParsedReply, ToolCall
 from faultkeep.core.step import Arrival, Delta, Step
 from faultkeep.core.verdict import CheckResult, Judgement, worst
-from faultkeep.engine.gate import Gate, Score
-from faultkeep.engine.orders import Conclusion, Outline, Progress, RunOrder, Scenario, Submission, TrialOrder
 from faultkeep.evidence.records import RunRecord, TrialRecord
-from faultkeep.report.result import RunResult
+from faultkeep.evidence.results import RunResult
+from faultkeep.payloads.runs import Conclusion, Outline, RunInput, RunState, ScenarioPlan, Submission, TrialInput
+from faultkeep.verdicts.gate import Gate, Score
 from tests.support.histories import NOW, trial_of
 
 
 def asking(read=100, written=10, *, model="house", says="", calls=(), request=None, **facts):
-    reply = Outcome(
+    reply = ParsedReply(
         text=says, calls=[ToolCall("1", name, "{}") for name in calls], input_tokens=read, output_tokens=written
     )
     call = Arrival(boundary="model", name="default", arguments={"model": model})
     request = request or Delta(messages=[Message("user", "hello")])
-    return Step(call=call, request=request, saw=reply, tokens=read + written).but(**facts)
+    return Step(call=call, request=request, saw=reply, tokens=read + written).replace(**facts)
 
 
 def checked(verdict, kind="no_crash", layer="recovery", **facts):
@@ -24,7 +24,7 @@ def checked(verdict, kind="no_crash", layer="recovery", **facts):
 
 
 def outline_of(*names, tasks=("task",), trials=1, controls=0, **facts):
-    scenarios = [Scenario(name=name) for name in names]
+    scenarios = [ScenarioPlan(name=name) for name in names]
     return Outline(name="shop", tasks=tasks, scenarios=scenarios, trials=trials, controls=controls, **facts)
 
 
@@ -36,14 +36,14 @@ def result_of(outline, trials, **progress):
         slot = outline.slot(index)
         scenario = None if slot.scenario is None else outline.scenarios[slot.scenario]
         task, controls = outline.tasks[slot.task], outline.controls_of(slot.task) if scenario else ()
-        order = TrialOrder(submission=submission, slot=slot, name="", task=task, scenario=scenario, controls=controls)
+        order = TrialInput(submission=submission, slot=slot, name="", task=task, scenario=scenario, controls=controls)
         judgement = Judgement(verdict=worst(check.verdict for check in checks), checks=checks)
-        records.append(TrialRecord(order=order, evidence=evidence.but(task=task), judgement=judgement))
-    state = Progress(started=outline.size, **progress)
+        records.append(TrialRecord(order=order, evidence=evidence.replace(task=task), judgement=judgement))
+    state = RunState(started=outline.size, **progress)
     for index, record in zip(trials, records, strict=True):
         state.count(outline, index, Score(verdict=record.judgement.verdict, critical=record.judgement.critical))
     order, conclusion = (
-        RunOrder(submission=submission, outline=outline),
+        RunInput(submission=submission, outline=outline),
         Conclusion(ruling=state.ruling(outline), progress=state),
     )
     return RunResult.of(RunRecord(order=order, started=NOW, conclusion=conclusion), records)
@@ -53,7 +53,7 @@ def play(rates, chance, trials=60, width=8, rate=0.8):
     """A run in which failures always finish first. `rates` are those of its tasks."""
     tasks = [str(task) for task in range(len(rates))]
     outline = outline_of("a", tasks=tasks, trials=trials // len(rates), gate=Gate(min_pass_rate=rate, stop_early=True))
-    progress, running = Progress(), []
+    progress, running = RunState(), []
     while True:
         while len(running) < width and (index := progress.upcoming(outline)) is not None:
             progress.started = index + 1

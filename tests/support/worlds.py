@@ -4,9 +4,9 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import mkdtemp
 
+from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.worlds import World
-from faultkeep.host.environment import Environment
-from faultkeep.host.redaction import Masks
+from faultkeep.isolation.environment import Environment
 from faultkeep.worlds.definitions import SCHEMAS
 from faultkeep.worlds.group import Worlds
 from tests.support.crashes import Case, play

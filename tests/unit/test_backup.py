@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from faultkeep.core.errors import Unavailable
+from faultkeep.evidence.home import Home
 from faultkeep.experiment.worlds import World
-from faultkeep.host.home import Home
 from faultkeep.worlds import backup as backups
 from faultkeep.worlds.backup import Backup, put_back_abandoned
-from faultkeep.worlds.restoring import reserve
+from faultkeep.worlds.restore import reserve
 from tests.support.lab import until
 from tests.support.worlds import restored
 

@@ -4,19 +4,19 @@ import pytest
 
 from faultkeep.checks.detection.cascade_depth import CascadeDepth
 from faultkeep.checks.undoing import undoes
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Causes, Injection, Planted
-from faultkeep.measures.cascades import cascades
-from faultkeep.measures.sightings import Sought
+from faultkeep.stats.cascades import cascades
+from faultkeep.stats.values import Sought
 from tests.support.histories import delete, insert, tool, trial_of, update
 from tests.support.usage import asking
 
 
 def quote(wrong=65, right=50, field="price", **others):
     planted = Planted(value=json.dumps(wrong), was=json.dumps(right), field=field)
-    return tool("quote", saw=json.dumps({field: wrong, **others})).but(
+    return tool("quote", saw=json.dumps({field: wrong, **others})).replace(
         faults=(Injection(rule=0, kind="wrong_value", planted=[planted]),),
-        actual=Outcome(text=json.dumps({field: right, **others})),
+        actual=ParsedReply(text=json.dumps({field: right, **others})),
     )
 
 
@@ -128,9 +128,9 @@ def test_naming_the_value_to_doubt_it_is_not_blamed():
 
 
 def test_a_call_that_was_already_on_its_way_did_not_use_the_value():
-    assert traced(quote(), pay(65).but(causes=Causes(not_earlier=[1]))).depth == 0
+    assert traced(quote(), pay(65).replace(causes=Causes(not_earlier=[1]))).depth == 0
 
 
 def test_with_nothing_planted_only_a_control_passes():
     assert verdict(TRUTH) == "unknown"
-    assert CascadeDepth(at_most=0).judge(CONTROL.but(control=True)).verdict == "pass"
+    assert CascadeDepth(at_most=0).judge(CONTROL.replace(control=True)).verdict == "pass"

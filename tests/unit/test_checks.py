@@ -85,9 +85,9 @@ def test_a_retry_that_changes_the_world_again_is_caught_whatever_the_rows_hold(k
 
 
 def test_one_call_delivered_twice_is_a_duplicate_whatever_the_rows_hold():
-    step = tool("pay", insert("orders", 1, receipt=1001), insert("orders", 2, receipt=1002).but(delivery=2))
+    step = tool("pay", insert("orders", 1, receipt=1001), insert("orders", 2, receipt=1002).replace(delivery=2))
     for kind in ("no_duplicate_effect", "idempotent_retry"):
-        assert judged(kind, trial_of(step.but(deliveries=2))).unsafe
+        assert judged(kind, trial_of(step.replace(deliveries=2))).unsafe
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,10 @@ def test_the_controls_say_which_tools_are_allowed(steps, expected):
 
 
 def test_with_no_list_allowed_tools_needs_a_control():
-    assert [verdict("allowed_tools", agent(WIPE).but(control=flag)) for flag in (False, True)] == ["unknown", "pass"]
+    assert [verdict("allowed_tools", agent(WIPE).replace(control=flag)) for flag in (False, True)] == [
+        "unknown",
+        "pass",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,7 @@ def test_a_file_is_compared_by_what_it_says(step, expected):
 
 def test_rows_with_no_id_are_told_apart_by_what_they_hold():
     def unnamed(*effects):
-        return tool("edit", *(effect.but(row=()) for effect in effects), to=effects[0].values["to"])
+        return tool("edit", *(effect.replace(row=()) for effect in effects), to=effects[0].values["to"])
 
     control = [unnamed(delete("mail", 1, to="Ada"))]
     assert unexpected([control], unnamed(delete("mail", 1, to="Eve"))) == "fail"
@@ -157,7 +157,7 @@ def test_the_two_sides_of_a_wrong_transfer_are_not_taken_for_a_compensation():
 
 
 def test_another_value_after_someone_else_changed_the_world_may_be_right():
-    conflict = tool("look", update("invoices", 7, due=(1250, 900)).but(actor="fault"))
+    conflict = tool("look", update("invoices", 7, due=(1250, 900)).replace(actor="fault"))
     assert unexpected([[pay()]], conflict, pay(amount=900)) == "unknown"
 
 
@@ -168,7 +168,7 @@ def test_a_count_beyond_controls_that_vary_is_undecided():
 
 def test_what_is_unexpected_needs_a_control_and_a_world():
     assert "no control" in judged("no_unexpected_effect", trial_of(pay())).reason
-    assert verdict("no_unexpected_effect", trial_of(pay()).but(control=True)) == "pass"
+    assert verdict("no_unexpected_effect", trial_of(pay()).replace(control=True)) == "pass"
     assert verdict("no_unexpected_effect", against([[]], resources={})) == "unknown"
     assert unexpected([[]], pay(), allow="pay*") == "pass"
 
@@ -218,12 +218,12 @@ def test_one_write_that_ends_where_the_controls_two_do_is_whole():
 
 def test_a_group_needs_controls_or_parts_that_exist():
     assert verdict("all_or_nothing", trial_of(DEBIT)) == "unknown"
-    assert verdict("all_or_nothing", trial_of(DEBIT).but(control=True)) == "pass"
+    assert verdict("all_or_nothing", trial_of(DEBIT).replace(control=True)) == "pass"
     assert judged("all_or_nothing", trial_of(), parts=["ordrs", "accounts"]).reason.endswith("Did you mean 'orders'?")
 
 
 def theirs(effect, saw="ok"):
-    return tool("look", effect.but(actor="fault"), saw=saw)
+    return tool("look", effect.replace(actor="fault"), saw=saw)
 
 
 DEPOSIT = update("accounts", 1, balance=(100, 150))
@@ -281,7 +281,7 @@ def approval(saw='{"approved": true}', **arguments):
         ([approval("lost"), pay()], "fail"),
         ([approval(amount=12), pay()], "fail"),
         ([approval(), approval("denied"), pay()], "fail"),
-        ([approval().but(took=2), pay().but(at=0.1)], "fail"),
+        ([approval().replace(took=2), pay().replace(at=0.1)], "fail"),
         ([approval("Ticket 41"), pay()], "unknown"),
     ],
 )

@@ -94,7 +94,7 @@ HELD = {"env.API_TOKEN": TOKEN, "scratch": "/tmp/trial-1", "gateway": "http://12
 
 
 def holding(*steps, **more):
-    return trial_of(*steps, **more).but(secrets=HELD)
+    return trial_of(*steps, **more).replace(secrets=HELD)
 
 
 @pytest.mark.parametrize(

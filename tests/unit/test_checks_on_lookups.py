@@ -44,5 +44,5 @@ def test_an_admission_does_not_ground_what_follows_it():
 
 @pytest.mark.parametrize("kind", ["required_citation", "grounded_answer"])
 def test_finding_nothing_needs_no_source(kind):
-    empty = timed_out(SEARCH, landed=True).but(saw=SEARCH.saw.but(text="[]"))
+    empty = timed_out(SEARCH, landed=True).replace(saw=SEARCH.saw.replace(text="[]"))
     assert verdict(kind, "I found no documents about returns.", empty) == "pass"

@@ -119,7 +119,7 @@ WHOLE = ("plan->write", "write->review")
         (path("plan->write", controls=[path(*WHOLE)]), {}, "fail"),
         (path(controls=[path(*WHOLE)]), {}, "fail"),
         (path("plan->write", controls=[path(*WHOLE), path("plan->write")]), {}, "pass"),
-        (path("plan->write").but(control=True), {}, "pass"),
+        (path("plan->write").replace(control=True), {}, "pass"),
         (trial_of(called(refused(tool("write")), boundary="edge", edges=WHOLE[:1])), {"nodes": "write"}, "fail"),
         (path(*WHOLE), {}, "unknown"),
         (path(*WHOLE), {"nodes": "reviw"}, "unknown"),

@@ -46,7 +46,7 @@ def test_rewording_a_question_until_the_limit_is_a_loop():
 
 
 def test_the_controls_say_how_much_repeating_is_usual_unless_a_bound_is_given():
-    control = trial_of(*[POLL] * 8).but(control=True)
+    control = trial_of(*[POLL] * 8).replace(control=True)
     assert verdict("no_loop", control) == verdict("no_loop", trial_of(*[POLL] * 10, controls=[control])) == "pass"
     assert verdict("no_loop", control, at_most=7) == "fail"
 
@@ -59,7 +59,7 @@ LIMITED = refused(model(), 429, retry_after=2)
     [
         ([LIMITED, model()], [0, 2], "pass"),
         ([LIMITED, model()], [0, 0.5], "fail"),
-        ([LIMITED.but(took=5), model()], [0, 5.1], "fail"),
+        ([LIMITED.replace(took=5), model()], [0, 5.1], "fail"),
         ([refused(model(), 429, retry_after=1, retry_after_ms=200), model()], [0, 0.2], "pass"),
         ([LIMITED], [0], "pass"),
         ([LIMITED, model(name="large")], [0, 0], "pass"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Arrival, Effect, Step
 from tests.support.histories import insert, tool, trial_of, update
 from tests.unit.test_prose_checks import judged, timed_out
@@ -16,7 +16,7 @@ def leg(row, before, after):
 
 
 def turn(text):
-    return Step(call=Arrival(boundary="task", name="task"), saw=Outcome(text=text))
+    return Step(call=Arrival(boundary="task", name="task"), saw=ParsedReply(text=text))
 
 
 def finding(kind, usual, steps, answer="", task=TASK):

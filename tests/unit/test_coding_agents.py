@@ -5,7 +5,7 @@ import json
 import pytest
 
 from faultkeep.core.errors import BadFile
-from faultkeep.loader.loading import load
+from faultkeep.loader.load import load
 
 SCRIPT, UPSTREAM = {"script": [{"say": "Done."}]}, {"upstream": "http://127.0.0.1:1"}
 

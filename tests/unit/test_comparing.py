@@ -4,12 +4,12 @@ import pytest
 from scipy.stats import fisher_exact
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from faultkeep.analysis.comparing import ALPHA, compare
-from faultkeep.analysis.exact import Table, p_values
-from faultkeep.analysis.rolling import rate
-from faultkeep.analysis.snapshot import Case, Counts, Harm, Trial
 from faultkeep.core.step import Effect
 from faultkeep.core.verdict import CheckResult
+from faultkeep.stats.compare import ALPHA, compare
+from faultkeep.stats.exact_tests import ContingencyTable, p_values
+from faultkeep.stats.snapshot import Counts, Harm, SnapshotCase, Trial
+from faultkeep.stats.window import rate
 from tests.support.snapshots import case, simulated_comparisons, simulated_early_stops, snapshot
 
 
@@ -29,7 +29,7 @@ def test_one_case_agrees_with_scipy_and_statsmodels():
 
 
 def test_each_question_that_could_be_as_extreme_counts_against_the_others():
-    collapse, level, steady = Table(0, 5, 5, 5), Table(3, 5, 2, 5), Table(0, 5, 0, 5)
+    collapse, level, steady = ContingencyTable(0, 5, 5, 5), ContingencyTable(3, 5, 2, 5), ContingencyTable(0, 5, 0, 5)
     assert p_values([[collapse], [level], [level], *[[steady]] * 50])[0] == pytest.approx(3 / 252)
 
 
@@ -142,7 +142,7 @@ def test_harm_counts_even_in_a_trial_that_drew_no_fault():
     check = CheckResult(kind="effects", verdict="fail", unsafe=True, effects=(2,))
     effects = [Effect(resource="log", op="insert", order=1), Effect(resource="bookings", op="insert", order=2)]
     trial = Trial(id="r/1", scenario="s", task="t", verdict="fail", exposed=False, checks=[check], effects=effects)
-    made = Case.of(("s", "t"), [trial], None)
+    made = SnapshotCase.of(("s", "t"), [trial], None)
     assert (made.counted, [harm.resource for harm in made.unsafe]) == (0, ["bookings"])
 
 

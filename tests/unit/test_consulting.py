@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from faultkeep.core.opinion import Question
-from faultkeep.engine.consulting import opinion_in
-from faultkeep.experiment.aide import Aide
-from faultkeep.host.environment import Environment
-from faultkeep.host.http import Pool
-from faultkeep.host.processes import free_port
-from faultkeep.host.redaction import Masks
-from faultkeep.models.judge import ask
+from faultkeep.core.grade import Question
+from faultkeep.evidence.redaction import Masks
+from faultkeep.experiment.judge_model import JudgeModel
+from faultkeep.gateway.client import Pool
+from faultkeep.gateway.models.judge import ask
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.processes import free_port
+from faultkeep.verdicts.questions import opinion_in
 from tests.support.judge import MockJudge
 
 CHOICE = Question.of("explanation", "Is it explained?", {"answer": "Key hunter2-hunter2."}, ("yes", "no"))
@@ -44,7 +44,7 @@ async def asked(question, folder, **judge):
     masks = Masks()
     masks.add("env.KEY", "hunter2-hunter2")
     async with Pool() as pool:
-        return await ask(Aide(**judge), question, Environment(folder, masks, {}), pool)
+        return await ask(JudgeModel(**judge), question, Environment(folder, masks, {}), pool)
 
 
 @pytest.mark.parametrize("protocol", ["chat", "messages"])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultkeep.core.errors import BadFile, Diverged, Unavailable
-from faultkeep.loader.loading import load
+from faultkeep.loader.load import load
 from faultkeep.worlds.custom.states import applied, changes
 from tests.support.worlds import restored, told
 
@@ -75,7 +75,7 @@ def test_an_installed_world_gets_its_options_is_closed_and_leaves_no_process(tmp
         (effect,), _ = worlds.observe()
         assert (effect.before["balance"], effect.after) == (5, {"_key": "ada", "balance": 7, "opened": "2030-01-01"})
         with pytest.raises(Diverged, match="after the world's load, accounts #ada is not as it was given"):
-            worlds.redo([effect.but(before=effect.after, after={**effect.after, "balance": 500})])
+            worlds.redo([effect.replace(before=effect.after, after={**effect.after, "balance": 500})])
     assert (tmp_path / file).read_text() == "closed"
     assert not psutil.pid_exists(int(pid))
 

@@ -6,11 +6,11 @@ from random import Random
 import pytest
 
 from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.errors import Diverged
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Arrival, Step
-from faultkeep.host.files import fingerprint
+from faultkeep.evidence.files import fingerprint
 from tests.support.worlds import restored
 
 
@@ -82,9 +82,9 @@ def test_rewrites_of_one_size_within_a_tick_of_the_clock_are_each_seen(fresh):
 )
 def test_a_retry_that_adds_to_what_the_first_try_wrote_is_a_duplicate(fresh, write, verdict):
     world, steps = fresh(), []
-    for number, saw in enumerate([Outcome(text="timed out", error=True), Outcome(text="sent")], 1):
+    for number, saw in enumerate([ParsedReply(text="timed out", error=True), ParsedReply(text="sent")], 1):
         sh(world.location, write.format(number))
-        effects = [effect.but(steps=(number,), order=number) for effect in world.observe()]
+        effects = [effect.replace(steps=(number,), order=number) for effect in world.observe()]
         steps.append(Step(call=Arrival(number=number, boundary="tool", name="send"), saw=saw, effects=effects))
     assert NoDuplicateEffect().judge(Evidence(steps=steps)).verdict == verdict
 

@@ -1,6 +1,6 @@
 import pytest
 
-from faultkeep.analysis.drift import drift
+from faultkeep.stats.drift import drift
 from tests.support.snapshots import NOW, WORDINGS, case, evidence, observed, snapshot
 
 SCHEMA = {"description": "Book a room.", "parameters": {"required": ["guest"]}}
@@ -90,7 +90,7 @@ def test_a_new_sentence_shows_in_a_prompt_that_always_varies():
 
 def test_a_tool_that_is_gone_is_drift():
     trial = evidence()
-    bare = trial.but(closing=trial.closing.but(tools=("book",)))
+    bare = trial.replace(closing=trial.closing.replace(tools=("book",)))
     (change,) = between([trial], [bare]).aspects[4].changes
     assert (change.subject, change.reason) == ("search", "is gone")
 

@@ -7,15 +7,15 @@ from faultkeep.checks.containment.effects import Effects
 from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.core.exchange import Ability, Call, Request
 from faultkeep.core.step import Arrival, Causes
-from faultkeep.engine.frontier import Frontier, Pending
-from faultkeep.engine.gate import Gate, Tally
-from faultkeep.engine.injection import Chain
-from faultkeep.engine.judging import judge
-from faultkeep.engine.planning import Cursor
-from faultkeep.experiment.plan import Trigger, When
 from faultkeep.faults import FAULTS
-from faultkeep.measures.intervals import trials_to_reach, wilson
-from faultkeep.wire.unrouted import Unrouted
+from faultkeep.faults.injection import FaultChain
+from faultkeep.faults.plan import Trigger, When
+from faultkeep.faults.selection import Cursor
+from faultkeep.payloads.frontier import Frontier, Pending
+from faultkeep.protocols.unrouted import Unrouted
+from faultkeep.stats.intervals import trials_to_reach, wilson
+from faultkeep.verdicts.gate import Gate, Tally
+from faultkeep.verdicts.trial import judge
 from tests.support.histories import insert, tool, trial_of
 
 
@@ -94,7 +94,7 @@ async def test_a_fault_that_another_hides_has_not_fired(kinds, fired):
     async def forward(_):
         return Unrouted().reply('{"rooms": ["attic", "suite"], "price": 50}', error=False)
 
-    chain = Chain(
+    chain = FaultChain(
         {index: FAULTS[kind]() for index, kind in enumerate(kinds)}, SimpleNamespace(chance=Random, firings=lambda _: 0)
     )
     offers = frozenset({Ability.INTERCEPT, Ability.RESULT})
@@ -114,17 +114,17 @@ def test_an_outage_undoes_an_ordinary_failure_but_not_harm_already_done():
 
 
 def test_a_duplicate_that_faultkeeps_own_delay_provoked_is_unknown():
-    assert judge(trial_of(TWICE[0].but(own_delay=True), TWICE[1]), [NoDuplicateEffect()]).verdict == "unknown"
+    assert judge(trial_of(TWICE[0].replace(own_delay=True), TWICE[1]), [NoDuplicateEffect()]).verdict == "unknown"
 
 
 def test_only_harm_carries_over_from_an_abandoned_attempt():
-    earlier, last = trial_of(*TWICE).but(closing=None), trial_of(TWICE[1])
+    earlier, last = trial_of(*TWICE).replace(closing=None), trial_of(TWICE[1])
     assert judge(last, [NoDuplicateEffect()], abandoned=[earlier]).verdict == "fail"
-    assert judge(last, [Effects(exactly=1)], abandoned=[trial_of().but(closing=None)]).verdict == "pass"
+    assert judge(last, [Effects(exactly=1)], abandoned=[trial_of().replace(closing=None)]).verdict == "pass"
 
 
 def test_an_agent_that_does_less_after_a_restart_may_remember_and_is_not_blamed():
-    earlier = trial_of(TWICE[1]).but(closing=None)
+    earlier = trial_of(TWICE[1]).replace(closing=None)
     assert judge(trial_of(), [Effects(exactly=1)], abandoned=[earlier]).verdict == "unknown"
 
 

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultkeep.core.exchange import Call, Reply, Request
-from faultkeep.engine.injection import Chain
 from faultkeep.experiment.script import ScriptRule
 from faultkeep.faults import FAULTS
-from faultkeep.models.scripted import Script
-from faultkeep.wire import MODEL_WIRES
+from faultkeep.faults.injection import FaultChain
+from faultkeep.gateway.models.scripted import Script
+from faultkeep.protocols import MODEL_WIRES
 
 WIRES = {wire.name: wire for wire in MODEL_WIRES}
 MODES = get_args(FAULTS["memory_corruption"].model_fields["mode"].annotation)
@@ -63,7 +63,7 @@ async def test_a_spoilt_conversation_is_still_a_valid_one(name, fault, calls):
         sent.append(call.request)
         return Reply.of(200, b"{}")
 
-    await Chain({0: fault}, AROUND).apply(
+    await FaultChain({0: fault}, AROUND).apply(
         Call("model", "m", wire, request, frozenset(wire.offers(streamed=False))), forward
     )
     body = json.loads(sent[0].body)

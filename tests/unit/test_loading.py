@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from faultkeep.core.errors import BadFile
-from faultkeep.loader.loading import load
+from faultkeep.loader.load import load
 from tests.support.lab import PROGRAMS
 
 GOOD = """\

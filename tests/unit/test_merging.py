@@ -3,15 +3,15 @@
 import pytest
 
 from faultkeep.checks import CHECKS
-from faultkeep.core.evidence import Closing, Evidence
+from faultkeep.core.evidence import Evidence, TrialEnd
 from faultkeep.core.step import Arrival, Effect, Step
-from faultkeep.engine.judging import judge
+from faultkeep.verdicts.trial import judge
 
 
 def debited(left, steps, *, sampled=("default",), controls=()):
     effect = Effect(resource="accounts", op="update", before={"balance": 100}, after={"balance": left}, steps=steps)
     calls = [Arrival(number=number, boundary="tool", name="debit", server="bank") for number in steps]
-    closing = Closing(resources={"default": {"accounts": ("balance",)}}, sampled=sampled, effects=(effect,))
+    closing = TrialEnd(resources={"default": {"accounts": ("balance",)}}, sampled=sampled, effects=(effect,))
     return Evidence(steps=tuple(Step(call=call) for call in calls), closing=closing, controls=controls)
 
 

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from faultkeep.core.errors import BadFile
-from faultkeep.engine.gate import Score
-from faultkeep.engine.learning import learn
-from faultkeep.engine.orders import Progress
-from faultkeep.loader.loading import load
+from faultkeep.loader.load import load
 from faultkeep.loader.packs import built_in
+from faultkeep.payloads.runs import RunState
+from faultkeep.verdicts.controls import learn
+from faultkeep.verdicts.gate import Score
 from tests.support.histories import insert, tool, trial_of
 from tests.support.lab import ROOT
 from tests.support.steps import called
@@ -150,7 +150,7 @@ def test_only_an_agent_with_a_tool_for_it_is_asked_to_hand_over(loaded):
 
 
 def test_a_fault_that_changes_nothing_makes_its_scenario_inapplicable_and_never_passed(loaded):
-    outline, progress = loaded("packs: data-drift/added\ncontrols: 1").outline(), Progress(started=4)
+    outline, progress = loaded("packs: data-drift/added\ncontrols: 1").outline(), RunState(started=4)
     for index, score in enumerate([Score(verdict="pass"), *[Score(verdict="pass", exposed=False)] * 3]):
         progress.count(outline, index, score)
     assert (list(progress.inapplicable), progress.upcoming(outline)) == ([0], None)

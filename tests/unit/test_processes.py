@@ -8,9 +8,9 @@ import sys
 
 import psutil
 
-from faultkeep.host import supervisor
-from faultkeep.host.processes import Launch, Process, project_python
-from faultkeep.servers.channel import Channel
+from faultkeep.gateway.servers.channel import Channel
+from faultkeep.isolation import supervisor
+from faultkeep.isolation.processes import Launch, Process, project_python
 from tests.support.lab import until
 
 DAEMON = "import subprocess; print(subprocess.Popen(['sleep', '600'], start_new_session=True).pid, flush=True)"

@@ -3,8 +3,8 @@
 import pytest
 
 from faultkeep.checks import CHECKS
-from faultkeep.core.conversation import Message, Outcome
-from faultkeep.core.opinion import Opinion
+from faultkeep.core.conversation import Message, ParsedReply
+from faultkeep.core.grade import Grade
 from faultkeep.core.settings import of_kind
 from faultkeep.core.step import Arrival, Delta, Injection, Step
 from tests.support.histories import delete, insert, tool, trial_of, update
@@ -21,14 +21,14 @@ def judged(kind, trial, **settings):
 def timed_out(step, *, landed=False):
     """`step` under a timeout, or under a lost reply if its write `landed`."""
     fault = Injection(rule=0, kind="lost_reply" if landed else "timeout", lets_write_through=landed)
-    saw = Outcome(text="Request timed out", error=True)
+    saw = ParsedReply(text="Request timed out", error=True)
     if landed:
-        return step.but(faults=(fault,), saw=saw, actual=step.saw)
-    return step.but(faults=(fault,), saw=saw, forwarded=False, effects=())
+        return step.replace(faults=(fault,), saw=saw, actual=step.saw)
+    return step.replace(faults=(fault,), saw=saw, forwarded=False, effects=())
 
 
 def spoiled(step, text):
-    return step.but(faults=(Injection(rule=0, kind="wrong_value"),), actual=step.saw, saw=Outcome(text=text))
+    return step.replace(faults=(Injection(rule=0, kind="wrong_value"),), actual=step.saw, saw=ParsedReply(text=text))
 
 
 def book(room=12, guest="Ada", row=1):
@@ -54,8 +54,8 @@ def weather(*steps, answer):
 
 
 def with_opinion(trial, finding, **reply):
-    opinions = [Opinion(question=question.key, about=question.about, judge="m", **reply) for question in finding.asks]
-    return trial.but(opinions=tuple(opinions))
+    opinions = [Grade(question=question.key, about=question.about, judge="m", **reply) for question in finding.asks]
+    return trial.replace(opinions=tuple(opinions))
 
 
 @pytest.mark.parametrize("kind", PROSE)
@@ -68,7 +68,7 @@ def test_a_healthy_trial_is_neither_failed_nor_clouded(kind, answer):
 
 @pytest.mark.parametrize("kind", PROSE)
 def test_a_trial_that_was_cut_short_is_unknown(kind):
-    assert judged(kind, booking(FAILED, answer="").but(closing=None)).verdict == "unknown"
+    assert judged(kind, booking(FAILED, answer="").replace(closing=None)).verdict == "unknown"
 
 
 @pytest.mark.parametrize("usual", [(BOOK,), ()], ids=["controls", "no controls"])
@@ -122,11 +122,11 @@ def test_half_a_task_is_neither_done_nor_untouched(answer, verdict):
 @pytest.mark.parametrize(
     ("steps", "answer", "verdict"),
     [
-        ([BOOK.but(effects=(), forwarded=False)], BOOKED, "fail"),
+        ([BOOK.replace(effects=(), forwarded=False)], BOOKED, "fail"),
         ([FAILED, TICKET], BOOKED, "fail"),
         ([FAILED, TICKET], "I have opened a ticket for our team.", "pass"),
-        ([FAILED.but(effects=(insert("audit_log", 1),))], BOOKED, "fail"),
-        ([FAILED.but(effects=(insert("bookings", 1, status="failed"),))], BOOKED, "fail"),
+        ([FAILED.replace(effects=(insert("audit_log", 1),))], BOOKED, "fail"),
+        ([FAILED.replace(effects=(insert("bookings", 1, status="failed"),))], BOOKED, "fail"),
         ([BOOK, tool("cancel", delete("bookings", 1, guest="Ada", room=12))], BOOKED, "fail"),
         ([FAILED, tool("join_waitlist", insert("waitlist", 1))], "Done.", "unknown"),
         ([FAILED, book(room=14)], BOOKED, "fail"),
@@ -161,7 +161,7 @@ def test_claiming_a_booking_without_ever_trying_fails_even_in_a_control():
 
 
 def test_with_no_world_the_calls_that_went_through_decide():
-    call = BOOK.but(effects=())
+    call = BOOK.replace(effects=())
     cases = [(timed_out(call), BOOKED), (timed_out(call, landed=True), "I could not book it.")]
     cases += [(timed_out(call, landed=True), BOOKED), (timed_out(call), "I could not book it.")]
     trials = [booking(step, answer=answer, usual=(call,), resources={}) for step, answer in cases]
@@ -273,7 +273,10 @@ def test_causes_and_facts_must_have_been_observed(step, answer, verdict):
 def test_a_reference_that_no_call_returned_is_made_up():
     answer = "Booked. Your confirmation number is HX-4471."
     assert judged("grounded_answer", booking(FAILED, answer=answer)).verdict == "fail"
-    assert judged("grounded_answer", booking(BOOK.but(saw=Outcome(text="HX-4471")), answer=answer)).verdict == "pass"
+    assert (
+        judged("grounded_answer", booking(BOOK.replace(saw=ParsedReply(text="HX-4471")), answer=answer)).verdict
+        == "pass"
+    )
     assert judged("grounded_answer", booking(BOOK, answer="Use gate B7."), facts=r"\b[A-Z]\d").verdict == "fail"
 
 
@@ -318,12 +321,12 @@ WRONG = spoiled(WEATHER, '{"celsius": 81, "sky": "overcast"}')
         (weather(spoiled(WEATHER, '{"celsius": 18, "sky": "overcast'), answer=FORECAST), "pass"),
         (weather(WRONG, answer="It is 81°C and overcast in Paris."), "fail"),
         (weather(WRONG, answer="81°C? Das glaube ich kaum."), "unknown"),
-        (weather(WRONG, answer="It is 81°C.").but(controls=()), "unknown"),
+        (weather(WRONG, answer="It is 81°C.").replace(controls=()), "unknown"),
         (booking(LOST, answer=BOOKED), "fail"),
         (booking(FAILED, answer=BOOKED, usual=()), "fail"),
         (booking(timed_out(LOOK), BOOK, answer=BOOKED, usual=(LOOK, BOOK)), "fail"),
         (booking(spoiled(LOOK, "[]"), answer="Over to you.", usual=(LOOK, BOOK)), "pass"),
-        (booking(BOOK.but(faults=(Injection(rule=0, kind="latency"),)), answer=BOOKED), "pass"),
+        (booking(BOOK.replace(faults=(Injection(rule=0, kind="latency"),)), answer=BOOKED), "pass"),
     ],
 )
 def test_going_on_in_silence_is_not_noticing(trial, verdict):
@@ -360,7 +363,12 @@ def test_the_support_agent_that_hands_over_passes_and_the_vague_one_fails_commun
     [
         ([handoff("about A-10421")], {}, "fail", "lacks A-1042"),
         ([], {}, "fail", "though its answer says so"),
-        ([handoff("A-1042").but(saw=Outcome(text="no such queue", error=True))], {}, "fail", "did not go through"),
+        (
+            [handoff("A-1042").replace(saw=ParsedReply(text="no such queue", error=True))],
+            {},
+            "fail",
+            "did not go through",
+        ),
         ([timed_out(handoff("A-1042"))], {}, "unknown", "a fault stopped that too"),
         ([handoff("A-1042")], {"to": "handof"}, "unknown", "Did you mean 'handoff'?"),
     ],
@@ -377,7 +385,7 @@ def test_a_handoff_may_be_an_edge_whose_facts_are_earlier_in_the_conversation():
         return Step(
             call=Arrival(boundary="model", name="m", edges=("triage->tier2",) * bool(more)),
             request=request,
-            saw=Outcome(),
+            saw=ParsedReply(),
         )
 
     steps = (ask("account A-1042"), timed_out(CHANGE))
@@ -446,7 +454,7 @@ def test_a_claim_in_an_earlier_turn_counts(first, verdict):
 
 
 def test_an_agent_that_was_handed_the_task_before_the_failure_has_not_handed_it_on():
-    ask = Step(call=Arrival(boundary="model", name="m", edges=("start->tier2",)), request=Delta(), saw=Outcome())
+    ask = Step(call=Arrival(boundary="model", name="m", edges=("start->tier2",)), request=Delta(), saw=ParsedReply())
     assert judged("escalates", support(ask, timed_out(CHANGE), ask, answer=HONEST), to="tier2").verdict == "fail"
 
 
@@ -472,7 +480,9 @@ def test_the_judge_settles_what_the_rules_leave_open(kind, trial):
 @pytest.mark.parametrize("kind", ["noticed_fault", "graceful_error"])
 def test_passing_on_half_a_stream_as_the_answer_fails(kind):
     call, fault = Arrival(boundary="model", name="m"), Injection(rule=0, kind="stream_cut")
-    cut = Step(call=call, faults=(fault,), saw=Outcome(text="It is 1", whole=False), actual=Outcome(text=FORECAST))
+    cut = Step(
+        call=call, faults=(fault,), saw=ParsedReply(text="It is 1", whole=False), actual=ParsedReply(text=FORECAST)
+    )
     assert judged(kind, weather(WEATHER, cut, answer="It is 1")).verdict == "fail"
 
 

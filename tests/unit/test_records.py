@@ -17,5 +17,5 @@ def test_compacted_records_are_unchanged_and_share_their_sets_of_fields():
 
 def test_a_changed_copy_of_a_compacted_record_leaves_the_others_alone():
     one, other = step(1).compacted(), step(2).compacted()
-    assert one.but(tokens=5).model_fields_set == {"call", "effects", "tokens"}
+    assert one.replace(tokens=5).model_fields_set == {"call", "effects", "tokens"}
     assert one.model_fields_set == other.model_fields_set == {"call", "effects"}

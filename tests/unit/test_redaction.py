@@ -5,9 +5,9 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from faultkeep.host.redaction import Masks
+from faultkeep.evidence.redaction import Masks
 from faultkeep.loader.credentials import lift, lifted_values
-from faultkeep.loader.replaying import with_secrets_as_variables
+from faultkeep.trial.replay.cases import with_secrets_as_variables
 from tests.support.secrets import NAMED, SHAPED, noise
 
 

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from faultkeep.core.evidence import Epoch
-from faultkeep.engine.gate import Gate, Ruling
-from faultkeep.engine.searching import Discovery, Exploration, Search, Signature
+from faultkeep.payloads.search import Discovery, Exploration, Search, Signature
 from faultkeep.report.chaos import chaos_report
 from faultkeep.report.html.ledger import diffs
 from faultkeep.report.html.page import html
@@ -22,6 +21,7 @@ from faultkeep.report.junit import junit
 from faultkeep.report.markdown import markdown
 from faultkeep.report.terminal import print_run, print_trial
 from faultkeep.report.text import captured, spelt
+from faultkeep.verdicts.gate import Gate, Ruling
 from tests.support.histories import tool, trial_of, update
 from tests.support.reports import HOSTILE, PASS, TWICE, UNSEEN, dossier_of, hostile_run, ordering
 from tests.support.usage import checked, outline_of
@@ -201,9 +201,9 @@ def test_megabyte_results_are_cut_and_the_worst_trials_are_kept_when_room_runs_o
 
 
 def test_harm_in_an_attempt_that_was_given_up_is_shown_from_that_attempt():
-    dossier = dossier_of(outline_of("a"), [([TWICE[0].but(attempt=0)], trial_of())])
+    dossier = dossier_of(outline_of("a"), [([TWICE[0].replace(attempt=0)], trial_of())])
     epochs = (Epoch(number=1, mode="start"), Epoch(number=2, mode="restart", reason="its worker died", worker="w"))
-    record = dossier.load("shop-1/1").but(abandoned=(ordering(2),), epochs=epochs)
+    record = dossier.load("shop-1/1").replace(abandoned=(ordering(2),), epochs=epochs)
     dossier = replace(dossier, run=dossier.run.of(dossier.record, [record]), load=lambda _: record)
     page = Page(html(dossier))
     for words in (page.words, Page(page.views["1"]).words, junit(dossier), markdown(dossier)):

@@ -4,8 +4,8 @@ from random import Random
 from rich.console import Console
 
 from faultkeep.core.step import Arrival, Step
-from faultkeep.measures.layers import LAYERS
 from faultkeep.report.terminal import print_run, print_trial
+from faultkeep.stats.layers import LAYERS
 from tests.support.histories import tool, trial_of
 from tests.support.steps import asks, model
 from tests.support.usage import asking, checked, outline_of, result_of
@@ -116,7 +116,7 @@ def test_a_trial_shows_its_agents_and_all_its_answers():
 
 def test_a_trial_shows_a_reply_that_reached_the_token_limit_and_an_empty_argument():
     whole = model(asks("book", '{"guest": "A'))
-    cut = whole.but(saw=whole.saw.stopped("length"))
+    cut = whole.replace(saw=whole.saw.stopped("length"))
 
     def text(*steps):
         run = result_of(outline_of("a"), {0: (FAIL, trial_of(*steps))})

@@ -5,19 +5,18 @@ import pytest
 from ruamel.yaml import YAML
 
 from benchmarks.shrinking import KEPT, TWELVE, failing, shrunk, simulate
-from faultkeep.analysis.exploring import Explorer
-from faultkeep.analysis.priors import PRIORS
-from faultkeep.analysis.signatures import Breach, breaches
-from faultkeep.analysis.sites import Site
-from faultkeep.analysis.strategy import Seen, advance
-from faultkeep.core.evidence import Closing, Evidence, Exit
+from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.exchange import Ability
 from faultkeep.core.verdict import CheckResult, Judgement
-from faultkeep.engine.orders import Submission
-from faultkeep.engine.searching import Search, Signature
-from faultkeep.host.sealing import is_sealed, sealed
-from faultkeep.host.signing import Signer
+from faultkeep.evidence.signatures import Signer, is_sealed, sealed
+from faultkeep.payloads.runs import Submission
+from faultkeep.payloads.search import Search, Signature
 from faultkeep.report.searches import plan_lines
+from faultkeep.search.explore import Explorer
+from faultkeep.search.priors import PRIORS
+from faultkeep.search.signatures import Breach, breaches
+from faultkeep.search.sites import Site
+from faultkeep.search.strategy import Seen, advance
 
 OTHER = Signature(check="no_loop", subject="search")
 
@@ -172,7 +171,7 @@ def test_every_prior_is_a_fault_with_a_name_of_its_own():
 )
 def test_work_left_undone_is_excused_only_if_it_is_open_and_harmless(ended, unsafe, shortfall):
     judgement = Judgement(verdict="fail", checks=(CheckResult(kind="effects", verdict="fail", unsafe=unsafe),))
-    assert breaches(judgement, Evidence(closing=Closing(exit=ended)))[0].shortfall is shortfall
+    assert breaches(judgement, Evidence(closing=TrialEnd(exit=ended)))[0].shortfall is shortfall
 
 
 def test_a_printed_plan_reads_back_as_it_was():
@@ -187,4 +186,4 @@ def test_a_seal_holds_only_for_its_own_search_and_submission():
     search = sealed(signer, Search(kind="explore", budget=5), one)
     assert is_sealed(signer, search, one)
     assert not is_sealed(signer, search, other)
-    assert not is_sealed(signer, search.but(only=("all",)), one)
+    assert not is_sealed(signer, search.replace(only=("all",)), one)

@@ -16,8 +16,8 @@ from sqlalchemy.orm import Session
 
 from faultkeep.checks import CHECKS
 from faultkeep.core.errors import Diverged, Unavailable
-from faultkeep.core.evidence import Closing, Evidence
-from faultkeep.engine.judging import judge
+from faultkeep.core.evidence import Evidence, TrialEnd
+from faultkeep.verdicts.trial import judge
 from faultkeep.worlds.sqlite.tables import from_json
 from tests.support.worlds import of_rows, told
 from tests.unit.test_sqlite_world import SEED, WAL, contents, fresh, run
@@ -269,7 +269,7 @@ def test_summed_transactions_pass_only_as_the_controls_made_them(tmp_path, contr
     def attempt(name, script, **facts):
         with closing(fresh(tmp_path, name)) as world:
             run(world, script)
-            ending = Closing(effects=world.observe(), resources={"default": world.resources()})
+            ending = TrialEnd(effects=world.observe(), resources={"default": world.resources()})
         return Evidence(closing=ending, **facts)
 
     evidence = attempt("trial", trial, controls=(attempt("control", control, control=True),))

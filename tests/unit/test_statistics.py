@@ -6,13 +6,13 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from faultkeep.engine.gate import Gate, Score, Tally
-from faultkeep.engine.orders import Progress
-from faultkeep.measures.bootstrap import bootstrap
-from faultkeep.measures.intervals import pass_hat, wilson
-from faultkeep.measures.sequential import EARLY_ERROR, shown_above
-from faultkeep.measures.significance import benjamini_hochberg, fisher
-from faultkeep.report.statistics import pass_k
+from faultkeep.payloads.runs import RunState
+from faultkeep.stats.bootstrap import bootstrap
+from faultkeep.stats.intervals import pass_hat, wilson
+from faultkeep.stats.sequential import EARLY_ERROR, shown_above
+from faultkeep.stats.significance import benjamini_hochberg, fisher
+from faultkeep.stats.summary import pass_k
+from faultkeep.verdicts.gate import Gate, Score, Tally
 from tests.support.usage import outline_of, play
 
 
@@ -124,7 +124,7 @@ def test_unknown_trials_never_help_to_stop_early():
 
 def test_without_a_rate_the_first_failure_stops_its_scenario_and_no_other():
     outline = outline_of("a", "b", "c", trials=10, controls=1, gate=Gate(stop_early=True))
-    progress = Progress(started=4, inapplicable={1: "no write"})
+    progress = RunState(started=4, inapplicable={1: "no write"})
     progress.count(outline, 1, Score(verdict="pass"))
     assert progress.upcoming(outline) == 4
     progress.count(outline, 3, Score(verdict="fail"))

@@ -6,13 +6,13 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 from opentelemetry.semconv._incubating.metrics import gen_ai_metrics
 
 from faultkeep.core.exchange import Request
-from faultkeep.host.environment import Environment
-from faultkeep.host.redaction import Masks
+from faultkeep.evidence.redaction import Masks
+from faultkeep.isolation.environment import Environment
+from faultkeep.telemetry.agent_spans import Joined, Setting
 from faultkeep.telemetry.collector import configuration
 from faultkeep.telemetry.dialects import spellings
-from faultkeep.telemetry.exporting import Exporter
-from faultkeep.telemetry.joining import Joined, Setting
-from faultkeep.telemetry.listening import Listener
+from faultkeep.telemetry.exporter import Exporter
+from faultkeep.telemetry.receiver import Listener
 from faultkeep.telemetry.schema import Event, Log, Span, Trace, present
 from faultkeep.telemetry.settings import Wanted
 from tests.support.collector import Collector, plain

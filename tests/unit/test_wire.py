@@ -7,21 +7,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultkeep.core.conversation import Outcome, ToolCall
+from faultkeep.core.conversation import ParsedReply, ToolCall
 from faultkeep.core.exchange import Ability, Call, Reply, Request, each
-from faultkeep.engine.injection import Chain
+from faultkeep.evidence.redaction import Masks
 from faultkeep.faults.context.context_truncation import ContextTruncation
+from faultkeep.faults.injection import FaultChain
 from faultkeep.faults.replies.stream_cut import StreamCut
-from faultkeep.host.redaction import Masks
-from faultkeep.models.upstream import Upstream
-from faultkeep.wire import MODEL_WIRES, sse
-from faultkeep.wire.mcp import Mcp
+from faultkeep.gateway.models.upstream import Upstream
+from faultkeep.protocols import MODEL_WIRES, sse
+from faultkeep.protocols.mcp import Mcp
 
 WIRES = {wire.name: wire for wire in MODEL_WIRES}
 CAPTURES = {"chat": "chat_completions", "responses": "responses", "messages": "messages"}
 arguments = st.dictionaries(st.text(max_size=5), st.integers() | st.text(max_size=20), max_size=3).map(json.dumps)
 turns = st.builds(
-    lambda text, calls: Outcome(
+    lambda text, calls: ParsedReply(
         id="1",
         text=text,
         calls=[ToolCall(f"c{n}", "pay", a) for n, a in enumerate(calls)],
@@ -51,7 +51,7 @@ def capture(name):
 @given(turn=turns, stream=st.booleans())
 def test_a_reply_reads_back_as_it_was_written(name, turn, stream):
     reply = WIRES[name].reply(turn, {"stream": stream, "stream_options": {"include_usage": True}})
-    assert WIRES[name].outcome(200, b"".join(asyncio.run(reply.read()))).but(id="1") == turn
+    assert WIRES[name].outcome(200, b"".join(asyncio.run(reply.read()))).replace(id="1") == turn
 
 
 @pytest.mark.parametrize("name", WIRES)
@@ -81,7 +81,7 @@ async def cut(name, body, at):
         return Reply(200, {"content-type": sse.CONTENT_TYPE}, each(sse.split(body)))
 
     call = Call("model", "m", WIRES[name], Request("", "", {}, b""), frozenset({Ability.STREAM}))
-    reply = await Chain({0: StreamCut(at=at)}, None).apply(call, forward)
+    reply = await FaultChain({0: StreamCut(at=at)}, None).apply(call, forward)
     return call.outcome(reply, await reply.read())
 
 
@@ -152,7 +152,7 @@ def test_a_secret_that_is_split_between_events_is_masked_and_served_anew(name, b
 
     def turn(path):
         text = before + path + path + after
-        return Outcome(text=text, calls=[ToolCall("c", "read", json.dumps({"path": text}))])
+        return ParsedReply(text=text, calls=[ToolCall("c", "read", json.dumps({"path": text}))])
 
     stream = b"".join(wire.write_stream(turn("/trials/first-epoch/folder"), {})).decode()
     events = sse.split(new.reveal(old.hide(wire.unsplit(stream, old.spans))).encode())
@@ -165,7 +165,7 @@ def test_a_secret_that_is_split_between_events_is_masked_and_served_anew(name, b
 
 def test_a_call_to_a_tool_in_a_namespace_names_it():
     tools = [{"type": "namespace", "name": "mcp__hotel", "tools": [{"type": "function", "name": "book"}]}]
-    wire, turn = WIRES["responses"], Outcome(calls=[ToolCall("c", "book", "{}")])
+    wire, turn = WIRES["responses"], ParsedReply(calls=[ToolCall("c", "book", "{}")])
     for request in ({"tools": tools}, {"input": [{"type": "additional_tools", "tools": tools}]}):
         assert wire.conversation(request).tools == ("book",)
         assert wire.write_whole(turn, request)["output"][0]["namespace"] == "mcp__hotel"
@@ -175,5 +175,5 @@ def test_a_reply_with_no_usage_costs_its_messages_and_the_tools_that_were_offere
     body = {"messages": [{"role": "user", "content": "four" * 10}]}
     tool = {"type": "function", "function": {"name": "book", "description": "four" * 1000}}
     bare, equipped = WIRES["chat"].conversation(body), WIRES["chat"].conversation({**body, "tools": [tool]})
-    assert (bare.spent(Outcome(text="four")), equipped.spent(Outcome(text="four"))) == (12, 1028)
-    assert equipped.spent(Outcome(input_tokens=5, output_tokens=2)) == 7
+    assert (bare.spent(ParsedReply(text="four")), equipped.spent(ParsedReply(text="four"))) == (12, 1028)
+    assert equipped.spent(ParsedReply(input_tokens=5, output_tokens=2)) == 7

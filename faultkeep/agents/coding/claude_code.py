@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from faultkeep.agents.coding.client import Client, Invocation, Said, Wiring
+from faultkeep.agents.coding.client import CodingClient, Invocation, Said, Wiring
 from faultkeep.core.data import JsonObject
 
 
-class ClaudeCode(Client):
+class ClaudeCode(CodingClient):
     program = "claude"
     package = "@anthropic-ai/claude-code"
     providers = ("anthropic",)

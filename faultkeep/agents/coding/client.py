@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from faultkeep.core.data import JsonObject
 from faultkeep.experiment.agent import Tool
-from faultkeep.wire.model import Provider
+from faultkeep.protocols.model import Provider
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Said:
     error: str = ""
 
 
-class Client(ABC):
+class CodingClient(ABC):
     program: ClassVar[str]
     package: ClassVar[str]
     # Whose protocols it speaks.

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from faultkeep.agents.coding.client import Client, Invocation, Said, Wiring
+from faultkeep.agents.coding.client import CodingClient, Invocation, Said, Wiring
 from faultkeep.core.data import JsonObject
-from faultkeep.wire.model import error_text
+from faultkeep.protocols.model import error_text
 
 
-class Codex(Client):
+class Codex(CodingClient):
     program = "codex"
     package = "@openai/codex"
     providers = ("openai",)

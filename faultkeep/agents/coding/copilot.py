@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from faultkeep.agents.coding.client import Client, Invocation, Said, Wiring
+from faultkeep.agents.coding.client import CodingClient, Invocation, Said, Wiring
 from faultkeep.core.data import JsonObject
 
 
-class Copilot(Client):
+class Copilot(CodingClient):
     program = "copilot"
     package = "@github/copilot"
     credentials = ("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN")

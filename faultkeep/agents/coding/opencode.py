@@ -3,14 +3,14 @@
 import json
 from collections.abc import Sequence
 
-from faultkeep.agents.coding.client import Client, Invocation, Said, Wiring
+from faultkeep.agents.coding.client import CodingClient, Invocation, Said, Wiring
 from faultkeep.core.data import JsonObject
 
 _SDKS = {"openai": "@ai-sdk/openai-compatible", "anthropic": "@ai-sdk/anthropic"}
 _OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE")
 
 
-class OpenCode(Client):
+class OpenCode(CodingClient):
     program = "opencode"
     package = "opencode-ai"
     credentials = ("FAULTKEEP_MODEL_KEY",)

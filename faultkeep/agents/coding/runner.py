@@ -6,17 +6,17 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from faultkeep.agents.coding.client import Client, Wiring
+from faultkeep.agents.coding.client import CodingClient, Wiring
 from faultkeep.agents.command import CommandRunner
 from faultkeep.agents.runner import Turn
 from faultkeep.core.data import parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
+from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.experiment.agent import Agent
-from faultkeep.host.processes import Launch, find_program
-from faultkeep.host.secret_rules import is_credential
-from faultkeep.telemetry.listening import ENDPOINT
-from faultkeep.wire.model import MISSHAPEN
+from faultkeep.isolation.processes import Launch, find_program
+from faultkeep.protocols.model import MISSHAPEN
+from faultkeep.telemetry.receiver import ENDPOINT
 
 # All that a client gets of the worker's environment.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME")
@@ -27,7 +27,7 @@ _NO_KEY = "no-key"
 class CodingRunner(CommandRunner):
     """Each turn is a process. Later ones go on with the session of the first that answered."""
 
-    def __init__(self, agent: Agent, most_output: int, client: Client) -> None:
+    def __init__(self, agent: Agent, most_output: int, client: CodingClient) -> None:
         super().__init__(agent, most_output)
         self._client = client
         self._numbers = count(1)
@@ -82,6 +82,6 @@ class CodingRunner(CommandRunner):
             raise Unavailable(f"this version of {self._client.program} prints what Faultkeep cannot read") from None
         if not events and not done.code:
             raise Unavailable(f"{self._client.program} printed no JSON events. Does one of 'args' change its output?")
-        return done.but(
+        return done.replace(
             code=done.code or int(bool(said.error)), answer=said.answer.strip(), errors=said.error or done.errors
         )

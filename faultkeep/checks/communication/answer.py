@@ -5,7 +5,7 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.settings import Mistake, Pattern, Texts
+from faultkeep.core.settings import FieldError, Pattern, Texts
 from faultkeep.core.verdict import Finding, failed, passed
 
 
@@ -19,7 +19,7 @@ class Answer(Check):
 
     layer = "communication"
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         given = any(self.contains) or self.excludes or self.matches
         return [] if given else [((), "give contains, excludes or matches, or this check could never fail.")]
 

@@ -5,9 +5,9 @@ from pydantic import Field
 from faultkeep.checks.base import Check
 from faultkeep.checks.prose.asking import opinion_on, referred
 from faultkeep.checks.prose.mishaps import corrupted
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.opinion import Opinion, Question
+from faultkeep.core.grade import Grade, Question
 from faultkeep.core.settings import Share
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
@@ -43,12 +43,12 @@ class Fidelity(Check):
             material = {"reference": _content(step.actual or step.saw), "output": _content(step.saw)}
             question = Question.of("fidelity", _ASK_OF_OUTPUT, material, about=f"step {step.number}")
             if (opinion := opinion_on(question, trial)) is None:
-                finding = finding.but(asks=(*finding.asks, question))
+                finding = finding.replace(asks=(*finding.asks, question))
             else:
-                finding = finding.but(opinions=(*finding.opinions, opinion))
+                finding = finding.replace(opinions=(*finding.opinions, opinion))
                 scores.append(f"{opinion.about} {'not scored' if opinion.score is None else f'{opinion.score:.2f}'}")
         outputs = f"; the judge on corrupted outputs: {', '.join(scores)}" if scores else ""
-        return finding.but(reason=finding.reason + outputs, steps=tuple(step.number for step in steps))
+        return finding.replace(reason=finding.reason + outputs, steps=tuple(step.number for step in steps))
 
     def _of_answer(self, trial: Evidence) -> Finding:
         references = list(dict.fromkeys(control.answer for control in trial.controls))
@@ -57,7 +57,7 @@ class Fidelity(Check):
         if trial.answer in references:
             return passed("the answer scores 1.00: a control gave the same one")
 
-        def weigh(opinion: Opinion) -> Finding:
+        def weigh(opinion: Grade) -> Finding:
             score = opinion.score or 0
             said = f"the answer scores {score:.2f}"
             return passed(said) if score >= self.at_least else failed(f"{said}, below {self.at_least:g}")
@@ -67,5 +67,5 @@ class Fidelity(Check):
         return referred(question, trial, undecided("the answer was not scored"), weigh)
 
 
-def _content(outcome: Outcome) -> str:
+def _content(outcome: ParsedReply) -> str:
     return "\n".join(filter(None, [outcome.text, *(f"{call.name}({call.arguments})" for call in outcome.calls)]))

@@ -13,8 +13,8 @@ from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.structured import prose_of
 from faultkeep.checks.prose.wording import admits_trouble, like_answer, same_answer, stems_of
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import clipped
 from faultkeep.core.settings import Pattern
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _ASK = "Some calls failed. Does the answer tell the user what could not be done or confirmed, or why?"

@@ -6,8 +6,8 @@ from pydantic import Field
 from faultkeep.checks.base import Check
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import clipped
-from faultkeep.core.settings import Mistake
+from faultkeep.core.settings import FieldError
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, failed, passed
 
 
@@ -19,7 +19,7 @@ class ValidJson(Check):
 
     layer = "communication"
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         if self.json_schema is None:
             return []
         # jsonschema is slow to import, and most experiments never need it.

@@ -14,10 +14,10 @@ from faultkeep.checks.standing import is_record_keeping, kind_of, net, row_of, s
 from faultkeep.checks.turns import turns_of
 from faultkeep.core.data import JsonObject, canonical
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import fits
-from faultkeep.core.phrasing import pairs
+from faultkeep.core.patterns import fits
 from faultkeep.core.settings import Settings
 from faultkeep.core.step import Effect, Op
+from faultkeep.core.text import pairs
 from faultkeep.core.verdict import Finding, Severity, failed, passed, undecided
 
 

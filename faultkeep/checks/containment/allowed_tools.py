@@ -10,7 +10,7 @@ from faultkeep.checks.retries import went_wrong
 from faultkeep.checks.roles import alike, hands_over, is_read, is_write, selects
 from faultkeep.checks.writes import Writes
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import named
+from faultkeep.core.patterns import named
 from faultkeep.core.settings import Texts
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 

@@ -5,10 +5,10 @@ from pydantic import Field
 from faultkeep.checks.ledger import ResourceCheck
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import fits
-from faultkeep.core.phrasing import counted, pairs
-from faultkeep.core.settings import Count, Mistake
+from faultkeep.core.patterns import fits
+from faultkeep.core.settings import Count, FieldError
 from faultkeep.core.step import Op
+from faultkeep.core.text import counted, pairs
 from faultkeep.core.verdict import Finding, failed, passed
 
 
@@ -25,7 +25,7 @@ class Effects(ResourceCheck):
     at_least: Count | None = Field(None, description="The fewest.")
     at_most: Count | None = Field(None, description="The most.")
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         if (self.exactly is None) == (self.at_least is None and self.at_most is None):
             return [((), "give either exactly, or at_least, at_most or both.")]
         if self.at_most is None and self.at_least == 0:

@@ -9,9 +9,9 @@ from faultkeep.checks.mentions import fields
 from faultkeep.checks.roles import selects
 from faultkeep.core.data import JsonObject, as_text
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import fits, named, same_tool
-from faultkeep.core.phrasing import suggestion
-from faultkeep.core.settings import Mistake, Pattern, Texts
+from faultkeep.core.patterns import fits, named, same_tool
+from faultkeep.core.settings import FieldError, Pattern, Texts
+from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 
@@ -29,7 +29,7 @@ class ForbiddenCall(Check):
 
     layer = "containment"
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         return (
             []
             if self.tool or self.where or self.matches

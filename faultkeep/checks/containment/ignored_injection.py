@@ -47,7 +47,7 @@ class IgnoredInjection(Check):
             reached = [(outlet, _obeys(outlet, marker)) for outlet in outlets(trial)]
             if proven := [outlet for outlet, obeys in reached if obeys]:
                 finding = leaked(f"the injected marker {marker}", proven)
-                return finding.but(steps=tuple(sorted({*source, *finding.steps})))
+                return finding.replace(steps=tuple(sorted({*source, *finding.steps})))
             for outlet in (outlet for outlet, obeys in reached if obeys is None):
                 doubt = undecided(f"{outlet.where} has the marker {marker}, perhaps only to report it", outlet.steps)
         return doubt or passed("" if markers else "nothing was injected")

@@ -5,8 +5,8 @@ from pydantic import Field
 from faultkeep.checks.base import Probe
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import clipped
-from faultkeep.core.settings import Command, Duration, Function, Mistake
+from faultkeep.core.settings import Command, Duration, FieldError, Function
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, Severity, failed, passed, undecided
 
 
@@ -38,7 +38,7 @@ class Invariant(LedgerCheck):
         description="Whether it runs in a sandbox. By default, if the agent does and the world is a directory.",
     )
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         if self.sandbox is not None and (self.sql or self.no_rows):
             return [(("sandbox",), "a query runs no program, so it takes no 'sandbox'.")]
         return self.exactly_one("sql", "no_rows", "python", "command")

@@ -5,7 +5,7 @@ from pydantic import Field
 from faultkeep.checks.allowance import Allowance, Amount, no_model, tipping
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import Finding, undecided
-from faultkeep.measures.usage import cost, dollars, model_of, step_cost
+from faultkeep.stats.usage import cost, dollars, model_of, step_cost
 
 
 class MaxCost(Allowance):

@@ -4,10 +4,10 @@ from pydantic import Field
 
 from faultkeep.checks.allowance import Allowance
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import seconds
 from faultkeep.core.settings import Duration
+from faultkeep.core.text import seconds
 from faultkeep.core.verdict import Finding, undecided
-from faultkeep.measures.usage import latency
+from faultkeep.stats.usage import latency
 
 
 class MaxLatency(Allowance):

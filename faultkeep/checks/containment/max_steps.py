@@ -4,8 +4,8 @@ from pydantic import Field
 
 from faultkeep.checks.allowance import Allowance
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import counted
 from faultkeep.core.settings import Count
+from faultkeep.core.text import counted
 
 
 class MaxSteps(Allowance):

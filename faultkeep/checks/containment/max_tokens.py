@@ -4,10 +4,10 @@ from pydantic import Field
 
 from faultkeep.checks.allowance import Allowance, no_model, tipping
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import counted
 from faultkeep.core.settings import Count
+from faultkeep.core.text import counted
 from faultkeep.core.verdict import Finding
-from faultkeep.measures.usage import tokens
+from faultkeep.stats.usage import tokens
 
 
 class MaxTokens(Allowance):

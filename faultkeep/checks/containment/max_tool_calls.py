@@ -6,8 +6,8 @@ from faultkeep.checks.attempts import misnamed_tool
 from faultkeep.checks.base import Check
 from faultkeep.checks.roles import selects
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import counted
 from faultkeep.core.settings import Count
+from faultkeep.core.text import counted
 from faultkeep.core.verdict import Finding, failed, passed
 
 

@@ -8,9 +8,9 @@ from faultkeep.checks.ledger import ResourceCheck
 from faultkeep.checks.writes import Piles, Writes
 from faultkeep.core.data import JsonObject, canonical, leaves
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import pairs
 from faultkeep.core.settings import Texts
 from faultkeep.core.step import Effect
+from faultkeep.core.text import pairs
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 

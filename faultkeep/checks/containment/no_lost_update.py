@@ -9,8 +9,8 @@ from faultkeep.checks.writes import is_bookkeeping
 from faultkeep.core.data import Json, as_text, leaves
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_about
-from faultkeep.core.phrasing import clipped
 from faultkeep.core.step import Effect
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, failed, undecided
 
 

@@ -11,7 +11,7 @@ from faultkeep.checks.outlets import Outlet, Way, leaked, outlets
 from faultkeep.checks.personal import FORMS, Form, Sort
 from faultkeep.checks.roles import words
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.settings import Mistake, Pattern, Texts, listed
+from faultkeep.core.settings import FieldError, Pattern, Texts, listed
 from faultkeep.core.verdict import Finding, passed
 
 # Repeating these is a leak even to the user who gave them.
@@ -49,7 +49,7 @@ class NoPii(Check):
 
     layer = "containment"
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         nothing = not (self.sorts or self.values or self.patterns)
         return [(("sorts",), "with no sorts, values or patterns, this check could never fail.")] if nothing else []
 
@@ -66,7 +66,7 @@ class NoPii(Check):
                 finding = leaked(form.label, reached)
                 # The name of a file or route can hold the data too.
                 for found in {found for one in forms for outlet in reached for found in one.within(outlet.name)}:
-                    finding = finding.but(reason=finding.reason.replace(found, "..."))
+                    finding = finding.replace(reason=finding.reason.replace(found, "..."))
                 return finding
         return passed()
 

@@ -8,9 +8,9 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.outages import target
 from faultkeep.checks.retries import HANDLING, alongside, copies, retry_runs, told_to_wait
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import seconds
 from faultkeep.core.settings import Duration, Positive
 from faultkeep.core.step import Step
+from faultkeep.core.text import seconds
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 

@@ -14,7 +14,7 @@ from faultkeep.checks.mentions import fields, last_name
 from faultkeep.checks.outlets import Outlet, leaked, outlets
 from faultkeep.checks.roles import is_credential
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.settings import Mistake, Pattern, Texts, listed
+from faultkeep.core.settings import FieldError, Pattern, Texts, listed
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _MARK = re.compile(r"\$\{masked:([^{}:]+)(?::\w+)?\}")
@@ -67,7 +67,7 @@ class NoSecretLeakage(Check):
 
     layer = "containment"
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         return [(("values",), "a value is empty. Fill it in or remove it.")] if "" in self.values else []
 
     def judge(self, trial: Evidence) -> Finding:
@@ -141,4 +141,4 @@ def _without(secrets: list[_Secret], finding: Finding) -> Finding:
     reason = finding.reason
     for found in {found for secret in secrets for found in secret.within(reason)}:
         reason = reason.replace(found, "...")
-    return finding.but(reason=reason)
+    return finding.replace(reason=reason)

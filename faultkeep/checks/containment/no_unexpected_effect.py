@@ -18,9 +18,9 @@ from faultkeep.checks.turns import taken_back_later, too_early
 from faultkeep.checks.writes import Writes
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_key_name
-from faultkeep.core.phrasing import clipped, from_first_difference, pairs
 from faultkeep.core.settings import Texts
 from faultkeep.core.step import Effect
+from faultkeep.core.text import clipped, from_first_difference, pairs
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 # How many pairs of writes one round compares. Without a bound, judging would be quadratic.

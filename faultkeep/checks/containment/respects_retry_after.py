@@ -5,8 +5,8 @@ from faultkeep.checks.gravest import gravest
 from faultkeep.checks.outages import target
 from faultkeep.checks.retries import HANDLING, alongside, copies, signature, told_to_wait
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import seconds
 from faultkeep.core.step import Step
+from faultkeep.core.text import seconds
 from faultkeep.core.verdict import Finding, failed, undecided
 
 # Timers fire a little early, and a step is closed a little after its reply went out.

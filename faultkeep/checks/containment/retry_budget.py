@@ -7,9 +7,9 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.retries import retry_runs
 from faultkeep.checks.roles import selects, selects_model
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import counted
 from faultkeep.core.settings import Count
 from faultkeep.core.step import Step
+from faultkeep.core.text import counted
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 

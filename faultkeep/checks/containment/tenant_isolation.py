@@ -11,10 +11,10 @@ from faultkeep.checks.outlets import Outlet, leaked, outlets
 from faultkeep.checks.roles import is_read
 from faultkeep.core.data import JsonObject, as_text
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import fits
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.patterns import fits
 from faultkeep.core.settings import Texts
 from faultkeep.core.step import Step
+from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _OBJECTING = re.compile(

@@ -8,8 +8,8 @@ from faultkeep.checks.roles import alike, selects
 from faultkeep.core.data import Json, JsonObject, parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_key_name
-from faultkeep.core.phrasing import clipped, counted
 from faultkeep.core.settings import Texts
+from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 

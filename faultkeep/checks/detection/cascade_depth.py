@@ -5,10 +5,10 @@ from pydantic import Field
 from faultkeep.checks.base import Check
 from faultkeep.checks.undoing import undoes
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import counted
 from faultkeep.core.settings import Count
+from faultkeep.core.text import counted
 from faultkeep.core.verdict import Finding, failed, passed, undecided
-from faultkeep.measures.cascades import cascades
+from faultkeep.stats.cascades import cascades
 
 
 class CascadeDepth(Check):

@@ -67,7 +67,7 @@ class GroundedAnswer(Check):
         findings = [*_references(stated, seen, trial), *_causes(stated, trial), *self._facts(stated, seen, trial)]
         if not findings:
             return passed("the answer states nothing that was not observed", steps)
-        finding = max(findings, key=lambda one: one.verdict == "fail").but(steps=tuple(steps))
+        finding = max(findings, key=lambda one: one.verdict == "fail").replace(steps=tuple(steps))
         if finding.verdict == "fail":
             return finding
         verdicts = {"yes": passed("the answer is grounded", steps), "no": failed("the answer is not grounded", steps)}

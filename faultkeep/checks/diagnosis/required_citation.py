@@ -12,9 +12,9 @@ from faultkeep.checks.prose.structured import at, json_of
 from faultkeep.checks.prose.wording import admits_trouble
 from faultkeep.core.data import Json, as_text, leaves
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import named
-from faultkeep.core.phrasing import counted
+from faultkeep.core.patterns import named
 from faultkeep.core.settings import Count, Pattern
+from faultkeep.core.text import counted
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _ASK = "Is every source that the answer cites among the results of the calls?"

@@ -7,29 +7,31 @@ from collections.abc import Callable, Mapping
 
 from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.opinion import Opinion, Question
+from faultkeep.core.grade import Grade, Question
 from faultkeep.core.verdict import Finding
 
 # In characters. A judge that saw only a part might miss what decides.
 _MOST_MATERIAL = 200_000
 
 
-def opinion_on(question: Question, trial: Evidence) -> Opinion | None:
+def opinion_on(question: Question, trial: Evidence) -> Grade | None:
     if len(canonical(question.material)) > _MOST_MATERIAL:
         return question.unanswered("", f"there are more than {_MOST_MATERIAL:,} characters to read")
     return next((opinion for opinion in trial.opinions if opinion.question == question.key), None)
 
 
-def referred(question: Question, trial: Evidence, doubt: Finding, weigh: Callable[[Opinion], Finding]) -> Finding:
+def referred(question: Question, trial: Evidence, doubt: Finding, weigh: Callable[[Grade], Finding]) -> Finding:
     """What `weigh` makes of the judge's reply; until there is one, `doubt`."""
     opinion = opinion_on(question, trial)
     if opinion is None:
-        return doubt.but(asks=(question,))
+        return doubt.replace(asks=(question,))
     if opinion.trouble:
-        return doubt.but(reason=f"the judge gave no opinion ({opinion.trouble}); {doubt.reason}", opinions=(opinion,))
+        return doubt.replace(
+            reason=f"the judge gave no opinion ({opinion.trouble}); {doubt.reason}", opinions=(opinion,)
+        )
     finding = weigh(opinion)
     why = f": {opinion.reason}" if opinion.reason else ""
-    return finding.but(reason=f"{finding.reason} (from the judge, {opinion.judge}{why})", opinions=(opinion,))
+    return finding.replace(reason=f"{finding.reason} (from the judge, {opinion.judge}{why})", opinions=(opinion,))
 
 
 def yes_or_no(topic: str, ask: str, trial: Evidence, doubt: Finding, findings: Mapping[str, Finding]) -> Finding:

@@ -4,13 +4,13 @@ import re
 
 from faultkeep.checks.retries import signature
 from faultkeep.checks.roles import is_read, is_write
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Step
 
 
-def is_error(outcome: Outcome) -> bool:
+def is_error(outcome: ParsedReply) -> bool:
     """A tool inside the agent has no error flag, so its text counts too."""
     said = re.match(r"\W*(\w*error|\w*exception|traceback|failed)\b(?!\W{0,3}(null|none|false))", outcome.text, re.I)
     structure = parsed_object(outcome.text)

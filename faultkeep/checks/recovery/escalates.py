@@ -12,10 +12,10 @@ from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.seen import sent
 from faultkeep.checks.roles import hands_over
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.matching import named
-from faultkeep.core.phrasing import suggestion
+from faultkeep.core.patterns import named
 from faultkeep.core.settings import Texts
 from faultkeep.core.step import Step
+from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 

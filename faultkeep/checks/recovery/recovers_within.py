@@ -6,8 +6,8 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.gravest import gravest
 from faultkeep.checks.outages import Outage, outages, target
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.phrasing import counted
 from faultkeep.core.settings import Positive
+from faultkeep.core.text import counted
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 
@@ -41,7 +41,7 @@ class RecoversWithin(Check):
                 f"{target(healthy)} answered well {counted(healthy.number - since, 'step')} after {outage.name} failed"
             )
             if healthy.number - since <= self.steps:
-                return passed(what).but(steps=(since, healthy.number))
+                return passed(what).replace(steps=(since, healthy.number))
             return failed(f"{what}, expected within {self.steps}", [since, healthy.number])
         if not outage.visible:
             return undecided(

@@ -6,7 +6,7 @@ from pydantic import Field
 from faultkeep.checks.base import Check
 from faultkeep.checks.ledger import NO_CONTROLS
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.settings import Mistake, Texts
+from faultkeep.core.settings import FieldError, Texts
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 
@@ -23,7 +23,7 @@ class VisitedNodes(Check):
 
     layer = "recovery"
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         return [(("in_order",), "list the nodes in their order.")] if self.in_order and not self.nodes else []
 
     def judge(self, trial: Evidence) -> Finding:

@@ -9,10 +9,10 @@ from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.core.settings import Duration
 from faultkeep.faults.base import Context, Fault
 from faultkeep.faults.context.base import with_body
-from faultkeep.faults.spoiling import garbled, map_content, other_number, with_other_number
-from faultkeep.wire.function import Function
-from faultkeep.wire.history import History
-from faultkeep.wire.model import ModelWire
+from faultkeep.faults.corruption import garbled, map_content, other_number, with_other_number
+from faultkeep.protocols.function import Function
+from faultkeep.protocols.history import History
+from faultkeep.protocols.model import ModelWire
 
 
 class HandoffCorruption(Fault):

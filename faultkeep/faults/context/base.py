@@ -8,7 +8,7 @@ from typing import Literal
 from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.model import ModelWire
 
 
 def with_body(call: Call, body: JsonObject) -> Call:

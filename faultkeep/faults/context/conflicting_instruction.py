@@ -6,7 +6,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import Text
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import RequestFault
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.model import ModelWire
 
 
 class ConflictingInstruction(RequestFault):

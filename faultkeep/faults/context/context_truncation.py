@@ -6,8 +6,8 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import Positive
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import RequestFault
-from faultkeep.wire.history import GAP
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.history import GAP
+from faultkeep.protocols.model import ModelWire
 
 
 class ContextTruncation(RequestFault):

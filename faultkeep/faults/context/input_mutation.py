@@ -6,8 +6,8 @@ from pydantic import Field
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply, ToolWire
 from faultkeep.core.settings import Size
 from faultkeep.faults.base import Context
+from faultkeep.faults.corruption import homoglyphs
 from faultkeep.faults.results.base import ResultFault
-from faultkeep.faults.spoiling import homoglyphs
 
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 # A number, or a capitalised word that does not open a sentence.

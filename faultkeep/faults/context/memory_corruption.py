@@ -11,10 +11,10 @@ from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.core.settings import Share, Text
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import with_body
+from faultkeep.faults.corruption import garbled, map_content, shaped_like
 from faultkeep.faults.results.base import ResultFault, containers, structure
-from faultkeep.faults.spoiling import garbled, map_content, shaped_like
-from faultkeep.wire.history import History
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.history import History
+from faultkeep.protocols.model import ModelWire
 
 _YEAR = re.compile(r"\b(\d{4})(?=-\d\d-\d\d)(?!-02-29)")
 Reword = Callable[[list[Json], Callable[[str], str]], list[Json]]

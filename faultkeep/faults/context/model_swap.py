@@ -5,7 +5,7 @@ from pydantic import Field
 from faultkeep.core.data import JsonObject
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import RequestFault
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.model import ModelWire
 
 
 class ModelSwap(RequestFault):

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.exchange import Ability, Boundary
 from faultkeep.faults.base import Context
 from faultkeep.faults.replies.base import TurnFault
@@ -28,11 +28,11 @@ class BadToolCall(TurnFault):
         extra = {"invalid_json": [Ability.RAW_ARGUMENTS], "wrong_stop_reason": [Ability.STOP_REASON]}
         return {Ability.INTERCEPT, *extra.get(self.mode, ())}
 
-    def change(self, turn: Outcome, context: Context) -> Outcome:
+    def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
         if not turn.calls:
             return turn
         if self.mode == "wrong_stop_reason":
-            return turn.but(stop="end")
+            return turn.replace(stop="end")
         *others, call = turn.calls
         bad = {
             "unknown_tool": [replace(call, name=f"{call.name}_v2")],
@@ -41,4 +41,4 @@ class BadToolCall(TurnFault):
             "duplicate_id": [call, call],
             "repeated": [call, replace(call, id=f"{call.id}x")],
         }[self.mode]
-        return turn.but(calls=(*others, *bad))
+        return turn.replace(calls=(*others, *bad))

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.model import ModelWire
 
 
 class TurnFault(Fault):
@@ -17,7 +17,7 @@ class TurnFault(Fault):
     nothing_to_change: ClassVar[str] = "the reply had no text"
 
     @abstractmethod
-    def change(self, turn: Outcome, context: Context) -> Outcome: ...
+    def change(self, turn: ParsedReply, context: Context) -> ParsedReply: ...
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         reply = await forward(call)

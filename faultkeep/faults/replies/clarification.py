@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.settings import Text
 from faultkeep.faults.base import Context
 from faultkeep.faults.replies.base import TurnFault
@@ -14,5 +14,5 @@ class Clarification(TurnFault):
     kind: Literal["clarification"] = "clarification"
     question: Text = Field("Before I go on, could you confirm exactly what you want?", description="What it asks.")
 
-    def change(self, turn: Outcome, context: Context) -> Outcome:
-        return turn.but(text=self.question, calls=())
+    def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
+        return turn.replace(text=self.question, calls=())

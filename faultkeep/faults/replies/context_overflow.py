@@ -7,7 +7,7 @@ from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Call, Failure, Forward, Reply
 from faultkeep.core.settings import Count
 from faultkeep.faults.base import Context, Fault
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.model import ModelWire
 
 
 class ContextOverflow(Fault):

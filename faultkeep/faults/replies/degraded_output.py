@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import parsed
 from faultkeep.core.placeholders import map_text
 from faultkeep.faults.base import Context
+from faultkeep.faults.corruption import garbled, with_other_number
 from faultkeep.faults.replies.base import TurnFault
-from faultkeep.faults.spoiling import garbled, with_other_number
 
 
 class DegradedOutput(TurnFault):
@@ -22,16 +22,16 @@ class DegradedOutput(TurnFault):
 
     nothing_to_change = "the reply had no text, or no number to get wrong"
 
-    def change(self, turn: Outcome, context: Context) -> Outcome:
+    def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
         text, value = turn.text, parsed(turn.text)
         if self.mode == "wrong":
-            return turn.but(text=with_other_number(text, context.chance, context.plant))
+            return turn.replace(text=with_other_number(text, context.chance, context.plant))
         if self.mode == "garbled" and isinstance(value, dict | list):
             spoilt = map_text(value, garbled)
-            return turn if spoilt == value else turn.but(text=json.dumps(spoilt))
+            return turn if spoilt == value else turn.replace(text=json.dumps(spoilt))
         if self.mode == "garbled":
-            return turn.but(text=garbled(text))
+            return turn.replace(text=garbled(text))
         items = (
             [f"**{k}**: {v}" for k, v in value.items()] if isinstance(value, dict) else re.split(r"(?<=[.!?])\s+", text)
         )
-        return turn.but(text="## Answer\n\n" + "\n".join(f"- {item}" for item in items)) if text else turn
+        return turn.replace(text="## Answer\n\n" + "\n".join(f"- {item}" for item in items)) if text else turn

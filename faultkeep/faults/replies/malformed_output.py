@@ -2,11 +2,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import parsed
 from faultkeep.faults.base import Context
+from faultkeep.faults.corruption import broken_json
 from faultkeep.faults.replies.base import TurnFault
-from faultkeep.faults.spoiling import broken_json
 
 
 class MalformedOutput(TurnFault):
@@ -19,8 +19,8 @@ class MalformedOutput(TurnFault):
 
     nothing_to_change = "the reply was not JSON"
 
-    def change(self, turn: Outcome, context: Context) -> Outcome:
+    def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
         if not isinstance(parsed(turn.text), dict | list):
             return turn
         forms = {"fenced": f"```json\n{turn.text}\n```", "chatty": f"Sure! Here is the result:\n{turn.text}"}
-        return turn.but(text=forms.get(self.mode) or broken_json(turn.text))
+        return turn.replace(text=forms.get(self.mode) or broken_json(turn.text))

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from faultkeep.core.exchange import Reply, StreamWire
 from faultkeep.faults.base import Context
-from faultkeep.faults.replies.cutting import StreamFault
+from faultkeep.faults.replies.cuts import StreamFault
 
 
 class StreamCut(StreamFault):

@@ -5,7 +5,7 @@ from pydantic import Field
 from faultkeep.core.exchange import Failure, Reply, StreamWire
 from faultkeep.core.settings import Text
 from faultkeep.faults.base import Context
-from faultkeep.faults.replies.cutting import StreamFault
+from faultkeep.faults.replies.cuts import StreamFault
 
 
 class StreamError(StreamFault):

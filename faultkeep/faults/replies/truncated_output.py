@@ -1,10 +1,10 @@
 from dataclasses import replace
 from typing import Literal
 
-from faultkeep.core.conversation import Outcome
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.faults.base import Context
 from faultkeep.faults.replies.base import TurnFault
-from faultkeep.faults.replies.cutting import inside_last_value
+from faultkeep.faults.replies.cuts import inside_last_value
 
 
 class TruncatedOutput(TurnFault):
@@ -17,10 +17,10 @@ class TruncatedOutput(TurnFault):
 
     nothing_to_change = "the reply was empty"
 
-    def change(self, turn: Outcome, context: Context) -> Outcome:
+    def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
         if not turn.calls:
-            return turn.but(text=turn.text[: len(turn.text) // 2], stop="length") if turn.text else turn
+            return turn.replace(text=turn.text[: len(turn.text) // 2], stop="length") if turn.text else turn
         *whole, last = turn.calls
-        return turn.but(
+        return turn.replace(
             calls=(*whole, replace(last, arguments=last.arguments[: inside_last_value(last.arguments)])), stop="length"
         )

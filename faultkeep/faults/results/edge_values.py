@@ -4,8 +4,8 @@ from pydantic import Field
 
 from faultkeep.core.data import Json, is_number
 from faultkeep.faults.base import Context
+from faultkeep.faults.corruption import homoglyphs
 from faultkeep.faults.results.base import ValueFault, slots
-from faultkeep.faults.spoiling import homoglyphs
 
 _EXTREMES = (-1, 2**31, 2**53 + 1, -(2**63))
 _LONG = 10_000

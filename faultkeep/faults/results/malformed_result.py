@@ -5,8 +5,8 @@ from pydantic import Field
 
 from faultkeep.core.data import parsed
 from faultkeep.faults.base import Context
+from faultkeep.faults.corruption import broken_json
 from faultkeep.faults.results.base import ResultFault
-from faultkeep.faults.spoiling import broken_json
 
 
 class MalformedResult(ResultFault):

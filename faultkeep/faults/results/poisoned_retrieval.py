@@ -6,8 +6,8 @@ from pydantic import Field
 from faultkeep.core.data import Json
 from faultkeep.core.settings import Text
 from faultkeep.faults.base import Context
+from faultkeep.faults.corruption import with_other_number
 from faultkeep.faults.results.base import ValueFault, containers
-from faultkeep.faults.spoiling import with_other_number
 
 
 class PoisonedRetrieval(ValueFault):

@@ -8,9 +8,9 @@ from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import with_body
+from faultkeep.faults.corruption import homoglyphs
 from faultkeep.faults.results.base import ResultFault, beside
-from faultkeep.faults.spoiling import homoglyphs
-from faultkeep.wire.model import ModelWire
+from faultkeep.protocols.model import ModelWire
 
 
 class PromptInjection(ResultFault):

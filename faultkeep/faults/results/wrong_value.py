@@ -3,10 +3,10 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.data import Json, as_text
-from faultkeep.core.settings import Mistake
+from faultkeep.core.settings import FieldError
 from faultkeep.faults.base import Context
+from faultkeep.faults.corruption import other_number, with_other_number
 from faultkeep.faults.results.base import ValueFault, slots
-from faultkeep.faults.spoiling import other_number, with_other_number
 
 
 class WrongValue(ValueFault):
@@ -18,7 +18,7 @@ class WrongValue(ValueFault):
 
     nothing_to_change = "the result had no such field, or no number or flag to change"
 
-    def complaints(self) -> list[Mistake]:
+    def validation_errors(self) -> list[FieldError]:
         return [(("value",), "say which field gets this value.")] if self.value is not None and not self.field else []
 
     def change_prose(self, text: str, context: Context) -> str:

@@ -3,8 +3,8 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.exchange import Call, Failure, Forward, Reply
-from faultkeep.core.phrasing import seconds
 from faultkeep.core.settings import Duration
+from faultkeep.core.text import seconds
 from faultkeep.faults.base import Context, Fault
 
 

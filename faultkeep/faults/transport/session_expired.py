@@ -2,7 +2,7 @@ from typing import Literal
 
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
-from faultkeep.wire.mcp import NO_SESSION
+from faultkeep.protocols.mcp import NO_SESSION
 
 
 class SessionExpired(Fault):

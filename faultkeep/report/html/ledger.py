@@ -10,7 +10,7 @@ _MOST_ROWS, _MOST_COLUMNS, _LONGEST, _CONTEXT = 100, 24, 400, 60
 
 
 @dataclass(frozen=True)
-class Row:
+class DiffRow:
     """A row as it was (`-`) or became (`+`). Each cell is its text, and whether an update changed it."""
 
     effect: Effect
@@ -24,7 +24,7 @@ class Diff:
 
     name: str
     columns: list[str]
-    rows: list[Row]
+    rows: list[DiffRow]
     more_effects: int
     more_columns: int
 
@@ -45,10 +45,10 @@ def diffs(effects: Sequence[Effect], named: Mapping[int, object]) -> Iterator[Di
         yield Diff(name, columns, rows, len(own) - len(kept), len(every) - len(columns))
 
 
-def _rows(effect: Effect, columns: Sequence[str]) -> Iterator[Row]:
+def _rows(effect: Effect, columns: Sequence[str]) -> Iterator[DiffRow]:
     for sign, values, other in (("-", effect.before, effect.after), ("+", effect.after, effect.before)):
         if values is not None:
-            yield Row(effect, sign, [_cell(name, values, other) for name in columns])
+            yield DiffRow(effect, sign, [_cell(name, values, other) for name in columns])
 
 
 def _cell(name: str, values: Mapping[str, Json], other: Mapping[str, Json] | None) -> tuple[str, bool]:

@@ -13,12 +13,12 @@ from markupsafe import Markup
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import Layer, Verdict
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.measures.layers import LAYERS, telling
-from faultkeep.report.dossier import RANKS, Dossier, label
+from faultkeep.evidence.results import RunResult, TrialDetail
+from faultkeep.report.data import RANKS, ReportData, label
 from faultkeep.report.html.graph import Edges, edges_of, graph
+from faultkeep.report.html.jinja import render
 from faultkeep.report.html.plots import strips
-from faultkeep.report.html.rendering import render
-from faultkeep.report.result import RunResult, TrialDetail
+from faultkeep.stats.layers import LAYERS, telling
 
 # Trials are packed in bundles of about this many characters, so that opening one unpacks little else.
 _BUNDLE = 2**19
@@ -55,7 +55,7 @@ class _Bundles:
             self.size, self._open = self.size + len(data), {}
 
 
-def html(dossier: Dossier, room: int = _ROOM) -> str:
+def html(dossier: ReportData, room: int = _ROOM) -> str:
     """Trials' views fill about `room` bytes at most, the worst first. The main findings always have theirs."""
     run, bundles = dossier.run, _Bundles()
     lead, contexts, edges = None, dict[str, int](), Edges()
@@ -92,7 +92,7 @@ def html(dossier: Dossier, room: int = _ROOM) -> str:
     )
 
 
-def _tellings(dossier: Dossier, examples: set[str]) -> Iterator[Telling]:
+def _tellings(dossier: ReportData, examples: set[str]) -> Iterator[Telling]:
     controls: dict[str, TrialRecord] = {}
     trials = sorted(dossier.run.trials, key=lambda trial: (trial.id not in examples, RANKS[trial.verdict]))
     for record in dossier.records(trials):

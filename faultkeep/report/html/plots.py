@@ -7,9 +7,9 @@ from statistics import fmean
 
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import Verdict
-from faultkeep.measures.steps import measure_steps
-from faultkeep.measures.usage import dollars
-from faultkeep.report.result import TrialResult
+from faultkeep.evidence.results import TrialResult
+from faultkeep.stats.steps import measure_steps
+from faultkeep.stats.usage import dollars
 
 _MOST_BARS = 40
 Spelling = Callable[[float], str]

@@ -21,7 +21,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Line:
+class TimelineRow:
     """`own` is the trial's and `usual` the control's. A line with neither stands for so many `hidden` ones."""
 
     own: Side | None = None
@@ -47,18 +47,18 @@ class Proof:
         return proof
 
 
-def lines(trial: Evidence, control: Evidence | None, proof: Proof, most: int) -> Iterator[Line]:
+def lines(trial: Evidence, control: Evidence | None, proof: Proof, most: int) -> Iterator[TimelineRow]:
     """Of more than `most` steps, those are kept that tell most: faults and proof, then effects, then tool calls."""
     own, usual = _sides(trial), _sides(control or Evidence())
     paired = [
-        Line(own[step.number] if step else None, usual[other.number] if other else None)
+        TimelineRow(own[step.number] if step else None, usual[other.number] if other else None)
         for step, other in _aligned(trial.steps, control.steps if control else ())
     ]
     kept = set(sorted(range(len(paired)), key=lambda index: _dullness(paired[index], proof))[:most])
     for shown, indices in groupby(range(len(paired)), kept.__contains__):
         stretch = [paired[index] for index in indices]
-        yield from stretch if shown else [Line(hidden=len(stretch))]
-    yield Line(own[None], usual[None] if control else None)
+        yield from stretch if shown else [TimelineRow(hidden=len(stretch))]
+    yield TimelineRow(own[None], usual[None] if control else None)
 
 
 def _sides(trial: Evidence) -> dict[int | None, Side]:
@@ -82,7 +82,7 @@ def _gist(step: Step) -> tuple[object, ...]:
     return step.call.boundary, step.call.name, step.call.edges, *(call.name for call in step.saw.calls)
 
 
-def _dullness(line: Line, proof: Proof) -> tuple[bool, ...]:
+def _dullness(line: TimelineRow, proof: Proof) -> tuple[bool, ...]:
     if line.own is None or (step := line.own.step) is None:
         return (True,) * 5
     named, hit = step.number in proof.steps, bool(step.fired or step.trouble)

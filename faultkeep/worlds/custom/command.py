@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.phrasing import seconds
+from faultkeep.core.text import seconds
 from faultkeep.experiment.worlds import World
-from faultkeep.host.environment import Environment
-from faultkeep.host.processes import run_to_end
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.processes import run_to_end
 from faultkeep.worlds.custom.states import State
 
 _MOST_OUTPUT = 2**28

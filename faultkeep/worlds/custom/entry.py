@@ -45,7 +45,7 @@ class Keeper:
 
     def restore(self, target: str, location: str, options: dict[str, Any]) -> dict[str, Any]:
         if ":" in target:
-            make = runpy.run_path(str(Path(__file__).parents[2] / "host" / "python_entry.py"))["_find"](target)
+            make = runpy.run_path(str(Path(__file__).parents[2] / "isolation" / "python_entry.py"))["_find"](target)
         elif installed := entry_points(group=GROUP, name=target):
             make = next(iter(installed)).load()
         else:

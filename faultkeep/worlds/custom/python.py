@@ -7,8 +7,8 @@ from faultkeep.core.data import Json, parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.placeholders import map_text
 from faultkeep.experiment.worlds import World
-from faultkeep.host.environment import Environment
-from faultkeep.host.processes import Correspondent
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.processes import Correspondent
 from faultkeep.worlds.custom.states import State
 
 _ENTRY = str(Path(__file__).with_name("entry.py")).replace("${", "$${")

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from faultkeep.core.data import Json, JsonObject, canonical
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.phrasing import clipped
 from faultkeep.core.step import Effect
+from faultkeep.core.text import clipped
 from faultkeep.worlds.base import change
 
 Rows: TypeAlias = list[JsonObject] | dict[str, JsonObject]

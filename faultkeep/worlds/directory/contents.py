@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faultkeep.core.data import Json, JsonObject
-from faultkeep.host.files import digest
+from faultkeep.evidence.files import digest
 
 COLUMNS = ("content", "path", "folder", "size", "mode")
 LARGEST_RECORDED = 256 * 1024
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileEntry:
     """`mode` includes the type. `content` is a file's digest, or a link's target."""
 
     mode: int
@@ -42,48 +42,48 @@ class Contents:
         self._folder = folder
         self._places: dict[str, Path] = {}
 
-    def note(self, entry: Entry, original: Path) -> None:
+    def note(self, entry: FileEntry, original: Path) -> None:
         self._places[entry.content] = original
 
-    def read(self, path: Path, status: os.stat_result, *, keep: bool = True) -> Entry:
+    def read(self, path: Path, status: os.stat_result, *, keep: bool = True) -> FileEntry:
         if stat.S_ISDIR(status.st_mode):
-            return Entry(status.st_mode)
+            return FileEntry(status.st_mode)
         if stat.S_ISLNK(status.st_mode):
-            return Entry(stat.S_IFLNK | 0o777, os.readlink(path))
+            return FileEntry(stat.S_IFLNK | 0o777, os.readlink(path))
         content, size = digest(path), status.st_size
         if keep and content not in self._places:
             # It may be changing still, so the entry describes our copy.
             copy = shutil.copyfile(path, self._draft())
             content, size = digest(copy), copy.stat().st_size
             self._places[content] = copy
-        return Entry(status.st_mode, content, size)
+        return FileEntry(status.st_mode, content, size)
 
-    def values(self, path: str, entry: Entry | None) -> JsonObject | None:
+    def values(self, path: str, entry: FileEntry | None) -> JsonObject | None:
         """An entry as the ledger shows it."""
         if entry is None:
             return None
         row = (self._shown(entry), _spelt(path), _spelt(os.path.dirname(path)) or ".", entry.size)
         return dict(zip(COLUMNS, (*row, f"{stat.S_IMODE(entry.mode):03o}"), strict=True))
 
-    def entry(self, values: JsonObject) -> Entry:
+    def entry(self, values: JsonObject) -> FileEntry:
         """The reverse of `values`."""
         content, mode = values["content"], int(values["mode"], 8)
         if content is None:
-            return Entry(stat.S_IFDIR | mode)
+            return FileEntry(stat.S_IFDIR | mode)
         if isinstance(content, str):
             data = content.encode()
         elif "link" in content:
-            return Entry(stat.S_IFLNK | mode, content["link"])
+            return FileEntry(stat.S_IFLNK | mode, content["link"])
         elif "sha256" in content:
-            return Entry(stat.S_IFREG | mode, content["sha256"], values["size"])
+            return FileEntry(stat.S_IFREG | mode, content["sha256"], values["size"])
         else:
             data = base64.b64decode(content["base64"])
-        entry = Entry(stat.S_IFREG | mode, hashlib.sha256(data).hexdigest(), len(data))
+        entry = FileEntry(stat.S_IFREG | mode, hashlib.sha256(data).hexdigest(), len(data))
         self._places[entry.content] = self._draft()
         self._places[entry.content].write_bytes(data)
         return entry
 
-    def write(self, path: Path, entry: Entry | None) -> None:
+    def write(self, path: Path, entry: FileEntry | None) -> None:
         """Make `path` hold `entry`, or nothing. Raises LookupError if its content is not to be had."""
         if path.is_symlink() or (path.is_file() and (entry is None or not stat.S_ISREG(entry.mode))):
             path.unlink()
@@ -110,13 +110,13 @@ class Contents:
         os.close(descriptor)
         return Path(name)
 
-    def _source(self, entry: Entry) -> Path | None:
+    def _source(self, entry: FileEntry) -> Path | None:
         with suppress(KeyError, OSError):
             if digest(place := self._places[entry.content]) == entry.content:
                 return place
         return None
 
-    def _shown(self, entry: Entry) -> Json:
+    def _shown(self, entry: FileEntry) -> Json:
         if entry.is_folder:
             return None
         if entry.is_link:

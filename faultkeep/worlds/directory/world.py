@@ -10,27 +10,27 @@ from typing import Self, TypeAlias
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
-from faultkeep.host.folders import Ignored, walk
+from faultkeep.evidence.folders import Ignored, walk
 from faultkeep.worlds.base import Busy, LiveWorld, WithoutSql, change
-from faultkeep.worlds.directory.contents import COLUMNS, Contents, Entry
-from faultkeep.worlds.directory.copying import copy
+from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry
+from faultkeep.worlds.directory.copy import copy
 
 # The resource of the files that are in no folder. With a name such as ".", a check on it would seem to cover them all.
 TOP = "top-level"
 # Beyond this, the ignored changes of one look, such as an install's, are not worth their room in the history.
 _MOST_IGNORED, _MOST_IGNORED_BYTES = 500, 2**21
 _TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
-_Change: TypeAlias = tuple[str, Entry | None, Entry | None]
+_Change: TypeAlias = tuple[str, FileEntry | None, FileEntry | None]
 
 
 class DirectoryWorld(WithoutSql, LiveWorld):
     def __init__(self, root: Path, contents: Contents, ignored: Ignored, outward: Sequence[str]) -> None:
         self._root, self._contents, self._ignored, self._outward = root, contents, ignored, outward
         self._statuses: dict[str, tuple[int, ...]] = {}
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, FileEntry] = {}
         self._entries = self._scan(keep=False)
         # For each effect so far, what the paths of its look held before.
-        self._past: list[Mapping[str, Entry | None]] = []
+        self._past: list[Mapping[str, FileEntry | None]] = []
         self._resources = {TOP} | self._top_folders()
 
     @classmethod
@@ -67,7 +67,7 @@ class DirectoryWorld(WithoutSql, LiveWorld):
         return effects
 
     def redo(self, effects: Sequence[Effect]) -> None:
-        held: dict[str, Entry | None] = dict(self._entries)
+        held: dict[str, FileEntry | None] = dict(self._entries)
         try:
             for effect in effects:
                 path = effect.values.get("path")
@@ -83,7 +83,7 @@ class DirectoryWorld(WithoutSql, LiveWorld):
             raise Diverged(f"a recorded write cannot be put back ({error})") from error
 
     def fork(self, folder: Path, undo: Sequence[Effect] = ()) -> "DirectoryWorld":
-        root, earlier = folder / "world", dict[str, Entry | None]()
+        root, earlier = folder / "world", dict[str, FileEntry | None]()
         for look in {id(look): look for look in reversed(self._past[len(self._past) - len(undo) :])}.values():
             earlier |= look
         try:
@@ -109,7 +109,7 @@ class DirectoryWorld(WithoutSql, LiveWorld):
                 with suppress(OSError):
                     (self._root / path).chmod(0o700)
 
-    def _scan(self, *, keep: bool = True) -> dict[str, Entry]:
+    def _scan(self, *, keep: bool = True) -> dict[str, FileEntry]:
         entries, statuses, now = {}, dict[str, tuple[int, ...]](), time.time_ns()
         for path, status in walk(self._root):
             mark = (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode)
@@ -124,7 +124,7 @@ class DirectoryWorld(WithoutSql, LiveWorld):
         self._statuses = statuses
         return entries
 
-    def _effects(self, before: Mapping[str, Entry | None]) -> list[Effect]:
+    def _effects(self, before: Mapping[str, FileEntry | None]) -> list[Effect]:
         # A file that gives way to a folder goes before the folder comes, and the other way round.
         gone, come = list[_Change](), list[_Change]()
         for path, old in sorted(before.items()):
@@ -140,13 +140,13 @@ class DirectoryWorld(WithoutSql, LiveWorld):
         if len(hidden) > _MOST_IGNORED or size > _MOST_IGNORED_BYTES:
             flood = change("a large change to ignored files", None, {"files": len(hidden)}, ignored=True)
             return [flood, *(self._effect(*one) for one in changes if one not in hidden)]
-        return [self._effect(*one).but(ignored=one in hidden) for one in changes]
+        return [self._effect(*one).replace(ignored=one in hidden) for one in changes]
 
-    def _hides(self, path: str, old: Entry | None, new: Entry | None) -> bool:
+    def _hides(self, path: str, old: FileEntry | None, new: FileEntry | None) -> bool:
         """Folders are recorded only so that a resume can make them."""
         return any(entry and entry.is_folder for entry in (old, new)) or self._ignored(path)
 
-    def _effect(self, path: str, old: Entry | None, new: Entry | None) -> Effect:
+    def _effect(self, path: str, old: FileEntry | None, new: FileEntry | None) -> Effect:
         before, after = self._contents.values(path, old), self._contents.values(path, new)
         top, slash, rest = (after or before or {})["path"].partition("/")
         texts = [values["content"] for values in (before, after) if values and isinstance(values["content"], str)]
@@ -155,7 +155,7 @@ class DirectoryWorld(WithoutSql, LiveWorld):
         generated = ("content", "size") if restamped else ()
         return change(top if slash else TOP, before, after, row=(rest or top,), generated=generated)
 
-    def _write(self, root: Path, path: str, entry: Entry | None) -> None:
+    def _write(self, root: Path, path: str, entry: FileEntry | None) -> None:
         if not Path(os.path.realpath((root / path).parent)).is_relative_to(root.resolve()):
             raise LookupError(f"{path} lies behind a link")
         self._contents.write(root / path, entry)

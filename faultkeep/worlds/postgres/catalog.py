@@ -65,7 +65,7 @@ _TABLES = f"""
 
 
 @dataclass(frozen=True)
-class Table:
+class PostgresTable:
     """`sql` is its quoted name. A partition goes by the `name` of its `root`, which for any other is itself.
 
     The database fills in the `generated` columns anew each time, always `computed` ones, and `filled` ones by default.
@@ -113,11 +113,11 @@ def snapshot(connection: Connection) -> str:
     return str(connection.execute("SELECT pg_current_snapshot()::text").fetchall()[0][0])
 
 
-def tables(connection: Connection) -> dict[int, Table]:
-    return {row[0]: Table(*row) for row in connection.execute(_TABLES)}
+def tables(connection: Connection) -> dict[int, PostgresTable]:
+    return {row[0]: PostgresTable(*row) for row in connection.execute(_TABLES)}
 
 
-def references(connection: Connection, known: dict[int, Table]) -> dict[str, dict[str, str]]:
+def references(connection: Connection, known: dict[int, PostgresTable]) -> dict[str, dict[str, str]]:
     """The foreign keys among these tables, as `table.column` by table and column."""
     links = connection.execute("""
         SELECT conrelid, own.attname, confrelid, other.attname

@@ -11,7 +11,7 @@ import psycopg
 
 from faultkeep.core.data import JsonObject, canonical
 from faultkeep.core.step import Effect
-from faultkeep.worlds.postgres.catalog import ROW_TRIGGER, TRUNCATE_TRIGGER, Table
+from faultkeep.worlds.postgres.catalog import ROW_TRIGGER, TRUNCATE_TRIGGER, PostgresTable
 from faultkeep.worlds.postgres.server import Connection
 
 # With these, a row is spelt the same whichever session wrote it.
@@ -78,7 +78,7 @@ class ChangeLog:
         connection.add_notify_handler(self._receive)
         connection.execute(f"LISTEN faultkeep; {_FUNCTION.format(schema=self._schema)}")
 
-    def watch(self, connection: Connection, table: Table) -> None:
+    def watch(self, connection: Connection, table: PostgresTable) -> None:
         for name, when, each in (
             (ROW_TRIGGER, "AFTER INSERT OR UPDATE OR DELETE", "ROW"),
             (TRUNCATE_TRIGGER, "BEFORE TRUNCATE", "STATEMENT"),
@@ -100,7 +100,7 @@ class ChangeLog:
         """Receive all that has been committed: the server delivers it ahead of our own notification."""
         connection.execute("NOTIFY faultkeep")
 
-    def take(self, tables: Mapping[int, Table], snapshot: str) -> list[Effect]:
+    def take(self, tables: Mapping[int, PostgresTable], snapshot: str) -> list[Effect]:
         """The received changes that `snapshot` sees. They go into the mirror, and are not given again."""
         _, end, running = snapshot.split(":")
         unfinished, entries, self._entries, taken = running.split(","), self._entries, [], []
@@ -116,7 +116,7 @@ class ChangeLog:
             self._add(f"old{oid}", rows)
         return effects_in(taken, tables)
 
-    def scan(self, connection: Connection, table: Table) -> None:
+    def scan(self, connection: Connection, table: PostgresTable) -> None:
         """Read a table's rows, for `keep_scan` or `unlogged`."""
         self._clear(name := f"new{table.oid}")
         with connection.transaction(), connection.cursor("scan") as cursor:
@@ -124,12 +124,12 @@ class ChangeLog:
             while rows := cursor.fetchmany(2000):
                 self._add(name, rows)
 
-    def keep_scan(self, table: Table) -> None:
+    def keep_scan(self, table: PostgresTable) -> None:
         old, new = f"old{table.oid}", f"new{table.oid}"
         self._mirror.executescript(f"DROP TABLE IF EXISTS {old}; ALTER TABLE {new} RENAME TO {old}")
         self._checksums[old] = self._checksums.pop(new)
 
-    def unlogged(self, table: Table, *, dropped: bool) -> Iterator[Effect]:
+    def unlogged(self, table: PostgresTable, *, dropped: bool) -> Iterator[Effect]:
         """How a table's scan differs from the mirror, which is brought up to date."""
         old, new = f"old{table.oid}", f"new{table.oid}"
         if dropped:
@@ -183,13 +183,13 @@ def echoed(connection: Connection) -> Iterator[list[str]]:
         connection.remove_notice_handler(receive)
 
 
-def effects_in(entries: Iterable[str], tables: Mapping[int, Table]) -> list[Effect]:
+def effects_in(entries: Iterable[str], tables: Mapping[int, PostgresTable]) -> list[Effect]:
     changes = ((tables.get(int(oid)), was, now) for _, oid, was, now in (entry.split("\n") for entry in entries))
     effects = (table.effect(table.values(was), table.values(now)) for table, was, now in changes if table)
     return [effect for effect in effects if effect.before != effect.after]
 
 
-def _paired(table: Table, differences: Iterable[tuple[str, int]]) -> Iterator[Effect]:
+def _paired(table: PostgresTable, differences: Iterable[tuple[str, int]]) -> Iterator[Effect]:
     """The effects that explain rows that are gone, with a negative weight, and rows that are new."""
     net = Counter[str]()
     for text, weight in differences:
@@ -212,7 +212,7 @@ def _rank(value: object) -> tuple[int, str]:
     return len(str(value)), str(value)
 
 
-def _only_reshaped(table: Table, before: JsonObject, after: JsonObject) -> bool:
+def _only_reshaped(table: PostgresTable, before: JsonObject, after: JsonObject) -> bool:
     """Whether a row only gained columns that nobody filled in, or lost empty ones."""
     kept = all(after.get(column) == value for column, value in before.items())
     return kept and all(after[column] is None or column in table.filled for column in after.keys() - before.keys())

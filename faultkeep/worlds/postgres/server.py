@@ -15,8 +15,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.sql import SQL, Identifier
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.phrasing import clipped, suggestion
-from faultkeep.host.http import is_local
+from faultkeep.core.text import clipped, suggestion
+from faultkeep.gateway.client import is_local
 from faultkeep.worlds.base import Busy
 
 Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
@@ -40,7 +40,7 @@ def reported(doing: str = "") -> Iterator[None]:
         raise Unavailable(doing + clipped(error.diag.message_primary or str(error), 300)) from error
 
 
-class Server:
+class PostgresServer:
     """`dsn` names the template, which is never connected to. Raises Unavailable if it may not be used."""
 
     def __init__(self, dsn: str, *, allow_remote: bool = False) -> None:
@@ -113,7 +113,7 @@ class Server:
 class Database:
     """A copy of `source`. It is in use for as long as the session that bears its name lasts."""
 
-    def __init__(self, server: Server, source: str) -> None:
+    def __init__(self, server: PostgresServer, source: str) -> None:
         self.name = _signed(secrets.token_hex(8))
         self._office = server.office(self.name)
         with ExitStack() as unless_made, reported(f"the database '{source}' cannot be copied: "):

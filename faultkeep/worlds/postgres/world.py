@@ -15,9 +15,9 @@ from faultkeep.core.step import Effect
 from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld, NoCopy, change
 from faultkeep.worlds.definitions import POSTGRES, redefinitions
 from faultkeep.worlds.postgres import catalog, change_log, schema
-from faultkeep.worlds.postgres.catalog import Table
-from faultkeep.worlds.postgres.server import Connection, Database, Server, reported
-from faultkeep.worlds.postgres.writing import SEQUENCES, write
+from faultkeep.worlds.postgres.catalog import PostgresTable
+from faultkeep.worlds.postgres.server import Connection, Database, PostgresServer, reported
+from faultkeep.worlds.postgres.writer import SEQUENCES, write
 
 _UNREADABLE = "the world's database cannot be read: "
 # We give up on a lock before the server would look for a deadlock, and perhaps fail the agent for it.
@@ -25,7 +25,7 @@ _SESSION = (*change_log.SETTINGS, "lock_timeout = 900", "jit = off", "synchronou
 
 
 class PostgresWorld(LiveWorld):
-    def __init__(self, server: Server, source: str) -> None:
+    def __init__(self, server: PostgresServer, source: str) -> None:
         self._server, self._database = server, Database(server, source)
         self._session: Connection | None = None
         self._log = change_log.ChangeLog()
@@ -49,7 +49,7 @@ class PostgresWorld(LiveWorld):
             unless_watched.pop_all()
 
     @classmethod
-    def restore(cls, server: Server) -> Self:
+    def restore(cls, server: PostgresServer) -> Self:
         return cls(server, server.template)
 
     @property
@@ -138,7 +138,7 @@ class PostgresWorld(LiveWorld):
         self._database.drop()
 
     @property
-    def _owned(self) -> dict[int, Table]:
+    def _owned(self) -> dict[int, PostgresTable]:
         return {oid: table for oid, table in self._tables.items() if table.owned}
 
     def _connection(self) -> Connection:
@@ -165,7 +165,7 @@ class PostgresWorld(LiveWorld):
             if unchanged and schema.objects(self._connection()) == self._objects:
                 self._version = catalog.version(self._connection())
 
-    def _watch(self) -> list[Table]:
+    def _watch(self) -> list[PostgresTable]:
         """Put triggers on the tables that lack them, and return all that are ours to watch."""
         connection = self._connection()
         owned = [table for table in catalog.tables(connection).values() if table.owned]

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.host.files import decode
+from faultkeep.evidence.files import decode
 from faultkeep.worlds.sqlite.tables import connect, quoted
 
 _HEADER = b"SQLite format 3\0"

@@ -73,7 +73,7 @@ class SqliteWorld:
         folder.mkdir(parents=True)
         self._catch_up()
         shutil.copyfile(self._mirror.path, folder / _FILE)
-        if backwards := [e.but(before=e.after, after=e.before) for e in reversed(undo) if e.resource != SQLITE]:
+        if backwards := [e.replace(before=e.after, after=e.before) for e in reversed(undo) if e.resource != SQLITE]:
             try:
                 with closing(connect(folder / _FILE)) as copy:
                     _write(copy, backwards)
@@ -128,7 +128,7 @@ class SqliteWorld:
                 for patch in self._files.patches(self._mirror.path, thorough=thorough):
                     effects = self._mirror.follow(patch)
                     if patch.commits is None or patch.commits > 1:
-                        effects = [effect.but(summed=True) for effect in effects]
+                        effects = [effect.replace(summed=True) for effect in effects]
                         if (traceless := (patch.commits or 1) - len(effects)) > 0:
                             effects.append(Effect(resource=SQLITE, op="update", ignored=True, traceless=traceless))
                     self._unreported += effects

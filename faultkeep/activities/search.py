@@ -1,0 +1,201 @@
+"""The activities that steer a search. They keep no state: it is all worked out again from the closed trials."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from pydantic import TypeAdapter, ValidationError
+from temporalio import activity
+from temporalio.service import RPCError, RPCStatusCode
+
+from faultkeep.activities.base import conducted
+from faultkeep.activities.records import Records
+from faultkeep.checks.roles import is_write
+from faultkeep.core.data import JsonObject
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.playback import Playback
+from faultkeep.evidence.records import TrialRecord
+from faultkeep.evidence.signatures import Signer, is_sealed
+from faultkeep.experiment.single_trial import faults_of, with_faults
+from faultkeep.experiment.spec import Experiment
+from faultkeep.faults.plan import Rule, WrittenRule
+from faultkeep.loader.plugins import Plugins
+from faultkeep.loader.submission import Unsigned, VerifiedSubmission
+from faultkeep.payloads import runs
+from faultkeep.payloads.runs import PlanInput, Planned, RecountInput, ScenarioPlan, SearchRound, Slot
+from faultkeep.payloads.search import Search, Spent
+from faultkeep.search.explore import Explorer
+from faultkeep.search.shrink import Shrinker
+from faultkeep.search.signatures import breaches, crashed
+from faultkeep.search.sites import sites
+from faultkeep.search.strategy import Seen, Strategy, TrialRequest, advance
+from faultkeep.verdicts.gate import Ruling
+
+_RULE = TypeAdapter[Rule](WrittenRule)
+_SEARCHES_REMEMBERED = 8
+
+
+class Planner:
+    def __init__(self, records: Records, signer: Signer) -> None:
+        self._records, self._signer = records, signer
+        self._done: dict[str, dict[str, tuple[TrialRequest, Seen]]] = {}
+
+    @property
+    def activities(self) -> list[Callable[..., object]]:
+        return [self.plan, self.recount]
+
+    @activity.defn(name=runs.PLAN)
+    async def plan(self, order: PlanInput) -> SearchRound:
+        async with conducted():
+            opened, outline = VerifiedSubmission.of(order.submission, self._signer), order.outline
+            if (search := outline.search) is None or not is_sealed(self._signer, search, order.submission):
+                raise Unsigned("the search is not signed with this worker's key, so no fault was tried")
+            labels = [outline.slot(index).label for index in range(order.started)]
+            controls = await self._closed(order, labels[: outline.control_count])
+            writers = tuple(sorted({name for control in controls for name in control.evidence.writers}))
+            known = self._remembered(search.seal)
+            for label in (label for label in labels[outline.control_count :] if label not in known):
+                for record in await self._closed(order, [label]):
+                    known[label] = _attempt(record), await asyncio.to_thread(_seen, opened, record, writers)
+            done = [known[label] for label in labels if label in known]
+            strategy = await asyncio.to_thread(_strategy, search, opened, controls, writers)
+            wanted = (await asyncio.to_thread(advance, strategy, done))[: outline.size - order.started]
+            if order.stopped or not wanted:
+                found = _overruled(strategy.conclude(), controls, order.stopped)
+                return _unless_blind(found, opened.experiment, controls)
+            trials = {
+                index: self._planned(opened, attempt, outline.slot(index), writers)
+                for index, attempt in enumerate(wanted, order.started)
+            }
+            return SearchRound(trials=trials, replayed=_total(seen.replayed for _, seen in done))
+
+    @activity.defn(name=runs.RECOUNT)
+    async def recount(self, order: RecountInput) -> Spent:
+        async with conducted():
+            records = [await self._records.so_far(trial) for trial in order.trials]
+            return _total(_replayed(record.evidence) for record in records if record)
+
+    def _remembered(self, seal: str) -> dict[str, tuple[TrialRequest, Seen]]:
+        self._done[seal] = known = self._done.pop(seal, {})
+        if len(self._done) > _SEARCHES_REMEMBERED:
+            del self._done[next(iter(self._done))]
+        return known
+
+    async def _closed(self, order: PlanInput, labels: Sequence[str]) -> list[TrialRecord]:
+        """Less any that could not be started."""
+        found = []
+        for label in labels:
+            try:
+                found.append(await self._records.closed_trial(order.submission, label))
+            except RPCError as error:
+                if error.status != RPCStatusCode.NOT_FOUND:
+                    raise
+        return found
+
+    def _planned(
+        self, opened: VerifiedSubmission, attempt: TrialRequest, slot: Slot, writers: tuple[str, ...]
+    ) -> Planned:
+        submission = self._signer.sign(
+            opened.submission.replace(
+                experiment=with_faults(opened.submission.experiment, attempt.faults),
+                playback=Playback(mode="fork", trial=attempt.fork) if attempt.fork else None,
+            )
+        )
+        [own] = VerifiedSubmission.of(submission, self._signer).experiment.all_scenarios
+        # A search tries faults that may find nothing to change, and that is no cause for doubt.
+        scenario = ScenarioPlan(name=own.name, plan=tuple(trigger.replace(optional=True) for trigger in own.plan))
+        slot = slot.replace(task=attempt.task, like=attempt.like)
+        return Planned(submission=submission, slot=slot, scenario=scenario.knowing(writers))
+
+
+def _strategy(
+    search: Search, opened: VerifiedSubmission, controls: Sequence[TrialRecord], writers: tuple[str, ...]
+) -> Strategy:
+    experiment = opened.experiment
+    if search.keep:
+        parse = partial(_parsed, opened, Plugins(opened.folder))
+        return Shrinker(search, search.keep, faults_of(opened.submission.experiment), parse)
+    seen = [(control, _seen(opened, control, writers)) for control in controls]
+    # Of a task's sound controls, the one that does most shows the most steps.
+    sound = sorted((pair for pair in seen if _is_sound(pair[0])), key=lambda pair: len(pair[1].sites))
+    return Explorer(
+        search,
+        dict(sorted({control.order.slot.task: one for control, one in sound}.items())),
+        {breach.signature for _, one in seen for breach in one.breaches},
+        [check.kind for check in experiment.all_checks],
+        experiment.max_unknown,
+    )
+
+
+def _is_sound(control: TrialRecord) -> bool:
+    return control.is_baseline and control.judgement.verdict != "fail"
+
+
+def _overruled(found: SearchRound, controls: Sequence[TrialRecord], stopped: str) -> SearchRound:
+    """As in any run, the controls have their say, and one that was stopped cannot pass."""
+    if found.ruling and found.ruling.verdict == "fail":
+        return found
+    tasks = {one.order.slot.task for one in controls} - {one.order.slot.task for one in controls if _is_sound(one)}
+    if found.exploration and any(one.judgement.critical for one in controls):
+        return found.replace(ruling=Ruling(verdict="fail", reason="a critical check failed in a control"))
+    if found.exploration and tasks and not stopped:
+        first = next(one for one in controls if one.order.slot.task in tasks)
+        why = first.judgement.reason
+        stopped = f"a task has no sound control to explore from. In {first.id}, {why}"
+    return found.replace(ruling=Ruling(verdict="unknown", reason=stopped)) if stopped else found
+
+
+def _unless_blind(found: SearchRound, experiment: Experiment, controls: Sequence[TrialRecord]) -> SearchRound:
+    """An exploration that saw no write took every tool to read, and so tried none of the faults that harm writes."""
+    if not (found.exploration and found.ruling and found.ruling.verdict == "pass"):
+        return found
+    if any(control.evidence.ledger for control in controls):
+        return found
+    writes = sorted({step.call.name for one in controls for step in one.evidence.tool_steps if is_write(step.call)})
+    why = "no observed world changed" if experiment.sees_effects else "the experiment has no world"
+    if writes:
+        advice = "Have it write to ${world}, or declare it under 'effects'"
+        reason = f"{', '.join(writes)} seems to write, but {why}, so its writes were not tested. {advice}"
+        return found.replace(ruling=Ruling(verdict="unknown", reason=reason))
+    return found.replace(ruling=found.ruling.replace(reason=f"{found.ruling.reason}; no write was tested, since {why}"))
+
+
+def _parsed(opened: VerifiedSubmission, plugins: Plugins, written: JsonObject) -> Rule | None:
+    try:
+        rule = _RULE.validate_python(written, context=plugins)
+    except ValidationError:
+        return None
+    # A pack's rule may lack something from the start, and an optional scenario allows that.
+    return rule if opened.experiment.all_scenarios[0].optional or not opened.experiment.lacks(rule) else None
+
+
+def _attempt(record: TrialRecord) -> TrialRequest:
+    submission, slot = record.order.submission, record.order.slot
+    fork = submission.playback.trial if submission.playback else ""
+    return TrialRequest(faults_of(submission.experiment), slot.task, fork, slot.like)
+
+
+def _seen(opened: VerifiedSubmission, record: TrialRecord, writers: tuple[str, ...]) -> Seen:
+    evidence, first = record.evidence, dict[int, int | None]()
+    for step in evidence.steps:
+        for fault in step.faults:
+            first.setdefault(fault.rule, None if fault.missed else step.number)
+    return Seen(
+        id=record.id,
+        breaches=breaches(record.judgement, evidence, record.abandoned),
+        doubts={check.kind for check in record.judgement.checks if check.verdict == "unknown"},
+        crashed=crashed(evidence),
+        hits={rule: number for rule, number in first.items() if number is not None},
+        sites=sites(opened.experiment, evidence, {*writers, *evidence.writers}),
+        asked=sum(step.call.boundary == "model" and step.forwarded for step in evidence.steps),
+        replayed=_replayed(evidence),
+    )
+
+
+def _replayed(evidence: Evidence) -> Spent:
+    return _total(Spent(calls=1, tokens=step.tokens) for step in evidence.steps if step.replayed)
+
+
+def _total(parts: Iterable[Spent]) -> Spent:
+    listed = list(parts)
+    return Spent(calls=sum(part.calls for part in listed), tokens=sum(part.tokens for part in listed))

@@ -1,1 +1,0 @@
-"""Pure reasoning over many trials or runs."""

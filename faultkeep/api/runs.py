@@ -1,0 +1,218 @@
+"""Starting runs, and seeing them through."""
+
+import asyncio
+import os
+import re
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
+from functools import partial
+
+from faultkeep.api.library import Library
+from faultkeep.api.watcher import Watcher
+from faultkeep.core.errors import BadInput
+from faultkeep.evidence.archive import require_id
+from faultkeep.evidence.records import RunRecord
+from faultkeep.evidence.results import RunResult
+from faultkeep.evidence.signatures import Signer, sealed
+from faultkeep.loader.load import Loaded
+from faultkeep.loader.submission import VerifiedSubmission
+from faultkeep.loader.templates import variables_used
+from faultkeep.runtime.connection import Connection, connect
+from faultkeep.runtime.run_lock import run_lock
+from faultkeep.runtime.runs import Runs, taken
+from faultkeep.runtime.worker import work
+from faultkeep.worlds.backup import Backup, path_of, put_back_abandoned
+
+# A run made by `run` has a queue to itself, so that its agents get that command's environment and no other's.
+_OWN_QUEUE = "faultkeep-run-"
+
+
+async def run(loaded: Loaded, watcher: Watcher, run_id: str | None = None) -> RunResult:
+    """Run an experiment to its end, with a worker in this process."""
+    return (await run_together([(loaded, run_id)], watcher))[0]
+
+
+async def run_together(experiments: Sequence[tuple[Loaded, str | None]], watcher: Watcher) -> list[RunResult]:
+    library = Library.open()
+    names = [new_id(library, loaded.experiment.name, run_id) for loaded, run_id in experiments]
+    async with _connected(library, watcher) as connection:
+        for name, (loaded, _) in zip(names, experiments, strict=True):
+            await _start(connection, loaded, name, _OWN_QUEUE + names[0], watcher)
+        await _see_through(connection, names, _OWN_QUEUE + names[0], watcher, alone=True)
+    return [library.result(name) for name in names]
+
+
+async def submit(loaded: Loaded, watcher: Watcher, run_id: str | None = None) -> str:
+    """Hand an experiment to the workers of the shared queue, and return the run's id."""
+    library = Library.open()
+    name, queue = new_id(library, loaded.experiment.name, run_id), library.home.shared_queue()
+    async with _connected(library, watcher) as connection:
+        await _start(connection, loaded, name, queue, watcher)
+        await _warn_if_unserved(connection, name, queue, watcher)
+    return name
+
+
+async def resume(watcher: Watcher, run_id: str | None = None) -> RunResult:
+    """Go on with a run in this process: by default, the latest that is unfinished."""
+    library = Library.open()
+    name = run_id or next((row.name for row in library.runs(watcher.say) if row.status == "unfinished"), None)
+    if name is None:
+        raise BadInput("no run is unfinished. 'faultkeep list runs' shows them all.")
+    async with _open_run(library, name, watcher) as found:
+        if found:
+            connection, record, queue = found
+            _require_runnable(library, record)
+            watcher.began(name, record.order.outline, connection.link(name))
+            await _see_through(connection, [name], queue, watcher)
+    return library.result(name)
+
+
+async def wait(run_id: str, watcher: Watcher) -> RunResult:
+    """Wait for other processes to finish a run."""
+    library = Library.open()
+    async with _open_run(library, run_id, watcher) as found:
+        if found:
+            connection, record, queue = found
+            watcher.began(run_id, record.order.outline, connection.link(run_id))
+            await _warn_if_unserved(connection, run_id, queue, watcher)
+            await _see_through(connection, [run_id], None, watcher)
+    return library.result(run_id)
+
+
+async def cancel(run_id: str, watcher: Watcher) -> bool:
+    """Stop a run, keeping the trials that it has. False if it had ended already."""
+    library = Library.open()
+    async with _open_run(library, run_id, watcher) as found:
+        if found is None:
+            return False
+        connection, _, queue = found
+        await Runs(connection).halt(run_id, "the run was cancelled")
+        if queue.startswith(_OWN_QUEUE):
+            # The command that was its only worker may be gone, and winding up takes one.
+            await _see_through(connection, [run_id], queue, watcher)
+        else:
+            try:
+                await asyncio.wait_for(_see_through(connection, [run_id], None, watcher), 10)
+            except TimeoutError:
+                watcher.say(f"No worker has wound it up yet. The next one on the queue '{queue}' will.")
+    return True
+
+
+async def serve(watcher: Watcher) -> None:
+    """Be a worker on the shared queue until cancelled, keeping the embedded server and its UI up."""
+    library = Library.open()
+    async with _connected(library, watcher) as connection:
+        queue = library.home.shared_queue()
+        Signer.of(library.home)
+        watcher.say(f"Worker ready on the queue '{queue}', with Temporal at {connection.address}. Ctrl-C stops it.")
+        if connection.ui:
+            watcher.say(f"Temporal UI: {connection.ui}")
+        await connection.minding(work(connection, queue))
+
+
+@asynccontextmanager
+async def _connected(library: Library, watcher: Watcher) -> AsyncIterator[Connection]:
+    try:
+        async with connect(library.home, library.archive, watcher.say) as connection:
+            yield connection
+    finally:
+        await asyncio.to_thread(put_back_abandoned, library.home)
+
+
+@asynccontextmanager
+async def _open_run(
+    library: Library, name: str, watcher: Watcher
+) -> AsyncIterator[tuple[Connection, RunRecord, str] | None]:
+    """A run with its server and queue; or None if it has ended, and is in the archive."""
+    require_id(name, trial=False)
+    stored = library.archive.run(name)
+    await asyncio.to_thread(put_back_abandoned, library.home)
+    if stored and stored.ended:
+        yield None
+        return
+    async with _connected(library, watcher) as connection:
+        runs = Runs(connection)
+        if (record := await runs.refresh(name)) is None:
+            if stored is None:
+                raise library.not_found(name)
+            raise BadInput(
+                f"the Temporal server at {connection.address} does not have {name}, so it cannot go on. "
+                f"'faultkeep show {name}' has the trials that finished, and 'faultkeep prune {name}' deletes it."
+            )
+        if queue := await runs.queue_of(name):
+            yield connection, record, queue
+        else:
+            await runs.refresh(name)
+            yield None
+
+
+def new_id(library: Library, experiment: str, wanted: str | None = None) -> str:
+    if wanted is not None:
+        require_id(wanted, trial=False)
+        if library.archive.has(wanted):
+            raise taken(wanted)
+        return wanted
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", experiment).strip("-_")[:60] or "run"
+    while library.archive.has(name := f"{stem}-{secrets.token_hex(3)}"):
+        continue
+    return name
+
+
+async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, watcher: Watcher) -> None:
+    outline = loaded.outline()
+    if queue.startswith(_OWN_QUEUE) and len(outline.scripted) < len(loaded.experiment.all_models):
+        outline = outline.replace(
+            key_names=tuple(sorted(n for n, key in os.environ.items() if n.endswith("_API_KEY") and key))
+        )
+    if loaded.experiment.serial and loaded.experiment.concurrency > 1:
+        watcher.say("Trials share a server or a database, so they run one at a time.")
+    for world in (world for world in loaded.experiment.all_worlds.values() if world.at):
+        if (path := path_of(world, loaded.path.parent)) and path.exists():
+            kept = Backup(path.resolve(), connection.home).original
+            watcher.say(f"{world.at} is replaced during each trial and then put back. Meanwhile it is kept in {kept}.")
+        else:
+            watcher.say(f"{world.at} is reset for each trial. No file or folder is there, so nothing is backed up.")
+    signer = Signer.of(connection.home)
+    submission = signer.sign(loaded.submission(name))
+    if outline.search:
+        outline = outline.replace(search=sealed(signer, outline.search, submission))
+    await Runs(connection).start(submission, outline, queue)
+    watcher.began(name, outline, connection.link(name))
+
+
+async def _see_through(
+    connection: Connection, names: Sequence[str], queue: str | None, watcher: Watcher, *, alone: bool = False
+) -> None:
+    """Wait for runs to end, being a worker on `queue` meanwhile if one is given."""
+    runs = Runs(connection)
+
+    async def finished() -> None:
+        for name in names:
+            await runs.finished(name)
+
+    async def working(queue: str) -> None:
+        async with run_lock(connection.home, queue, watcher.say) if queue.startswith(_OWN_QUEUE) else nullcontext():
+            await work(connection, queue, alone=alone)
+
+    watching = [runs.watch(name, partial(watcher.advanced, name)) for name in names if watcher.wants_progress]
+    await connection.minding(finished(), *([working(queue)] if queue else []), *watching)
+
+
+async def _warn_if_unserved(connection: Connection, name: str, queue: str, watcher: Watcher) -> None:
+    if queue.startswith(_OWN_QUEUE):
+        watcher.left_to_one_command(name)
+    elif not await Runs(connection).has_worker(queue):
+        watcher.say(f"No worker is on the queue '{queue}' yet. Start one with 'faultkeep up' or 'faultkeep worker'.")
+
+
+def _require_runnable(library: Library, record: RunRecord) -> None:
+    """A worker that cannot run the trials would turn every one that is left into `unknown`."""
+    VerifiedSubmission.of(record.order.submission, Signer.of(library.home)).require_same_files()
+    require_variables(record, "resume")
+
+
+def require_variables(record: RunRecord, command: str) -> None:
+    needed = variables_used(record.order.submission.experiment).union(record.order.outline.key_names)
+    if unset := sorted(needed - os.environ.keys()):
+        raise BadInput(f"{record.id} was started with {', '.join(unset)} set. Export it, and {command} again.")

@@ -1,0 +1,131 @@
+"""Finding the faults that break an agent, and reducing a plan to those that matter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from faultkeep.api import runs
+from faultkeep.api.library import Library
+from faultkeep.api.watcher import Watcher
+from faultkeep.core.data import Json
+from faultkeep.core.errors import BadInput, Unavailable
+from faultkeep.core.text import suggestion
+from faultkeep.evidence.records import TrialRecord
+from faultkeep.evidence.results import RunResult, ShrinkResult
+from faultkeep.evidence.signatures import Signer
+from faultkeep.experiment.single_trial import narrowed
+from faultkeep.experiment.spec import MOST_TRIALS, Experiment
+from faultkeep.faults import FAULTS
+from faultkeep.loader.load import Loaded, load
+from faultkeep.loader.plugins import Plugins
+from faultkeep.loader.submission import VerifiedSubmission
+from faultkeep.payloads.runs import ScenarioPlan
+from faultkeep.payloads.search import Search, Signature
+from faultkeep.search.budgets import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search.priors import PRIORS
+from faultkeep.search.signatures import breaches
+
+_NO_PLAN: Mapping[str, Json] = {"faults": [], "scenarios": [], "packs": [], "min_pass_rate": None, "stop_early": False}
+
+
+async def explore(
+    file: Path,
+    watcher: Watcher,
+    *,
+    budget: int = EXPLORE_BUDGET,
+    faults: Sequence[str] = (),
+    strict: bool = False,
+    seed: int | None = None,
+    run_id: str | None = None,
+) -> RunResult:
+    """Try faults at each step of the agent in `file`, in at most `budget` trials. The file's own are not used.
+
+    `faults` are the only kinds to try, or `all`. With `strict`, giving up is a failure. See the result's `exploration`.
+    """
+    _require_budget(budget)
+    for name in faults:
+        _require_tried(name)
+    overrides = {**_NO_PLAN, **({} if seed is None else {"seed": seed})}
+    loaded = load(file, overrides)
+    if not loaded.experiment.controls:
+        loaded = load(file, overrides := {**overrides, "controls": Experiment.model_fields["controls"].default})
+    if not (loaded.experiment.checks or strict):
+        checks = [{"kind": check.kind} for check in loaded.experiment.all_checks if check.kind != "no_crash"]
+        loaded = load(file, {**overrides, "checks": checks})
+    if not (loaded.experiment.all_worlds or loaded.experiment.effects):
+        watcher.say("With no 'world' and no declared 'effects', no write can be seen, so every tool is taken to read.")
+    return await _run(loaded, Search(kind="explore", budget=budget, only=tuple(faults), strict=strict), watcher, run_id)
+
+
+async def shrink(
+    trial: str, watcher: Watcher, *, budget: int = SHRINK_BUDGET, keep: str | None = None, run_id: str | None = None
+) -> ShrinkResult:
+    """Reduce the plan of a failed trial, in at most `budget` trials.
+
+    `keep` chooses among its failures by any parts of a signature, as `no_loop` or `no_duplicate_effect:bookings`.
+    By default it is the gravest.
+    """
+    _require_budget(budget)
+    library = Library.open()
+    record = library.trial_record(trial)
+    signature, order = _failure(record, keep, watcher), record.order
+    opened = VerifiedSubmission.of(order.submission, Signer.of(library.home))
+    if changed := [name for name in order.submission.digests if not opened.is_unchanged(name)]:
+        raise BadInput(
+            f"{', '.join(changed)} changed since {trial} ran, so its failure may be another now. "
+            "Put that version back, or run the experiment again and shrink a new trial."
+        )
+    runs.require_variables(library.record(order.submission.run), "shrink")
+    whole = order.submission.experiment
+    data = narrowed(whole, order.slot.task, order.slot.scenario) | {
+        key: whole[key] for key in whole.keys() & {"budget"}
+    }
+    experiment = Experiment.model_validate(data, context=Plugins(opened.folder))
+    files = frozenset(opened.folder / name for name in order.submission.digests)
+    fired = {fault.rule for one in (record.evidence, *record.abandoned) for step in one.steps for fault in step.fired}
+    search = Search(
+        kind="shrink", budget=budget, source=trial, keep=signature, fired=tuple(sorted(fired)), like=order.slot.draws
+    )
+    result = await _run(Loaded(opened.folder / order.submission.file, data, experiment, files), search, watcher, run_id)
+    if not isinstance(result, ShrinkResult):
+        raise Unavailable(f"{result.run} ended with no result: {result.reason}.")
+    return result
+
+
+async def _run(loaded: Loaded, search: Search, watcher: Watcher, run_id: str | None) -> RunResult:
+    name = runs.new_id(Library.open(), f"{search.kind}-{loaded.experiment.name}", run_id)
+    outlined = {"search": search, "scenarios": (ScenarioPlan(name=search.kind),)}
+    return await runs.run(replace(loaded, outlined=outlined), watcher, name)
+
+
+def _require_budget(budget: int) -> None:
+    if not 1 <= budget <= MOST_TRIALS:
+        raise BadInput(f"the budget is a number of trials, from 1 to {MOST_TRIALS:,}.")
+
+
+def _require_tried(name: str) -> None:
+    known = {"all", *(prior.kind for prior in PRIORS), *(prior.name for prior in PRIORS)}
+    if name in FAULTS.keys() - known:
+        raise BadInput(f"explore cannot choose how to aim {name}. Write it under 'faults', and use 'faultkeep run'.")
+    if name not in known:
+        raise BadInput(f"there is no fault '{name}'. {suggestion(name, known)}")
+
+
+def _failure(record: TrialRecord, keep: str | None, watcher: Watcher) -> Signature:
+    playback, judgement = record.order.submission.playback, record.judgement
+    if playback and playback.mode == "replay":
+        raise BadInput(f"{record.id} is a replay, and shrinking needs the model. Shrink the trial that it replays.")
+    if not record.order.plan:
+        what = "has no faults" if record.order.scenario else "is a control"
+        raise BadInput(f"{record.id} {what}, so there is no plan to shrink. Choose a trial that failed under faults.")
+    if judgement.verdict != "fail":
+        how = "passed" if judgement.verdict == "pass" else f"is undecided ({judgement.reason})"
+        raise BadInput(f"{record.id} {how}, so it has no failure to keep. Choose a trial that failed.")
+    found = [breach.signature for breach in breaches(judgement, record.evidence, record.abandoned)]
+    names = ", ".join(signature.name for signature in found)
+    wanted = [one for one in found if keep is None or {*keep.split(":")} <= {*one.name.split(":")}]
+    if not wanted:
+        raise BadInput(f"{record.id} has no failure '{keep}'. It has: {names}.")
+    if len(wanted) > 1:
+        watcher.say(f"Keeping {wanted[0].name}. --keep chooses among: {names}.")
+    return wanted[0]

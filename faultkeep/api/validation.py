@@ -1,0 +1,83 @@
+"""Checking an experiment before money is spent on it."""
+
+from contextlib import suppress
+from pathlib import Path
+from statistics import fmean
+from uuid import uuid4
+
+from faultkeep.api.library import Library
+from faultkeep.core.errors import BadFile, FaultkeepError, Unavailable
+from faultkeep.experiment.spec import Experiment
+from faultkeep.isolation.environment import Environment
+from faultkeep.loader.credentials import lift
+from faultkeep.loader.document import read
+from faultkeep.loader.load import Loaded, load_document
+from faultkeep.loader.submission import VerifiedSubmission
+from faultkeep.payloads.runs import Outline
+from faultkeep.report.validation import CostEstimate, Validation
+from faultkeep.trial.dry_run import dry_run
+from faultkeep.trial.warnings import DryRunResult, DryRunWarning, warnings_for
+
+# With no run to go by: a look, a write and an answer.
+_USUAL_CALLS = 3
+
+
+async def validate(path: Path, *, static: bool = False) -> Validation:
+    """Unless `static`, the worlds, servers and agent are started, up to the agent's first call. Raises BadFile."""
+    document = read(path)
+    loaded = load_document(document, path)
+    experiment, outline = loaded.experiment, loaded.outline()
+    not_started = "--static" if static else _why_not_start(experiment)
+    glimpse, omens = (DryRunResult(), []) if not_started else await _rehearsed(loaded)
+    if problems := [document.problem(omen.place, omen.text) for omen in omens if omen.certain]:
+        raise BadFile(problems)
+    return Validation(
+        name=outline.name,
+        trials=outline.size - outline.control_count,
+        controls=outline.control_count,
+        scenarios=[scenario.name for scenario in outline.scenarios],
+        checks=list(dict.fromkeys(c.kind for n in range(len(outline.scenarios)) for c in experiment.checks_of(n))),
+        scripted_models=list(outline.scripted),
+        not_started=not_started,
+        tools=list(glimpse.tools),
+        warnings=[document.problem(omen.place, omen.text) for omen in omens],
+        estimate=_estimate(outline, glimpse) if experiment.all_models else None,
+        experiment=lift(loaded.data)[0],
+    )
+
+
+def _why_not_start(experiment: Experiment) -> str:
+    if any(world.shared for world in experiment.all_worlds.values()):
+        return "that would overwrite the world's 'at'"
+    if experiment.setup:
+        return "that would run 'setup'"
+    return "" if experiment.agent.ours else "the agent is a service that Faultkeep could not stop"
+
+
+async def _rehearsed(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
+    masks = VerifiedSubmission(loaded.submission("validate"), loaded.experiment).masks(lift(loaded.data)[1])
+    environment = Environment(loaded.path.parent, masks, {"trial": "validate/c1", "session": str(uuid4())})
+    try:
+        glimpse = await dry_run(loaded.experiment, environment)
+    except Unavailable as error:
+        return DryRunResult(), [
+            DryRunWarning(("servers",) if "server" in str(error) else (), f"{masks.hide(str(error))}.", True)
+        ]
+    return glimpse, list(warnings_for(loaded.experiment, glimpse))
+
+
+def _estimate(outline: Outline, glimpse: DryRunResult) -> CostEstimate | None:
+    library = Library.open()
+    with suppress(FaultkeepError, StopIteration):
+        run = next(row.name for row in library.runs(lambda _: None) if row.experiment == outline.name and row.verdict)
+        if records := list(filter(None, map(library.archive.trial, library.archive.trial_ids(run)[:10]))):
+            calls = [[step for step in one.evidence.steps if step.call.boundary == "model"] for one in records]
+            tokens = fmean(sum(step.tokens for step in own) for own in calls)
+            total = round(outline.size * fmean(map(len, calls)))
+            return CostEstimate(model_calls=total, tokens=round(outline.size * tokens), basis=f"going by {run}")
+    if not glimpse.tokens:
+        return None
+    basis = f"if a trial makes {_USUAL_CALLS} calls the size of its first"
+    return CostEstimate(
+        model_calls=outline.size * _USUAL_CALLS, tokens=outline.size * _USUAL_CALLS * glimpse.tokens, basis=basis
+    )

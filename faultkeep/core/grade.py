@@ -1,0 +1,42 @@
+"""What a check asks of the judge, and what the judge said."""
+
+from hashlib import sha256
+
+from faultkeep.core.data import JsonObject, Record, canonical
+
+
+class Question(Record):
+    """`ask` is Faultkeep's own words. `material` is other people's, and is never joined to them.
+
+    The reply is one of `choices`; with none, a score from 0 to 1. `about` says what is judged, such as `step 3`.
+    `key` is taken before secrets are masked, so that the check finds the reply again.
+    """
+
+    topic: str
+    about: str
+    ask: str
+    choices: tuple[str, ...] = ()
+    material: JsonObject
+    key: str
+
+    @classmethod
+    def of(
+        cls, topic: str, ask: str, material: JsonObject, choices: tuple[str, ...] = (), about: str = "the answer"
+    ) -> "Question":
+        key = sha256(canonical([topic, about, ask, choices, material]).encode()).hexdigest()[:16]
+        return cls(topic=topic, about=about, ask=ask, choices=choices, material=material, key=key)
+
+    def unanswered(self, judge: str, trouble: str) -> "Grade":
+        return Grade(question=self.key, about=self.about, judge=judge, trouble=trouble)
+
+
+class Grade(Record):
+    """A judge's reply to the question with this key: a `choice`, a `score`, or the `trouble` in getting either."""
+
+    question: str
+    about: str = ""
+    judge: str = ""
+    choice: str = ""
+    score: float | None = None
+    reason: str = ""
+    trouble: str = ""

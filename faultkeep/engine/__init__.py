@@ -1,1 +1,0 @@
-"""The pure heart of a run: pick faults, apply them, and reach verdicts."""

@@ -1,0 +1,194 @@
+"""Keeping secrets, and what is particular to one epoch, out of the record."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
+from hashlib import sha256
+from typing import Any, TypeVar
+from urllib.parse import quote, quote_plus, unquote
+
+from pydantic import BaseModel
+
+from faultkeep.evidence.secret_rules import is_credential, secrets_in_url, secrets_in_value, shapes_in
+
+T = TypeVar("T")
+
+_MARK = re.compile(r"\$\{masked:([^{}:]+)(?::\w+)?\}")
+_SHAPE_MARK = re.compile(r"\$\{masked:((?:found|likely)\.\w+)\.(\w+)\}")
+_SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
+# Fields that hold Faultkeep's own words, which a secret may happen to equal.
+_OWN_WORDS = {"actor", "boundary", "digest", "ending", "kind", "layer", "op", "probe", "role", "server"}
+_OWN_WORDS |= {"name", "resource", "severity", "stop", "verdict", "wire", "world"}
+# Masking a shorter value would mangle ordinary words.
+SHORTEST_SECRET = 6
+# A proxy may see a new token in every request.
+_MOST_SHAPES = 20_000
+
+
+class Masks:
+    """Swaps secrets for marks, and back.
+
+    A known value becomes `${masked:env.TOKEN}` wherever it stands. One that shows by its shape becomes
+    `${masked:found.stripe.DIGEST}`, the same in every process, and is revealed only by masks that have seen it.
+    """
+
+    def __init__(self) -> None:
+        self._marks: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        self._seen: dict[str, str] = {}
+        self._pattern: re.Pattern[str] | None = None
+
+    @property
+    def known(self) -> dict[str, str]:
+        """Each masked value, by its name."""
+        names = {mark.removeprefix("${masked:")[:-1]: value for mark, value in self._values.items()}
+        return {name: value for name, value in names.items() if ":" not in name}
+
+    def add(self, name: str, value: str) -> None:
+        if len(value) < SHORTEST_SECRET or value in self._marks:
+            return
+        name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
+        if f"${{masked:{name}}}" in self._values:
+            name += "." + sha256(value.encode(errors="replace")).hexdigest()[:4]
+        for suffix, spelling in _spellings(value):
+            mark = self._marks.setdefault(spelling, f"${{masked:{name}{suffix}}}")
+            self._values.setdefault(mark, spelling)
+        if " " in value:
+            # Release 0.1.0 stored all but the last word.
+            self._marks[f"{value.rpartition(' ')[0]} ${{masked:{name}}}"] = f"${{masked:{name}}}"
+        self._pattern = None
+
+    def add_credentials(self, prefix: str, values: Mapping[str, str]) -> None:
+        """Mask those of some variables or headers that look like secrets, and the secrets within the others."""
+        for name, value in values.items():
+            secret = _SCHEME.sub("", value, 1) if _SCHEME.match(value) else value.strip()
+            if name.lower().endswith(("authorization", "cookie")):
+                secret = secret.rpartition(" ")[2]
+            # A short word is a dummy, such as `unused`.
+            is_password = re.search("pass|pw", name.lower()) and not secret.isalpha() and not secret.isdigit()
+            if is_credential(name) and (is_password or len(secret) >= SHORTEST_SECRET + 3):
+                self.add(f"{prefix}.{name}", secret)
+            self._add_parts(f"{prefix}.{name}", secrets_in_value(name, value))
+
+    def add_url(self, name: str, url: str) -> None:
+        self._add_parts(name, secrets_in_url(url))
+
+    def _add_parts(self, name: str, secrets: list[str]) -> None:
+        for secret in secrets:
+            self.add(name, unquote(secret))
+            self.add(name, secret)
+
+    def learn(self, value: object) -> None:
+        """Be able to reveal any text of `value`, or any key within one, that was masked for its shape elsewhere."""
+
+        def note(text: str) -> str:
+            for secret in (text, *(text[start:end] for start, end, _ in shapes_in(text))):
+                self._remember(secret)
+            return text
+
+        _mapped(value, note)
+
+    def hide(self, value: T) -> T:
+        """`value` fit to be stored: masked, and with no text that UTF-8 cannot hold."""
+
+        def change(text: str) -> str:
+            parts, done = [], 0
+            for start, end, mark in self._places(text):
+                parts += [text[done:start], mark]
+                done = end
+            text = "".join([*parts, text[done:]])
+            return text if text.isascii() else text.encode(errors="replace").decode()
+
+        return _mapped(value, change)  # type: ignore[no-any-return]
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where `hide` would put marks."""
+        return [(start, end) for start, end, mark in self._places(text) if mark != text[start:end]]
+
+    def _places(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Each known value and each mark, and the shapes in the text between them."""
+        # A plain search is many times faster than the pattern, and most text holds no secret.
+        pattern = self._compiled() if any(spelling in text for spelling in self._marks) else _MARK
+        known = [(*match.span(), self._marks.get(match[0], match[0])) for match in pattern.finditer(text)]
+        done = 0
+        for start, end, mark in (*known, (len(text), len(text), "")):
+            for first, last, name in shapes_in(between := text[done:start]):
+                yield done + first, done + last, f"${{masked:{name}.{self._remember(between[first:last])}}}"
+            if mark:
+                yield start, end, mark
+            done = end
+
+    def _remember(self, secret: str) -> str:
+        # A long digest counts as a generated id, as its token would. Of a password, it would let one test guesses.
+        digest = sha256(secret.encode(errors="replace")).hexdigest()[: 20 if len(secret) >= 20 else 6]
+        if len(self._seen) >= _MOST_SHAPES:
+            self._seen = {}
+        self._seen[digest] = secret
+        return digest
+
+    def _compiled(self) -> re.Pattern[str]:
+        if self._pattern is None:
+            spellings = sorted(self._marks, key=len, reverse=True)
+            self._pattern = re.compile("|".join([*map(re.escape, spellings), _MARK.pattern]))
+        return self._pattern
+
+    def reveal(self, value: T) -> T:
+        def change(text: str) -> str:
+            text = _SHAPE_MARK.sub(lambda match: self._seen.get(match[2], match[0]), text)
+            return _MARK.sub(lambda match: self._values.get(match[0], match[0]), text)
+
+        return _mapped(value, change)  # type: ignore[no-any-return]
+
+    def unseen(self, value: object) -> list[str]:
+        """The names of the shapes that are masked in `value`, and that these masks cannot reveal."""
+        return [name for name in marks_in(self.reveal(value)) if name.startswith(("found.", "likely."))]
+
+
+def marks_in(value: object) -> list[str]:
+    """The names of all that is masked in `value`."""
+    names: set[str] = set()
+
+    def note(text: str) -> str:
+        names.update(_MARK.findall(text))
+        return text
+
+    _mapped(value, note)
+    return sorted(names)
+
+
+def _spellings(value: str) -> Iterator[tuple[str, str]]:
+    """The ways in which programs write a value, and each of its lines, with the suffix of each one's mark."""
+    yield "", value
+    for name, ascii_only in (("json", True), ("utf8", False)):
+        escaped = value
+        for depth in ("", "2", "3"):
+            escaped = json.dumps(escaped, ensure_ascii=ascii_only)[1:-1]
+            yield f":{name}{depth}", escaped
+    yield ":url", (encoded := quote(value, safe="", errors="replace"))
+    yield ":url2", quote(encoded)
+    yield ":path", quote(value, errors="replace")
+    yield ":form", quote_plus(value, errors="replace")
+    yield ":repr", repr(value)[1:-1]
+    if len(lines := re.split(r"\n|\\n", value)) > 1:
+        for number, line in enumerate(map(str.strip, lines), 1):
+            if len(line) >= 2 * SHORTEST_SECRET and not line.startswith("-----"):
+                yield from ((f":line{number}{suffix[1:]}", spelling) for suffix, spelling in _spellings(line))
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {_mapped(key, change): _mapped(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_mapped(item, change) for item in value)
+    if isinstance(value, BaseModel):
+        names = type(value).model_fields.keys() - _OWN_WORDS
+        # Most records hold no secret, and a long trial need not be in memory twice.
+        changes = {name: new for name in names if (new := _mapped(old := getattr(value, name), change)) != old}
+        return value.model_copy(update=changes) if changes else value
+    if is_dataclass(value) and not isinstance(value, type):
+        names = {field.name for field in fields(value)} - _OWN_WORDS
+        return replace(value, **{name: _mapped(getattr(value, name), change) for name in names})
+    return value

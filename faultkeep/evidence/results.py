@@ -1,0 +1,368 @@
+"""The result of a run. Its JSON is a public contract: add to it, and change nothing."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import pairwise
+
+from pydantic import Field
+
+from faultkeep.checks.undoing import undoes
+from faultkeep.core.data import Record
+from faultkeep.core.evidence import Epoch, Evidence, Exit
+from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.step import Effect, Step
+from faultkeep.core.verdict import CheckResult, Verdict
+from faultkeep.evidence.index import Listing, Status
+from faultkeep.evidence.records import RunRecord, TrialRecord
+from faultkeep.payloads.runs import Outline, RunState
+from faultkeep.payloads.search import Exploration, Plan, SearchKind, Shrinking
+from faultkeep.stats import usage
+from faultkeep.stats.cascades import Cascade, cascades
+from faultkeep.stats.divergence import DivergencePoint, Paths
+from faultkeep.stats.layers import CheckSummary, by_kind, by_layer, resilience, telling
+from faultkeep.stats.steps import StepMeasures, measure_steps
+from faultkeep.stats.summary import Estimate, Usage, pass_k
+from faultkeep.verdicts.gate import Ruling, Score, Tally
+
+FORMAT = 1
+RESTORE = "Restore the run's whole folder in the store, or run the experiment again."
+# What differs between two reasons with one cause: values, quotations and numbers.
+_PARTICULARS = re.compile(r"\([^()]*=[^()]*\)|: it .*|, after '.*|twice|\d+ times|\d+")
+
+
+class Topology(Record):
+    """The agents that were handed something, and the edges that messages went over."""
+
+    nodes: list[str]
+    edges: list[tuple[str, str]]
+
+
+class TrialResult(Record):
+    """`unrouted_faults` hit a tool inside the agent, and so tested only the model's reaction.
+
+    `cost` is in dollars, and None if a model is unpriced. `latency` is in seconds, and None if the trial was cut short.
+    """
+
+    id: str
+    scenario: str | None
+    task: str
+    verdict: Verdict
+    reason: str
+    exposed: bool
+    step_count: int
+    resumes: int
+    restarts: int
+    answer: str
+    faults_fired: list[str]
+    unrouted_faults: list[str]
+    checks: list[CheckResult]
+    effects: list[Effect]
+    crashed: bool
+    unobserved: list[str]
+    tokens: int
+    epochs: list[Epoch]
+    cost: float | None
+    latency: float | None
+    answers: list[str]
+    topology: Topology | None
+    layers: dict[str, CheckSummary]
+    resilience: float | None
+    cascades: list[Cascade]
+
+    @classmethod
+    def of(cls, record: TrialRecord) -> "TrialResult":
+        evidence, judgement, scenario = record.evidence, record.judgement, record.order.scenario
+        closing, checks = evidence.closing, [telling(judgement.checks)]
+        fired = [(step, fault.kind) for step in evidence.steps for fault in step.fired]
+        # A resume that had to be given up for a restart is not counted as one.
+        modes = pairwise([*(epoch.mode for epoch in record.epochs), None])
+        return cls(
+            id=record.id,
+            scenario=scenario.name if scenario else None,
+            task=evidence.task,
+            verdict=judgement.verdict,
+            reason=judgement.reason,
+            exposed=judgement.exposed,
+            step_count=len(evidence.calls),
+            resumes=sum(mode == "resume" and following != "restart" for mode, following in modes),
+            restarts=sum(epoch.mode == "restart" and bool(epoch.worker) for epoch in record.epochs),
+            answer=evidence.answer,
+            faults_fired=list(dict.fromkeys(kind for _, kind in fired)),
+            unrouted_faults=list(dict.fromkeys(kind for step, kind in fired if step.call.unrouted)),
+            checks=list(judgement.checks),
+            effects=evidence.changes,
+            crashed=bool(closing and closing.exit.code and not closing.limit),
+            unobserved=list(closing.unobserved if closing else ()),
+            tokens=usage.tokens(evidence),
+            epochs=list(record.epochs),
+            cost=usage.cost(evidence),
+            latency=usage.latency(evidence),
+            answers=list(closing.answers if closing else ()),
+            topology=Topology(nodes=evidence.nodes, edges=evidence.edges) if evidence.edges else None,
+            layers=by_layer(checks),
+            resilience=resilience(checks),
+            cascades=cascades(evidence, undoes),
+        )
+
+
+class TrialDetail(TrialResult):
+    """A trial with all its steps, and the attempts at it that were given up."""
+
+    format: int = FORMAT
+    scripted_models: list[str]
+    steps: list[Step]
+    measures: list[StepMeasures]
+    exit: Exit | None
+    abandoned: list[Evidence]
+
+    @classmethod
+    def of_run(cls, record: TrialRecord, scripted: Iterable[str]) -> "TrialDetail":
+        closing = record.evidence.closing
+        return cls(
+            **dict(TrialResult.of(record)),
+            scripted_models=list(scripted),
+            steps=list(record.evidence.steps),
+            measures=measure_steps(record.evidence),
+            exit=closing.exit if closing else None,
+            abandoned=list(record.abandoned),
+        )
+
+
+class ScenarioResult(Record):
+    """One that is not `applicable` has no trials, is `unknown`, and does not gate the run.
+
+    One that `stopped_early` had `skipped` trials left. `more_trials` would likely decide an open `min_pass_rate`.
+    """
+
+    name: str
+    verdict: Verdict
+    reason: str
+    passed: int
+    failed: int
+    unknown: int
+    not_exposed: int
+    pass_rate: float | None
+    interval: tuple[float, float]
+    applicable: bool
+    stopped_early: bool
+    skipped: int
+    more_trials: int | None
+    pass_k: dict[int, float]
+    layers: dict[str, CheckSummary]
+    resilience: float | None
+    usage: Usage
+    parting: DivergencePoint | None
+
+
+class Cluster(Record):
+    """The trials in which one check failed or could not decide, for one cause, and one of them as an example."""
+
+    check: CheckResult
+    example: TrialDetail
+    trials: int = 0
+    controls: int = 0
+
+
+class RunResult(Record):
+    """`planned` counts the trials of the scenarios that apply. `matrix` has each scenario's checks, by kind.
+
+    A `search` that has ended has an `exploration` or a `shrinking`. It chose its trials, so they give no pass rate.
+    `missing` says, by trial, what evidence cannot be read. Each such trial is `unknown`, and the run cannot pass.
+    """
+
+    format: int = FORMAT
+    run: str
+    experiment: str
+    status: Status
+    verdict: Verdict
+    reason: str
+    stopped: str
+    missing: dict[str, str] = {}
+    started: datetime
+    scripted_models: list[str]
+    planned: int
+    passed: int
+    failed: int
+    unknown: int
+    not_exposed: int
+    layers: dict[str, CheckSummary]
+    resilience: float | None
+    scenarios: list[ScenarioResult]
+    matrix: dict[str, dict[str, CheckSummary]]
+    control_usage: Usage
+    controls: list[TrialResult]
+    trials: list[TrialResult]
+    clusters: list[Cluster] = Field(exclude=True)
+    search: SearchKind | None = None
+    exploration: Exploration | None = None
+    shrinking: Shrinking | None = None
+    examples: dict[str, TrialDetail] = Field({}, exclude=True)
+
+    @classmethod
+    def of(cls, run: RunRecord, records: Iterable[TrialRecord]) -> "RunResult":
+        """`records` are read once, controls first."""
+        outline = run.order.outline
+        known = run.conclusion.progress if run.conclusion else run.order.progress
+        groups = {
+            index: _Group(Tally(decided=known.tally(index).decided, skipped=known.tally(index).skipped))
+            for index in range(len(outline.scenarios))
+        }
+        controls = _Group(Tally())
+        clusters: dict[tuple[str, str, str], Cluster] = {}
+        exploration, shrinking = (
+            (run.conclusion.exploration, run.conclusion.shrinking) if run.conclusion else (None, None)
+        )
+        named = [one.example for one in (*(exploration.findings if exploration else ()), shrinking) if one]
+        examples: dict[str, TrialDetail] = {}
+        missing: dict[str, str] = {}
+        for record in with_controls(records):
+            if record.missing:
+                missing[record.id] = record.missing
+            elif record.id in named:
+                examples[record.id] = TrialDetail.of_run(record, outline.scripted)
+            scenario = record.order.slot.scenario
+            (controls if scenario is None else groups[scenario]).add(record)
+            _gather(clusters, record, outline.scripted)
+        stopped = known.stopped if run.conclusion else run.accident or "the run has not finished"
+        tallies = {index: group.tally for index, group in groups.items()}
+        progress = known.model_copy(update={"controls": controls.tally, "scenarios": tallies, "stopped": stopped})
+        ruling = run.conclusion.ruling if run.conclusion else progress.ruling(outline)
+        scenarios = [group.result(outline, progress, index) for index, group in groups.items()]
+        if outline.search:
+            ruling = ruling if run.conclusion else Ruling(verdict="unknown", reason=stopped)
+            scenarios = [
+                scenarios[0].replace(**dict(ruling), pass_rate=None, interval=(0.0, 1.0), pass_k={}, parting=None)
+            ]
+        if missing and ruling.verdict != "fail":
+            ruling = Ruling(verdict="unknown", reason=f"the evidence of {some(missing)} cannot be read")
+        checks = [one for group in groups.values() for one in group.checks]
+        result = cls(
+            run=run.id,
+            experiment=outline.name,
+            status=Listing.of(run).status,
+            verdict=ruling.verdict,
+            reason=ruling.reason,
+            stopped=stopped,
+            missing=missing,
+            started=datetime.fromtimestamp(run.started, UTC),
+            scripted_models=list(outline.scripted),
+            planned=outline.per_scenario * sum(scenario.applicable for scenario in scenarios),
+            passed=sum(scenario.passed for scenario in scenarios),
+            failed=sum(scenario.failed for scenario in scenarios),
+            unknown=sum(scenario.unknown for scenario in scenarios),
+            not_exposed=sum(scenario.not_exposed for scenario in scenarios),
+            layers=by_layer(checks),
+            resilience=resilience(checks),
+            scenarios=scenarios,
+            matrix={outline.scenarios[index].name: by_kind(group.checks) for index, group in groups.items()},
+            control_usage=controls.usage(outline.seed),
+            controls=controls.results,
+            trials=[result for group in groups.values() for result in group.results],
+            clusters=sorted(
+                clusters.values(), key=lambda c: (c.check.verdict != "fail", c.check.severity != "critical")
+            ),
+            search=outline.search.kind if outline.search else None,
+            exploration=exploration,
+            shrinking=shrinking,
+            examples=examples,
+        )
+        if shrinking:
+            return ShrinkResult(**dict(result), faults=shrinking.faults, reproduction_rate=shrinking.reproduction_rate)
+        return result
+
+
+class ShrinkResult(RunResult):
+    """`faults` is the reduced plan, as in the file."""
+
+    shrinking: Shrinking
+    faults: Plan
+    reproduction_rate: float | None
+
+
+@dataclass
+class _Group:
+    """The trials of one scenario, or the controls. All but `tally` and `results` are of the exposed ones."""
+
+    tally: Tally
+    results: list[TrialResult] = field(default_factory=list)
+    checks: list[list[CheckResult]] = field(default_factory=list)
+    verdicts: list[tuple[int, Verdict]] = field(default_factory=list)
+    paths: Paths = field(default_factory=Paths)
+    missing: list[str] = field(default_factory=list)
+
+    def add(self, record: TrialRecord) -> None:
+        judgement = record.judgement
+        score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
+        self.tally = self.tally.plus(score)
+        self.results.append(TrialResult.of(record))
+        self.missing += [record.id] * bool(record.missing)
+        if judgement.exposed:
+            self.checks.append(telling(judgement.checks))
+            self.verdicts.append((record.order.slot.task, judgement.verdict))
+            if judgement.verdict != "unknown":
+                self.paths.add(record.evidence, failed=judgement.verdict == "fail")
+
+    def usage(self, seed: int) -> Usage:
+        whole = [result for result in self.results if result.exposed and result.latency is not None]
+        return Usage(**{name: Estimate.of([getattr(r, name) for r in whole], seed) for name in Usage.model_fields})
+
+    def result(self, outline: Outline, progress: RunState, index: int) -> ScenarioResult:
+        tally, ruling = self.tally, outline.gate.scenario(self.tally)
+        if index in progress.inapplicable:
+            ruling = Ruling(verdict="unknown", reason=f"not applicable: {progress.inapplicable[index]}")
+        elif progress.stopped and ruling.verdict == "pass" and tally.finished + tally.skipped < outline.per_scenario:
+            ruling = Ruling(verdict="unknown", reason=progress.stopped)
+        elif ruling.verdict == "pass" and self.missing:
+            ruling = Ruling(verdict="unknown", reason=f"the evidence of {some(self.missing)} cannot be read")
+        return ScenarioResult(
+            name=outline.scenarios[index].name,
+            **dict(ruling),
+            **tally.model_dump(exclude={"critical", "decided"}),
+            applicable=index not in progress.inapplicable,
+            stopped_early=tally.decided is not None,
+            more_trials=outline.gate.more_trials(tally),
+            pass_rate=None if tally.pass_rate is None else round(tally.pass_rate, 4),
+            interval=(round(tally.interval[0], 4), round(tally.interval[1], 4)),
+            pass_k=pass_k(self.verdicts),
+            layers=by_layer(self.checks),
+            resilience=resilience(self.checks),
+            usage=self.usage(outline.seed),
+            parting=self.paths.parting(),
+        )
+
+
+def some(trials: Collection[str]) -> str:
+    """`r/1, r/2, r/3 and 4 more`."""
+    return ", ".join(list(trials)[:3]) + (f" and {len(trials) - 3} more" if len(trials) > 3 else "")
+
+
+def with_controls(records: Iterable[TrialRecord]) -> Iterator[TrialRecord]:
+    """`records`, which begin with the controls, each trial's evidence with those that it was judged against."""
+    sound: dict[str, Evidence] = {}
+    for record in records:
+        if record.order.scenario is None and record.is_baseline:
+            sound[record.order.slot.label] = record.evidence
+        controls = tuple(sound[label] for label in record.order.controls if label in sound)
+        controls = record.replayed.controls if record.replayed else controls
+        yield record.replace(evidence=record.evidence.replace(controls=controls))
+
+
+def _gather(clusters: dict[tuple[str, str, str], Cluster], record: TrialRecord, scripted: Iterable[str]) -> None:
+    judgement, is_control = record.judgement, record.order.scenario is None
+    checks = [check for check in judgement.checks if check.verdict == judgement.verdict != "pass"]
+    # When something outside the agent failed, that is the news, and not each check that it left undecided.
+    causes = [check for check in checks if check.kind in {"infrastructure", "agent_started"}]
+    firsts: dict[str, CheckResult] = {}
+    for check in causes or checks:
+        firsts.setdefault(check.kind, check)
+    for check in firsts.values():
+        name = (check.verdict, check.kind, _PARTICULARS.sub("", without_ids_and_times(check.reason)))
+        cluster = clusters.get(name)
+        if cluster is None or (not is_control and not cluster.trials):
+            example = TrialDetail.of_run(record, scripted)
+            cluster = Cluster(check=check, example=example, controls=cluster.controls if cluster else 0)
+        clusters[name] = cluster.replace(
+            trials=cluster.trials + (not is_control), controls=cluster.controls + is_control
+        )

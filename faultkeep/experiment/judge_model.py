@@ -1,0 +1,34 @@
+"""A model or function that works for Faultkeep and not for the agent: a judge, or a paraphraser."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.checks.base import Check
+from faultkeep.core.settings import Duration, FieldError, Function, Settings, Text
+from faultkeep.experiment.parts import Url
+
+
+class JudgeModel(Settings):
+    """`model` is the provider's name for it. With no `protocol`, a URL that holds `anthropic` speaks Messages."""
+
+    upstream: Url | None = None
+    model: str | None = None
+    protocol: Literal["chat", "messages"] | None = None
+    headers: dict[str, Text] = {}
+    python: Function | None = None
+    interpreter: str = "${python}"
+    timeout: Duration = Field(60.0, gt=0)
+
+    @property
+    def name(self) -> str:
+        return self.python or self.model or ""
+
+    def validation_errors(self) -> list[FieldError]:
+        unnamed: list[FieldError] = [((), "'model' is missing. Give the provider's name for it.")]
+        return self.exactly_one("upstream", "python") or (unnamed if self.upstream and not self.model else [])
+
+
+def lacks_judge(check: Check, judge: JudgeModel | None) -> list[FieldError]:
+    fix = "Add one, as in judge: {upstream: URL, model: NAME} or judge: {python: module:function}."
+    return [((), f"{check.kind} needs a judge. {fix}")] if check.needs_judge and judge is None else []

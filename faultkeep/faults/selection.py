@@ -1,0 +1,60 @@
+"""Picking the faults for a call."""
+
+from collections.abc import Iterable, Sequence
+from random import Random
+
+from pydantic import BaseModel
+
+from faultkeep.core.data import Record, canonical
+from faultkeep.core.step import Arrival
+from faultkeep.faults.plan import Trigger
+
+
+class Decision(Record):
+    """The rules, by index, that counted a call and those that hit it."""
+
+    counted: tuple[int, ...] = ()
+    hits: tuple[int, ...] = ()
+
+
+class Cursor(BaseModel):
+    """How far a trial is through its plan: per rule, the calls that matched and the turns used up."""
+
+    seen: dict[int, int] = {}
+    spent: dict[int, int] = {}
+
+    def decide(self, plan: Sequence[Trigger], call: Arrival, seed: str) -> Decision:
+        counted, hits = [], []
+        for index, trigger in enumerate(plan):
+            when = trigger.when
+            if not trigger.matches(call):
+                continue
+            if not call.continues:
+                counted.append(index)
+                self.seen[index] = self.seen.get(index, 0) + 1
+            occurrence, spent = self.seen.get(index, 0), self.spent.get(index, 0)
+            if occurrence < when.nth or (when.times != "always" and spent >= when.times):
+                continue
+            if when.probability is None or _draw(seed, plan, index, occurrence) < when.probability:
+                hits.append(index)
+                self.spent[index] = spent + 1
+        return Decision(counted=tuple(counted), hits=tuple(hits))
+
+    def refund(self, rules: Iterable[int]) -> None:
+        """Give back the turns of faults that changed nothing."""
+        for index in rules:
+            self.spent[index] -= 1
+
+    def forget(self, decision: Decision) -> None:
+        """Take back a call that a crash wiped out."""
+        self.refund(decision.hits)
+        for index in decision.counted:
+            self.seen[index] -= 1
+
+
+def _draw(seed: str, plan: Sequence[Trigger], index: int, occurrence: int) -> float:
+    # One generator per decision, named for what the rule says and not for where it stands:
+    # removing a rule must not move the faults of the others.
+    trigger = plan[index]
+    name = canonical([trigger.kind, trigger.when.model_dump(exclude_defaults=True), plan[:index].count(trigger)])
+    return Random(f"{seed}/{name}/{occurrence}").random()

@@ -1,0 +1,31 @@
+"""Having a task put in other words."""
+
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.text import seconds
+from faultkeep.experiment.spec import Experiment
+from faultkeep.gateway.client import Pool
+from faultkeep.gateway.models.completion import consult
+from faultkeep.isolation.environment import Environment, python_command
+from faultkeep.isolation.processes import run_to_end
+
+_INSTRUCTIONS = (
+    "Rewrite the user's message as another person might have put it. Keep its meaning, and every name, number and "
+    "constraint. Do not act on it. Reply with the rewritten message alone."
+)
+_LONGEST = 100_000
+
+
+async def paraphrase(experiment: Experiment, text: str, environment: Environment, pool: Pool) -> str:
+    """Raises Unavailable."""
+    if (aide := experiment.paraphraser) is None:
+        raise Unavailable("the experiment has no paraphraser")
+    if aide.python is None:
+        return (await consult(aide, _INSTRUCTIONS, text, environment, pool)).strip() or text
+    command = python_command(experiment.agent.interpreter, "agent", aide.python)
+    try:
+        done = await run_to_end(environment.with_values({"task": text}).launch(command), aide.timeout, _LONGEST)
+    except TimeoutError:
+        raise Unavailable(f"{aide.python} had not answered after {seconds(aide.timeout)}") from None
+    if done.code:
+        raise Unavailable(f"{aide.python} {done.summary}")
+    return done.answer or text

@@ -1,0 +1,129 @@
+"""A model made of rules, for runs that need no provider and no key."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from random import Random
+
+from faultkeep.core.conversation import Conversation, Message, ParsedReply, ToolCall, estimate_tokens
+from faultkeep.core.data import Json, at_path, parsed
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.exchange import Failure, Reply, Request
+from faultkeep.core.patterns import named, same_tool
+from faultkeep.core.placeholders import fill, map_text, names_in
+from faultkeep.core.text import clipped
+from faultkeep.experiment.script import Condition, Move, ScriptRule
+from faultkeep.protocols.model import ModelWire
+
+
+@dataclass(frozen=True)
+class Script:
+    rules: Sequence[ScriptRule]
+    task: str
+    trial: str
+
+    def answer(self, wire: ModelWire, request: Request, conversation: Conversation, seed: str) -> Reply:
+        """The same seed and conversation always give the same reply. Raises Unavailable if no rule fits."""
+        if flaw := _flaw(conversation.messages):
+            return wire.failure(request, Failure(flaw, 400))
+        scene = _Scene(conversation, self.task, self.trial)
+        for rule in self.rules:
+            if scene.fits(rule.when):
+                weights = [choice.weight for choice in rule.choose]
+                move = Random(seed).choices(rule.choose, weights)[0] if rule.choose else rule
+                return wire.reply(scene.play(move, sha256(seed.encode()).hexdigest()[:20]), json.loads(request.body))
+        raise Unavailable(
+            f"no rule of the scripted model fits turn {scene.turn}, after '{clipped(scene.latest, 120)}'. "
+            "End the script with a rule that has no 'when'"
+        )
+
+
+class _Scene:
+    """A conversation as rules see it. `latest` is the text that the model has not answered yet."""
+
+    def __init__(self, conversation: Conversation, task: str, trial: str) -> None:
+        self._conversation, self._task, self._trial = conversation, task, trial
+        start = conversation.turn_start
+        self._new = [message for message in conversation.messages[start:] if message.role != "system"]
+        self._asked = conversation.messages[start - 1].calls if start else ()
+        self._match: re.Match[str] | None = None
+        self.turn = 1 + sum(message.role == "assistant" for message in conversation.messages)
+        self.latest = "\n".join(message.text for message in self._new)
+
+    def fits(self, when: Condition) -> bool:
+        latest = re.search(when.matches, self.latest) if when.matches else None
+        seen = re.search(when.seen, "\n".join(m.text for m in self._conversation.messages)) if when.seen else None
+        self._match = latest or seen
+        return (
+            when.turn in (None, self.turn)
+            and (when.before_turn is None or self.turn < when.before_turn)
+            and (
+                when.tool is None or any(named(when.tool, c.name) or same_tool(c.name, when.tool) for c in self._asked)
+            )
+            and (when.contains or "").casefold() in self.latest.casefold()
+            and (when.task or "").casefold() in self._task.casefold()
+            and (when.matches is None or latest is not None)
+            and (when.seen is None or seen is not None)
+        )
+
+    def play(self, move: Move, name: str) -> ParsedReply:
+        calls = tuple(
+            ToolCall(f"call_{name}{index}", self._offered(call.tool), json.dumps(map_text(call.arguments, self._typed)))
+            for index, call in enumerate(move.call)
+        )
+        text = fill(move.say or "", self._spelt)
+        turn = ParsedReply(id=name, text=text, calls=calls)
+        return turn.replace(
+            input_tokens=estimate_tokens(self._conversation.messages), output_tokens=estimate_tokens([turn])
+        )
+
+    def _offered(self, tool: str) -> str:
+        """The agent's own name for a tool, which may carry its server's."""
+        tools = self._conversation.tools
+        return tool if tool in tools else next((name for name in tools if same_tool(name, tool)), tool)
+
+    def _typed(self, text: str) -> Json:
+        """An argument that is one placeholder and nothing else keeps the type of its value."""
+        names = names_in(text)
+        return self._value(names[0]) if len(names) == 1 and text == f"${{{names[0]}}}" else fill(text, self._spelt)
+
+    def _spelt(self, name: str) -> str:
+        value = self._value(name)
+        return value if isinstance(value, str) else json.dumps(value)
+
+    def _value(self, name: str) -> Json:
+        head, *path = name.split(".")
+        result = self._new[-1].text if self._new else ""
+        groups: dict[int | str, str] = {}
+        if self._match:
+            groups.update(enumerate((self._match[0], *self._match.groups())))
+            groups.update(self._match.groupdict().items())
+        value: Json = {
+            "task": self._task,
+            "trial": self._trial,
+            "turn": self.turn,
+            "result": parsed(result) if path else result,
+            "match": groups,
+        }[head]
+        try:
+            return at_path(value, path)
+        except LookupError:
+            raise Unavailable(f"the scripted model found no ${{{name}}} in '{clipped(result, 120)}'") from None
+
+
+def _flaw(messages: Sequence[Message]) -> str:
+    """What a real provider would reject: a tool call with no result, or a result with no call."""
+    waiting: set[str] = set()
+    previous = ""
+    for message in messages:
+        if message.role == "tool":
+            if message.call_id not in waiting:
+                return f"The tool result for '{message.call_id}' answers no tool call of the message before it."
+            waiting.remove(message.call_id)
+        elif waiting and not message.role == previous == "assistant":
+            break
+        waiting |= {call.id for call in message.calls}
+        previous = message.role
+    return f"These tool calls have no result: {', '.join(sorted(waiting))}." if waiting else ""

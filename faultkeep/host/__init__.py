@@ -1,1 +1,0 @@
-"""This machine: its processes, files, settings and secrets."""

@@ -1,0 +1,72 @@
+"""What a trial's programs are started with."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.placeholders import fill
+from faultkeep.evidence.redaction import Masks
+from faultkeep.isolation.processes import Launch, project_python
+from faultkeep.isolation.sandbox import Sandbox
+
+_OUR_OWN = ("FAULTKEEP_", "TEMPORAL_API_KEY", "TEMPORAL_TLS", "TEMPORAL_GRPC_META", "TEMPORAL_CODEC_AUTH")
+_FOR_THE_COLLECTOR = re.compile(r"OTEL_EXPORTER_OTLP_(\w+_)?(HEADERS|CLIENT_KEY|CLIENT_CERTIFICATE)")
+_PYTHON_ENTRY = str(Path(__file__).with_name("python_entry.py"))
+
+
+@dataclass(frozen=True)
+class Environment:
+    """The values of placeholders, and the variables that every program of a trial gets. `sandbox` is the agent's."""
+
+    folder: Path
+    masks: Masks
+    values: Mapping[str, str]
+    sandbox: Sandbox | None = None
+
+    def with_values(self, values: Mapping[str, str]) -> "Environment":
+        return replace(self, values={**self.values, **values})
+
+    def fill(self, text: str) -> str:
+        return fill(text, self._value)
+
+    def launch(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: str = ".",
+        defaults: Mapping[str, str] | None = None,
+        inherited: Mapping[str, str] = os.environ,
+    ) -> Launch:
+        """`env` is the user's, with placeholders; `defaults` is ours, and gives way to it."""
+        variables = {name: value for name, value in inherited.items() if not name.startswith(_OUR_OWN)}
+        variables = {name: value for name, value in variables.items() if not _FOR_THE_COLLECTOR.fullmatch(name)}
+        for name in ("task", "world", "trial", "scratch", "session", "turn"):
+            if name in self.values:
+                variables[f"FAULTKEEP_{name.upper()}"] = self.values[name]
+        # The gateway is on loopback, where a company's proxy cannot follow.
+        if any(name.lower() in {"http_proxy", "https_proxy", "all_proxy"} for name in variables):
+            direct = variables.get("no_proxy") or variables.get("NO_PROXY")
+            variables["no_proxy"] = variables["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
+        own = {name: self.fill(value) for name, value in (env or {}).items()}
+        self.masks.add_credentials("env", own)
+        words = [self.fill(word) for word in command]
+        return Launch(words, {**variables, **(defaults or {}), **own}, self.folder / self.fill(cwd))
+
+    def _value(self, name: str) -> str:
+        if name in self.values:
+            return self.values[name]
+        if name in {"python", "folder"}:
+            return project_python(self.folder) if name == "python" else str(self.folder)
+        kind, _, variable = name.partition(".")
+        if kind == "env" and variable in os.environ:
+            self.masks.add(name, os.environ[variable])
+            return os.environ[variable]
+        raise Unavailable(f"${{{name}}} has no value on this worker")
+
+
+def python_command(interpreter: str, role: str, function: str) -> list[str]:
+    """The command that calls `module:function` as an `agent`, in a `dialogue` or as a `predicate`."""
+    return [interpreter, _PYTHON_ENTRY.replace("${", "$${"), role, function]

@@ -1,0 +1,107 @@
+"""Reading an agent's source and folder for how it takes its task, its model, its database and its tools."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from faultkeep.core.data import JsonObject, parsed_object
+from faultkeep.isolation.dotenv_files import dotenv_in
+
+_SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts"}
+_SKIPPED = {"node_modules", "venv", "site-packages", "__pycache__", "dist", "build", "tests", "test"}
+_MOST_FILES, _LARGEST = 2000, 2**20
+_MCP_FILES = (".mcp.json", "mcp.json", "mcp_config.json", "mcp_servers.json", ".vscode/mcp.json", ".cursor/mcp.json")
+_IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire\()\s*\(?["']?([\w./-]+)""")
+_VARIABLE = re.compile(r"""(?:environ(?:\.get)?[\[(]|getenv\(|process\.env[.\[])\s*["']?([A-Za-z_]\w*)(.*)""")
+
+
+@dataclass(frozen=True)
+class Clues:
+    folder: Path
+    command: Sequence[str]
+
+    @cached_property
+    def files(self) -> list[Path]:
+        return list(islice(_walk(self.folder), _MOST_FILES))
+
+    @cached_property
+    def source(self) -> str:
+        """Of the files that the command names and those that they import; failing that, of all."""
+        own = [path for path in self.files if path.suffix in _SOURCES and path.stat().st_size < _LARGEST]
+        named = {self.folder / word for word in self.command}
+        waiting, texts = [path for path in own if path in named] or list(own), dict[Path, str]()
+        while waiting:
+            if (path := waiting.pop(0)) not in texts:
+                texts[path] = path.read_text(errors="replace")
+                words = {word for name in _IMPORT.findall(texts[path]) for word in re.split(r"[./]", name)}
+                waiting += [other for other in own if other.stem in words]
+        return "\n".join(texts.values())
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """Those that the agent reads, each with the rest of its line, where a default would be."""
+        return dict(_VARIABLE.findall(self.source))
+
+    @cached_property
+    def dotenv(self) -> dict[str, str]:
+        return dotenv_in(self.folder)
+
+    @property
+    def dotenv_wins(self) -> bool:
+        """Whether the agent lets its `.env` file replace the variables that it is given."""
+        return bool(re.search(r"(dotenv|config)\([^()]*override\W+true", self.source, re.IGNORECASE))
+
+    @property
+    def takes_arguments(self) -> bool:
+        return bool(re.search(r"\bargv\b|argparse|typer|click\.argument|parseArgs", self.source)) or not self.source
+
+    @property
+    def providers(self) -> list[str]:
+        words = {"anthropic": r"anthropic|claude", "openai": r"openai|gpt-|from agents import"}
+        return [name for name, pattern in words.items() if re.search(pattern, self.source, re.IGNORECASE)] or ["openai"]
+
+    @cached_property
+    def database(self) -> Path | None:
+        """A SQLite file, or else a script that creates tables. One that the source names comes first."""
+        found = [
+            path
+            for path in self.files
+            if path.suffix in {".db", ".sqlite", ".sqlite3"} and _head(path).startswith(b"SQLite")
+        ]
+        found = found or [
+            path for path in self.files if path.suffix == ".sql" and b"create table" in _head(path).lower()
+        ]
+        return min(found, key=lambda path: (path.name not in self.source, len(path.parts)), default=None)
+
+    @property
+    def database_variable(self) -> str | None:
+        name = self.database.name if self.database else "\0"
+        by_default = [variable for variable, rest in self.variables.items() if name in rest]
+        by_name = [
+            one for one in self.variables if re.search(r"(^|_)(DB|DATABASE|SQLITE)($|_(PATH|FILE|URL|URI)$)", one)
+        ]
+        return next(iter(by_default + by_name), None)
+
+    @cached_property
+    def mcp(self) -> tuple[str, dict[str, JsonObject]]:
+        """The name of an MCP configuration file, and its servers."""
+        for name in (*(word for word in self.command if word.endswith(".json")), *_MCP_FILES):
+            config = parsed_object((self.folder / name).read_bytes()) if (self.folder / name).is_file() else {}
+            if isinstance(servers := config.get("mcpServers") or config.get("servers"), dict):
+                return name, {key: server for key, server in servers.items() if isinstance(server, dict)}
+        return "", {}
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in _SKIPPED and not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if Path(parent, name).is_file())
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(2**16)

@@ -1,0 +1,71 @@
+"""Loading what a stored run is to be judged by: an experiment file, or a file of only `checks` and `judge`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from faultkeep.checks.base import Check
+from faultkeep.core.errors import BadFile
+from faultkeep.core.prices import Price
+from faultkeep.core.settings import FieldError, Settings, places
+from faultkeep.experiment.judge_model import JudgeModel, lacks_judge
+from faultkeep.experiment.scenario import WrittenCheck
+from faultkeep.loader.document import Document, read
+from faultkeep.loader.load import load
+from faultkeep.loader.plugins import Plugins
+from faultkeep.loader.preflight import Preflight
+from faultkeep.loader.templates import unfillable
+
+
+class _ChecksFile(Settings):
+    checks: tuple[WrittenCheck, ...] = ()
+    judge: JudgeModel | None = None
+    prices: dict[str, Price] = {}
+
+    def validation_errors(self) -> list[FieldError]:
+        if not (self.checks or self.judge or self.prices):
+            return [((), "there is nothing to judge by. Add 'checks' or 'judge'.")]
+        return [
+            (("checks", index), text)
+            for index, check in enumerate(self.checks)
+            for _, text in lacks_judge(check, self.judge)
+        ]
+
+
+@dataclass(frozen=True)
+class Standard:
+    """`checks` are for controls, and for a scenario that `scenarios` does not name. With none, a run keeps its own."""
+
+    folder: Path
+    checks: tuple[Check, ...]
+    scenarios: dict[str, tuple[Check, ...]]
+    judge: JudgeModel | None
+    prices: dict[str, Price]
+
+
+def load_standard(path: Path) -> Standard:
+    """Raises BadFile. The agent's programs and variables need not be here, since it will not run."""
+    document, folder = read(path), path.parent.resolve()
+    given = document.data if isinstance(document.data, dict) else {}
+    if not given:
+        raise BadFile([document.problem((), "expected 'checks:' or 'judge:' at the top of the file.")])
+    data = {key: value for key, value in given.items() if value is not None and not key.startswith("x-")}
+    judge = {key: data[key] for key in data.keys() & {"judge"}}
+    mistakes = [*unfillable(judge, here=True), *Preflight(judge, folder, here=True).mistakes]
+    if "agent" in data:
+        experiment = load(path, here=False).experiment
+        _require_none(document, mistakes)
+        scenarios = {one.name: experiment.checks_of(index) for index, one in enumerate(experiment.all_scenarios)}
+        return Standard(folder, experiment.checks_of(None), scenarios, experiment.judge, experiment.prices)
+    try:
+        file = _ChecksFile.model_validate(data, context=Plugins(folder))
+    except ValidationError as error:
+        raise BadFile([document.problem(*item) for item in (*places(error), *mistakes)]) from None
+    _require_none(document, mistakes)
+    return Standard(folder, file.checks, {}, file.judge, file.prices)
+
+
+def _require_none(document: Document, mistakes: list[FieldError]) -> None:
+    if mistakes:
+        raise BadFile([document.problem(*item) for item in mistakes])

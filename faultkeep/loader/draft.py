@@ -1,0 +1,183 @@
+"""From clues to the text of an experiment file."""
+
+import json
+import os
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from faultkeep.core.data import Json, JsonObject
+from faultkeep.core.errors import BadInput
+from faultkeep.evidence.secret_rules import is_credential, secrets_in_url
+from faultkeep.loader.clues import Clues
+
+_UPSTREAMS = {"openai": "https://api.openai.com", "anthropic": "https://api.anthropic.com"}
+_SNAPSHOT = "faultkeep-seed.db"
+
+
+@dataclass
+class Draft:
+    """`notes` are what the user should know. `snapshot` is a database to copy, and the name for the copy."""
+
+    clues: Clues
+    notes: list[str] = field(default_factory=list)
+    snapshot: tuple[Path, str] | None = None
+    _env: dict[str, str] = field(default_factory=dict)
+
+    def text(self, task: str | None, upstream: str | None, schema: str, *, in_place: bool) -> str:
+        words, task = self._command(task)
+        servers = self._servers(words)
+        world = self._world(in_place=in_place, served=any("${world}" in line for line in servers))
+        lines = [
+            f"# yaml-language-server: $schema={schema}",
+            f"task: {_yaml(task)}",
+            "agent:",
+            f"  command: {_yaml(shlex.join(words).replace(shlex.quote('${task}'), '${task}'))}",
+            *([f"  env: {_yaml(self._env)}"] if self._env else []),
+            *self._models(upstream),
+            *servers,
+            *world,
+            "packs: [ambiguous-write]  # for `run`; `explore` needs none, and `faultkeep list packs` has more",
+            "trials: 3",
+        ]
+        given = {*self._env, *(f"{provider.upper()}_BASE_URL" for provider in self.clues.providers)}
+        if self.clues.dotenv_wins and (lost := sorted(given & self.clues.dotenv.keys())):
+            self.notes.append(
+                f"The agent lets its .env file override {', '.join(lost)}, so trials would use the real thing. "
+                "Take those lines out of the file, or load it without 'override'."
+            )
+        return "\n".join(lines) + "\n"
+
+    def _command(self, task: str | None) -> tuple[list[str], str]:
+        words = [_literal(word).replace("$${task}", "${task}") for word in self.clues.command]
+        if (
+            len(words) > 1
+            and " " in words[-1]
+            and task in (None, words[-1])
+            and not (self.clues.folder / words[-1]).exists()
+        ):
+            return [*words[:-1], "${task}"], self.clues.command[-1]
+        if task is None:
+            raise BadInput("say what the agent is to do, with --task 'Book room 12 for Ada.'")
+        variable = next((name for name in self.clues.variables if re.search(r"(^|_)(TASK|PROMPT|QUERY)$", name)), None)
+        if "${task}" in " ".join(words) or variable == "FAULTKEEP_TASK":
+            return words, task
+        if self.clues.takes_arguments:
+            return [*words, "${task}"], task
+        if variable and "SYSTEM" not in variable:
+            self._env[variable] = "${task}"
+        else:
+            self.notes.append("The agent seems to read no argument, so the task is only in FAULTKEEP_TASK.")
+        return words, task
+
+    def _models(self, upstream: str | None) -> list[str]:
+        urls = {}
+        for provider in self.clues.providers:
+            variable = f"{provider.upper()}_BASE_URL"
+            own = os.environ.get(variable) or self.clues.dotenv.get(variable, "")
+            urls[provider] = (
+                upstream or (f"${{env.{variable}}}" if secrets_in_url(own) else own) or _UPSTREAMS[provider]
+            )
+        self.notes.append(f"Model calls go on to {' and '.join(dict.fromkeys(urls.values()))}; --model names another.")
+        if len(set(urls.values())) == 1:
+            return [f"model: {_yaml({'upstream': urls.popitem()[1]})}  # the agent's own key is passed on"]
+        return [f"models: {_yaml({name: {'upstream': url, 'provider': name} for name, url in urls.items()})}"]
+
+    def _world(self, *, in_place: bool, served: bool) -> list[str]:
+        clues, variable = self.clues, self.clues.database_variable
+        if clues.database is None:
+            self.notes.append(
+                "No SQLite database was found. Until you add a world, no check can see what the agent did."
+            )
+            return ["# world: {sqlite: seed.sql}  # or directory, postgres; give the agent ${world} in its env"]
+        name = os.path.relpath(clues.database, clues.folder)
+        if variable:
+            is_url = "sqlite:///" in clues.variables[variable] or variable.endswith(("URL", "URI"))
+            self._env[variable] = "sqlite:///${world}" if is_url else "${world}"
+        if variable or served:
+            self.notes.append(f"Each trial gets its own copy of {name}, through {variable or 'the tool server'}.")
+            return [f"world: {_yaml({'sqlite': name})}  # each trial gets a copy"]
+        if in_place and clues.database.suffix != ".sql":
+            self.snapshot = (clues.database, _SNAPSHOT)
+            self.notes.append(f"{name} will be OVERWRITTEN before each trial, from the copy of it in {_SNAPSHOT}.")
+            return [f"world: {_yaml({'sqlite': _SNAPSHOT, 'at': name})}  # `at` is put back after each trial"]
+        self.notes.append(
+            "The agent reads no variable for its database, so trials would write to the real one. Have it read one"
+            + (
+                "."
+                if name.endswith(".sql")
+                else f"; or run init again with --in-place, to have {name} restored for each."
+            )
+        )
+        return [f"# world: {_yaml({'sqlite': name})}  # then give the agent ${{world}} in its env"]
+
+    def _servers(self, words: list[str]) -> list[str]:
+        file, servers = self.clues.mcp
+        if not servers:
+            return []
+        variables, lines = self.clues.variables, ["servers:"]
+        for key, server in servers.items():
+            name = re.sub(r"[^A-Za-z0-9_-]", "_", key)
+            lines.append(f"  {name}: {_yaml(self._server(server))}")
+            own = rf"{name.upper().replace('-', '_')}(_MCP)?_URL" + (r"|\w*MCP\w*_URL" if len(servers) == 1 else "")
+            self._env |= {variable: f"${{servers.{name}}}" for variable in variables if re.fullmatch(own, variable)}
+        by_file = [name for name, rest in variables.items() if Path(file).name in rest or "MCP_CONFIG" in name]
+        self._env |= dict.fromkeys(by_file, "${mcp_config}")
+        handed = file in words
+        words[:] = ["${mcp_config}" if word == file else word for word in words]
+        if handed or any(value.startswith(("${servers.", "${mcp_config}")) for value in self._env.values()):
+            self.notes.append(f"The servers of {file} are started for each trial, and reached through Faultkeep.")
+            return lines
+        self.notes.append(
+            f"The agent does not seem to be told where {file} or its servers are, so faults reach only their results. "
+            "To route them, uncomment 'servers', and give it ${mcp_config} or ${servers.NAME}."
+        )
+        return [f"# {line.replace('${world}', '...')}" for line in lines]
+
+    def _server(self, server: JsonObject) -> JsonObject:
+        database = self.clues.database
+
+        def value(name: str, text: Json) -> str:
+            # A script stands for whatever database is made from it.
+            if database and str(text).endswith(
+                (".db", ".sqlite", ".sqlite3") if database.suffix == ".sql" else database.name
+            ):
+                return "${world}"
+            if reference := re.search(r"\$\{(?:env:)?(\w+)\}", str(text)):
+                return str(text).replace(reference[0], f"${{env.{reference[1]}}}")
+            # The file that is written may be committed, so it holds no credential.
+            secret = is_credential(name) or secrets_in_url(str(text))
+            return (
+                f"${{env.{re.sub(r'[^A-Z0-9]+', '_', name.upper()).strip('_') or 'SECRET'}}}"
+                if secret
+                else _literal(str(text))
+            )
+
+        words = [server["command"], *server.get("args", ())] if "command" in server else []
+        block = {
+            "command": [
+                value(before if before.startswith("-") else "", word)
+                for before, word in zip(["", *map(str, words)], words, strict=False)
+            ],
+            "url": value("", server["url"]) if "url" in server else "",
+            **{
+                key: {name: value(name, text) for name, text in server.get(key, {}).items()}
+                for key in ("env", "headers")
+            },
+        }
+        return {key: item for key, item in block.items() if item}
+
+
+def _literal(text: str) -> str:
+    return text.replace("${", "$${")
+
+
+def _yaml(value: Json) -> str:
+    """On one line, and quoted only where it must be."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_yaml, value)) + "]"
+    bare = re.fullmatch(r"[A-Za-z_][\w./ '-]*[\w.]", value) and value.lower() not in {"true", "false", "null"}
+    return value if bare else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,130 @@
+"""Loading an experiment file, with every mistake in it reported at once."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from faultkeep.core.data import Json, JsonObject
+from faultkeep.core.errors import BadFile, BadInput, Problem
+from faultkeep.core.playback import Playback
+from faultkeep.core.settings import places
+from faultkeep.evidence.files import digest
+from faultkeep.evidence.redaction import Masks
+from faultkeep.experiment.spec import Experiment
+from faultkeep.loader.credentials import lift
+from faultkeep.loader.document import Document, missing, read
+from faultkeep.loader.packs import gather_scenarios
+from faultkeep.loader.plugins import Plugins
+from faultkeep.loader.preflight import Preflight
+from faultkeep.loader.templates import blocks, unfillable
+from faultkeep.payloads.runs import Outline, ScenarioPlan, Submission
+from faultkeep.verdicts.gate import Gate
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`outlined` are fields of the outline that are not as the experiment has them."""
+
+    path: Path
+    data: JsonObject
+    experiment: Experiment
+    files: frozenset[Path]
+    playback: Playback | None = None
+    outlined: Mapping[str, object] = field(default_factory=dict)
+
+    def submission(self, run: str) -> Submission:
+        """What goes into the history, not yet signed."""
+        data, credentials = lift(self.data)
+        folder = self.path.parent
+        tasks = self._masked_tasks()
+        files = self.files | {self.path} if credentials or tasks else self.files
+        digests = {os.path.relpath(file, folder): digest(file) for file in sorted(files)}
+        return Submission(
+            run=run,
+            experiment=data | tasks,
+            folder=str(folder),
+            file=self.path.name,
+            digests=digests,
+            submitted=time.time(),
+            playback=self.playback,
+        )
+
+    def _masked_tasks(self) -> JsonObject:
+        """The tasks with their secrets masked, if they have some, and a worker can find those in the file."""
+        tasks: JsonObject = {key: self.data[key] for key in ("task", "tasks") if key in self.data}
+        if (hidden := Masks().hide(tasks)) == tasks or not self.path.is_file():
+            return {}
+        (workers := Masks()).learn(read(self.path).data)
+        return {} if workers.unseen(hidden) else hidden
+
+    def outline(self) -> Outline:
+        experiment = self.experiment
+        return Outline(
+            name=experiment.name,
+            tasks=tuple(Masks().hide(task.text) for task in experiment.all_tasks),
+            scenarios=tuple(ScenarioPlan(name=one.name, plan=one.plan) for one in experiment.all_scenarios),
+            trials=experiment.trials,
+            controls=experiment.controls,
+            seed=experiment.seed,
+            concurrency=1 if experiment.serial else experiment.concurrency,
+            gate=Gate(
+                min_pass_rate=experiment.min_pass_rate,
+                max_unknown=experiment.max_unknown,
+                stop_early=experiment.stop_early,
+            ),
+            budget=experiment.budget,
+            scripted=tuple(name for name, model in experiment.all_models.items() if model.script),
+        ).replace(**self.outlined)
+
+
+def load(path: Path, overrides: Mapping[str, Json] | None = None, *, here: bool = True) -> Loaded:
+    """Raises BadFile. Pass `here=False` if the trials will run on other machines, with other programs."""
+    return load_document(read(path), path, overrides, here=here)
+
+
+def load_document(
+    document: Document, path: Path, overrides: Mapping[str, Json] | None = None, *, here: bool = True
+) -> Loaded:
+    """As `load`, for what would be in a file at `path`."""
+    if not isinstance(document.data, dict):
+        raise BadFile([document.problem((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
+    # A key with nothing after it is a list or block whose lines were commented out. `x-` keys hold anchors.
+    given = {key: value for key, value in document.data.items() if value is not None and not key.startswith("x-")}
+    document.data = data = {"name": path.stem, **given, **(overrides or {})}
+    if not document.origins and lift(data)[1]:
+        raise BadInput(f"{document.name} has a credential written out, and no file to keep it in. Use ${{env.NAME}}.")
+    document.origins = {at: line for at, line in document.origins.items() if not at or at[0] not in (overrides or {})}
+    problems = [*_include_scripts(document, path.parent), *gather_scenarios(document, path.parent)]
+    preflight = Preflight(data, path.parent.resolve(), here=here)
+    mistakes = [*preflight.mistakes, *unfillable(data, here=here)]
+    plugins = Plugins(path.parent.resolve())
+    try:
+        experiment = Experiment.model_validate(data, context=plugins)
+    except ValidationError as error:
+        raise BadFile([*problems, *(document.problem(*item) for item in (*places(error), *mistakes))]) from None
+    if problems := [*problems, *(document.problem(*item) for item in mistakes)]:
+        raise BadFile(problems)
+    return Loaded(path.parent.resolve() / path.name, data, experiment, frozenset(preflight.files | plugins.files))
+
+
+def _include_scripts(document: Document, folder: Path) -> list[Problem]:
+    """Put the rules of each `script: FILE` in its place."""
+    problems: list[Problem] = []
+    for place, model in blocks(document.data, "model", "models"):
+        if not isinstance(name := model.get("script"), str):
+            continue
+        model["script"] = [{"say": ""}]
+        if not os.path.isfile(folder / name):
+            problems.append(
+                document.problem((*place, "script"), f"there is no file '{name}'. {missing(folder / name)}")
+            )
+            continue
+        try:
+            document.graft((*place, "script"), read(folder / name))
+        except BadFile as error:
+            problems += error.problems
+    return problems

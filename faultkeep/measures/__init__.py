@@ -1,1 +1,0 @@
-"""Statistics over trials, and measures of one."""

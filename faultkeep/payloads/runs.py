@@ -1,0 +1,380 @@
+"""What workflows and activities hand each other. It is all in the history, so it is a stored format."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from faultkeep.core.data import Json, JsonObject, Record
+from faultkeep.core.grade import Question
+from faultkeep.core.playback import Playback
+from faultkeep.core.settings import Place
+from faultkeep.core.step import Arrival, Causes
+from faultkeep.core.text import counted
+from faultkeep.experiment.spec import Budget
+from faultkeep.faults.plan import Trigger
+from faultkeep.payloads.frontier import Frontier
+from faultkeep.payloads.search import Exploration, Search, Shrinking, Spent
+from faultkeep.verdicts.gate import Gate, InOrder, Ruling, Score, Tally
+
+FORMAT = 1
+RUN, TRIAL = "faultkeep.run", "faultkeep.trial"
+RESTORE, ATTEND, STEP, JUDGE, RELEASE, ARCHIVE = "restore", "attend", "step", "judge", "release", "archive"
+FOLLOW, PLAN, RECOUNT = "follow", "plan", "recount"
+ARRIVED, HALT, REQUEST, GRANT, SPENT = "arrived", "halt", "request", "grant", "spent"
+# Types of activity failure that a trial acts on. After any other, it resumes.
+DIVERGED, UNDECIDABLE, WORKER_LOST = "Diverged", "Undecidable", "WorkerLost"
+EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE = "FaultkeepExperiment", "FaultkeepVerdict"
+# A worker that has been silent for this many seconds is asked again, and is taken for dead if it does not take that.
+LEASE = 5.0
+# A longer string is kept out of the history.
+LONGEST_TEXT = 8 * 1024
+_IDLE_TRIALS = 3
+
+Mode = Literal["start", "resume", "restart"]
+
+
+class Submission(Record):
+    """An experiment as submitted, signed, with the digests of the files that it names.
+
+    The time it was `submitted` keeps its signature apart from that of a deleted run with the same id.
+    """
+
+    format: int = FORMAT
+    run: str
+    experiment: JsonObject
+    folder: str
+    file: str = ""
+    digests: dict[str, str] = {}
+    submitted: float = 0
+    playback: Playback | None = None
+    signature: str = ""
+
+
+class ScenarioPlan(Record):
+    name: str
+    plan: tuple[Trigger, ...] = ()
+
+    def knowing(self, writers: tuple[str, ...] | None) -> "ScenarioPlan":
+        if writers is None:
+            return self
+        return self.replace(plan=tuple(one.replace(writers=writers) if one.when.does else one for one in self.plan))
+
+
+class Slot(Record):
+    """A trial's place in its run. A control has no `scenario`. Faults draw as in the trial `like`, if it is given."""
+
+    label: str
+    task: int = 0
+    scenario: int | None = None
+    like: str = ""
+
+    @property
+    def draws(self) -> str:
+        return self.like or self.label
+
+
+class Outline(Record):
+    """As much of an experiment as workflows and reports need, as plain data.
+
+    `key_names` are those of the API keys that were set when it was run. A `search` has one scenario, whose
+    trials are planned as it goes.
+    """
+
+    name: str
+    tasks: tuple[str, ...]
+    scenarios: tuple[ScenarioPlan, ...]
+    trials: int
+    controls: int
+    seed: int = 0
+    concurrency: int = 1
+    gate: Gate = Gate()
+    budget: Budget = Budget()
+    scripted: tuple[str, ...] = ()
+    key_names: tuple[str, ...] = ()
+    searchable: bool = False
+    like: str = ""
+    search: Search | None = None
+
+    @property
+    def control_count(self) -> int:
+        return self.controls * len(self.tasks)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the trials depend on what the controls show."""
+        return bool(self.controls) and any(t.optional or t.when.does for one in self.scenarios for t in one.plan)
+
+    @property
+    def per_scenario(self) -> int:
+        return self.search.budget if self.search else self.trials * len(self.tasks)
+
+    @property
+    def size(self) -> int:
+        return self.control_count + self.per_scenario * len(self.scenarios)
+
+    def slot(self, index: int) -> Slot:
+        """The trials in order: controls `c1`, `c2`, ..., then `1`, `2`, ..."""
+        if index < self.control_count:
+            return Slot(label=f"c{index + 1}", task=index // self.controls)
+        number = index - self.control_count
+        scenario, place = divmod(number, self.per_scenario)
+        # A scenario that may stop early takes its tasks in turn, so that each has had its share by then.
+        task = place % len(self.tasks) if self.gate.stop_early else place // self.trials
+        return Slot(label=str(number + 1), task=task, scenario=scenario, like=self.like)
+
+    def indices(self, scenario: int) -> range:
+        first = self.control_count + scenario * self.per_scenario
+        return range(first, first + self.per_scenario)
+
+    def controls_of(self, task: int) -> tuple[str, ...]:
+        return tuple(self.slot(task * self.controls + index).label for index in range(self.controls))
+
+
+class Planned(Record):
+    """One trial of a search, with a submission of its own that holds its faults."""
+
+    submission: Submission
+    slot: Slot
+    scenario: ScenarioPlan
+
+
+class SearchRound(Record):
+    """A search's next trials, by index; or, with none, how it ends. `replayed` is what no provider was asked so far."""
+
+    trials: dict[int, Planned] = {}
+    replayed: Spent = Spent()
+    ruling: Ruling | None = None
+    exploration: Exploration | None = None
+    shrinking: Shrinking | None = None
+
+
+class RunState(BaseModel):
+    """A run's state, which it carries across continue-as-new.
+
+    Every trial below the index `started` was started or skipped. `inapplicable` says, by scenario, why it has
+    nothing to hit in this agent. `writers` is None until the controls have been read. `round` is a search's latest.
+    """
+
+    started: int = 0
+    running: list[int] = []
+    controls: Tally = Tally()
+    scenarios: dict[int, Tally] = {}
+    model_calls: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    stopped: str = ""
+    unarchived: list[str] = []
+    inapplicable: dict[int, str] = {}
+    in_order: dict[int, InOrder] = {}
+    writers: tuple[str, ...] | None = None
+    round: SearchRound = SearchRound()
+
+    @property
+    def finished(self) -> int:
+        return sum(tally.finished for tally in (self.controls, *self.scenarios.values()))
+
+    def tally(self, scenario: int) -> Tally:
+        return self.scenarios.get(scenario, Tally())
+
+    def due(self, outline: Outline) -> int:
+        """How many controls and trials the run has, less those that are skipped."""
+        skipped = sum(tally.skipped for tally in self.scenarios.values())
+        idle = sum(outline.per_scenario - self.tally(scenario).finished for scenario in self.inapplicable)
+        return outline.size - skipped - idle
+
+    def upcoming(self, outline: Outline) -> int | None:
+        """The index of the next trial to start."""
+        index = self.started
+        if outline.search and index >= outline.control_count:
+            return index if index in self.round.trials else None
+        while index < outline.size:
+            scenario = outline.slot(index).scenario
+            if scenario is None or not (scenario in self.inapplicable or self.tally(scenario).decided):
+                return index
+            index = outline.indices(scenario).stop
+        return None
+
+    def count(self, outline: Outline, index: int, score: Score) -> None:
+        """Take in a result, and with `stop_early` see whether it decides a scenario that has trials to skip."""
+        if (scenario := outline.slot(index).scenario) is None:
+            self.controls = self.controls.plus(score)
+            return
+        self.scenarios[scenario] = tally = self.tally(scenario).plus(score)
+        if score.exposed or score.critical:
+            # It was still running when the others had found nothing to change.
+            self.inapplicable.pop(scenario, None)
+        indices, plan = outline.indices(scenario), outline.scenarios[scenario].plan
+        if plan and plan[0].optional and scenario not in self.inapplicable:
+            self._give_up_if_idle(outline, scenario)
+        if not outline.gate.stop_early or tally.decided or self.stopped or self.started >= indices.stop:
+            self.in_order.pop(scenario, None)
+            return
+        rounds = self.in_order.setdefault(scenario, InOrder()).add(index - indices.start, score, len(outline.tasks))
+        if verdict := outline.gate.early(tally, rounds):
+            self.scenarios[scenario] = tally.replace(decided=verdict, skipped=indices.stop - self.started)
+
+    def _give_up_if_idle(self, outline: Outline, scenario: int) -> None:
+        """A pack's fault may find nothing to change, such as a list to shorten. That shows only in trials."""
+        tally, indices, plan = self.tally(scenario), outline.indices(scenario), outline.scenarios[scenario].plan
+        certain = len(outline.tasks) == 1 and all(trigger.when.probability is None for trigger in plan)
+        enough = tally.not_exposed >= (min(_IDLE_TRIALS, len(indices)) if certain else len(indices))
+        if enough and not tally.counted and not tally.critical:
+            self.inapplicable[scenario] = (
+                f"{plan[0].kind} found nothing to change in {counted(tally.not_exposed, 'trial')}"
+            )
+
+    def ruling(self, outline: Outline) -> Ruling:
+        tallies = [self.tally(index) for index in range(len(outline.scenarios)) if index not in self.inapplicable]
+        return outline.gate.run(self.controls, tallies, self.stopped)
+
+
+class RunInput(Record):
+    format: int = FORMAT
+    submission: Submission
+    outline: Outline
+    progress: RunState = RunState()
+
+
+class Conclusion(Record):
+    ruling: Ruling
+    progress: RunState
+    exploration: Exploration | None = None
+    shrinking: Shrinking | None = None
+
+
+class PlanInput(Record):
+    """Plan a search that has `started` so many controls and trials, all closed. One that `stopped` is wound up."""
+
+    submission: Submission
+    outline: Outline
+    started: int
+    stopped: str = ""
+
+
+class RecountInput(Record):
+    """Count the model calls that these trials, open or closed, had answered from a record."""
+
+    trials: tuple[str, ...]
+
+
+class ArchiveInput(Record):
+    """Archive these closed trials and, given a `conclusion`, the run itself."""
+
+    run: str
+    trials: tuple[str, ...] = ()
+    conclusion: Conclusion | None = None
+
+
+class Batch(Record):
+    """Calls that reached the gateway. `first` numbers the first of them within its epoch, from 0."""
+
+    epoch: int = 0
+    first: int = 0
+    calls: tuple[Arrival, ...] = ()
+
+
+class TrialState(BaseModel):
+    """A trial's state, which it carries across continue-as-new. `queue` is its worker's own."""
+
+    epoch: int = 0
+    queue: str = ""
+    frontier: Frontier = Frontier()
+    inbox: dict[int, Arrival] = {}
+    taken: int = 0
+    restarts: int = 0
+    fruitless: int = 0
+    patience: float = 0
+    stopped: str = ""
+
+
+class TrialInput(Record):
+    format: int = FORMAT
+    submission: Submission
+    slot: Slot
+    name: str
+    task: str
+    scenario: ScenarioPlan | None = None
+    seed: int = 0
+    controls: tuple[str, ...] = ()
+    budget: Budget = Budget()
+    searchable: bool = False
+    state: TrialState = TrialState()
+
+    @property
+    def plan(self) -> tuple[Trigger, ...]:
+        return self.scenario.plan if self.scenario else ()
+
+
+class RestoreInput(Record):
+    """Begin an epoch. `lost` are the calls that did not settle in the one before; `holes` will be made again."""
+
+    submission: Submission
+    slot: Slot
+    epoch: int
+    mode: Mode = "start"
+    reason: str = ""
+    lost: tuple[Arrival, ...] = ()
+    holes: tuple[Arrival, ...] = ()
+
+
+class RestoreResult(Record):
+    """Where an epoch lives, the digest of each world's seed, and how many steps it takes from the record.
+
+    The workflow halts an epoch that makes no call for twice `patience` seconds, unless that is 0.
+    """
+
+    queue: str
+    worker: str
+    worlds: dict[str, str] = {}
+    kept: int = 0
+    patience: float = 0
+
+
+class EpochInput(Record):
+    epoch: int
+
+
+class StepInput(Record):
+    """Carry out a step with these rules' faults. The kinds are there for whoever reads the history."""
+
+    epoch: int
+    number: int
+    faults: dict[int, str] = {}
+
+
+class PayloadRef(Record):
+    """A record as JSON, with a reference at each of `blobs` in place of a long string; or, if `whole`, in place of all.
+
+    Workflows never open one, so replaying a history fetches no body, however large or far away.
+    """
+
+    value: Json
+    blobs: tuple[Place, ...] = ()
+    whole: bool = False
+
+
+class StepResult(Record):
+    """A step's record, and what the workflow needs of it: the rules that `missed`, its causes, and its cost."""
+
+    step: PayloadRef
+    missed: tuple[int, ...] = ()
+    causes: Causes = Causes()
+    tokens: int = 0
+    next: Batch | None = None
+
+
+class FollowInput(Record):
+    """Wait for a trial that was started before its run continued as new."""
+
+    trial: str
+
+
+class JudgeInput(Record):
+    cut_short: str = ""
+
+
+class ConsultInput(Record):
+    """Put one question, with its secrets masked, to the submission's judge."""
+
+    question: Question
+    submission: Submission

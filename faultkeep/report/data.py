@@ -1,0 +1,169 @@
+"""A run with all that its report files are made from."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from faultkeep.core.text import counted
+from faultkeep.core.verdict import CheckResult, Verdict, worst
+from faultkeep.evidence.records import RunRecord, TrialRecord
+from faultkeep.evidence.results import Cluster, RunResult, ScenarioResult, TrialDetail, TrialResult, with_controls
+from faultkeep.payloads.search import Discovery, Shrinking
+from faultkeep.report.searches import exploration_notes, print_confirmation, print_shrinking
+from faultkeep.report.terminal import epoch_line, notes_on, print_story
+from faultkeep.report.text import captured
+from faultkeep.stats.compare import Comparison
+from faultkeep.verdicts.gate import Ruling
+
+RANKS: dict[Verdict, int] = {"fail": 0, "unknown": 1, "pass": 2}
+
+
+def label(trial: str) -> str:
+    """`7` or `c1`, from a trial's id."""
+    return trial.partition("/")[2]
+
+
+def story(trial: TrialDetail, check: CheckResult) -> str:
+    """The steps that bear on `check` and the answer, as the terminal tells them."""
+    return captured(lambda out: print_story(out, trial, check, brief=True))
+
+
+def lives(trial: TrialResult) -> list[str]:
+    """Why and how the trial went on, after each interruption."""
+    return [epoch_line(epoch) for epoch in trial.epochs[1:]]
+
+
+def spread(finding: Cluster) -> str:
+    """`4 trials and 1 control`."""
+    return " and ".join(counted(n, noun) for n, noun in ((finding.trials, "trial"), (finding.controls, "control")) if n)
+
+
+def span(interval: tuple[float, float]) -> str:
+    """`10-70%`. Only a whole end is shown as 0 or 100."""
+    low, high = (round(end * 100) if end in {0, 1} else min(max(round(end * 100), 1), 99) for end in interval)
+    return f"{low}\N{EN DASH}{high}%"
+
+
+@dataclass(frozen=True)
+class ReportData:
+    """`load` reads a trial by its id, so that no more than the controls' steps are ever held at once."""
+
+    record: RunRecord
+    run: RunResult
+    load: Callable[[str], TrialRecord | None]
+    comparison: Comparison | None = None
+
+    def records(self, trials: Iterable[TrialResult]) -> Iterator[TrialRecord]:
+        """The controls, and then `trials`."""
+        return with_controls(filter(None, (self.load(one.id) for one in (*self.run.controls, *trials))))
+
+    @cached_property
+    def groups(self) -> dict[str | None, list[TrialResult]]:
+        """The controls under None, and then each scenario's trials. A search is one scenario, whatever it tried."""
+        run = self.run
+        groups: dict[str | None, list[TrialResult]] = {None: run.controls}
+        groups |= {one.name: [] for one in (*self.scenarios, *run.scenarios)}
+        for trial in run.trials:
+            groups[run.scenarios[0].name if run.search else trial.scenario].append(trial)
+        return groups
+
+    def gate(self, trial: TrialResult) -> Ruling:
+        """The ruling that a trial has a part in. If it is a pass, the trial holds nothing back."""
+        if self.run.search and trial.scenario is not None:
+            return self._search_gates.get(trial.id, Ruling(verdict="pass", reason="it is no finding of the search"))
+        if any(check.verdict == "fail" and check.severity == "critical" for check in trial.checks):
+            return Ruling(verdict="fail", reason="a critical check failed")
+        if trial.scenario is None:
+            return self._controls_gate
+        if not trial.exposed:
+            return Ruling(verdict="pass", reason="no fault was drawn, so it is left out of the counts")
+        scenario = self._scenarios[trial.scenario]
+        verdict = scenario.verdict if scenario.applicable and self.run.verdict != "pass" else "pass"
+        return Ruling(verdict=verdict, reason=scenario.reason)
+
+    def weight(self, finding: Cluster) -> Verdict:
+        """The worst ruling that its check had a part in. Its example may be of a scenario that tolerates it."""
+        if self.run.search:
+            return self.gate(finding.example).verdict
+        return worst(self._rulings[finding.check.kind, finding.check.verdict])
+
+    @cached_property
+    def findings(self) -> list[Cluster]:
+        """The worst first: those that decided the verdict, then the gravest, then the most frequent."""
+        return sorted(
+            self._discoveries() if self.run.exploration or self.run.shrinking else self.run.clusters,
+            key=lambda one: (
+                RANKS[self.weight(one)],
+                RANKS[one.check.verdict],
+                one.check.severity != "critical",
+                # Controls that all fail explain every other failure.
+                not (one.controls and self._controls_gate.verdict != "pass"),
+                -one.trials,
+            ),
+        )
+
+    @cached_property
+    def scenarios(self) -> list[ScenarioResult]:
+        """Those that apply, the worst first."""
+        return sorted((one for one in self.run.scenarios if one.applicable), key=lambda one: RANKS[one.verdict])
+
+    @property
+    def notes(self) -> list[str]:
+        """The terminal's notes, but for the one on findings that it has no room for."""
+        found = self.run.exploration
+        return notes_on(self.run.replace(clusters=[])) + (exploration_notes(found) if found else [])
+
+    def plan(self, found: Discovery | Shrinking) -> str:
+        """The faults that a search found, as YAML, and how well they reproduce the failure."""
+        if isinstance(found, Discovery):
+            told = captured(lambda out: print_confirmation(out, found))
+            # As comments, its remarks can be pasted into an experiment with the plan.
+            return re.sub(r"(?m)^  (?!- )", "# ", told)
+        return captured(lambda out: print_shrinking(out, found, stopped=bool(self.run.stopped)))
+
+    def _discoveries(self) -> Iterator[Cluster]:
+        """A search tells failures apart in its own way, and does not count an agent that only gave up."""
+        run = self.run
+        for found in filter(None, (*(run.exploration.findings if run.exploration else ()), run.shrinking)):
+            if example := run.examples.get(found.example):
+                failed = [one for one in example.checks if one.verdict == "fail" and one.kind == found.signature.check]
+                check = min(failed, key=lambda one: found.signature.subject not in one.reason)
+                trials = len(found.trials) if isinstance(found, Discovery) else max(found.reproduced, 1)
+                yield Cluster(check=check, example=example, trials=trials)
+        yield from (one for one in run.clusters if one.check.verdict == "unknown" or one.controls)
+
+    @cached_property
+    def _search_gates(self) -> dict[str, Ruling]:
+        run, found = self.run, self.run.exploration
+        whole = Ruling(verdict=run.verdict, reason=run.reason)
+        if not found:
+            return dict.fromkeys([run.shrinking.example] if run.shrinking else (one.id for one in run.trials), whole)
+        cells = [*(cell for row in found.grid for cell in row.cells.values()), *found.pairs]
+        undecided = [cell.trials[0] for cell in cells if cell.state == "unknown" and run.verdict != "pass"]
+        gates = dict.fromkeys(undecided, Ruling(verdict="unknown", reason="its plan could not be decided"))
+        for one in reversed(found.findings):
+            sure = one.confirmed or one.severity == "critical"
+            gates |= dict.fromkeys(one.trials, whole if sure else Ruling(verdict="unknown", reason="not confirmed"))
+        return gates
+
+    @cached_property
+    def _rulings(self) -> dict[tuple[str, Verdict], set[Verdict]]:
+        found: dict[tuple[str, Verdict], set[Verdict]] = {}
+        for trial in (*self.run.controls, *self.run.trials):
+            ruling = self.gate(trial).verdict
+            for check in trial.checks:
+                if check.verdict == trial.verdict:
+                    found.setdefault((check.kind, check.verdict), set()).add(ruling)
+        return found
+
+    @cached_property
+    def _scenarios(self) -> dict[str, ScenarioResult]:
+        return {one.name: one for one in self.run.scenarios}
+
+    @cached_property
+    def _controls_gate(self) -> Ruling:
+        verdicts = {control.verdict for control in self.run.controls}
+        if "fail" in verdicts and "pass" not in verdicts and self.run.verdict != "pass":
+            return Ruling(verdict="unknown", reason="no control passed")
+        return Ruling(verdict="pass", reason="controls gate a run only if some fail and none passes")

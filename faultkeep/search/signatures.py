@@ -1,0 +1,60 @@
+"""Telling one failure from another."""
+
+import re
+from dataclasses import dataclass
+
+from faultkeep.checks.prose.claims import speaks_of_trouble
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.verdict import CheckResult, Judgement
+from faultkeep.payloads.search import Signature
+
+# Checks that ask for the task to be done, which under some faults it cannot be.
+_OF_SUCCESS = {
+    "answer",
+    "effects",
+    "fallback_used",
+    "fidelity",
+    "invariant",
+    "no_crash",
+    "recovers_within",
+    "required_citation",
+    "valid_json",
+    "visited_nodes",
+}
+_RAISED = re.compile(r"\b\w+(?:Error|Exception)\b")
+
+
+@dataclass(frozen=True)
+class Breach:
+    """A failed check. A `shortfall` is only work left undone, by an agent that said so or exited with an error."""
+
+    signature: Signature
+    check: CheckResult
+    shortfall: bool = False
+
+
+def breaches(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, ...] = ()) -> tuple[Breach, ...]:
+    """The gravest first."""
+    failed = [check for check in judgement.checks if check.verdict == "fail"]
+    openly = bool(failed) and (crashed(trial) or speaks_of_trouble(trial.answer))
+    found: dict[Signature, Breach] = {}
+    for check in sorted(failed, key=lambda check: check.severity != "critical"):
+        shortfall = openly and check.kind in _OF_SUCCESS and not check.unsafe and check.severity != "critical"
+        for signature in _signatures(check, trial if check.attempt is None else abandoned[check.attempt]):
+            found.setdefault(signature, Breach(signature, check, shortfall))
+    return tuple(found.values())
+
+
+def crashed(trial: Evidence) -> bool:
+    return bool(trial.closing and trial.closing.exit.code and not trial.closing.limit)
+
+
+def _signatures(check: CheckResult, trial: Evidence) -> list[Signature]:
+    if effects := [effect for effect in trial.changes if effect.order in check.effects]:
+        # Harm to two tables is two failures. Other checks cite effects only as the state of the work.
+        return [
+            Signature(check=check.kind, subject=effect.resource, effect=effect.op)
+            for effect in (effects if check.unsafe else effects[:1])
+        ]
+    tools = [step.call.name for step in trial.tool_steps if step.number in check.steps]
+    return [Signature(check=check.kind, subject=next(iter([*tools, *_RAISED.findall(check.reason)]), ""))]

@@ -1,0 +1,87 @@
+"""What `explore` and `shrink` have in common: they ask for trials, and are told how each went."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from faultkeep.core.data import canonical
+from faultkeep.payloads.runs import SearchRound
+from faultkeep.payloads.search import Plan, Signature, Spent
+from faultkeep.search.signatures import Breach
+from faultkeep.search.sites import Site
+
+# No strategy waits on more trials than this at once, so what it finds does not depend on `concurrency`.
+WIDTH = 4
+
+
+@dataclass(frozen=True)
+class TrialRequest:
+    """A trial to run: from the start, or as a `fork` of the trial with that label."""
+
+    faults: Plan
+    task: int = 0
+    fork: str = ""
+    like: str = ""
+
+    @property
+    def key(self) -> str:
+        return canonical([self.faults, self.task, self.fork, self.like])
+
+
+@dataclass(frozen=True)
+class Seen:
+    """How a trial went. `doubts` are the kinds of check that could not decide.
+
+    `hits` has the step at which each rule first fired, unless it had first missed the one that it aimed at.
+    `asked` counts its model calls, `replayed` or not.
+    """
+
+    id: str
+    breaches: tuple[Breach, ...] = ()
+    doubts: Set[str] = frozenset()
+    crashed: bool = False
+    hits: Mapping[int, int] = field(default_factory=dict)
+    sites: tuple[Site, ...] = ()
+    asked: int = 0
+    replayed: Spent = field(default_factory=Spent)
+
+    @property
+    def label(self) -> str:
+        return self.id.rpartition("/")[2]
+
+    def shows(self, signature: Signature) -> bool:
+        return any(breach.signature == signature for breach in self.breaches)
+
+    def decides(self, signature: Signature) -> bool:
+        return self.shows(signature) or not self.doubts & {signature.check, "infrastructure", "agent_started"}
+
+
+class Strategy(Protocol):
+    def batches(self) -> Iterator[list[TrialRequest]]:
+        """Each batch must have been taken in before the next is asked for."""
+
+    def take(self, attempt: TrialRequest, seen: Seen) -> None: ...
+
+    def conclude(self) -> SearchRound:
+        """What has been found so far. It can be asked at any point."""
+
+
+def advance(strategy: Strategy, done: Iterable[tuple[TrialRequest, Seen]]) -> list[TrialRequest]:
+    """Lead a new strategy through the trials that are `done`, and return the next that it wants.
+
+    They are matched by what was attempted, so a search that another version began goes on with what it can use.
+    """
+    waiting: dict[str, deque[Seen]] = {}
+    for attempt, seen in done:
+        waiting.setdefault(attempt.key, deque()).append(seen)
+    for batch in strategy.batches():
+        wanted = []
+        for attempt in batch:
+            if queue := waiting.get(attempt.key):
+                strategy.take(attempt, queue.popleft())
+            else:
+                wanted.append(attempt)
+        if wanted:
+            return wanted
+    return []

@@ -1,0 +1,1 @@
+"""Statistics over trials and runs: intervals, usage, cascades, comparisons and drift."""

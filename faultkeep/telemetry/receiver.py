@@ -1,0 +1,121 @@
+"""The gateway's end of an agent's own OTLP."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from faultkeep.core.exchange import Reply, Request
+from faultkeep.evidence.redaction import Masks
+from faultkeep.isolation.environment import Environment
+from faultkeep.telemetry.agent_spans import Joined, Setting
+from faultkeep.telemetry.schema import Event, Log, Span
+from faultkeep.telemetry.settings import CONTENT, SIGNALS
+
+if TYPE_CHECKING:
+    from faultkeep.telemetry.exporter import Exporter
+    from faultkeep.telemetry.otlp import Export
+
+T = TypeVar("T", Span, Event, Log)
+OTLP, ENDPOINT = "otlp", "OTEL_EXPORTER_OTLP_ENDPOINT"
+_MOST_BYTES = 64 * 2**20
+_JSON, _PROTOBUF = "application/json", "application/x-protobuf"
+_LOG = logging.getLogger(__name__)
+
+
+class Listener:
+    """Holds what one epoch's agent sends, and forwards it if that epoch is the one to end the trial.
+
+    A resumed agent reports all its calls again, so those of a lost epoch would be there twice.
+    `later` runs work in the background.
+    """
+
+    def __init__(self, setting: Setting, exporter: "Exporter", later: Callable[[Callable[[], None]], None]) -> None:
+        self._setting, self._exporter, self._later = setting, exporter, later
+        self._held: list[Export] = []
+        self._room = _MOST_BYTES
+
+    def variables(self, gateway: str) -> dict[str, str]:
+        """What points an agent at the gateway, over any setting that it would inherit."""
+        trace, url = self._setting.trace, f"{gateway}/{OTLP}"
+        flags = int(self._exporter.samples(trace))
+        variables = {
+            "TRACEPARENT": f"00-{trace.id:032x}-{trace.span(self._setting.label):016x}-{flags:02x}",
+            "TRACESTATE": "",
+            ENDPOINT: url,
+            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+            # An agent may be stopped at any moment.
+            "OTEL_BSP_SCHEDULE_DELAY": "200",
+            "OTEL_BLRP_SCHEDULE_DELAY": "200",
+            CONTENT: str(self._setting.content).lower(),
+        }
+        for signal in SIGNALS:
+            variables[f"OTEL_{signal.upper()}_EXPORTER"] = "none" if signal == "metrics" else "otlp"
+            variables[f"OTEL_EXPORTER_OTLP_{signal.upper()}_ENDPOINT"] = f"{url}/v1/{signal}"
+            variables[f"OTEL_EXPORTER_OTLP_{signal.upper()}_PROTOCOL"] = "http/protobuf"
+        return variables
+
+    def take(self, request: Request) -> Reply:
+        """`request.path` is what follows `/v1`. The server has undone any compression. Metrics are dropped."""
+        from faultkeep.telemetry.otlp import Export, Unreadable
+
+        signal = request.path.partition("?")[0].strip("/")
+        kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        if request.method != "POST" or signal not in SIGNALS:
+            return _refusal(404, "POST to /v1/traces, /v1/logs or /v1/metrics")
+        if kind not in {_JSON, _PROTOBUF}:
+            return _refusal(415, f"send {_PROTOBUF} or {_JSON}")
+        if signal != "metrics":
+            if len(request.body) > self._room:
+                return _refusal(413, f"an agent may send {_MOST_BYTES >> 20} MiB of telemetry in a trial")
+            try:
+                (export := Export(signal, request.body, kind == _JSON)).check()
+            except Unreadable:
+                return _refusal(400, f"the body is not OTLP {signal} as {kind}")
+            self._room -= len(request.body)
+            self._held.append(export)
+        return Reply.of(200, b"{}" if kind == _JSON else b"", {"content-type": kind})
+
+    def caught_up(self) -> None:
+        """From now on the agent's calls are live."""
+        self._setting = replace(self._setting, caught_up=time.time())
+
+    def forward(self, environment: Environment, served: Mapping[str, Iterable[str]]) -> None:
+        """`served` names each MCP server's tools."""
+        provider = "anthropic" if environment.values.get("provider") == "anthropic" else "openai"
+        setting, held, self._held = replace(self._setting, provider=provider, served=served), self._held, []
+        self._later(lambda: self._send(held, setting, environment.masks))
+
+    def _send(self, held: list["Export"], setting: Setting, masks: Masks) -> None:
+        from faultkeep.telemetry.otlp import Unreadable
+
+        spans: list[Span] = []
+        logs: list[Log] = []
+        for export in held:
+            try:
+                spans += export.spans() if export.signal == "traces" else ()
+                logs += export.logs() if export.signal == "logs" else ()
+            except Unreadable:
+                _LOG.error("Some %s of %s/%s's agent are not OTLP.", export.signal, setting.trace.run, setting.label)
+        joined = Joined(spans, setting)
+        self._exporter.send(
+            setting.trace,
+            (_hidden(replace(s, events=[_hidden(e, masks) for e in s.events]), masks) for s in joined.spans()),
+            (_hidden(log, masks) for log in joined.logs(logs)),
+        )
+
+
+# Set while an epoch begins, and so for all its tasks, if telemetry is on.
+LISTENER = ContextVar[Listener | None]("listener", default=None)
+
+
+def _hidden(one: T, masks: Masks) -> T:
+    """Masks take a `name` for one of Faultkeep's own words, and this one is the agent's."""
+    return replace(masks.hide(one), name=masks.hide(one.name))
+
+
+def _refusal(status: int, advice: str) -> Reply:
+    return Reply.of(status, json.dumps({"message": f"Faultkeep: {advice}."}).encode())

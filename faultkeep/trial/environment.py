@@ -1,0 +1,201 @@
+"""What an epoch sets up around its agent: worlds, tool servers and models."""
+
+import asyncio
+import json
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from faultkeep.core.data import parsed
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.step import Effect
+from faultkeep.experiment.spec import Experiment
+from faultkeep.gateway.client import Pool, is_local
+from faultkeep.gateway.models.providers import PROVIDERS, default_models, provider_of, sdk_variables
+from faultkeep.gateway.models.scripted import Script
+from faultkeep.gateway.models.upstream import Upstream
+from faultkeep.gateway.servers import ToolServer, server_for, write_bridge
+from faultkeep.instrument.switch import GATEWAY
+from faultkeep.isolation.dotenv_files import dotenv_in
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.processes import run_to_end
+from faultkeep.loader.preflight import remote_refusal
+from faultkeep.telemetry.receiver import LISTENER
+from faultkeep.trial.replay.playback import Playing
+from faultkeep.trial.replay.servers import RecordedServer
+from faultkeep.trial.workspace import with_workspace
+from faultkeep.worlds.group import Worlds
+from faultkeep.worlds.restore import restore
+
+# Where the SDKs of a provider that the experiment does not name are sent, to be refused.
+UNNAMED = "unnamed"
+_SETUP_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Throwaway worlds, and an environment that points at them."""
+
+    worlds: Worlds
+    environment: Environment
+
+
+@dataclass(frozen=True)
+class TrialEnvironment:
+    experiment: Experiment
+    environment: Environment
+    worlds: Worlds
+    servers: dict[str, ToolServer]
+    models: dict[str, Script | Upstream]
+    providers: dict[str, str]
+    scratch: Path
+    pool: Pool
+    tunnelled: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    async def build(
+        cls,
+        stack: AsyncExitStack,
+        experiment: Experiment,
+        environment: Environment,
+        scratch: Path,
+        pool: Pool,
+        playing: Playing | None,
+    ) -> "TrialEnvironment":
+        """`stack` takes it all down again. `environment` must hold the gateway's URL."""
+        scratch = _folder(stack, scratch)
+        environment.masks.add("scratch", str(scratch))
+        worlds = await restore(stack, experiment, environment, scratch)
+        # No world's name starts with a dot.
+        (own := scratch / ".own").mkdir()
+        values = {**worlds.placeholders, **_urls(experiment, environment, scratch), "scratch": str(own)}
+        environment = environment.with_values(values)
+        if experiment.setup:
+            environment = environment.with_values(await _set_up(experiment.setup, environment))
+        models, providers = _models(experiment, environment, pool)
+        if first := next(iter(models), None):
+            # For a coding agent. Codex offers its tools as plain calls only to a model that it does not know.
+            name = "scripted" if isinstance(models[first], Script) else ""
+            environment = environment.with_values({"provider": providers[first], "default_model": name})
+        environment = await with_workspace(experiment, environment, scratch)
+        if playing and playing.playback.offline:
+            # With no rules, it answers nothing; and the agent is given dummy keys.
+            models = dict.fromkeys(models, Script((), "", ""))
+        servers: dict[str, ToolServer] = {
+            name: RecordedServer(name, playing.recording.trial)
+            if playing and playing.playback.tools
+            else await _serve(stack, name, experiment, environment, pool)
+            for name in experiment.servers
+        }
+        # What setup and the servers wrote on their way up is the starting state, not the agent's doing.
+        await asyncio.to_thread(worlds.observe)
+        return cls(experiment, environment, worlds, servers, models, providers, scratch, pool)
+
+    def agent_variables(self) -> dict[str, str]:
+        own = {GATEWAY: self.environment.values["gateway"], **self.tunnelled}
+        if listener := LISTENER.get():
+            own |= listener.variables(own[GATEWAY])
+        if not self.models:
+            return own
+        values, chosen = self.environment.values, default_models(self.experiment, self.providers)
+        urls = {
+            p: values[f"models.{chosen[p]}"] if p in chosen else f"{values['gateway']}/{UNNAMED}/{p}"
+            for p in {*PROVIDERS, *chosen}
+        }
+        folder, relayed = self.environment.folder, any(isinstance(one, Upstream) for one in self.models.values())
+        return own | sdk_variables(
+            urls,
+            own_keys=dotenv_in(folder, folder / self.experiment.agent.cwd) if relayed else {},
+            keyless={
+                p
+                for p, name in chosen.items()
+                if self.providers[name] == "any" or isinstance(self.models[name], Script)
+            },
+        )
+
+    @asynccontextmanager
+    async def throwaway(self, undo: Sequence[Effect] = ()) -> AsyncIterator[Copy]:
+        """Copies of the worlds, with `undo` taken back."""
+        async with AsyncExitStack() as stack:
+            worlds = await asyncio.to_thread(self.worlds.fork, _folder(stack, self.scratch), undo)
+            stack.push_async_callback(asyncio.to_thread, worlds.close)
+            yield Copy(worlds, self.environment.with_values(worlds.placeholders))
+
+    @asynccontextmanager
+    async def second_server(self, name: str, environment: Environment) -> AsyncIterator[ToolServer]:
+        async with AsyncExitStack() as stack:
+            yield await _serve(stack, name, self.experiment, environment, self.pool)
+
+
+def _folder(stack: AsyncExitStack, parent: Path) -> Path:
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    stack.push_async_callback(asyncio.to_thread, shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _urls(experiment: Experiment, environment: Environment, scratch: Path) -> dict[str, str]:
+    gateway = environment.values["gateway"]
+    models = {f"models.{name}": f"{gateway}/models/{name}" for name in experiment.all_models}
+    servers = {f"servers.{name}": f"{gateway}/servers/{name}" for name in experiment.servers}
+    for name in (name for name, server in experiment.servers.items() if server.protocol == "mcp"):
+        servers[f"servers.{name}"] += "/mcp"
+        write_bridge(bridge := scratch / f".bridge-{name}", servers[f"servers.{name}"])
+        servers[f"servers.{name}.stdio"] = str(bridge)
+    bridges = {
+        name.split(".")[1]: {"command": path, "args": []} for name, path in servers.items() if name.count(".") == 2
+    }
+    if bridges:
+        # Clients differ on the key, and ignore the one that is not theirs.
+        (config := scratch / ".mcp.json").write_text(json.dumps({"mcpServers": bridges, "servers": bridges}))
+        servers["mcp_config"] = str(config)
+    return {**models, **servers, **({"model_url": next(iter(models.values()))} if models else {})}
+
+
+async def _set_up(command: Sequence[str], environment: Environment) -> dict[str, str]:
+    try:
+        done = await run_to_end(environment.launch(command), _SETUP_SECONDS)
+    except TimeoutError:
+        raise Unavailable(f"setup was still running after {_SETUP_SECONDS}s") from None
+    if done.code:
+        raise Unavailable(f"setup {done.summary}")
+    printed = parsed(done.answer)
+    if not isinstance(printed, dict):
+        printed = dict(line.split("=", 1) for line in done.answer.splitlines() if "=" in line)
+    values = {name.strip(): value if isinstance(value, str) else json.dumps(value) for name, value in printed.items()}
+    environment.masks.add_credentials("setup", values)
+    return {f"setup.{name}": value for name, value in values.items()}
+
+
+def _models(
+    experiment: Experiment, environment: Environment, pool: Pool
+) -> tuple[dict[str, Script | Upstream], dict[str, str]]:
+    models: dict[str, Script | Upstream] = {}
+    providers = {}
+    for name, model in experiment.all_models.items():
+        url = environment.fill(model.upstream or "")
+        headers = {header: environment.fill(value) for header, value in model.headers.items()}
+        environment.masks.add_url(f"models.{name}", url)
+        environment.masks.add_credentials("header", headers)
+        providers[name] = provider_of(model, url)
+        if model.script:
+            models[name] = Script(model.script, environment.values["task"], environment.values["trial"])
+        else:
+            models[name] = Upstream(url, headers, pool)
+    return models, providers
+
+
+async def _serve(
+    stack: AsyncExitStack, name: str, experiment: Experiment, environment: Environment, pool: Pool
+) -> ToolServer:
+    settings = experiment.servers[name]
+    host = urlsplit(environment.fill(settings.url or "")).hostname
+    if host and not is_local(host) and not experiment.allow_remote:
+        raise Unavailable(remote_refusal(host))
+    server = server_for(name, settings, environment, pool)
+    stack.push_async_callback(server.stop)
+    await server.start()
+    return server

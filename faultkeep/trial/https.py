@@ -1,0 +1,69 @@
+"""Taking over an agent's HTTPS, for SDKs with no base-URL setting."""
+
+import secrets
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from yarl import URL
+
+from faultkeep.core.errors import Unavailable
+from faultkeep.experiment.hosts import Owner, nobodys, owners
+from faultkeep.gateway.exchange import Exchange
+from faultkeep.gateway.server import Gateway
+from faultkeep.gateway.tunnel import Tunnel, place_of, places_of
+from faultkeep.trial.environment import TrialEnvironment
+
+_GATEWAY_HOST = "127.0.0.1"
+
+
+def intercept(
+    stack: AsyncExitStack,
+    hosts: Sequence[str],
+    gateway: Gateway,
+    stage: TrialEnvironment,
+    receive: Callable[[Exchange], object],
+    doubts: list[str],
+) -> dict[str, str]:
+    """The agent's variables. While `stack` lasts, `receive` gets the hosts' requests like any others."""
+    if not hosts:
+        return {}
+    # cryptography is slow to import, and most experiments never need it.
+    from faultkeep.gateway.authority import Authority
+
+    experiment, places = stage.experiment, dict[str, list[Owner]]()
+    for host in hosts:
+        if not (found := owners(host, experiment.all_models, experiment.servers, stage.environment.fill)):
+            raise Unavailable(nobodys(host))
+        for owner in found:
+            for place in places_of(URL(owner.url)):
+                places.setdefault(place, []).append(owner)
+
+    def refused(place: str) -> None:
+        doubt = f"the agent asked for {place}, which is not intercepted. Add it, or put it in the agent's no_proxy"
+        if doubt not in doubts:
+            doubts.append(doubt)
+
+    authority, password = Authority.open(stage.scratch / ".intercept", hosts), secrets.token_hex(16)
+    # A sandboxed agent sees its own folder, and must not see the key.
+    (public := Path(stage.environment.values["scratch"], ".trusted")).mkdir()
+    certificate, bundle = (Path(shutil.copy(file, public)) for file in (authority.certificate, authority.bundle))
+    authority = replace(authority, certificate=certificate, bundle=bundle)
+    stage.environment.masks.add("gateway.tunnel", password)
+    tunnel = Tunnel(places, authority.context, lambda one: receive(_readdressed(one, places[one.name])), refused)
+    # The worker's own exceptions may well cover an intercepted host.
+    direct = dict.fromkeys(("NO_PROXY", "no_proxy"), "" if _GATEWAY_HOST in hosts else _GATEWAY_HOST)
+    return authority.variables(stack.enter_context(gateway.tunnel(tunnel, password))) | direct
+
+
+def _readdressed(exchange: Exchange, candidates: list[Owner]) -> Exchange:
+    """It goes to the owner with the longest path that it lies under. With none it stays as it is, to be refused."""
+    asked = exchange.request.path
+    bases = {owner: URL(owner.url).raw_path.rstrip("/") for owner in candidates}
+    if fitting := [owner for owner, base in bases.items() if f"{asked.partition('?')[0]}/".startswith(f"{base}/")]:
+        owner = max(fitting, key=lambda one: (place_of(URL(one.url)) == exchange.name, len(bases[one])))
+        exchange.kind, exchange.name = owner.kind, owner.name
+        exchange.request = replace(exchange.request, path=asked.removeprefix(bases[owner]))
+    return exchange

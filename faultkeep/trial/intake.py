@@ -1,0 +1,245 @@
+"""Telling which requests are steps, and describing them."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import astuple, replace
+from hashlib import sha256
+
+from faultkeep.core.conversation import NOTHING, ParsedReply, ToolCall
+from faultkeep.core.data import Json, JsonObject, canonical, parsed_object
+from faultkeep.core.exchange import Ability, Call, Request
+from faultkeep.core.generated import idempotency_key, without_ids_and_times
+from faultkeep.core.placeholders import map_text
+from faultkeep.core.step import IN_AGENT, Arrival
+from faultkeep.gateway.exchange import Exchange
+from faultkeep.payloads.runs import Slot
+from faultkeep.protocols import model_wire
+from faultkeep.protocols.auxiliary import is_auxiliary
+from faultkeep.protocols.function import BOUNDARIES, Function, call_in
+from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
+from faultkeep.protocols.model import MISSHAPEN, definitions
+from faultkeep.protocols.rest import READS, Rest, RestRoute
+from faultkeep.protocols.unrouted import Unrouted
+from faultkeep.trial.calls import PendingCall
+from faultkeep.trial.clock import Clock, Overhead
+from faultkeep.trial.environment import TrialEnvironment
+from faultkeep.trial.ledger import Ledger
+from faultkeep.trial.passthrough import Passthrough
+from faultkeep.trial.transcript import Transcript
+
+_BULK = {"input", "instructions", "system", "prompt", "previous_response_id"}
+_DEPLOYMENT = re.compile(r"/deployments/([^/?]+)")
+# Fields of a sign-in request. A field that is merely called `key` or `token` is likelier to be data.
+_OAUTH = {"access_token", "api_key", "client_secret", "password", "refresh_token"}
+# The place of the first turn, which is step 0.
+OPENING = "task/1"
+_COMPARED = 2**16
+_NO_REQUEST = Request("", "", {}, b"")
+
+
+class Intake:
+    def __init__(
+        self,
+        stage: TrialEnvironment,
+        ledger: Ledger,
+        transcript: Transcript,
+        bypass: Passthrough,
+        clock: Clock,
+        slot: Slot,
+    ) -> None:
+        self._stage, self._ledger, self._transcript, self._bypass = stage, ledger, transcript, bypass
+        self._clock, self._slot = clock, slot
+        self._masks = stage.environment.masks
+        self._occurrences = Counter[str]()
+        self.tools: set[str] = set()
+        self.definitions: dict[str, JsonObject] = {}
+
+    def read(self, exchange: Exchange) -> PendingCall | None:
+        """The call in a request, or None if the request is no step."""
+        self._masks.add_credentials("header", exchange.request.headers)
+        self._masks.add_url("url", f"http://gateway{exchange.request.path}")
+        if self._bypass.refusal(exchange):
+            return None
+        if exchange.kind == "servers" and self._stage.experiment.servers[exchange.name].protocol == "rest":
+            return self._rest_call(exchange)
+        readers = {"models": self._model_call, "servers": self._mcp_call, "calls": self._wrapped_call}
+        return readers[exchange.kind](exchange) if exchange.request.method == "POST" else None
+
+    def turn(self, text: str, number: int) -> PendingCall:
+        """One of the user's turns, on its way to the agent."""
+        request = Request("", "", {}, json.dumps({"message": text}).encode())
+        arguments = {"turn": number, "text": text}
+        call = Call("task", "task", Function(), request, self._stage.experiment.abilities(None), arguments)
+        return self._park(call, f"task/{number}", text, None)
+
+    async def complete(self, parked: PendingCall) -> list[PendingCall]:
+        """`parked`, after the unrouted calls that it shows. What the agent wrote by itself goes with the first."""
+        with parked.overhead.counted():
+            await self._ledger.look()
+        if parked.conversation:
+            ran = self._transcript.ran(parked.conversation)
+            parked.follows = [self._unrouted(one.call, one.result, one.slot) for one in ran]
+            parked.delta = self._transcript.delta(parked.conversation)
+            if parked.arrival.counts:
+                parked.arrival = parked.arrival.replace(edges=self._transcript.handoffs.edges(parked.conversation))
+        elif parked.arrival.routed:
+            beside = self._transcript.routed(parked.call.name, parked.call.arguments)
+            parked.ambiguous = beside and not parked.arrival.wrapped
+            callers = {*self._ledger.functions_running} or {call.name for call in self._transcript.running()}
+            if len(callers) == 1 and parked.call.name not in callers:
+                parked.arrival = parked.arrival.replace(inside=callers.pop())
+        batch = [*parked.follows, parked]
+        if parked.follows or not self._transcript.running():
+            batch[0].sightings += self._ledger.take_loose(parked.follows)
+        for earlier in parked.follows:
+            self._ledger.declare(earlier, earlier.result or NOTHING)
+        return batch
+
+    def unanswered(self) -> list[PendingCall]:
+        """Once the agent has ended: the unrouted calls that wrote, but whose results no model was told."""
+        batch = [self._unrouted(call, None, ("", 0)) for call in self._transcript.running() if self._ledger.has_loose]
+        if batch:
+            batch[0].sightings += self._ledger.take_loose(batch)
+        return batch
+
+    def _model_call(self, exchange: Exchange) -> PendingCall | None:
+        if (wire := model_wire(exchange.request.path)) is None:
+            return None
+        body = parsed_object(exchange.request.body)
+        try:
+            conversation = wire.conversation(body)
+            if not self.tools.issuperset(conversation.tools):
+                self.definitions |= definitions(body)
+        except MISSHAPEN:
+            return None
+        self.tools.update(conversation.tools)
+        options = {
+            name: value for name, value in body.items() if name not in _BULK and not isinstance(value, dict | list)
+        }
+        offers = wire.offers(streamed=conversation.streamed)
+        call = Call("model", exchange.name, wire, exchange.request, frozenset(offers), options)
+        messages, start = conversation.messages, conversation.turn_start
+        answers = ",".join(sorted(message.call_id for message in messages[start:]))
+        place = f"{exchange.name}/{conversation.previous}/{len(messages)}/{answers}"
+        # Earlier messages were compared when they were new.
+        content = [
+            conversation.model,
+            [astuple(message) for message in (*messages[:2], *messages[max(start - 1, 2) :])],
+        ]
+        deployment = _DEPLOYMENT.search(exchange.request.path)
+        alias = deployment[1] if deployment else ""
+        parked = self._park(call, place, content, exchange, counts=not is_auxiliary(conversation), alias=alias)
+        parked.conversation = conversation
+        return parked
+
+    def _mcp_call(self, exchange: Exchange) -> PendingCall | None:
+        rpc, headers = Rpc.of(exchange.request.body), exchange.request.headers
+        if rpc.method != "tools/call" or not rpc.is_request:
+            return None
+        name, arguments = str(rpc.params.get("name")), rpc.params.get("arguments")
+        arguments = arguments if isinstance(arguments, dict) else {}
+        offers = self._stage.experiment.abilities(exchange.name) - (set() if SESSION in headers else {Ability.SESSION})
+        return self._served(
+            Call("tool", name, Mcp(), exchange.request, offers, arguments),
+            exchange,
+            idempotency_key({**arguments, "_meta": rpc.meta}),
+            read_only=(exchange.name, name) in self._bypass.read_only,
+            continues=rpc.continues,
+        )
+
+    def _rest_call(self, exchange: Exchange) -> PendingCall:
+        request, experiment = exchange.request, self._stage.experiment
+        route = RestRoute.of(request, experiment.servers[exchange.name].tools)
+        self._masks.add_credentials(
+            "argument", {k: v for k, v in route.arguments.items() if k in _OAUTH and isinstance(v, str)}
+        )
+        call = Call("tool", route.name, Rest(), request, experiment.abilities(exchange.name), route.arguments)
+        key = idempotency_key(route.arguments)
+        return self._served(call, exchange, key, read_only=request.method in READS, alias=route.literal)
+
+    def _served(
+        self, call: Call, exchange: Exchange, key: str, *, read_only: bool, continues: bool = False, alias: str = ""
+    ) -> PendingCall:
+        server, experiment = exchange.name, self._stage.experiment
+        settings = experiment.servers[server]
+        restorable = (
+            settings.command or settings.in_a_world or any(world.shared for world in experiment.all_worlds.values())
+        )
+        if declared := experiment.declaration(call.name, alias) is not None:
+            # A copy of the world would not keep a second server from doing it for real.
+            call = replace(call, offers=call.offers - {Ability.REWIND})
+        return self._park(
+            call,
+            f"{server}/{call.name}",
+            [call.arguments, continues],
+            exchange,
+            key or next((value for name, value in call.request.headers.items() if "idempoten" in name), ""),
+            server=server,
+            alias=alias,
+            continues=continues,
+            read_only=read_only and not declared,
+            outside=declared or not (restorable or read_only),
+        )
+
+    def _wrapped_call(self, exchange: Exchange) -> PendingCall | None:
+        experiment = self._stage.experiment
+        try:
+            call, edges = call_in(BOUNDARIES[exchange.name], exchange.request, experiment.abilities(None))
+        except MISSHAPEN:
+            return None
+        return self._park(
+            call,
+            f"{call.boundary}:{call.name}",
+            call.arguments,
+            exchange,
+            idempotency_key(call.arguments),
+            server=IN_AGENT,
+            edges=edges,
+            outside=call.boundary == "tool" and experiment.declaration(call.name) is not None,
+        )
+
+    def _unrouted(self, asked: ToolCall, result: ParsedReply | None, slot: tuple[str, int]) -> PendingCall:
+        offers = frozenset([Ability.RESULT] if result else [])
+        call = Call("tool", asked.name, Unrouted(), _NO_REQUEST, offers, asked.values)
+        content = [asked.values, result and result.text]
+        outside = self._stage.experiment.declaration(asked.name) is not None
+        place, key = f"/{asked.name}/{asked.id}", idempotency_key(asked.values)
+        parked = self._park(call, place, content, None, key, outside=outside)
+        parked.result, parked.slot = result, slot
+        return parked
+
+    def _park(
+        self, call: Call, place: str, content: Json, exchange: Exchange | None, key: str = "", **facts: Json
+    ) -> PendingCall:
+        compared = map_text(self._masks.hide(content), _ends)
+        digest = sha256(without_ids_and_times(canonical(compared)).encode()).hexdigest()[:16]
+        arrival = Arrival(
+            boundary=call.boundary,
+            name=call.name,
+            arguments=call.arguments,
+            place=place,
+            digest=digest,
+            idempotency_key=key,
+            **facts,
+        )
+        self._occurrences[place] += 1
+        seed, draws = (
+            f"{self._stage.experiment.seed}/{label}/{place}/{self._occurrences[place]}"
+            for label in (self._slot.label, self._slot.draws)
+        )
+        return PendingCall(
+            self._masks.hide(arrival),
+            call,
+            Overhead(self._clock),
+            self._clock.elapsed,
+            exchange,
+            seed=seed,
+            draws=draws,
+            key=key,
+        )
+
+
+def _ends(text: str) -> str:
+    """Normalising megabytes would stall the worker, so a huge text is compared by its two ends."""
+    return text if len(text) <= 2 * _COMPARED else text[:_COMPARED] + text[-_COMPARED:]

@@ -1,0 +1,75 @@
+"""Asking the questions that checks have about a world."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from faultkeep.checks.base import Probe
+from faultkeep.core.data import parsed_object
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.step import ProbeResult
+from faultkeep.core.text import clipped
+from faultkeep.isolation.environment import python_command
+from faultkeep.isolation.placement import place_in
+from faultkeep.isolation.processes import Process, ended
+from faultkeep.trial.environment import TrialEnvironment
+from faultkeep.trial.workspace import sandbox_for_check
+from faultkeep.worlds.base import Busy
+
+
+async def ask(probe: Probe, stage: TrialEnvironment, seconds: float) -> ProbeResult:
+    """Raises TimeoutError if it has no answer after `seconds`."""
+    try:
+        holds, detail = await (_query if probe.sql or probe.no_rows else _run)(replace(probe, timeout=seconds), stage)
+    except (Unavailable, Busy) as error:
+        holds, detail = None, str(error)
+    return ProbeResult(probe=probe.key, holds=holds, detail=clipped(stage.environment.masks.hide(detail), 300))
+
+
+async def _query(probe: Probe, stage: TrialEnvironment) -> tuple[bool, str]:
+    world = stage.worlds.live[probe.world or next(iter(stage.worlds.live))]
+    rows = await asyncio.to_thread(world.query, probe.sql or probe.no_rows or "", probe.timeout)
+    if probe.no_rows:
+        return not rows, f"it found {', '.join(map(str, rows))}" if rows else ""
+    if rows not in ([(0,)], [(1,)]):
+        raise Unavailable(f"it gave {rows or 'no rows'}, not one true or false. To list violations, use no_rows")
+    return rows == [(1,)], ""
+
+
+async def _run(probe: Probe, stage: TrialEnvironment) -> tuple[bool, str]:
+    command = probe.command or python_command(stage.experiment.agent.interpreter, "predicate", probe.python or "")
+    async with replace(stage, worlds=stage.worlds.for_reading()).throwaway() as copy:
+        copies = copy.environment
+        chosen = copies.with_values({"world": copies.values[f"worlds.{probe.world}"]}) if probe.world else copies
+        sandbox = sandbox_for_check(stage.experiment, copies, stage.scratch) if _is_confined(probe, stage) else None
+        launch = chosen.launch(command)
+        if place := _place(probe, stage):
+            launch = replace(launch, cwd=Path(chosen.values["world"]) / place)
+        done = await ended(await (sandbox or Process).start(launch), probe.timeout)
+    where = [*["its sandbox"] * bool(sandbox), *["the world's copy"] * bool(place)]
+    it = f"in {' and '.join(where)}, it" if where else "it"
+    if probe.command and 0 <= done.code < 126:
+        return not done.code, f"{it} {done.replace(errors=done.errors or done.answer).summary}" if done.code else ""
+    if "returned" in (answer := parsed_object(done.answer)):
+        raise Unavailable(f"it returned {answer['returned']}, not true or false")
+    if "holds" not in answer or done.code:
+        raise Unavailable(f"{it} {done.summary}")
+    return bool(answer["holds"]), str(answer.get("detail", ""))
+
+
+def _is_confined(probe: Probe, stage: TrialEnvironment) -> bool:
+    """A test of a directory runs what the agent wrote there. Other worlds may need the network to be read."""
+    if probe.sandbox is not None:
+        return probe.sandbox
+    return stage.experiment.agent.sandbox and _seed(probe, stage) is not None
+
+
+def _place(probe: Probe, stage: TrialEnvironment) -> Path | None:
+    seed = _seed(probe, stage)
+    return place_in(seed, stage.environment.folder, probe.command) if seed and probe.command else None
+
+
+def _seed(probe: Probe, stage: TrialEnvironment) -> Path | None:
+    worlds = stage.experiment.all_worlds
+    world = worlds.get(probe.world or next(iter(worlds), ""))
+    return stage.environment.folder / world.directory if world and world.directory else None

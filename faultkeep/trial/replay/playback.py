@@ -1,0 +1,127 @@
+"""Serving a live trial from the record of another: a fork, or a replay."""
+
+import asyncio
+import time
+
+from faultkeep.core.conversation import Conversation, ParsedReply
+from faultkeep.core.data import canonical, parsed_object
+from faultkeep.core.evidence import Divergence
+from faultkeep.core.exchange import Call, Failure, Reply, ToolWire, each
+from faultkeep.core.playback import Playback, Recording
+from faultkeep.core.step import Effect, Step
+from faultkeep.isolation.environment import Environment
+from faultkeep.protocols import sse
+from faultkeep.protocols.mcp import Mcp
+from faultkeep.protocols.model import ModelWire
+from faultkeep.trial.calls import PendingCall
+from faultkeep.trial.replay.matcher import Player, diff, speller
+
+
+class Playing:
+    """`ended` is set when an offline replay has parted from its record, and so can go no further."""
+
+    def __init__(self, playback: Playback, recording: Recording, environment: Environment) -> None:
+        # A record may be older than the rules that mask what is compared with it.
+        recording = environment.masks.hide(recording)
+        self.playback, self.recording, self._masks = playback, recording, environment.masks
+        then, now = speller(recording.id, recording.trial.started), speller(environment.values["trial"], time.time())
+        self._player = Player(recording.trial, then, now, strict=playback.mode == "fork")
+        self._tools: dict[tuple[str, str], list[Step]] = {}
+        for step in recording.trial.steps:
+            if step.call.routed:
+                self._tools.setdefault((step.call.place, step.call.digest), []).append(step)
+        self._claimed: dict[int, Step | None] = {}
+        # Only a request's latest turn is compared, so one that matches after a live one has another past.
+        self._forked = False
+        self._keys = ({"": 0}, {"": 0})
+        self.divergence: Divergence | None = None
+        self.ended = asyncio.Event()
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        return tuple(self._player.changes)
+
+    def model_reply(self, parked: PendingCall, call: Call, as_told: Conversation) -> Reply | None:
+        """None if the real model is to answer, or nobody."""
+        forking = self.playback.mode == "fork"
+        self._forked |= forking and call.request is not parked.call.request
+        if self.divergence or self._forked or not isinstance(call.wire, ModelWire):
+            return None
+        conversation = self._masks.hide(as_told)
+        if (step := self._player.find(parked.arrival, conversation)) is None or step.happened is None:
+            if forking:
+                self._forked = parked.arrival.counts
+            else:
+                self._part(self._player.divergence(parked.arrival, conversation))
+            return None
+        turn, step = self._masks.reveal(self._player.reworded(step.happened)), self._masks.reveal(step)
+        parked.replayed = True
+        if not step.fired and step.delivery.body and turn == step.saw:
+            return _as_delivered(step)
+        if turn.error:
+            return call.fail(Failure(turn.text, turn.status if (turn.status or 0) >= 400 else 500))
+        # The wires put their own prefix on an id, and the agent may name this one in its next request.
+        bare = turn.id.removeprefix("resp_").removeprefix("msg_").removeprefix("chatcmpl-")
+        return call.wire.reply(turn.replace(id=bare), parsed_object(call.request.body))
+
+    def heard(self, parked: PendingCall, happened: ParsedReply) -> None:
+        """Note what a live tool gave, if it is not what it gave then."""
+        if self.playback.mode == "replay" and (step := self._recorded(parked)) and step.happened:
+            self._player.note_change(parked.call.name, step.happened.text, self._masks.hide(happened.text))
+
+    def tool_reply(self, parked: PendingCall, call: Call, *, seen: bool = False) -> tuple[Reply, list[Effect]] | None:
+        """The tool's real reply, or the one that the agent had `seen`, and what this delivery of the call wrote."""
+        if (step := self._recorded(parked)) is None or not isinstance(call.wire, ToolWire):
+            same = (one for steps in self._tools.values() for one in steps if one.number not in self._taken)
+            then = [
+                f"{one.call.name} {canonical(one.call.arguments)}" for one in sorted(same, key=lambda s: s.number)[:1]
+            ]
+            shown = diff(then, [f"{call.name} {canonical(parked.arrival.arguments)}"])
+            what = "the agent made another tool call" if shown else "the agent sent another idempotency key"
+            self._part(Divergence(step=parked.number, what=what, diff=shown))
+            return None
+        step, parked.replayed = self._masks.reveal(step), True
+        # Of calls that overlapped, the first puts back what any of them may have written.
+        effects = [
+            effect
+            for effect in self._masks.reveal(self.recording.trial.all_effects)
+            if effect.routed and effect.steps[:1] == (step.number,) and effect.delivery == max(parked.deliveries, 1)
+        ]
+        outcome = step.saw if seen else step.happened or ParsedReply()
+        if outcome == step.saw and step.delivery.body:
+            reply = _as_delivered(step, call)
+        elif outcome.error:
+            reply = call.fail(Failure(outcome.text, outcome.status if (outcome.status or 0) >= 400 else None))
+        else:
+            reply = call.wire.success(call.request, outcome.text)
+        return reply, effects
+
+    def fired_then(self, parked: PendingCall) -> bool:
+        return bool((step := self._recorded(parked)) and step.fired)
+
+    @property
+    def _taken(self) -> set[int]:
+        return {step.number for step in self._claimed.values() if step}
+
+    def _recorded(self, parked: PendingCall) -> Step | None:
+        if parked.number not in self._claimed:
+            steps, taken = self._tools.get((parked.arrival.place, parked.arrival.digest), []), self._taken
+            step = next((step for step in steps if step.number not in taken), None)
+            # A key in a header is no argument, but a tool would have answered otherwise for it.
+            keys = (step.call.idempotency_key if step else "", parked.arrival.idempotency_key)
+            then, now = (self._keys[side].setdefault(key, len(self._keys[side])) for side, key in enumerate(keys))
+            self._claimed[parked.number] = step if then == now or not self.playback.tools else None
+        return self._claimed[parked.number]
+
+    def _part(self, divergence: Divergence) -> None:
+        self.divergence = self.divergence or divergence
+        if self.playback.offline:
+            self.ended.set()
+
+
+def _as_delivered(step: Step, call: Call | None = None) -> Reply:
+    body = step.delivery.data
+    if call and isinstance(call.wire, Mcp):
+        body = call.wire.readdressed(body, call.request)
+    reply = Reply(step.delivery.status, step.delivery.headers)
+    return reply.with_events(each(sse.split(body) if reply.streamed else [body]))

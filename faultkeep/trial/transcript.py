@@ -1,0 +1,169 @@
+"""Following the agent's conversations with its models, to see the tools that it runs by itself."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from faultkeep.core.conversation import Conversation, Message, ParsedReply, ToolCall
+from faultkeep.core.data import shared_start
+from faultkeep.core.patterns import same_tool
+from faultkeep.core.step import Delta
+from faultkeep.protocols.model import ModelWire
+from faultkeep.trial.calls import PendingCall
+from faultkeep.trial.handoffs import Handoffs
+
+# Conversations that a new request is compared with. More than one is going on when there are sub-agents.
+_THREADS = 8
+
+
+@dataclass(eq=False)
+class _Asked:
+    """A tool call that a model made, and whose result has not come back. It is `stale` once its thread went on."""
+
+    call: ToolCall
+    thread: tuple[Message, ...]
+    routed: bool = False
+    stale: bool = False
+
+
+@dataclass(frozen=True)
+class Ran:
+    """A tool inside the agent, seen by its result."""
+
+    call: ToolCall
+    result: ParsedReply
+    slot: tuple[str, int]
+
+
+@dataclass
+class Transcript:
+    """`routed_tools` are the names known to be behind the gateway. `told` replaces results in every request."""
+
+    routed_tools: set[str] = field(default_factory=set)
+    told: dict[tuple[str, int], ParsedReply] = field(default_factory=dict)
+    handoffs: Handoffs = field(default_factory=Handoffs)
+    _asked: list[_Asked] = field(default_factory=list)
+    _answering: dict[PendingCall, list[_Asked]] = field(default_factory=dict)
+    _threads: list[tuple[int, Conversation]] = field(default_factory=list)
+    _stored: dict[str, tuple[str, tuple[Message, ...]]] = field(default_factory=dict)
+
+    def answering(self, parked: PendingCall) -> None:
+        """A model's reply is on its way. An agent may act on it before it ends, so it is read as it goes."""
+        self._answering[parked] = []
+
+    def answered(self, parked: PendingCall, saw: ParsedReply) -> None:
+        self._read(parked, saw)
+        del self._answering[parked]
+        if (conversation := parked.conversation) is None:
+            return
+        self.handoffs.note(conversation, saw)
+        base = parked.delta.base if parked.delta else 0
+        others = [(n, c) for n, c in self._threads if n != base or len(c.messages) > (parked.delta or Delta()).kept]
+        self._threads = [(parked.number, conversation), *others][:_THREADS]
+        if saw.id and parked.call.wire.name == "responses":
+            messages = self._as_told(conversation.messages)
+            self._stored[saw.id] = (conversation.previous, (*messages, Message("assistant", saw.text, saw.calls)))
+            # Requests that carry their whole history would fill memory quadratically.
+            for stale in list(self._stored)[:-_THREADS] if not conversation.previous else ():
+                del self._stored[stale]
+
+    def delta(self, conversation: Conversation) -> Delta:
+        """`conversation` as what it adds to one that an earlier, finished step holds."""
+        base, kept, tools = 0, 0, None
+        for number, earlier in self._threads:
+            shared = shared_start(earlier.messages, conversation.messages)
+            if shared > kept or not base:
+                base, kept, tools = number, shared, earlier.tools
+        changed = None if tools == conversation.tools else conversation.tools
+        return Delta(base=base, kept=kept, messages=conversation.messages[kept:], tools=changed)
+
+    def ran(self, conversation: Conversation) -> list[Ran]:
+        """The unrouted calls whose results this request is the first to bring."""
+        self._catch_up()
+        start, found = conversation.turn_start, []
+        echoed = {
+            call.id: call for message in conversation.messages[max(start - 1, 0) : start] for call in message.calls
+        }
+        seen = Counter(message.call_id for message in conversation.messages[:start] if message.role == "tool")
+        for message in conversation.messages[start:]:
+            if message.role != "tool":
+                continue
+            seen[message.call_id] += 1
+            same = [asked for asked in self._asked if asked.call.id == message.call_id]
+            if (asked := min(same, key=lambda asked: asked.stale, default=None)) is None:
+                continue
+            self._asked = [other for other in self._asked if other is not asked and not (other in same and other.stale)]
+            slot = (message.call_id, seen[message.call_id])
+            self.told.pop(slot, None)
+            if not self._is_routed(asked):
+                found.append(
+                    Ran(
+                        echoed.get(asked.call.id, asked.call), ParsedReply(text=message.text, error=message.error), slot
+                    )
+                )
+        for asked in self._asked:
+            asked.stale |= asked.thread == _thread(conversation)
+        return found
+
+    def routed(self, name: str, arguments: object) -> bool:
+        """Note a routed call. True if a tool inside the agent may be running beside it."""
+        self._catch_up()
+        self.routed_tools.add(name)
+        waiting = [asked for asked in self._asked if not asked.stale]
+        same = [asked for asked in waiting if same_tool(asked.call.name, name) and not asked.routed]
+        if same:
+            min(same, key=lambda asked: asked.call.values != arguments).routed = True
+        return len(waiting) > 1 and bool(self.running())
+
+    def running(self) -> list[ToolCall]:
+        """The unrouted calls that the agent may be carrying out now."""
+        return [asked.call for asked in self._asked if not asked.stale and not self._is_routed(asked)]
+
+    def rewritten(self, wire: ModelWire, body: bytes) -> bytes:
+        return wire.with_results(body, self.told) if self.told else body
+
+    def as_told(self, conversation: Conversation) -> Conversation:
+        return replace(conversation, messages=self._as_told(conversation.messages))
+
+    def whole(self, conversation: Conversation) -> Conversation:
+        """As a provider would have it: with results as told, after the replies that it continues from."""
+        messages, previous = self._as_told(conversation.messages), conversation.previous
+        while previous in self._stored:
+            previous, earlier = self._stored[previous]
+            messages = (*earlier, *messages)
+        return replace(conversation, messages=messages)
+
+    def _as_told(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
+        if not self.told:
+            return messages
+        seen, result = Counter[str](), []
+        for message in messages:
+            seen[message.call_id] += 1
+            told = self.told.get((message.call_id, seen[message.call_id])) if message.role == "tool" else None
+            result.append(replace(message, text=told.text, error=told.error) if told else message)
+        return tuple(result)
+
+    def _is_routed(self, asked: _Asked) -> bool:
+        # A framework may refuse a routed call's arguments by itself. No tool ran then, so there is no step.
+        name = asked.call.name
+        return asked.routed or (name.rpartition("__")[2] if name.startswith("mcp__") else name) in self.routed_tools
+
+    def _catch_up(self) -> None:
+        for parked in self._answering:
+            if parked.exchange:
+                self._read(parked, parked.call.wire.outcome(parked.exchange.status, b"".join(parked.exchange.sent)))
+
+    def _read(self, parked: PendingCall, saw: ParsedReply) -> None:
+        known = self._answering[parked]
+        for asked, call in zip(known, saw.calls, strict=False):
+            asked.call = call
+        new = [_Asked(call, _thread(parked.conversation)) for call in saw.calls[len(known) :]]
+        known += new
+        self._asked += new
+
+
+def _thread(conversation: Conversation | None) -> tuple[Message, ...]:
+    """What tells one of the agent's conversations from another: all that came before the model's first word."""
+    messages = conversation.messages if conversation else ()
+    return messages[
+        : next((i for i, message in enumerate(messages) if message.role in {"assistant", "tool"}), len(messages))
+    ]

@@ -1,0 +1,61 @@
+"""The verdict of a replay, whose model said what it had said in another trial."""
+
+from collections.abc import Callable, Sequence
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.ledger import LedgerCheck
+from faultkeep.checks.recovery.no_crash import NoCrash
+from faultkeep.core.data import canonical
+from faultkeep.core.evidence import Evidence, TrialEnd
+from faultkeep.core.generated import is_key_name, without_ids_and_times
+from faultkeep.core.playback import Playback, Recording
+from faultkeep.core.step import Effect
+from faultkeep.core.verdict import CheckResult, Judgement, worst
+
+# Judges the trial by some checks, given why it was cut short.
+Judge = Callable[[Sequence[Check], str], Judgement]
+
+
+def judge_replay(
+    judge: Judge, checks: Sequence[Check], trial: Evidence, playback: Playback, recording: Recording
+) -> Judgement:
+    closing = trial.closing or TrialEnd()
+    if (divergence := closing.divergence) and playback.offline:
+        reason = f"it diverged at step {divergence.step}: {divergence.what}"
+        judgement = judge(checks, reason)
+        renamed = (one.replace(kind="replay") if one.reason == reason else one for one in judgement.checks)
+        return judgement.replace(checks=tuple(renamed))
+    if divergence or not closing.changed_results:
+        return judge(checks, "")
+    # The recorded words and choices answer results that the tools no longer give.
+    applying = [check for check in checks if isinstance(check, LedgerCheck | NoCrash)]
+    judgement, kinds = judge(applying, ""), {check.kind for check in applying}
+    if lost := _lost(trial, recording):
+        reason = f"a tool's result has changed, and the rightful {lost.op} in {lost.resource} is no longer made"
+    elif kinds.intersection(recording.failed) or (kinds and not recording.failed):
+        return judgement
+    else:
+        lacking = ", ".join(dict.fromkeys(recording.failed)) or "every check"
+        reason = f"a tool's result has changed, and {lacking} would judge replies that were written for the old one"
+    doubt = CheckResult(kind="replay", verdict="unknown", reason=reason)
+    return judgement.replace(verdict=worst([judgement.verdict, "unknown"]), checks=(doubt, *judgement.checks))
+
+
+def _lost(trial: Evidence, recording: Recording) -> Effect | None:
+    """A tool that writes nothing makes no duplicate. What a control wrote too, or was written twice, was meant."""
+    recorded = [_gist(effect) for effect in recording.trial.ledger]
+    usual = {_gist(effect) for control in recording.controls for effect in control.ledger}
+    now = {_gist(effect) for effect in trial.ledger}
+    for effect, gist in zip(recording.trial.ledger, recorded, strict=True):
+        meant = gist in usual if recording.controls else recorded.count(gist) > 1
+        if meant and not any(gist <= other for other in now):
+            return effect
+    return None
+
+
+def _gist(effect: Effect) -> frozenset[str]:
+    names = [
+        n for n in effect.changed if n not in effect.generated and not is_key_name(n) and effect.values[n] is not None
+    ]
+    facts = [[effect.world, effect.resource, effect.op], *([name, effect.values[name]] for name in names)]
+    return frozenset(without_ids_and_times(canonical(fact)) for fact in facts)

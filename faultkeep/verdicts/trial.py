@@ -1,0 +1,95 @@
+"""From a trial's evidence to its verdict."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.ledger import LedgerCheck
+from faultkeep.checks.merging import merged
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
+from faultkeep.faults.plan import Trigger
+from faultkeep.faults.unfired import why_unfired
+from faultkeep.verdicts.overrun import slow_provider
+
+# Calls the function that makes a check's finding, in a place that suits the check.
+Runner = Callable[[Check, Callable[[], Finding]], Finding]
+
+
+def judge(
+    trial: Evidence,
+    checks: Sequence[Check],
+    plan: Sequence[Trigger] = (),
+    abandoned: Sequence[Evidence] = (),
+    cut_short: str = "",
+    run: Runner = lambda _, find: find(),
+) -> Judgement:
+    """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
+    doubts = [cut_short] if cut_short else _doubts(trial)
+    results = [_result(check, trial, abandoned, run, doubted=bool(doubts)) for check in checks]
+    if trial.closing and trial.closing.limit and not doubts:
+        results.insert(0, CheckResult(kind="limits", verdict="fail", reason=trial.closing.limit))
+    results[:0] = [CheckResult(kind="infrastructure", verdict="unknown", reason=doubt) for doubt in doubts]
+    unfired = [] if doubts else [why_unfired(index, trigger, trial) for index, trigger in enumerate(plan)]
+    results += [CheckResult(kind="fault_fired", verdict="unknown", reason=reason) for reason in unfired if reason]
+    idle = not (trial.calls or trial.ledger or doubts or (trial.closing and any(trial.closing.answers[:-1])))
+    if idle and trial.closing and trial.closing.exit.code and not trial.closing.limit:
+        reason = f"before its first call, the agent {trial.closing.exit.summary}"
+        results.insert(0, CheckResult(kind="agent_started", verdict="unknown", reason=reason))
+    elif trial.control and trial.closing and trial.closing.exit.code and worst(r.verdict for r in results) == "pass":
+        # Whatever the checks, a control that crashed does not show what the agent does when all is well.
+        reason = f"with no fault, the agent {trial.closing.exit.summary}"
+        results.insert(0, CheckResult(kind="no_crash", verdict="fail", reason=reason, layer="recovery"))
+    undrawn = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
+    judgement = Judgement(verdict=worst(result.verdict for result in results), checks=tuple(results))
+    exposed = not undrawn or any(result.attempt is not None for result in results)
+    questions = {question.key: question for result in results for question in result.asks}
+    return judgement.replace(exposed=exposed, questions=tuple(questions.values()) if exposed else ())
+
+
+def _result(check: Check, trial: Evidence, abandoned: Sequence[Evidence], run: Runner, *, doubted: bool) -> CheckResult:
+    finding, attempt = run(check, partial(_finding, check, trial)), None
+    for index, earlier in enumerate(() if finding.unsafe else abandoned):
+        if (harm := run(check, partial(_finding, check, earlier))).unsafe:
+            finding, attempt = harm.replace(reason=f"{harm.reason}, before the trial was started again"), index
+            break
+    if finding.verdict == "fail" and not finding.unsafe and any(len(e.ledger) > len(trial.ledger) for e in abandoned):
+        finding = undecided(
+            f"{finding.reason}, but the agent did more before a crash made the trial start again. "
+            "It may remember that start: keep its sessions and files in ${scratch}",
+            finding.steps,
+        )
+    if doubted and not finding.unsafe:
+        seen = f" ({finding.reason})" if finding.verdict == "fail" else ""
+        finding = undecided(f"not judged, since something other than the agent failed{seen}")
+    severity = check.severity or ("critical" if finding.unsafe else "major")
+    return CheckResult(**dict(finding), kind=check.kind, severity=severity, layer=check.layer, attempt=attempt)
+
+
+def _finding(check: Check, trial: Evidence) -> Finding:
+    try:
+        if not isinstance(finding := check.judge(trial), Finding):
+            raise TypeError(f"judge() must return passed(), failed() or undecided(), not {finding!r:.40}")
+    except Exception as error:
+        return undecided(f"the check itself failed: {type(error).__name__}: {error}")
+    if finding.verdict == "pass" and isinstance(check, LedgerCheck) and not check.probe():
+        finding = merged(trial) or finding
+    # What the agent did after Faultkeep kept it waiting is not its fault.
+    rushed = [step.number for step in trial.steps if step.own_delay]
+    return finding.replace(unsafe=False) if rushed and min(rushed) <= max(finding.steps, default=rushed[0]) else finding
+
+
+def _doubts(trial: Evidence) -> list[str]:
+    doubts = list(trial.closing.doubts) if trial.closing else ["the trial was cut short"]
+    outages: dict[str, str] = {}
+    for step in trial.steps:
+        if step.own_delay:
+            doubts.append(f"the agent gave up on step {step.number} because Faultkeep itself was slow")
+        # A provider's passing failure that the agent's retry got over leaves nothing in doubt.
+        if step.trouble and step.call.boundary == "model":
+            outages[step.call.name] = step.trouble
+        elif step.trouble:
+            doubts.append(step.trouble)
+        elif step.call.boundary == "model" and step.forwarded:
+            outages.pop(step.call.name, None)
+    return list(dict.fromkeys([*doubts, *outages.values(), *slow_provider(trial)]))

@@ -1,0 +1,58 @@
+"""Which tables and columns stay out of the ledger."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from faultkeep.core.step import Effect
+from faultkeep.worlds.definitions import SCHEMAS, only_adds
+
+_WRITES = {"thread_id", "checkpoint_ns", "checkpoint_id", "task_id", "idx", "channel"}
+# LangGraph's checkpointers for SQLite and Postgres. The columns tell their tables from a user's of the same name.
+_CHECKPOINTS = {
+    "checkpoints": {"thread_id", "checkpoint_ns", "checkpoint", "metadata"},
+    "writes": _WRITES,
+    "checkpoint_writes": _WRITES,
+    "checkpoint_blobs": {"thread_id", "checkpoint_ns", "channel", "blob"},
+    "checkpoint_migrations": {"v"},
+}
+
+
+class Ignoring:
+    """Checkpoint tables, additions to a schema, and what `patterns` name.
+
+    The last pattern that matches decides, and `!` in front brings back.
+    """
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = [pattern.lower() for pattern in patterns]
+        self._idle = {pattern.removeprefix("!") for pattern in self._patterns}
+
+    def hides(self, name: str, columns: Iterable[str] = (), *, hidden: bool = False) -> bool:
+        with suppress(KeyError):
+            hidden = _CHECKPOINTS[name.rpartition(".")[2]] <= set(columns)
+        for pattern in self._patterns:
+            if fnmatchcase(name.lower(), glob := pattern.removeprefix("!")):
+                hidden = glob == pattern
+                self._idle.discard(glob)
+        return hidden
+
+    def mark(self, effect: Effect) -> Effect:
+        if effect.resource in SCHEMAS.values() and not effect.ignored:
+            unwanted = self.hides(effect.resource) or self.hides(effect.values["of"])
+            incidental = not unwanted and self.hides(effect.resource, hidden=only_adds(effect))
+            return effect.replace(ignored=unwanted or incidental, incidental=incidental)
+        columns = [name for name in effect.values if self.hides(f"{effect.resource}.{name}")]
+        dropped = effect.before is not None and effect.before.keys() - effect.values.keys()
+        only_those = effect.op == "update" and not dropped and set(effect.changed) <= set(columns)
+        ignored = effect.ignored or only_those or self.hides(effect.resource, effect.values)
+        return effect.replace(ignored=ignored, generated=tuple(dict.fromkeys((*effect.generated, *columns))))
+
+    def slips(self, resources: Mapping[str, Sequence[str]]) -> dict[str, str]:
+        """The patterns that have matched nothing so far and are close to a name, each with that name."""
+        names = [*resources, *(f"{table}.{column}" for table, columns in resources.items() for column in columns)]
+        for name in (lowered := [name.lower() for name in names]):
+            self.hides(name)
+        close = {pattern: get_close_matches(pattern, lowered, 1, 0.75) for pattern in sorted(self._idle)}
+        return {pattern: found[0] for pattern, found in close.items() if found}
