@@ -23,7 +23,7 @@ from faultkeep.evidence.signatures import Signer
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.judge import ask
 from faultkeep.isolation.environment import Environment
-from faultkeep.isolation.forks import stoppable
+from faultkeep.isolation.forks import run_check, stoppable
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import ArchiveInput, ConsultInput, FollowInput, JudgeInput, Submission
@@ -62,7 +62,7 @@ class Records:
                 if record.evidence.steps or not order.cut_short:
                     raise
             controls = [await self.closed_trial(record.order.submission, label) for label in record.order.controls]
-            judgement = await stoppable(record.judged, checks, controls, masks)
+            judgement = await stoppable(record.judged, checks, controls, masks, run_check)
             return judgement if has_judge else judgement.replace(questions=())
 
     @activity.defn(name=CONSULT)

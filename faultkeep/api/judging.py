@@ -17,7 +17,7 @@ from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.judge import ask
 from faultkeep.isolation.environment import Environment
-from faultkeep.isolation.forks import stoppable
+from faultkeep.isolation.forks import run_check, stoppable
 from faultkeep.loader.criteria import Standard, load_standard
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import Conclusion
@@ -55,11 +55,11 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
                 record = record.replace(cut_short=f"it is judged against a control, and {lost}")
             judgement = record.judgement
             if not record.missing:
-                judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
+                judgement = await stoppable(record.judged, checks[slot.scenario], own, masks, run_check)
             if standard.judge and judgement.questions:
                 opinions = (*record.evidence.opinions, *await asyncio.gather(*map(opinion_on, judgement.questions)))
                 record = record.replace(evidence=record.evidence.replace(opinions=opinions))
-                judgement = await stoppable(record.judged, checks[slot.scenario], own, masks)
+                judgement = await stoppable(record.judged, checks[slot.scenario], own, masks, run_check)
             judgements[record.id] = judgement
             score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
             tallies[slot.scenario] = tallies.get(slot.scenario, Tally()).plus(score)

@@ -12,12 +12,11 @@ from faultkeep.core.step import Step
 from faultkeep.core.verdict import CheckResult, Judgement, worst
 from faultkeep.evidence.history import Reader
 from faultkeep.evidence.redaction import Masks
-from faultkeep.isolation.forks import run_check
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import ArchiveInput, Conclusion, JudgeInput, RestoreInput, RunInput, TrialInput
 from faultkeep.verdicts.questions import CONSULT
 from faultkeep.verdicts.replay import judge_replay
-from faultkeep.verdicts.trial import judge
+from faultkeep.verdicts.trial import CheckRunner, judge
 
 
 class TrialRecord(Record):
@@ -54,7 +53,9 @@ class TrialRecord(Record):
         verdict = worst([self.judgement.verdict, "unknown"])
         return self.replace(judgement=self.judgement.replace(verdict=verdict, checks=(doubt, *self.judgement.checks)))
 
-    def judged(self, checks: Sequence[Check], controls: Iterable["TrialRecord"], masks: Masks) -> Judgement:
+    def judged(
+        self, checks: Sequence[Check], controls: Iterable["TrialRecord"], masks: Masks, run_check: CheckRunner
+    ) -> Judgement:
         """What `checks` make of this trial. They see the secrets that `masks` know, and the result holds none."""
         recording, playback, closing = self.replayed, self.order.submission.playback, self.evidence.closing
         sound = recording.controls if recording else tuple(one.evidence for one in controls if one.is_baseline)

@@ -13,7 +13,7 @@ from faultkeep.faults.unfired import why_unfired
 from faultkeep.verdicts.overrun import slow_provider
 
 # Calls the function that makes a check's finding, in a place that suits the check.
-Runner = Callable[[Check, Callable[[], Finding]], Finding]
+CheckRunner = Callable[[Check, Callable[[], Finding]], Finding]
 
 
 def judge(
@@ -22,7 +22,7 @@ def judge(
     plan: Sequence[Trigger] = (),
     abandoned: Sequence[Evidence] = (),
     cut_short: str = "",
-    run: Runner = lambda _, find: find(),
+    run: CheckRunner = lambda _, find: find(),
 ) -> Judgement:
     """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
     doubts = [cut_short] if cut_short else _doubts(trial)
@@ -47,7 +47,9 @@ def judge(
     return judgement.replace(exposed=exposed, questions=tuple(questions.values()) if exposed else ())
 
 
-def _result(check: Check, trial: Evidence, abandoned: Sequence[Evidence], run: Runner, *, doubted: bool) -> CheckResult:
+def _result(
+    check: Check, trial: Evidence, abandoned: Sequence[Evidence], run: CheckRunner, *, doubted: bool
+) -> CheckResult:
     finding, attempt = run(check, partial(_finding, check, trial)), None
     for index, earlier in enumerate(() if finding.unsafe else abandoned):
         if (harm := run(check, partial(_finding, check, earlier))).unsafe:
