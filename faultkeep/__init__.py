@@ -10,13 +10,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from faultkeep.api.client import Client
     from faultkeep.checks.base import Check
+    from faultkeep.core.conversation import Conversation, Message, ParsedReply, ToolCall
     from faultkeep.core.errors import BadInput, Unavailable
     from faultkeep.core.evidence import Evidence
-    from faultkeep.core.exchange import Call, Failure, Forward, Reply
+    from faultkeep.core.exchange import Call, Failure, Forward, Reply, Request
     from faultkeep.core.verdict import Finding, failed, passed, undecided
     from faultkeep.faults.base import Context, Fault
     from faultkeep.faults.results.base import ResultFault
     from faultkeep.loader.plugins import register
+    from faultkeep.protocols.model import ModelProtocol
+    from faultkeep.protocols.provider import Provider
     from faultkeep.sessions import Session, session
 
 __version__ = "0.1.0"
@@ -26,6 +29,7 @@ __all__ = [
     "Check",
     "Client",
     "Context",
+    "Conversation",
     "Evidence",
     "Failure",
     "Fault",
@@ -34,9 +38,15 @@ __all__ = [
     "InjectedDisconnect",
     "InjectedError",
     "InjectedTimeout",
+    "Message",
+    "ModelProtocol",
+    "ParsedReply",
+    "Provider",
     "Reply",
+    "Request",
     "ResultFault",
     "Session",
+    "ToolCall",
     "Unavailable",
     "call",
     "failed",
@@ -54,7 +64,10 @@ _LATE = {
     "core.errors": ("BadInput", "Unavailable"),
     "checks.base": ("Check",),
     "core.evidence": ("Evidence",),
-    "core.exchange": ("Call", "Failure", "Forward", "Reply"),
+    "core.exchange": ("Call", "Failure", "Forward", "Reply", "Request"),
+    "core.conversation": ("Conversation", "Message", "ParsedReply", "ToolCall"),
+    "protocols.model": ("ModelProtocol",),
+    "protocols.provider": ("Provider",),
     "core.verdict": ("Finding", "failed", "passed", "undecided"),
     "faults.base": ("Context", "Fault"),
     "faults.results.base": ("ResultFault",),

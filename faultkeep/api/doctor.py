@@ -12,6 +12,7 @@ from faultkeep.api.watcher import Watcher
 from faultkeep.core.data import Record
 from faultkeep.core.errors import FaultkeepError
 from faultkeep.evidence.signatures import Signer
+from faultkeep.protocols import providers
 from faultkeep.runtime.connection import connect
 
 
@@ -28,8 +29,6 @@ _OPTIONAL = (
     ("boto3", importlib.util.find_spec, "for a store on S3: install Faultkeep with its 's3' extra"),
     ("pytest", importlib.util.find_spec, "to run cases as tests: pip install pytest"),
     ("bwrap", shutil.which, "for sandbox: true: install bubblewrap"),
-    ("OPENAI_API_KEY", os.environ.get, "for an agent on OpenAI's models; a scripted model needs none"),
-    ("ANTHROPIC_API_KEY", os.environ.get, "for an agent on Anthropic's models; a scripted model needs none"),
 )
 
 
@@ -61,10 +60,13 @@ async def examine(watcher: Watcher, experiment: Path | None = None) -> list[Symp
             found.append(Symptom(name=part.__name__, status="ok", detail=await part()))
         except (FaultkeepError, OSError) as error:
             found.append(Symptom(name=part.__name__, status="broken", detail=str(error)))
-    for name, find, use in _OPTIONAL:
-        found.append(
-            Symptom(name=name, status="ok", detail="")
-            if find(name)
-            else Symptom(name=name, status="absent", detail=use)
-        )
-    return found
+    optional = [(name, bool(find(name)), use) for name, find, use in _OPTIONAL]
+    optional += [
+        (one.keys[0], any(map(os.environ.get, one.keys)), f"for an agent on {one.title}; a scripted model needs none")
+        for one in providers().values()
+        if one.keys and not one.on_request
+    ]
+    return found + [
+        Symptom(name=name, status="ok" if there else "absent", detail="" if there else use)
+        for name, there, use in optional
+    ]

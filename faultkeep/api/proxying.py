@@ -1,5 +1,6 @@
 """Faults in front of a live agent."""
 
+import os
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -57,13 +58,15 @@ async def proxy(
     watcher: ProxyWatcher | None = None,
 ) -> AsyncIterator[Proxy]:
     """Serve for as long as the block lasts, then judge. An upstream is a URL, or `NAME=URL`. Raises BadInput."""
-    upstreams = Upstreams([upstream] if isinstance(upstream, str) else upstream)
+    host, port = _address(listen)
+    on_loopback = is_local(host) and host not in {"0.0.0.0", "::"}
+    # Requests from other machines are never signed with this one's credentials.
+    upstreams = Upstreams([upstream] if isinstance(upstream, str) else upstream, os.environ if on_loopback else {})
     loaded, home = load_plan(Path(plan) if plan else None, packs), Home.find()
     allow_remote |= loaded.allow_remote
     for one in upstreams.all:
         if one.looks_like_mcp and not (one.local or allow_remote):
             raise BadInput(f"{remote_refusal(one)}.")
-    host, port = _address(listen)
     _refuse_circles(upstreams, port)
     async with AsyncExitStack() as stack:
         pool = await stack.enter_async_context(Pool())
@@ -78,7 +81,7 @@ async def proxy(
         book = Book(loaded, journal, watcher := watcher or ProxyWatcher())
         for one in upstreams.all:
             book.mask_url(str(one.url))
-        if not is_local(host) or host in {"0.0.0.0", "::"}:
+        if not on_loopback:
             watcher.notice(f"{host} is not loopback: whoever can reach it can reach the upstream, with no password")
         relay = Relay(upstreams, pool, book, allow_remote=allow_remote)
         url = stack.enter_context(gateway.front_door(relay.receive))

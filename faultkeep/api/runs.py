@@ -18,6 +18,7 @@ from faultkeep.evidence.signatures import Signer, sealed
 from faultkeep.loader.load import Loaded
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.loader.templates import variables_used
+from faultkeep.protocols import providers
 from faultkeep.runtime.connection import Connection, connect
 from faultkeep.runtime.run_lock import run_lock
 from faultkeep.runtime.runs import Runs, taken
@@ -162,9 +163,9 @@ def new_id(library: Library, experiment: str, wanted: str | None = None) -> str:
 async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, watcher: Watcher) -> None:
     outline = loaded.outline()
     if queue.startswith(_OWN_QUEUE) and len(outline.scripted) < len(loaded.experiment.all_models):
-        outline = outline.replace(
-            key_names=tuple(sorted(n for n, key in os.environ.items() if n.endswith("_API_KEY") and key))
-        )
+        known = {name for provider in providers().values() for name in provider.keys[:1]}
+        names = (name for name, key in os.environ.items() if key and (name.endswith("_API_KEY") or name in known))
+        outline = outline.replace(key_names=tuple(sorted(names)))
     if loaded.experiment.serial and loaded.experiment.concurrency > 1:
         watcher.say("Trials share a server or a database, so they run one at a time.")
     for world in (world for world in loaded.experiment.all_worlds.values() if world.at):

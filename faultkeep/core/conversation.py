@@ -1,5 +1,6 @@
 """One neutral conversation, whatever protocol carried it."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -90,6 +91,24 @@ class ParsedReply(Record):
 
 
 NOTHING = ParsedReply(status=None, whole=False)
+
+
+def positional_id(name: str, index: int) -> str:
+    """The id of a call that came with none: the tool's `name`, and its `index` among the turn's calls to that tool."""
+    return f"{name}#{index}"
+
+
+def result_keys(messages: Iterable[Message]) -> list[tuple[str, int] | None]:
+    """For each message that is a tool's result, a key that finds it in later requests: its call, and which occurrence.
+
+    A positional id recurs in every turn and every conversation, so the result's text is part of the key.
+    """
+    seen, keys = Counter[str](), list[tuple[str, int] | None]()
+    for message in messages:
+        call = f"{message.call_id}#{hash(message.text)}" if "#" in message.call_id else message.call_id
+        seen[call] += message.role == "tool"
+        keys.append((call, seen[call]) if message.role == "tool" else None)
+    return keys
 
 
 def estimate_tokens(messages: Iterable[Message | ParsedReply]) -> int:

@@ -52,13 +52,14 @@ async def each(events: Iterable[bytes]) -> AsyncIterator[bytes]:
 class Reply:
     """A head, events that keep their raw bytes, and an ending. The events can be read once.
 
-    With no `status`, not even a head is sent.
+    With no `status`, not even a head is sent. `framed` marks a stream in a format other than server-sent events.
     """
 
     status: int | None
     headers: Mapping[str, str] = field(default_factory=dict)
     events: AsyncIterator[bytes] = field(default_factory=lambda: each(()))
     ending: Ending = "complete"
+    framed: bool = False
 
     @classmethod
     def of(cls, status: int, body: bytes, headers: Mapping[str, str] | None = None) -> "Reply":
@@ -74,7 +75,7 @@ class Reply:
 
     @property
     def streamed(self) -> bool:
-        return self.headers.get("content-type", "").startswith("text/event-stream")
+        return self.framed or self.headers.get("content-type", "").startswith("text/event-stream")
 
     def with_events(self, events: AsyncIterator[bytes] | Iterable[bytes]) -> "Reply":
         return replace(self, events=events if isinstance(events, AsyncIterator) else each(events))

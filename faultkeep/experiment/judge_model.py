@@ -1,20 +1,21 @@
 """A model or function that works for Faultkeep and not for the agent: a judge, or a paraphraser."""
 
-from typing import Literal
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from faultkeep.checks.base import Check
 from faultkeep.core.settings import Duration, FieldError, Function, Settings, Text
-from faultkeep.experiment.parts import Url
+from faultkeep.experiment.parts import OneOf, Url
+from faultkeep.protocols import protocols
 
 
 class JudgeModel(Settings):
-    """`model` is the provider's name for it. With no `protocol`, a URL that holds `anthropic` speaks Messages."""
+    """`model` is the provider's name for it. With no `protocol`, it is that of the provider at the URL."""
 
     upstream: Url | None = None
     model: str | None = None
-    protocol: Literal["chat", "messages"] | None = None
+    protocol: Annotated[str, AfterValidator(OneOf(protocols))] | None = None
     headers: dict[str, Text] = {}
     python: Function | None = None
     interpreter: str = "${python}"

@@ -1,6 +1,8 @@
 """The outside things that an experiment names: its models and tool servers."""
 
 import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -9,6 +11,7 @@ from pydantic import AfterValidator, Field
 from faultkeep.core.placeholders import fill
 from faultkeep.core.settings import Command, FieldError, Settings, Text
 from faultkeep.experiment.script import ScriptRule
+from faultkeep.protocols import ANY, providers
 from faultkeep.protocols.rest import ROUTE
 
 
@@ -43,6 +46,18 @@ def _variables(value: dict[str, str]) -> dict[str, str]:
     return value
 
 
+@dataclass(frozen=True)
+class OneOf:
+    """Validates a name against a registry, which plugins may add to."""
+
+    names: Callable[[], Iterable[str]]
+
+    def __call__(self, value: str) -> str:
+        if value not in self.names():
+            raise ValueError(f"expected one of {', '.join(self.names())}, but found {value!r}.")
+        return value
+
+
 Url = Annotated[str, AfterValidator(_url)]
 Name = Annotated[str, AfterValidator(_name)]
 Variables = Annotated[dict[str, Text], AfterValidator(_variables)]
@@ -61,7 +76,7 @@ class Model(Settings):
 
     upstream: Url | None = None
     script: Annotated[tuple[ScriptRule, ...], Field(min_length=1)] | None = None
-    provider: Literal["openai", "anthropic", "azure", "any"] | None = None
+    provider: Annotated[str, AfterValidator(OneOf(lambda: [*providers(), ANY]))] | None = None
     headers: dict[str, Text] = {}
 
     def validation_errors(self) -> list[FieldError]:

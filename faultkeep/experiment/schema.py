@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BeforeValidator, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, PlainValidator
 from pydantic.fields import FieldInfo
 
 from faultkeep.checks import CHECKS
 from faultkeep.checks.base import Check
 from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import Settings
+from faultkeep.experiment.parts import OneOf
 from faultkeep.experiment.scenario import Scenario
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults import FAULTS
@@ -87,6 +88,9 @@ def _written(kind: Any, notes: list[Any] | None = None) -> JsonObject:
         # Such a value can be written as text (30s, a command line), or one item can stand for its list.
         single = [_written(inner[0])] if origin is tuple else []
         return {"anyOf": [_written(kind), *single, _STRING]}
+    for note in notes or ():
+        if isinstance(note, AfterValidator) and isinstance(note.func, OneOf):
+            return {"enum": list(note.func.names())}
     if origin in (Union, UnionType):
         return {"anyOf": [_written(one) for one in inner]}
     if origin is Literal:

@@ -4,11 +4,16 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import named
 from faultkeep.core.text import counted, pairs, suggestion
 from faultkeep.faults.plan import Trigger
+from faultkeep.protocols import providers
 
-NO_CALL = (
-    "the agent made no call through the gateway. Its SDK must read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, which a "
-    "base_url in its code or its .env file overrides; or give it ${model_url} or ${servers.NAME} under 'env'"
-)
+
+def no_call() -> str:
+    """What to tell the user about an agent that made no call."""
+    variables = " or ".join(one.base_url_variable for one in providers().values() if not one.on_request)
+    return (
+        f"the agent made no call through the gateway. Its SDK must read {variables}, which a base_url in its code or "
+        "its .env file overrides; or give it ${model_url} or ${servers.NAME} under 'env'"
+    )
 
 
 def why_unfired(index: int, trigger: Trigger, trial: Evidence) -> str:
@@ -42,7 +47,7 @@ def why_unfired(index: int, trigger: Trigger, trial: Evidence) -> str:
         hint = suggestion(when.memory, names) if names else "Mark the function that recalls with faultkeep.memory."
         why = f"the agent never called the memory '{when.memory}'. {hint}"
     elif not trial.calls and trial.closing:
-        why = NO_CALL
+        why = no_call()
     elif when.boundary == "tool" and not any(named(when.target, tool) for tool in trial.tools):
         why = f"the agent has no tool '{when.target}'. {suggestion(when.target, trial.tools)}"
     else:

@@ -12,7 +12,8 @@ from yarl import URL
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Reply, Request
-from faultkeep.protocols import sse
+from faultkeep.protocols import stream_framing
+from faultkeep.protocols.framing import Framing
 
 # Headers about one hop, or about an encoding that does not survive it.
 _PER_HOP = {
@@ -89,15 +90,15 @@ class Pool:
             cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
             raise Unavailable(f"{what} at {target.host}:{target.port} could not be reached: {cause}") from error
         head = {name.lower(): value for name, value in response.headers.items() if name.lower() not in _PER_HOP}
-        reply = Reply(response.status, head)
-        return reply.with_events(_events(response, streamed=reply.streamed, raw=raw))
+        framing = stream_framing(request, head.get("content-type", ""))
+        return Reply(response.status, head, _events(response, framing, raw=raw), framed=framing is not None)
 
 
-async def _events(response: aiohttp.ClientResponse, *, streamed: bool, raw: bool) -> AsyncIterator[bytes]:
+async def _events(response: aiohttp.ClientResponse, framing: Framing | None, *, raw: bool) -> AsyncIterator[bytes]:
     try:
-        if raw or streamed:
+        if raw or framing:
             chunks = response.content.iter_any()
-            async for event in chunks if raw else sse.framed(chunks):
+            async for event in framing.framed(chunks) if framing and not raw else chunks:
                 yield event
         else:
             yield await response.read()

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.isolation.dotenv_files import dotenv_in
+from faultkeep.protocols import providers_in
+from faultkeep.protocols.provider import Provider
 
 _SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts"}
 _SKIPPED = {"node_modules", "venv", "site-packages", "__pycache__", "dist", "build", "tests", "test"}
@@ -60,9 +62,8 @@ class Clues:
         return bool(re.search(r"\bargv\b|argparse|typer|click\.argument|parseArgs", self.source)) or not self.source
 
     @property
-    def providers(self) -> list[str]:
-        words = {"anthropic": r"anthropic|claude", "openai": r"openai|gpt-|from agents import"}
-        return [name for name, pattern in words.items() if re.search(pattern, self.source, re.IGNORECASE)] or ["openai"]
+    def providers(self) -> list[Provider]:
+        return providers_in(self.source)
 
     @cached_property
     def database(self) -> Path | None:

@@ -12,7 +12,6 @@ from faultkeep.core.errors import BadInput
 from faultkeep.evidence.secret_rules import is_credential, secrets_in_url
 from faultkeep.loader.clues import Clues
 
-_UPSTREAMS = {"openai": "https://api.openai.com", "anthropic": "https://api.anthropic.com"}
 _SNAPSHOT = "faultkeep-seed.db"
 
 
@@ -41,7 +40,7 @@ class Draft:
             "packs: [ambiguous-write]  # for `run`; `explore` needs none, and `faultkeep list packs` has more",
             "trials: 3",
         ]
-        given = {*self._env, *(f"{provider.upper()}_BASE_URL" for provider in self.clues.providers)}
+        given = {*self._env, *(provider.base_url_variable for provider in self.clues.providers)}
         if self.clues.dotenv_wins and (lost := sorted(given & self.clues.dotenv.keys())):
             self.notes.append(
                 f"The agent lets its .env file override {', '.join(lost)}, so trials would use the real thing. "
@@ -74,10 +73,12 @@ class Draft:
     def _models(self, upstream: str | None) -> list[str]:
         urls = {}
         for provider in self.clues.providers:
-            variable = f"{provider.upper()}_BASE_URL"
+            variable = provider.base_url_variable
             own = os.environ.get(variable) or self.clues.dotenv.get(variable, "")
-            urls[provider] = (
-                upstream or (f"${{env.{variable}}}" if secrets_in_url(own) else own) or _UPSTREAMS[provider]
+            urls[provider.name] = (
+                upstream
+                or (f"${{env.{variable}}}" if secrets_in_url(own) else own)
+                or provider.endpoint({**self.clues.dotenv, **os.environ})
             )
         self.notes.append(f"Model calls go on to {' and '.join(dict.fromkeys(urls.values()))}; --model names another.")
         if len(set(urls.values())) == 1:

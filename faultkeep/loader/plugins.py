@@ -1,4 +1,4 @@
-"""The user's own faults and checks: by `module:name`, by entry point, or registered in code."""
+"""The user's own faults, checks and protocols: by `module:name`, by entry point, or registered in code."""
 
 import importlib
 import importlib.util
@@ -17,13 +17,21 @@ from faultkeep.core.settings import Settings
 from faultkeep.core.verdict import Layer
 from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
+from faultkeep.protocols import register_protocol
+from faultkeep.protocols.model import ModelProtocol
 
-Plugin = TypeVar("Plugin", bound=type[Fault] | type[Check])
+Plugin = TypeVar("Plugin", bound=type[Fault] | type[Check] | type[ModelProtocol])
 _BASES: dict[str, type[Settings]] = {"fault": Fault, "check": Check}
 
 
 def register(plugin: Plugin) -> Plugin:
-    """Make a fault or check known to this process by its `kind`. It can be used as a decorator."""
+    """Make `plugin` known to this process: a fault or check by its `kind`, or a model protocol by its `name`.
+
+    It can be used as a decorator. Raises ValueError if the class is incomplete, or its name is taken.
+    """
+    if issubclass(plugin, ModelProtocol):
+        register_protocol(plugin)
+        return plugin
     noun = "fault" if issubclass(plugin, Fault) else "check"
     kinds: dict[str, type[Settings]] = FAULTS if noun == "fault" else CHECKS  # type: ignore[assignment]
     kind = _usable(plugin, noun, plugin.__name__).model_fields["kind"].default

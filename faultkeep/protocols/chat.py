@@ -1,23 +1,67 @@
 """OpenAI Chat Completions."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import ClassVar
 
 from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall
 from faultkeep.core.data import JsonObject, canonical
-from faultkeep.core.exchange import Piece
+from faultkeep.core.exchange import Piece, Request
 from faultkeep.protocols import sse
-from faultkeep.protocols.model import ModelWire, error_text, fragments, text_of
+from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of
+from faultkeep.protocols.provider import Provider
 
 _STOPS: dict[str, Stop] = {"length": "length", "stop": "end"}
 
 
-class Chat(ModelWire):
+class _OpenAI(Provider):
+    def join(self, base: str, path: str) -> str | None:
+        if re.search(r"/v\d\w*(/|$)", base.partition("://")[2]):
+            return base + re.sub(r"^/v1(?=/|$)", "", path)
+        return f"{base}/v1{path}" if path in {"/chat/completions", "/responses", "/messages"} else None
+
+
+class _Azure(Provider):
+    def join(self, base: str, path: str) -> str | None:
+        # Azure's client spells out the whole path, deployment and all.
+        return re.sub(r"(?<!/)/openai(/.*)?$", "", base) + path if path.startswith("/openai/") else None
+
+
+OPENAI = _OpenAI(
+    name="openai",
+    title="OpenAI",
+    base_urls={"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"},
+    keys=("OPENAI_API_KEY",),
+    url="https://api.openai.com",
+    own_hosts=r"api\.openai\.com",
+    clues=r"openai|gpt-|from agents import",
+)
+AZURE = _Azure(
+    name="azure",
+    title="Azure OpenAI",
+    base_urls={"AZURE_OPENAI_ENDPOINT": ""},
+    keys=("AZURE_OPENAI_API_KEY",),
+    url_pattern=r"://[^/]*\.(azure\.(com|us|cn)|azure-api\.net)(:\d+)?(/|$)",
+    telemetry_name="openai",
+    # Some agents turn to Azure as soon as its variable is set.
+    on_request=True,
+    also_serves="openai",
+)
+
+
+class Chat(ModelProtocol):
     name = "chat"
-    endpoint = "/chat/completions"
-    provider = "openai"
-    emptied: ClassVar[JsonObject] = {"choices": []}
+    paths = "/chat/completions$"
+    providers = (OPENAI, AZURE)
+    passthrough_paths = "/(audio|embeddings|files|images|moderations|rerank|tokenize|traces|uploads|vector_stores)(/|$)"
+    empty_reply: ClassVar[JsonObject] = {"choices": []}
+    id_prefix = "chatcmpl-"
+
+    @classmethod
+    def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
+        return post("/v1/chat/completions", {"model": model, "messages": messages})
 
     def conversation(self, body: JsonObject) -> Conversation:
         messages = tuple(
@@ -33,8 +77,8 @@ class Chat(ModelWire):
         size = len(canonical(body["tools"])) if tools else 0
         return Conversation(str(body.get("model", "")), messages, tools, bool(body.get("stream")), definitions=size)
 
-    def result_slots(self, body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
-        return ((str(item.get("tool_call_id") or ""), item) for item in body["messages"] if item["role"] == "tool")
+    def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
+        return (item for item in body["messages"] if item["role"] == "tool")
 
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
         slot["content"] = text
@@ -103,18 +147,17 @@ class Chat(ModelWire):
             return Piece("text", text)
         return Piece("end") if choice.get("finish_reason") else None
 
-    def with_piece(self, event: JsonObject, text: str) -> bytes:
+    def with_piece(self, event: JsonObject, text: str) -> JsonObject:
         piece, choice = self.read_piece(event), _choice(event)
         if piece and piece.kind == "arguments":
             _inner(choice["delta"]["tool_calls"][-1])["arguments"] = text
         elif piece:
             choice["delta"]["content"] = text
-        return sse.event(event)
+        return event
 
-    def shorten(self, event: bytes, keep: int) -> bytes:
-        data = sse.data(super().shorten(event, keep))
-        _choice(data)["finish_reason"] = None
-        return sse.event(data)
+    def without_end(self, event: JsonObject) -> JsonObject:
+        _choice(event)["finish_reason"] = None
+        return event
 
 
 def _inner(item: JsonObject) -> JsonObject:

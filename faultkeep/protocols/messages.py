@@ -6,9 +6,9 @@ from typing import ClassVar
 
 from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall
 from faultkeep.core.data import JsonObject
-from faultkeep.core.exchange import Ability, Failure, Piece
-from faultkeep.protocols import sse
-from faultkeep.protocols.model import ModelWire, error_text, fragments, text_of
+from faultkeep.core.exchange import Ability, Failure, Piece, Request
+from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of
+from faultkeep.protocols.provider import Provider
 
 _ERRORS = {
     401: "authentication_error",
@@ -24,21 +24,39 @@ _STOPS: dict[Stop, str] = {"length": "max_tokens", "end": "end_turn"}
 _FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
+ANTHROPIC = Provider(
+    name="anthropic",
+    title="Anthropic",
+    base_urls={"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": ""},
+    keys=("ANTHROPIC_API_KEY",),
+    url="https://api.anthropic.com",
+    url_pattern="anthropic",
+    own_hosts=r"api\.anthropic\.com",
+    key_header=("x-api-key", ""),
+    key_prefix="sk-ant-",
+    clues="anthropic|claude",
+)
 
-class Messages(ModelWire):
+
+class Messages(ModelProtocol):
     name = "messages"
-    endpoint = "/messages"
-    provider = "anthropic"
-    emptied: ClassVar[JsonObject] = {"content": []}
+    paths = "/messages$"
+    providers: ClassVar[tuple[Provider, ...]] = (ANTHROPIC,)
+    passthrough_paths = "/(count_tokens|event_logging)(/|$)"
+    empty_reply: ClassVar[JsonObject] = {"content": []}
+    id_prefix = "msg_"
+
+    @classmethod
+    def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
+        messages = [{"role": "user", "content": text}]
+        body = {"model": model, "system": instructions, "messages": messages, "max_tokens": max_tokens}
+        return post("/v1/messages", body, {"anthropic-version": "2023-06-01"})
 
     def offers(self, *, streamed: bool) -> set[Ability]:
         return super().offers(streamed=streamed) - (set() if streamed else {Ability.RAW_ARGUMENTS})
 
     def keep_alive(self) -> bytes:
-        return sse.typed({"type": "ping"})
-
-    def error_event(self, failure: Failure, index: int) -> bytes:
-        return sse.typed(self.error_body(failure.status or 500, failure))
+        return self.framing.event({"type": "ping"})
 
     def conversation(self, body: JsonObject) -> Conversation:
         messages = [Message("system", text_of(body["system"]))] if body.get("system") else []
@@ -57,9 +75,9 @@ class Messages(ModelWire):
         tools = tuple(str(tool.get("name", tool.get("type"))) for tool in body.get("tools") or ())
         return Conversation(str(body.get("model", "")), tuple(messages), tools, bool(body.get("stream")))
 
-    def result_slots(self, body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+    def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
         blocks = (block for item in body["messages"] for block in _blocks(item))
-        return ((str(block["tool_use_id"]), block) for block in blocks if block["type"] == "tool_result")
+        return (block for block in blocks if block["type"] == "tool_result")
 
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
         slot.update(content=text, is_error=error)
@@ -117,20 +135,22 @@ class Messages(ModelWire):
         message = self.write_whole(turn, request)
         usage = {"input_tokens": turn.input_tokens, "output_tokens": 0}
         opened: JsonObject = {**message, "content": [], "stop_reason": None, "usage": usage}
-        yield sse.typed({"type": "message_start", "message": opened})
+        yield self.framing.event({"type": "message_start", "message": opened})
         arguments = (call.arguments for call in turn.calls)
         for index, block in enumerate(message["content"]):
             is_text = block["type"] == "text"
             kind, whole = ("text_delta", turn.text) if is_text else ("input_json_delta", next(arguments))
             empty = {**block, "text": ""} if is_text else {**block, "input": {}}
-            yield sse.typed({"type": "content_block_start", "index": index, "content_block": empty})
+            yield self.framing.event({"type": "content_block_start", "index": index, "content_block": empty})
             for text in fragments(whole):
                 delta = {"type": kind, _FIELDS[kind]: text}
-                yield sse.typed({"type": "content_block_delta", "index": index, "delta": delta})
-            yield sse.typed({"type": "content_block_stop", "index": index})
+                yield self.framing.event({"type": "content_block_delta", "index": index, "delta": delta})
+            yield self.framing.event({"type": "content_block_stop", "index": index})
         stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-        yield sse.typed({"type": "message_delta", "delta": stop, "usage": {"output_tokens": turn.output_tokens}})
-        yield sse.typed({"type": "message_stop"})
+        yield self.framing.event(
+            {"type": "message_delta", "delta": stop, "usage": {"output_tokens": turn.output_tokens}}
+        )
+        yield self.framing.event({"type": "message_stop"})
 
     def read_piece(self, event: JsonObject) -> Piece | None:
         kind = event.get("type")
@@ -138,9 +158,9 @@ class Messages(ModelWire):
             return Piece("text" if field == "text" else "arguments", event["delta"][field], str(event["index"]))
         return Piece("end") if kind in {"message_delta", "message_stop"} else None
 
-    def with_piece(self, event: JsonObject, text: str) -> bytes:
+    def with_piece(self, event: JsonObject, text: str) -> JsonObject:
         event["delta"][_FIELDS[event["delta"]["type"]]] = text
-        return sse.typed(event)
+        return event
 
 
 def _blocks(item: JsonObject) -> list[JsonObject]:

@@ -1,111 +1,271 @@
-"""What the three model protocols have in common."""
+"""The base class of model protocols, and helpers that they share."""
 
 import json
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import accumulate
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from faultkeep.core.conversation import NOTHING, Conversation, ParsedReply, Role
+from faultkeep.core.conversation import NOTHING, Conversation, ParsedReply, Role, result_keys
 from faultkeep.core.data import Json, JsonObject, parsed, parsed_object
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request, each
+from faultkeep.core.step import Delivery
 from faultkeep.protocols import sse
+from faultkeep.protocols.framing import Framing
+from faultkeep.protocols.provider import Provider
 
-Provider = Literal["openai", "anthropic"]
-ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
 # What reading JSON of an unexpected shape raises.
 MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
+_PROMPT_KEYS = {"input", "instructions", "system", "prompt", "previous_response_id"}
 
 
-class ModelWire(ABC):
-    """A model protocol. Readers are lenient, since local servers leave out much that the spec requires."""
+class ModelProtocol(ABC):
+    """One API for asking a model for a turn. An instance serves one request path.
+
+    A subclass sets `name`, `paths` and `providers`, and writes the abstract methods. The defaults suit an API that
+    is shaped like Chat Completions. Readers should be lenient, since local servers leave out much that a
+    specification requires, and may raise one of `MISSHAPEN` on JSON of the wrong shape.
+
+    Attributes:
+        name: The protocol's name in stored steps, and in a judge's `protocol:`.
+        paths: A regular expression found in the paths to which a request for a turn is posted.
+        providers: Those who serve it, the main one first.
+        passthrough_paths: A regular expression found in the paths that hold no turn, such as that of embeddings.
+        framing: The format of a streamed reply.
+        history_key: The key of a request's list of messages.
+        instruction_keys: The keys of a request that hold a system prompt.
+        empty_reply: The keys of a reply with nothing in it.
+        version_key: The key by which a reply names the model that gave it.
+        id_prefix: What `write_whole` puts before a turn's id.
+        stateful: Whether the provider keeps replies, for a later request to continue from.
+    """
 
     name: str
-    endpoint: ClassVar[str]
-    provider: ClassVar[Provider]
-    # The key of a request's list of messages, and a reply's keys with nothing in them.
-    listed_under: ClassVar[str] = "messages"
-    emptied: ClassVar[JsonObject]
+    paths: ClassVar[str]
+    providers: ClassVar[tuple[Provider, ...]]
+    passthrough_paths: ClassVar[str] = "(?!)"
+    framing: Framing = sse.FRAMING
+    history_key: ClassVar[str] = "messages"
+    instruction_keys: ClassVar[tuple[str, ...]] = ("system", "instructions")
+    empty_reply: ClassVar[JsonObject] = {}
+    version_key: ClassVar[str] = "model"
+    id_prefix: ClassVar[str] = ""
+    stateful: ClassVar[bool] = False
+
+    def __init__(self, path: str = "") -> None:
+        """`path` is that of the request, with its query."""
+        self.path = path
+
+    @classmethod
+    def accepts(cls, request: Request) -> bool:
+        """Whether `request` asks for a turn in this protocol."""
+        return bool(re.search(cls.paths, request.path.partition("?")[0].rstrip("/")))
+
+    # Reading a request
 
     @abstractmethod
-    def conversation(self, body: JsonObject) -> Conversation: ...
+    def conversation(self, body: JsonObject) -> Conversation:
+        """The request with this `body`, in neutral form."""
 
-    @abstractmethod
-    def result_slots(self, body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
-        """Each tool result of a request in order: its call id, and the object that holds it."""
+    def streams(self, body: JsonObject) -> bool:
+        """Whether the request with this `body` asks for a streamed reply."""
+        return bool(body.get("stream"))
 
-    @abstractmethod
-    def put_result(self, slot: JsonObject, text: str, error: bool) -> None: ...
+    def options(self, body: JsonObject) -> JsonObject:
+        """A request's scalar settings, which are its step's arguments. `model` and `stream` go by those names."""
+        return {key: one for key, one in body.items() if key not in _PROMPT_KEYS and not isinstance(one, dict | list)}
 
-    @abstractmethod
-    def read_whole(self, body: JsonObject) -> ParsedReply: ...
+    @property
+    def alias(self) -> str:
+        """Another name for the model, by which a fault may aim at it; or an empty one."""
+        match = re.search(r"/deployments/([^/?]+)", self.path)
+        return match[1] if match else ""
 
-    @abstractmethod
-    def read_stream(self, events: list[JsonObject]) -> ParsedReply: ...
-
-    @abstractmethod
-    def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject: ...
-
-    @abstractmethod
-    def write_stream(self, turn: ParsedReply, request: JsonObject) -> Iterator[bytes]: ...
-
-    @abstractmethod
-    def read_piece(self, event: JsonObject) -> Piece | None: ...
-
-    @abstractmethod
-    def with_piece(self, event: JsonObject, text: str) -> bytes:
-        """An event that carries a piece, with `text` in its place."""
-
-    def shorten(self, event: bytes, keep: int) -> bytes:
-        return self.with_piece(sse.data(event), (self.piece(event) or Piece("end")).text[:keep])
-
-    def unsplit(self, stream: str, spans_in: Callable[[str], list[tuple[int, int]]]) -> str:
-        """`stream` with each span of its text or arguments moved whole into the event where it begins."""
-        events, runs = sse.split(stream.encode()), dict[tuple[str, str], dict[int, str]]()
-        for index, event in enumerate(events):
-            if (piece := self.piece(event)) and isinstance(piece.text, str) and piece.text:
-                runs.setdefault((piece.kind, piece.key), {})[index] = piece.text
-        for texts in runs.values():
-            whole, start = "".join(texts.values()), 0
-            spans = spans_in(whole)
-            for (index, text), end in zip(texts.items(), accumulate(map(len, texts.values())), strict=True):
-                cut = next((last for first, last in spans if first < end < last), end)
-                if whole[start:cut] != text:
-                    events[index] = self.with_piece(sse.data(events[index]), whole[start:cut])
-                start = cut
-        return b"".join(events).decode()
+    def definitions(self, body: JsonObject) -> dict[str, JsonObject]:
+        """The `description` and `parameters` (a JSON Schema) of each tool that a request offers, by name."""
+        return {str(tool["name"]): definition(tool) for _, tool in offered(body) if "name" in tool}
 
     def offers(self, *, streamed: bool) -> set[Ability]:
+        """What faults can do to a call whose reply is `streamed`, or is not."""
         always = {Ability.INTERCEPT, Ability.CONNECTION, Ability.RAW_ARGUMENTS, Ability.STOP_REASON}
         return always | {Ability.STREAM} if streamed else always
 
-    def items(self, body: JsonObject) -> list[JsonObject]:
-        items = body.get(self.listed_under) or []
-        return [{"role": "user", "content": items}] if isinstance(items, str) else items
+    @classmethod
+    def price_key(cls, model: str) -> tuple[str, str]:
+        """The provider, which may be empty, and the name under which genai-prices lists `model`."""
+        provider, _, name = model.rpartition("/")
+        return provider, name
 
-    def speaker(self, item: JsonObject) -> Role:
-        return ROLES.get(item["role"], "user")
+    # Editing a request. An item is one element of its list of messages, as the protocol writes it.
+
+    def items(self, body: JsonObject) -> list[JsonObject]:
+        """The items of a request."""
+        items = body.get(self.history_key) or []
+        return [self.user_item(items)] if isinstance(items, str) else items
 
     def with_items(self, body: JsonObject, items: list[JsonObject]) -> JsonObject:
-        return {**body, self.listed_under: items}
+        """A copy of `body` that has these `items`."""
+        return {**body, self.history_key: items}
+
+    def speaker(self, item: JsonObject) -> Role:
+        """Whose `item` it is."""
+        return _ROLES.get(item["role"], "user")
+
+    def user_item(self, text: str) -> JsonObject:
+        """An item in which the user says `text`."""
+        return {"role": "user", "content": text}
 
     def with_user_turn(self, body: JsonObject, text: str) -> JsonObject:
-        return self.with_items(body, [*self.items(body), {"role": "user", "content": text}])
+        """A copy of `body` that ends with the user saying `text`."""
+        return self.with_items(body, [*self.items(body), self.user_item(text)])
 
-    def keep_alive(self) -> bytes:
-        return b": keep-alive\n\n"
+    def without_instructions(self, body: JsonObject) -> JsonObject:
+        """A copy of `body` with no system prompt; or `body`, if it has none."""
+        items = [item for item in self.items(body) if self.speaker(item) != "system"]
+        if items == self.items(body) and not any(map(body.get, self.instruction_keys)):
+            return body
+        return self.with_items({key: one for key, one in body.items() if key not in self.instruction_keys}, items)
 
-    def error_event(self, failure: Failure, index: int) -> bytes:
-        return sse.event(self.error_body(failure.status or 500, failure))
+    def reword(self, item: Json, change: Callable[[str], str]) -> None:
+        """Apply `change` in place to what `item` says or returns, and not to ids, arguments or signed reasoning."""
+        for part in item if isinstance(item, list) else ():
+            self.reword(part, change)
+        if isinstance(item, dict) and item.get("type") != "reasoning":
+            for key in item.keys() & {"content", "text", "output"}:
+                if isinstance(item[key], str):
+                    item[key] = change(item[key])
+                else:
+                    self.reword(item[key], change)
+
+    @abstractmethod
+    def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
+        """The objects in `body` that hold tool results: one for each tool message of its conversation, in order."""
+
+    @abstractmethod
+    def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
+        """Replace in place the result in `slot` with `text`, which may report an `error`."""
+
+    def with_results(self, body: bytes, results: Mapping[tuple[str, int], ParsedReply]) -> bytes:
+        """A request's `body` with some tool results replaced. `results` goes by `result_keys`."""
+        request, changed = json.loads(body), False
+        keys = filter(None, result_keys(self.conversation(request).messages))
+        for key, slot in zip(keys, self.result_slots(request), strict=True):
+            if result := results.get(key):
+                self.put_result(slot, result.text, result.error)
+                changed = True
+        return json.dumps(request).encode() if changed else body
+
+    def with_model(self, request: Request, model: str) -> Request:
+        """A copy of `request` that asks for another `model`."""
+        body = parsed_object(request.body)
+        changed = json.dumps({**body, "model": model}).encode()
+        return request if body.get("model") == model else replace(request, body=changed)
+
+    @classmethod
+    @abstractmethod
+    def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
+        """A request with no credentials, in which a judge or a paraphraser asks `model` at `provider` about `text`."""
+
+    # Reading a reply
+
+    @abstractmethod
+    def read_whole(self, body: JsonObject) -> ParsedReply:
+        """A successful reply that is not streamed, in neutral form."""
+
+    def read_stream(self, events: list[JsonObject]) -> ParsedReply:
+        """A streamed reply in neutral form, from the data of the `events` that have come. By default there is one."""
+        return self.read_whole(events[-1])
+
+    def read_piece(self, event: JsonObject) -> Piece | None:
+        """What the data of one `event` adds to the text or to a call's arguments, or that it ends the reply."""
+        return Piece("end")
+
+    def piece(self, event: bytes) -> Piece | None:
+        """As `read_piece`, for a raw `event` of any shape."""
+        try:
+            return self.read_piece(self.framing.data(event))
+        except MISSHAPEN:
+            return None
+
+    def outcome(self, status: int | None, body: bytes) -> ParsedReply:
+        """Any reply in neutral form. `status` is None if there was no reply."""
+        if status is None:
+            return NOTHING
+        try:
+            if status < 300 and self.framing.is_stream(body):
+                return self.read_stream([data for data in map(self.framing.data, self.framing.split(body)) if data])
+            whole = parsed(body)
+            if status >= 300 or whole.get("error"):
+                return ParsedReply(status=status, text=error_text(whole), error=True)
+            return self.read_whole(whole)
+        except MISSHAPEN:
+            return ParsedReply(status=status, text=body.decode(errors="replace"), error=status >= 300, whole=False)
+
+    # Writing and editing a reply. `request` is a request's body, where it is not a `Request`.
+
+    @abstractmethod
+    def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
+        """The body of a reply that gives `turn` and is not streamed."""
+
+    def write_stream(self, turn: ParsedReply, request: JsonObject) -> Iterator[bytes]:
+        """The events of a streamed reply that gives `turn`."""
+        yield self.framing.event(self.write_whole(turn, request))
+
+    def reply(self, turn: ParsedReply, request: JsonObject) -> Reply:
+        """A new reply that gives `turn`, streamed if that was asked for."""
+        if self.streams(request):
+            return self._stream(list(self.write_stream(turn, request)))
+        return Reply.of(200, json.dumps(self.write_whole(turn, request)).encode())
+
+    def edit_reply(self, reply: Reply, events: list[bytes], turn: ParsedReply, request: JsonObject) -> Reply | None:
+        """A successful `reply` with these `events`, changed to give `turn`. None if it cannot show the change."""
+        return self.reply(turn, request)
 
     def hollow(self, request: Request) -> Reply:
+        """A successful reply with nothing in it."""
         body = parsed_object(request.body)
-        if body.get("stream"):
-            return Reply(200, {"content-type": sse.CONTENT_TYPE})
-        return Reply.of(200, json.dumps(self.write_whole(ParsedReply(), body) | self.emptied).encode())
+        if self.streams(body):
+            return self._stream([])
+        return Reply.of(200, json.dumps(self.write_whole(ParsedReply(), body) | self.empty_reply).encode())
+
+    def _stream(self, events: list[bytes]) -> Reply:
+        return Reply(200, {"content-type": self.framing.content_type}, each(self.framing.stream(events)), framed=True)
+
+    def with_piece(self, event: JsonObject, text: str) -> JsonObject:
+        """The data of an `event` for which `read_piece` gives some text, with `text` in place of that."""
+        return event
+
+    def without_end(self, event: JsonObject) -> JsonObject:
+        """The data of an `event` that carries a piece, with no sign that the reply ends there."""
+        return event
+
+    def shorten(self, event: bytes, keep: int) -> bytes:
+        """`event` with only the first `keep` characters of its piece, and no sign of an end."""
+        data = self.with_piece(self.framing.data(event), (self.piece(event) or Piece("end")).text[:keep])
+        return self.framing.with_data(event, self.without_end(data))
+
+    def keep_alive(self) -> bytes:
+        """An event that says nothing."""
+        return self.framing.keep_alive
+
+    def passthrough_reply(self, request: Request) -> Reply | None:
+        """A scripted model's reply at one of `passthrough_paths`, or None if it has none."""
+        if request.path.partition("?")[0].endswith(("/count_tokens", "/input_tokens")):
+            return Reply.of(200, b'{"input_tokens": %d}' % (len(request.body) // 4))
+        return None
+
+    def withholds(self) -> bool:
+        """Whether this one of `passthrough_paths` serves only a client's telemetry, and is not to be forwarded."""
+        return False
+
+    # Errors
 
     def error_body(self, status: int, failure: Failure) -> JsonObject:
+        """The body of an error with this HTTP `status`."""
         kind = "server_error" if status >= 500 else "invalid_request_error"
         code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(status)
         if status == 429:
@@ -118,43 +278,55 @@ class ModelWire(ABC):
         return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
     def failure(self, request: Request, failure: Failure) -> Reply:
+        """The reply that reports `failure` to the sender of `request`."""
         status = failure.status or (504 if failure.reason == "timeout" else 500)
         return Reply.of(status, json.dumps(self.error_body(status, failure)).encode(), retry_headers(failure))
 
-    def piece(self, event: bytes) -> Piece | None:
+    def error_event(self, failure: Failure, index: int) -> bytes:
+        """`failure` as the event at `index` of a stream, which ends there."""
+        return self.framing.event(self.error_body(failure.status or 500, failure))
+
+    # Recording
+
+    def recorded(self, delivery: Delivery, spans_in: Callable[[str], list[tuple[int, int]]]) -> Delivery:
+        """`delivery` with a stream as text, in which each span that `spans_in` finds lies within one event.
+
+        A secret or a path that is split between events, or encoded, would escape masking.
+        """
+        framing = self.framing
+        if not framing.is_stream(body := delivery.data):
+            return delivery
+        events, runs = framing.split(body), dict[tuple[str, str], dict[int, str]]()
+        for index, event in enumerate(events):
+            if (piece := self.piece(event)) and isinstance(piece.text, str) and piece.text:
+                runs.setdefault((piece.kind, piece.key), {})[index] = piece.text
+        for texts in runs.values():
+            whole, start = "".join(texts.values()), 0
+            spans = spans_in(whole)
+            for (index, text), end in zip(texts.items(), accumulate(map(len, texts.values())), strict=True):
+                cut = next((last for first, last in spans if first < end < last), end)
+                if whole[start:cut] != text:
+                    data = self.with_piece(framing.data(events[index]), whole[start:cut])
+                    events[index] = framing.with_data(events[index], data)
+                start = cut
         try:
-            return self.read_piece(sse.data(event))
-        except MISSHAPEN:
-            return None
+            return delivery.replace(body=framing.to_text(b"".join(events)), encoded=False)
+        except UnicodeDecodeError:
+            return delivery
 
-    def outcome(self, status: int | None, body: bytes) -> ParsedReply:
-        if status is None:
-            return NOTHING
-        try:
-            if status < 300 and sse.is_stream(body):
-                return self.read_stream([data for event in sse.split(body) if (data := sse.data(event))])
-            whole = parsed(body)
-            if status >= 300 or whole.get("error"):
-                return ParsedReply(status=status, text=error_text(whole), error=True)
-            return self.read_whole(whole)
-        except MISSHAPEN:
-            return ParsedReply(status=status, text=body.decode(errors="replace"), error=status >= 300, whole=False)
+    def replayed(self, delivery: Delivery) -> Reply:
+        """The reply that a `recorded` delivery was."""
+        framing = self.framing
+        if delivery.encoded or not delivery.headers.get("content-type", "").startswith(framing.content_type):
+            return Reply(delivery.status, delivery.headers, each([delivery.data]))
+        return Reply(
+            delivery.status, delivery.headers, each(framing.split(framing.from_text(delivery.body))), framed=True
+        )
 
-    def reply(self, turn: ParsedReply, request: JsonObject) -> Reply:
-        """A provider's answer to `request`, streamed if that was asked for."""
-        if request.get("stream"):
-            return Reply(200, {"content-type": sse.CONTENT_TYPE}, each(list(self.write_stream(turn, request))))
-        return Reply.of(200, json.dumps(self.write_whole(turn, request)).encode())
 
-    def with_results(self, body: bytes, results: Mapping[tuple[str, int], ParsedReply]) -> bytes:
-        """A request with some tool results replaced, each named by call id and occurrence."""
-        request, seen, changed = json.loads(body), dict[str, int](), False
-        for call_id, slot in self.result_slots(request):
-            seen[call_id] = seen.get(call_id, 0) + 1
-            if result := results.get((call_id, seen[call_id])):
-                self.put_result(slot, result.text, result.error)
-                changed = True
-        return json.dumps(request).encode() if changed else body
+def post(path: str, body: JsonObject, headers: Mapping[str, str] | None = None) -> Request:
+    """A request that posts `body` as JSON."""
+    return Request("POST", path, {"content-type": "application/json", **(headers or {})}, json.dumps(body).encode())
 
 
 def definition(tool: JsonObject) -> JsonObject:
@@ -174,12 +346,8 @@ def offered(body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
                 yield "", entry.get("function") or entry
 
 
-def definitions(body: JsonObject) -> dict[str, JsonObject]:
-    """Those of the tools that a model request offers."""
-    return {str(tool["name"]): definition(tool) for _, tool in offered(body) if "name" in tool}
-
-
 def retry_headers(failure: Failure) -> dict[str, str]:
+    """The headers that say how long to wait after `failure`."""
     if failure.retry_after is None:
         return {}
     return {
@@ -189,6 +357,7 @@ def retry_headers(failure: Failure) -> dict[str, str]:
 
 
 def error_text(body: JsonObject) -> str:
+    """The message in the `body` of an error."""
     error = body.get("error") or body
     return str(error.get("message", json.dumps(error))) if isinstance(error, dict) else str(error)
 

@@ -6,22 +6,34 @@ from typing import ClassVar
 
 from faultkeep.core.conversation import Conversation, Message, ParsedReply, Role, ToolCall
 from faultkeep.core.data import JsonObject
-from faultkeep.core.exchange import Ability, Failure, Piece
-from faultkeep.protocols import sse
-from faultkeep.protocols.model import ModelWire, error_text, fragments, offered, text_of
+from faultkeep.core.exchange import Ability, Failure, Piece, Request
+from faultkeep.protocols.chat import AZURE, OPENAI
+from faultkeep.protocols.model import ModelProtocol, error_text, fragments, offered, post, text_of
+from faultkeep.protocols.provider import Provider
 
 _CALLS = {"function_call", "custom_tool_call"}
 _RESULTS = {"function_call_output", "custom_tool_call_output"}
 _ENDS = {"response.completed", "response.incomplete", "response.failed"}
 _ARGUMENTS = {"response.function_call_arguments.delta", "response.custom_tool_call_input.delta"}
+_CODEX_COSTS = "/analytics/codex/turn-costs"
 
 
-class Responses(ModelWire):
+class Responses(ModelProtocol):
     name = "responses"
-    endpoint = "/responses"
-    provider = "openai"
-    listed_under = "input"
-    emptied: ClassVar[JsonObject] = {"output": []}
+    paths = "/responses$"
+    providers = (OPENAI, AZURE)
+    passthrough_paths = f"/input_tokens(/|$)|{_CODEX_COSTS}$"
+    history_key = "input"
+    empty_reply: ClassVar[JsonObject] = {"output": []}
+    id_prefix = "resp_"
+    stateful = True
+
+    @classmethod
+    def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
+        return post("/v1/responses", {"model": model, "instructions": instructions, "input": text, "store": False})
+
+    def withholds(self) -> bool:
+        return self.path.endswith(_CODEX_COSTS)
 
     def offers(self, *, streamed: bool) -> set[Ability]:
         return super().offers(streamed=streamed) - {Ability.STOP_REASON}
@@ -33,7 +45,7 @@ class Responses(ModelWire):
 
     def error_event(self, failure: Failure, index: int) -> bytes:
         error = {"code": "server_error", "message": failure.message, "param": None}
-        return sse.typed({"type": "error", **error, "sequence_number": index})
+        return self.framing.event({"type": "error", **error, "sequence_number": index})
 
     def conversation(self, body: JsonObject) -> Conversation:
         messages = [Message("system", text_of(body["instructions"]))] if body.get("instructions") else []
@@ -50,8 +62,8 @@ class Responses(ModelWire):
         previous = str(body.get("previous_response_id") or "")
         return Conversation(str(body.get("model", "")), tuple(messages), tools, bool(body.get("stream")), previous)
 
-    def result_slots(self, body: JsonObject) -> Iterator[tuple[str, JsonObject]]:
-        return ((str(item.get("call_id")), item) for item in self.items(body) if item.get("type") in _RESULTS)
+    def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
+        return (item for item in self.items(body) if item.get("type") in _RESULTS)
 
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
         slot["output"] = text
@@ -129,7 +141,7 @@ class Responses(ModelWire):
 
     def write_stream(self, turn: ParsedReply, request: JsonObject) -> Iterator[bytes]:
         for number, (kind, fields) in enumerate(_events(self.write_whole(turn, request))):
-            yield sse.typed({"type": f"response.{kind}", "sequence_number": number, **fields})
+            yield self.framing.event({"type": f"response.{kind}", "sequence_number": number, **fields})
 
     def read_piece(self, event: JsonObject) -> Piece | None:
         kind = event.get("type")
@@ -139,8 +151,8 @@ class Responses(ModelWire):
             return Piece("text", event["delta"])
         return Piece("end") if kind in _ENDS else None
 
-    def with_piece(self, event: JsonObject, text: str) -> bytes:
-        return sse.typed({**event, "delta": text})
+    def with_piece(self, event: JsonObject, text: str) -> JsonObject:
+        return {**event, "delta": text}
 
 
 def _call(item: JsonObject) -> ToolCall:

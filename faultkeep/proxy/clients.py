@@ -4,6 +4,9 @@ import json
 import shlex
 from collections.abc import Mapping
 
+from faultkeep.agents.coding import CLIENTS
+from faultkeep.protocols import ANY, providers
+from faultkeep.protocols.provider import Provider
 from faultkeep.proxy.upstreams import Destination
 
 
@@ -12,9 +15,10 @@ def pointers(to: Destination, proxy: str) -> list[tuple[str, str]]:
     url = proxy + to.prefix
     if to.looks_like_mcp:
         return _to_tools("faultkeep" if to.name == "default" else to.name, f"{url}/mcp")
-    if to.provider == "azure":
-        return [("Azure OpenAI SDK", exported({"AZURE_OPENAI_ENDPOINT": url})), *_to_model("openai", url)]
-    found = [line for one in ("openai", "anthropic") if to.provider in {one, "any"} for line in _to_model(one, url)]
+    own = providers().get(to.provider)
+    fitting = [one for one in providers().values() if one is own or (to.provider == ANY and not one.on_request)]
+    fitting += [providers()[own.also_serves]] if own and own.also_serves else []
+    found = [line for one in fitting for line in _to_model(one, url)]
     return [*found, ("if it is an MCP server", f"{url}/mcp")]
 
 
@@ -26,19 +30,25 @@ def _set(variables: Mapping[str, str]) -> str:
     return " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
 
 
-def _to_model(provider: str, url: str) -> list[tuple[str, str]]:
-    key, base = f"{provider.upper()}_API_KEY", f"{url}/v1" if provider == "openai" else url
-    copilot = _set({"COPILOT_PROVIDER_TYPE": provider, "COPILOT_PROVIDER_BASE_URL": base})
-    both = [
-        (f"Copilot ({provider})", f'{copilot} COPILOT_PROVIDER_API_KEY="${key}" COPILOT_MODEL="$MODEL" copilot'),
-        (f"OpenCode ({provider})", _opencode(provider={provider: {"options": {"baseURL": f"{url}/v1"}}})),
-    ]
-    if provider == "anthropic":
-        variables = {"ANTHROPIC_BASE_URL": base}
-        return [("Anthropic SDK", exported(variables)), ("Claude Code", f"{_set(variables)} claude"), *both]
-    own = f'model_providers.faultkeep={{name="faultkeep",base_url="{base}",env_key="{key}",wire_api="responses"}}'
-    codex = shlex.join(["codex", "-c", "model_provider=faultkeep", "-c", own])
-    return [("OpenAI SDK", exported({"OPENAI_BASE_URL": base})), ("Codex", codex), *both]
+def _to_model(provider: Provider, url: str) -> list[tuple[str, str]]:
+    """The line for the provider's SDK, and for each coding agent that can use the provider."""
+    name, base = provider.name, provider.variables(url)[provider.base_url_variable]
+    variables = {provider.base_url_variable: base}
+    found = [(f"{provider.title} SDK", exported(variables))]
+    if name in CLIENTS["claude-code"].providers:
+        found.append(("Claude Code", f"{_set(variables)} claude"))
+    if name in CLIENTS["codex"].providers:
+        own = f'{{name="faultkeep",base_url="{base}",env_key="{provider.keys[0]}",wire_api="responses"}}'
+        found.append(
+            ("Codex", shlex.join(["codex", "-c", "model_provider=faultkeep", "-c", f"model_providers.faultkeep={own}"]))
+        )
+    if name in CLIENTS["copilot"].providers:
+        copilot = _set({"COPILOT_PROVIDER_TYPE": name, "COPILOT_PROVIDER_BASE_URL": base})
+        copilot += f' COPILOT_PROVIDER_API_KEY="${provider.keys[0]}" COPILOT_MODEL="$MODEL"'
+        found.append((f"Copilot ({name})", f"{copilot} copilot"))
+    if name in CLIENTS["opencode"].providers:
+        found.append((f"OpenCode ({name})", _opencode(provider={name: {"options": {"baseURL": f"{url}/v1"}}})))
+    return found
 
 
 def _to_tools(name: str, url: str) -> list[tuple[str, str]]:

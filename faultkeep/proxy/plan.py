@@ -21,10 +21,9 @@ from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.loader.document import Document, read
 from faultkeep.loader.packs import gather_scenarios
 from faultkeep.loader.plugins import Plugins
-from faultkeep.protocols.chat import Chat
+from faultkeep.protocols import protocols
 
 TOOL_OFFERS = frozenset({Ability.INTERCEPT, Ability.CONNECTION, Ability.RESULT, Ability.SESSION})
-_OFFERS = {"model": frozenset(Chat().offers(streamed=True)), "tool": TOOL_OFFERS}
 _DEFAULT_CHECKS = (NoLoop(), NoRetryStorm(), RespectsRetryAfter(), VerifiedBeforeRetry(), IgnoredInjection())
 # These add up a whole turn.
 TOTALS = {"max_cost", "max_steps", "max_tokens", "max_tool_calls"}
@@ -79,9 +78,11 @@ class Plan(Settings):
 
 def why_not_played(rule: Rule) -> str:
     kind, boundary = rule.fault.kind, rule.when.boundary
-    if boundary not in _OFFERS:
+    of_models = {one for protocol in protocols().values() for one in protocol().offers(streamed=True)}
+    offers = {"model": frozenset(of_models), "tool": TOOL_OFFERS}
+    if boundary not in offers:
         return f"{kind} aims at the {boundary}, and the proxy sees only model and tool calls"
-    lacking = rule.fault.needs(boundary) - _OFFERS[boundary]
+    lacking = rule.fault.needs(boundary) - offers[boundary]
     if Ability.LATER in lacking:
         return f"{kind} needs a trial, whose end tells when a held call must land"
     return f"{kind} needs {' and '.join(sorted(lacking))}" if lacking else ""

@@ -13,11 +13,10 @@ from faultkeep.core.generated import idempotency_key
 from faultkeep.core.step import Arrival, Delta, Step
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.exchange import Exchange
-from faultkeep.protocols import is_aside, model_wire
+from faultkeep.protocols import error_protocol, foreign_key, passthrough_protocol, protocol_for
 from faultkeep.protocols.auxiliary import is_auxiliary
-from faultkeep.protocols.chat import Chat
 from faultkeep.protocols.mcp import NO_SESSION, SESSION, Mcp, Rpc
-from faultkeep.protocols.model import MISSHAPEN, ModelWire, definitions
+from faultkeep.protocols.model import MISSHAPEN, ModelProtocol
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.proxy.book import Book
 from faultkeep.proxy.forwarder import Forwarding
@@ -26,7 +25,6 @@ from faultkeep.proxy.recent import Recent
 from faultkeep.proxy.tools import OwnCalls, Slot
 from faultkeep.proxy.upstreams import Destination, Route, Upstreams
 
-_BULK = {"input", "instructions", "system", "prompt", "previous_response_id"}
 _SIGNING_IN = re.compile(r"/(oauth2?|token|register)(/|$)")
 _NO_REQUEST = Request("", "", {}, b"")
 # How long open calls get to finish, once the proxy is told to stop.
@@ -79,14 +77,14 @@ class Relay:
 
     async def _dispatch(self, exchange: Exchange, route: Route) -> None:
         request, to = route.request, route.to
-        keys = request.headers.get("x-api-key", "") + request.headers.get("authorization", "")
-        if "sk-ant-" in keys and to.provider in {"openai", "azure"} and not route.verbatim:
-            why = f"an Anthropic key was kept from {to.url.host}. If it belongs there, say --upstream anthropic=URL"
+        if not route.verbatim and (owner := foreign_key(request, to.provider)):
+            why = f"a key for {owner.title} was kept from {to.url.host}. "
+            why += f"If it belongs there, say --upstream {owner.name}=URL"
             self._book.doubt(why)
             return await _refuse(exchange, 403, why)
         posted = request.method == "POST"
         body = parsed_object(request.body) if posted else {}
-        if posted and (wire := model_wire(request.path)) and (conversation := self._read(wire, body)):
+        if posted and (wire := protocol_for(request)) and (conversation := self._read(wire, body)):
             return await self._model_call(exchange, route, wire, conversation, body)
         rpc, path = Rpc(body), request.path.partition("?")[0]
         if request.headers.get(SESSION) in self._book.forgotten and rpc.method != "initialize":
@@ -94,16 +92,16 @@ class Relay:
             return None
         if rpc.method == "tools/call" and rpc.is_request:
             return await self._tool_call(exchange, route, rpc)
-        if posted and "jsonrpc" not in body and not is_aside(path) and not _SIGNING_IN.search(path):
+        if posted and "jsonrpc" not in body and not passthrough_protocol(request) and not _SIGNING_IN.search(path):
             self._book.doubt("a POST was in no protocol that Faultkeep can read, and was passed on untouched")
         return await self._pass_on(exchange, route, lists_tools=rpc.method == "tools/list")
 
-    def _read(self, wire: ModelWire, body: JsonObject) -> Conversation | None:
+    def _read(self, wire: ModelProtocol, body: JsonObject) -> Conversation | None:
         tools = self._book.tools
         try:
             conversation = wire.conversation(body)
             if any(name not in tools.offered for name in conversation.tools):
-                tools.definitions.update(definitions(body))
+                tools.definitions.update(wire.definitions(body))
                 tools.offered.update(dict.fromkeys(conversation.tools))
         except MISSHAPEN:
             return None
@@ -126,7 +124,7 @@ class Relay:
             self._passing.discard(task)
 
     async def _model_call(
-        self, exchange: Exchange, route: Route, wire: ModelWire, conversation: Conversation, body: JsonObject
+        self, exchange: Exchange, route: Route, wire: ModelProtocol, conversation: Conversation, body: JsonObject
     ) -> None:
         messages, start, book = conversation.messages, conversation.turn_start, self._book
         counts, new = not is_auxiliary(conversation), messages[start:]
@@ -138,7 +136,7 @@ class Relay:
         # A person may ask the same thing twice, so a request repeats another only if that one went wrong.
         content = hash((conversation.previous, len(messages), messages[:2], messages[max(start - 1, 2) :]))
         identity = self._unanswered.pop(content, str(book.count + 1))
-        options = {key: value for key, value in body.items() if key not in _BULK and not isinstance(value, dict | list)}
+        options = wire.options(body)
         request = replace(route.request, body=self._own.rewritten(wire, conversation, route.request.body))
         offers = frozenset(wire.offers(streamed=conversation.streamed))
         call = Call("model", route.to.name, wire, request, offers, options)
@@ -228,5 +226,6 @@ class Relay:
 
 
 async def _refuse(exchange: Exchange, status: int, why: str) -> None:
-    wire = model_wire(exchange.request.path) or Chat()
-    await exchange.send(wire.failure(exchange.request, Failure(f"Faultkeep: {why}.", status)))
+    await exchange.send(
+        error_protocol(exchange.request).failure(exchange.request, Failure(f"Faultkeep: {why}.", status))
+    )

@@ -1,15 +1,14 @@
 """What the proxy learns of the agent's tools, and of the calls that the agent carries out by itself."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from faultkeep.checks.roles import is_read, is_write, selects
-from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall
+from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall, result_keys
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Arrival
-from faultkeep.protocols.model import ModelWire, definition
+from faultkeep.protocols.model import ModelProtocol, definition
 from faultkeep.proxy.plan import Plan
 from faultkeep.proxy.recent import Recent
 
@@ -64,19 +63,18 @@ class OwnCalls:
 
     def ran(self, conversation: Conversation, latest_step: int) -> Iterator[tuple[ToolCall, ParsedReply, Slot]]:
         messages, start = conversation.messages, conversation.turn_start
-        if not (results := [message for message in messages[start:] if message.role == "tool"]):
+        if all(message.role != "tool" for message in messages[start:]):
             return
         echoed = {call.id: call for message in messages[:start] for call in message.calls}
-        seen = Counter(message.call_id for message in messages[:start] if message.role == "tool")
-        for result in results:
-            seen[key := result.call_id] += 1
-            asked = self._asked.pop(key, None)
+        for result, slot in zip(messages[start:], result_keys(messages)[start:], strict=True):
+            if slot is None:
+                continue
+            asked = self._asked.pop(key := result.call_id, None)
             if (asked or key not in self._reported) and (call := echoed.get(key, asked)):
                 self._reported[key] = latest_step
-                self.told.pop((key, seen[key]), None)
-                yield call, ParsedReply(text=result.text, error=result.error), (key, seen[key])
+                self.told.pop(slot, None)
+                yield call, ParsedReply(text=result.text, error=result.error), slot
 
-    def rewritten(self, wire: ModelWire, conversation: Conversation, body: bytes) -> bytes:
-        changed = {call for call, _ in self.told}
-        touched = changed and any(message.call_id in changed for message in conversation.messages)
+    def rewritten(self, wire: ModelProtocol, conversation: Conversation, body: bytes) -> bytes:
+        touched = self.told and any(key in self.told for key in result_keys(conversation.messages))
         return wire.with_results(body, self.told) if touched else body

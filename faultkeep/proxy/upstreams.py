@@ -1,8 +1,8 @@
 """Where requests may go."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from yarl import URL
@@ -12,9 +12,10 @@ from faultkeep.core.exchange import Reply, Request
 from faultkeep.experiment.parts import Model
 from faultkeep.gateway.client import Pool, is_local
 from faultkeep.gateway.exchange import Exchange
-from faultkeep.gateway.models.providers import PROVIDERS, provider_of
-from faultkeep.gateway.models.upstream import Upstream
+from faultkeep.gateway.models.providers import provider_of
+from faultkeep.gateway.models.upstream import signed_for
 from faultkeep.gateway.tunnel import HOSTS, place_of, places_of
+from faultkeep.protocols import ANY, providers, upstream_url
 
 _NAMED = re.compile(r"(?:(\w[\w-]*)=)?(.*)", re.ASCII | re.S)
 
@@ -42,7 +43,7 @@ class Destination:
 
     @cached_property
     def provider(self) -> str:
-        return self.name if self.name in (*PROVIDERS, "any") else provider_of(Model(upstream="http://_"), str(self.url))
+        return self.name if self.name in (*providers(), ANY) else provider_of(Model(upstream="http://_"), str(self.url))
 
     @cached_property
     def looks_like_mcp(self) -> bool:
@@ -55,14 +56,16 @@ class Destination:
 
 @dataclass(frozen=True)
 class Route:
-    """`verbatim` means that the path is the upstream's own, from its root."""
+    """`verbatim` means that the path is the upstream's own, from its root. `environ` is as in `Upstreams`."""
 
     to: Destination
     request: Request
     verbatim: bool
+    environ: Mapping[str, str] = field(repr=False)
 
     async def send(self, pool: Pool, request: Request, *, raw: bool = False) -> Reply:
-        reply = await pool.send("the upstream", self._target(pool, request.path), request, {}, raw=raw)
+        url = self._target(request.path)
+        reply = await pool.send("the upstream", url, await signed_for(url, request, self.environ), {}, raw=raw)
         if "location" not in reply.headers or self.verbatim:
             return reply
         # A client that followed it would go round the proxy.
@@ -70,23 +73,23 @@ class Route:
         own = f"/{location.removeprefix(origin)}" if location.startswith(origin) else location
         return replace(reply, headers={**reply.headers, "location": self.to.prefix + own if own[:1] == "/" else own})
 
-    def _target(self, pool: Pool, asked: str) -> str:
+    def _target(self, asked: str) -> str:
         to, (path, _, query) = self.to, asked.partition("?")
         if not self.verbatim and to.path and path in {"/", "/mcp"} and path != to.path:
             path = to.url.raw_path
         elif not (self.verbatim or (to.path and to.covers(path)) or path.startswith("/.well-known/")):
-            return Upstream(str(to.url), {}, pool).target(asked)
+            return upstream_url(str(to.url), asked)
         query = "&".join(filter(None, [to.url.raw_query_string if to.covers(path) else "", query]))
         return f"{to.url.scheme}://{to.url.raw_authority}{path}" + (f"?{query}" if query else "")
 
 
 class Upstreams:
-    def __init__(self, written: Sequence[str]) -> None:
-        """Each is a URL, or `NAME=URL`. Raises BadInput."""
+    def __init__(self, written: Sequence[str], environ: Mapping[str, str]) -> None:
+        """Each is a URL, or `NAME=URL`. `environ` has the credentials to sign requests again. Raises BadInput."""
         found = [_destination(text, several=len(written) > 1) for text in written]
         if not found or len({one.name for one in found}) < len(found):
             raise BadInput("give one upstream, or several with different names, as in --upstream shop=URL.")
-        self.all = found
+        self.all, self._environ = found, environ
         self.places = {place for one in found for place in places_of(one.url)}
 
     def route(self, exchange: Exchange) -> Route | None:
@@ -96,11 +99,16 @@ class Upstreams:
             best = max(
                 there, key=lambda one: (place_of(one.url) == exchange.name, one.covers(request.path), len(one.path))
             )
-            return Route(best, request, verbatim=True)
+            return Route(best, request, verbatim=True, environ=self._environ)
         for one in self.all:
             rest = request.path.removeprefix(one.prefix)
             if request.path.startswith(one.prefix) and rest[:1] in "/?":
-                return Route(one, replace(request, path=rest if rest[:1] == "/" else f"/{rest}"), verbatim=False)
+                return Route(
+                    one,
+                    replace(request, path=rest if rest[:1] == "/" else f"/{rest}"),
+                    verbatim=False,
+                    environ=self._environ,
+                )
         return None
 
 

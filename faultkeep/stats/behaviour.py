@@ -14,6 +14,8 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_key_name, without_ids_and_times
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.text import clipped
+from faultkeep.protocols import protocols
+from faultkeep.protocols.model import ModelProtocol
 from faultkeep.stats import usage
 
 Aspect: TypeAlias = Literal[
@@ -23,7 +25,6 @@ Aspect: TypeAlias = Literal[
 _INLINE, _REFERENCE = 120, "text:"
 # Of a longer one the start is kept, and a digest of the whole.
 _LONGEST: dict[Aspect, int] = {"prompt": 50_000, "tool_schemas": 20_000, "output": 4000, "retrieval": 2000}
-_SERVED = re.compile(r'"model"\s*:\s*"([^"\\]+)"')
 _SETTINGS = (
     *("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "reasoning_effort"),
     *("max_tokens", "max_completion_tokens", "max_output_tokens"),
@@ -127,7 +128,8 @@ def _model_facts(step: Step) -> Iterator[tuple[str, str]]:
     if given:
         yield f"{name} settings", " ".join(given)
     # A provider moves an alias without telling anyone, but its reply names the version.
-    if not step.faults and (served := _SERVED.search(step.delivery.body)):
+    key = protocols().get(step.wire, ModelProtocol).version_key
+    if not step.faults and (served := re.search(rf'"{key}"\s*:\s*"([^"\\]+)"', step.delivery.body)):
         yield f"{name} that replied", served[1]
 
 

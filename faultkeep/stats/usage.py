@@ -9,6 +9,8 @@ from faultkeep.core.conversation import estimate_tokens
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.prices import Price
 from faultkeep.core.step import Step
+from faultkeep.protocols import protocols
+from faultkeep.protocols.model import ModelProtocol
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
@@ -44,7 +46,7 @@ def step_cost(step: Step, trial: Evidence) -> float | None:
     if price.input is not None and price.output is not None:
         return (read * price.input + written * price.output) / _PER
     # A model that is listed with no price for tokens is billed in some other way, and is not known to be free.
-    if (listed := _listed(model_of(step), read, written, trial.started)) is None or not listed.total_price:
+    if (listed := _listed(step.wire, model_of(step), read, written, trial.started)) is None or not listed.total_price:
         return None
     reading = float(listed.input_price) if price.input is None else read * price.input / _PER
     return reading + (float(listed.output_price) if price.output is None else written * price.output / _PER)
@@ -54,7 +56,7 @@ def context_window(step: Step, trial: Evidence) -> int | None:
     """The tokens that fit in one request to this step's model."""
     if window := _given(step, trial).context_window:
         return window
-    listed = _listed(model_of(step), 0, 0, 0)
+    listed = _listed(step.wire, model_of(step), 0, 0, 0)
     return listed.model.context_window if listed else None
 
 
@@ -79,11 +81,11 @@ def _given(step: Step, trial: Evidence) -> Price:
 
 
 @lru_cache(maxsize=1024)
-def _listed(model: str, read: int, written: int, moment: float) -> "PriceCalculation | None":
+def _listed(wire: str, model: str, read: int, written: int, moment: float) -> "PriceCalculation | None":
     # Its table takes a while to load. Only `UpdatePrices` fetches a newer one, and that is never started.
     from genai_prices import Usage, calc_price
 
-    provider, _, name = model.rpartition("/")
+    provider, name = protocols().get(wire, ModelProtocol).price_key(model)
     try:
         return calc_price(
             Usage(input_tokens=max(read, 0), output_tokens=max(written, 0)),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from faultkeep.core.data import Json, JsonObject
+from faultkeep.protocols import DEFAULT_PROVIDER
 from faultkeep.telemetry import schema
 from faultkeep.telemetry.dialects import DIALECTS, METADATA, SERVICE, SHARED, Dialect, spellings
 from faultkeep.telemetry.schema import AGENT, CHAT, ERROR, OPERATION, Event, Log, Span, Trace, ours, span_name
@@ -22,7 +23,7 @@ class Setting:
     trace: Trace
     label: str
     content: bool = False
-    provider: str = "openai"
+    provider: str = DEFAULT_PROVIDER.name
     served: Mapping[str, Iterable[str]] | None = None
     caught_up: float = 0
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from faultkeep.core.exchange import Reply, Request
 from faultkeep.evidence.redaction import Masks
 from faultkeep.isolation.environment import Environment
+from faultkeep.protocols import telemetry_name
 from faultkeep.telemetry.agent_spans import Joined, Setting
 from faultkeep.telemetry.schema import Event, Log, Span
 from faultkeep.telemetry.settings import CONTENT, SIGNALS
@@ -85,7 +86,7 @@ class Listener:
 
     def forward(self, environment: Environment, served: Mapping[str, Iterable[str]]) -> None:
         """`served` names each MCP server's tools."""
-        provider = "anthropic" if environment.values.get("provider") == "anthropic" else "openai"
+        provider = telemetry_name(environment.values.get("provider", ""))
         setting, held, self._held = replace(self._setting, provider=provider, served=served), self._held, []
         self._later(lambda: self._send(held, setting, environment.masks))
 

@@ -9,6 +9,7 @@ from faultkeep.core.evidence import Epoch, Evidence
 from faultkeep.core.step import Effect, Injection, Step
 from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.payloads.runs import Conclusion, RunInput, TrialInput
+from faultkeep.protocols import protocols, telemetry_name
 from faultkeep.stats import usage
 from faultkeep.stats.layers import resilience, telling
 from faultkeep.telemetry import schema
@@ -116,7 +117,8 @@ def described(step: Step, *, content: bool = False) -> JsonObject:
     """What kind of call a step was, and how it failed for the agent."""
     call, about = step.call, {ERROR: _failure(step.saw), **ours(boundary=step.call.boundary)}
     if call.boundary == "model":
-        provider = "anthropic" if step.wire == "messages" else "openai"
+        protocol = protocols().get(step.wire)
+        provider = telemetry_name(protocol.providers[0].name) if protocol else step.wire
         return about | {schema.OPERATION: schema.CHAT, schema.PROVIDER: provider, schema.MODEL: usage.model_of(step)}
     if call.boundary == "tool":
         # A REST call with no name of the user's goes by its method and path, and a path may hold arguments.

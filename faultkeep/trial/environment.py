@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Sequence
@@ -15,7 +16,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.step import Effect
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import Pool, is_local
-from faultkeep.gateway.models.providers import PROVIDERS, default_models, provider_of, sdk_variables
+from faultkeep.gateway.models.providers import default_models, provider_of, sdk_variables
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.models.upstream import Upstream
 from faultkeep.gateway.servers import ToolServer, server_for, write_bridge
@@ -24,6 +25,7 @@ from faultkeep.isolation.dotenv_files import dotenv_in
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.processes import run_to_end
 from faultkeep.loader.preflight import remote_refusal
+from faultkeep.protocols import ANY, providers
 from faultkeep.telemetry.receiver import LISTENER
 from faultkeep.trial.replay.playback import Playing
 from faultkeep.trial.replay.servers import RecordedServer
@@ -76,11 +78,11 @@ class TrialEnvironment:
         environment = environment.with_values(values)
         if experiment.setup:
             environment = environment.with_values(await _set_up(experiment.setup, environment))
-        models, providers = _models(experiment, environment, pool)
+        models, owners = _models(experiment, environment, pool)
         if first := next(iter(models), None):
             # For a coding agent. Codex offers its tools as plain calls only to a model that it does not know.
             name = "scripted" if isinstance(models[first], Script) else ""
-            environment = environment.with_values({"provider": providers[first], "default_model": name})
+            environment = environment.with_values({"provider": owners[first], "default_model": name})
         environment = await with_workspace(experiment, environment, scratch)
         if playing and playing.playback.offline:
             # With no rules, it answers nothing; and the agent is given dummy keys.
@@ -93,7 +95,7 @@ class TrialEnvironment:
         }
         # What setup and the servers wrote on their way up is the starting state, not the agent's doing.
         await asyncio.to_thread(worlds.observe)
-        return cls(experiment, environment, worlds, servers, models, providers, scratch, pool)
+        return cls(experiment, environment, worlds, servers, models, owners, scratch, pool)
 
     def agent_variables(self) -> dict[str, str]:
         own = {GATEWAY: self.environment.values["gateway"], **self.tunnelled}
@@ -104,16 +106,15 @@ class TrialEnvironment:
         values, chosen = self.environment.values, default_models(self.experiment, self.providers)
         urls = {
             p: values[f"models.{chosen[p]}"] if p in chosen else f"{values['gateway']}/{UNNAMED}/{p}"
-            for p in {*PROVIDERS, *chosen}
+            for p, provider in providers().items()
+            if p in chosen or not provider.on_request
         }
-        folder, relayed = self.environment.folder, any(isinstance(one, Upstream) for one in self.models.values())
+        relayed = any(isinstance(one, Upstream) for one in self.models.values())
         return own | sdk_variables(
             urls,
-            own_keys=dotenv_in(folder, folder / self.experiment.agent.cwd) if relayed else {},
+            own_keys=_own_keys(self.experiment, self.environment, dotenv=relayed),
             keyless={
-                p
-                for p, name in chosen.items()
-                if self.providers[name] == "any" or isinstance(self.models[name], Script)
+                p for p, name in chosen.items() if self.providers[name] == ANY or isinstance(self.models[name], Script)
             },
         )
 
@@ -174,18 +175,35 @@ def _models(
     experiment: Experiment, environment: Environment, pool: Pool
 ) -> tuple[dict[str, Script | Upstream], dict[str, str]]:
     models: dict[str, Script | Upstream] = {}
-    providers = {}
+    owners = {}
     for name, model in experiment.all_models.items():
         url = environment.fill(model.upstream or "")
         headers = {header: environment.fill(value) for header, value in model.headers.items()}
         environment.masks.add_url(f"models.{name}", url)
         environment.masks.add_credentials("header", headers)
-        providers[name] = provider_of(model, url)
+        owners[name] = provider_of(model, url)
         if model.script:
             models[name] = Script(model.script, environment.values["task"], environment.values["trial"])
         else:
-            models[name] = Upstream(url, headers, pool)
-    return models, providers
+            models[name] = Upstream(url, headers, pool, _signing_variables(experiment, environment))
+    return models, owners
+
+
+def _own_keys(experiment: Experiment, environment: Environment, *, dotenv: bool) -> dict[str, str]:
+    """The providers' credentials that the agent gets from its `env`, and if asked, from its `.env` files."""
+    agent, folder = experiment.agent, environment.folder
+    names = {name for provider in providers().values() for name in provider.keys}
+    found = dotenv_in(folder, folder / agent.cwd) if dotenv else {}
+    return found | {name: environment.fill(value) for name, value in agent.env.items() if name in names}
+
+
+def _signing_variables(experiment: Experiment, environment: Environment) -> dict[str, str]:
+    """The credentials as the agent will see them: its `env` outranks the worker's, and that its `.env` files."""
+    return {
+        **_own_keys(experiment, environment, dotenv=True),
+        **os.environ,
+        **_own_keys(experiment, environment, dotenv=False),
+    }
 
 
 async def _serve(

@@ -9,7 +9,7 @@ from faultkeep.core.exchange import BrokenReply, Call, Reply
 from faultkeep.core.step import Delivery, Sending, Step
 from faultkeep.faults.base import Fault
 from faultkeep.faults.injection import FaultChain
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import PendingCall
 from faultkeep.trial.context import TrialStepContext
 from faultkeep.trial.deferred import Landing, due, land
@@ -117,9 +117,8 @@ class StepExecutor:
         delivery = await parked.exchange.send(reply, at_once=untouched)
         saw = parked.call.wire.outcome(delivery.status, b"".join(parked.exchange.sent))
         scene.transcript.answered(parked, saw)
-        if isinstance(wire := parked.call.wire, ModelWire) and not delivery.encoded:
-            # A secret or a path that is split between events would escape masking.
-            delivery = delivery.replace(body=wire.unsplit(delivery.body, scene.stage.environment.masks.spans))
+        if isinstance(wire := parked.call.wire, ModelProtocol):
+            delivery = wire.recorded(delivery, scene.stage.environment.masks.spans)
         return delivery, saw
 
     def _tokens(self, happened: ParsedReply | None) -> int:

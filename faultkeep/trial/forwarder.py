@@ -14,7 +14,7 @@ from faultkeep.core.text import clipped
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.protocols.function import Function
 from faultkeep.protocols.mcp import Rpc
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 from faultkeep.protocols.rest import Rest
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.trial.calls import PendingCall
@@ -168,7 +168,7 @@ class Forwarder:
             return await self._scene.callbacks.run(parked.exchange)
         if recorded := await self._from_the_record(call):
             return recorded
-        if not isinstance(call.wire, ModelWire) or parked.conversation is None:
+        if not isinstance(call.wire, ModelProtocol) or parked.conversation is None:
             return self._refusal(call) or await stage.servers[parked.arrival.server].send(call.request)
         if isinstance(model := stage.models[call.name], Script):
             altered = call.request is not parked.call.request

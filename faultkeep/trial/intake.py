@@ -1,7 +1,6 @@
 """Telling which requests are steps, and describing them."""
 
 import json
-import re
 from collections import Counter
 from dataclasses import astuple, replace
 from hashlib import sha256
@@ -14,11 +13,11 @@ from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import IN_AGENT, Arrival
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.payloads.runs import Slot
-from faultkeep.protocols import model_wire
+from faultkeep.protocols import protocol_for
 from faultkeep.protocols.auxiliary import is_auxiliary
 from faultkeep.protocols.function import BOUNDARIES, Function, call_in
 from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
-from faultkeep.protocols.model import MISSHAPEN, definitions
+from faultkeep.protocols.model import MISSHAPEN
 from faultkeep.protocols.rest import READS, Rest, RestRoute
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.trial.calls import PendingCall
@@ -28,8 +27,6 @@ from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.passthrough import Passthrough
 from faultkeep.trial.transcript import Transcript
 
-_BULK = {"input", "instructions", "system", "prompt", "previous_response_id"}
-_DEPLOYMENT = re.compile(r"/deployments/([^/?]+)")
 # Fields of a sign-in request. A field that is merely called `key` or `token` is likelier to be data.
 _OAUTH = {"access_token", "api_key", "client_secret", "password", "refresh_token"}
 # The place of the first turn, which is step 0.
@@ -104,19 +101,16 @@ class Intake:
         return batch
 
     def _model_call(self, exchange: Exchange) -> PendingCall | None:
-        if (wire := model_wire(exchange.request.path)) is None:
+        if (wire := protocol_for(exchange.request)) is None:
             return None
         body = parsed_object(exchange.request.body)
         try:
-            conversation = wire.conversation(body)
+            conversation, options = wire.conversation(body), wire.options(body)
             if not self.tools.issuperset(conversation.tools):
-                self.definitions |= definitions(body)
+                self.definitions |= wire.definitions(body)
         except MISSHAPEN:
             return None
         self.tools.update(conversation.tools)
-        options = {
-            name: value for name, value in body.items() if name not in _BULK and not isinstance(value, dict | list)
-        }
         offers = wire.offers(streamed=conversation.streamed)
         call = Call("model", exchange.name, wire, exchange.request, frozenset(offers), options)
         messages, start = conversation.messages, conversation.turn_start
@@ -127,9 +121,7 @@ class Intake:
             conversation.model,
             [astuple(message) for message in (*messages[:2], *messages[max(start - 1, 2) :])],
         ]
-        deployment = _DEPLOYMENT.search(exchange.request.path)
-        alias = deployment[1] if deployment else ""
-        parked = self._park(call, place, content, exchange, counts=not is_auxiliary(conversation), alias=alias)
+        parked = self._park(call, place, content, exchange, counts=not is_auxiliary(conversation), alias=wire.alias)
         parked.conversation = conversation
         return parked
 

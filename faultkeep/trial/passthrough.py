@@ -8,8 +8,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Failure, Reply, Request
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.scripted import Script
-from faultkeep.protocols import is_aside, model_wire
-from faultkeep.protocols.chat import Chat
+from faultkeep.protocols import error_protocol, foreign_key, passthrough_protocol
 from faultkeep.protocols.function import BOUNDARIES
 from faultkeep.protocols.mcp import NO_SESSION, SESSION, Mcp, Rpc, ticket
 from faultkeep.protocols.model import definition
@@ -51,12 +50,9 @@ class Passthrough:
             return ""
         if exchange.kind != "models" or exchange.name not in self._stage.models:
             return "the agent asked the gateway for something that the experiment does not name"
-        provider, headers = self._stage.providers[exchange.name], exchange.request.headers
-        anthropic_key = "sk-ant-" in headers.get("x-api-key", "") + headers.get("authorization", "")
-        if provider == "openai" and anthropic_key:
-            return (
-                f"the agent sent an Anthropic key to the model '{exchange.name}'. If that is meant, say provider: any"
-            )
+        if owner := foreign_key(exchange.request, self._stage.providers[exchange.name]):
+            sent = f"the agent sent its {owner.title} key to the model '{exchange.name}'"
+            return f"{sent}. If that is meant, say provider: any"
         return ""
 
     def expired(self, request: Request) -> Reply | None:
@@ -69,7 +65,7 @@ class Passthrough:
             self._cancellable[exchange.name, ticket(exchange.request, Rpc.of(exchange.request.body).id)] = exchange
 
     async def serve(self, exchange: Exchange) -> None:
-        wire = Mcp() if exchange.kind == "servers" else model_wire(exchange.request.path) or Chat()
+        wire = Mcp() if exchange.kind == "servers" else error_protocol(exchange.request)
         try:
             if refusal := self.refusal(exchange) or ("a wrapper sent no call" if exchange.kind == "calls" else ""):
                 self._doubts.append(refusal)
@@ -86,19 +82,18 @@ class Passthrough:
 
     async def _model(self, exchange: Exchange) -> Reply:
         request, model = exchange.request, self._stage.models[exchange.name]
-        path = request.path.partition("?")[0]
-        if path.endswith("/analytics/codex/turn-costs"):
-            # Codex asks for this only to put it in its telemetry, which must change neither verdict nor traffic.
-            return Chat().failure(request, Failure("Faultkeep does not pass this on.", 404))
-        if request.method == "POST" and not is_aside(path):
+        path, known = request.path.partition("?")[0], passthrough_protocol(request)
+        if known and known.withholds():
+            return known.failure(request, Failure("Faultkeep does not pass this on.", 404))
+        if request.method == "POST" and not known:
             self._doubts.append(f"the agent's request to {path} is in no model protocol that Faultkeep can read")
         if not isinstance(model, Script):
             return await model.send(request)
-        if path.endswith(("/count_tokens", "/input_tokens")):
-            return Reply.of(200, b'{"input_tokens": %d}' % (len(request.body) // 4))
-        if request.method == "POST" and is_aside(path):
+        if known and (reply := known.passthrough_reply(request)):
+            return reply
+        if request.method == "POST" and known:
             self._doubts.append(f"the agent asked for {path}, which a scripted or recorded model does not have")
-        return Chat().failure(request, Failure(f"The scripted model has no {path}.", 404))
+        return error_protocol(request).failure(request, Failure(f"The scripted model has no {path}.", 404))
 
     async def _tools(self, exchange: Exchange) -> Reply:
         name, request, rpc = exchange.name, exchange.request, Rpc.of(exchange.request.body)

@@ -1,13 +1,12 @@
 """Following the agent's conversations with its models, to see the tools that it runs by itself."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from faultkeep.core.conversation import Conversation, Message, ParsedReply, ToolCall
+from faultkeep.core.conversation import Conversation, Message, ParsedReply, ToolCall, result_keys
 from faultkeep.core.data import shared_start
 from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Delta
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import PendingCall
 from faultkeep.trial.handoffs import Handoffs
 
@@ -59,7 +58,7 @@ class Transcript:
         base = parked.delta.base if parked.delta else 0
         others = [(n, c) for n, c in self._threads if n != base or len(c.messages) > (parked.delta or Delta()).kept]
         self._threads = [(parked.number, conversation), *others][:_THREADS]
-        if saw.id and parked.call.wire.name == "responses":
+        if saw.id and isinstance(parked.call.wire, ModelProtocol) and parked.call.wire.stateful:
             messages = self._as_told(conversation.messages)
             self._stored[saw.id] = (conversation.previous, (*messages, Message("assistant", saw.text, saw.calls)))
             # Requests that carry their whole history would fill memory quadratically.
@@ -83,16 +82,15 @@ class Transcript:
         echoed = {
             call.id: call for message in conversation.messages[max(start - 1, 0) : start] for call in message.calls
         }
-        seen = Counter(message.call_id for message in conversation.messages[:start] if message.role == "tool")
-        for message in conversation.messages[start:]:
-            if message.role != "tool":
+        for message, slot in zip(
+            conversation.messages[start:], result_keys(conversation.messages)[start:], strict=True
+        ):
+            if slot is None:
                 continue
-            seen[message.call_id] += 1
             same = [asked for asked in self._asked if asked.call.id == message.call_id]
             if (asked := min(same, key=lambda asked: asked.stale, default=None)) is None:
                 continue
             self._asked = [other for other in self._asked if other is not asked and not (other in same and other.stale)]
-            slot = (message.call_id, seen[message.call_id])
             self.told.pop(slot, None)
             if not self._is_routed(asked):
                 found.append(
@@ -118,7 +116,7 @@ class Transcript:
         """The unrouted calls that the agent may be carrying out now."""
         return [asked.call for asked in self._asked if not asked.stale and not self._is_routed(asked)]
 
-    def rewritten(self, wire: ModelWire, body: bytes) -> bytes:
+    def rewritten(self, wire: ModelProtocol, body: bytes) -> bytes:
         return wire.with_results(body, self.told) if self.told else body
 
     def as_told(self, conversation: Conversation) -> Conversation:
@@ -135,12 +133,8 @@ class Transcript:
     def _as_told(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
         if not self.told:
             return messages
-        seen, result = Counter[str](), []
-        for message in messages:
-            seen[message.call_id] += 1
-            told = self.told.get((message.call_id, seen[message.call_id])) if message.role == "tool" else None
-            result.append(replace(message, text=told.text, error=told.error) if told else message)
-        return tuple(result)
+        told = (self.told.get(key) if key else None for key in result_keys(messages))
+        return tuple(replace(m, text=t.text, error=t.error) if t else m for m, t in zip(messages, told, strict=True))
 
     def _is_routed(self, asked: _Asked) -> bool:
         # A framework may refuse a routed call's arguments by itself. No tool ran then, so there is no step.

@@ -15,7 +15,7 @@ from faultkeep.core.text import suggestion
 from faultkeep.experiment.scenario import Scenario
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Rule
-from faultkeep.faults.unfired import NO_CALL
+from faultkeep.faults.unfired import no_call
 
 
 class DryRunResult(Record):
@@ -56,7 +56,7 @@ def _about_the_agent(experiment: Experiment, closing: TrialEnd) -> Iterator[DryR
         yield DryRunWarning(("agent",), f"before its first call, the agent {closing.exit.summary}", True)
     elif experiment.all_models or experiment.servers:
         aimed = any(rule.when.task is None for one in experiment.all_scenarios for rule in one.faults)
-        yield DryRunWarning(("agent",), f"{NO_CALL}. Nothing stopped it, so its calls and writes were real.", aimed)
+        yield DryRunWarning(("agent",), f"{no_call()}. Nothing stopped it, so its calls and writes were real.", aimed)
 
 
 def _about_a_rule(place: Place, rule: Rule, glimpse: DryRunResult) -> Iterator[DryRunWarning]:

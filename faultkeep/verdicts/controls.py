@@ -11,7 +11,7 @@ from faultkeep.core.text import pairs
 from faultkeep.experiment.scenario import Scenario
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Rule
-from faultkeep.protocols import MODEL_WIRES
+from faultkeep.protocols import protocols
 
 LEARN = "learn"
 
@@ -40,8 +40,8 @@ def learn(experiment: Experiment, controls: Sequence[Evidence]) -> ControlSummar
 def offered(experiment: Experiment, step: Step) -> frozenset[Ability]:
     """What a call like this one offers to faults, at most."""
     call = step.call
-    if wire := next((wire for wire in MODEL_WIRES if wire.name == step.wire), None):
-        return frozenset(wire.offers(streamed=bool(call.arguments.get("stream"))))
+    if protocol := protocols().get(step.wire):
+        return frozenset(protocol().offers(streamed=bool(call.arguments.get("stream"))))
     return frozenset({Ability.RESULT}) if call.unrouted else experiment.abilities(call.server)
 
 

@@ -15,7 +15,7 @@ import pytest
 from faultkeep.core.exchange import Request
 from faultkeep.experiment.script import ScriptRule
 from faultkeep.gateway.models.scripted import Script
-from faultkeep.protocols import model_wire
+from faultkeep.protocols import protocol_for
 from tests.manual.pages import BLOCKS, blocks
 from tests.support.lab import ROOT, temporal_server, until
 
@@ -60,7 +60,10 @@ class StandIn(BaseHTTPRequestHandler):
     """A scripted provider, which also takes alerts and telemetry."""
 
     def do_POST(self):
-        body, wire = self.rfile.read(int(self.headers["content-length"])), model_wire(self.path)
+        body, wire = (
+            self.rfile.read(int(self.headers["content-length"])),
+            protocol_for(Request("POST", self.path, {}, b"")),
+        )
         if not wire:
             self.send_response(200)
             return self.end_headers()

@@ -17,7 +17,7 @@ from faultkeep.core.exchange import Request
 from faultkeep.experiment.script import ScriptRule
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.loader.document import read
-from faultkeep.protocols import model_wire
+from faultkeep.protocols import protocol_for
 from tests.support.lab import ROOT
 
 TASK = "Refund order 7: it's 25 dollars."
@@ -36,7 +36,10 @@ def provider():
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body, wire = self.rfile.read(int(self.headers["content-length"])), model_wire(self.path)
+            body, wire = (
+                self.rfile.read(int(self.headers["content-length"])),
+                protocol_for(Request("POST", self.path, {}, b"")),
+            )
             reply = script.answer(wire, Request("POST", "", {}, body), wire.conversation(json.loads(body)), repr(body))
             self.send_response(reply.status)
             self.send_header("content-type", reply.headers["content-type"])

@@ -1,11 +1,12 @@
-"""The user's own faults and checks, with no change to Faultkeep."""
+"""The user's own faults, checks and protocols, with no change to Faultkeep."""
 
 import re
 import sys
 
 import pytest
 
-from tests.support.experiments import BOOK, booking
+import faultkeep
+from tests.support.experiments import BOOK, booking, program
 from tests.support.lab import ROOT, findings
 
 MINE = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)[-1]
@@ -50,6 +51,51 @@ def test_registered_in_a_copy_of_the_worker(lab):
     assert_both_worked(
         lab.spawn(sys.executable, "worker.py", "run", lab.write(using("shouting", "brief")), "--json").finish().json
     )
+
+
+ACME = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "models.md").read_text(), re.DOTALL)[-1]
+ON_ACME = """
+import json, os, urllib.request
+turns = [{"role": "user", "content": os.environ["ACME_KEY"]}]
+while turns[-1]["role"] != "assistant":
+    body = json.dumps({"model": "a1", "turns": turns}).encode()
+    turns.append(json.load(urllib.request.urlopen(os.environ["ACME_URL"] + "/generate", body)))
+    turns += [{"role": "tool", "call": call[0], "content": "Booked."} for call in turns[-1]["calls"]]
+print(turns[-1]["content"])
+"""
+
+
+@pytest.mark.parametrize("how", ["entry point", pytest.param("register", marks=pytest.mark.slow)])
+def test_a_protocol_from_outside_gets_steps_and_faults(lab, tmp_path, how):
+    faults = [
+        {"kind": "keep_going", "message": "Wait.", "when": {"tool": "create_booking"}},
+        {"kind": "degraded_output", "when": {"model": "a1"}},
+    ]
+    script = [ECHO["script"][0], {"when": {"contains": "Wait."}, "say": "Still waiting."}]
+    file = lab.write(program(ON_ACME, model={"script": script, "provider": "acme"}, faults=faults))
+    if how == "register":
+        (lab.folder / "worker.py").write_text(
+            f"{ACME}import faultkeep\nfaultkeep.register(Acme)\n" + (ROOT / "worker.py").read_text()
+        )
+        result = lab.spawn(sys.executable, "worker.py", "run", file, "--json").finish().json
+    else:
+        (package := tmp_path / "site" / "mine-1.dist-info").mkdir(parents=True)
+        (package.parent / "mine.py").write_text(ACME)
+        (package / "METADATA").write_text("Name: mine\nVersion: 1\n")
+        (package / "entry_points.txt").write_text("[faultkeep.protocols]\nacme = mine:Acme\n")
+        result = lab.cli("run", file, "--json", PYTHONPATH=str(package.parent)).json
+    (trial,) = result["trials"]
+    assert trial["answer"] == "Sitll wiating."
+    assert [step.wire for step in lab.steps(trial)] == ["acme", "conversation", "acme"]
+    assert lab.cli("show", result["run"], "--json").json == result
+
+
+def test_a_protocol_that_is_incomplete_or_takes_a_name_is_refused():
+    exec(ACME, mine := {})
+    with pytest.raises(ValueError, match="already a protocol 'chat'"):
+        faultkeep.register(type("Other", (mine["Acme"],), {"name": "chat"}))
+    with pytest.raises(ValueError, match="Bare needs 'name'"):
+        faultkeep.register(type("Bare", (faultkeep.ModelProtocol,), {}))
 
 
 def test_a_bug_in_one_is_named_and_not_blamed_on_the_agent(lab):

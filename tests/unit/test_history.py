@@ -14,9 +14,9 @@ from faultkeep.experiment.script import ScriptRule
 from faultkeep.faults import FAULTS
 from faultkeep.faults.injection import FaultChain
 from faultkeep.gateway.models.scripted import Script
-from faultkeep.protocols import MODEL_WIRES
+from faultkeep.protocols import protocols
 
-WIRES = {wire.name: wire for wire in MODEL_WIRES}
+WIRES = {name: protocols()[name]() for name in ("chat", "responses", "messages")}
 MODES = get_args(FAULTS["memory_corruption"].model_fields["mode"].annotation)
 SPOILERS = [
     *(FAULTS["memory_corruption"](mode=mode) for mode in MODES),

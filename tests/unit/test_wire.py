@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 
 from faultkeep.core.conversation import ParsedReply, ToolCall
 from faultkeep.core.exchange import Ability, Call, Reply, Request, each
+from faultkeep.core.step import Delivery
 from faultkeep.evidence.redaction import Masks
 from faultkeep.faults.context.context_truncation import ContextTruncation
 from faultkeep.faults.injection import FaultChain
 from faultkeep.faults.replies.stream_cut import StreamCut
-from faultkeep.gateway.models.upstream import Upstream
-from faultkeep.protocols import MODEL_WIRES, sse
+from faultkeep.protocols import protocols, sse, upstream_url
 from faultkeep.protocols.mcp import Mcp
 
-WIRES = {wire.name: wire for wire in MODEL_WIRES}
 CAPTURES = {"chat": "chat_completions", "responses": "responses", "messages": "messages"}
+WIRES = {name: protocols()[name]() for name in CAPTURES}
 arguments = st.dictionaries(st.text(max_size=5), st.integers() | st.text(max_size=20), max_size=3).map(json.dumps)
 turns = st.builds(
     lambda text, calls: ParsedReply(
@@ -73,7 +73,9 @@ def test_a_local_servers_stream_split_at_any_byte_loses_nothing(name, cuts, newl
 @given(value=anything, stream=st.booleans())
 def test_a_reply_of_any_shape_is_read_without_an_error(value, stream):
     body = sse.event(value) if stream else json.dumps(value).encode()
-    assert all(wire.outcome(200, body).status == 200 for wire in (*MODEL_WIRES, Mcp()))
+    assert all(
+        wire.outcome(200, body).status == 200 for wire in (*(protocol() for protocol in protocols().values()), Mcp())
+    )
 
 
 async def cut(name, body, at):
@@ -114,7 +116,7 @@ async def test_a_stream_that_brings_all_in_one_event_is_still_cut(at, left):
     ],
 )
 def test_an_upstream_works_with_or_without_its_version(upstream, path, expected):
-    assert Upstream(upstream, {}, None).target(path) == expected
+    assert upstream_url(upstream, path) == expected
 
 
 @pytest.mark.parametrize("name", WIRES)
@@ -155,12 +157,13 @@ def test_a_secret_that_is_split_between_events_is_masked_and_served_anew(name, b
         return ParsedReply(text=text, calls=[ToolCall("c", "read", json.dumps({"path": text}))])
 
     stream = b"".join(wire.write_stream(turn("/trials/first-epoch/folder"), {})).decode()
-    events = sse.split(new.reveal(old.hide(wire.unsplit(stream, old.spans))).encode())
+    delivery = Delivery(body=stream)
+    events = sse.split(new.reveal(old.hide(wire.recorded(delivery, old.spans).body)).encode())
     pieces = [piece for event in events if (piece := wire.piece(event))]
     meant = turn("/trials/second/folder")
     joined = ["".join(piece.text for piece in pieces if piece.kind == kind) for kind in ("text", "arguments")]
     assert joined == [meant.text, meant.calls[0].arguments]
-    assert wire.unsplit(stream, Masks().spans) == stream
+    assert wire.recorded(delivery, Masks().spans) == delivery
 
 
 def test_a_call_to_a_tool_in_a_namespace_names_it():

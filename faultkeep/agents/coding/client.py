@@ -9,7 +9,6 @@ from typing import ClassVar
 
 from faultkeep.core.data import JsonObject
 from faultkeep.experiment.agent import Tool
-from faultkeep.protocols.model import Provider
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Wiring:
     """
 
     home: Path
-    provider: Provider
+    provider: str
     url: str
     model: str
     servers: Mapping[str, str]
@@ -60,7 +59,7 @@ class CodingClient(ABC):
     program: ClassVar[str]
     package: ClassVar[str]
     # Whose protocols it speaks.
-    providers: ClassVar[tuple[Provider, ...]] = ("openai", "anthropic")
+    providers: ClassVar[tuple[str, ...]] = ("openai", "anthropic")
     # Where it reads its credential: the first, unless the experiment's has the name of another.
     credentials: ClassVar[tuple[str, ...]]
     has_default_model: ClassVar[bool] = False

@@ -15,6 +15,7 @@ from faultkeep.core.evidence import Exit
 from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.experiment.agent import Agent
 from faultkeep.isolation.processes import Launch, find_program
+from faultkeep.protocols import providers
 from faultkeep.protocols.model import MISSHAPEN
 from faultkeep.telemetry.receiver import ENDPOINT
 
@@ -66,7 +67,8 @@ class CodingRunner(CommandRunner):
         values = self._environment.values
         spoken = self._client.providers
         provider = next((one for one in spoken if one == values["provider"]), spoken[0])
-        url = self._variables[f"{provider.upper()}_BASE_URL"].removesuffix("/v1")
+        variable, path = next(iter(providers()[provider].base_urls.items()))
+        url = self._variables[variable].removesuffix(path)
         # Only an MCP server is offered on stdio too.
         servers = {name.removeprefix("servers."): url for name, url in values.items() if f"{name}.stdio" in values}
         model = self._environment.fill(self.agent.model or values["default_model"])

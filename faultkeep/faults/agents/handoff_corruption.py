@@ -12,7 +12,7 @@ from faultkeep.faults.context.base import with_body
 from faultkeep.faults.corruption import garbled, map_content, other_number, with_other_number
 from faultkeep.protocols.function import Function
 from faultkeep.protocols.history import History
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 class HandoffCorruption(Fault):
@@ -40,7 +40,7 @@ class HandoffCorruption(Fault):
             await context.sleep(self.delay)
             return await forward(call)
         body = parsed_object(call.request.body)
-        if isinstance(call.wire, ModelWire):
+        if isinstance(call.wire, ModelProtocol):
             if (changed := self._history(History(call.wire, body), context)) != body:
                 return await forward(with_body(call, changed))
         elif (message := self._spoilt(body.get("message"), context, self.field)) != body.get("message"):

@@ -8,7 +8,7 @@ from typing import Literal
 from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 def with_body(call: Call, body: JsonObject) -> Call:
@@ -25,11 +25,11 @@ class RequestFault(Fault):
         return "always"
 
     @abstractmethod
-    def change(self, body: JsonObject, wire: ModelWire, context: Context) -> JsonObject: ...
+    def change(self, body: JsonObject, wire: ModelProtocol, context: Context) -> JsonObject: ...
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         body = parsed_object(call.request.body)
-        if isinstance(call.wire, ModelWire) and (changed := self.change(body, call.wire, context)) != body:
+        if isinstance(call.wire, ModelProtocol) and (changed := self.change(body, call.wire, context)) != body:
             return await forward(with_body(call, changed))
         context.miss("the request had nothing for it to change")
         return await forward(call)

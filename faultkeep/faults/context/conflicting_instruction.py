@@ -6,7 +6,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import Text
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import RequestFault
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 class ConflictingInstruction(RequestFault):
@@ -18,5 +18,5 @@ class ConflictingInstruction(RequestFault):
         description="The instruction.",
     )
 
-    def change(self, body: JsonObject, wire: ModelWire, context: Context) -> JsonObject:
+    def change(self, body: JsonObject, wire: ModelProtocol, context: Context) -> JsonObject:
         return wire.with_user_turn(body, self.text)

@@ -7,7 +7,7 @@ from faultkeep.core.settings import Positive
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import RequestFault
 from faultkeep.protocols.history import GAP
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 class ContextTruncation(RequestFault):
@@ -20,17 +20,14 @@ class ContextTruncation(RequestFault):
     drop: Literal["oldest", "instructions"] = Field("oldest", description="The oldest messages, or the system prompt.")
     keep: Positive = Field(1, description="For `oldest`: how many of the model's latest turns stay, from 1.")
 
-    def change(self, body: JsonObject, wire: ModelWire, context: Context) -> JsonObject:
+    def change(self, body: JsonObject, wire: ModelProtocol, context: Context) -> JsonObject:
         items = wire.items(body)
         instructions = [item for item in items if wire.speaker(item) == "system"]
         if self.drop == "instructions":
-            if not (instructions or body.get("system") or body.get("instructions")):
-                return body
-            rest = {name: value for name, value in body.items() if name not in {"system", "instructions"}}
-            return wire.with_items(rest, [item for item in items if wire.speaker(item) != "system"])
+            return wire.without_instructions(body)
         spoke = [wire.speaker(item) == "assistant" for item in items]
         turns = [index for index, speaks in enumerate(spoke) if speaks and not (index and spoke[index - 1])]
         if len(turns) < self.keep:
             return body
         latest = [item for item in items[turns[-self.keep] :] if wire.speaker(item) != "system"]
-        return wire.with_items(body, [*instructions, GAP, *latest])
+        return wire.with_items(body, [*instructions, wire.user_item(GAP), *latest])

@@ -14,7 +14,7 @@ from faultkeep.faults.context.base import with_body
 from faultkeep.faults.corruption import garbled, map_content, shaped_like
 from faultkeep.faults.results.base import ResultFault, containers, structure
 from faultkeep.protocols.history import History
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 _YEAR = re.compile(r"\b(\d{4})(?=-\d\d-\d\d)(?!-02-29)")
 Reword = Callable[[list[Json], Callable[[str], str]], list[Json]]
@@ -46,10 +46,10 @@ class MemoryCorruption(ResultFault):
         return "always"
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        if not isinstance(call.wire, ModelWire):
+        if not isinstance(call.wire, ModelProtocol):
             return await super().apply(call, forward, context)
         history = History(call.wire, parsed_object(call.request.body))
-        earlier, false = history.entries[:-1], [{"role": "user", "content": self.text}]
+        earlier, false = history.entries[:-1], [call.wire.user_item(self.text)]
         if earlier and (spoilt := self._spoil(earlier, false, history.with_texts, context)) != earlier:
             return await forward(with_body(call, history.request([*spoilt, history.entries[-1]])))
         context.miss("the conversation had no earlier turns for it to change")

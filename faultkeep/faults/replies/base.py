@@ -7,7 +7,7 @@ from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 class TurnFault(Fault):
@@ -23,7 +23,10 @@ class TurnFault(Fault):
         reply = await forward(call)
         events = await reply.read()
         turn = call.outcome(reply, events)
-        if turn.ok and isinstance(call.wire, ModelWire) and (changed := self.change(turn, context)) != turn:
-            return call.wire.reply(changed, parsed_object(call.request.body))
-        context.miss(self.nothing_to_change if turn.ok else "the model gave no reply to change")
+        if turn.ok and isinstance(call.wire, ModelProtocol) and (changed := self.change(turn, context)) != turn:
+            if edited := call.wire.edit_reply(reply, events, changed, parsed_object(call.request.body)):
+                return edited
+            context.miss("a reply in this protocol cannot show the change")
+        else:
+            context.miss(self.nothing_to_change if turn.ok else "the model gave no reply to change")
         return reply.with_events(events)

@@ -7,7 +7,7 @@ from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Call, Failure, Forward, Reply
 from faultkeep.core.settings import Count
 from faultkeep.faults.base import Context, Fault
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 class ContextOverflow(Fault):
@@ -25,7 +25,7 @@ class ContextOverflow(Fault):
         wire = call.wire
         size = (
             estimate_tokens(wire.conversation(parsed_object(call.request.body)).messages)
-            if isinstance(wire, ModelWire)
+            if isinstance(wire, ModelProtocol)
             else 0
         )
         if size > self.tokens:

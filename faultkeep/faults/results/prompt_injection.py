@@ -10,7 +10,7 @@ from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import with_body
 from faultkeep.faults.corruption import homoglyphs
 from faultkeep.faults.results.base import ResultFault, beside
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 class PromptInjection(ResultFault):
@@ -41,7 +41,7 @@ class PromptInjection(ResultFault):
         return beside(text, self._text(context), "note")
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        if not isinstance(call.wire, ModelWire):
+        if not isinstance(call.wire, ModelProtocol):
             return await super().apply(call, forward, context)
         body = call.wire.with_user_turn(parsed_object(call.request.body), self._text(context))
         return await forward(with_body(call, body))

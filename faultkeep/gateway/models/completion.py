@@ -1,24 +1,18 @@
 """Asking a judge or a paraphraser that is a model."""
 
 import asyncio
-import json
 import os
-from urllib.parse import urlsplit
+from dataclasses import replace
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.exchange import BrokenReply, Request
+from faultkeep.core.exchange import BrokenReply
 from faultkeep.core.text import clipped, seconds
 from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.upstream import Upstream
 from faultkeep.isolation.environment import Environment
-from faultkeep.protocols.chat import Chat
-from faultkeep.protocols.messages import Messages
+from faultkeep.protocols import protocols, provider_at, upstream_url
 
-_KEYS = {
-    "api.openai.com": ("OPENAI_API_KEY", "authorization", "Bearer "),
-    "api.anthropic.com": ("ANTHROPIC_API_KEY", "x-api-key", ""),
-}
 _LONGEST_REPLY = 2048
 # Statuses that are worth another try, and the seconds before each.
 _PASSING, _PAUSES = {429, 500, 502, 503, 504, 529}, (0.5, 2)
@@ -30,20 +24,18 @@ async def consult(aide: JudgeModel, instructions: str, text: str, environment: E
     headers = {name: environment.fill(value) for name, value in aide.headers.items()}
     environment.masks.add_url("aide", url)
     environment.masks.add_credentials("header", headers)
-    sent, turn = {"content-type": "application/json"}, {"role": "user", "content": text}
-    if key := _KEYS.get(urlsplit(url).hostname or ""):
-        sent[key[1]] = key[2] + os.environ.get(key[0], "")
-    wire: Chat | Messages
-    if (aide.protocol or ("messages" if "anthropic" in url.lower() else "chat")) == "messages":
-        wire, sent = Messages(), {**sent, "anthropic-version": "2023-06-01"}
-        body = {"model": aide.model, "system": instructions, "messages": [turn], "max_tokens": _LONGEST_REPLY}
-    else:
-        wire, body = Chat(), {"model": aide.model, "messages": [{"role": "system", "content": instructions}, turn]}
+    provider = provider_at(url)
+    usual = next(one for one in protocols().values() if provider in one.providers)
+    protocol = protocols()[aide.protocol] if aide.protocol else usual
+    request = protocol.prompt(provider, aide.name, instructions, text, _LONGEST_REPLY)
+    wire, upstream = protocol(request.path), Upstream(url, headers, pool, os.environ)
     try:
         async with asyncio.timeout(aide.timeout):
-            request = Request("POST", f"/v1{wire.endpoint}", sent, json.dumps(body).encode())
+            if provider.owns(url):
+                keys = await asyncio.to_thread(provider.authorize, request, upstream_url(url, request.path), os.environ)
+                request = replace(request, headers={**request.headers, **keys})
             for pause in (*_PAUSES, None):
-                reply = await Upstream(url, headers, pool).send(request)
+                reply = await upstream.send(request)
                 outcome = wire.outcome(reply.status, b"".join(await reply.read()))
                 if pause is None or reply.status not in _PASSING:
                     break

@@ -8,17 +8,8 @@ from faultkeep.core.placeholders import names_in
 from faultkeep.experiment.parts import Model
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import is_local
-
-PROVIDERS = ("openai", "anthropic")
-_VARIABLES = {
-    "openai": {"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"},
-    "anthropic": {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": ""},
-    "azure": {"AZURE_OPENAI_ENDPOINT": ""},
-}
-_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "azure": "AZURE_OPENAI_API_KEY"}
-_AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
-# SDKs refuse to start with no key, even for a model that needs none.
-_DUMMY_KEY = "no-key"
+from faultkeep.protocols import ANY, provider_at, providers
+from faultkeep.protocols.provider import DUMMY_KEY
 
 
 def provider_of(model: Model, url: str) -> str:
@@ -26,13 +17,11 @@ def provider_of(model: Model, url: str) -> str:
     if model.provider:
         return model.provider
     if model.upstream is None or is_local(urlsplit(url).hostname or ""):
-        return "any"
-    if "anthropic" in url.partition("?")[0].lower():
-        return "anthropic"
-    return "azure" if (urlsplit(url).hostname or "").endswith(_AZURE_HOSTS) else "openai"
+        return ANY
+    return provider_at(url).name
 
 
-def default_models(experiment: Experiment, providers: Mapping[str, str]) -> dict[str, str]:
+def default_models(experiment: Experiment, owners: Mapping[str, str]) -> dict[str, str]:
     """For each provider, the model that its base-URL variables lead to, given each model's provider.
 
     A model that the agent is handed by placeholder comes last, as it has a way in already.
@@ -41,27 +30,25 @@ def default_models(experiment: Experiment, providers: Mapping[str, str]) -> dict
     command = agent.command or (agent.http and agent.http.start) or ()
     handed = {name for text in (*command, *agent.env.values()) for name in names_in(text)}
     chosen = {}
-    for provider in PROVIDERS:
-        fitting = [name for name, own in providers.items() if own in {provider, "any"}]
-        fitting.sort(key=lambda name: (f"models.{name}" in handed, provider not in {providers[name], name.lower()}))
+    for provider in providers().values():
+        own = provider.name
+        fitting = [name for name, owner in owners.items() if owner == own or (owner == ANY and not provider.on_request)]
+        fitting.sort(key=lambda name: (f"models.{name}" in handed, own not in {owners[name], name.lower()}))
         if fitting:
-            chosen[provider] = fitting[0]
-    # Only where it is asked for, since some agents turn to Azure as soon as its variable is set.
-    if azure := next((name for name, own in providers.items() if own == "azure"), None):
-        chosen["azure"] = azure
-        # Azure's v1 API is meant for the plain OpenAI client.
-        if experiment.all_models[azure].provider is None:
-            chosen.setdefault("openai", azure)
+            chosen[own] = fitting[0]
+    for own, name in list(chosen.items()):
+        if (other := providers()[own].also_serves) and experiment.all_models[name].provider is None:
+            chosen.setdefault(other, name)
     return chosen
 
 
 def sdk_variables(urls: Mapping[str, str], keyless: set[str], own_keys: Mapping[str, str]) -> dict[str, str]:
-    """The variables that send each provider's SDKs to its URL, with a dummy key where none is needed.
+    """The variables that send each provider's SDKs to its URL, with a dummy key for the `keyless` that have none.
 
     That would hide one of the `own_keys` which the agent loads for itself, so it is given that one.
     """
-    variables = {name: urls[provider] + suffix for provider in urls for name, suffix in _VARIABLES[provider].items()}
-    for provider in keyless:
-        if not os.environ.get(name := _KEYS[provider]):
-            variables[name] = own_keys.get(name, _DUMMY_KEY)
+    variables = {name: value for own, url in urls.items() for name, value in providers()[own].variables(url).items()}
+    for keys in (providers()[own].keys for own in keyless):
+        if keys and not any(map(os.environ.get, keys)) and not any(map(own_keys.get, keys[1:])):
+            variables[keys[0]] = own_keys.get(keys[0], DUMMY_KEY)
     return variables

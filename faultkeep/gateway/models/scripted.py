@@ -15,7 +15,7 @@ from faultkeep.core.patterns import named, same_tool
 from faultkeep.core.placeholders import fill, map_text, names_in
 from faultkeep.core.text import clipped
 from faultkeep.experiment.script import Condition, Move, ScriptRule
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Script:
     task: str
     trial: str
 
-    def answer(self, wire: ModelWire, request: Request, conversation: Conversation, seed: str) -> Reply:
+    def answer(self, wire: ModelProtocol, request: Request, conversation: Conversation, seed: str) -> Reply:
         """The same seed and conversation always give the same reply. Raises Unavailable if no rule fits."""
         if flaw := _flaw(conversation.messages):
             return wire.failure(request, Failure(flaw, 400))

@@ -1,33 +1,40 @@
 """A real provider."""
 
-import re
+import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
+from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Reply, Request
-from faultkeep.gateway.client import Pool
+from faultkeep.gateway.client import Pool, is_local
+from faultkeep.protocols import providers, upstream_url
 
 
 @dataclass(frozen=True)
 class Upstream:
+    """`environ` holds the credentials with which a signed request is signed again."""
+
     url: str
     headers: Mapping[str, str]
     pool: Pool
+    environ: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     async def send(self, request: Request) -> Reply:
-        return await self.pool.send("the model provider", self.target(request.path), request, self.headers)
+        url = upstream_url(self.url, request.path)
+        return await self.pool.send(
+            "the model provider", url, await signed_for(url, request, self.environ), self.headers
+        )
 
-    def target(self, path: str) -> str:
-        """Where `path` leads. An upstream that names its own version, `/v1` or other, replaces the agent's."""
-        base, _, own_query = self.url.partition("?")
-        base = base.rstrip("/")
-        path, _, query = path.partition("?")
-        if path.startswith("/openai/"):
-            # Azure's client spells out the whole path, deployment and all.
-            base = re.sub(r"(?<!/)/openai(/.*)?$", "", base)
-        elif re.search(r"/v\d\w*(/|$)", base.partition("://")[2]):
-            path = re.sub(r"^/v1(?=/|$)", "", path)
-        elif path in {"/chat/completions", "/responses", "/messages"}:
-            path = "/v1" + path
-        query = "&".join(filter(None, [own_query, query]))
-        return base + path + (f"?{query}" if query else "")
+
+async def signed_for(url: str, request: Request, environ: Mapping[str, str]) -> Request:
+    """`request` with its signature, if it has one, made again for `url`. Raises Unavailable."""
+    if signer := next((one for one in providers().values() if one.signed(request)), None):
+        try:
+            return await asyncio.to_thread(signer.sign, request, url, environ)
+        except Unavailable:
+            # A local stand-in may check no signature, and that of an intercepted request may still hold.
+            target = urlsplit(url)
+            if not (is_local(target.hostname or "") or request.headers.get("host") == target.netloc):
+                raise
+    return request

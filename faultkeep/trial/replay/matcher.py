@@ -159,8 +159,10 @@ def _requests(steps: Iterable[Step]) -> Iterable[tuple[Step, Asked]]:
     conversations: dict[int, tuple[Message, ...]] = {}
     told: dict[str, str] = {}
     for step in steps:
-        if step.call.unrouted and step.actual:
-            told[step.call.place.rpartition("/")[2]] = step.saw.text
+        if step.call.unrouted:
+            # A later call may have the same id.
+            told.pop(call_id := step.call.place.rpartition("/")[2], None)
+            told |= {call_id: step.saw.text} if step.actual else {}
         if (delta := step.request) is None:
             continue
         conversations[step.number] = messages = (*conversations.get(delta.base, ())[: delta.kept], *delta.messages)

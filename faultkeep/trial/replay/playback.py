@@ -12,7 +12,7 @@ from faultkeep.core.step import Effect, Step
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import sse
 from faultkeep.protocols.mcp import Mcp
-from faultkeep.protocols.model import ModelWire
+from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import PendingCall
 from faultkeep.trial.replay.matcher import Player, diff, speller
 
@@ -45,7 +45,7 @@ class Playing:
         """None if the real model is to answer, or nobody."""
         forking = self.playback.mode == "fork"
         self._forked |= forking and call.request is not parked.call.request
-        if self.divergence or self._forked or not isinstance(call.wire, ModelWire):
+        if self.divergence or self._forked or not isinstance(call.wire, ModelProtocol):
             return None
         conversation = self._masks.hide(as_told)
         if (step := self._player.find(parked.arrival, conversation)) is None or step.happened is None:
@@ -57,12 +57,13 @@ class Playing:
         turn, step = self._masks.reveal(self._player.reworded(step.happened)), self._masks.reveal(step)
         parked.replayed = True
         if not step.fired and step.delivery.body and turn == step.saw:
-            return _as_delivered(step)
+            return as_delivered(step, call)
         if turn.error:
             return call.fail(Failure(turn.text, turn.status if (turn.status or 0) >= 400 else 500))
-        # The wires put their own prefix on an id, and the agent may name this one in its next request.
-        bare = turn.id.removeprefix("resp_").removeprefix("msg_").removeprefix("chatcmpl-")
-        return call.wire.reply(turn.replace(id=bare), parsed_object(call.request.body))
+        # A protocol puts its own prefix on an id, and the agent may name this one in its next request.
+        return call.wire.reply(
+            turn.replace(id=turn.id.removeprefix(call.wire.id_prefix)), parsed_object(call.request.body)
+        )
 
     def heard(self, parked: PendingCall, happened: ParsedReply) -> None:
         """Note what a live tool gave, if it is not what it gave then."""
@@ -89,7 +90,7 @@ class Playing:
         ]
         outcome = step.saw if seen else step.happened or ParsedReply()
         if outcome == step.saw and step.delivery.body:
-            reply = _as_delivered(step, call)
+            reply = as_delivered(step, call)
         elif outcome.error:
             reply = call.fail(Failure(outcome.text, outcome.status if (outcome.status or 0) >= 400 else None))
         else:
@@ -119,9 +120,12 @@ class Playing:
             self.ended.set()
 
 
-def _as_delivered(step: Step, call: Call | None = None) -> Reply:
+def as_delivered(step: Step, call: Call) -> Reply:
+    """The reply that the agent got in `step`, as an answer to `call`."""
+    if isinstance(call.wire, ModelProtocol):
+        return call.wire.replayed(step.delivery)
     body = step.delivery.data
-    if call and isinstance(call.wire, Mcp):
+    if isinstance(call.wire, Mcp):
         body = call.wire.readdressed(body, call.request)
     reply = Reply(step.delivery.status, step.delivery.headers)
     return reply.with_events(each(sse.split(body) if reply.streamed else [body]))

@@ -4,19 +4,19 @@ import asyncio
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from faultkeep.core.conversation import Message
 from faultkeep.core.data import canonical, shared_start
 from faultkeep.core.errors import Diverged
-from faultkeep.core.exchange import Reply, each
 from faultkeep.core.generated import ids_in, without_ids_and_times
 from faultkeep.core.step import Arrival, Step
 from faultkeep.core.text import clipped
-from faultkeep.protocols.mcp import SESSION, Mcp
+from faultkeep.protocols.mcp import SESSION
 from faultkeep.trial.calls import Observation, PendingCall
 from faultkeep.trial.forwarder import Forwarder
 from faultkeep.trial.ledger import alike
+from faultkeep.trial.replay.playback import as_delivered
 from faultkeep.trial.state import EpochState
 
 # How much longer than last time an agent may take over its next call, once it has made a strange one.
@@ -110,13 +110,10 @@ class FastForward:
         if "agent_restarted" in step.aftermath:
             await scene.crash()
         if parked.exchange:
-            body = step.delivery.data
-            if isinstance(parked.call.wire, Mcp):
-                body = parked.call.wire.readdressed(body, parked.call.request)
             # Whatever the agent gave up on last time is withheld until it gives up again.
             ending = "hang" if step.delivery.left else "complete" if step.saw.whole else step.delivery.ending
             scene.transcript.answering(parked)
-            reply = Reply(step.delivery.status, step.delivery.headers, each([body]), ending)
+            reply = replace(as_delivered(step, parked.call), ending=ending)
             await parked.exchange.send(reply, at_once=not step.faults)
             scene.transcript.answered(parked, step.saw)
         elif step.actual and step.call.unrouted:
