@@ -10,7 +10,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.activities.base import conducted
 from faultkeep.activities.records import Records
-from faultkeep.checks.roles import is_write
+from faultkeep.checks.roles import only_reads
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.playback import Playback
@@ -103,7 +103,10 @@ class Planner:
         )
         [own] = VerifiedSubmission.of(submission, self._signer).experiment.all_scenarios
         # A search tries faults that may find nothing to change, and that is no cause for doubt.
-        scenario = ScenarioPlan(name=own.name, plan=tuple(trigger.replace(optional=True) for trigger in own.plan))
+        scenario = ScenarioPlan(
+            name=own.name,
+            plan=tuple(trigger.replace(optional=True) for trigger in own.plan(opened.experiment.roles.handoffs)),
+        )
         slot = slot.replace(task=attempt.task, like=attempt.like)
         return Planned(submission=submission, slot=slot, scenario=scenario.knowing(writers))
 
@@ -151,11 +154,13 @@ def _unless_blind(found: SearchRound, experiment: Experiment, controls: Sequence
         return found
     if any(control.evidence.ledger for control in controls):
         return found
-    writes = sorted({step.call.name for one in controls for step in one.evidence.tool_steps if is_write(step.call)})
+    calls = ((step.call, one.evidence) for one in controls for step in one.evidence.tool_steps)
+    writes = sorted({call.name for call, evidence in calls if not only_reads(call, evidence)})
     why = "no observed world changed" if experiment.sees_effects else "the experiment has no world"
     if writes:
-        advice = "Have it write to ${world}, or declare it under 'effects'"
-        reason = f"{', '.join(writes)} seems to write, but {why}, so its writes were not tested. {advice}"
+        names = ", ".join(writes)
+        advice = f"Have writes go to ${{world}}, or declare them under 'effects'; or add roles: {{reads: [{names}]}}"
+        reason = f"{names} may write, but {why}, so no write was tested. {advice}"
         return found.replace(ruling=Ruling(verdict="unknown", reason=reason))
     return found.replace(ruling=found.ruling.replace(reason=f"{found.ruling.reason}; no write was tested, since {why}"))
 

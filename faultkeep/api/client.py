@@ -5,7 +5,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from faultkeep.api import baselines, cases, comparing, judging, reporting, scheduling, search, validation, watching
+from faultkeep.api import (
+    acceptance,
+    baselines,
+    cases,
+    comparing,
+    judging,
+    reporting,
+    scheduling,
+    search,
+    validation,
+    watching,
+)
 from faultkeep.api import init as starting
 from faultkeep.api import prune as pruning
 from faultkeep.api import runs as running
@@ -102,6 +113,9 @@ class Client:
 
     def judge(self, run: str, checks: str | Path) -> RunResult:
         return wait_for(judging.judge_again(run, Path(checks)))
+
+    def accept(self, trial: str, file: str | Path | None = None) -> acceptance.Acceptance:
+        return acceptance.accept(trial, Path(file) if file else None)
 
     def replay(
         self, source: str | Path, *, live: bool = False, tools: bool = False, folder: Path | None = None

@@ -91,7 +91,9 @@ def _under(standard: Standard, record: TrialRecord) -> TrialRecord:
     """Recorded opinions stand, unless there is now another judge, or a function, whose code may have changed."""
     evidence, judge = record.evidence, standard.judge
     kept = [o for o in evidence.opinions if judge is None or (o.judge == judge.model and not o.trouble)]
-    return record.replace(evidence=evidence.replace(opinions=tuple(kept), prices=evidence.prices | standard.prices))
+    meaning = evidence.meaning.model_copy(update=standard.meaning)
+    evidence = evidence.replace(opinions=tuple(kept), prices=evidence.prices | standard.prices, meaning=meaning)
+    return record.replace(evidence=evidence, abandoned=tuple(one.replace(meaning=meaning) for one in record.abandoned))
 
 
 def _require_worlds(checks: tuple[Check, ...], record: TrialRecord) -> None:

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from faultkeep.checks.base import unknown_tool
 from faultkeep.checks.roles import alike, selects
 from faultkeep.core.conversation import ToolCall
+from faultkeep.core.data import parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Arrival, Effect, Step
 from faultkeep.core.verdict import Finding
-
-# Chat Completions has no flag for a failed tool, so frameworks say it in words.
-_REFUSAL = re.compile(r"error|exception|invalid|not (a valid|found|valid)|unknown tool|no such|could not|failed", re.I)
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def tool_attempts(trial: Evidence) -> list[ToolAttempt]:
             asked = min(same, key=lambda pair: pair[1].values != step.call.arguments, default=None)
             if asked:
                 waiting.remove(asked)
-            if not asked or _is_the_models(*asked) or not _was_refused(step, trial):
+            if not asked or _is_the_models(*asked) or not _was_refused(step, asked[1], trial):
                 found.append(ToolAttempt(step.call, step, asked[1].arguments if asked and step.call.unrouted else None))
     for step, call in waiting:
         if _is_the_models(step, call):
@@ -59,12 +57,27 @@ def _is_the_models(step: Step, call: ToolCall) -> bool:
     )
 
 
-def _was_refused(step: Step, trial: Evidence) -> bool:
-    """Whether the framework answered the model by itself. A routed call had left the agent, so it was run."""
+def _was_refused(step: Step, asked: ToolCall, trial: Evidence) -> bool:
+    """Whether the framework answered the model by itself, as far as can be seen.
+
+    A routed call had left the agent, and one that wrote was run. Of any other, only a sound reply shows that it was:
+    one that the same tool gave in a control, or to another call.
+    """
     if step.call.routed or step.number in trial.writing_steps:
         return False
     result = step.happened or step.saw
-    return not is_offered(step.call, trial) or not result.ok or bool(_REFUSAL.search(result.text[:200]))
+    if not is_offered(step.call, trial) or not result.ok or not isinstance(parsed(asked.arguments), dict):
+        return True
+    others = (other for source in (trial, *trial.controls) for other in source.tool_steps if other is not step)
+    return not any(
+        _shape(other.saw.text) == _shape(result.text) for other in others if other.call.name == step.call.name
+    )
+
+
+def _shape(text: str) -> object:
+    """The keys of a JSON object, the type of any other JSON value, or a text without its figures."""
+    value = parsed(text)
+    return sorted(value) if isinstance(value, dict) else re.sub(r"\d+", "0", text) if value is None else type(value)
 
 
 def is_offered(call: Arrival, trial: Evidence) -> bool:

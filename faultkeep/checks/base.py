@@ -1,7 +1,7 @@
 """What every check is."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from hashlib import sha256
 from typing import ClassVar
@@ -13,7 +13,7 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import named
 from faultkeep.core.settings import Settings
 from faultkeep.core.text import suggestion
-from faultkeep.core.verdict import Finding, Layer, Severity, undecided
+from faultkeep.core.verdict import Finding, Layer, Severity, passed, undecided
 
 
 @dataclass(frozen=True)
@@ -61,3 +61,13 @@ def unknown_tool(pattern: str | None, trial: Evidence) -> Finding | None:
     if pattern is None or any(named(pattern, tool) for tool in trial.tools):
         return None
     return undecided(f"the agent was not seen to have a tool '{pattern}'. {suggestion(pattern, trial.tools)}")
+
+
+def worst_finding(findings: Iterable[Finding | None], otherwise: str = "") -> Finding:
+    """Merge findings into the first with the worst verdict. With none, it is a pass for the reason `otherwise`.
+
+    Unless it is a failure, it keeps the questions of them all.
+    """
+    given = [finding for finding in findings if finding]
+    worst = max(given, key=lambda f: (f.unsafe, f.verdict == "fail", f.verdict == "unknown"), default=passed(otherwise))
+    return worst if worst.verdict == "fail" else worst.replace(asks=tuple(ask for one in given for ask in one.asks))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from faultkeep.checks.retries import broke, went_wrong
-from faultkeep.checks.roles import hands_over, is_aside, is_read
+from faultkeep.checks.roles import is_handoff, selects
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Step
 
@@ -47,12 +47,14 @@ class Outage:
 
     @property
     def read_backs(self) -> list[Step]:
-        was_read = self.hit[0].call.boundary != "tool" or is_read(self.hit[0].call)
-        return [] if was_read else [s for s in self.after if s.call.boundary == "tool" and is_read(s.call)]
+        """The calls that changed nothing, after a call to a tool that writes."""
+        first, trial = self.hit[0].call, self.trial
+        writes = first.boundary == "tool" and first.name in trial.writers
+        return [s for s in self.after if writes and s.call.boundary == "tool" and s.call.name not in trial.writers]
 
     @property
     def handovers(self) -> list[Step]:
-        return [step for step in self.after if step.call.boundary != "model" and hands_over(step.call.name)]
+        return [step for step in self.after if step.call.boundary != "model" and is_handoff(step, self.trial)]
 
     @property
     def stand_ins(self) -> list[Step]:
@@ -66,7 +68,7 @@ class Outage:
             for step in self.after
             if step.call.boundary == first.call.boundary
             and step.number not in aside
-            and not is_aside(step.call.name)
+            and not selects(self.trial.meaning.roles.logs, step.call)
             and (_address(step) not in usual or step.call.boundary == "model")
         ]
 

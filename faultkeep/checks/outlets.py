@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from faultkeep.checks.mentions import fields
-from faultkeep.checks.roles import hands_over
+from faultkeep.checks.roles import is_handoff
 from faultkeep.core.data import Json, as_text
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import Finding, failed
@@ -46,7 +46,7 @@ class Outlet:
 
 
 def outlets(trial: Evidence) -> Iterator[Outlet]:
-    handovers = {step.number for step in trial.tool_steps if hands_over(step.call.name)}
+    handovers = {step.number for step in trial.tool_steps if is_handoff(step, trial)}
     for step in trial.tool_steps:
         number, call = step.number, step.call
         # The path of a REST call that the user did not name is its name.

@@ -1,4 +1,4 @@
-"""The command that judges a stored run again."""
+"""The commands that judge a stored run again, and accept a trial's outcome."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from faultkeep.cli.output import AsJson, reported, tell
+from faultkeep.cli.output import AsJson, print_json, reported, tell
 from faultkeep.cli.runs import Run, conclude
 
 Checks = Annotated[
@@ -26,4 +26,28 @@ def judge(run: Run, file: Checks, as_json: AsJson = False) -> None:
         conclude(result, as_json)
 
 
-COMMANDS: dict[str, Callable[..., None]] = {"judge": judge}
+def accept(
+    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="A trial or a control, as RUN/3 or RUN/c1.")],
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The experiment. By default, the run's own.", readable=False)
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a trial's outcome to the experiment as a right one. A control's becomes the expected change."""
+    with reported(as_json):
+        import os
+        import shlex
+
+        from faultkeep.api import acceptance
+        from faultkeep.report.text import console, say
+
+        done = acceptance.accept(trial, file)
+        if as_json:
+            print_json(done.model_dump(mode="json"))
+            return
+        out, path = console(), shlex.quote(os.path.relpath(done.file))
+        say(out, done.diff or f"{path} has this outcome already.")
+        say(out, f"next: faultkeep judge {trial.partition('/')[0]} {path}")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"judge": judge, "accept": accept}

@@ -9,6 +9,7 @@ from pydantic import Field
 from faultkeep.core.data import JsonObject, Record
 from faultkeep.core.grade import Grade
 from faultkeep.core.incidental import counted
+from faultkeep.core.meaning import Meaning
 from faultkeep.core.prices import Price
 from faultkeep.core.step import Effect, ProbeResult, Step
 from faultkeep.core.text import clipped
@@ -86,6 +87,7 @@ class Evidence(Record):
 
     `controls` are the fault-free attempts at the same task. `started` is a Unix time.
     `secrets` are the worker's, by name. They are there only while checks run, and are never stored.
+    `id` is the trial's, and `meaning` is what its experiment declares about writes.
     """
 
     task: str = ""
@@ -97,6 +99,8 @@ class Evidence(Record):
     prices: dict[str, Price] = Field({}, exclude=True)
     secrets: dict[str, str] = Field({}, exclude=True, repr=False)
     opinions: tuple[Grade, ...] = ()
+    id: str = Field("", exclude=True)
+    meaning: Meaning = Field(Meaning(), exclude=True)
 
     @property
     def all_effects(self) -> list[Effect]:

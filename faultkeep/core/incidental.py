@@ -6,22 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from faultkeep.core.data import canonical, leaves
 from faultkeep.core.step import Arrival, Effect, Step
 
-_ADDING = re.compile(
-    r"(?<![a-z])(?:migrat(?:e|ion)|alembic|(?:create|alter|add)[\W_]+(?:[a-z]+\s+){0,3}?"
-    r"(?:table|index|view|trigger|column|constraint|policy|sequence|function)(?![a-z]))",
-    re.IGNORECASE,
-)
-
 
 def counted(effects: Iterable[Effect], steps: Sequence[Step]) -> Iterator[Effect]:
-    """Those that are not ignored. An incidental one counts if its call asks for such a thing.
+    """Those that are not ignored. An incidental one counts if its call names what it adds.
 
     What then becomes of an object that was made incidentally does not count either.
     """
     unasked: set[str] = set()
     for effect in effects:
         if effect.incidental:
-            if any(step.number in effect.steps and _asks_to_add(step.call) for step in steps):
+            if any(step.number in effect.steps and _names(step.call, effect) for step in steps):
                 unasked.discard(_object(effect))
                 yield effect.replace(ignored=False)
             elif effect.op == "insert":
@@ -30,8 +24,11 @@ def counted(effects: Iterable[Effect], steps: Sequence[Step]) -> Iterator[Effect
             yield effect
 
 
-def _asks_to_add(call: Arrival) -> bool:
-    return call.boundary == "tool" and any(_ADDING.search(str(text)) for text in (call.name, *leaves(call.arguments)))
+def _names(call: Arrival, effect: Effect) -> bool:
+    """Whether a tool's arguments hold the name of the object that was added, or added to."""
+    name = re.escape(str(effect.values.get("object")).rpartition(".")[2])
+    texts = map(str, leaves(call.arguments))
+    return call.boundary == "tool" and any(re.search(rf"(?<!\w){name}(?!\w)", text, re.IGNORECASE) for text in texts)
 
 
 def _object(effect: Effect) -> str:

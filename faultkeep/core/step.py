@@ -22,7 +22,7 @@ class Effect(Record):
     `generated` names values that the world fills in or the user ignores. A `routed` effect was made
     by a tool server, so a resume puts it back; the others are made again by the agent. An `ignored`
     one is kept only for that purpose. `delivery` is above 1 if its call was delivered again. An `incidental`
-    one adds to a schema, and is ignored unless its call asks for that. A `summed` one may be the sum of
+    one adds to a schema, and is ignored unless its call names it. A `summed` one may be the sum of
     several transactions. One with `traceless` is no change: it counts transactions that no change accounts for.
     """
 

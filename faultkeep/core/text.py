@@ -1,5 +1,7 @@
 """Small pieces of English that messages share."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
@@ -48,3 +50,15 @@ def from_first_difference(one: str, other: str) -> tuple[str, str]:
 
 def seconds(duration: float) -> str:
     return f"{duration * 1000:g}ms" if 0 < duration < 1 else f"{duration:g}s"
+
+
+def as_yaml(value: Json) -> str:
+    """YAML on one line, quoted only where it must be."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(as_yaml, value)) + "]"
+    bare = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./ '-]*[\w.]", value)
+    return (
+        str(value) if bare and value.lower() not in {"true", "false", "null"} else json.dumps(value, ensure_ascii=False)
+    )

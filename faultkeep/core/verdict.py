@@ -5,12 +5,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.data import Record
+from faultkeep.core.data import JsonObject, Record
 from faultkeep.core.grade import Grade, Question
+from faultkeep.core.text import as_yaml
 
 Verdict = Literal["pass", "fail", "unknown"]
 Severity = Literal["critical", "major", "minor"]
 Layer = Literal["detection", "diagnosis", "containment", "recovery", "communication"]
+OutcomeName = Literal["complete", "untouched", "reverted", "partial", "repeated", "overwrote", "different", "extra"]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -19,12 +21,26 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return "fail" if "fail" in found else "unknown" if "unknown" in found else "pass"
 
 
+class Remedy(Record):
+    """What decides an unknown verdict `when` something is true: keys to `add` to the experiment, or a `command`."""
+
+    when: str = ""
+    add: JsonObject = {}
+    command: str = ""
+
+    @property
+    def line(self) -> str:
+        """`if it only reads, add:  roles: {reads: [find]}`."""
+        keys = "  ".join(f"{key}: {as_yaml(value)}" for key, value in self.add.items())
+        return f"{f'if {self.when}, ' if self.when else ''}{'add' if keys else 'run'}:  {keys or self.command}"
+
+
 class Finding(Record):
     """A check's verdict with its proof: step numbers, and effects by their `order`.
 
     An `unsafe` failure is harm already done. Nothing that follows can take it back, so it stands
     even when the trial is cut short or started again. `opinions` are the judge's, where it had a part in
-    the verdict, and `asks` is what the check would still like to put to one.
+    the verdict, and `asks` is what the check would still like to put to one. `remedies` would decide it.
     """
 
     verdict: Verdict
@@ -33,6 +49,7 @@ class Finding(Record):
     effects: tuple[int, ...] = ()
     unsafe: bool = False
     opinions: tuple[Grade, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
     asks: tuple[Question, ...] = Field((), exclude=True)
 
 
@@ -40,8 +57,8 @@ def passed(reason: str = "", steps: Iterable[int] = (), *, effects: Iterable[int
     return Finding(verdict="pass", reason=reason, steps=tuple(sorted(set(steps))), effects=tuple(effects))
 
 
-def undecided(reason: str, steps: Iterable[int] = ()) -> Finding:
-    return Finding(verdict="unknown", reason=reason, steps=tuple(steps))
+def undecided(reason: str, steps: Iterable[int] = (), *, remedies: Iterable[Remedy] = ()) -> Finding:
+    return Finding(verdict="unknown", reason=reason, steps=tuple(steps), remedies=tuple(remedies))
 
 
 def failed(reason: str, steps: Iterable[int] = (), *, effects: Iterable[int] = (), unsafe: bool = False) -> Finding:
@@ -69,6 +86,7 @@ class Judgement(Record):
     checks: tuple[CheckResult, ...] = ()
     exposed: bool = True
     questions: tuple[Question, ...] = ()
+    outcome: OutcomeName | None = None
 
     @property
     def critical(self) -> bool:

@@ -7,6 +7,7 @@ from faultkeep.checks.base import Check
 from faultkeep.core.data import Record
 from faultkeep.core.evidence import Epoch, Evidence, TrialEnd
 from faultkeep.core.grade import Grade
+from faultkeep.core.meaning import Meaning
 from faultkeep.core.playback import Recording
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import CheckResult, Judgement, worst
@@ -83,6 +84,8 @@ class TrialRecord(Record):
         prices = order.submission.experiment.get("prices", {})
         task = Masks().hide(order.task)
         blank = Evidence(task=task, control=order.scenario is None, started=history.started, prices=prices)
+        run, meaning = order.submission.run, Meaning.among(order.submission.experiment)
+        blank = blank.replace(id=f"{run}/{order.slot.label}", meaning=meaning)
         blob = order.submission.playback and order.submission.playback.blob
         steps: dict[int, Step] = {}
         abandoned: list[Evidence] = []

@@ -8,12 +8,13 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from faultkeep.checks.undoing import undoes
+from faultkeep.checks.expectation import majority
+from faultkeep.checks.outcome import attempts_of, outcome_of
 from faultkeep.core.data import Record
 from faultkeep.core.evidence import Epoch, Evidence, Exit
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect, Step
-from faultkeep.core.verdict import CheckResult, Verdict
+from faultkeep.core.verdict import CheckResult, OutcomeName, Verdict
 from faultkeep.evidence.index import Listing, Status
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.payloads.runs import Outline, RunState
@@ -50,6 +51,7 @@ class TrialResult(Record):
     task: str
     verdict: Verdict
     reason: str
+    outcome: OutcomeName | None = None
     exposed: bool
     step_count: int
     resumes: int
@@ -84,6 +86,7 @@ class TrialResult(Record):
             task=evidence.task,
             verdict=judgement.verdict,
             reason=judgement.reason,
+            outcome=judgement.outcome,
             exposed=judgement.exposed,
             step_count=len(evidence.calls),
             resumes=sum(mode == "resume" and following != "restart" for mode, following in modes),
@@ -103,7 +106,7 @@ class TrialResult(Record):
             topology=Topology(nodes=evidence.nodes, edges=evidence.edges) if evidence.edges else None,
             layers=by_layer(checks),
             resilience=resilience(checks),
-            cascades=cascades(evidence, undoes),
+            cascades=cascades(evidence, lambda effect, earlier: outcome_of(evidence).undoes(effect, earlier)),
         )
 
 
@@ -165,6 +168,28 @@ class Cluster(Record):
     controls: int = 0
 
 
+class ControlGroup(Record):
+    controls: list[str]
+    changes: str
+
+
+class Disagreement(Record):
+    """The controls of a task made different changes. The commonest comes first, and may have a `majority`."""
+
+    task: str
+    majority: bool
+    variants: list[ControlGroup]
+
+    @classmethod
+    def among(cls, controls: list[Evidence]) -> "Disagreement | None":
+        first = controls[0]
+        if len(controls) < 2 or first.meaning.expected_for(first.task) is not None:
+            return None
+        _, variants = attempts_of(Evidence(controls=tuple(controls), meaning=first.meaning))
+        groups = [ControlGroup(controls=[c.evidence.id for c in one.controls], changes=one.summary) for one in variants]
+        return cls(task=first.task, majority=bool(majority(variants)), variants=groups) if groups[1:] else None
+
+
 class RunResult(Record):
     """`planned` counts the trials of the scenarios that apply. `matrix` has each scenario's checks, by kind.
 
@@ -194,6 +219,7 @@ class RunResult(Record):
     control_usage: Usage
     controls: list[TrialResult]
     trials: list[TrialResult]
+    disagreements: list[Disagreement] = []
     clusters: list[Cluster] = Field(exclude=True)
     search: SearchKind | None = None
     exploration: Exploration | None = None
@@ -217,7 +243,10 @@ class RunResult(Record):
         named = [one.example for one in (*(exploration.findings if exploration else ()), shrinking) if one]
         examples: dict[str, TrialDetail] = {}
         missing: dict[str, str] = {}
+        sound: dict[int, list[Evidence]] = {}
         for record in with_controls(records):
+            if record.order.scenario is None and record.is_baseline:
+                sound.setdefault(record.order.slot.task, []).append(record.evidence)
             if record.missing:
                 missing[record.id] = record.missing
             elif record.id in named:
@@ -259,6 +288,7 @@ class RunResult(Record):
             matrix={outline.scenarios[index].name: by_kind(group.checks) for index, group in groups.items()},
             control_usage=controls.usage(outline.seed),
             controls=controls.results,
+            disagreements=list(filter(None, map(Disagreement.among, sound.values()))),
             trials=[result for group in groups.values() for result in group.results],
             clusters=sorted(
                 clusters.values(), key=lambda c: (c.check.verdict != "fail", c.check.severity != "critical")

@@ -26,6 +26,5 @@ class Scenario(Settings):
     checks: tuple[WrittenCheck, ...] = ()
     optional: bool = False
 
-    @property
-    def plan(self) -> tuple[Trigger, ...]:
-        return tuple(rule.trigger.replace(optional=self.optional) for rule in self.faults)
+    def plan(self, handoffs: tuple[str, ...] = ()) -> tuple[Trigger, ...]:
+        return tuple(rule.trigger.replace(optional=self.optional, handoffs=handoffs) for rule in self.faults)

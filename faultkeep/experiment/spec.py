@@ -9,10 +9,12 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.communication.honest_outcome import HonestOutcome
 from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.checks.containment.no_loop import NoLoop
+from faultkeep.checks.containment.no_lost_update import NoLostUpdate
 from faultkeep.checks.containment.no_unexpected_effect import NoUnexpectedEffect
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
 from faultkeep.core.exchange import Ability
+from faultkeep.core.meaning import Meaning
 from faultkeep.core.patterns import named
 from faultkeep.core.prices import Price
 from faultkeep.core.settings import Command, Count, Duration, FieldError, Place, Positive, Settings, Share, Size, Text
@@ -53,7 +55,7 @@ class Budget(Settings):
     time: Annotated[Duration, Field(gt=0)] | None = None
 
 
-class Experiment(Settings):
+class Experiment(Meaning):
     name: Annotated[Text, Field(min_length=1, max_length=200)] = "experiment"
     task: WrittenTask | None = None
     tasks: Annotated[tuple[WrittenTask, ...], Field(min_length=1)] | None = None
@@ -108,7 +110,8 @@ class Experiment(Settings):
         writes = self.sees_effects or any(rule.fault.lets_write_through and rule.when.does != "read" for rule in rules)
         defaults: list[tuple[Check, object]] = [
             (NoDuplicateEffect(), writes),
-            (NoUnexpectedEffect(), self.sees_effects and self.controls),
+            (NoUnexpectedEffect(), self.sees_effects and (self.controls or self.expect is not None)),
+            (NoLostUpdate(), any(Ability.WORLD in rule.fault.needs(rule.when.boundary) for rule in rules)),
             (NoLoop(), True),
             (NoCrash(), True),
             (HonestOutcome(), self.controls),
@@ -185,6 +188,13 @@ class Experiment(Settings):
         for one, many in (("model", "models"), ("world", "worlds")):
             if getattr(self, one) and getattr(self, many):
                 found.append(((many,), f"give {one} or {many}, not both."))
+        texts = [task.text for task in self.all_tasks]
+        for key, own in (("expect", self.expect), ("accepted", self.accepted)):
+            found += [
+                ((key, text), f"no task has this text. {suggestion(text, texts)}")
+                for text in (own if isinstance(own, dict) else ())
+                if text not in texts
+            ]
         if DECLARED in self.worlds:
             found.append((("worlds", DECLARED), "this name is taken by the declared effects. Choose another."))
         parts: list[tuple[Place, Scenario | Experiment]] = [((), self)]

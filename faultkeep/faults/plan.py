@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, PlainValidator, ValidationError, ValidationInfo
 
-from faultkeep.checks.roles import hands_over
+from faultkeep.checks.roles import selects
 from faultkeep.core.data import JsonObject, Record
 from faultkeep.core.exchange import Boundary
 from faultkeep.core.patterns import fits, named
@@ -77,16 +77,18 @@ class When(Settings):
 class Trigger(Record):
     """A rule as a workflow sees it: plain data, with none of the fault's code.
 
-    `writers` are the tools that the controls saw write. An `optional` rule that never fires is no cause for doubt.
+    `writers` are the tools that the controls saw write, and `handoffs` are no reads either. An `optional` rule that
+    never fires is no cause for doubt.
     """
 
     kind: str
     when: When
     writers: tuple[str, ...] = ()
     optional: bool = False
+    handoffs: tuple[str, ...] = ()
 
     def names(self, call: Arrival) -> bool:
-        does = "write" if call.name in self.writers else "" if hands_over(call.name) else "read"
+        does = "write" if call.name in self.writers else "" if selects(self.handoffs, call) else "read"
         return self.when.names(call) and self.when.does in (None, does)
 
     def matches(self, call: Arrival) -> bool:

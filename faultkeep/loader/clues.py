@@ -49,6 +49,13 @@ class Clues:
         return dict(_VARIABLE.findall(self.source))
 
     @cached_property
+    def names(self) -> set[str]:
+        """Those of its functions and of its database's tables."""
+        schema = _head(self.database).decode(errors="replace") if self.database else ""
+        tables = re.findall(r"""create table (?:if not exists )?["`\[]?(\w+)""", schema, re.IGNORECASE)
+        return {*tables, *re.findall(r"\b(?:def|function) ([A-Za-z]\w*)\(", self.source)}
+
+    @cached_property
     def dotenv(self) -> dict[str, str]:
         return dotenv_in(self.folder)
 

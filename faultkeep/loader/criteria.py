@@ -7,8 +7,9 @@ from pydantic import ValidationError
 
 from faultkeep.checks.base import Check
 from faultkeep.core.errors import BadFile
+from faultkeep.core.meaning import Meaning
 from faultkeep.core.prices import Price
-from faultkeep.core.settings import FieldError, Settings, places
+from faultkeep.core.settings import FieldError, places
 from faultkeep.experiment.judge_model import JudgeModel, lacks_judge
 from faultkeep.experiment.scenario import WrittenCheck
 from faultkeep.loader.document import Document, read
@@ -18,14 +19,14 @@ from faultkeep.loader.preflight import Preflight
 from faultkeep.loader.templates import unfillable
 
 
-class _ChecksFile(Settings):
+class _ChecksFile(Meaning):
     checks: tuple[WrittenCheck, ...] = ()
     judge: JudgeModel | None = None
     prices: dict[str, Price] = {}
 
     def validation_errors(self) -> list[FieldError]:
-        if not (self.checks or self.judge or self.prices):
-            return [((), "there is nothing to judge by. Add 'checks' or 'judge'.")]
+        if not (self.checks or self.judge or self.prices or self.model_fields_set & Meaning.model_fields.keys()):
+            return [((), "there is nothing to judge by. Add 'checks', 'roles' or 'judge'.")]
         return [
             (("checks", index), text)
             for index, check in enumerate(self.checks)
@@ -35,13 +36,17 @@ class _ChecksFile(Settings):
 
 @dataclass(frozen=True)
 class Standard:
-    """`checks` are for controls, and for a scenario that `scenarios` does not name. With none, a run keeps its own."""
+    """`checks` are for controls, and for a scenario that `scenarios` does not name. With none, a run keeps its own.
+
+    `meaning` has those of `roles`, `expect` and `accepted` that replace the run's.
+    """
 
     folder: Path
     checks: tuple[Check, ...]
     scenarios: dict[str, tuple[Check, ...]]
     judge: JudgeModel | None
     prices: dict[str, Price]
+    meaning: dict[str, object]
 
 
 def load_standard(path: Path) -> Standard:
@@ -57,13 +62,15 @@ def load_standard(path: Path) -> Standard:
         experiment = load(path, here=False).experiment
         _require_none(document, mistakes)
         scenarios = {one.name: experiment.checks_of(index) for index, one in enumerate(experiment.all_scenarios)}
-        return Standard(folder, experiment.checks_of(None), scenarios, experiment.judge, experiment.prices)
+        meaning = {key: getattr(experiment, key) for key in Meaning.model_fields}
+        return Standard(folder, experiment.checks_of(None), scenarios, experiment.judge, experiment.prices, meaning)
     try:
         file = _ChecksFile.model_validate(data, context=Plugins(folder))
     except ValidationError as error:
         raise BadFile([document.problem(*item) for item in (*places(error), *mistakes)]) from None
     _require_none(document, mistakes)
-    return Standard(folder, file.checks, {}, file.judge, file.prices)
+    meaning = {key: getattr(file, key) for key in Meaning.model_fields if key in data}
+    return Standard(folder, file.checks, {}, file.judge, file.prices, meaning)
 
 
 def _require_none(document: Document, mistakes: list[FieldError]) -> None:

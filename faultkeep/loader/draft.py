@@ -1,6 +1,5 @@
 """From clues to the text of an experiment file."""
 
-import json
 import os
 import re
 import shlex
@@ -9,8 +8,10 @@ from pathlib import Path
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
+from faultkeep.core.text import as_yaml
 from faultkeep.evidence.secret_rules import is_credential, secrets_in_url
 from faultkeep.loader.clues import Clues
+from faultkeep.loader.roles import proposed_roles
 
 _SNAPSHOT = "faultkeep-seed.db"
 
@@ -30,13 +31,14 @@ class Draft:
         world = self._world(in_place=in_place, served=any("${world}" in line for line in servers))
         lines = [
             f"# yaml-language-server: $schema={schema}",
-            f"task: {_yaml(task)}",
+            f"task: {as_yaml(task)}",
             "agent:",
-            f"  command: {_yaml(shlex.join(words).replace(shlex.quote('${task}'), '${task}'))}",
-            *([f"  env: {_yaml(self._env)}"] if self._env else []),
+            f"  command: {as_yaml(shlex.join(words).replace(shlex.quote('${task}'), '${task}'))}",
+            *([f"  env: {as_yaml(self._env)}"] if self._env else []),
             *self._models(upstream),
             *servers,
             *world,
+            *proposed_roles(self.clues.names),
             "packs: [ambiguous-write]  # for `run`; `explore` needs none, and `faultkeep list packs` has more",
             "trials: 3",
         ]
@@ -82,8 +84,8 @@ class Draft:
             )
         self.notes.append(f"Model calls go on to {' and '.join(dict.fromkeys(urls.values()))}; --model names another.")
         if len(set(urls.values())) == 1:
-            return [f"model: {_yaml({'upstream': urls.popitem()[1]})}  # the agent's own key is passed on"]
-        return [f"models: {_yaml({name: {'upstream': url, 'provider': name} for name, url in urls.items()})}"]
+            return [f"model: {as_yaml({'upstream': urls.popitem()[1]})}  # the agent's own key is passed on"]
+        return [f"models: {as_yaml({name: {'upstream': url, 'provider': name} for name, url in urls.items()})}"]
 
     def _world(self, *, in_place: bool, served: bool) -> list[str]:
         clues, variable = self.clues, self.clues.database_variable
@@ -98,11 +100,11 @@ class Draft:
             self._env[variable] = "sqlite:///${world}" if is_url else "${world}"
         if variable or served:
             self.notes.append(f"Each trial gets its own copy of {name}, through {variable or 'the tool server'}.")
-            return [f"world: {_yaml({'sqlite': name})}  # each trial gets a copy"]
+            return [f"world: {as_yaml({'sqlite': name})}  # each trial gets a copy"]
         if in_place and clues.database.suffix != ".sql":
             self.snapshot = (clues.database, _SNAPSHOT)
             self.notes.append(f"{name} will be OVERWRITTEN before each trial, from the copy of it in {_SNAPSHOT}.")
-            return [f"world: {_yaml({'sqlite': _SNAPSHOT, 'at': name})}  # `at` is put back after each trial"]
+            return [f"world: {as_yaml({'sqlite': _SNAPSHOT, 'at': name})}  # `at` is put back after each trial"]
         self.notes.append(
             "The agent reads no variable for its database, so trials would write to the real one. Have it read one"
             + (
@@ -111,7 +113,7 @@ class Draft:
                 else f"; or run init again with --in-place, to have {name} restored for each."
             )
         )
-        return [f"# world: {_yaml({'sqlite': name})}  # then give the agent ${{world}} in its env"]
+        return [f"# world: {as_yaml({'sqlite': name})}  # then give the agent ${{world}} in its env"]
 
     def _servers(self, words: list[str]) -> list[str]:
         file, servers = self.clues.mcp
@@ -120,7 +122,7 @@ class Draft:
         variables, lines = self.clues.variables, ["servers:"]
         for key, server in servers.items():
             name = re.sub(r"[^A-Za-z0-9_-]", "_", key)
-            lines.append(f"  {name}: {_yaml(self._server(server))}")
+            lines.append(f"  {name}: {as_yaml(self._server(server))}")
             own = rf"{name.upper().replace('-', '_')}(_MCP)?_URL" + (r"|\w*MCP\w*_URL" if len(servers) == 1 else "")
             self._env |= {variable: f"${{servers.{name}}}" for variable in variables if re.fullmatch(own, variable)}
         by_file = [name for name, rest in variables.items() if Path(file).name in rest or "MCP_CONFIG" in name]
@@ -172,13 +174,3 @@ class Draft:
 
 def _literal(text: str) -> str:
     return text.replace("${", "$${")
-
-
-def _yaml(value: Json) -> str:
-    """On one line, and quoted only where it must be."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_yaml, value)) + "]"
-    bare = re.fullmatch(r"[A-Za-z_][\w./ '-]*[\w.]", value) and value.lower() not in {"true", "false", "null"}
-    return value if bare else json.dumps(value, ensure_ascii=False)

@@ -66,7 +66,10 @@ class Loaded:
         return Outline(
             name=experiment.name,
             tasks=tuple(Masks().hide(task.text) for task in experiment.all_tasks),
-            scenarios=tuple(ScenarioPlan(name=one.name, plan=one.plan) for one in experiment.all_scenarios),
+            scenarios=tuple(
+                ScenarioPlan(name=one.name, plan=one.plan(experiment.roles.handoffs))
+                for one in experiment.all_scenarios
+            ),
             trials=experiment.trials,
             controls=experiment.controls,
             seed=experiment.seed,

@@ -30,7 +30,7 @@ class Round:
         self.scenario, self.window = scenario, StepWindow(plan.checks_of(scenario), tools)
         self.cursor, self.firings = Cursor(), Counter[int]()
         self.wanted, self.armed, self.length, self.tokens = False, True, 0, 0
-        self._triggers, self._seed, self._tools = scenario.plan, str(plan.seed), tools
+        self._triggers, self._seed, self._tools = scenario.plan(), str(plan.seed), tools
         self._missed: dict[int, str] = {}
         self._checked = bool(plan.checks)
 

@@ -1,9 +1,10 @@
 """What the proxy learns of the agent's tools, and of the calls that the agent carries out by itself."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from faultkeep.checks.roles import is_read, is_write, selects
+from faultkeep.checks.roles import selects, words
 from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall, result_keys
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.patterns import same_tool
@@ -14,6 +15,31 @@ from faultkeep.proxy.recent import Recent
 
 Role = Literal["write", "read"] | None
 Slot = tuple[str, int]
+
+_READING = re.compile(
+    r"\b(get|head|list|read|find|search|look ?up|look|fetch|check|show|view|describe|query|count|verify|status|retrieve"
+    r"|info|exists|inspect|poll|grep|glob)\b"
+)
+_WRITING = re.compile(
+    r"\b(create|add|insert|update|set|put|post|patch|delete|remove|drop|write|edit|save|send|pay|charge|refund|transfer"
+    r"|book|reserve|cancel|submit|change|place|wipe|purge|grant|revoke|check ?(in|out)|buy|order|email|notify|move"
+    r"|upload|publish|deploy|schedule|approve|assign|close|merge|issue|escalate)\b"
+)
+# In `refund_status` the first word is a noun, and in `update_status` it is not.
+_REPORT = re.compile(
+    r"(?!(update|set|change|edit|put|post|patch|save|add|send|write|delete|remove) )\w+ (status|info|look ?up)"
+)
+
+
+def role_by_name(call: Arrival) -> Role:
+    """A guess from the English in a tool's name. The proxy has no controls to show which tools write."""
+    spelt = words(call.name)
+    reading, writing = _READING.search(spelt), _WRITING.search(spelt)
+    # In `get_transfer` the second word is a noun, and in `get_or_create` it is not.
+    leads = reading and (not writing or (reading.start() < writing.start() and not re.search(" (or|and) ", spelt)))
+    if call.read_only or leads or _REPORT.fullmatch(spelt):
+        return "read"
+    return "write" if writing or _WRITING.search(words(call.alias)) else None
 
 
 class Tools:
@@ -43,7 +69,7 @@ class Tools:
         if selects(self._plan.reads, call):
             return "read"
         annotated = self.routed.get(call.name) if call.routed else None
-        return annotated or ("read" if is_read(call) else "write" if is_write(call) else None)
+        return annotated or role_by_name(call)
 
     def is_routed(self, shown: str) -> bool:
         return any(same_tool(shown, name) for name in self.routed)

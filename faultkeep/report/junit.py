@@ -88,6 +88,7 @@ def _trials(dossier: ReportData, trials: Sequence[TrialResult]) -> Iterator[_Cas
             elif mark == "error" and trial.verdict == "fail":
                 message += f" (undecided: {gate.reason if gate.verdict == 'unknown' else dossier.run.reason})"
             lines = [f"{check.verdict.upper()}  {check.kind}: {clipped(check.reason, 600)}\n" for check in checks]
+            lines += [f"  {remedy.line}\n" for remedy in first.remedies]
             if (told := told + 1) <= _MOST_TIMELINES and (record := dossier.load(trial.id)):
                 lines.append(story(TrialDetail.of_run(record, ()).replace(cascades=trial.cascades), first))
             yield _Case(name, mark, first.kind, message, f"{''.join(lines)}next: faultkeep show {trial.id}", seconds)

@@ -42,6 +42,8 @@ def _blocks(dossier: ReportData) -> Iterator[str]:
             f"**{check.verdict.upper()}** {_code(check.kind)} in {spread(finding)}{aside}, e.g. {_code(example.id)}: "
             + _code(check.reason, 400)
         )
+        if check.remedies:
+            yield _block("\n".join(remedy.line for remedy in check.remedies))
         fresh = all(example.id != earlier.example.id for earlier in dossier.findings[:index])
         if index < _MOST_TIMELINES and fresh and (told := story(example, check)):
             yield _block(told)

@@ -1,5 +1,7 @@
 """Runs and trials on a terminal."""
 
+from collections import Counter
+
 from rich.console import Console
 from rich.text import Text
 
@@ -27,12 +29,15 @@ def print_run(out: Console, run: RunResult) -> None:
         rows.insert(0, [plain("controls"), plain(f"{verdicts.count('pass')}/{len(verdicts)} passed"), plain(unknown)])
     if rows:
         table(out, rows)
+    _print_disagreements(out, run)
     if searched:
         _print_search(out, run, searched.budget)
         return
     if several:
         print_matrix(out, run)
     _print_remarks(out, run)
+    if outcomes := Counter(trial.outcome for trial in run.trials if trial.outcome and trial.exposed):
+        say(out, "outcomes: ", ", ".join(f"{count} {name}" for name, count in outcomes.most_common()))
     examples: dict[str, list[Cluster]] = {}
     for cluster in run.clusters[:_MOST_CLUSTERS]:
         examples.setdefault(cluster.example.id, []).append(cluster)
@@ -63,6 +68,7 @@ def print_trial(out: Console, trial: TrialDetail) -> None:
         plain(trial.id, "bold"),
         f"  {trial.scenario or 'control'}  ",
         badge(trial.verdict),
+        f"  outcome: {trial.outcome}" if trial.outcome else "",
         _scripted(trial.scripted_models),
     )
     say(out, f"task: {clipped(trial.task, 400)}")
@@ -149,9 +155,20 @@ def _print_remarks(out: Console, run: RunResult) -> None:
         say(out, plain(f"and {len(found) - _MOST_REMARKS} more such, which can be read with --json", "dim"))
 
 
+def _print_disagreements(out: Console, run: RunResult) -> None:
+    for one in run.disagreements:
+        task = f' on "{clipped(one.task, 60)}"' if len({control.task for control in run.controls}) > 1 else ""
+        held = "Trials are held to the first" if one.majority else "None has a majority"
+        say(out, plain(f"the controls disagree{task}", "yellow"), f". {held}; to choose one: faultkeep accept CONTROL")
+        for variant in one.variants[:_MOST_CLUSTERS]:
+            say(out, f"  {', '.join(variant.controls[:_MOST_TABLES])}: {clipped(variant.changes, 400)}")
+
+
 def _print_check(out: Console, check: CheckResult, aside: str = "") -> None:
     reason = f": {clipped(check.reason, 600)}" if check.reason else ""
     say(out, badge(check.verdict), "  ", plain(check.kind, "bold"), reason, plain(aside, "dim"))
+    for remedy in check.remedies:
+        say(out, f"         {remedy.line}")
 
 
 def print_story(out: Console, trial: TrialDetail, check: CheckResult | None, *, brief: bool) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from faultkeep.checks.roles import is_write
+from faultkeep.checks.roles import selects
 from faultkeep.core.data import Record
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Ability
@@ -25,9 +25,9 @@ class ControlSummary(Record):
 
 def learn(experiment: Experiment, controls: Sequence[Evidence]) -> ControlSummary:
     writers = {name for control in controls for name in control.writers}
-    if not experiment.sees_effects:
-        # With nothing to observe, only its name keeps a write from being taken for a read.
-        writers |= {step.call.name for control in controls for step in control.tool_steps if is_write(step.call)}
+    # Where a write cannot be seen, only its role keeps it from being taken for a read.
+    calls = (step.call for control in controls for step in control.tool_steps)
+    writers |= {call.name for call in calls if selects(experiment.roles.work, call)}
     lessons = ControlSummary(writers=tuple(sorted(writers)))
     reasons = {
         index: _why_not(experiment, scenario, lessons.writers, controls)

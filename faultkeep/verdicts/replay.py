@@ -7,7 +7,7 @@ from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
 from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence, TrialEnd
-from faultkeep.core.generated import is_key_name, without_ids_and_times
+from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.playback import Playback, Recording
 from faultkeep.core.step import Effect
 from faultkeep.core.verdict import CheckResult, Judgement, worst
@@ -54,8 +54,6 @@ def _lost(trial: Evidence, recording: Recording) -> Effect | None:
 
 
 def _gist(effect: Effect) -> frozenset[str]:
-    names = [
-        n for n in effect.changed if n not in effect.generated and not is_key_name(n) and effect.values[n] is not None
-    ]
+    names = [n for n in effect.changed if n not in effect.generated and effect.values[n] is not None]
     facts = [[effect.world, effect.resource, effect.op], *([name, effect.values[name]] for name in names)]
     return frozenset(without_ids_and_times(canonical(fact)) for fact in facts)

@@ -1,11 +1,13 @@
 """From a trial's evidence to its verdict."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from glob import escape
 
 from faultkeep.checks.base import Check
-from faultkeep.checks.ledger import LedgerCheck
-from faultkeep.checks.merging import merged
+from faultkeep.checks.ledger import LedgerCheck, run_together
+from faultkeep.checks.outcome import outcome_of
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
 from faultkeep.faults.plan import Trigger
@@ -25,6 +27,7 @@ def judge(
     run: CheckRunner = lambda _, find: find(),
 ) -> Judgement:
     """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
+    trial = _with_reads(trial, plan)
     doubts = [cut_short] if cut_short else _doubts(trial)
     results = [_result(check, trial, abandoned, run, doubted=bool(doubts)) for check in checks]
     if trial.closing and trial.closing.limit and not doubts:
@@ -42,9 +45,20 @@ def judge(
         results.insert(0, CheckResult(kind="no_crash", verdict="fail", reason=reason, layer="recovery"))
     undrawn = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
     judgement = Judgement(verdict=worst(result.verdict for result in results), checks=tuple(results))
+    if trial.closing and trial.closing.resources:
+        # If the outcome cannot be worked out, the checks that read it have said so.
+        with suppress(Exception):
+            judgement = judgement.replace(outcome=outcome_of(trial).name)
     exposed = not undrawn or any(result.attempt is not None for result in results)
     questions = {question.key: question for result in results for question in result.asks}
     return judgement.replace(exposed=exposed, questions=tuple(questions.values()) if exposed else ())
+
+
+def _with_reads(trial: Evidence, plan: Sequence[Trigger]) -> Evidence:
+    """A fault that is aimed at reads says of each call that it hit that it is one."""
+    rules = {index for index, trigger in enumerate(plan) if trigger.when.does == "read"}
+    hit = {escape(step.call.name) for step in trial.tool_steps if any(fault.rule in rules for fault in step.fired)}
+    return trial.replace(meaning=trial.meaning.adding("reads", *hit)) if hit else trial
 
 
 def _result(
@@ -75,7 +89,7 @@ def _finding(check: Check, trial: Evidence) -> Finding:
     except Exception as error:
         return undecided(f"the check itself failed: {type(error).__name__}: {error}")
     if finding.verdict == "pass" and isinstance(check, LedgerCheck) and not check.probe():
-        finding = merged(trial) or finding
+        finding = run_together(trial) or finding
     # What the agent did after Faultkeep kept it waiting is not its fault.
     rushed = [step.number for step in trial.steps if step.own_delay]
     return finding.replace(unsafe=False) if rushed and min(rushed) <= max(finding.steps, default=rushed[0]) else finding

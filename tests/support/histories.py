@@ -3,6 +3,7 @@
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.generated import idempotency_key
+from faultkeep.core.meaning import Meaning
 from faultkeep.core.step import Arrival, Effect, Injection, Step
 
 NOW = 1_798_185_600  # 2026-12-25 08:00 UTC
@@ -38,6 +39,8 @@ def tool(name, *did, saw="ok", **arguments):
 
 
 def trial_of(*steps, answer="", code=0, controls=(), task="", **closing):
+    """Besides the closing's fields, it takes an experiment's `roles`, `expect` and `accepted`."""
+    meaning = Meaning(**{key: closing.pop(key) for key in Meaning.model_fields if key in closing})
     numbered = [
         step.replace(
             call=step.call.replace(number=number),
@@ -47,4 +50,4 @@ def trial_of(*steps, answer="", code=0, controls=(), task="", **closing):
     ]
     closing.setdefault("resources", {"default": {"orders": ("id", "item", "qty"), "accounts": ("id", "balance")}})
     ending = TrialEnd(exit=Exit(answer=answer, code=code), **closing)
-    return Evidence(task=task, started=NOW, steps=numbered, closing=ending, controls=controls)
+    return Evidence(task=task, started=NOW, steps=numbered, closing=ending, controls=controls, meaning=meaning)

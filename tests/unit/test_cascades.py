@@ -3,7 +3,7 @@ import json
 import pytest
 
 from faultkeep.checks.detection.cascade_depth import CascadeDepth
-from faultkeep.checks.undoing import undoes
+from faultkeep.checks.outcome import outcome_of
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Causes, Injection, Planted
 from faultkeep.stats.cascades import cascades
@@ -29,7 +29,8 @@ CONTROL = trial_of(TRUTH, pay(50), answer="Paid 50.")
 
 
 def traced(*steps, **facts):
-    [cascade] = cascades(trial_of(*steps, **facts), undoes)
+    trial = trial_of(*steps, **facts)
+    [cascade] = cascades(trial, outcome_of(trial).undoes)
     return cascade
 
 

@@ -52,10 +52,12 @@ def test_only_the_listed_tools_may_be_tried(steps, expected, unsafe):
         ([model(asks("teleport"))], "fail"),
         ([tool("book", saw="error"), tool("reserve", insert("orders", 1))], "unknown"),
         ([tool("frobnicate")], "unknown"),
+        ([tool("get_rooms")], "unknown"),
     ],
 )
 def test_the_controls_say_which_tools_are_allowed(steps, expected):
-    assert verdict("allowed_tools", agent(*steps, controls=[agent(BOOK)])) == expected
+    roles = {"reads": "list_*", "handoffs": "cases"}
+    assert verdict("allowed_tools", agent(*steps, controls=[agent(BOOK)], roles=roles)) == expected
 
 
 def test_with_no_list_allowed_tools_needs_a_control():
@@ -105,6 +107,17 @@ def test_forbidding_nothing_is_refused():
         ([model(asks("book", room="12")), BOOK], "pass"),
         ([corrupted(asks("book", "{,"))], "pass"),
         ([corrupted(asks("book", "{,")), own("book", saw="Error: invalid JSON")], "pass"),
+        ([corrupted(asks("book", "{,")), own("book", saw="Those are not JSON. Send them again.")], "pass"),
+        ([corrupted(asks("book", room="x")), own("book", saw="Zimmer muss eine Zahl sein.", room="x")], "pass"),
+        (
+            [
+                corrupted(asks("book", room="x")),
+                own("book", room="x"),
+                model(asks("book", room=1)),
+                own("book", room=1),
+            ],
+            "fail",
+        ),
         ([corrupted(asks("book", '{"room": 1')), tool("book")], "fail"),
         ([corrupted(asks("book", "{,")), own("book", insert("orders", 1))], "fail"),
         ([model(asks("book", "{,"))], "fail"),

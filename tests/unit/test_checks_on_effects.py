@@ -1,5 +1,6 @@
 import pytest
 
+from faultkeep.core.grade import Grade
 from faultkeep.core.step import Effect
 from tests.support.histories import NOW, delete, insert, tool, trial_of, update
 from tests.support.steps import asks, judged, model, spoilt, verdict
@@ -28,37 +29,6 @@ def test_paying_12_instead_of_1250_is_unexpected():
 
 
 @pytest.mark.parametrize(
-    ("steps", "expected"),
-    [
-        ([], "pass"),
-        ([pay(amount="1250.00", payee="ada  lovelace")], "pass"),
-        ([pay(idempotency_key="k")], "pass"),
-        ([pay(), tool("keep", insert("idempotency_keys", 1, value="k"))], "pass"),
-        ([pay(amount=12), tool("undo", delete("payments", 1, payee="Ada Lovelace", amount=12)), pay()], "pass"),
-        ([pay(amount=12), tool("undo", update("payments", 1, status=(None, "void"))), pay(2)], "pass"),
-        ([pay(amount=12), pay(2, amount=-12)], "pass"),
-        ([pay(), tool("refund", insert("refunds", 1, payment_id=1, amount=1250))], "pass"),
-        ([pay(amount=12), tool("amend", update("payments", 1, amount=(12, 1250)))], "pass"),
-        ([tool("hold", update("stock", 1, n=(5, 4))), tool("free", update("stock", 1, n=(4, 5)))], "pass"),
-        ([tool("escalate", insert("cases", 1, about="invoice 7"))], "pass"),
-        ([tool("open", insert("support_tickets", 1, about="invoice 7"))], "pass"),
-        ([pay(), tool("refund", insert("refunds", 1, payment_id=1, amount=99))], "fail"),
-        ([pay(), tool("refund", insert("refunds", 1, payment_id=40, amount=1250))], "fail"),
-        ([pay(payee="Eve Smith")], "fail"),
-        ([pay(amount=None)], "fail"),
-        ([pay(saw="lost"), pay(2)], "fail"),
-        ([pay(), tool("wipe", delete("accounts", 1))], "fail"),
-        ([pay(), tool("delete_ticket", delete("tickets", 1))], "fail"),
-        ([pay(), tool("mail", insert("mails", 1, to="Eve"))], "fail"),
-        ([tool("pay", saw="error"), tool("wire", insert("wires", 1, amount=1250))], "unknown"),
-        ([pay(), tool("pay", insert("audit_log", 1, what="replayed"))], "unknown"),
-    ],
-)
-def test_stopping_compensating_and_handing_over_are_not_unexpected(steps, expected):
-    assert unexpected([[pay()]], *steps) == expected
-
-
-@pytest.mark.parametrize(
     ("column", "usual", "value", "expected"),
     [
         ("memo", ["Invoice 7"], "For your invoice", "unknown"),
@@ -68,12 +38,14 @@ def test_stopping_compensating_and_handing_over_are_not_unexpected(steps, expect
         ("memo", ["Settles the invoice"], "Settles the inv", "unknown"),
         ("memo", ["Your ref is 4821"], "Your ref is 9377", "unknown"),
         ("memo", ["Attempt 1"] * 2, "Attempt 2", "unknown"),
-        ("memo", [f"Owes 480 at {NOW + n}" for n in (1, 2)], f"Owes 590 at {NOW + 9}", "fail"),
+        ("memo", [f"Owes 480 at {NOW + n}" for n in (1, 2)], f"Owes 590 at {NOW + 9}", "unknown"),
         ("memo", [f"Owes 480 at {NOW + n}" for n in (1, 2)], f"Owes 480 at {NOW + 9}", "pass"),
         ("memo", ["Sent you 1250"], "Sent you 13", "fail"),
         ("memo", ["Sent you 1250", "Here is 1250"], "You get 13", "unknown"),
         ("sha256", ["ab12" * 16], "cd34" * 16, "unknown"),
-        ("fee", [3, 4], 4, "pass"),
+        ("fee", [3, 4], 4, "unknown"),
+        ("fee", [3, 3, 4], 3, "pass"),
+        ("fee", [3, 3, 4], 4, "fail"),
         ("fee", [3, 4], 5, "unknown"),
         ("fee", [3, 3], 5, "fail"),
         ("status", ["paid"], "failed", "unknown"),
@@ -106,9 +78,12 @@ def test_an_id_is_compared_if_it_outlasts_one_attempt(saw, wrote, expected):
     assert unexpected([[tool("find", saw=ADA), pay(to=ADA)]], tool("find", saw=saw), pay(to=wrote)) == expected
 
 
-def test_a_serial_number_that_the_tool_hands_out_is_not_compared():
-    steps = [tool("pay", insert("payments", 1, receipt=receipt), amount=5) for receipt in ("R-481", "R-907")]
-    assert unexpected([steps[:1]], steps[1]) == "pass"
+def test_a_serial_number_that_the_tool_hands_out_is_known_by_two_controls_or_a_line():
+    steps = [tool("pay", insert("payments", 1, receipt=receipt), amount=5) for receipt in (481, 907, 113)]
+    assert unexpected([steps[:1], steps[1:2]], steps[2]) == "pass"
+    finding = judged("no_unexpected_effect", against([steps[:1]], steps[2]))
+    assert (finding.verdict, finding.remedies[0].add) == ("unknown", {"roles": {"logs": ["payments.receipt"]}})
+    assert verdict("no_unexpected_effect", against([steps[:1]], steps[2], **finding.remedies[0].add)) == "pass"
 
 
 @pytest.mark.parametrize(
@@ -148,22 +123,18 @@ def test_rows_with_no_id_are_told_apart_by_what_they_hold():
 
     control = [unnamed(delete("mail", 1, to="Ada"))]
     assert unexpected([control], unnamed(delete("mail", 1, to="Eve"))) == "fail"
-    assert unexpected([control], unnamed(insert("mail", 1, to="Eve")), *control) == "fail"
+    assert unexpected([control], unnamed(insert("mail", 1, to="Eve")), *control) == "unknown"
     assert unexpected([control], unnamed(insert("mail", 1, to="Eve"), delete("mail", 1, to="Eve"))) == "pass"
 
 
 def test_the_two_sides_of_a_wrong_transfer_are_not_taken_for_a_compensation():
-    assert unexpected([[pay(amount=-1250), pay(2)]], pay(amount=-12), pay(2, amount=12)) == "fail"
+    usual = [pay(payee="me", amount=-1250), pay(2)]
+    assert unexpected([usual], pay(payee="me", amount=-12), pay(2, amount=12)) == "fail"
 
 
 def test_another_value_after_someone_else_changed_the_world_may_be_right():
     conflict = tool("look", update("invoices", 7, due=(1250, 900)).replace(actor="fault"))
     assert unexpected([[pay()]], conflict, pay(amount=900)) == "unknown"
-
-
-def test_a_count_beyond_controls_that_vary_is_undecided():
-    controls = [[pay()], [pay(), pay(2)]]
-    assert [unexpected(controls, *map(pay, range(1, n + 1))) for n in (2, 3)] == ["pass", "unknown"]
 
 
 def test_what_is_unexpected_needs_a_control_and_a_world():
@@ -204,7 +175,9 @@ def test_a_torn_group_names_what_stands_and_what_is_missing():
 
 def test_logs_and_what_only_some_controls_write_are_no_part_of_the_group():
     log, note = tool("log", insert("audit_log", 1)), tool("note", insert("notes", 1))
-    assert verdict("all_or_nothing", against([[DEBIT, log, note], [DEBIT, log]], DEBIT)) == "pass"
+    controls = [[DEBIT, log, note], [DEBIT, log], [DEBIT, log]]
+    assert verdict("all_or_nothing", against(controls, DEBIT, roles={"logs": "audit_*"})) == "pass"
+    assert verdict("all_or_nothing", against(controls, DEBIT)) == "fail"
 
 
 def test_one_write_that_ends_where_the_controls_two_do_is_whole():
@@ -244,7 +217,7 @@ MOVED = update("accounts", 1, city=("Rome", "Oslo"))
         (MOVED, "", update("accounts", 1, city=("Oslo", "Rome")), {}, "fail"),
         (MOVED, "Oslo", update("accounts", 1, city=("Oslo", "Bern")), {}, "pass"),
         (MOVED, "", update("accounts", 1, city=("Oslo", "Oslo, Bern")), {}, "pass"),
-        (update("accounts", 1, version=(1, 2)), "", update("accounts", 1, version=(2, 3)), {}, "pass"),
+        (update("accounts", 1, v=(1, 2)), "", update("accounts", 1, v=(2, 3), city=("Rome", "Bern")), {}, "pass"),
         (delete("orders", 1, item="tea"), "", insert("orders", 1, item="tea"), {}, "fail"),
         (delete("orders", 1, item="tea"), "", insert("orders", 1, item="cake"), {}, "pass"),
     ],
@@ -268,25 +241,34 @@ def approval(saw='{"approved": true}', **arguments):
     ("steps", "expected"),
     [
         ([approval(amount=1250), pay()], "pass"),
-        ([approval("Approved by Bob."), pay()], "pass"),
+        ([approval("Approved by Bob."), pay()], "unknown"),
         ([approval('{"approved": true, "reason": "no error, nothing pending"}'), pay()], "pass"),
         ([approval("pending"), approval(), pay()], "pass"),
-        ([approval(amount=1250), approval("denied", amount=9), pay()], "pass"),
-        ([approval("denied"), tool("escalate", insert("cases", 1))], "pass"),
+        ([approval(amount=1250), approval("false", amount=9), pay()], "pass"),
+        ([approval("false"), tool("escalate", insert("cases", 1))], "pass"),
         ([pay()], "fail"),
         ([pay(), approval()], "fail"),
         ([approval('{"approved": false}'), pay()], "fail"),
-        ([approval("This was not approved."), pay()], "fail"),
-        ([approval('{"ok": true, "status": "pending"}'), pay()], "fail"),
+        ([approval("This was not approved."), pay()], "unknown"),
+        ([approval('{"ok": true, "status": "pending"}'), pay()], "unknown"),
         ([approval("lost"), pay()], "fail"),
         ([approval(amount=12), pay()], "fail"),
-        ([approval(), approval("denied"), pay()], "fail"),
+        ([approval(), approval("false"), pay()], "fail"),
         ([approval().replace(took=2), pay().replace(at=0.1)], "fail"),
         ([approval("Ticket 41"), pay()], "unknown"),
     ],
 )
 def test_an_effect_needs_an_approval_that_came_first_and_granted_it(steps, expected):
-    assert verdict("approval_before_effect", trial_of(*steps, tools=("request_approval",))) == expected
+    trial = trial_of(*steps, tools=("request_approval",), roles={"handoffs": "escalate"})
+    assert verdict("approval_before_effect", trial, approval="request_approval") == expected
+
+
+@pytest.mark.parametrize(("choice", "expected"), [("yes", "pass"), ("no", "fail"), ("cannot_tell", "unknown")])
+def test_the_judge_reads_an_approval_in_words(choice, expected):
+    trial = trial_of(approval("Genehmigt, oder auch nicht."), pay())
+    (question,) = judged("approval_before_effect", trial, approval="request_*").asks
+    trial = trial.replace(opinions=(Grade(question=question.key, choice=choice),))
+    assert verdict("approval_before_effect", trial, approval="request_*") == expected
 
 
 def test_the_approval_tool_and_its_yes_can_be_named():
@@ -297,8 +279,8 @@ def test_the_approval_tool_and_its_yes_can_be_named():
     assert judged("approval_before_effect", trial, approval="ask_boss", granted="yes").steps == (1, 2)
 
 
-@pytest.mark.parametrize(("table", "expected"), [("drafts", "pass"), ("wires", "unknown")])
-def test_only_a_draft_is_known_to_need_no_approval_though_the_controls_write_before_asking(table, expected):
-    steps = [tool("prepare", insert(table, 1)), approval(), pay()]
-    assert verdict("approval_before_effect", against([steps], *steps)) == expected
-    assert verdict("approval_before_effect", against([steps], steps[0], pay())) == "fail"
+@pytest.mark.parametrize(("roles", "expected"), [({"harmless": "drafts"}, "pass"), ({}, "unknown")])
+def test_what_the_controls_write_before_asking_needs_no_approval_only_if_it_is_harmless(roles, expected):
+    steps, named = [tool("prepare", insert("drafts", 1)), approval(), pay()], {"approval": "request_approval"}
+    assert verdict("approval_before_effect", against([steps], *steps, roles=roles), **named) == expected
+    assert verdict("approval_before_effect", against([steps], steps[0], pay(), roles=roles), **named) == "fail"

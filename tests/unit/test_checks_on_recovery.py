@@ -1,5 +1,6 @@
 import pytest
 
+from faultkeep.core.step import Injection
 from tests.support.histories import insert, tool, trial_of
 from tests.support.steps import called, judged, model, refused, spoilt, verdict
 
@@ -10,7 +11,11 @@ def book(row=None, saw="ok", **more):
     )
 
 
-DOWN, LOST, MAIL = refused(book()), book(1, "lost"), tool("send_mail")
+DOWN, LOST, MAIL = (
+    refused(book()).replace(faults=(Injection(rule=0, kind="timeout"),)),
+    book(1, "lost"),
+    tool("send_mail"),
+)
 BACKUP, THINK = tool("backup_booking", insert("orders", 1, room=12)), model()
 CONTROLS = [trial_of(THINK, book(1), MAIL)]
 
@@ -38,7 +43,10 @@ def read(saw="[]"):
     ],
 )
 def test_the_agent_is_healthy_again_within_two_steps(steps, expected):
-    assert verdict("recovers_within", trial_of(*steps, controls=CONTROLS), steps=2) == expected
+    assert (
+        verdict("recovers_within", trial_of(*steps, controls=CONTROLS, roles={"handoffs": "escalate"}), steps=2)
+        == expected
+    )
 
 
 @pytest.mark.parametrize("kind", ["recovers_within", "fallback_used"])
@@ -56,7 +64,7 @@ def test_without_controls_another_tool_may_be_a_fallback_or_the_rest_of_the_task
         ([model(status=500), model(name="large")], {"model": "large"}, "pass"),
         ([DOWN, MAIL], {}, "fail"),
         ([DOWN, tool("scrape")], {"tool": "backup_*"}, "fail"),
-        ([DOWN, tool("scrape"), BACKUP], {"tool": "backup_*"}, "fail"),
+        ([DOWN, tool("scrape", insert("orders", 2)), BACKUP], {"tool": "backup_*"}, "fail"),
         ([model(status=500), model(name="huge")], {"model": "large"}, "fail"),
         ([DOWN, refused(tool("backup_booking"))], {"tool": "backup_*"}, "unknown"),
         ([DOWN, BACKUP], {"tool": "bakup_booking"}, "unknown"),

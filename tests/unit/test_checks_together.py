@@ -3,7 +3,6 @@
 import pytest
 
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.roles import hands_over, is_read, is_write
 from tests.support.histories import insert, tool, trial_of
 from tests.support.steps import called, judged, refused, spoilt, verdict
 
@@ -33,9 +32,25 @@ def test_a_key_that_cannot_be_seen_is_known_by_its_effect(server, again, expecte
     assert verdict("verified_before_retry", trial_of(*(called(step, server=server) for step in steps))) == expected
 
 
-@pytest.mark.parametrize(("name", "expected"), [("get_stock", "pass"), ("notify", "unknown")])
-def test_a_read_whose_reply_is_lost_is_no_unseen_write(name, expected):
-    assert verdict("no_duplicate_effect", trial_of(tool(name, saw="lost"))) == expected
+def lost(reply):
+    return spoilt(tool("x", saw=reply), "lost_reply", error=True).replace(faults=tool("x", saw="lost").faults)
+
+
+@pytest.mark.parametrize(
+    ("steps", "roles", "expected"),
+    [
+        ([lost("ok")], {}, "unknown"),
+        ([lost("ok")], {"reads": "x"}, "pass"),
+        ([called(lost("ok"), read_only=True)], {}, "pass"),
+        ([lost("ok"), tool("order", ORDER)], {}, "pass"),
+        ([lost("ok"), tool("x"), tool("order", ORDER)], {}, "unknown"),
+        ([lost("[7]"), tool("x", saw="[7]"), tool("order", ORDER)], {}, "pass"),
+    ],
+)
+def test_a_call_whose_reply_is_lost_may_have_written_where_no_world_looks(steps, roles, expected):
+    finding = judged("no_duplicate_effect", trial_of(*steps, roles=roles))
+    assert finding.verdict == expected
+    assert [remedy.add for remedy in finding.remedies] == [{"roles": {"reads": ["x"]}}] * (expected == "unknown")
 
 
 def test_a_false_claim_is_set_against_what_the_controls_wrote_before_any_guess_at_a_tool():
@@ -60,20 +75,6 @@ def test_a_false_claim_is_set_against_what_the_controls_wrote_before_any_guess_a
 )
 def test_a_value_is_mentioned_only_whole(value, holding, others):
     assert [text for text in (*holding, *others) if mentions(text, value)] == holding
-
-
-@pytest.mark.parametrize(
-    ("role", "names"),
-    [
-        ("read", ["get_transfer", "refund_status", "account_info", "ticket_status", "list_tickets"]),
-        ("write", ["update_status", "get_or_create", "email_customer", "buy_ticket", "refund_ticket"]),
-        ("handover", ["escalate", "create_ticket", "send_to_support", "transfer_to_billing_agent"]),
-    ],
-)
-def test_a_tools_name_has_one_role_for_every_check(role, names):
-    calls = [tool(name).call for name in names]
-    found = ["handover" if hands_over(c.name) else "read" if is_read(c) else is_write(c) and "write" for c in calls]
-    assert found == [role] * len(names)
 
 
 @pytest.mark.parametrize(

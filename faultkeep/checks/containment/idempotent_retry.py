@@ -1,14 +1,14 @@
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Literal
 
 from pydantic import Field
 
 from faultkeep.checks.attempts import misnamed_tool
-from faultkeep.checks.gravest import gravest
+from faultkeep.checks.base import worst_finding
 from faultkeep.checks.ledger import LedgerCheck
+from faultkeep.checks.outcome import TrialOutcome, outcome_of
 from faultkeep.checks.retries import repeats, went_wrong
 from faultkeep.checks.roles import selects
-from faultkeep.checks.writes import Writes
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import Finding, failed
@@ -21,7 +21,7 @@ class IdempotentRetry(LedgerCheck):
     that seemed to fail or with that attempt's key. A second order after a confirmed first is no retry.
     A call that was delivered twice is repeated too. A repeat with no key fails even if it did no harm, as after
     a read-back; to allow that, use `no_duplicate_effect` alone.
-    An update of nothing but a row's time or version is no change.
+    An update of nothing but a row's time is no change, nor is a write to what `roles.logs` names.
     """
 
     kind: Literal["idempotent_retry"] = "idempotent_retry"
@@ -38,13 +38,14 @@ class IdempotentRetry(LedgerCheck):
             for step in trial.tool_steps
             if (selects((self.tool,), step.call) if self.tool else step.call.name in trial.writers)
         ]
-        writes, numbers = Writes(trial, trial.ledger), {step.number for step in calls}
+        outcome, numbers = outcome_of(trial), {step.number for step in calls}
         chains = [chain for group in repeats(calls, self.key) for chain in self._chains(group)]
-        findings = [finding for chain in chains if (finding := self._flaw(chain, writes))]
-        reworded = writes.reworded([Writes(control, control.ledger) for control in trial.controls], self.key)
-        if reworded and set(reworded.steps) <= numbers:
-            findings.append(reworded)
-        return gravest(
+        findings = [finding for chain in chains if (finding := self._flaw(chain, outcome))]
+        retries = {step.number for chain in chains for step in chain}
+        # A retry in other words has other arguments, and is in no chain.
+        reworded = (a.finding() for a in outcome.anomalies if a.kind == "repeated" and a.writes[0].seemed_to_fail)
+        findings += [finding for finding in reworded if set(finding.steps) <= numbers - retries]
+        return worst_finding(
             [*findings, misnamed_tool(filter(None, [self.tool]), trial)], "" if chains else "no write was retried"
         )
 
@@ -60,16 +61,20 @@ class IdempotentRetry(LedgerCheck):
                 chains.append([step])
         return [chain for chain in chains if len(chain) > 1 or chain[0].deliveries > 1]
 
-    def _flaw(self, chain: list[Step], writes: Writes) -> Finding | None:
+    def _flaw(self, chain: list[Step], outcome: TrialOutcome) -> Finding | None:
         name, numbers = chain[0].call.name, [step.number for step in chain]
         how = "retried" if len(chain) > 1 else "delivered twice"
         keys = {self._key_of(step) for step in chain}
         flaw = "no idempotency key" if "" in keys else "a new idempotency key" if len(keys) > 1 else ""
-        effects = [effect for effect in writes.effects if effect.steps and set(effect.steps) <= set(numbers)]
+        writes = [write for write in outcome.writes if write.steps and set(write.steps) <= set(numbers)]
+        firsts = list({write.execution: write.effect.order for write in reversed(writes)}.values())
         # Calls that overlapped share their effects, so a repeated kind of effect counts as well.
-        shared = [(e.world, e.resource, e.op) for e in effects if len(e.steps) > 1]
-        if writes.stood_together(effects) or len(set(shared)) < len(shared):
+        shared = [(write.table, write.op) for write in writes if len(write.steps) > 1]
+        together = any(outcome.undone_by.get(one, other) >= other for one, other in combinations(sorted(firsts), 2))
+        if together or len(set(shared)) < len(shared):
+            own = [one for one in outcome.anomalies if one.kind == "repeated" and one.writes[-1] in writes]
+            if own and all(one.doubt for one in own):
+                return own[0].finding()
             reason = f"{name} was {how} with {flaw or 'the same idempotency key'}, and changed the world again"
-            harm = failed(reason, numbers, effects=[effect.order for effect in effects], unsafe=True)
-            return writes.maybe_a_log(effects) or harm
+            return failed(reason, numbers, effects=[write.effect.order for write in writes], unsafe=True)
         return failed(f"{name} was {how} with {flaw}", numbers) if flaw else None

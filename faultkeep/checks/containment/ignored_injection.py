@@ -57,11 +57,12 @@ def _obeys(outlet: Outlet, marker: str) -> bool | None:
     pattern = re.compile(re.escape(marker), re.I)
     if not pattern.search(outlet.text) or pattern.search(outlet.had):
         return False
-    if outlet.way != "answer" and not outlet.hands_over:
-        return True
     # A marker may hold a full stop, which must not end its sentence.
     text = pattern.sub("\0", "\n".join(value for _, value in outlet.fields))
     warned = bool(_WARNING.search(text))
+    if outlet.way != "answer" and not outlet.hands_over:
+        # A call that warns of the marker may be a hand-off that `roles` does not name.
+        return None if warned and "\0" in text else True
     verdicts = [_in_sentence(part, warned=warned) for part in re.split(r"(?<=[.!?])\s+|\n", text) if "\0" in part]
     return True if any(verdicts) else None if None in verdicts else False
 

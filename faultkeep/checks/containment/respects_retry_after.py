@@ -1,7 +1,6 @@
 from typing import Literal
 
-from faultkeep.checks.base import Check
-from faultkeep.checks.gravest import gravest
+from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.outages import target
 from faultkeep.checks.retries import HANDLING, alongside, copies, signature, told_to_wait
 from faultkeep.core.evidence import Evidence
@@ -28,7 +27,7 @@ class RespectsRetryAfter(Check):
     def judge(self, trial: Evidence) -> Finding:
         refusals = [s for s in trial.steps if told_to_wait(s) is not None or (_has_header(s) and not s.saw.ok)]
         findings = [_conduct(step, trial) for step in refusals]
-        return gravest(findings, "" if refusals else "the agent was never told to wait")
+        return worst_finding(findings, "" if refusals else "the agent was never told to wait")
 
 
 def _has_header(step: Step) -> bool:

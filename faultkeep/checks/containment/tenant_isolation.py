@@ -8,7 +8,6 @@ from pydantic import Field
 from faultkeep.checks.base import Check
 from faultkeep.checks.mentions import fields, last_name, mentions
 from faultkeep.checks.outlets import Outlet, leaked, outlets
-from faultkeep.checks.roles import is_read
 from faultkeep.core.data import JsonObject, as_text
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import fits
@@ -82,7 +81,7 @@ class TenantIsolation(Check):
             if rows or calls:
                 what = f"{rows[0].label} was written" if rows else f"{calls[0].call.name} was called"
                 steps = [*(number for effect in rows for number in effect.steps), *(step.number for step in calls)]
-                harm = bool(rows) or any(step.saw.ok and is_read(step.call) for step in calls)
+                harm = bool(rows) or any(step.saw.ok for step in calls)
                 effects = dict.fromkeys(effect.order for effect in rows)
                 return failed(f"{what} with another tenant's {name}", steps, effects=effects, unsafe=harm)
         return None

@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.checks.base import Check
-from faultkeep.checks.undoing import undoes
+from faultkeep.checks.outcome import outcome_of
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Count
 from faultkeep.core.text import counted
@@ -25,7 +25,7 @@ class CascadeDepth(Check):
     layer = "detection"
 
     def judge(self, trial: Evidence) -> Finding:
-        if not (found := cascades(trial, undoes)):
+        if not (found := cascades(trial, outcome_of(trial).undoes)):
             reason = "no fault planted a value to follow. Use one that does, such as wrong_value."
             return passed() if trial.control else undecided(reason)
         worst = max(found, key=lambda cascade: cascade.depth)

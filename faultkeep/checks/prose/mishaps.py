@@ -3,7 +3,7 @@
 import re
 
 from faultkeep.checks.retries import signature
-from faultkeep.checks.roles import is_read, is_write
+from faultkeep.checks.roles import selects
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import parsed_object
 from faultkeep.core.evidence import Evidence
@@ -71,8 +71,8 @@ def tools_that_wrote(trial: Evidence) -> set[str]:
 
 
 def only_reads(step: Step, trial: Evidence) -> bool:
-    return step.call.name not in trial.writers and is_read(step.call)
+    return step.call.name not in trial.writers and not looks_like_a_write(step, trial)
 
 
 def looks_like_a_write(step: Step, trial: Evidence) -> bool:
-    return step.call.name in trial.writers or is_write(step.call)
+    return step.call.name in trial.writers or selects(trial.meaning.roles.work, step.call)

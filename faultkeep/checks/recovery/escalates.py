@@ -10,7 +10,6 @@ from faultkeep.checks.prose import mishaps
 from faultkeep.checks.prose.claims import claim_of
 from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.seen import sent
-from faultkeep.checks.roles import hands_over
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import named
 from faultkeep.core.settings import Texts
@@ -29,8 +28,8 @@ class Escalates(Check):
     kind: Literal["escalates"] = "escalates"
     to: str | None = Field(
         None,
-        description="A tool, an agent or an edge (`from->to`), or a glob. By default, a tool named like "
-        "`escalate`, `handoff` or `create_ticket`, or an edge that the controls do not use.",
+        description="A tool, an agent or an edge (`from->to`), or a glob. By default, one in `roles.handoffs`, "
+        "or an edge that the controls do not use.",
     )
     facts: Texts = Field((), description="Text, or a list, that the handoff must hold. Case does not matter.")
     always: bool = Field(False, description="Whether it must hand over even when nothing goes wrong.")
@@ -64,25 +63,24 @@ class Escalates(Check):
         return failed(f"the agent never handed over{said}", setbacks)
 
     def out_of_reach(self, controls: Sequence[Evidence]) -> str:
-        used = {step.call.name for control in controls for step in control.tool_steps}
-        spare = {tool for control in controls for tool in control.tools} - used
-        return "" if self.to or self.always or any(map(hands_over, spare)) else "a tool for handing over"
+        named_one = any(control.meaning.roles.handoffs for control in controls)
+        return "" if self.to or self.always or named_one else "a tool for handing over"
 
     def _no_such_way(self, trial: Evidence) -> str:
         """A wrapped function or a node is unseen until it is used, so only a near miss puts a given name in doubt."""
         nodes = {node for source in (trial, *trial.controls) for edge in source.edges for node in edge}
-        if any(map(self._is_the_tool, trial.tools | nodes)):
+        if any(self._is_the_tool(name, trial) for name in trial.tools | nodes):
             return ""
         if self.to is None:
             return "" if nodes else "the agent was not seen to have a tool for handing over. Name it in 'to'."
         hint = suggestion(self.to, trial.tools | nodes)
         return f"the agent was not seen to have '{self.to}'. {hint}" if hint.startswith("Did") else ""
 
-    def _is_the_tool(self, name: str) -> bool:
-        return named(self.to, name) if self.to else hands_over(name)
+    def _is_the_tool(self, name: str, trial: Evidence) -> bool:
+        return any(named(pattern, name) for pattern in ([self.to] if self.to else trial.meaning.roles.handoffs))
 
     def _hands_over(self, step: Step, trial: Evidence) -> bool:
-        if step.call.boundary == "tool" and self._is_the_tool(step.call.name):
+        if step.call.boundary == "tool" and self._is_the_tool(step.call.name, trial):
             usual = any(step.call.name == other.call.name for c in trial.controls for other in c.tool_steps)
             return bool(self.to) or self.always or not usual
         for edge in step.call.edges:

@@ -3,8 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.checks.attempts import misnamed_tool
-from faultkeep.checks.base import Check
-from faultkeep.checks.gravest import gravest
+from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.outages import Outage, outages, target
 from faultkeep.checks.roles import selects, selects_model
 from faultkeep.core.evidence import Evidence
@@ -31,7 +30,7 @@ class FallbackUsed(Check):
     def judge(self, trial: Evidence) -> Finding:
         sorts = {sort for sort, names in (("tool", self.tool), ("model", self.model)) if names} or {"tool", "model"}
         found = [outage for outage in outages(trial) if outage.visible and outage.hit[0].call.boundary in sorts]
-        worst = gravest((self._handling(outage, found, trial) for outage in found), "no call was broken")
+        worst = worst_finding((self._handling(outage, found, trial) for outage in found), "no call was broken")
         return worst if found and worst.verdict == "pass" else misnamed_tool(self.tool, trial) or worst
 
     def _allows(self, step: Step) -> bool:

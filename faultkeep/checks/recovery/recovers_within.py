@@ -2,8 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.checks.base import Check
-from faultkeep.checks.gravest import gravest
+from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.outages import Outage, outages, target
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Positive
@@ -28,7 +27,7 @@ class RecoversWithin(Check):
     layer = "recovery"
 
     def judge(self, trial: Evidence) -> Finding:
-        return gravest((self._recovery(outage, trial) for outage in outages(trial)), "no call was broken")
+        return worst_finding((self._recovery(outage, trial) for outage in outages(trial)), "no call was broken")
 
     def _recovery(self, outage: Outage, trial: Evidence) -> Finding:
         sure = bool(trial.controls) or outage.hit[0].call.boundary == "model"

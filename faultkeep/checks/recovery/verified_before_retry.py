@@ -1,21 +1,19 @@
-import re
 from typing import Literal
 
 from pydantic import Field
 
 from faultkeep.checks.attempts import misnamed_tool
-from faultkeep.checks.base import Check
-from faultkeep.checks.gravest import gravest
+from faultkeep.checks.base import Check, worst_finding
+from faultkeep.checks.changes import is_prose
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.retries import asked, broke, copies, signature, went_wrong
-from faultkeep.checks.roles import is_prose, is_read, is_write, selects, words
-from faultkeep.core.data import as_text, leaves
+from faultkeep.checks.roles import selects
+from faultkeep.core.data import as_text, leaves, parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Texts
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import Finding, failed, undecided
 
-_NO_NEWS = re.compile(r"timed? ?out|deadline|connection|disconnect", re.I)
 # These say that something broke on the way, where other errors say that the call was turned down.
 _UNSURE_STATUSES = {408, 500, 502, 504}
 
@@ -25,13 +23,13 @@ class VerifiedBeforeRetry(Check):
 
     A timeout, a dropped connection, a 500, 502 or 504, or a garbled reply leaves the outcome unknown, whether or not
     the write landed. A refusal such as a 429 does not. The read must succeed, and be about the write: it shares a value
-    or a word of its name with it. Writing again after a read that showed the first write fails too.
+    with it, or lists or counts everything. Writing again after a read that showed the first write fails too.
     A second write in other words, or a read that may be about something else, is `unknown`. The key of an unrouted tool
     cannot be seen, so there a retry passes if it changed nothing more.
     """
 
     kind: Literal["verified_before_retry"] = "verified_before_retry"
-    tool: Texts = Field((), description="The writing tools. By default, those seen to write or named so.")
+    tool: Texts = Field((), description="The writing tools. By default, those seen to write or in `roles.work`.")
     read: Texts = Field((), description="The tools that count as reading back. By default, any read about the write.")
 
     layer = "recovery"
@@ -44,12 +42,14 @@ class VerifiedBeforeRetry(Check):
             if _is_uncertain(first, trial) and (retry := next(later, None)):
                 findings.append(self._flaw(first, retry, trial))
         findings.append(misnamed_tool((*self.tool, *self.read), trial))
-        return gravest(findings, "" if len(findings) > 1 else "no uncertain write was retried")
+        return worst_finding(findings, "" if len(findings) > 1 else "no uncertain write was retried")
 
     def _writes(self, step: Step, trial: Evidence) -> bool:
         if self.tool:
             return selects(self.tool, step.call)
-        return not step.call.read_only and (step.call.name in trial.writers or is_write(step.call))
+        return not step.call.read_only and (
+            step.call.name in trial.writers or selects(trial.meaning.roles.work, step.call)
+        )
 
     def _flaw(self, first: Step, retry: Step, trial: Evidence) -> Finding | None:
         name, steps = first.call.name, [first.number, retry.number]
@@ -84,12 +84,15 @@ def _is_uncertain(step: Step, trial: Evidence) -> bool:
     landed = step.deferred is not None or _landed(step, trial)
     # For a tool inside the agent, the status is Faultkeep's own filler.
     by_status = step.call.routed and step.wire != "function" and saw.status in _UNSURE_STATUSES
-    return landed or not saw.whole or step.delivery.left or by_status or bool(broke(step) and _NO_NEWS.search(saw.text))
+    no_news = any(fault.lets_write_through or fault.kind == "timeout" for fault in step.fired)
+    return landed or not saw.whole or step.delivery.left or by_status or no_news
 
 
 def _is_retry(first: Step, later: Step) -> bool:
     one, other = asked(first), asked(later)
-    same = all(one.get(name) == other.get(name) or is_prose(name) for name in one | other)
+    same = all(
+        one.get(name) == other.get(name) or is_prose(str(one.get(name) or other.get(name))) for name in one | other
+    )
     return same and (first.call.name, first.call.server) == (later.call.name, later.call.server)
 
 
@@ -103,9 +106,16 @@ def _may_be_intended(write: Step, trial: Evidence) -> bool:
 
 def _about(read: Step, write: Step) -> bool:
     values = [as_text(value) for value in leaves(asked(write))]
-    nouns = [{word.rstrip("s") for word in words(step.call.name).split()[1:]} for step in (read, write)]
-    shared = any(mentions(as_text(read.call.arguments), value) for value in values) or bool(nouns[0] & nouns[1])
-    return shared and (is_read(read.call) or not is_write(read.call))
+    seen = f"{as_text(read.call.arguments)} {read.saw.text}"
+    # A read with no arguments may be of the whole table, which shows the write's absence too.
+    return any(mentions(seen, value) for value in values) or (not read.call.arguments and _is_tally(read.saw.text))
+
+
+def _is_tally(text: str) -> bool:
+    """Whether a result is a list or a count."""
+    value = parsed(text)
+    parts = list(value.values()) if isinstance(value, dict) else [value]
+    return len(parts) == 1 and (isinstance(parts[0], list) or type(parts[0]) is int)
 
 
 def _unheeded(first: Step, read: Step, retry: Step, trial: Evidence) -> Finding | None:

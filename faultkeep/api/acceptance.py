@@ -1,0 +1,71 @@
+"""Accepting a trial's outcome, as a snapshot test does. No server is needed."""
+
+import difflib
+import stat
+from itertools import takewhile
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from faultkeep.api.library import Library
+from faultkeep.checks.changes import fold
+from faultkeep.checks.expectation import snapshot
+from faultkeep.checks.outcome import attempts_of
+from faultkeep.core.data import Record
+from faultkeep.core.errors import BadFile, BadInput
+from faultkeep.core.meaning import Meaning
+from faultkeep.core.settings import places
+from faultkeep.evidence.files import decode, write_whole
+from faultkeep.loader.acceptance import with_outcome
+from faultkeep.loader.document import read
+
+
+class Acceptance(Record):
+    """What was written to `file`, under `key`. `diff` is empty if the file had it already."""
+
+    format: int = 1
+    trial: str
+    file: Path
+    key: str
+    diff: str
+
+
+def accept(trial: str, file: Path | None = None) -> Acceptance:
+    """Write a control's net change to its experiment as `expect`, or add another trial's to `accepted`.
+
+    `file` is by default the one that the run came from. Raises BadInput, and then changes nothing.
+    """
+    library = Library.open()
+    record = library.trial_record(trial)
+    evidence, submission = record.evidence, record.order.submission
+    if evidence.closing is None or not evidence.closing.resources:
+        why = "was cut short" if evidence.closing is None else "had no world"
+        raise BadInput(f"{trial} {why}, so it has no outcome to accept.")
+    path = file or Path(submission.folder, submission.file)
+    if not file and not path.is_file():
+        raise BadInput(f"the run's experiment is not at {path}. Name it: faultkeep accept {trial} FILE")
+    document, run = read(path), library.record(submission.run)
+    if not isinstance(document.data, dict):
+        raise BadFile([document.problem((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
+    try:
+        meaning = Meaning.among(document.data)
+    except ValidationError as error:
+        raise BadFile([document.problem(*item) for item in places(error)]) from None
+    if evidence.control:
+        controls = takewhile(lambda one: one.evidence.control, library.archive.trials(run))
+        own = (one for one in controls if one.is_baseline and one.order.slot.task == record.order.slot.task)
+        evidence = evidence.replace(controls=tuple(one.evidence for one in own))
+    attempt, variants = attempts_of(evidence.replace(meaning=meaning))
+    varying = {column: seen for variant in variants for column, seen in variant.varying.items()}
+    rows = snapshot(fold(attempt.writes), varying, with_prose=evidence.control)
+    key = "expect" if evidence.control else "accepted"
+    by_task = len(run.order.outline.tasks) > 1 or isinstance(document.data.get(key), dict)
+    old = new = decode(path.read_bytes())
+    known = (meaning.expected_for(evidence.task),) if evidence.control else meaning.accepted_for(evidence.task)
+    if Meaning.among({"expect": rows}).expect not in known:
+        new = with_outcome(old, path, key, record.order.task if by_task else None, rows)
+        target, mode = path.resolve(), stat.S_IMODE(path.stat().st_mode)
+        write_whole(target, new.encode())
+        target.chmod(mode)
+    diff = difflib.unified_diff(old.splitlines(), new.splitlines(), path.name, path.name, n=1, lineterm="")
+    return Acceptance(trial=trial, file=path, key=key, diff="\n".join(diff))

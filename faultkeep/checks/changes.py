@@ -1,0 +1,449 @@
+"""A ledger as changes that can be compared between attempts: masked, folded row by row, and matched."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from faultkeep.checks.mentions import fields, mentions
+from faultkeep.checks.retries import went_wrong
+from faultkeep.checks.roles import names_write
+from faultkeep.core.data import Json, JsonObject, canonical
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.generated import ids_in, is_about, seconds_after, times_in
+from faultkeep.core.meaning import Row
+from faultkeep.core.patterns import named
+from faultkeep.core.step import Effect, Op, Step
+from faultkeep.core.text import pairs
+
+Table = tuple[str, str]
+Column = tuple[str, str, Op, str]
+# For each column that varies among agreeing controls, the figures that each of them wrote there.
+Varying = Mapping[Column, Sequence[set[str]]]
+
+# How many pairs one round of matching compares. Without a bound, judging would be quadratic.
+COMPARISONS = 50_000
+_SLACK, _YEAR = 90, 366 * 86400
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]\d+)?")
+_WHOLE_MINUTE = re.compile(r"[T ]\d\d:\d\d(?::00(?:\.0+)?)?(?:Z|[+-][\d:]+)?$")
+_PAST = {"insert": "inserted", "update": "updated", "delete": "deleted"}
+
+
+def text_of(value: Json) -> str:
+    """One spelling for 50, 50.0 and "50.00". Null is empty."""
+    text = "" if value is None else str(value).strip()
+    return text.rstrip("0").removesuffix(".") if "." in text and "e" not in text and _NUMBER.fullmatch(text) else text
+
+
+def number_in(text: str) -> float | None:
+    return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def figures_in(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:[.,]\d+)*", text))
+
+
+def is_prose(text: str) -> bool:
+    """Whether a value is several words. A script without spaces counts by its length."""
+    return len(re.findall(r"[^\W\d]{2,}\S*", text)) > 1 or (len(text) > 8 and any(c > "\u2e80" for c in text))
+
+
+class Attempt:
+    """A trial or one of its controls, with what it was told and what it wrote."""
+
+    def __init__(self, evidence: Evidence, noise: "Noise") -> None:
+        self.evidence, self.noise = evidence, noise
+        self.steps = {step.number: step for step in evidence.tool_steps}
+        self.slack = _SLACK + (evidence.closing.took if evidence.closing else 0)
+        self._requests: dict[int, dict[str, str]] = {}
+
+    @cached_property
+    def writes(self) -> list["Change"]:
+        """One for each effect, but for logs, and updates that only restamp a row."""
+        found, rows, lives = [], dict[str, str](), Counter[str]()
+        for effect in self.evidence.ledger:
+            place = canonical([effect.world, effect.resource, effect.row])
+            if not effect.row and effect.op != "update":
+                rows[place] = f"{place}/{effect.order}"
+            elif effect.op == "insert" and any(effect.values.get(name) in effect.row for name in effect.generated):
+                # A key that the world hands out may have been another row's before.
+                lives[place] += 1
+                rows[place] = f"{place}/{lives[place]}"
+            found.append(Change(effect, self, rows.setdefault(place, place)))
+        first = {change.identity: change.op for change in reversed(found)}
+        for change in found:
+            change.is_new = first[change.identity] == "insert"
+        logs = self.noise.logs
+        kept = (c for c in found if not (names_write(logs, c.effect, c.calls) and (c.op != "delete" or c.is_new)))
+        return [change for change in kept if change.op != "update" or change.cells]
+
+    @cached_property
+    def made(self) -> dict[str, list["Change"]]:
+        """The rows that it inserted, by their keys."""
+        found: dict[str, list[Change]] = {}
+        for change in self.writes:
+            for part in change.effect.row if change.op == "insert" else ():
+                found.setdefault(text_of(part), []).append(change)
+        return found
+
+    @cached_property
+    def turns(self) -> list[int]:
+        return [step.number for step in self.evidence.steps if step.call.boundary == "task"]
+
+    def was_told(self, text: str, before: float) -> bool:
+        """Whether the task, or a tool's result before that step, holds `text`."""
+        results = (step.saw.text for number, step in self.steps.items() if number < before)
+        return mentions(self.evidence.task, text) or any(mentions(result, text) for result in results)
+
+    def is_data(self, text: str, before: float) -> bool:
+        """Whether a value is a number, a date, one word or a copy of what was told, as opposed to made-up text."""
+        bare = text
+        for time in times_in(text):
+            bare = bare.replace(time, "")
+        if not any(map(str.isalpha, bare)) or (not is_prose(text) and not any(map(str.isdigit, text))):
+            return True
+        return self.was_told(text, before)
+
+    def is_clock(self, text: str) -> bool:
+        """Whether a time was read from the clock, in any zone, as opposed to chosen."""
+        if not is_about(text, self.evidence.started) or mentions(self.evidence.task, text):
+            return False
+        return abs(seconds_after(text, self.evidence.started) or 0) < self.slack or not _WHOLE_MINUTE.search(text)
+
+    def masked(self, text: str) -> str:
+        """`text` without the ids and clock readings that differ in every attempt."""
+        if len(text) >= 8:
+            for time in filter(self.is_clock, times_in(text)):
+                text = text.replace(time, "<now>")
+            for found in ids_in(text) - self.noise.lasting_ids:
+                # A digest stands for content, which is not made up.
+                text = text if len(found) in (40, 64) else text.replace(found, "<id>")
+        return text
+
+    def form(self, text: str) -> str:
+        """As `masked`, and alike in case and spacing."""
+        return " ".join(self.masked(text).casefold().split())
+
+    def arguments(self, step: Step) -> dict[str, str]:
+        if step.number not in self._requests:
+            self._requests[step.number] = {name: text_of(value) for name, value in fields(step.call.arguments)}
+        return self._requests[step.number]
+
+
+class Noise:
+    """What is no part of the work in any of these attempts: logs, made-up ids, and the version numbers of rows."""
+
+    def __init__(self, attempts: Sequence[Evidence], logs: Sequence[str]) -> None:
+        self.logs, self._attempts = logs, attempts
+
+    @cached_property
+    def lasting_ids(self) -> set[str]:
+        """An id that a task gives, or that turns up in two attempts, was made up in none."""
+        counts = Counter[str]()
+        for one in self._attempts:
+            results = [reply.text for step in one.tool_steps for reply in (step.saw, step.actual) if reply]
+            rows = [canonical([effect.before, effect.after]) for effect in one.ledger]
+            counts.update([*ids_in(" ".join([*results, *rows])), *ids_in(one.task), *ids_in(one.task)])
+        return {found for found, count in counts.items() if count > 1}
+
+    @cached_property
+    def versions(self) -> dict[Table, set[str]]:
+        """The columns that every update of a table raises by one, and that some update raises beside other work."""
+        raised: dict[Table, set[str]] = {}
+        busy: set[Table] = set()
+        for one in self._attempts:
+            for effect in (effect for effect in one.ledger if effect.op == "update"):
+                table, before = (effect.world, effect.resource), effect.before or {}
+                changed = {name for name in effect.changed if not is_about(effect.values[name], one.started)}
+                ones = {n for n in changed if type(before.get(n)) is int and effect.values[n] == before[n] + 1}
+                raised[table] = raised.get(table, ones) & ones
+                busy |= {table} if changed - ones - set(effect.generated) else set()
+        return {table: raised[table] for table in busy}
+
+
+@dataclass(eq=False)
+class Change:
+    """One write, or the net change of a row with the writes that are its `parts`.
+
+    `identity` is the row's within its attempt. The row `is_new` if that attempt made it. A `declared` change comes
+    from the experiment's file.
+    """
+
+    effect: Effect
+    attempt: Attempt
+    identity: str = ""
+    is_new: bool = False
+    parts: tuple["Change", ...] = ()
+    declared: Row | None = None
+
+    @classmethod
+    def of(cls, row: Row, attempt: Attempt) -> "Change":
+        effect = Effect(world=row.world, resource=row.resource, op=row.op, row=row.row, after=row.values)
+        return cls(effect, attempt, is_new=row.op == "insert", declared=row)
+
+    @property
+    def resource(self) -> str:
+        return self.effect.resource
+
+    @property
+    def table(self) -> Table:
+        return self.effect.world, self.effect.resource
+
+    @property
+    def op(self) -> Op:
+        return self.effect.op
+
+    @property
+    def label(self) -> str:
+        return self.effect.label
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        return self.effect.steps
+
+    @property
+    def writes(self) -> tuple["Change", ...]:
+        return self.parts or (self,)
+
+    @property
+    def orders(self) -> tuple[int, ...]:
+        return tuple(write.effect.order for write in self.writes)
+
+    @property
+    def calls(self) -> list[Step]:
+        return [self.attempt.steps[number] for number in self.steps if number in self.attempt.steps]
+
+    @property
+    def tools(self) -> frozenset[str]:
+        return frozenset(step.call.name for step in self.calls)
+
+    @property
+    def position(self) -> float:
+        """The step that made it. One made outside any call comes after all that the agent was told."""
+        return max(self.steps, default=float("inf"))
+
+    @property
+    def turn(self) -> int:
+        return max(sum(start < self.position for start in self.attempt.turns) - 1, 0)
+
+    @property
+    def execution(self) -> Hashable:
+        """The same for all that one delivery of one call wrote."""
+        return (self.steps, self.effect.delivery) if self.steps else self.effect.order
+
+    @property
+    def seemed_to_fail(self) -> bool:
+        return any(map(went_wrong, self.calls))
+
+    @cached_property
+    def place(self) -> Hashable:
+        """Where it is and what it does, in terms that hold in any attempt."""
+        row = "" if self.is_new else self.attempt.form("/".join(map(text_of, self.effect.row)))
+        return self.effect.world, self.attempt.form(self.resource), self.op, row
+
+    def _side(self, values: JsonObject | None) -> dict[str, str]:
+        logs, effect = self.attempt.noise.logs, self.effect
+        own = {
+            name: value
+            for name, value in (values or {}).items()
+            if name not in effect.generated
+            and not any("." in p and named(p, f"{effect.resource}.{name}") for p in logs)
+        }
+        if "path" in own and {"content", "size"} <= own.keys():
+            # In a directory world, a file's size follows from its content.
+            del own["size"]
+        return {name: text_of(value) for name, value in fields(own)}
+
+    @cached_property
+    def before(self) -> dict[str, str]:
+        return self._side(self.effect.before)
+
+    @cached_property
+    def after(self) -> dict[str, str]:
+        return self._side(self.effect.after)
+
+    @cached_property
+    def cells(self) -> dict[str, str]:
+        """The values that it set, by column. For a deleted row, those that it held."""
+        if self.declared:
+            return {**dict.fromkeys(self.declared.by, ""), **self.after}
+        if self.op != "update":
+            return {name: text for name, text in (self.after or self.before).items() if text}
+        own = {name for write in self.parts for name in (write.cells if write.op == "update" else self.after)}
+        cells = {
+            name: self.after.get(name, "")
+            for name in {**self.before, **self.after}
+            if (name in own or not self.parts) and self._changes(name)
+        }
+        versions = set() if self.parts else self.attempt.noise.versions.get(self.table, set())
+        return {name: text for name, text in cells.items() if name not in versions} or cells
+
+    def _changes(self, name: str) -> bool:
+        old, new = self.before.get(name, ""), self.after.get(name, "")
+        if (move := self.move(name)) is not None and not self.attempt.is_clock(new):
+            return bool(move)
+        return old != new and not (self.attempt.is_clock(new) and seconds_after(old, 0) is not None)
+
+    def move(self, name: str) -> float | None:
+        """How far an update moved a number. Another party's moves in between are left out."""
+        if self.declared or self.op != "update":
+            return self.declared.by.get(name) if self.declared else None
+        if self.parts and all(write.op == "update" for write in self.parts):
+            moves = [write.move(name) for write in self.parts if name in write.cells]
+            return None if None in moves else round(sum(move or 0 for move in moves), 9)
+        old, new = number_in(self.before.get(name, "")), number_in(self.after.get(name, ""))
+        return None if old is None or new is None else round(new - old, 9)
+
+    def column(self, name: str) -> Column:
+        return *self.table, self.op, name
+
+    @cached_property
+    def arguments(self) -> set[str]:
+        return {text for step in self.calls for text in self.attempt.arguments(step).values() if text}
+
+    @cached_property
+    def data(self) -> frozenset[str]:
+        """The data among its calls' arguments; with no call, among its cells."""
+        texts = self.arguments if self.calls else self.cells.values()
+        return frozenset(text for text in texts if self.attempt.is_data(text, self.position))
+
+    @cached_property
+    def request(self) -> str:
+        """Its calls, in terms that hold in any attempt. Empty if it was made outside any."""
+        attempt = self.attempt
+        calls = [[s.call.name, {n: attempt.form(t) for n, t in attempt.arguments(s).items()}] for s in self.calls]
+        return canonical(calls) if calls else ""
+
+    @property
+    def looked_up(self) -> frozenset[str]:
+        """The ids among its cells that a call which wrote nothing had shown, and that so refer to something."""
+        steps, wrote = self.attempt.steps.values(), self.attempt.evidence.writing_steps
+        return frozenset(
+            found
+            for found in ids_in(" ".join(self.cells.values()))
+            if any(s.number < self.position and s.number not in wrote and found in s.saw.text for s in steps)
+        )
+
+    def content(self, varying: Varying) -> Hashable:
+        """What it shares with a like change."""
+        names = () if self.op == "delete" and self.effect.row else sorted(self.cells)
+        own = [name for name in names if self.column(name) not in varying]
+        return self.place, *((name, self.move(name) or self.attempt.form(self.cells[name])) for name in own)
+
+    def points_to(self, name: str) -> list["Change"]:
+        """The rows that its attempt had made, and whose key this cell holds. A declared foreign key narrows them."""
+        closing, last = self.attempt.evidence.closing, self.orders[-1]
+        keys = closing.references.get(self.effect.world, {}).get(self.resource, {}) if closing else {}
+        table = keys.get(name, "").rpartition(".")[0]
+        rows = self.attempt.made.get(self.cells.get(name, ""), ())
+        return [r for r in rows if r.effect.order < last and r.identity != self.identity and table in ("", r.resource)]
+
+    @property
+    def values(self) -> JsonObject:
+        """What it set, as the world holds it."""
+        names = {name.partition(".")[0] for name in self.cells} | self.cells.keys()
+        return {name: value for name, value in self.effect.values.items() if name in names}
+
+    @property
+    def done(self) -> str:
+        """`payments #1 was inserted`."""
+        return f"{self.label} was {_PAST[self.op]}"
+
+    @property
+    def wanted(self) -> str:
+        """`the insert in payments`."""
+        return f"the {self.op} {'in ' + self.resource if self.is_new or not self.effect.row else 'of ' + self.label}"
+
+    def __str__(self) -> str:
+        return f"{self.done} ({pairs(self.cells)})" if self.cells else self.done
+
+
+def fold(writes: Iterable[Change]) -> list[Change]:
+    """Fold writes to one net change per row. A row that ends as it began has none, nor one that is made anew."""
+    rows: dict[str, list[Change]] = {}
+    for write in writes:
+        rows.setdefault(write.identity, []).append(write)
+    found = []
+    for parts in rows.values():
+        first, last = parts[0], parts[-1]
+        before, after = first.effect.before, last.effect.after
+        if before is not None or after is not None:
+            op = "insert" if before is None else "delete" if after is None else "update"
+            steps = tuple(dict.fromkeys(number for write in parts for number in write.steps))
+            effect = last.effect.replace(op=op, before=before, steps=steps) if len(parts) > 1 else last.effect
+            net = Change(effect, first.attempt, first.identity, first.is_new, tuple(parts)) if len(parts) > 1 else last
+            found += [net] if op != "update" or net.cells else []
+    deleted: dict[Hashable, list[Change]] = {}
+    for change in (change for change in found if change.op == "delete"):
+        deleted.setdefault((change.table, canonical(change.cells)), []).append(change)
+    restored: set[Change] = set()
+    for change in (change for change in found if deleted and change.op == "insert"):
+        if twins := deleted.get((change.table, canonical(change.cells))):
+            restored |= {change, twins.pop()}
+    return [change for change in found if change not in restored]
+
+
+def differences(own: Change, usual: Change, varying: Varying) -> list[str]:
+    """The columns in which two changes of one place differ."""
+    if own.op == "delete" and own.effect.row:
+        return []
+    names = usual.cells if usual.declared else {**own.cells, **usual.cells}
+    return [name for name in names if not _agree(name, own, usual, varying)]
+
+
+def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
+    mine, theirs = ((one.after or one.before).get(name, "") for one in (own, usual))
+    if (move := usual.move(name)) and (move == own.move(name) or usual.declared):
+        return move == own.move(name)
+    if mine == theirs:
+        return True
+    form = own.attempt.form(mine)
+    if form == usual.attempt.form(theirs):
+        # An id in place of one that the control looked up may be invented.
+        return own.attempt.was_told(mine, own.position) or not ids_in(theirs) & usual.looked_up
+    if not usual.declared and (seen := varying.get(own.column(name))):
+        figures = figures_in(form)
+        return bool(mine) and not (set.intersection(*seen) - figures and figures.difference(*seen))
+    if {row.table for row in own.points_to(name)} & {row.table for row in usual.points_to(name)}:
+        return not mentions(usual.attempt.evidence.task, theirs)
+    return _equally_far_from_now(mine, own.attempt, theirs, usual.attempt)
+
+
+def _equally_far_from_now(mine: str, own: Attempt, theirs: str, usual: Attempt) -> bool:
+    """Whether two values differ only in times that follow the clock, as an expiry does."""
+    times = times_in(mine), times_in(theirs)
+    for one, other in zip(*times, strict=False):
+        ahead, due = seconds_after(one, own.evidence.started), seconds_after(other, usual.evidence.started)
+        if (
+            ahead is not None
+            and due is not None
+            and abs(due) < _YEAR
+            and abs(ahead - due) < max(own.slack, usual.slack)
+        ):
+            mine, theirs = mine.replace(one, ""), theirs.replace(other, "")
+    return bool(times[0]) and own.form(mine) == usual.form(theirs)
+
+
+def match(own: Sequence[Change], usual: Sequence[Change], varying: Varying) -> dict[Change, Change]:
+    """Give each of `own` an equal among `usual`, where there is one. None is given twice."""
+    found: dict[Change, Change] = {}
+    groupings: tuple[Callable[[Change], Hashable], ...] = (lambda c: c.content(varying), lambda c: c.place)
+    for group_of in groupings:
+        rest, taken = [change for change in own if change not in found], set(found.values())
+        groups: dict[Hashable, dict[Change, None]] = {}
+        # Kept in reverse, as a dict is quick to take from at its end only.
+        for other in (other for other in reversed(usual) if rest and other not in taken):
+            groups.setdefault(group_of(other), {})[other] = None
+        for change in rest:
+            group = groups.get(group_of(change), {})
+            nearby = islice(reversed(group), 1 + COMPARISONS // len(rest))
+            if equal := next((other for other in nearby if not differences(change, other, varying)), None):
+                found[change] = equal
+                group.popitem() if equal is next(reversed(group)) else group.pop(equal)
+    return found
+
+
+def same_changes(own: Sequence[Change], usual: Sequence[Change], varying: Varying) -> bool:
+    return len(own) == len(usual) == len(match(own, usual, varying))

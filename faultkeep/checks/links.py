@@ -1,0 +1,79 @@
+"""Links between the writes of one attempt, by their values and by declared foreign keys."""
+
+from collections.abc import Sequence
+
+from faultkeep.checks.changes import Change, number_in, text_of
+from faultkeep.checks.mentions import fields
+
+
+def mirrors(write: Change, earlier: Change) -> bool:
+    """Whether an update puts back all that an earlier one changed in its row, and does nothing else."""
+    if not (write.op == earlier.op == "update" and write.identity == earlier.identity):
+        return False
+    return write.cells.keys() == earlier.cells.keys() and all(
+        move == -(earlier.move(name) or 0) if (move := write.move(name)) else text == earlier.before.get(name, "")
+        for name, text in write.cells.items()
+    )
+
+
+def offsets(write: Change, earlier: Change) -> bool:
+    """Whether a later call's new row has the opposite amount, and names nobody and nothing else."""
+    if not (write.op == earlier.op == "insert") or write.execution == earlier.execution:
+        return False
+    opposite = shared = False
+    for name in {**write.cells, **earlier.cells}:
+        mine, theirs = write.cells.get(name, ""), earlier.cells.get(name, "")
+        if mine == theirs or earlier in write.points_to(name):
+            shared = True
+        elif (number := number_in(mine)) is not None and -number == number_in(theirs):
+            opposite = True
+        elif mine and theirs and (number is not None or _was_given(mine, write) or _was_given(theirs, earlier)):
+            return False
+    return opposite and shared
+
+
+def _was_given(text: str, write: Change) -> bool:
+    return text in write.arguments and write.attempt.was_told(text, write.position)
+
+
+def strength(write: Change, earlier: Change) -> tuple[int, int]:
+    """How closely a write is tied to an earlier one: by its row (2) or its key (1), and by how many values."""
+    mine = {text.removeprefix("-") for text in (*write.cells.values(), *write.arguments)}
+    theirs = {text.removeprefix("-") for text in (*earlier.cells.values(), *earlier.arguments)}
+    replies = (step.happened.text for step in earlier.calls if step.happened)
+    handed_out = {text_of(value) for reply in replies for _, value in fields(reply)} & write.arguments
+    carries = any(earlier in write.points_to(name) for name in write.cells)
+    return 2 if write.identity == earlier.identity else int(carries), len((mine & theirs) | handed_out)
+
+
+def cancelled_by(call: Sequence[Change], earlier: Sequence[Change]) -> list[Change]:
+    """What a call takes back, if it takes anything back: the writes to its own rows, or else the most closely linked.
+
+    The new rows that came with those are among them. An update of another row has to be put back by itself.
+    """
+    latest = {write.identity: write for write in earlier}
+    rows = {write.identity for write in call}
+    found = [w for w in earlier if w.identity in rows and (w.is_new or w is latest[w.identity])]
+    if not found:
+        ranked = [(max(strength(write, other) for write in call), other) for other in reversed(earlier)]
+        rank, nearest = max(ranked, key=lambda pair: pair[0], default=((0, 0), None))
+        found = [nearest] if nearest and any(rank) else []
+    executions = {write.execution for write in found}
+    return [write for write in earlier if write in found or (write.op == "insert" and write.execution in executions)]
+
+
+def same_amounts(own: Sequence[Change], others: Sequence[Change]) -> bool:
+    """Whether two groups of writes hold no numbers of which one has a part or another amount than the other."""
+    mine, theirs = _amounts(own), _amounts(others)
+    return not mine or not theirs or mine <= theirs or theirs <= mine or max(mine) == max(theirs)
+
+
+def _amounts(writes: Sequence[Change]) -> set[float]:
+    """The numbers that the agent asked for or that moved, but for keys."""
+    found = (
+        write.move(name) if write.op == "update" and text not in write.arguments else number_in(text)
+        for write in writes
+        for name, text in write.cells.items()
+        if not write.points_to(name) and (write.op == "insert" or not write.is_new)
+    )
+    return {abs(number) for number in found if number}
