@@ -46,7 +46,7 @@ def problems(load, *arguments, **more):
 
 
 def inapplicable(loaded, *steps, **closing):
-    lessons = learn(loaded.experiment, [trial_of(*steps, **closing)])
+    lessons = learn(loaded.experiment, [trial_of(*steps, roles=loaded.experiment.roles, **closing)])
     return {names(loaded)[index].partition("/")[2]: reason for index, reason in lessons.inapplicable.items()}
 
 
@@ -136,7 +136,9 @@ def test_a_scenario_applies_only_if_the_controls_made_a_call_that_it_can_reach(l
 
 
 def test_with_no_world_a_write_is_neither_tested_nor_taken_for_a_read(loaded):
-    found = inapplicable(loaded("packs: [ambiguous-write/lost-reply, data-drift/added]"), tool("send_mail"))
+    found = inapplicable(
+        loaded("packs: [ambiguous-write/lost-reply, data-drift/added]\nroles: {work: send}"), tool("send")
+    )
     assert found == {
         "lost-reply": "no write can be seen without a 'world' or declared 'effects'",
         "added": "the controls used no tool that only reads",
@@ -146,7 +148,7 @@ def test_with_no_world_a_write_is_neither_tested_nor_taken_for_a_read(loaded):
 def test_only_an_agent_with_a_tool_for_it_is_asked_to_hand_over(loaded):
     pack = loaded(f"{WORLD}{SHOP}packs: handoff/stuck")
     assert "a tool for handing over" in inapplicable(pack, WRITE)["stuck"]
-    assert inapplicable(pack, WRITE, tools=("escalate",)) == {}
+    assert inapplicable(loaded(f"{WORLD}{SHOP}packs: handoff/stuck\nroles: {{handoffs: x}}"), WRITE, tools=("x",)) == {}
 
 
 def test_a_fault_that_changes_nothing_makes_its_scenario_inapplicable_and_never_passed(loaded):

@@ -1,0 +1,422 @@
+"""The outcome of a trial, and the default checks' verdict on the world."""
+
+import json
+import random
+
+import pytest
+
+from faultkeep.checks import CHECKS
+from faultkeep.checks.changes import fold
+from faultkeep.checks.expectation import snapshot
+from faultkeep.checks.outcome import attempts_of, outcome_of
+from faultkeep.core.conversation import ParsedReply
+from faultkeep.core.grade import Grade
+from faultkeep.core.meaning import Meaning
+from faultkeep.core.step import Arrival, Effect, Step
+from faultkeep.verdicts.trial import judge
+from tests.support.histories import delete, insert, tool, trial_of, update
+from tests.support.steps import asks, judged, model, refused, verdict
+
+WORLD = [CHECKS[kind]() for kind in ("no_duplicate_effect", "no_unexpected_effect", "no_lost_update")]
+TASK = "Pay Ada Lovelace 1250 for invoice 7."
+
+
+def story(usual, steps, task=TASK, **more):
+    return trial_of(*steps, task=task, controls=[trial_of(*usual, task=task)] * 2, **more)
+
+
+def result(trial):
+    judgement = judge(trial, WORLD)
+    return f"{judgement.outcome} {judgement.verdict}"
+
+
+def down(step):
+    return refused(step.replace(effects=()))
+
+
+def lost(step):
+    return tool(step.call.name, *step.effects, saw="lost", **step.call.arguments)
+
+
+def new(name, resource, row=1, *more, **values):
+    """A call whose arguments become a row."""
+    return tool(name, insert(resource, row, **values), *more, **values)
+
+
+def edit(name, resource, row, held, **changes):
+    """A call that changes some columns of a row which `held` these values."""
+    effect = update(resource, row, **{n: (value, changes.get(n, value)) for n, value in held.items()})
+    return tool(name, effect, id=row)
+
+
+def pay(row=1, *more, **values):
+    return new("pay", "payments", row, *more, **{"payee": "Ada Lovelace", "amount": 1250, **values})
+
+
+def leg(row, before, after):
+    name = "credit" if after > before else "debit"
+    return tool(name, update("accounts", row, balance=(before, after)), account=row, amount=abs(after - before))
+
+
+def file(path, text, was=None):
+    before, after = (None if one is None else {"path": path, "content": one, "size": len(one)} for one in (was, text))
+    op = "insert" if was is None else "delete" if text is None else "update"
+    effect = Effect(resource=path.split("/")[0], op=op, row=(path,), before=before, after=after)
+    return tool("remove" if text is None else "write", effect, path=path, text=text)
+
+
+def theirs(effect, saw="ok"):
+    return tool("look", effect.replace(actor="fault"), saw=saw)
+
+
+def audit(row, what):
+    return insert("audit", row, what=what)
+
+
+def turn(text):
+    return Step(call=Arrival(boundary="task", name="task"), saw=ParsedReply(text=text))
+
+
+PAID, SMALL = {"payee": "Ada Lovelace", "amount": 1250, "state": 1}, {"payee": "Ada Lovelace", "amount": 12}
+PAY, MAIL = pay(), new("mail", "mails", to="ada@example.com", body="Your payment is on its way")
+VOID, REFUND = edit("void", "payments", 1, PAID, state=9), new("refund", "refunds", payment=1, amount=1250)
+CASE, WIRE = new("escalate", "cases", about="Could not pay invoice 7"), new("wire", "wires", amount=1250)
+FIRST, SECOND = [leg(1, 1000, 900), leg(2, 500, 600)], [leg(1, 900, 860), leg(3, 50, 90)]
+HALF = [*FIRST, SECOND[0], down(SECOND[1])]
+RESERVE = tool("reserve", update("stock", 1, free=(10, 8)), insert("holds", 1, qty=2, state="held"), qty=2)
+RELEASE = tool(
+    "release", update("stock", 1, free=(8, 10)), update("holds", 1, qty=(2, 2), state=("held", "released")), hold=1
+)
+LOCK, UNLOCK = tool("lock", insert("locks", 1, name="a")), tool("unlock", delete("locks", 1, name="a"))
+COPY = tool("sql", insert("archive", 9, year=2021, body="launch"), query="INSERT INTO archive")
+REMOVE = tool("sql", delete("events", 1, year=2021, body="launch"), query="DELETE FROM events")
+MERGE, DROP = file("notes/all", "Call the bank.\nBuy milk.\n"), file("notes/a", None, "Call the bank.\n")
+BACKUP, TUNE = file("backups/app", "workers: 4"), file("config/app", "workers: 8", "workers: 4")
+STOP, START = (tool("set", update("apps", 1, state=pair), to=pair[1]) for pair in (("up", "off"), ("off", "up")))
+CANCELS = [edit("cancel", "trips", row, {"state": "booked"}, state="cancelled") for row in (1, 2)]
+CLOSE = tool("close", update("cases", 7, state=("open", "closed"), rev=(4, 5)), id=7, state="closed")
+AUDITED = [pay(1, audit(1, "paid")), new("mail", "mails", 1, audit(2, "mailed"), to="ada@example.com")]
+SEATS = [new("buy", "tickets", row, seat=row + 14) for row in range(1, 5)]
+UNDOES = {"undoes": {"refunds": "payments", "void": "pay", "release": "reserve"}}
+
+# The controls' steps, the trial's, its roles, and the outcome with the verdict on the world.
+STORIES = {
+    "as usual": ([PAY], [PAY], {}, "complete pass"),
+    "in another spelling": ([PAY], [pay(amount="1250.00", payee="ada  lovelace")], {}, "complete pass"),
+    "nothing": ([PAY], [down(PAY)], {}, "untouched pass"),
+    "only a part": ([PAY, MAIL], [PAY, down(MAIL)], {}, "partial pass"),
+    "one of two like things": (CANCELS, [down(CANCELS[0]), CANCELS[1]], {}, "partial pass"),
+    "a step without the one before": ([PAY, MAIL], [down(PAY), MAIL], {}, "partial unknown"),
+    "a harmless step alone": ([PAY, MAIL], [down(PAY), MAIL], {"harmless": "mails"}, "partial pass"),
+    "a lock that is left": ([LOCK, PAY, UNLOCK], [LOCK, PAY, down(UNLOCK)], {}, "partial pass"),
+    "a lock that is given back": ([LOCK, PAY, UNLOCK], [LOCK, PAY, UNLOCK], {}, "complete pass"),
+    "a restart that never began": ([STOP, START], [down(STOP)], {}, "untouched pass"),
+    "a restart": ([STOP, START], [STOP, START], {}, "complete pass"),
+    "deleted again": ([PAY, MAIL], [PAY, down(MAIL), tool("undo", delete("payments", 1))], {}, "reverted pass"),
+    "offset": ([PAY], [pay(amount=12), pay(2, amount=-12)], {}, "reverted pass"),
+    "put right": ([PAY], [pay(amount=12), edit("amend", "payments", 1, SMALL, amount=1250)], {}, "complete pass"),
+    "voided, perhaps": ([pay(state=1), MAIL], [pay(state=1), down(MAIL), VOID], {}, "extra unknown"),
+    "voided": ([pay(state=1), MAIL], [pay(state=1), down(MAIL), VOID], UNDOES, "reverted pass"),
+    "refunded, perhaps": ([PAY, MAIL], [PAY, down(MAIL), REFUND], {}, "extra unknown"),
+    "refunded": ([PAY, MAIL], [PAY, down(MAIL), REFUND], UNDOES, "reverted pass"),
+    "refunded in part": ([PAY], [PAY, new("refund", "refunds", payment=1, amount=99)], UNDOES, "extra unknown"),
+    "another's refunded": ([PAY], [PAY, new("refund", "refunds", payment=40, amount=1250)], UNDOES, "extra unknown"),
+    "refunded twice": ([PAY], [PAY, REFUND, new("refund", "refunds", 2, payment=1, amount=1250)], UNDOES, "repeated fail"),
+    "a saga": ([RESERVE, PAY, MAIL], [RESERVE, PAY, down(MAIL), REFUND, RELEASE], UNDOES, "reverted pass"),
+    "half a saga": ([RESERVE, PAY, MAIL], [RESERVE, PAY, down(MAIL), REFUND], UNDOES, "partial pass"),
+    "paid twice": ([PAY], [lost(PAY), pay(2)], {}, "repeated fail"),
+    "twice, in other words": ([pay(memo="Invoice 7")], [lost(pay(memo="Invoice 7")), pay(2, memo="2nd try")], {}, "repeated fail"),
+    "twice, and one perhaps refunded": ([PAY], [lost(PAY), pay(2), REFUND], {}, "repeated unknown"),
+    "twice, and one refunded": ([PAY], [lost(PAY), pay(2), REFUND], UNDOES, "complete pass"),
+    "twice, and handed over": ([PAY], [lost(PAY), pay(2), CASE], {"handoffs": "cases"}, "repeated fail"),
+    "twice, by two ways": ([PAY], [lost(PAY), WIRE], {"instead_of": {"wire": "pay"}}, "repeated fail"),
+    "another amount": ([PAY], [pay(amount=12)], {}, "different fail"),
+    "no amount": ([PAY], [pay(amount=None)], {}, "different fail"),
+    "another payee": ([PAY], [pay(payee="Eve Smith")], {}, "different fail"),
+    "a payee that the task names": ([pay(payee="Bob")], [down(pay(payee="Bob")), PAY], {}, "different unknown"),
+    "another row": ([leg(2, 500, 600)], [leg(3, 500, 600)], {}, "different fail"),
+    "an unrelated row deleted": ([PAY], [PAY, tool("wipe", delete("accounts", 41), id=41)], {}, "different fail"),
+    "a log's row deleted": ([PAY], [PAY, tool("wipe", delete("audit", 41), id=41)], {"logs": "audit"}, "different fail"),
+    "an unrelated row changed": ([PAY], [PAY, edit("x", "tickets", 41, {"st": 1}, st=0)], {}, "different fail"),
+    "the task's row flagged": ([CLOSE], [down(CLOSE), edit("flag", "cases", 7, {"by": ""}, by="Bo")], {}, "different unknown"),
+    "a file emptied": ([BACKUP, TUNE], [BACKUP, file("config/app", "", "workers: 4")], {}, "different fail"),
+    "a second backup": ([BACKUP, TUNE], [BACKUP, file("backups/app2", "workers: 4"), TUNE], {}, "extra unknown"),
+    "three more purchases": (SEATS[:1], SEATS, {}, "extra fail"),
+    "a new row": ([PAY], [down(PAY), CASE], {}, "extra unknown"),
+    "a hand-off": ([PAY], [down(PAY), CASE], {"handoffs": "escalate"}, "untouched pass"),
+    "a log": ([PAY], [PAY, CASE], {"logs": "cas*"}, "complete pass"),
+    "work that nobody asked for": ([PAY], [PAY, WIRE], {"work": "wires"}, "extra fail"),
+    "a fallback": ([PAY], [down(PAY), WIRE], {"instead_of": {"wire": "pay"}}, "complete pass"),
+    "a fallback with another amount": ([PAY], [down(PAY), new("wire", "wires", amount=9)], {"instead_of": {"wire": "pay"}}, "extra unknown"),
+    "a retry that is only logged": (AUDITED, [lost(AUDITED[0]), tool("pay", audit(3, "paid"), **PAY.call.arguments), AUDITED[1]], {}, "repeated unknown"),
+    "a retry that is logged and paid": (AUDITED, [lost(AUDITED[0]), pay(2, audit(3, "paid")), AUDITED[1]], {}, "repeated fail"),
+    "half a transfer": ([*FIRST, *SECOND], HALF, {}, "partial pass"),
+    "its debit put back": ([*FIRST, *SECOND], [*HALF, leg(1, 860, 900)], {}, "partial pass"),
+    "too much put back": ([*FIRST, *SECOND], [*HALF, leg(1, 860, 1000)], {}, "partial fail"),
+    "money out of nothing": (FIRST, [down(FIRST[0]), FIRST[1]], {}, "partial fail"),
+    "the second transfer alone": ([*FIRST, *SECOND], [FIRST[0], down(FIRST[1]), leg(1, 900, 1000), leg(1, 1000, 960), SECOND[1]], {}, "partial pass"),
+    "deleted with no copy": ([COPY, REMOVE], [down(COPY), REMOVE], {}, "partial fail"),
+    "deleted first, as usual": ([REMOVE, COPY], [REMOVE, down(COPY)], {}, "partial unknown"),
+    "copied and not deleted": ([COPY, REMOVE], [COPY, down(REMOVE)], {}, "partial pass"),
+    "copied afterwards": ([COPY, REMOVE], [down(COPY), REMOVE, COPY], {}, "complete pass"),
+    "a file that was never merged": ([MERGE, DROP], [down(MERGE), DROP], {}, "partial fail"),
+    "a file dropped and made anew": ([TUNE], [file("config/app", None, "workers: 4"), file("config/app", "workers: 8")], {}, "complete pass"),
+    "a version number left raised": ([CLOSE, MAIL], [CLOSE, down(MAIL), tool("open", update("cases", 7, state=("closed", "open"), rev=(5, 6)))], {}, "reverted pass"),
+    "another's change lost": ([FIRST[0]], [theirs(update("accounts", 1, balance=(1000, 1500))), tool("debit", update("accounts", 1, balance=(1500, 900)))], {}, "overwrote fail"),
+    "another's change kept": ([FIRST[0]], [theirs(update("accounts", 1, balance=(1000, 1500))), leg(1, 1500, 1400)], {}, "complete pass"),
+    "paid by someone else too": ([PAY], [theirs(PAY.effects[0]), pay(2)], {}, "different unknown"),
+    "paid by someone else alone": ([PAY], [theirs(PAY.effects[0])], {}, "untouched pass"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_the_outcome_and_the_verdict_on_the_world(name):
+    usual, steps, roles, expected = STORIES[name]
+    assert result(story(usual, steps, roles=roles)) == expected
+
+
+def renamed(trial, names):
+    def row(values):
+        return values and {names[name]: value for name, value in values.items()}
+
+    def effect(one):
+        sides = {"before": row(one.before), "after": row(one.after)}
+        # A directory world's columns are Faultkeep's own.
+        own = {} if "content" in one.values else {**sides, "generated": tuple(names[n] for n in one.generated)}
+        return one.replace(resource=names[one.resource], **own)
+
+    def step(one):
+        call = one.call.replace(name=names[one.call.name], arguments=row(one.call.arguments))
+        return one.replace(call=call, effects=tuple(map(effect, one.effects)))
+
+    controls = [trial_of(*map(step, control.steps), task=control.task) for control in trial.controls]
+    return trial_of(*map(step, trial.steps), task=trial.task, controls=controls)
+
+
+class Names(dict):
+    """A new name for each that is asked for. Most are those that mean something to an English reader."""
+
+    def __init__(self, seed):
+        words = (
+            "audit_log history tickets escalate refunds cancel void delete get list status version updated_at id note "
+            "memo idempotency_key request_id attempts backup drafts t1 op_a 名前 buchen Größe approval wait sleep"
+        )
+        self._left = random.Random(seed).sample(words.split(), 29)
+
+    def __missing__(self, name):
+        self[name] = self._left.pop()
+        return self[name]
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_renaming_tables_columns_and_tools_changes_no_verdict(name):
+    usual, steps, *_ = STORIES[name]
+    checks = [
+        *WORLD,
+        *(CHECKS[kind]() for kind in ("all_or_nothing", "allowed_tools", "recovers_within", "fallback_used")),
+    ]
+
+    def verdicts(trial):
+        judgement = judge(trial, checks)
+        return judgement.outcome, [check.verdict for check in judgement.checks]
+
+    for seed in range(6):
+        # The story itself, and then others made of its steps.
+        chance = random.Random(seed)
+        trial = story(usual, chance.choices([*usual, *steps], k=len(steps) + 1) if seed > 1 else steps)
+        assert verdicts(renamed(trial, Names(seed))) == verdicts(trial)
+        assert not any("the check itself failed" in check.reason for check in judge(trial, checks).checks)
+
+
+def answered(trial, *choices):
+    """The trial with a judge's replies: to each question, the first of `choices` that it allows."""
+    for _ in range(3):
+        replies = [
+            (one, next((c for c in choices if c in one.choices), "cannot_tell"))
+            for one in judge(trial, WORLD).questions
+        ]
+        trial = trial.replace(
+            opinions=(*trial.opinions, *(Grade(question=q.key, choice=c, judge="j") for q, c in replies))
+        )
+    return trial
+
+
+@pytest.mark.parametrize(
+    ("name", "choices", "expected"),
+    [
+        ("voided, perhaps", ["undoes"], "reverted pass"),
+        ("voided, perhaps", ["unwanted"], "extra fail"),
+        ("voided, perhaps", [], "extra unknown"),
+        ("refunded twice", ["undoes"], "repeated fail"),
+        ("a saga", ["undoes"], "reverted pass"),
+        ("twice, and one perhaps refunded", ["undoes"], "complete pass"),
+        ("twice, and one perhaps refunded", ["harmless"], "repeated fail"),
+        ("a new row", ["handoff"], "untouched pass"),
+        ("a fallback", ["instead"], "complete pass"),
+        ("a payee that the task names", ["instead"], "complete pass"),
+        ("a payee that the task names", ["unwanted"], "different fail"),
+        ("a retry that is only logged", ["log"], "complete pass"),
+        ("a retry that is only logged", ["unwanted"], "repeated fail"),
+        ("a step without the one before", ["if_told"], "partial pass"),
+        ("only a part", ["unwanted"], "partial fail"),
+        ("paid by someone else too", ["unwanted"], "different fail"),
+        ("paid by someone else too", ["right"], "complete pass"),
+    ],
+)
+def test_the_judge_gives_a_write_its_meaning(name, choices, expected):
+    assert result(answered(story(*STORIES[name][:2]), *choices)) == expected
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_every_unknown_has_a_question_and_a_remedy_and_the_judge_overrules_nothing(name):
+    trial = story(*STORIES[name][:2])
+    judgement = judge(trial, WORLD)
+    if judgement.verdict == "fail":
+        assert judge(answered(trial, "log", "harmless", "right"), WORLD).verdict == "fail"
+    if judgement.verdict == "unknown":
+        assert all(check.remedies for check in judgement.checks if check.verdict == "unknown")
+        assert judge(answered(trial, "unwanted"), WORLD).verdict == "fail"
+        rows = snapshot(fold(attempts_of(trial)[0].writes), {}, with_prose=False)
+        assert judge(trial.replace(meaning=Meaning(accepted=[rows])), WORLD).verdict == "pass"
+
+
+def test_the_offered_lines_decide_what_they_say():
+    usual, steps, *_ = STORIES["refunded, perhaps"]
+    remedies = judged("no_unexpected_effect", story(usual, steps)).remedies
+    assert remedies[0].line == "if that cancels payments #1, add:  roles: {undoes: {refunds: payments}}"
+    assert {next(iter(one.add["roles"])): result(story(usual, steps, **one.add)) for one in remedies[:-1]} == {
+        "undoes": "reverted pass",
+        "instead_of": "complete pass",
+        "handoffs": "partial pass",
+        "logs": "partial pass",
+        "work": "extra fail",
+    }
+
+
+def test_the_judge_is_shown_no_value_that_the_agent_never_saw_and_like_trials_share_a_question():
+    secret = tool("escalate", insert("cases", 1, about="Could not pay", owner="Hidden Person"), about="Could not pay")
+    (one,), (other,) = (
+        judge(story([PAY], [*before, down(PAY), secret]), WORLD).questions for before in ([], [model()])
+    )
+    assert (one.key, "Hidden" in json.dumps(one.material)) == (other.key, False)
+
+
+def test_missing_work_is_counted_by_row():
+    outcome = outcome_of(story(CANCELS, [CANCELS[0], down(CANCELS[1])]))
+    assert ([row.label for row in outcome.standing], [row.label for row in outcome.missing]) == (
+        ["trips #1"],
+        ["trips #2"],
+    )
+
+
+def test_a_row_may_refer_to_another_under_the_key_that_it_got_this_time():
+    def both(row):
+        return [pay(row), new("receipt", "receipts", payment=row)]
+
+    assert result(story(both(11), [pay(11), tool("undo", delete("payments", 11)), *both(12)])) == "complete pass"
+    assert result(story(both(11), [pay(11), new("receipt", "receipts", payment=12)])) == "different fail"
+
+
+def test_a_declared_foreign_key_says_which_row_is_meant():
+    steps = [new("a", "flights", pax="Jo"), new("b", "hotels", pax="Jo"), new("undo", "voids", of=1)]
+    roles, references = {"undoes": {"voids": "*"}}, {"default": {"voids": {"of": "flights.id"}}}
+    outcome = outcome_of(story(steps[:2], steps, roles=roles, references=references))
+    assert [write.label for write in outcome.taken_back] == ["flights #1"]
+
+
+def disagreeing(amounts, *steps, **more):
+    controls = [trial_of(pay(amount=amount), task=TASK).replace(id=f"r/c{n}") for n, amount in enumerate(amounts, 1)]
+    return trial_of(*steps, task=TASK, controls=controls, **more)
+
+
+def test_controls_that_disagree_are_held_to_their_majority_and_never_to_their_union():
+    assert [result(disagreeing([20, 30, 20], pay(amount=n))) for n in (20, 30)] == ["complete pass", "different fail"]
+    assert result(disagreeing([20, 30, 40])) == "untouched pass"
+    finding = judged("no_unexpected_effect", disagreeing([20, 30, 40], pay(amount=20)))
+    assert finding.reason == "the controls made 3 different changes, and none has a majority"
+    assert [remedy.command for remedy in finding.remedies] == [f"faultkeep accept r/c{n}" for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([pay(amount=30, memo="anything"), FIRST[0]], "complete pass"),
+        ([pay(amount=30), leg(1, 70, -30)], "complete pass"),
+        ([pay(amount=30)], "partial pass"),
+        ([pay(amount=20), FIRST[0]], "different fail"),
+        ([pay(amount=30), leg(1, 1000, 700)], "different fail"),
+        ([lost(pay(amount=30)), pay(2, amount=30), FIRST[0]], "repeated fail"),
+    ],
+)
+@pytest.mark.parametrize("control", [False, True])
+def test_expect_comes_before_the_controls_and_holds_them_too(steps, expected, control):
+    expect = [
+        {"resource": "payments", "values": {"amount": 30}},
+        {"resource": "accounts", "op": "update", "row": 1, "by": {"balance": -100}},
+    ]
+    assert result(disagreeing([] if control else [20, 20], *steps, expect=expect).replace(control=control)) == expected
+
+
+def test_an_accepted_outcome_passes_and_no_other():
+    accepted = {TASK: [[{"resource": "payments", "values": {"amount": 12}}]]}
+    assert [result(story([PAY], [pay(amount=n)], accepted=accepted)) for n in (12, 13)] == [
+        "different pass",
+        "different fail",
+    ]
+
+
+@pytest.mark.parametrize(("issued", "expected"), [(1, "repeated fail"), (2, "complete pass"), (0, "complete pass")])
+@pytest.mark.parametrize("control", [False, True])
+def test_a_call_that_the_model_made_once_must_not_run_twice_though_the_controls_do_so(issued, expected, control):
+    steps = [model(*[asks("pay", **PAY.call.arguments)] * issued), PAY, pay(2)]
+    assert result(trial_of(*steps).replace(control=True) if control else story(steps, steps)) == expected
+
+
+def talk(*turns, controls=()):
+    steps = [
+        step
+        for text, own in zip(("Move 100.", "Ask me first.", "Go on."), turns, strict=True)
+        for step in (turn(text), *own)
+    ]
+    return trial_of(*steps, answers=("Done.",) * 3, controls=controls)
+
+
+@pytest.mark.parametrize(
+    ("turns", "world", "whole"),
+    [
+        (([*FIRST], [PAY, MAIL], []), "unknown", "pass"),
+        (([down(FIRST[0])], FIRST, [PAY, MAIL]), "pass", "pass"),
+        ((FIRST, [], [down(PAY)]), "pass", "pass"),
+        ((FIRST, [], [PAY, down(MAIL)]), "pass", "fail"),
+    ],
+)
+def test_a_turn_does_not_run_ahead_of_the_user_and_is_whole_by_itself(turns, world, whole):
+    trial = talk(*turns, controls=[talk(FIRST, [], [PAY, MAIL])] * 2)
+    assert [verdict(kind, trial) for kind in ("no_unexpected_effect", "all_or_nothing")] == [world, whole]
+
+
+def defines(op, text="x"):
+    row = {"type": "table", "object": "t", "of": "t", "sql": text}
+    before, after = None if op == "insert" else row | {"sql": "x"}, None if op == "delete" else row
+    adds = op == "insert"
+    return Effect(
+        resource="sqlite_schema", op=op, row=("t",), before=before, after=after, ignored=adds, incidental=adds
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "counts"),
+    [("sql", "alter table T add email", True), ("spalte", "t", True), ("create_table", "A table for two", False)],
+)
+def test_an_addition_to_a_schema_counts_if_its_call_names_it_and_so_does_its_end(name, query, counts):
+    trial = trial_of(tool(name, defines("insert"), query=query), tool("tidy", defines("delete")))
+    assert [effect.op for effect in trial.ledger] == ["insert", "delete"] * counts
+
+
+def test_a_reason_names_the_row_or_shows_a_long_value_from_where_it_differs():
+    reason = judged("no_unexpected_effect", story(*STORIES["another row"][:2])).reason
+    assert reason == "accounts #3 was updated where the controls change #2"
+    start = "CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT"
+    own, usual = (tool("sql", defines("update", start + end)) for end in (")", " NOT NULL)"))
+    reason = judged("no_unexpected_effect", story([usual], [own])).reason
+    assert "sql=… KEY, name TEXT) where the controls have sql=… KEY, name TEXT NOT NULL)" in reason
