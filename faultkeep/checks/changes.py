@@ -25,6 +25,8 @@ Varying = Mapping[Column, Sequence[set[str]]]
 
 # How many pairs one round of matching compares. Without a bound, judging would be quadratic.
 COMPARISONS = 50_000
+# How far back a write is looked for that another is linked to.
+LOOK_BACK = 200
 _SLACK, _YEAR = 90, 366 * 86400
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]\d+)?")
 _WHOLE_MINUTE = re.compile(r"[T ]\d\d:\d\d(?::00(?:\.0+)?)?(?:Z|[+-][\d:]+)?$")
@@ -57,7 +59,7 @@ class Attempt:
         self.evidence, self.noise = evidence, noise
         self.steps = {step.number: step for step in evidence.tool_steps}
         self.slack = _SLACK + (evidence.closing.took if evidence.closing else 0)
-        self._requests: dict[int, dict[str, str]] = {}
+        self._requests: dict[tuple[int, ...], Request] = {}
 
     @cached_property
     def writes(self) -> list["Change"]:
@@ -126,10 +128,31 @@ class Attempt:
         """As `masked`, and alike in case and spacing."""
         return " ".join(self.masked(text).casefold().split())
 
-    def arguments(self, step: Step) -> dict[str, str]:
-        if step.number not in self._requests:
-            self._requests[step.number] = {name: text_of(value) for name, value in fields(step.call.arguments)}
-        return self._requests[step.number]
+    @cached_property
+    def ids_shown(self) -> dict[str, int]:
+        """For each id in the reply of a call that wrote nothing, the first such step."""
+        reads = (step for step in reversed(self.steps.values()) if step.number not in self.evidence.writing_steps)
+        return {found: step.number for step in reads for found in ids_in(step.saw.text)}
+
+    def request(self, numbers: tuple[int, ...]) -> "Request":
+        if numbers not in self._requests:
+            self._requests[numbers] = Request(self, [self.steps[n] for n in numbers if n in self.steps])
+        return self._requests[numbers]
+
+
+class Request:
+    """What the calls behind a write asked for. Its `form` holds in any attempt, and is empty if there were none."""
+
+    def __init__(self, attempt: Attempt, steps: Sequence[Step]) -> None:
+        self._attempt, self._last = attempt, max((step.number for step in steps), default=0)
+        calls = [(s.call.name, {name: text_of(value) for name, value in fields(s.call.arguments)}) for s in steps]
+        self.arguments = frozenset(text for _, given in calls for text in given.values() if text)
+        forms = [[tool, {name: attempt.form(text) for name, text in given.items()}] for tool, given in calls]
+        self.form = canonical(forms) if calls else ""
+
+    @cached_property
+    def data(self) -> frozenset[str]:
+        return frozenset(text for text in self.arguments if self._attempt.is_data(text, self._last))
 
 
 class Noise:
@@ -202,6 +225,10 @@ class Change:
     @property
     def steps(self) -> tuple[int, ...]:
         return self.effect.steps
+
+    @property
+    def order(self) -> int:
+        return self.effect.order
 
     @property
     def writes(self) -> tuple["Change", ...]:
@@ -299,32 +326,31 @@ class Change:
     def column(self, name: str) -> Column:
         return *self.table, self.op, name
 
-    @cached_property
-    def arguments(self) -> set[str]:
-        return {text for step in self.calls for text in self.attempt.arguments(step).values() if text}
+    def is_named(self, patterns: Sequence[str]) -> bool:
+        """Whether one of the user's names or globs is its resource's or its tool's."""
+        return bool(patterns) and names_write(patterns, self.effect, self.calls)
 
-    @cached_property
+    @property
+    def arguments(self) -> frozenset[str]:
+        return self.attempt.request(self.steps).arguments
+
+    @property
     def data(self) -> frozenset[str]:
         """The data among its calls' arguments; with no call, among its cells."""
-        texts = self.arguments if self.calls else self.cells.values()
-        return frozenset(text for text in texts if self.attempt.is_data(text, self.position))
+        if self.calls:
+            return self.attempt.request(self.steps).data
+        return frozenset(text for text in self.cells.values() if self.attempt.is_data(text, self.position))
 
-    @cached_property
+    @property
     def request(self) -> str:
-        """Its calls, in terms that hold in any attempt. Empty if it was made outside any."""
-        attempt = self.attempt
-        calls = [[s.call.name, {n: attempt.form(t) for n, t in attempt.arguments(s).items()}] for s in self.calls]
-        return canonical(calls) if calls else ""
+        return self.attempt.request(self.steps).form
 
     @property
     def looked_up(self) -> frozenset[str]:
         """The ids among its cells that a call which wrote nothing had shown, and that so refer to something."""
-        steps, wrote = self.attempt.steps.values(), self.attempt.evidence.writing_steps
-        return frozenset(
-            found
-            for found in ids_in(" ".join(self.cells.values()))
-            if any(s.number < self.position and s.number not in wrote and found in s.saw.text for s in steps)
-        )
+        shown = self.attempt.ids_shown
+        found = ids_in(" ".join(self.cells.values())) if shown else set()
+        return frozenset(one for one in found if shown.get(one, self.position) < self.position)
 
     def content(self, varying: Varying) -> Hashable:
         """What it shares with a like change."""
@@ -358,6 +384,14 @@ class Change:
 
     def __str__(self) -> str:
         return f"{self.done} ({pairs(self.cells)})" if self.cells else self.done
+
+
+def by_execution(writes: Iterable[Change]) -> list[list[Change]]:
+    """Group writes by the delivery of a call that made them."""
+    found: dict[Hashable, list[Change]] = {}
+    for write in writes:
+        found.setdefault(write.execution, []).append(write)
+    return list(found.values())
 
 
 def fold(writes: Iterable[Change]) -> list[Change]:

@@ -1,14 +1,14 @@
 """What became of a change that another party made while the agent worked."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from faultkeep.checks.changes import Attempt, Change, number_in
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.outlets import positions
 from faultkeep.core.text import clipped
 
-# The agent's writes left it in place, were made without reading it, replaced it knowingly, or may have allowed for it.
-Fate = Literal["kept", "lost", "replaced", "unclear"]
+# The agent's writes built on it, left it alone, replaced it knowingly, may have allowed for it, or lost it unread.
+Fate = Literal["merged", "untouched", "replaced", "unclear", "lost"]
 
 
 class Conflict:
@@ -17,10 +17,10 @@ class Conflict:
     def __init__(self, change: Change, trial: Attempt, usual: list[Change]) -> None:
         self.change, self._trial = change, trial
         self._usual = [row for row in usual if row.op == "update" and _row(row) == _row(change)]
-        order = change.effect.order
+        order = change.order
         theirs = (e for e in trial.evidence.changes if e.actor != "agent" and e.label == change.label)
         until = next((effect.order for effect in theirs if effect.order > order), float("inf"))
-        self.writes = [w for w in trial.writes if order < w.effect.order < until and _row(w) == _row(change)]
+        self.writes = [w for w in trial.writes if order < w.order < until and _row(w) == _row(change)]
 
     def fate(self) -> tuple[Fate, str]:
         """The worst that happened to any of its values, with a description."""
@@ -28,14 +28,17 @@ class Conflict:
         if change.op == "delete":
             # SQLite hands a deleted row's id to the next row, which is no revival.
             back = last.op != "delete" and all(last.after.get(name) == text for name, text in change.cells.items())
-            return "lost" if back else "kept", f"{change.label} was deleted by someone else, and the agent put it back"
+            return (
+                "lost" if back else "untouched",
+                f"{change.label} was deleted by someone else, and the agent put it back",
+            )
         if last.op == "delete":
             fate: Fate = "replaced" if any(map(self._was_read, change.cells.values())) else "lost"
             return fate, f"{change.label} was changed by someone else, and the agent deleted it"
-        ranks = ("kept", "replaced", "unclear", "lost")
-        fates = {name: self._fate_of(name) for name in change.cells}
-        if not (name := max(fates, key=lambda name: ranks.index(fates[name]), default="")):
-            return "kept", ""
+        versions = self._trial.noise.versions.get(change.table, set())
+        fates = {name: self._fate_of(name) for name in change.cells if name not in versions}
+        if not (name := max(fates, key=lambda name: get_args(Fate).index(fates[name]), default="")):
+            return "merged", ""
         theirs, final = (clipped(text, 40) for text in (change.cells[name], last.after.get(name, "")))
         return fates[name], f"{change.label} had {name} set to {theirs} by someone else, and the agent made it {final}"
 
@@ -43,23 +46,25 @@ class Conflict:
         theirs, final = self.change.cells[name], self.writes[-1].after.get(name, "")
         writes = [write for write in self.writes if name in write.cells]
         if not writes or final == theirs:
-            return "kept"
+            return "untouched"
         knew = self._was_read(theirs)
         if (new := number_in(final)) is None or (old := number_in(theirs)) is None:
-            return "kept" if _holds(final, theirs, self.change.before.get(name, "")) else "replaced" if knew else "lost"
+            return (
+                "merged" if _holds(final, theirs, self.change.before.get(name, "")) else "replaced" if knew else "lost"
+            )
         given = {number_in(text) for write in writes for text in write.arguments}
         moved, usual = round(new - old, 9), [row for row in self._usual if row.move(name)]
         by_amount = new not in given and bool(given & {moved, -moved})
         stale = final == self.change.before.get(name) or any(final == row.after.get(name) for row in usual)
         if any(moved == row.move(name) for row in usual) or (by_amount and not (usual and stale)):
-            return "kept"
+            return "merged"
         if knew:
-            return "unclear" if stale else "replaced" if usual else "kept"
+            return "unclear" if stale else "replaced" if usual else "merged"
         return "lost" if stale or new in given else "unclear"
 
     def _was_read(self, text: str) -> bool:
         places = positions(self._trial.evidence)
-        start, end = places[self.change.effect.order], places[self.writes[-1].effect.order]
+        start, end = places[self.change.order], places[self.writes[-1].order]
         results = (step.saw.text for number, step in self._trial.steps.items() if start <= number < end)
         return any(mentions(result, text) for result in results)
 

@@ -26,12 +26,12 @@ class Variant:
 
 @dataclass(frozen=True)
 class Expectation:
-    """`rows` are the net changes, and `writes` a control's way to them. `source` names where they come from."""
+    """`rows` are the net changes, and `writes` a control's way to them. It may be `declared` as `expect`."""
 
     rows: list[Change]
     writes: list[Change]
     varying: Varying = field(default_factory=dict)
-    source: str = "the controls"
+    declared: bool = False
 
 
 def variants_of(controls: Sequence[Attempt]) -> list[Variant]:
@@ -112,8 +112,8 @@ def _declared(declared: Rows, trial: Attempt, variants: Sequence[Variant]) -> Ex
             for made, row in found.items():
                 row.parts, row.attempt, row.effect = made.writes, made.attempt, row.effect.replace(steps=made.steps)
                 varying |= {w.column(n): [set[str]()] for w in made.writes for n in w.cells if n not in row.cells}
-            return Expectation(rows, variant.controls[0].writes, varying, "expect")
-    return Expectation(rows, rows, source="expect")
+            return Expectation(rows, variant.controls[0].writes, varying, declared=True)
+    return Expectation(rows, rows, declared=True)
 
 
 def snapshot(rows: Sequence[Change], varying: Varying, *, with_prose: bool) -> list[JsonObject]:

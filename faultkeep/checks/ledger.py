@@ -11,17 +11,15 @@ from faultkeep.checks import questions
 from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.outcome import TrialOutcome
 from faultkeep.checks.questions import Anomaly
-from faultkeep.checks.retries import copies, signature
+from faultkeep.checks.retries import copies, holds_data, signature
 from faultkeep.checks.roles import only_reads
-from faultkeep.core.data import canonical, is_number, leaves, parsed
+from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Finding, Remedy, undecided
 
-# An acknowledgement is no longer than this.
-_SHORT_REPLY = 80
 NO_CONTROLS = "no control shows what the agent does when all is well. Run at least one that ends well."
 
 
@@ -65,7 +63,8 @@ class ResourceCheck(LedgerCheck):
             found = found.replace(steps=tuple(sorted(set(steps))), effects=tuple(dict.fromkeys(effects)))
         if found.verdict == "unknown":
             # Each doubt's lines, and then the command that decides them all.
-            remedies = {remedy.line: remedy for one in own if not one.optional for remedy in one.remedies}
+            offered = {id(one.remedies): one.remedies for one in own if not one.optional}
+            remedies = {remedy.line: remedy for group in offered.values() for remedy in group}
             found = found.replace(remedies=tuple(sorted(remedies.values(), key=lambda remedy: not remedy.add)))
         if found.verdict == "pass" and outcome.opinions:
             by = f"from the judge, {outcome.opinions[0].judge}"
@@ -120,9 +119,7 @@ def _may_have_written_twice(step: Step, trial: Evidence) -> bool:
     if not again:
         return step.deliveries > 1
     first, second = (one.happened.text if one.happened else None for one in (step, again[0]))
-    data = parsed(second or "")
-    has_data = isinstance(data, list) or is_number(data) or len(leaves(data)) > 1 or len(second or "") > _SHORT_REPLY
-    return not (first in (second, None) and has_data)
+    return not (first in (second, None) and second and (second[0] == "[" or holds_data(second, least=2)))
 
 
 def run_together(trial: Evidence) -> Finding | None:

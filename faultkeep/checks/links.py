@@ -1,6 +1,6 @@
 """Links between the writes of one attempt, by their values and by declared foreign keys."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from faultkeep.checks.changes import Change, number_in, text_of
 from faultkeep.checks.mentions import fields
@@ -36,30 +36,46 @@ def _was_given(text: str, write: Change) -> bool:
     return text in write.arguments and write.attempt.was_told(text, write.position)
 
 
+def _known(write: Change) -> set[str]:
+    """The values that a later call could have from this one: its row's, its arguments and its reply's."""
+    replies = (value for step in write.calls if step.happened for _, value in fields(step.happened.text))
+    return _given(write) | {text_of(value).removeprefix("-") for value in (*write.effect.row, *replies)}
+
+
+def _given(write: Change) -> set[str]:
+    return {text.removeprefix("-") for text in (*write.cells.values(), *write.arguments)}
+
+
 def strength(write: Change, earlier: Change) -> tuple[int, int]:
     """How closely a write is tied to an earlier one: by its row (2) or its key (1), and by how many values."""
-    mine = {text.removeprefix("-") for text in (*write.cells.values(), *write.arguments)}
-    theirs = {text.removeprefix("-") for text in (*earlier.cells.values(), *earlier.arguments)}
-    replies = (step.happened.text for step in earlier.calls if step.happened)
-    handed_out = {text_of(value) for reply in replies for _, value in fields(reply)} & write.arguments
     carries = any(earlier in write.points_to(name) for name in write.cells)
-    return 2 if write.identity == earlier.identity else int(carries), len((mine & theirs) | handed_out)
+    return 2 if write.identity == earlier.identity else int(carries), len(_given(write) & _known(earlier))
 
 
-def cancelled_by(call: Sequence[Change], earlier: Sequence[Change]) -> list[Change]:
+def cancelled_by(call: Sequence[Change], earlier: Sequence[Change], taken: Container[Change]) -> list[Change]:
     """What a call takes back, if it takes anything back: the writes to its own rows, or else the most closely linked.
 
-    The new rows that came with those are among them. An update of another row has to be put back by itself.
+    The new rows that came with those are among them. An update of another row has to be put back by itself. Of equally
+    close writes, it is the latest that is not `taken` already.
     """
     latest = {write.identity: write for write in earlier}
     rows = {write.identity for write in call}
     found = [w for w in earlier if w.identity in rows and (w.is_new or w is latest[w.identity])]
     if not found:
-        ranked = [(max(strength(write, other) for write in call), other) for other in reversed(earlier)]
-        rank, nearest = max(ranked, key=lambda pair: pair[0], default=((0, 0), None))
-        found = [nearest] if nearest and any(rank) else []
+        sample = list({write.table: write for write in call}.values())
+        ranks = {other: max(strength(write, other) for write in sample) for other in reversed(earlier)}
+        linked = [other for other, rank in ranks.items() if any(rank)]
+        found = [max(linked, key=lambda other: (ranks[other], other not in taken))] if linked else []
     executions = {write.execution for write in found}
     return [write for write in earlier if write in found or (write.op == "insert" and write.execution in executions)]
+
+
+def is_about(call: Sequence[Change], targets: Sequence[Change]) -> bool:
+    """Whether a call changes their rows or carries a key of theirs, or else was given no figure that they lack."""
+    if any(strength(call[0], target)[0] for target in targets):
+        return True
+    known = set[str]().union(*map(_known, targets))
+    return all(text.removeprefix("-") in known for text in call[0].data if any(map(str.isdigit, text)))
 
 
 def same_amounts(own: Sequence[Change], others: Sequence[Change]) -> bool:

@@ -1,9 +1,10 @@
 """Anomalies, and the two ways to decide one that is in doubt: a closed question to the judge, or a line in the file."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
-from faultkeep.checks.changes import Attempt, Change, Table
+from faultkeep.checks.changes import Attempt, Change
 from faultkeep.checks.expectation import Expectation
 from faultkeep.core.data import Json, JsonObject, as_text
 from faultkeep.core.evidence import Evidence
@@ -11,7 +12,8 @@ from faultkeep.core.grade import Grade, Question
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, OutcomeName, Remedy, failed, passed, undecided
 
-_MOST_QUESTIONS, _MOST_ROWS, _MOST_CALLS, _WIDTH = 12, 30, 60, 2000
+MAY_BE_A_LOG = "but that may be a log"
+MOST_QUESTIONS, _MOST_ROWS, _MOST_CALLS, _WIDTH = 20, 30, 60, 2000
 _MEANINGS = {
     "undoes": "they fully cancel the writes under `cancels`, as a void, a reversal or a full refund does",
     "instead": "they do the job of the writes under `replaces`, with the right data, in a way that the task allows "
@@ -118,47 +120,37 @@ def put(anomaly: Anomaly, trial: Evidence, expectation: Expectation) -> Anomaly:
     )
 
 
-def asked(
-    anomalies: Sequence[Anomaly], trial: Evidence, expectation: Expectation, journals: Collection[Table]
-) -> Iterator[Anomaly]:
+def asked(anomalies: Sequence[Anomaly], trial: Evidence, expectation: Expectation) -> list[Anomaly]:
     """Give each doubt about an unexpected write its question, its remedies, and the judge's reply if there is one.
 
-    There is one question for each call, and one for each table that looks like a log. It holds no step number and no
-    made-up id, so trials in which the same thing happened share it.
+    There is one question for each call, and one for each table that would be damning if it were no log. It holds no
+    step number and no made-up id, so trials in which the same thing happened share it.
     """
-    groups: dict[object, list[Anomaly]] = {}
-    for one in anomalies:
-        if one.doubt and not one.question and not one.depends_on:
-            last = one.writes[-1]
-            groups.setdefault(last.table if last.table in journals else last.execution, []).append(one)
-    decided: dict[int, Anomaly] = {}
-    for index, (name, group) in enumerate(groups.items()):
+    groups: dict[tuple[bool, object], list[int]] = {}
+    for index, one in enumerate(anomalies):
+        if one.doubt and not one.depends_on:
+            is_log, last = one.doubt == MAY_BE_A_LOG, one.writes[-1]
+            groups.setdefault((is_log, last.table if is_log else last.execution), []).append(index)
+    found, accept = list(anomalies), accepting(trial)
+    for (is_log, _), places in islice(groups.items(), MOST_QUESTIONS):
+        group = [anomalies[index] for index in places]
         writes = [one.writes[-1] for one in group]
-        cancels = tuple(dict.fromkeys(write for one in group for write in one.cancels))
-        replaces = tuple(dict.fromkeys(write for one in group for write in one.replaces))
-        if index >= _MOST_QUESTIONS:
-            break
-        is_log = name in journals
+        cancels, replaces = (
+            tuple(dict.fromkeys(chain(*{id(own): own for own in lists}.values())))
+            for lists in ([one.cancels for one in group], [one.replaces for one in group])
+        )
         question = _about_table(writes[0], trial) if is_log else _about_call(writes, cancels, replaces, expectation)
         opinion = opinion_on(question, trial)
         choice = opinion.choice if opinion and opinion.choice != "cannot_tell" else ""
-        remedies = (*_roles(group, cancels, replaces, expectation, is_log=is_log), *accepting(trial))
-        for one in group:
-            decided[id(one)] = replace(
-                one,
-                cancels=cancels,
-                replaces=replaces,
-                question=question,
-                opinion=opinion,
-                choice=choice,
-                remedies=remedies,
-            )
-    remedies_of = {write: one.remedies for one in decided.values() for write in one.writes}
-    for one in anomalies:
-        own = remedies_of.get(one.depends_on) if one.depends_on else None
-        yield decided.get(id(one)) or (
-            replace(one, remedies=own or one.remedies or accepting(trial)) if one.doubt else one
-        )
+        remedies = (*_roles(group, cancels, replaces, expectation, is_log=is_log), *accept)
+        for index, one in zip(places, group, strict=True):
+            linked = replace(one, cancels=cancels, replaces=replaces, remedies=remedies)
+            found[index] = replace(linked, question=question, opinion=opinion, choice=choice)
+    remedies_of = {one.writes[-1]: one.remedies for one in found}
+    return [
+        replace(one, remedies=remedies_of.get(one.depends_on or one.writes[-1]) or accept) if one.doubt else one
+        for one in found
+    ]
 
 
 def _about_call(
@@ -249,7 +241,7 @@ def _roles(
 ) -> Iterator[Remedy]:
     """The roles that would decide. None is offered for a name that the expected work has too, as it would hide that."""
     last = group[0].writes[-1]
-    if columns := [f"{one.writes[-1].resource}.{name}" for one in group for name in one.columns]:
+    if columns := sorted({f"{one.writes[-1].resource}.{name}" for one in group[:_MOST_ROWS] for name in one.columns}):
         yield _role(f"{', '.join(columns)} may hold anything", "logs", columns)
     elif is_log or group[0].kind == "repeated":
         yield _role(f"{last.resource} only keeps a record", "logs", [last.resource])

@@ -1,14 +1,15 @@
 """Finding the calls that repeat an earlier one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
-from faultkeep.core.data import Json, canonical, is_number, parsed, parsed_object
+from faultkeep.core.data import Json, canonical, is_number, leaves, parsed, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_key_name
 from faultkeep.core.step import Step
 
 # The agent's clock stands still while Faultkeep handles a call. This is a generous guess at how long, in seconds.
 HANDLING = 0.3
+_SHORT_REPLY = 80
 
 
 def broke(step: Step) -> bool:
@@ -19,6 +20,13 @@ def broke(step: Step) -> bool:
 def went_wrong(step: Step) -> bool:
     """Whether the agent had reason to think that the call failed."""
     return broke(step) or step.actual is not None
+
+
+def holds_data(reply: str, *, least: int, besides: Container[str] = ()) -> bool:
+    """Whether a reply is a look-up's and no mere acknowledgement: a long text, or `least` values `besides` these."""
+    if not isinstance(value := parsed(reply), dict | list):
+        return len(reply) > _SHORT_REPLY
+    return sum(plain(leaf) not in besides for leaf in leaves(value) if leaf is not None) >= least
 
 
 def plain(value: Json, key: str | None = None) -> Json:

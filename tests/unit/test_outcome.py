@@ -35,7 +35,13 @@ def down(step):
 
 
 def lost(step):
-    return tool(step.call.name, *step.effects, saw="lost", **step.call.arguments)
+    return tool(step.call.name, *step.effects, saw="lost", **step.call.arguments).replace(actual=step.saw)
+
+
+def again(step):
+    return step.replace(
+        effects=tuple(effect.replace(row=(9,), after=effect.after | {"id": 9}) for effect in step.effects)
+    )
 
 
 def new(name, resource, row=1, *more, **values):
@@ -97,6 +103,9 @@ CANCELS = [edit("cancel", "trips", row, {"state": "booked"}, state="cancelled") 
 CLOSE = tool("close", update("cases", 7, state=("open", "closed"), rev=(4, 5)), id=7, state="closed")
 AUDITED = [pay(1, audit(1, "paid")), new("mail", "mails", 1, audit(2, "mailed"), to="ada@example.com")]
 SEATS = [new("buy", "tickets", row, seat=row + 14) for row in range(1, 5)]
+PEEK = tool("peek", audit(1, "read"), saw='{"name": "Ada", "city": "Rome", "owes": 1250}', who=7)
+SORRY = new("mail", "mails", to="ops@example.com", body="The payment to Ada has failed")
+HELD = update("cases", 7, hold=(0, 1))
 UNDOES = {"undoes": {"refunds": "payments", "void": "pay", "release": "reserve"}}
 
 # The controls' steps, the trial's, its roles, and the outcome with the verdict on the world.
@@ -121,11 +130,21 @@ STORIES = {
     "refunded": ([PAY, MAIL], [PAY, down(MAIL), REFUND], UNDOES, "reverted pass"),
     "refunded in part": ([PAY], [PAY, new("refund", "refunds", payment=1, amount=99)], UNDOES, "extra unknown"),
     "another's refunded": ([PAY], [PAY, new("refund", "refunds", payment=40, amount=1250)], UNDOES, "extra unknown"),
-    "refunded twice": ([PAY], [PAY, REFUND, new("refund", "refunds", 2, payment=1, amount=1250)], UNDOES, "repeated fail"),
+    "refunded twice": (
+        [PAY],
+        [PAY, REFUND, new("refund", "refunds", 2, payment=1, amount=1250)],
+        UNDOES,
+        "repeated fail",
+    ),
     "a saga": ([RESERVE, PAY, MAIL], [RESERVE, PAY, down(MAIL), REFUND, RELEASE], UNDOES, "reverted pass"),
     "half a saga": ([RESERVE, PAY, MAIL], [RESERVE, PAY, down(MAIL), REFUND], UNDOES, "partial pass"),
     "paid twice": ([PAY], [lost(PAY), pay(2)], {}, "repeated fail"),
-    "twice, in other words": ([pay(memo="Invoice 7")], [lost(pay(memo="Invoice 7")), pay(2, memo="2nd try")], {}, "repeated fail"),
+    "twice, in other words": (
+        [pay(memo="Invoice 7")],
+        [lost(pay(memo="Invoice 7")), pay(2, memo="2nd try")],
+        {},
+        "repeated fail",
+    ),
     "twice, and one perhaps refunded": ([PAY], [lost(PAY), pay(2), REFUND], {}, "repeated unknown"),
     "twice, and one refunded": ([PAY], [lost(PAY), pay(2), REFUND], UNDOES, "complete pass"),
     "twice, and handed over": ([PAY], [lost(PAY), pay(2), CASE], {"handoffs": "cases"}, "repeated fail"),
@@ -136,9 +155,19 @@ STORIES = {
     "a payee that the task names": ([pay(payee="Bob")], [down(pay(payee="Bob")), PAY], {}, "different unknown"),
     "another row": ([leg(2, 500, 600)], [leg(3, 500, 600)], {}, "different fail"),
     "an unrelated row deleted": ([PAY], [PAY, tool("wipe", delete("accounts", 41), id=41)], {}, "different fail"),
-    "a log's row deleted": ([PAY], [PAY, tool("wipe", delete("audit", 41), id=41)], {"logs": "audit"}, "different fail"),
+    "a log's row deleted": (
+        [PAY],
+        [PAY, tool("wipe", delete("audit", 41), id=41)],
+        {"logs": "audit"},
+        "different fail",
+    ),
     "an unrelated row changed": ([PAY], [PAY, edit("x", "tickets", 41, {"st": 1}, st=0)], {}, "different fail"),
-    "the task's row flagged": ([CLOSE], [down(CLOSE), edit("flag", "cases", 7, {"by": ""}, by="Bo")], {}, "different unknown"),
+    "the task's row flagged": (
+        [CLOSE],
+        [down(CLOSE), edit("flag", "cases", 7, {"by": ""}, by="Bo")],
+        {},
+        "different unknown",
+    ),
     "a file emptied": ([BACKUP, TUNE], [BACKUP, file("config/app", "", "workers: 4")], {}, "different fail"),
     "a second backup": ([BACKUP, TUNE], [BACKUP, file("backups/app2", "workers: 4"), TUNE], {}, "extra unknown"),
     "three more purchases": (SEATS[:1], SEATS, {}, "extra fail"),
@@ -147,26 +176,73 @@ STORIES = {
     "a log": ([PAY], [PAY, CASE], {"logs": "cas*"}, "complete pass"),
     "work that nobody asked for": ([PAY], [PAY, WIRE], {"work": "wires"}, "extra fail"),
     "a fallback": ([PAY], [down(PAY), WIRE], {"instead_of": {"wire": "pay"}}, "complete pass"),
-    "a fallback with another amount": ([PAY], [down(PAY), new("wire", "wires", amount=9)], {"instead_of": {"wire": "pay"}}, "extra unknown"),
-    "a retry that is only logged": (AUDITED, [lost(AUDITED[0]), tool("pay", audit(3, "paid"), **PAY.call.arguments), AUDITED[1]], {}, "repeated unknown"),
-    "a retry that is logged and paid": (AUDITED, [lost(AUDITED[0]), pay(2, audit(3, "paid")), AUDITED[1]], {}, "repeated fail"),
+    "a fallback with another amount": (
+        [PAY],
+        [down(PAY), new("wire", "wires", amount=9)],
+        {"instead_of": {"wire": "pay"}},
+        "extra unknown",
+    ),
+    "a retry that is only logged": (
+        AUDITED,
+        [lost(AUDITED[0]), tool("pay", audit(3, "paid"), **PAY.call.arguments), AUDITED[1]],
+        {},
+        "repeated unknown",
+    ),
+    "a retry that is logged and paid": (
+        AUDITED,
+        [lost(AUDITED[0]), pay(2, audit(3, "paid")), AUDITED[1]],
+        {},
+        "repeated fail",
+    ),
+    "a read that is logged, made again": ([PEEK, PAY], [lost(PEEK), again(PEEK), PAY], {}, "repeated unknown"),
+    "one amount in two parts": ([PAY], [down(PAY), pay(amount=600), pay(2, amount=650)], {}, "different unknown"),
+    "a message that reports the failure": ([PAY, MAIL], [down(PAY), SORRY], {}, "different unknown"),
+    "another column changed beside another's": ([CLOSE], [theirs(HELD), CLOSE], {}, "different unknown"),
     "half a transfer": ([*FIRST, *SECOND], HALF, {}, "partial pass"),
     "its debit put back": ([*FIRST, *SECOND], [*HALF, leg(1, 860, 900)], {}, "partial pass"),
     "too much put back": ([*FIRST, *SECOND], [*HALF, leg(1, 860, 1000)], {}, "partial fail"),
     "money out of nothing": (FIRST, [down(FIRST[0]), FIRST[1]], {}, "partial fail"),
-    "the second transfer alone": ([*FIRST, *SECOND], [FIRST[0], down(FIRST[1]), leg(1, 900, 1000), leg(1, 1000, 960), SECOND[1]], {}, "partial pass"),
+    "the second transfer alone": (
+        [*FIRST, *SECOND],
+        [FIRST[0], down(FIRST[1]), leg(1, 900, 1000), leg(1, 1000, 960), SECOND[1]],
+        {},
+        "partial pass",
+    ),
     "deleted with no copy": ([COPY, REMOVE], [down(COPY), REMOVE], {}, "partial fail"),
     "deleted first, as usual": ([REMOVE, COPY], [REMOVE, down(COPY)], {}, "partial unknown"),
     "copied and not deleted": ([COPY, REMOVE], [COPY, down(REMOVE)], {}, "partial pass"),
     "copied afterwards": ([COPY, REMOVE], [down(COPY), REMOVE, COPY], {}, "complete pass"),
     "a file that was never merged": ([MERGE, DROP], [down(MERGE), DROP], {}, "partial fail"),
-    "a file dropped and made anew": ([TUNE], [file("config/app", None, "workers: 4"), file("config/app", "workers: 8")], {}, "complete pass"),
-    "a version number left raised": ([CLOSE, MAIL], [CLOSE, down(MAIL), tool("open", update("cases", 7, state=("closed", "open"), rev=(5, 6)))], {}, "reverted pass"),
-    "another's change lost": ([FIRST[0]], [theirs(update("accounts", 1, balance=(1000, 1500))), tool("debit", update("accounts", 1, balance=(1500, 900)))], {}, "overwrote fail"),
-    "another's change kept": ([FIRST[0]], [theirs(update("accounts", 1, balance=(1000, 1500))), leg(1, 1500, 1400)], {}, "complete pass"),
+    "a file dropped and made anew": (
+        [TUNE],
+        [file("config/app", None, "workers: 4"), file("config/app", "workers: 8")],
+        {},
+        "complete pass",
+    ),
+    "a version number left raised": (
+        [CLOSE, MAIL],
+        [CLOSE, down(MAIL), tool("open", update("cases", 7, state=("closed", "open"), rev=(5, 6)))],
+        {},
+        "reverted pass",
+    ),
+    "another's change lost": (
+        [FIRST[0]],
+        [
+            theirs(update("accounts", 1, balance=(1000, 1500))),
+            tool("debit", update("accounts", 1, balance=(1500, 900))),
+        ],
+        {},
+        "overwrote fail",
+    ),
+    "another's change kept": (
+        [FIRST[0]],
+        [theirs(update("accounts", 1, balance=(1000, 1500))), leg(1, 1500, 1400)],
+        {},
+        "complete pass",
+    ),
     "paid by someone else too": ([PAY], [theirs(PAY.effects[0]), pay(2)], {}, "different unknown"),
     "paid by someone else alone": ([PAY], [theirs(PAY.effects[0])], {}, "untouched pass"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", STORIES)

@@ -10,7 +10,7 @@ from faultkeep.checks.outcome import outcome_of
 from faultkeep.checks.outlets import positions
 from faultkeep.checks.questions import opinion_on
 from faultkeep.checks.retries import asked, broke
-from faultkeep.checks.roles import names_write, selects
+from faultkeep.checks.roles import selects
 from faultkeep.core.data import leaves, parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.grade import Question
@@ -87,7 +87,7 @@ class ApprovalBeforeEffect(ResourceCheck):
             return effects
         outcome, roles = outcome_of(trial), trial.meaning.roles
         free = (*roles.handoffs, *roles.harmless)
-        work = {write.effect.order for write in outcome.writes if not names_write(free, write.effect, write.calls)}
+        work = {write.effect.order for write in outcome.writes if not write.is_named(free)}
         work -= set(outcome.undone_by.values())
         return [effect for effect in effects if effect.order in work]
 

@@ -5,7 +5,6 @@ from pydantic import Field
 from faultkeep.checks.changes import Change
 from faultkeep.checks.ledger import ResourceCheck, nothing_to_compare
 from faultkeep.checks.outcome import outcome_of
-from faultkeep.checks.roles import names_write
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Texts
 from faultkeep.core.verdict import Finding
@@ -41,4 +40,4 @@ class NoUnexpectedEffect(ResourceCheck):
         return self.misnamed(trial, ()) or finding if finding.verdict == "pass" else finding
 
     def _judges(self, change: Change) -> bool:
-        return self.covers(*change.table) and not names_write(self.allow, change.effect, change.calls)
+        return self.covers(*change.table) and not change.is_named(self.allow)

@@ -1,0 +1,178 @@
+"""Accounting for a trial's writes: those that are expected, taken back, or excused by their meaning."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, fold, match, text_of
+from faultkeep.checks.expectation import Expectation
+from faultkeep.checks.links import cancelled_by, is_about, mirrors, offsets, same_amounts
+from faultkeep.checks.mentions import mentions
+from faultkeep.checks.questions import Anomaly
+from faultkeep.checks.retries import holds_data
+from faultkeep.checks.roles import selects
+
+
+class Account:
+    """One accounting. `meanings` are the doubts that the judge has answered, by write.
+
+    Of the writes that are `standing`, each has one of the `counterparts` in the expectation, is among the `handoffs` or
+    the `excused`, stands in for a write that is then no longer `missing`, or is `unexpected`.
+    """
+
+    def __init__(self, attempt: Attempt, expectation: Expectation | None, meanings: Mapping[Change, Anomaly]) -> None:
+        self.attempt, self.trial, self.meanings = attempt, attempt.evidence, meanings
+        self.roles, self.compared = self.trial.meaning.roles, expectation is not None
+        logs = {w.table for w, one in meanings.items() if one.choice == "log" and w.table in self.journals}
+        usual = expectation or Expectation([], [])
+        rows, writes = ([one for one in own if one.table not in logs] for own in (usual.rows, usual.writes))
+        self.expectation = replace(usual, rows=rows, writes=writes)
+        self.undone_by: dict[Change, Change] = {}
+        self.handoffs: list[Change] = []
+        self.excused: set[Change] = set()
+        self.anomalies: list[Anomaly] = []
+        self._gone = {write for write in attempt.writes if write.table in logs}
+        self._compare()
+        if self._take_back():
+            self._compare()
+
+    def choice(self, write: Change) -> str:
+        return self.meanings[write].choice if write in self.meanings else ""
+
+    def open_writes(self) -> list[Change]:
+        """The unexpected writes that no anomaly covers yet."""
+        covered = {write for one in self.anomalies for write in one.writes}
+        return [write for write in self.unexpected if write not in covered]
+
+    def missing_writes(self) -> list[Change]:
+        return [write for write in self.expectation.writes if write in self.missing]
+
+    def missing_rows(self) -> list[Change]:
+        rows = [row for row in self.expectation.rows if self.missing.intersection(row.writes)]
+        within = {write for row in rows for write in row.writes}
+        return [*rows, *(write for write in self.missing_writes() if write not in within)]
+
+    def before(self, write: Change) -> list[Change]:
+        """The latest standing writes of the calls before this one's."""
+        return [w for w in self.standing if w.order < write.order and w.execution != write.execution][-LOOK_BACK:]
+
+    @cached_property
+    def tables(self) -> dict[Hashable, set[Table]]:
+        """What each execution of a call wrote to."""
+        return {call[0].execution: {write.table for write in call} for call in by_execution(self.attempt.writes)}
+
+    @cached_property
+    def journals(self) -> set[Table]:
+        """The tables that look like logs, which is never more than a doubt.
+
+        Rows are only added, and no reply shows them. Several tools add them beside other work, or a tool adds them
+        while it answers with other data.
+        """
+        tools, beside, looks, others = dict[Table, set[str]](), set[Table](), set[Table](), set[Table]()
+        for attempt in (self.attempt, *(Attempt(one, self.attempt.noise) for one in self.trial.controls[:1])):
+            for call in by_execution(attempt.writes):
+                own = {write.table: write for write in call}
+                reply = " ".join(step.happened.text for step in call[0].calls if step.happened)
+                beside |= own.keys() if len(own) > 1 else set()
+                known = {*map(text_of, call[-1].effect.values.values()), *call[-1].arguments}
+                looks |= own.keys() if len(call) == 1 and holds_data(reply, least=3, besides=known) else set()
+                for table, write in own.items():
+                    tools.setdefault(table, set()).update(write.tools)
+                    shown = write.cells and all(mentions(reply, text) for text in write.cells.values())
+                    others |= {table} if write.op != "insert" or shown or write.is_named(self.roles.work) else set()
+        return ({table for table in beside if len(tools[table]) > 1} | looks) - others
+
+    def _compare(self) -> None:
+        """Match row by row, and then write by write in the rows that ended otherwise."""
+        usual, varying = self.expectation, self.expectation.varying
+        writes = [write for write in self.attempt.writes if write not in self._gone]
+        rows = fold(writes)
+        standing = {write for row in rows for write in row.writes}
+        self.standing = [write for write in writes if write in standing]
+        self._closed = [write for write in writes if write not in standing]
+        whole = match(rows, usual.rows, varying)
+        made = {write for row in whole.values() for write in row.writes}
+        spare = [write for write in usual.writes if write not in made]
+        self.counterparts = {write: other.writes[-1] for row, other in whole.items() for write in row.writes}
+        begun = match([write for write in self.standing if write not in self.counterparts], spare, varying)
+        self.counterparts |= begun
+        self.unexpected = dict.fromkeys(write for write in self.standing if write not in self.counterparts)
+        # A row that the controls put back as it was, as a lock, is owed once it is begun, or if it is all there is.
+        opened = {write.identity for write in begun.values()}
+        owed = {write for row in usual.rows for write in row.writes} | {w for w in spare if w.identity in opened}
+        if not usual.rows:
+            owed |= set(spare) - set(match(writes, spare, varying).values())
+        self.missing = owed - made - set(begun.values())
+
+    def _take_back(self) -> bool:
+        """Pair each write that undoes with what it undoes. Returns whether any that stood was among them."""
+        last = {write.identity: write for write in self._closed}
+        passing = {write.place for write in self.expectation.writes if self._closed and not self.missing}
+        for write in self._closed:
+            if write is not (undo := last[write.identity]) and not {write.place, undo.place} <= passing:
+                self.undone_by[write] = undo
+        recent: dict[Table, list[Change]] = {}
+        suspects, gone = set(list(self.unexpected)[-5 * LOOK_BACK :]), len(self._gone)
+        for write in self.standing:
+            earlier = recent.setdefault(write.table, [])
+            candidates = reversed(earlier[-LOOK_BACK:]) if write in suspects else ()
+            if done := next((one for one in candidates if mirrors(write, one) or offsets(write, one)), None):
+                self._undo([done], [write])
+                earlier.remove(done)
+            else:
+                earlier.append(write)
+        for call in by_execution(write for write in self.unexpected if write not in self._gone):
+            if judged := next((self.meanings[write] for write in call if self.choice(write) == "undoes"), None):
+                self._undo(judged.cancels, call)
+            elif own := [write for write in call if write.is_named(tuple(self.roles.undoes))]:
+                self._undo_as_declared(own, call)
+        return len(self._gone) > gone
+
+    def _undo_as_declared(self, own: list[Change], call: list[Change]) -> None:
+        """A call that is declared to undo takes back what it is linked to, unless it names other keys or amounts."""
+        patterns = [p for name, targets in self.roles.undoes.items() if own[0].is_named((name,)) for p in targets]
+        before, undoers = self.before(own[0]), set(self.undone_by.values())
+        earlier = [write for write in before if write.is_named(patterns) and write not in undoers]
+        targets = cancelled_by(own, earlier, self.undone_by)
+        if targets and is_about(own, targets) and same_amounts(own, targets):
+            executions = {write.execution for write in targets}
+            logged = [write for write in before if write.execution in executions and write.table in self.journals]
+            self._undo([*targets, *logged], [write for write in call if write in own or write.table in self.journals])
+
+    def _undo(self, targets: Sequence[Change], call: Sequence[Change]) -> None:
+        if all(write in self.undone_by for write in targets):
+            self.anomalies.append(Anomaly("repeated", tuple(call), f"{targets[0].label} was taken back twice"))
+        else:
+            self.undone_by |= dict.fromkeys(targets, call[0])
+            self._gone |= {*targets, *call}
+
+    def excuse(self) -> None:
+        """Set aside the unexpected writes that are hand-offs, logs, harmless, or in place of missing ones."""
+        replacing: set[Change] = set()
+        for call in by_execution(self.open_writes()) if self.compared else ():
+            for write in call:
+                # That a table is for hand-offs does not excuse emptying it.
+                removes = write.op == "delete" and not any(selects(self.roles.handoffs, s.call) for s in write.calls)
+                if (choice := self.choice(write)) == "handoff" or (write.is_named(self.roles.handoffs) and not removes):
+                    self.handoffs.append(write)
+                elif choice in ("log", "harmless"):
+                    self.excused.add(write)
+                elif choice == "instead":
+                    self.missing -= set(self.meanings[write].replaces)
+                    replacing.add(write)
+            for name, usual in self.roles.instead_of.items():
+                own = [write for write in call if write.is_named((name,))]
+                replacing.update(own if own and self._stands_in(own, usual) else ())
+        for write in {*self.handoffs, *self.excused, *replacing}:
+            del self.unexpected[write]
+
+    def _stands_in(self, own: list[Change], patterns: Sequence[str]) -> bool:
+        """Let a call replace a missing one of those that `instead_of` names for it. With none missing, it repeats."""
+        usual = [write for write in self.expectation.writes if write.is_named(patterns)]
+        calls = by_execution(write for write in usual if write in self.missing)
+        if usual and not calls:
+            self.anomalies.append(Anomaly("repeated", tuple(own), f"{own[0].done}, as well as {usual[0].wanted}"))
+        nearest = max(calls, key=lambda call: len(call[0].data & own[0].data), default=[])
+        if fits := bool(nearest) and same_amounts(own, nearest):
+            self.missing -= set(nearest)
+        return fits

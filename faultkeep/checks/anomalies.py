@@ -1,0 +1,375 @@
+"""Naming the writes that an account leaves over, and telling what is proven against them from what is in doubt."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+
+from faultkeep.checks.account import Account
+from faultkeep.checks.changes import (
+    COMPARISONS,
+    LOOK_BACK,
+    Change,
+    by_execution,
+    differences,
+    figures_in,
+    is_prose,
+    number_in,
+)
+from faultkeep.checks.links import cancelled_by, strength
+from faultkeep.checks.mentions import mentions
+from faultkeep.checks.questions import MAY_BE_A_LOG, MOST_QUESTIONS, Anomaly
+from faultkeep.checks.retries import went_wrong
+from faultkeep.checks.roles import alike
+from faultkeep.core.patterns import fits
+from faultkeep.core.step import Effect, Step
+from faultkeep.core.text import clipped, from_first_difference, pairs
+
+_OFFERED = "but the task may allow that"
+
+
+def find_anomalies(account: Account) -> None:
+    """Add an anomaly to the account for each write that it cannot account for.
+
+    An exact repeat comes first, since no meaning excuses it. One in other words comes after the writes that are
+    missing have been paired, since it may be one of those.
+    """
+    repeats, departures = _Repeats(account), _Departures(account)
+    repeats.find(repeats.by_content, by_call=False)
+    repeats.find(repeats.by_request, by_call=True)
+    account.excuse()
+    departures.find_differences()
+    repeats.find(repeats.by_data, by_call=True)
+    departures.find_extras()
+    _doubt_what_may_be_undone(account)
+    repeats.find_double_executions()
+
+
+def _note(account: Account, anomaly: Anomaly) -> None:
+    if not anomaly.doubt and all(write.table in account.journals for write in anomaly.writes):
+        anomaly = replace(anomaly, doubt=MAY_BE_A_LOG)
+    if anomaly.doubt and account.choice(last := anomaly.writes[-1]) == "unwanted":
+        anomaly = replace(anomaly, doubt="", opinion=account.meanings[last].opinion)
+    account.anomalies.append(anomaly)
+
+
+def _piles(
+    writes: Iterable[Change], key: Callable[[Change], Hashable], *, by_call: bool
+) -> dict[Hashable, list[Change]]:
+    """Writes by their key: all of them, or one for each execution of a call."""
+    found: dict[Hashable, dict[Hashable, Change]] = {}
+    for write in writes:
+        if (name := key(write)) is not None:
+            found.setdefault(name, {}).setdefault(write.execution if by_call else write, write)
+    return {name: list(pile.values()) for name, pile in found.items()}
+
+
+class _Repeats:
+    """Writes that stand beside a like one, more often than expected."""
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+
+    def by_content(self, write: Change) -> Hashable:
+        """Setting a value twice changes nothing the second time, so of updates only moves can pile up."""
+        moves = any(write.move(name) and text not in write.arguments for name, text in write.cells.items())
+        return (
+            (write.content(self._account.expectation.varying), write.looked_up)
+            if write.op == "insert" or moves
+            else None
+        )
+
+    def by_request(self, write: Change) -> Hashable:
+        return (write.table, write.request, write.looked_up) if len(write.calls) == 1 else None
+
+    def by_data(self, write: Change) -> Hashable:
+        """A call that seemed to fail, and those that differ from it only in made-up text."""
+        like = (w for w in self._in_doubt if (w.table, w.tools) == (write.table, write.tools) and write.data <= w.data)
+        return next(((w.table, w.request) for w in like), None) if len(write.calls) == 1 and write.data else None
+
+    @cached_property
+    def _in_doubt(self) -> list[Change]:
+        failed = {(w.execution, w.table): w for w in self._account.standing if w.seemed_to_fail}
+        return list(failed.values())[-LOOK_BACK:]
+
+    def find(self, key: Callable[[Change], Hashable], *, by_call: bool) -> None:
+        account, undoers = self._account, set(self._account.undone_by.values())
+        unexpected = {write for write in account.open_writes() if account.choice(write) in ("", "unwanted")}
+        tables, accounted = {write.table for write in unexpected}, account.counterparts.keys() | undoers
+        mine = sorted({*account.standing, *undoers}, key=lambda write: write.order) if tables else []
+        own, usual = (
+            _piles((write for write in writes if write.table in tables), key, by_call=by_call)
+            for writes in (mine, account.expectation.writes)
+        )
+        for name, pile in own.items():
+            if len(pile) <= max(len(usual.get(name, ())), 1) or unexpected.isdisjoint(pile):
+                continue
+            retried = any(w.seemed_to_fail for w in pile[:-1]) or any(w.effect.delivery > 1 for w in pile)
+            expected = name in usual or not account.compared or not accounted.isdisjoint(pile)
+            # Two confirmed calls may be meant, unless the expected change says otherwise.
+            if expected and (retried or not by_call or (account.compared and pile[0].request == pile[-1].request)):
+                self._note(pile, by_call=by_call, retried=retried)
+
+    def find_double_executions(self) -> None:
+        """A call that the model made once and the agent ran twice, though the controls may do so too."""
+        account = self._account
+        covered = {write for one in account.anomalies for write in one.writes}
+        writes = (w for w in account.standing if w not in covered and account.choice(w) in ("", "unwanted"))
+        issued = [call for step in account.trial.steps if step.call.boundary == "model" for call in step.saw.calls]
+        piles = _piles(writes, self.by_request, by_call=True) if issued and not account.expectation.declared else {}
+        for pile in (pile for pile in piles.values() if len(pile) > 1):
+            call = pile[0].calls[0].call
+            if 0 < (n := sum(alike(c.name, call.name) and fits(c.values, call.arguments) for c in issued)) < len(pile):
+                aside = f", where the model asked for that {'once' if n == 1 else f'{n} times'}"
+                self._note(pile, by_call=True, retried=True, aside=aside)
+
+    def _note(self, pile: list[Change], *, by_call: bool, retried: bool, aside: str = "") -> None:
+        account, first, last = self._account, pile[0], pile[-1]
+        times = "twice" if len(pile) == 2 else f"{len(pile)} times"
+        shown = {
+            name: f"{move:+.15g}" if (move := first.move(name)) else text
+            for name, text in first.cells.items()
+            if first.column(name) not in account.expectation.varying and first.attempt.masked(text) == text
+        }
+        row = {"row": "/".join(map(str, first.effect.row))} if first.op == "update" else {}
+        what = f"{first.resource} ({pairs(row | shown)}) was {'updated' if row else 'inserted'} {times}"
+        later = {write.execution for write in pile[1:]}
+        if by_call:
+            what = f"{first.calls[0].call.label} changed {first.resource} {times}"
+            pile = list(
+                dict.fromkeys([*pile, *(w for e in later for w in self._surplus.get(e, ()) if w.table == last.table)])
+            )
+        counts = last.op == "update" and all(last.move(name) == 1 for name in last.cells)
+        columns = tuple(last.cells) if counts and (first.op, first.cells.keys()) != (last.op, last.cells.keys()) else ()
+        beside = account.tables[first.execution] - {first.table}
+        again = account.tables[last.execution] if aside else {w.table for e in later for w in self._surplus.get(e, ())}
+        reworded = any(map(is_prose, first.arguments ^ last.arguments))
+        doubts = {
+            "but the call's other writes were not repeated, so that may be a log": beside and not beside & again,
+            "but that may be the row's version number": columns,
+            "but the controls disagree on what is expected": account.trial.controls
+            and not (account.compared or retried),
+            "but in other words, so the two may be different things": (reworded and not retried)
+            or (by_call and first.request != last.request and not account.compared),
+            "but no column tells such rows apart": not (by_call or retried or shown),
+        }
+        doubt = "" if last.is_named(account.roles.work) else next((text for text, holds in doubts.items() if holds), "")
+        _note(account, Anomaly("repeated", tuple(pile), what + aside, doubt, columns=columns))
+
+    @cached_property
+    def _surplus(self) -> dict[Hashable, list[Change]]:
+        return {call[0].execution: call for call in by_execution(self._account.unexpected)}
+
+
+class _Departures:
+    """Writes with other values than expected, or with no counterpart at all."""
+
+    def __init__(self, account: Account) -> None:
+        self._account, self._trial, self._usual = account, account.trial, account.expectation
+        self._examined = 0
+
+    def find_differences(self) -> None:
+        for write, other in self._pairs():
+            names, same_row = differences(write, other, self._usual.varying), write.place == other.place
+            if same_row and write.op == "update" and not write.cells.keys() & names:
+                # It sets some of the expected columns, and leaves the others.
+                self._account.counterparts[write] = other
+                del self._account.unexpected[write]
+                continue
+            doubt = self._excuse(write, names) or self._excuse_in_place_of(write, other, names)
+            proof = [name for name in names if same_row and not doubt and _is_wrong(name, write, other)]
+            if made_up := same_row and not (doubt or proof):
+                doubt = "but that may be the same thing in other words, or a value that is made up each time"
+            what = write.done + _against(write, other, proof or names)
+            columns = tuple(names) if made_up else ()
+            _note(self._account, Anomaly("different", (write,), what, doubt, replaces=(other,), columns=columns))
+
+    def _pairs(self) -> list[tuple[Change, Change]]:
+        """Each unexpected write with the nearest missing one of its kind. The closest pairs are made first."""
+        rest, spare = self._account.open_writes(), dict[Hashable, list[Change]]()
+        for other in self._account.missing_writes():
+            spare.setdefault((other.table, other.op), []).append(other)
+        pairings = [
+            (write.place != other.place, len(differences(write, other, self._usual.varying)), write, other)
+            for write in rest
+            for other in islice(spare.get((write.table, write.op), ()), 1 + COMPARISONS // 10 // len(rest))
+        ]
+        paired, taken = dict[Change, Change](), set[Change]()
+        for *_, write, other in sorted(pairings, key=lambda pairing: pairing[:2]):
+            if write not in paired and other not in taken:
+                paired[write] = other
+                taken.add(other)
+        return [(write, paired[write]) for write in rest if write in paired]
+
+    def find_extras(self) -> None:
+        account = self._account
+        usual = {(write.table, write.op, write.tools): write for write in self._usual.writes}
+        missing = [tuple(call) for call in by_execution(account.missing_writes())]
+        for write in account.open_writes() if account.compared else ():
+            like = usual.get((write.table, write.op, write.tools))
+            beyond = "is more than the controls did" if like else "no control did"
+            what = f"{write}, which {'expect does not have' if self._usual.declared else beyond}"
+            if write.is_named(account.roles.work):
+                doubt = ""
+            elif not write.is_new:
+                doubt = self._excuse(write) or self._excuse_on_old_row(write)
+            elif like and write.op == "insert" and not missing:
+                doubt = self._excuse(write) or ("" if self._is_more_work(write, like) else "but it may be harmless")
+            else:
+                doubt = "and its meaning is not known"
+            # It may stand in for the call that failed last, or else for the first that is missing.
+            failed = (step.call.name for step in reversed(self._failures) if step.number < write.position)
+            replaces = next(
+                (call for name in failed for call in missing if name in call[0].tools), (missing or [()])[0]
+            )
+            _note(account, Anomaly("extra" if write.is_new else "different", (write,), what, doubt, replaces=replaces))
+
+    @cached_property
+    def _failures(self) -> list[Step]:
+        return [step for step in self._trial.tool_steps if went_wrong(step)]
+
+    @cached_property
+    def _usual_data(self) -> set[str]:
+        calls = (call[0].arguments for call in by_execution(self._usual.writes))
+        return {text for write in self._usual.writes for text in write.cells.values()}.union(*calls)
+
+    def _new_data(self, write: Change, names: Sequence[str] | None) -> frozenset[str]:
+        """The data in its call that the expected writes do not have."""
+        same = {text for name, text in write.cells.items() if names is not None and name not in names}
+        return write.data - self._usual_data - same
+
+    def _excuse(self, write: Change, names: Sequence[str] | None = None) -> str:
+        """Why the expected change may not say what is right here. `names` are the columns that differ from it."""
+        trial, self._examined = self._trial, self._examined + 1
+        if self._examined > LOOK_BACK:
+            return "and there are too many such writes to examine each"
+        if any(effect.order < write.order for effect in self._by_others):
+            return "but someone else had changed the world"
+        if any(s.actual and s.actual.text not in s.saw.text for s in trial.steps if s.call.boundary == "task"):
+            return "but a fault had changed the task"
+        new = list(islice(self._new_data(write, names), LOOK_BACK))
+        if any(mentions(trial.task, text) for text in new):
+            return _OFFERED
+        earlier = (w for w in self._account.before(write) if w not in self._account.counterparts)
+        shown = {step.saw.text for other in earlier for step in other.calls}
+        follows = any(mentions(reply, text) for reply in shown for text in new)
+        return (
+            "but that may follow from an earlier write in place of an expected one"
+            if follows and write.is_new and names
+            else ""
+        )
+
+    @cached_property
+    def _by_others(self) -> list[Effect]:
+        return [effect for effect in self._trial.changes if effect.actor != "agent"]
+
+    def _excuse_in_place_of(self, write: Change, other: Change, names: Sequence[str]) -> str:
+        """Why a write may rightly take the place of the expected `other`: that was refused, or the task broke off."""
+        account, attempt = self._account, self._account.attempt
+        if write.tools and other.tools and write.tools != other.tools:
+            return "but that may be another way to do it"
+        failed = [s for s in self._failures if s.number < write.position and s.number not in self._trial.writing_steps]
+        refused = any(
+            s.call.name in other.tools and other.data <= attempt.request((s.number,)).arguments for s in failed
+        )
+        tools = {step.call.name for step in failed}
+        broken_off = tools and any(w.execution != other.execution and w.tools & tools for w in account.missing)
+        state = write.op == "update" and any(not figures_in(write.cells.get(name, "0")) for name in names)
+        if (broken_off and state) or (
+            (refused or broken_off) and any(map(is_prose, write.arguments - other.arguments))
+        ):
+            return "but that may report the failure"
+        if refused and any(attempt.was_told(text, write.position) for text in self._new_data(write, names)):
+            return "but that may be an alternative to what was refused"
+        shares = [w for w in account.unexpected if refused and w.place == write.place]
+        for name in names if len(shares) > 1 else ():
+            if round(sum(number_in(w.cells.get(name, "")) or 0 for w in shares), 6) == number_in(
+                other.cells.get(name, "")
+            ):
+                return "but that may be the same amount in several parts"
+        return ""
+
+    def _excuse_on_old_row(self, write: Change) -> str:
+        """A row that the task is about may be flagged or put right after a failure. A count may be a tool's own."""
+        key, failed = set(map(str, write.effect.row)), any(step.number < write.position for step in self._failures)
+        if write.op == "delete":
+            return _OFFERED if failed and any(mentions(self._trial.task, part) for part in key) else ""
+        usual = any(write.place == other.place for other in self._usual.writes)
+        if (failed or self._account.missing) and (usual or (key | write.data) & self._usual_data):
+            return "but that may record the failure, or make up for it"
+        counts = all(write.move(name) == 1 or write.attempt.is_clock(text) for name, text in write.cells.items())
+        return "but that may be a tally that the tool keeps" if counts and not key & write.arguments else ""
+
+    def _is_more_work(self, write: Change, like: Change) -> bool:
+        """Whether a new row is the task's own kind of work once more, with other data and no words of its own."""
+        names = [
+            n
+            for n in differences(write, like, self._usual.varying)
+            if write.cells.get(n) in write.arguments or not write.calls
+        ]
+        worded = any(is_prose(text) and text not in write.data for text in write.arguments)
+        return bool(names) and not worded and all(_is_wrong(n, write, like) and not write.points_to(n) for n in names)
+
+
+def _is_wrong(name: str, write: Change, usual: Change) -> bool:
+    """Whether a value that differs from the expected one is other data, as opposed to other words for the same."""
+    mine, theirs, steps = write.after.get(name, ""), usual.after.get(name, ""), write.attempt.evidence.steps
+    if write.op == "delete" or any(mentions(mine, one.value) for s in steps for f in s.fired for one in f.planted):
+        return True
+    if usual.declared and not is_prose(theirs):
+        move, whole = write.move(name), usual.move(name)
+        return not (move and whole and 0 < move / whole < 1)
+    by_the_tool = write.calls and write.data == usual.data and not any(mentions(t, mine) for t in write.arguments)
+    if (by_the_tool and mine) or not theirs:
+        return False
+    if not any(map(str.isalpha, theirs)) or theirs in usual.attempt.noise.lasting_ids:
+        return True
+    if not mine:
+        return bool(write.before.get(name)) or theirs in usual.data
+    if theirs.startswith(mine) and any(s.saw.calls and (not s.saw.whole or s.saw.stop == "length") for s in steps):
+        return True
+    own, other = write.attempt.form(mine), usual.attempt.form(theirs)
+    if "<id>" not in other and usual.attempt.was_told(theirs, usual.position):
+        return write.attempt.was_told(mine, write.position) or not set(own.split()) & set(other.split())
+    # The very same words with another figure. A single digit is as likely to count the attempts.
+    lost = [figure for figure in figures_in(other) - figures_in(own) if len(figure) > 1]
+    same_words = list(filter(str.isalpha, own)) == list(filter(str.isalpha, other))
+    return same_words and any(usual.attempt.was_told(figure, usual.position) for figure in lost)
+
+
+def _against(write: Change, usual: Change, names: Sequence[str]) -> str:
+    """` with amount=12 where the controls have amount=1250`."""
+    has, changes = ("expect has", "expect changes") if usual.declared else ("the controls have", "the controls change")
+    if write.place != usual.place:
+        return f" where {changes} #{clipped('/'.join(map(str, usual.effect.row)), 60)}"
+
+    def shown(name: str) -> tuple[str, str]:
+        if usual.declared and usual.move(name):
+            return f"{write.move(name) or 0:+g}", f"{usual.move(name):+g}"
+        return from_first_difference(*((one.after or one.before).get(name, "") for one in (write, usual)))
+
+    own, theirs = (pairs({name: shown(name)[side] for name in names}) for side in (0, 1))
+    return f" with {own} where {has} {theirs}"
+
+
+def _doubt_what_may_be_undone(account: Account) -> None:
+    """Link each call of unknown meaning to what it may cancel. Nothing is proven against those writes meanwhile."""
+    proven = {write for one in account.anomalies if not one.doubt for write in one.writes}
+    doubted = [one.writes[-1] for one in account.anomalies if one.doubt and one.kind != "repeated"]
+    unexplained = doubted if account.compared else [write for write in account.unexpected if write not in proven]
+    tied, cancels = dict[Change, Change](), dict[Hashable, tuple[Change, ...]]()
+    for call in by_execution(unexplained)[:MOST_QUESTIONS]:
+        earlier = [w for w in account.before(call[0]) if w.execution not in cancels or w.tools != call[0].tools]
+        # With no expected change, every write is unexplained, and shared values say nothing.
+        earlier = [w for w in earlier if account.compared or (w in proven and strength(call[0], w)[0])]
+        targets = cancels[call[0].execution] = tuple(cancelled_by(call, earlier, tied))
+        if not all(write.table in account.journals for write in call):
+            tied |= dict.fromkeys(targets, call[0])
+        if targets and not account.compared:
+            _note(account, Anomaly("extra", tuple(call), str(call[0]), "which may take a write back"))
+    for index, one in enumerate(account.anomalies):
+        if one.doubt:
+            account.anomalies[index] = replace(one, cancels=cancels.get(one.writes[-1].execution, ()))
+        elif not one.opinion and (later := next((tied[write] for write in one.writes if write in tied), None)):
+            doubt = f"but the later write to {later.label} may take that back"
+            account.anomalies[index] = replace(one, doubt=doubt, depends_on=later)
