@@ -2,16 +2,15 @@
 
 from faultkeep.agents.coding import CLIENTS
 from faultkeep.agents.coding.runner import CodingRunner
-from faultkeep.agents.command import CommandRunner
 from faultkeep.agents.http import HttpRunner
 from faultkeep.agents.python import PythonRunner
-from faultkeep.agents.runner import AgentRunner
+from faultkeep.agents.runner import AgentRunner, CommandRunner
 from faultkeep.experiment.agent import Agent
 from faultkeep.gateway.client import Pool
-from faultkeep.isolation.warm import Warm
+from faultkeep.isolation.warm import ForkServers
 
 
-def runner_for(agent: Agent, most_output: int, pool: Pool, warm: Warm) -> AgentRunner:
+def runner_for(agent: Agent, most_output: int, pool: Pool, warm: ForkServers) -> AgentRunner:
     if agent.http:
         return HttpRunner(agent, agent.http, most_output, pool)
     if agent.coding_agent:

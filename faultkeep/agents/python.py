@@ -2,20 +2,19 @@
 
 import json
 
-from faultkeep.agents.command import CommandRunner
-from faultkeep.agents.runner import Turn
+from faultkeep.agents.runner import CommandRunner, Turn
 from faultkeep.core.evidence import Exit
 from faultkeep.core.placeholders import names_in
 from faultkeep.experiment.agent import Agent
 from faultkeep.isolation.environment import python_command
 from faultkeep.isolation.processes import Launch, Process
-from faultkeep.isolation.warm import Warm
+from faultkeep.isolation.warm import ForkServers
 
 
 class PythonRunner(CommandRunner):
     """Calls `module:function` with each turn, in a child process that lasts the dialogue. It answers by returning."""
 
-    def __init__(self, agent: Agent, most_output: int, warm: Warm) -> None:
+    def __init__(self, agent: Agent, most_output: int, warm: ForkServers) -> None:
         super().__init__(agent, most_output)
         self._warm = warm if agent.warm and not agent.sandbox and not _varies(agent.cwd) else None
         self._between_turns: list[Process] = []

@@ -21,7 +21,7 @@ from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.single_trial import narrowed
 from faultkeep.experiment.spec import Experiment
-from faultkeep.loader.credentials import lift
+from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.loader.templates import variables_used
 from faultkeep.report.replay import ReplayResult
@@ -109,7 +109,7 @@ def _masked(case: Case, record: TrialRecord) -> Case:
     # Nothing is run or imported, so a submission that another key signed will do.
     submission, masks = record.order.submission, Masks()
     credentials = _written_credentials(opened := VerifiedSubmission(submission, Experiment.model_construct()))  # type: ignore[call-arg]
-    credentials |= lift(submission.experiment)[1]
+    credentials |= extract_credentials(submission.experiment)[1]
     used = {f"env.{name}" for name in variables_used(submission.experiment) if not is_credential(name)}
     for name, value in opened.masks(credentials).known.items():
         # Masking a mere setting, or a password that is an ordinary word, would change what the experiment says.

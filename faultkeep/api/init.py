@@ -13,7 +13,7 @@ from faultkeep.experiment.schema import schema
 from faultkeep.loader.clues import Clues
 from faultkeep.loader.draft import Draft
 from faultkeep.loader.load import load
-from faultkeep.worlds.sqlite.seed import plant
+from faultkeep.worlds.sqlite.seed import create_database
 
 
 def init(
@@ -35,7 +35,7 @@ def init(
     if draft.snapshot:
         if (copy := folder / draft.snapshot[1]).exists():
             raise BadInput(f"{copy} exists, and may be the only copy of the database as it was. Move it first.")
-        plant(draft.snapshot[0], copy)
+        create_database(draft.snapshot[0], copy)
     home.create()
     write_whole(home.path / "experiment.schema.json", json.dumps(schema()).encode())
     path.write_text(text, encoding="utf-8")

@@ -9,7 +9,7 @@ from faultkeep.api.library import Library
 from faultkeep.core.errors import BadFile, FaultkeepError, Unavailable
 from faultkeep.experiment.spec import Experiment
 from faultkeep.isolation.environment import Environment
-from faultkeep.loader.credentials import lift
+from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.document import read
 from faultkeep.loader.load import Loaded, load_document
 from faultkeep.loader.submission import VerifiedSubmission
@@ -42,7 +42,7 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
         tools=list(glimpse.tools),
         warnings=[document.problem(omen.place, omen.text) for omen in omens],
         estimate=_estimate(outline, glimpse) if experiment.all_models else None,
-        experiment=lift(loaded.data)[0],
+        experiment=extract_credentials(loaded.data)[0],
     )
 
 
@@ -55,7 +55,9 @@ def _why_not_start(experiment: Experiment) -> str:
 
 
 async def _rehearsed(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
-    masks = VerifiedSubmission(loaded.submission("validate"), loaded.experiment).masks(lift(loaded.data)[1])
+    masks = VerifiedSubmission(loaded.submission("validate"), loaded.experiment).masks(
+        extract_credentials(loaded.data)[1]
+    )
     environment = Environment(loaded.path.parent, masks, {"trial": "validate/c1", "session": str(uuid4())})
     try:
         glimpse = await dry_run(loaded.experiment, environment)

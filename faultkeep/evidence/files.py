@@ -1,9 +1,9 @@
 """Reading and writing files with care."""
 
 import asyncio
-import codecs
 import fcntl
 import hashlib
+import json
 import os
 import stat
 import tempfile
@@ -15,18 +15,10 @@ from typing import IO
 
 from faultkeep.evidence.folders import Ignored, walk
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def decode(data: bytes) -> str:
     """Text as editors save it: UTF-8, with or without a mark, or UTF-16 or 32. Raises UnicodeDecodeError."""
-    unmarked = {(True, False): "utf-16-be", (False, True): "utf-16-le"}.get((data[:1] == b"\0", data[1:2] == b"\0"))
-    return data.decode(next((name for mark, name in _MARKS if data.startswith(mark)), unmarked or "utf-8-sig"))
+    return data.decode(json.detect_encoding(data))
 
 
 def digest(path: Path) -> str:

@@ -40,17 +40,19 @@ def owners(
     return [one for one in known if urlsplit(one.url).hostname == host] or (scripted if len(scripted) == 1 else [])
 
 
-def unowned(hosts: Iterable[str], models: Mapping[str, Model], servers: Mapping[str, Server]) -> list[FieldError]:
+def intercept_errors(
+    hosts: Iterable[str], models: Mapping[str, Model], servers: Mapping[str, Server]
+) -> list[FieldError]:
     """A host that comes from a placeholder is known only on the worker, so it might be any."""
     urls = [*(model.upstream for model in models.values()), *(server.url for server in servers.values())]
     if any(re.match(r"(\w+://)?[^/:]*\$\{", url or "") for url in urls):
         return []
     return [
-        (("intercept", index), nobodys(host))
+        (("intercept", index), no_owner(host))
         for index, host in enumerate(hosts)
         if not owners(host, models, servers, str)
     ]
 
 
-def nobodys(host: str) -> str:
+def no_owner(host: str) -> str:
     return f"no model's upstream and no server's url has the host {host}. Add one, or stop intercepting it."

@@ -20,12 +20,11 @@ from faultkeep.core.prices import Price
 from faultkeep.core.settings import Command, Count, Duration, FieldError, Place, Positive, Settings, Share, Size, Text
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask
-from faultkeep.experiment.declarations import DECLARED, Declaration
-from faultkeep.experiment.hosts import Host, unowned
+from faultkeep.experiment.hosts import Host, intercept_errors
 from faultkeep.experiment.judge_model import JudgeModel, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
-from faultkeep.experiment.worlds import World
+from faultkeep.experiment.worlds import DECLARED, Declaration, World
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.protocols import function
 from faultkeep.stats.intervals import trials_to_reach, wilson
@@ -184,7 +183,7 @@ class Experiment(Meaning):
         return suggestion(key, [*cls.known_keys(), "packs"])
 
     def validation_errors(self) -> list[FieldError]:
-        found = self.exactly_one("task", "tasks") + unowned(self.intercept, self.all_models, self.servers)
+        found = self.exactly_one("task", "tasks") + intercept_errors(self.intercept, self.all_models, self.servers)
         for one, many in (("model", "models"), ("world", "worlds")):
             if getattr(self, one) and getattr(self, many):
                 found.append(((many,), f"give {one} or {many}, not both."))

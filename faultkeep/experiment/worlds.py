@@ -9,6 +9,8 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import Command, Duration, FieldError, Settings, Texts
 from faultkeep.experiment.parts import Variables
 
+# The world that their effects are in.
+DECLARED = "declared"
 KINDS = ("sqlite", "directory", "postgres", "command", "python")
 _ONLY_FOR = {
     "at": ("sqlite", "command", "python"),
@@ -92,3 +94,11 @@ class World(Settings):
     def seed(self) -> str | None:
         """The file or folder that it is restored from."""
         return self.sqlite or self.directory
+
+
+class Declaration(Settings):
+    """Each call to `tool` that succeeds is an insert into `resource`. `key` names its idempotency key."""
+
+    tool: str
+    resource: str | None = None
+    key: str | None = None

@@ -1,5 +1,6 @@
 """What a trial's programs are started with."""
 
+import io
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -8,12 +9,13 @@ from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.placeholders import fill
+from faultkeep.evidence.files import decode
 from faultkeep.evidence.redaction import Masks
 from faultkeep.isolation.processes import Launch, project_python
 from faultkeep.isolation.sandbox import Sandbox
 
-_OUR_OWN = ("FAULTKEEP_", "TEMPORAL_API_KEY", "TEMPORAL_TLS", "TEMPORAL_GRPC_META", "TEMPORAL_CODEC_AUTH")
-_FOR_THE_COLLECTOR = re.compile(r"OTEL_EXPORTER_OTLP_(\w+_)?(HEADERS|CLIENT_KEY|CLIENT_CERTIFICATE)")
+_PRIVATE = ("FAULTKEEP_", "TEMPORAL_API_KEY", "TEMPORAL_TLS", "TEMPORAL_GRPC_META", "TEMPORAL_CODEC_AUTH")
+_COLLECTOR_SECRETS = re.compile(r"OTEL_EXPORTER_OTLP_(\w+_)?(HEADERS|CLIENT_KEY|CLIENT_CERTIFICATE)")
 _PYTHON_ENTRY = str(Path(__file__).with_name("python_entry.py"))
 
 
@@ -41,8 +43,8 @@ class Environment:
         inherited: Mapping[str, str] = os.environ,
     ) -> Launch:
         """`env` is the user's, with placeholders; `defaults` is ours, and gives way to it."""
-        variables = {name: value for name, value in inherited.items() if not name.startswith(_OUR_OWN)}
-        variables = {name: value for name, value in variables.items() if not _FOR_THE_COLLECTOR.fullmatch(name)}
+        variables = {name: value for name, value in inherited.items() if not name.startswith(_PRIVATE)}
+        variables = {name: value for name, value in variables.items() if not _COLLECTOR_SECRETS.fullmatch(name)}
         for name in ("task", "world", "trial", "scratch", "session", "turn"):
             if name in self.values:
                 variables[f"FAULTKEEP_{name.upper()}"] = self.values[name]
@@ -70,3 +72,18 @@ class Environment:
 def python_command(interpreter: str, role: str, function: str) -> list[str]:
     """The command that calls `module:function` as an `agent`, in a `dialogue` or as a `predicate`."""
     return [interpreter, _PYTHON_ENTRY.replace("${", "$${"), role, function]
+
+
+def read_dotenv(*folders: Path) -> dict[str, str]:
+    """What the `.env` and `.env.local` files of these folders set. One that cannot be read sets nothing."""
+    found: dict[str, str] = {}
+    for path in dict.fromkeys(folder / name for folder in folders for name in (".env", ".env.local")):
+        try:
+            text = decode(path.read_bytes()) if path.is_file() else ""
+        except (OSError, UnicodeDecodeError):
+            continue
+        if text:
+            from dotenv.parser import parse_stream
+
+            found |= {line.key: line.value for line in parse_stream(io.StringIO(text)) if line.key and line.value}
+    return found

@@ -28,7 +28,7 @@ from faultkeep.core.settings import Pattern
 from faultkeep.core.text import seconds
 from faultkeep.core.verdict import Finding, undecided
 from faultkeep.isolation import supervisor
-from faultkeep.isolation.pauses import starved
+from faultkeep.isolation.pauses import cpu_wait
 
 T = TypeVar("T")
 _SETTING, _DEFAULT = "FAULTKEEP_CHECK_TIMEOUT", "30"
@@ -57,7 +57,7 @@ async def stoppable(work: Callable[..., T], *arguments: object) -> T:
 
 def run_check(check: Check, find: Callable[[], Finding]) -> Finding:
     """What `find` returns. A user's check that takes too long, or ends its process, is undecided."""
-    if not _is_users(check):
+    if not _runs_user_code(check):
         return find()
     limit, stop = _limit(), _STOP.get(threading.Event())
     (replies, reply), (watched, lifeline) = os.pipe(), os.pipe()
@@ -66,15 +66,15 @@ def run_check(check: Check, find: Callable[[], Finding]) -> Finding:
             _supervise(find, reply, watched)
     os.close(reply)
     os.close(watched)
-    began, heard, late, waiting = time.monotonic(), bytearray(), False, select.poll()
+    began, received, late, waiting = time.monotonic(), bytearray(), False, select.poll()
     waiting.register(replies, select.POLLIN)
     try:
         while not (late or stop.is_set()):
             if not waiting.poll(100):
-                pid = heard.partition(b"\n")[0].decode() or child
-                late = time.monotonic() - began - starved(pid) > limit
+                pid = received.partition(b"\n")[0].decode() or child
+                late = time.monotonic() - began - cpu_wait(pid) > limit
             elif chunk := os.read(replies, 2**16):
-                heard += chunk
+                received += chunk
             else:
                 break
     finally:
@@ -82,13 +82,13 @@ def run_check(check: Check, find: Callable[[], Finding]) -> Finding:
         os.close(replies)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     with suppress(EOFError, pickle.UnpicklingError):
-        return cast(Finding, pickle.loads(heard.partition(b"\n")[2]))
+        return cast(Finding, pickle.loads(received.partition(b"\n")[2]))
     if late:
         return undecided(f"the check was stopped after {seconds(limit)}. To allow more seconds, set {_SETTING}")
     return undecided(f"the check itself failed: its process {Exit(code=code - 256 * (code > 127)).summary}")
 
 
-def _is_users(check: Check) -> bool:
+def _runs_user_code(check: Check) -> bool:
     """Whether the check is a plugin, or has been given a regular expression."""
 
     def is_pattern(annotation: object) -> bool:
@@ -121,7 +121,7 @@ def _supervise(find: Callable[[], Finding], reply: int, lifeline: int) -> NoRetu
         os.setsid()
         supervisor.adopt_orphans()
         if child := os.fork():
-            code = supervisor.attend(child, lifeline)
+            code = supervisor.supervise(child, lifeline)
         else:
             os.setpgid(0, 0)
             os.write(reply, b"%d\n" % os.getpid())

@@ -18,17 +18,17 @@ from typing import Any
 # Every import goes through this one function, whether by statement or by `import_module`.
 _BOOTSTRAP: Any = importlib._bootstrap
 _ENVIRON: Any = type(os.environ)
-_OPENINGS = {"open", "sqlite3.connect"}
+_OPEN_EVENTS = {"open", "sqlite3.connect"}
 _SYSTEM = ("/dev/", "/etc/", "/lib/", "/proc/", "/sys/", "/usr/")
 _UNSET_LOGGING = (30, 0)
 
 
 class ImportWatch:
-    """Tells `shareable` of each library that the agent's code imports, until one is not. Then it is `spoilt`.
+    """Reports each library that the agent imports and that trials can share. At the first other, it is `tainted`.
 
-    Such a library reads what may differ by trial: a variable that is the trial's `own` or that the agent has changed,
-    a file of the user's, or a working directory that has changed. Or it changes the process's `_holdings`, leaves a
-    thread, or imports the agent's code. Any later import might lean on it.
+    A library cannot be shared if it reads what may differ by trial: one of the trial's `own` variables, one that the
+    agent has changed, a user's file, or a changed working directory. Nor can one that changes `_process_state`, leaves
+    a thread, or imports the agent's code. Any later import might depend on it.
     """
 
     def __init__(self, agent: str, own: Collection[str]) -> None:
@@ -38,7 +38,7 @@ class ImportWatch:
         self._places = tuple(os.path.realpath(place) + os.sep for place in places)
         self._inside = threading.local()
         self._load, self._read = _BOOTSTRAP._find_and_load, _ENVIRON.__getitem__
-        self.spoilt = False
+        self.tainted = False
         self.begin(len)
 
         def read(environ: Any, name: Any) -> Any:
@@ -47,8 +47,8 @@ class ImportWatch:
             return self._read(environ, name)
 
         def audit(event: str, arguments: Any) -> None:
-            if event in _OPENINGS and getattr(self._inside, "library", False) and not isinstance(arguments[0], int):
-                self.spoilt |= self._is_the_users(os.fsdecode(arguments[0]))
+            if event in _OPEN_EVENTS and getattr(self._inside, "library", False) and not isinstance(arguments[0], int):
+                self.tainted |= self._is_user_file(os.fsdecode(arguments[0]))
 
         _BOOTSTRAP._find_and_load, _ENVIRON.__getitem__ = self._import, read
         sys.addaudithook(audit)
@@ -58,20 +58,20 @@ class ImportWatch:
         self._given, self._shareable = dict(os.environ), shareable
 
     def _import(self, name: str, importer: object) -> Any:
-        if self.spoilt or name in sys.modules:
+        if self.tainted or name in sys.modules:
             return self._load(name, importer)
         library, inside = self._is_library(name.partition(".")[0]), getattr(self._inside, "library", False)
         if inside or not library:
-            self.spoilt |= not library and inside
+            self.tainted |= not library and inside
             return self._load(name, importer)
-        self.spoilt |= os.getcwd() != self._folder
-        threads, before, self._inside.library = _threads(), _holdings(), True
+        self.tainted |= os.getcwd() != self._folder
+        threads, before, self._inside.library = _threads(), _process_state(), True
         try:
             module = self._load(name, importer)
         finally:
             self._inside.library = False
-            self.spoilt |= _holdings() != before or _left_threads(threads)
-        if not self.spoilt:
+            self.tainted |= _process_state() != before or _left_threads(threads)
+        if not self.tainted:
             self._shareable(name)
         return module
 
@@ -80,9 +80,9 @@ class ImportWatch:
             value = self._read(os.environ, name)
         except KeyError:
             value = None
-        self.spoilt |= name in self._own or value != self._given.get(name)
+        self.tainted |= name in self._own or value != self._given.get(name)
 
-    def _is_the_users(self, path: str) -> bool:
+    def _is_user_file(self, path: str) -> bool:
         # Looking for a package's version tries each entry of the path as a zip file.
         if path.startswith(self._places) or path in sys.path or path.endswith(".pyc") or ".pyc." in path:
             return False
@@ -101,7 +101,7 @@ class ImportWatch:
         return self._libraries[package]
 
 
-def _holdings() -> object:
+def _process_state() -> object:
     """What a fork would lose, would share with every other, or would have in another order than the agent's."""
     with open("/proc/self/maps", "rb") as maps:
         shared_memory = maps.read().count(b" rw-s ")

@@ -25,7 +25,7 @@ def pauses() -> int:
     return watch.pauses
 
 
-def starved(process: int | str = "thread-self") -> float:
+def cpu_wait(process: int | str = "thread-self") -> float:
     """Seconds for which a process, or this thread, has waited for a processor. 0 where the system does not say."""
     try:
         return int(Path(f"/proc/{process}/schedstat").read_bytes().split()[1]) / 1e9
@@ -51,7 +51,7 @@ class _Watch:
 
 def _explained() -> float:
     """Seconds that this thread has spent waiting for a processor or the GIL. Timed waits overshoot, hence the 2."""
-    waited, usage = starved(), resource.getrusage(_THREAD)
+    waited, usage = cpu_wait(), resource.getrusage(_THREAD)
     asking = (usage.ru_nvcsw + usage.ru_nivcsw) * 2 * sys.getswitchinterval()
     # Where waiting for a processor is not counted, the work that the process got done stands in for it.
     return asking + (waited or 8 * time.process_time())

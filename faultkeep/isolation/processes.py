@@ -59,7 +59,7 @@ def find_program(name: str, cwd: Path, path: str | None) -> str | None:
     return os.path.abspath(found) if found else project_python(cwd) if name in {"python", "python3"} else None
 
 
-def located(launch: Launch) -> list[str]:
+def resolve_command(launch: Launch) -> list[str]:
     """Its command, with the program's full path."""
     program = find_program(launch.command[0], launch.cwd, launch.env.get("PATH"))
     if program is None:
@@ -131,13 +131,13 @@ async def pipe_writer(descriptor: int) -> asyncio.StreamWriter:
 class Process:
     """A program under a supervisor. With `stdin`, the caller owns standard input and output."""
 
-    def __init__(self, child: Child, lifeline: int, most_output: int | None, inlet: int | None = None) -> None:
-        self.child, self._inlet = child, inlet
+    def __init__(self, child: Child, lifeline: int, most_output: int | None, stdin_reader: int | None = None) -> None:
+        self.child, self._stdin_reader = child, stdin_reader
         self._lifeline: int | None = lifeline
-        self._room = most_output
+        self._output_left = most_output
         self._output, self._errors = bytearray(), bytearray()
         self._flooded = False
-        self._ended = asyncio.create_task(self._attend())
+        self._ended = asyncio.create_task(self._wait())
 
     @classmethod
     async def start(
@@ -147,22 +147,22 @@ class Process:
 
         It inherits the descriptor `share`.
         """
-        command, loop = located(launch), asyncio.get_running_loop()
+        command, loop = resolve_command(launch), asyncio.get_running_loop()
         with ExitStack() as given, ExitStack() as failing:
             watched, lifeline = os.pipe()
             given.callback(os.close, watched)
             failing.callback(os.close, lifeline)
-            inlet = writer = None
+            stdin_reader = writer = None
             if stdin:
-                inlet, outlet = os.pipe()
-                given.callback(os.close, outlet)
-                failing.callback(os.close, inlet)
-                failing.callback((writer := await pipe_writer(outlet)).close)
+                stdin_reader, stdin_writer = os.pipe()
+                given.callback(os.close, stdin_writer)
+                failing.callback(os.close, stdin_reader)
+                failing.callback((writer := await pipe_writer(stdin_writer)).close)
             try:
                 transport, streams = await loop.subprocess_exec(
                     lambda: _Streams(LONGEST_LINE if stdin else 2**16, loop),
                     *supervised(watched, command),
-                    stdin=given.enter_context(_input(launch.input)) if inlet is None else inlet,
+                    stdin=given.enter_context(_input(launch.input)) if stdin_reader is None else stdin_reader,
                     env=launch.env,
                     cwd=launch.cwd,
                     pass_fds=[watched] if share is None else [watched, share],
@@ -173,7 +173,7 @@ class Process:
             failing.pop_all()
         child = asyncio.subprocess.Process(transport, streams, loop)
         child.stdin = writer
-        return cls(child, lifeline, most_output, inlet)
+        return cls(child, lifeline, most_output, stdin_reader)
 
     @property
     def running(self) -> bool:
@@ -181,25 +181,25 @@ class Process:
 
     def has_read_input(self) -> bool:
         """Whether it has read all that was written to it. Only a pipe's reading end shows that on every system."""
-        if self._inlet is None:
+        if self._stdin_reader is None:
             return False
         with selectors.DefaultSelector() as selector:
-            selector.register(self._inlet, selectors.EVENT_READ)
+            selector.register(self._stdin_reader, selectors.EVENT_READ)
             return not selector.select(0)
 
     async def exit(self) -> Exit:
         return await asyncio.shield(self._ended)
 
     async def stop(self) -> Exit:
-        self._cut()
+        self._close_lifeline()
         return await self.exit()
 
-    def _cut(self) -> None:
+    def _close_lifeline(self) -> None:
         if self._lifeline is not None:
             os.close(self._lifeline)
             self._lifeline = None
 
-    async def _attend(self) -> Exit:
+    async def _wait(self) -> Exit:
         try:
             own_output = None if self.child.stdin else self.child.stdout
             await asyncio.gather(
@@ -207,11 +207,11 @@ class Process:
             )
             code = await self.child.wait()
         finally:
-            self._cut()
-            if self._inlet is not None and self.child.stdin:
+            self._close_lifeline()
+            if self._stdin_reader is not None and self.child.stdin:
                 self.child.stdin.close()
-                os.close(self._inlet)
-                self._inlet = None
+                os.close(self._stdin_reader)
+                self._stdin_reader = None
         answer = self._output[:_KEPT_OUTPUT] if self._flooded else self._output
         return Exit(
             code=code,
@@ -225,21 +225,21 @@ class Process:
             if self._flooded:
                 continue
             kept += chunk
-            if kept is self._errors or self._room is None:
+            if kept is self._errors or self._output_left is None:
                 del kept[:-_KEPT_OUTPUT]
-            if self._room is not None:
-                self._room -= len(chunk)
-                if self._room < 0:
+            if self._output_left is not None:
+                self._output_left -= len(chunk)
+                if self._output_left < 0:
                     self._flooded = True
-                    self._cut()
+                    self._close_lifeline()
 
 
 async def run_to_end(launch: Launch, seconds: float, most_output: int | None = None) -> Exit:
     """Raises TimeoutError if the program is still running after `seconds`."""
-    return await ended(await Process.start(launch, most_output=most_output), seconds)
+    return await wait_or_stop(await Process.start(launch, most_output=most_output), seconds)
 
 
-async def ended(process: Process, seconds: float) -> Exit:
+async def wait_or_stop(process: Process, seconds: float) -> Exit:
     """As `run_to_end`, for one that has been started."""
     try:
         return await asyncio.wait_for(process.exit(), seconds)
@@ -247,11 +247,11 @@ async def ended(process: Process, seconds: float) -> Exit:
         await process.stop()
 
 
-class Correspondent:
+class LineProcess:
     """A program under a supervisor that answers each line with a line, for callers that block."""
 
     def __init__(self, launch: Launch) -> None:
-        command = located(launch)
+        command = resolve_command(launch)
         # A pipe would fill up between questions, when nobody reads it.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._socket, theirs = socket.socketpair()

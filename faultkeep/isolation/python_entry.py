@@ -1,8 +1,9 @@
 """Call a user's function in their own interpreter, and print what it returns.
 
-    python python_entry.py agent|dialogue|predicate module:function
+    python python_entry.py agent|dialogue|predicate|judge module:function [QUESTION.json]
 
-An agent is given the task, a predicate the world. In a dialogue, turns and answers are lines of JSON.
+An agent is given the task, a predicate the world. In a dialogue, turns and answers are lines of JSON. A judge's
+question comes in a file, since it may be longer than a variable or an argument can be.
 It needs only the standard library, since Faultkeep may not be installed where the agent is.
 """
 
@@ -25,7 +26,7 @@ def locate(target: str) -> tuple[str, str]:
     return module, folder
 
 
-def _find(target: str) -> Any:
+def find(target: str) -> Any:
     module, folder = locate(target)
     sys.path.insert(0, folder)
     found: Any = importlib.import_module(module)
@@ -34,7 +35,7 @@ def _find(target: str) -> Any:
     return found
 
 
-def _call(function: Any, argument: str, loops: list[Any] | None = None) -> Any:
+def _call(function: Any, argument: Any, loops: list[Any] | None = None) -> Any:
     result = function(argument) if inspect.signature(function).parameters else function()
     if not inspect.isawaitable(result):
         return result
@@ -52,37 +53,40 @@ def _call(function: Any, argument: str, loops: list[Any] | None = None) -> Any:
     return loops[0].run_until_complete(awaited())
 
 
-def _spelt(result: Any) -> str:
+def _as_text(result: Any) -> str:
     if result is None or isinstance(result, str):
         return result or ""
-    return json.dumps(result, default=_plain, ensure_ascii=False)
+    return json.dumps(result, default=_jsonable, ensure_ascii=False)
 
 
-def _plain(value: Any) -> Any:
+def _jsonable(value: Any) -> Any:
     return value.model_dump(mode="json") if hasattr(value, "model_dump") else getattr(value, "__dict__", str(value))
 
 
 def main() -> None:
-    role, target = sys.argv[1:]
+    role, target, *question = sys.argv[1:]
     del sys.argv[1:]
     # This file's folder comes first on the path, and its modules would hide the user's.
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
-    run(role, target)
+    run(role, target, *question)
 
 
-def run(role: str, target: str, imported: Callable[[], object] = object) -> None:
+def run(role: str, target: str, question: str = "", *, imported: Callable[[], object] = object) -> None:
     # What the function prints is not its answer.
     answer = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)
-    function = _find(target)
+    function = find(target)
     imported()
-    result = None
+    result: Any = None
     if role == "dialogue":
         turns, loops = os.fdopen(os.dup(0), encoding="utf-8"), list[Any]()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         for number, line in enumerate(turns, int(os.environ["FAULTKEEP_TURN"])):
             os.environ["FAULTKEEP_TURN"] = str(number)
-            print(json.dumps(_spelt(_call(function, json.loads(line), loops))), file=answer, flush=True)
+            print(json.dumps(_as_text(_call(function, json.loads(line), loops))), file=answer, flush=True)
+    elif role == "judge":
+        with open(question, encoding="utf-8") as file:
+            result = json.dumps(_call(function, json.load(file)), default=_jsonable)
     elif role == "agent":
         result = _call(function, os.environ["FAULTKEEP_TASK"])
     else:
@@ -93,7 +97,7 @@ def run(role: str, target: str, imported: Callable[[], object] = object) -> None
             result = {"holds": holds is None or bool(holds)} if decided else {"returned": repr(holds)[:100]}
         except AssertionError as error:
             result = {"holds": False, "detail": str(error)}
-    answer.write(_spelt(result))
+    answer.write(_as_text(result))
     answer.close()
 
 

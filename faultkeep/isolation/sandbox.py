@@ -11,20 +11,19 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.evidence.home import Home
-from faultkeep.isolation.processes import Launch, Process, located
-from faultkeep.isolation.relay import relay
+from faultkeep.isolation.processes import Launch, Process, resolve_command
 
 _ENTRY = Path(__file__).with_name("sandbox_entry.py")
 _CONFINED = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix/store")
 # What belongs to a `bin` folder. The rest of its parent, such as ~/.cargo, may hold credentials.
-_BESIDE_PROGRAMS = ("bin", "include", "lib", "lib64", "libexec", "pyvenv.cfg", "versions")
+_BESIDE_BIN = ("bin", "include", "lib", "lib64", "libexec", "pyvenv.cfg", "versions")
 _RELAYS: set[asyncio.Task[None]] = set()
 
 
@@ -39,7 +38,7 @@ class Sandbox:
 
     async def start(self, launch: Launch, *, stdin: bool = False, most_output: int | None = None) -> Process:
         """As `Process.start`. Raises Unavailable, with the program never started, if it cannot be confined."""
-        command = located(launch)
+        command = resolve_command(launch)
         mounts = await asyncio.to_thread(lambda: list(self._mounts(launch, Path(command[0]))))
         ours, theirs = socket.socketpair()
         with ours:
@@ -49,7 +48,7 @@ class Sandbox:
                 confined = replace(launch, command=words, env={**launch.env, **self._temporary(launch)})
                 process = await Process.start(confined, stdin=stdin, most_output=most_output, share=theirs.fileno())
             try:
-                listener = await _received(ours)
+                listener = await _receive_listener(ours)
             except BaseException:
                 await process.stop()
                 raise
@@ -61,10 +60,10 @@ class Sandbox:
 
     async def _relay_for(self, process: Process, listener: socket.socket) -> None:
         with listener:
-            relaying = asyncio.create_task(relay(listener, self.port))
+            relaying = asyncio.create_task(_relay(listener, self.port))
             try:
                 await process.exit()
-                # A request sent with its last breath is still on its way.
+                # A request that it sent just before exiting may still be in transit.
                 await asyncio.sleep(1)
             finally:
                 relaying.cancel()
@@ -80,14 +79,14 @@ class Sandbox:
         if home.is_absolute() and home.parent != home:
             # Many programs insist on a cache there.
             yield from ("--tmpfs", str(home))
-        needed = [*map(Path, _SYSTEM), *_installed(program, launch.env.get("PATH", ""))]
+        needed = [*map(Path, _SYSTEM), *_runtime_paths(program, launch.env.get("PATH", ""))]
         shown = [path for path in needed if not home.is_relative_to(path)] + [*self.readable]
         shown = _outermost([path for path in map(Path, map(os.path.abspath, shown)) if path.exists()])
         # Parents first, so that what lies in a hidden folder is mounted after it is covered.
         mounts = [(path, ["--ro-bind", str(path), str(path)]) for path in shown]
-        for secret in {self.hidden, Home.find().path, *_listening(), *_private_in(self.readable)}:
+        for secret in {self.hidden, Home.find().path, *_unix_sockets(), *_private_in(self.readable)}:
             cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", os.devnull]
-            mounts += [(place, [*cover, str(place)]) for place in _places(secret, shown)]
+            mounts += [(place, [*cover, str(place)]) for place in _mount_points(secret, shown)]
         inner = [path for path in self.readable if path.is_relative_to(self.hidden)]
         mounts += [(path, ["--ro-bind", str(path), str(path)]) for path in inner]
         mounts += [(path, ["--bind", str(path), str(path)]) for path in self.writable]
@@ -96,13 +95,13 @@ class Sandbox:
         yield from ("--proc", "/proc", "--dev", "/dev", "--remount-ro", "/")
 
 
-def refusal() -> str:
+def sandbox_error() -> str:
     """Why this machine can have no sandbox; empty if it can."""
     try:
-        trial = [*_bubblewrap(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", sys.executable, "-V"]
+        probe = [*_bubblewrap(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", sys.executable, "-V"]
     except Unavailable as error:
         return str(error)
-    done = subprocess.run(trial, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run(probe, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if not done.returncode:
         return ""
     return (
@@ -119,7 +118,7 @@ def _bubblewrap() -> list[str]:
     return [program, *_CONFINED]
 
 
-async def _received(channel: socket.socket) -> socket.socket | None:
+async def _receive_listener(channel: socket.socket) -> socket.socket | None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(channel, ready.set)
     try:
@@ -129,7 +128,7 @@ async def _received(channel: socket.socket) -> socket.socket | None:
     return next((socket.socket(fileno=number) for number in socket.recv_fds(channel, 1, 1)[1]), None)
 
 
-def _installed(program: Path, path: str) -> Iterator[Path]:
+def _runtime_paths(program: Path, path: str) -> Iterator[Path]:
     """What Faultkeep's interpreter, `program` and the programs on `path` need in order to run."""
     yield from (_ENTRY.parents[1], *(Path(entry) for entry in sys.path if entry.endswith("-packages")))
     folders = [Path(folder) for folder in path.split(os.pathsep) if os.path.isabs(folder)]
@@ -140,7 +139,7 @@ def _installed(program: Path, path: str) -> Iterator[Path]:
     for folder in folders:
         yield folder.parent if folder.parent.name == "node_modules" else folder
         if folder.name in {"bin", "shims"}:
-            yield from (folder.parent / name for name in _BESIDE_PROGRAMS)
+            yield from (folder.parent / name for name in _BESIDE_BIN)
 
 
 def _links(path: Path) -> Iterator[Path]:
@@ -155,7 +154,7 @@ def _outermost(paths: Sequence[Path]) -> list[Path]:
     return sorted(path for path in every if every.isdisjoint(path.parents))
 
 
-def _places(secret: Path, shown: Sequence[Path]) -> Iterator[Path]:
+def _mount_points(secret: Path, shown: Sequence[Path]) -> Iterator[Path]:
     """Everywhere that `secret` would be seen."""
     real = secret.resolve()
     for path in shown if real.exists() else ():
@@ -163,7 +162,7 @@ def _places(secret: Path, shown: Sequence[Path]) -> Iterator[Path]:
             yield path / real.relative_to(path.resolve())
 
 
-def _listening() -> Iterator[Path]:
+def _unix_sockets() -> Iterator[Path]:
     """The Unix sockets that the kernel lists by a full path."""
     with suppress(OSError):
         lines = Path("/proc/net/unix").read_text(errors="surrogateescape").splitlines()
@@ -190,3 +189,32 @@ def _is_endpoint(name: str) -> bool:
     with suppress(OSError):
         return Path(name).is_socket() or Path(name).is_fifo()
     return False
+
+
+async def _relay(listener: socket.socket, port: int) -> None:
+    """Serve until cancelled. When one side of a connection hangs up, so does the other."""
+    listener.setblocking(False)
+    async with asyncio.TaskGroup() as connections:
+        while True:
+            inside, _ = await asyncio.get_running_loop().sock_accept(listener)
+            connections.create_task(_connect(inside, port))
+
+
+async def _connect(inside: socket.socket, port: int) -> None:
+    with suppress(OSError), closing(inside), socket.socket() as outside:
+        outside.setblocking(False)
+        for end in (inside, outside):
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        await asyncio.get_running_loop().sock_connect(outside, ("127.0.0.1", port))
+        async with asyncio.TaskGroup() as directions:
+            directions.create_task(_copy_bytes(inside, outside))
+            directions.create_task(_copy_bytes(outside, inside))
+
+
+async def _copy_bytes(source: socket.socket, target: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    with suppress(OSError):
+        while chunk := await loop.sock_recv(source, 2**16):
+            await loop.sock_sendall(target, chunk)
+    with suppress(OSError):
+        target.shutdown(socket.SHUT_WR)

@@ -65,7 +65,7 @@ def reap(statuses: dict[int, int]) -> bool:
         statuses[pid] = status
 
 
-def attend(child: int, lifeline: int) -> int:
+def supervise(child: int, lifeline: int) -> int:
     """Wait for `child` to end or the lifeline to close, kill what is left, and return the child's exit code."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -101,7 +101,7 @@ def main() -> None:
     except OSError as error:
         print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr)
         sys.exit(127)
-    code = attend(child, lifeline)
+    code = supervise(child, lifeline)
     if code < 0:
         import resource
 

@@ -29,10 +29,10 @@ class _Fork:
     stdin: asyncio.StreamWriter | None
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
-    _verdict: asyncio.StreamReader
+    _exit_code: asyncio.StreamReader
 
     async def wait(self) -> int:
-        code = await self._verdict.read()
+        code = await self._exit_code.read()
         if self.stdin:
             self.stdin.close()
         if not code:
@@ -41,7 +41,7 @@ class _Fork:
 
 
 @dataclass
-class _Origin:
+class _ForkServer:
     process: Process
     requests: socket.socket
     forks: list[Process] = field(default_factory=list)
@@ -52,16 +52,16 @@ class _Origin:
         await self.process.stop()
 
 
-class Warm:
+class ForkServers:
     async def __aenter__(self) -> Self:
-        self._origins: dict[str, _Origin] = {}
-        self._changing = asyncio.Lock()
-        self._sweeping = asyncio.create_task(self._sweep())
+        self._servers: dict[str, _ForkServer] = {}
+        self._lock = asyncio.Lock()
+        self._sweeper = asyncio.create_task(self._sweep())
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._sweeping.cancel()
-        await asyncio.gather(*(origin.close() for origin in self._origins.values()))
+        self._sweeper.cancel()
+        await asyncio.gather(*(server.close() for server in self._servers.values()))
 
     async def fork(
         self, run: str, launch: Launch, own: Mapping[str, str], *, stdin: bool, most_output: int
@@ -77,26 +77,26 @@ class Warm:
             return None
         shared = replace(launch, env={name: value for name, value in launch.env.items() if name not in own})
         key = json.dumps([run, interpreter, function, str(launch.cwd), shared.env, sorted(own)])
-        async with self._changing:
-            if key not in self._origins:
-                self._origins[key] = await _start(shared, interpreter, function)
-            origin = self._origins[key]
-            origin.used = time.monotonic()
-        if forked := await _fork(origin.requests, request, stdin, most_output):
-            origin.forks = [*(process for process in origin.forks if process.running), forked]
+        async with self._lock:
+            if key not in self._servers:
+                self._servers[key] = await _start(shared, interpreter, function)
+            server = self._servers[key]
+            server.used = time.monotonic()
+        if forked := await _fork(server.requests, request, stdin, most_output):
+            server.forks = [*(process for process in server.forks if process.running), forked]
         return forked
 
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(_IDLE / 4)
-            for key, origin in list(self._origins.items()):
-                if any(process.running for process in origin.forks):
-                    origin.used = time.monotonic()
-                elif time.monotonic() - origin.used > _IDLE:
-                    await self._origins.pop(key).close()
+            for key, server in list(self._servers.items()):
+                if any(process.running for process in server.forks):
+                    server.used = time.monotonic()
+                elif time.monotonic() - server.used > _IDLE:
+                    await self._servers.pop(key).close()
 
 
-async def _start(shared: Launch, interpreter: str, function: str) -> _Origin:
+async def _start(shared: Launch, interpreter: str, function: str) -> _ForkServer:
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs, ExitStack() as failing:
         failing.callback(ours.close)
@@ -104,7 +104,7 @@ async def _start(shared: Launch, interpreter: str, function: str) -> _Origin:
         process = await Process.start(replace(shared, command=command), share=theirs.fileno())
         failing.pop_all()
     ours.setblocking(False)
-    return _Origin(process, ours)
+    return _ForkServer(process, ours)
 
 
 async def _fork(requests: socket.socket, request: bytes, stdin: bool, most_output: int) -> Process | None:
@@ -116,17 +116,17 @@ async def _fork(requests: socket.socket, request: bytes, stdin: bool, most_outpu
             kept.callback(os.close, ours)
             return theirs, ours
 
-        turns, lifeline, output, errors, verdict = pipe(to_it=True), pipe(to_it=True), pipe(), pipe(), pipe()
+        turns, lifeline, output, errors, exit_code = pipe(to_it=True), pipe(to_it=True), pipe(), pipe(), pipe()
         # Standard input is at its end, unless turns are to come on it.
         try:
-            socket.send_fds(requests, [request], [theirs for theirs, _ in (turns, output, errors, lifeline, verdict)])
+            socket.send_fds(requests, [request], [theirs for theirs, _ in (turns, output, errors, lifeline, exit_code)])
         except OSError:
             return None
         fork = _Fork(
             await pipe_writer(turns[1]) if stdin else None,
             await _reader(output[1], LONGEST_LINE if stdin else 2**16),
             await _reader(errors[1]),
-            await _reader(verdict[1]),
+            await _reader(exit_code[1]),
         )
         return Process(fork, os.dup(lifeline[1]), most_output)
 

@@ -23,7 +23,7 @@ from contextlib import suppress  # noqa: E402
 from typing import Any  # noqa: E402
 
 # How long other trials wait for the first to name its next library, before they import for themselves.
-_PATIENCE = 10.0
+_FIRST_TRIAL_WAIT = 10.0
 _IMPORTED = b"."
 
 
@@ -35,60 +35,60 @@ def _sibling(name: str) -> Any:
     return module
 
 
-_entry, _supervisor, _watching = map(_sibling, ("python_entry", "supervisor", "import_watch"))
+_entry, _supervisor, _import_watch = map(_sibling, ("python_entry", "supervisor", "import_watch"))
 
 
-class _Warm:
+class _ForkLoop:
     def __init__(self, requests: socket.socket, target: str) -> None:
         self._requests, self._target = requests, target
         self._module, folder = _entry.locate(target)
-        self._heard, self._told = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._reports, self._reporter = socket.socketpair(type=socket.SOCK_DGRAM)
         self._path = list(sys.path)
         sys.path.insert(0, folder)
         self._own: set[str] = set()
-        self._watch, self._forks = _watching.ImportWatch(self._module, self._own), 0
+        self._watch, self._forks = _import_watch.ImportWatch(self._module, self._own), 0
 
     def serve(self) -> str:
         """Returns only in a fork, with its role."""
-        leading = False
+        first_is_importing = False
         while True:
-            waits = [self._heard] if leading else [self._heard, self._requests]
-            ready = select.select(waits, [], [], _PATIENCE if leading else None)[0]
-            if self._heard in ready:
-                name = self._heard.recv(4096)
-                leading = leading and name != _IMPORTED
+            waits = [self._reports] if first_is_importing else [self._reports, self._requests]
+            ready = select.select(waits, [], [], _FIRST_TRIAL_WAIT if first_is_importing else None)[0]
+            if self._reports in ready:
+                name = self._reports.recv(4096)
+                first_is_importing = first_is_importing and name != _IMPORTED
                 self._import(name)
             elif not ready:
-                leading = False
+                first_is_importing = False
             elif role := self._fork():
                 return role
             else:
-                leading = self._forks == 1
+                first_is_importing = self._forks == 1
 
     def run(self, role: str) -> None:
         sys.path[:] = self._path
-        if self._watch.spoilt:
-            self._tell(_IMPORTED)
+        if self._watch.tainted:
+            self._report(_IMPORTED)
             os.execv(sys.executable, [sys.executable, _entry.__file__, role, self._target])
         if numpy := sys.modules.get("numpy.random"):
             # The standard library's generator does this by itself.
             numpy.seed()
-        self._watch.begin(lambda name: self._tell(name.encode()))
-        _entry.run(role, self._target, lambda: self._tell(_IMPORTED))
+        self._watch.begin(lambda name: self._report(name.encode()))
+        _entry.run(role, self._target, imported=lambda: self._report(_IMPORTED))
 
-    def _tell(self, word: bytes) -> None:
+    def _report(self, word: bytes) -> None:
         """A word that finds no room is lost, and with it only some speed."""
         with suppress(OSError):
-            self._told.send(word, socket.MSG_DONTWAIT)
+            self._reporter.send(word, socket.MSG_DONTWAIT)
 
     def _import(self, name: bytes) -> None:
-        if self._watch.spoilt or name == _IMPORTED or name.decode() in sys.modules:
+        if self._watch.tainted or name == _IMPORTED or name.decode() in sys.modules:
             return
         gc.disable()
         try:
             importlib.import_module(name.decode())
         except BaseException:
-            self._watch.spoilt = True
+            self._watch.tainted = True
         # The collector would otherwise touch, and so copy, every page in every fork.
         gc.freeze()
         gc.enable()
@@ -97,7 +97,7 @@ class _Warm:
         data, descriptors, _, _ = socket.recv_fds(self._requests, 2**17, 5)
         if not data:
             os._exit(0)
-        request, (*streams, lifeline, verdict) = json.loads(data), descriptors
+        request, (*streams, lifeline, exit_code) = json.loads(data), descriptors
         self._own.update(request["env"])
         self._forks += 1
         for stream in (sys.stdout, sys.stderr):
@@ -109,7 +109,7 @@ class _Warm:
             return ""
         os.setsid()
         self._requests.close()
-        self._heard.close()
+        self._reports.close()
         for number, descriptor in enumerate(streams):
             os.dup2(descriptor, number)
             os.close(descriptor)
@@ -117,14 +117,14 @@ class _Warm:
         if agent := os.fork():
             with suppress(OSError):
                 os.setpgid(agent, agent)
-            code = _supervisor.attend(agent, lifeline)
-            self._tell(_IMPORTED)
+            code = _supervisor.supervise(agent, lifeline)
+            self._report(_IMPORTED)
             with suppress(OSError):
-                os.write(verdict, str(code).encode())
+                os.write(exit_code, str(code).encode())
             os._exit(0)
         os.setpgid(0, 0)
         os.close(lifeline)
-        os.close(verdict)
+        os.close(exit_code)
         os.environ.update(request["env"])
         return str(request["role"])
 
@@ -132,7 +132,7 @@ class _Warm:
 def main() -> None:
     descriptor, target = sys.argv[1:]
     del sys.argv[1:]
-    warm = _Warm(socket.socket(fileno=int(descriptor)), target)
+    warm = _ForkLoop(socket.socket(fileno=int(descriptor)), target)
     warm.run(warm.serve())
 
 

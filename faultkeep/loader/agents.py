@@ -7,7 +7,7 @@ from faultkeep.agents.coding import CLIENTS
 from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import FieldError, Place
 from faultkeep.isolation.processes import find_program
-from faultkeep.isolation.sandbox import refusal
+from faultkeep.isolation.sandbox import sandbox_error
 from faultkeep.loader.document import missing
 from faultkeep.loader.templates import blocks
 
@@ -15,7 +15,7 @@ from faultkeep.loader.templates import blocks
 def agent_errors(
     place: Place, agent: JsonObject, data: JsonObject, folder: Path, *, here: bool
 ) -> Iterator[FieldError]:
-    if here and agent.get("sandbox") and (why := refusal()):
+    if here and agent.get("sandbox") and (why := sandbox_error()):
         yield (*place, "sandbox"), f"{why}."
     readable = agent.get("readable", [])
     for path in map(str, readable if isinstance(readable, list) else [readable]):

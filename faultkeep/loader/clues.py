@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from faultkeep.core.data import JsonObject, parsed_object
-from faultkeep.isolation.dotenv_files import dotenv_in
+from faultkeep.isolation.environment import read_dotenv
 from faultkeep.protocols import providers_in
 from faultkeep.protocols.provider import Provider
 
@@ -57,7 +57,7 @@ class Clues:
 
     @cached_property
     def dotenv(self) -> dict[str, str]:
-        return dotenv_in(self.folder)
+        return read_dotenv(self.folder)
 
     @property
     def dotenv_wins(self) -> bool:

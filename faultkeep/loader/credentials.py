@@ -16,10 +16,10 @@ from faultkeep.loader.templates import templates
 
 _FLAG = re.compile(r"""(?:^|\s)--?([\w-]+)(?:=|\s+)(?=["']?([^\s"']+))""")
 _SETTING = re.compile(r"true|false|yes|no|on|off|\d{1,3}", re.IGNORECASE)
-_LIFTED = re.compile(r"(?<!\$)\$\{(file\.\d+)\}")
+_EXTRACTED = re.compile(r"(?<!\$)\$\{(file\.\d+)\}")
 
 
-def lift(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict[str, str]]:
+def extract_credentials(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict[str, str]]:
     """The experiment without its credentials or what `masks` would hide, and their values by placeholder."""
     data, values, masks = copy.deepcopy(data), dict[str, str](), masks or Masks()
     # An experiment that comes from a run or a case has some numbers taken.
@@ -40,11 +40,11 @@ def lift(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict
     return data, values
 
 
-def lifted_values(lifted: JsonObject, written: JsonObject) -> dict[str, str]:
+def credential_values(submitted: JsonObject, written: JsonObject) -> dict[str, str]:
     """What the file has in place of each `${file.N}`. Lifting it again would not do: another release lifts others."""
     texts, values = list(templates(written)), dict[str, str]()
-    for place, text in templates(lifted):
-        if len(parts := _LIFTED.split(text)) > 1:
+    for place, text in templates(submitted):
+        if len(parts := _EXTRACTED.split(text)) > 1:
             pattern = re.compile("(.+?)".join(map(re.escape, parts[::2])), re.DOTALL)
             # An experiment that was cut down to one scenario has it in another position.
             same = [own for at, own in texts if at == place]

@@ -16,7 +16,7 @@ from faultkeep.loader.document import Document, read
 from faultkeep.loader.load import load
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.preflight import Preflight
-from faultkeep.loader.templates import unfillable
+from faultkeep.loader.templates import placeholder_errors
 
 
 class _ChecksFile(Meaning):
@@ -57,7 +57,7 @@ def load_standard(path: Path) -> Standard:
         raise BadFile([document.problem((), "expected 'checks:' or 'judge:' at the top of the file.")])
     data = {key: value for key, value in given.items() if value is not None and not key.startswith("x-")}
     judge = {key: data[key] for key in data.keys() & {"judge"}}
-    mistakes = [*unfillable(judge, here=True), *Preflight(judge, folder, here=True).mistakes]
+    mistakes = [*placeholder_errors(judge, here=True), *Preflight(judge, folder, here=True).mistakes]
     if "agent" in data:
         experiment = load(path, here=False).experiment
         _require_none(document, mistakes)

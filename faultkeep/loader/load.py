@@ -15,12 +15,12 @@ from faultkeep.core.settings import places
 from faultkeep.evidence.files import digest
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.spec import Experiment
-from faultkeep.loader.credentials import lift
+from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.document import Document, missing, read
 from faultkeep.loader.packs import gather_scenarios
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.preflight import Preflight
-from faultkeep.loader.templates import blocks, unfillable
+from faultkeep.loader.templates import blocks, placeholder_errors
 from faultkeep.payloads.runs import Outline, ScenarioPlan, Submission
 from faultkeep.verdicts.gate import Gate
 
@@ -38,7 +38,7 @@ class Loaded:
 
     def submission(self, run: str) -> Submission:
         """What goes into the history, not yet signed."""
-        data, credentials = lift(self.data)
+        data, credentials = extract_credentials(self.data)
         folder = self.path.parent
         tasks = self._masked_tasks()
         files = self.files | {self.path} if credentials or tasks else self.files
@@ -98,12 +98,12 @@ def load_document(
     # A key with nothing after it is a list or block whose lines were commented out. `x-` keys hold anchors.
     given = {key: value for key, value in document.data.items() if value is not None and not key.startswith("x-")}
     document.data = data = {"name": path.stem, **given, **(overrides or {})}
-    if not document.origins and lift(data)[1]:
+    if not document.origins and extract_credentials(data)[1]:
         raise BadInput(f"{document.name} has a credential written out, and no file to keep it in. Use ${{env.NAME}}.")
     document.origins = {at: line for at, line in document.origins.items() if not at or at[0] not in (overrides or {})}
     problems = [*_include_scripts(document, path.parent), *gather_scenarios(document, path.parent)]
     preflight = Preflight(data, path.parent.resolve(), here=here)
-    mistakes = [*preflight.mistakes, *unfillable(data, here=here)]
+    mistakes = [*preflight.mistakes, *placeholder_errors(data, here=here)]
     plugins = Plugins(path.parent.resolve())
     try:
         experiment = Experiment.model_validate(data, context=plugins)

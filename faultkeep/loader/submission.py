@@ -15,8 +15,8 @@ from faultkeep.evidence.files import fingerprint
 from faultkeep.evidence.redaction import SHORTEST_SECRET, Masks
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.spec import Experiment
-from faultkeep.isolation.dotenv_files import dotenv_in
-from faultkeep.loader.credentials import lifted_values
+from faultkeep.isolation.environment import read_dotenv
+from faultkeep.loader.credentials import credential_values
 from faultkeep.loader.document import read
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.templates import variables_used
@@ -67,7 +67,7 @@ class VerifiedSubmission:
 
     def credentials(self) -> dict[str, str]:
         """The values of the `${file.N}` placeholders."""
-        return lifted_values(self.submission.experiment, self._written())
+        return credential_values(self.submission.experiment, self._written())
 
     def _written(self) -> JsonObject:
         """The worker's copy of the experiment file, if the submission left a secret in it."""
@@ -85,7 +85,7 @@ class VerifiedSubmission:
             masks.add(f"env.{name}", os.environ[name])
         masks.add_credentials("env", os.environ)
         cwd = self.submission.experiment["agent"].get("cwd") or "."
-        masks.add_credentials("dotenv", dotenv_in(self.folder, self.folder / cwd))
+        masks.add_credentials("dotenv", read_dotenv(self.folder, self.folder / cwd))
         for name, value in credentials.items():
             # A shorter one is a dummy, such as `unused`, and likely to be an ordinary word too.
             if len(value) > SHORTEST_SECRET:

@@ -52,7 +52,7 @@ def variables_used(data: JsonObject) -> set[str]:
     return {name[4:] for _, text in templates(data) for name in names_in(text) if name.startswith("env.")}
 
 
-def unfillable(data: JsonObject, *, here: bool) -> Iterator[FieldError]:
+def placeholder_errors(data: JsonObject, *, here: bool) -> Iterator[FieldError]:
     """Placeholders that will have no value. Variables can be checked only if the trials run `here`."""
     known = {"task", "trial", "port", "python", "scratch", "session", "folder"}
     known |= {f"servers.{place[1]}.stdio" for place, s in blocks(data, "", "servers") if s.get("protocol") != "rest"}

@@ -24,7 +24,7 @@ from faultkeep.loader.templates import blocks, templates
 from faultkeep.worlds.backup import path_of
 from faultkeep.worlds.custom.entry import GROUP
 from faultkeep.worlds.kinds import require_psycopg
-from faultkeep.worlds.sqlite.seed import plant
+from faultkeep.worlds.sqlite.seed import create_database
 from faultkeep.worlds.sqlite.tables import syntax_error
 
 _SET_LATER = {"scratch", "worlds", "setup", "servers", "models", "model_url"}
@@ -98,7 +98,7 @@ def _sqlite(name: str, in_place: str | None, folder: Path, files: set[Path]) -> 
             yield ("at",), "this is a folder. Name the database's file."
     with tempfile.TemporaryDirectory(prefix="faultkeep-") as scratch:
         try:
-            plant(seed, Path(scratch, "world.db"))
+            create_database(seed, Path(scratch, "world.db"))
         except Unavailable as error:
             yield ("sqlite",), f"{error}."
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import Json
 from faultkeep.core.step import Effect
-from faultkeep.experiment.declarations import DECLARED
 from faultkeep.experiment.spec import Experiment
+from faultkeep.experiment.worlds import DECLARED
 from faultkeep.trial.calls import PendingCall
 
 

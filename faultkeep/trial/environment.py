@@ -21,8 +21,7 @@ from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.models.upstream import Upstream
 from faultkeep.gateway.servers import ToolServer, server_for, write_bridge
 from faultkeep.instrument.switch import GATEWAY
-from faultkeep.isolation.dotenv_files import dotenv_in
-from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.environment import Environment, read_dotenv
 from faultkeep.isolation.processes import run_to_end
 from faultkeep.loader.preflight import remote_refusal
 from faultkeep.protocols import ANY, providers
@@ -30,8 +29,7 @@ from faultkeep.telemetry.receiver import LISTENER
 from faultkeep.trial.replay.playback import Playing
 from faultkeep.trial.replay.servers import RecordedServer
 from faultkeep.trial.workspace import with_workspace
-from faultkeep.worlds.group import Worlds
-from faultkeep.worlds.restore import restore
+from faultkeep.worlds.group import Worlds, restore
 
 # Where the SDKs of a provider that the experiment does not name are sent, to be refused.
 UNNAMED = "unnamed"
@@ -193,7 +191,7 @@ def _own_keys(experiment: Experiment, environment: Environment, *, dotenv: bool)
     """The providers' credentials that the agent gets from its `env`, and if asked, from its `.env` files."""
     agent, folder = experiment.agent, environment.folder
     names = {name for provider in providers().values() for name in provider.keys}
-    found = dotenv_in(folder, folder / agent.cwd) if dotenv else {}
+    found = read_dotenv(folder, folder / agent.cwd) if dotenv else {}
     return found | {name: environment.fill(value) for name, value in agent.env.items() if name in names}
 
 

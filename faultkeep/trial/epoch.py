@@ -32,7 +32,7 @@ from faultkeep.trial.replay.resume import FastForward
 from faultkeep.trial.resources import WorkerResources
 from faultkeep.trial.state import EpochState
 from faultkeep.trial.transcript import Transcript
-from faultkeep.worlds.restore import reserve
+from faultkeep.worlds.backup import reserve
 from faultkeep.worlds.seeds import Seeds
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from pathlib import Path
 from yarl import URL
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.experiment.hosts import Owner, nobodys, owners
+from faultkeep.experiment.hosts import Owner, no_owner, owners
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.server import Gateway
 from faultkeep.gateway.tunnel import Tunnel, place_of, places_of
@@ -36,7 +36,7 @@ def intercept(
     experiment, places = stage.experiment, dict[str, list[Owner]]()
     for host in hosts:
         if not (found := owners(host, experiment.all_models, experiment.servers, stage.environment.fill)):
-            raise Unavailable(nobodys(host))
+            raise Unavailable(no_owner(host))
         for owner in found:
             for place in places_of(URL(owner.url)):
                 places.setdefault(place, []).append(owner)

@@ -11,7 +11,7 @@ from faultkeep.core.step import ProbeResult
 from faultkeep.core.text import clipped
 from faultkeep.isolation.environment import python_command
 from faultkeep.isolation.placement import place_in
-from faultkeep.isolation.processes import Process, ended
+from faultkeep.isolation.processes import Process, wait_or_stop
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.workspace import sandbox_for_check
 from faultkeep.worlds.base import Busy
@@ -45,7 +45,7 @@ async def _run(probe: Probe, stage: TrialEnvironment) -> tuple[bool, str]:
         launch = chosen.launch(command)
         if place := _place(probe, stage):
             launch = replace(launch, cwd=Path(chosen.values["world"]) / place)
-        done = await ended(await (sandbox or Process).start(launch), probe.timeout)
+        done = await wait_or_stop(await (sandbox or Process).start(launch), probe.timeout)
     where = [*["its sandbox"] * bool(sandbox), *["the world's copy"] * bool(place)]
     it = f"in {' and '.join(where)}, it" if where else "it"
     if probe.command and 0 <= done.code < 126:

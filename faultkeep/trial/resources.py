@@ -11,21 +11,21 @@ from faultkeep.experiment.agent import FIXED_GATEWAY
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.server import Gateway
 from faultkeep.isolation.scratch import scratch_folder
-from faultkeep.isolation.warm import Warm
+from faultkeep.isolation.warm import ForkServers
 
 
 @dataclass(frozen=True)
 class WorkerResources:
     gateway: Gateway
     pool: Pool
-    warm: Warm
+    warm: ForkServers
     scratch: Path
 
     @classmethod
     async def open(cls, stack: AsyncExitStack) -> "WorkerResources":
         """`stack` takes it down again."""
         scratch, enter = stack.enter_context(scratch_folder()), stack.enter_async_context
-        return cls(await enter(Gateway()), await enter(Pool()), await enter(Warm()), scratch)
+        return cls(await enter(Gateway()), await enter(Pool()), await enter(ForkServers()), scratch)
 
     async def gateway_for(self, stack: AsyncExitStack, fixed: str) -> tuple[Gateway, str]:
         """The worker's own gateway; or one at the `fixed` URL, with its token, for as long as `stack` lasts."""

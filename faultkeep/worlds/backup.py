@@ -9,27 +9,30 @@ The backup lies beside the path, in `NAME.faultkeep`, so that any later run find
     found-TIME/   what was at the path after a kill, if anything wrote there since. Only the user removes it
 """
 
+import asyncio
 import filecmp
 import logging
 import os
 import shutil
 import sqlite3
 import stat
+import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import IO
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.evidence.files import try_lock
+from faultkeep.evidence.files import locked, try_lock
 from faultkeep.evidence.home import Home
+from faultkeep.experiment.spec import Experiment
 from faultkeep.experiment.worlds import World
 
 _LOG = logging.getLogger(__name__)
 _SIDECARS = ("-wal", "-shm", "-journal")
-_LOCK_WAIT = 10
+_LOCK_WAIT, _TOUCH_INTERVAL = 10, 0.1
 
 
 def path_of(world: World, folder: Path) -> Path | None:
@@ -259,3 +262,37 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+async def reserve(stack: AsyncExitStack, experiment: Experiment, folder: Path) -> None:
+    """Wait for each world's `at`, which other trials may be using, and back it up. `stack` puts it back."""
+    worlds = sorted((w for w in experiment.all_worlds.values() if w.at), key=lambda w: (folder / str(w.at)).resolve())
+    for address in sorted({str(world.at) for world in worlds if not path_of(world, folder)}):
+        name = sha256(address.encode()).hexdigest()[:16]
+        await stack.enter_async_context(locked(Path(tempfile.gettempdir(), f"faultkeep-{name}.lock")))
+    held = set[Path]()
+    for path in filter(None, (path_of(world, folder) for world in worlds)):
+        # A symlink comes before its target, since a killed trial may have left it changed.
+        for follow in (Path, Path.resolve):
+            if (own := follow(path)) not in held:
+                held.add(own)
+                await _back_up(stack, Backup(own, Home.find()))
+
+
+async def _back_up(stack: AsyncExitStack, backup: Backup) -> None:
+    while not backup.lock():
+        await asyncio.sleep(0.02)
+    saving = asyncio.create_task(asyncio.to_thread(backup.save))
+
+    async def release() -> None:
+        await asyncio.wait([saving])
+        await asyncio.to_thread(backup.release)
+
+    async def keep_touching() -> None:
+        while True:
+            backup.touch()
+            await asyncio.sleep(_TOUCH_INTERVAL)
+
+    stack.push_async_callback(lambda: asyncio.shield(release()))
+    await asyncio.shield(saving)
+    stack.callback(asyncio.create_task(keep_touching()).cancel)

@@ -1,18 +1,21 @@
 """All the worlds of one trial."""
 
+import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Self
 
+from faultkeep.core.errors import Unavailable
 from faultkeep.core.step import Effect
+from faultkeep.experiment.spec import Experiment
 from faultkeep.experiment.worlds import World
 from faultkeep.isolation.environment import Environment
 from faultkeep.worlds.base import Busy, LiveWorld, NoCopy
 from faultkeep.worlds.definitions import SCHEMAS
-from faultkeep.worlds.ignore import Ignoring
+from faultkeep.worlds.ignore import IgnoreRules
 from faultkeep.worlds.kinds import make
 
 
@@ -22,9 +25,9 @@ class Worlds:
     def __init__(self, settings: Mapping[str, World]) -> None:
         self._settings = settings
         # A directory's patterns name paths, and it applies them itself.
-        self._ignoring = {name: Ignoring(() if w.directory else w.ignore) for name, w in settings.items()}
+        self._ignore = {name: IgnoreRules(() if w.directory else w.ignore) for name, w in settings.items()}
         self._open = ExitStack()
-        self._lends = False
+        self._read_only = False
         self.live: dict[str, LiveWorld] = {}
 
     @classmethod
@@ -49,10 +52,10 @@ class Worlds:
         effects, whole = [], True
         for name, world in self.live.items():
             try:
-                effects += [self._ignoring[name].mark(e).replace(world=name) for e in world.observe(thorough=thorough)]
+                effects += [self._ignore[name].mark(e).replace(world=name) for e in world.observe(thorough=thorough)]
             except Busy:
                 whole = False
-            for pattern, meant in self._ignoring[name].slips(world.resources()).items() if thorough else ():
+            for pattern, meant in self._ignore[name].misspelt(world.resources()).items() if thorough else ():
                 _warn(f"'{pattern}' under 'ignore' matched nothing in the world '{name}'. Did you mean '{meant}'?")
         return effects, whole
 
@@ -69,7 +72,7 @@ class Worlds:
                     copies.live[name] = world.fork(folder / name, [effect for effect in undo if effect.world == name])
                     made.callback(copies.live[name].close)
                 except NoCopy:
-                    if not self._lends:
+                    if not self._read_only:
                         raise
                     copies.live[name] = world
             copies._open = made.pop_all()
@@ -79,7 +82,7 @@ class Worlds:
     def for_reading(self) -> "Worlds":
         """The same worlds, for a caller that only reads: in a fork, one that has no copy stands for itself."""
         view = Worlds(self._settings)
-        view.live, view._open, view._lends = self.live, self._open, True
+        view.live, view._open, view._read_only = self.live, self._open, True
         return view
 
     def resources(self) -> dict[str, dict[str, tuple[str, ...]]]:
@@ -90,10 +93,10 @@ class Worlds:
         if schema := SCHEMAS.get(self._settings[name].kind):
             # With no columns, so that a mistyped one of a table's is not taken for one of these.
             found[schema] = ()
-        return {t: columns for t, columns in found.items() if not self._ignoring[name].hides(t, columns)}
+        return {t: columns for t, columns in found.items() if not self._ignore[name].hides(t, columns)}
 
     def unobserved(self) -> tuple[str, ...]:
-        return tuple(t for name, w in self.live.items() for t in w.unobserved() if not self._ignoring[name].hides(t))
+        return tuple(t for name, w in self.live.items() for t in w.unobserved() if not self._ignore[name].hides(t))
 
     def close(self) -> None:
         self._open.close()
@@ -103,3 +106,23 @@ class Worlds:
 def _warn(text: str) -> None:
     """Once, however many trials find it."""
     logging.getLogger(__name__).error(text)
+
+
+async def restore(stack: AsyncExitStack, experiment: Experiment, environment: Environment, scratch: Path) -> Worlds:
+    """Fresh worlds, which `stack` takes down again. Their places must have been reserved."""
+    settings, allow_remote = experiment.all_worlds, experiment.allow_remote
+    making = asyncio.create_task(
+        asyncio.to_thread(Worlds.restore, settings, environment, scratch, allow_remote=allow_remote)
+    )
+    # A thread cannot be cancelled, and what it makes must be taken down all the same.
+    stack.push_async_callback(_close, making)
+    try:
+        return await asyncio.shield(making)
+    except Busy as error:
+        raise Unavailable(f"the world cannot be restored: {error}") from error
+
+
+async def _close(making: asyncio.Task[Worlds]) -> None:
+    await asyncio.wait([making])
+    if not making.cancelled() and not making.exception():
+        await asyncio.to_thread(making.result().close)

@@ -19,7 +19,7 @@ _CHECKPOINTS = {
 }
 
 
-class Ignoring:
+class IgnoreRules:
     """Checkpoint tables, additions to a schema, and what `patterns` name.
 
     The last pattern that matches decides, and `!` in front brings back.
@@ -27,7 +27,7 @@ class Ignoring:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = [pattern.lower() for pattern in patterns]
-        self._idle = {pattern.removeprefix("!") for pattern in self._patterns}
+        self._unmatched = {pattern.removeprefix("!") for pattern in self._patterns}
 
     def hides(self, name: str, columns: Iterable[str] = (), *, hidden: bool = False) -> bool:
         with suppress(KeyError):
@@ -35,7 +35,7 @@ class Ignoring:
         for pattern in self._patterns:
             if fnmatchcase(name.lower(), glob := pattern.removeprefix("!")):
                 hidden = glob == pattern
-                self._idle.discard(glob)
+                self._unmatched.discard(glob)
         return hidden
 
     def mark(self, effect: Effect) -> Effect:
@@ -49,10 +49,10 @@ class Ignoring:
         ignored = effect.ignored or only_those or self.hides(effect.resource, effect.values)
         return effect.replace(ignored=ignored, generated=tuple(dict.fromkeys((*effect.generated, *columns))))
 
-    def slips(self, resources: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    def misspelt(self, resources: Mapping[str, Sequence[str]]) -> dict[str, str]:
         """The patterns that have matched nothing so far and are close to a name, each with that name."""
         names = [*resources, *(f"{table}.{column}" for table, columns in resources.items() for column in columns)]
         for name in (lowered := [name.lower() for name in names]):
             self.hides(name)
-        close = {pattern: get_close_matches(pattern, lowered, 1, 0.75) for pattern in sorted(self._idle)}
+        close = {pattern: get_close_matches(pattern, lowered, 1, 0.75) for pattern in sorted(self._unmatched)}
         return {pattern: found[0] for pattern, found in close.items() if found}

@@ -11,8 +11,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.evidence.home import Home
 from faultkeep.experiment.worlds import World
 from faultkeep.worlds import backup as backups
-from faultkeep.worlds.backup import Backup, put_back_abandoned
-from faultkeep.worlds.restore import reserve
+from faultkeep.worlds.backup import Backup, put_back_abandoned, reserve
 from tests.support.lab import until
 from tests.support.worlds import restored
 

@@ -6,7 +6,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from faultkeep.evidence.redaction import Masks
-from faultkeep.loader.credentials import lift, lifted_values
+from faultkeep.loader.credentials import credential_values, extract_credentials
 from faultkeep.trial.replay.cases import with_secrets_as_variables
 from tests.support.secrets import NAMED, SHAPED, noise
 
@@ -75,8 +75,8 @@ def test_a_passphrase_of_which_only_the_last_word_was_masked_is_masked_whole():
 def test_credentials_keep_the_numbers_that_they_were_submitted_with():
     env = {"DB_PASS": "first-one", "FIRST_PASS": "true", "OPENAI_API_KEY": "second-one"}
     written = {"agent": {"command": f"run {SHAPED[0][0]} --fast", "env": env}}
-    assert sorted(lift(written)[1].values()) == ["first-one", SHAPED[0][0], "second-one"]
-    assert lifted_values(lift(written)[0], written) == lift(written)[1]
+    assert sorted(extract_credentials(written)[1].values()) == ["first-one", SHAPED[0][0], "second-one"]
+    assert credential_values(extract_credentials(written)[0], written) == extract_credentials(written)[1]
     older = {"agent": {"env": {**env, "OPENAI_API_KEY": "${file.1}"}}}
-    assert lifted_values(older, written) == {"file.1": "second-one"}
+    assert credential_values(older, written) == {"file.1": "second-one"}
     assert with_secrets_as_variables(older)[1] == {"FAULTKEEP_SECRET_2": "first-one"}

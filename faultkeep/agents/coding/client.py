@@ -12,7 +12,7 @@ from faultkeep.experiment.agent import Tool
 
 
 @dataclass(frozen=True)
-class Wiring:
+class ClientSetup:
     """One start of a client. `url` is the model's, without `/v1`, and `servers` are the MCP servers' by name.
 
     `model` is empty for the client's own default. With `continues`, `home` holds a session to go on with.
@@ -48,7 +48,7 @@ class Invocation:
 
 
 @dataclass(frozen=True)
-class Said:
+class ClientOutput:
     """A client's final answer, and the error that it ended on."""
 
     answer: str = ""
@@ -65,11 +65,11 @@ class CodingClient(ABC):
     has_default_model: ClassVar[bool] = False
 
     @abstractmethod
-    def invocation(self, wiring: Wiring) -> Invocation:
-        """How to run it headless, with its updates and reports to its maker off. Settings go under `wiring.home`."""
+    def invocation(self, setup: ClientSetup) -> Invocation:
+        """How to run it headless, with its updates and reports to its maker off. Settings go under `setup.home`."""
 
     @abstractmethod
-    def read(self, events: Sequence[JsonObject]) -> Said:
+    def read(self, events: Sequence[JsonObject]) -> ClientOutput:
         """`events` are the JSON lines of its standard output."""
 
     @property

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from faultkeep.agents.coding.client import CodingClient, Invocation, Said, Wiring
+from faultkeep.agents.coding.client import ClientOutput, ClientSetup, CodingClient, Invocation
 from faultkeep.core.data import JsonObject
 from faultkeep.protocols.model import error_text
 
@@ -15,18 +15,18 @@ class Codex(CodingClient):
     credentials = ("FAULTKEEP_MODEL_KEY",)
     has_default_model = True
 
-    def invocation(self, wiring: Wiring) -> Invocation:
-        own_sandbox = "read-only" if {*wiring.tools} <= {"read"} else "workspace-write"
+    def invocation(self, setup: ClientSetup) -> Invocation:
+        own_sandbox = "read-only" if {*setup.tools} <= {"read"} else "workspace-write"
         settings: JsonObject = {
             "model_provider": "faultkeep",
             "model_providers.faultkeep.name": "Faultkeep",
-            "model_providers.faultkeep.base_url": f"{wiring.url}/v1",
+            "model_providers.faultkeep.base_url": f"{setup.url}/v1",
             "model_providers.faultkeep.env_key": self.credentials[0],
             "model_providers.faultkeep.wire_api": "responses",
             "approval_policy": "never",
             # It reads through its shell, so a sandbox is what keeps it from writing. Its own may not start in ours.
-            "features.shell_tool": bool({"read", "shell"} & {*wiring.tools}),
-            "sandbox_mode": "danger-full-access" if wiring.sandboxed else own_sandbox,
+            "features.shell_tool": bool({"read", "shell"} & {*setup.tools}),
+            "sandbox_mode": "danger-full-access" if setup.sandboxed else own_sandbox,
             # A login shell would replace the PATH that it was given.
             "allow_login_shell": False,
             "features.shell_snapshot": False,
@@ -36,21 +36,21 @@ class Codex(CodingClient):
             "check_for_update_on_startup": False,
             "analytics.enabled": False,
             "feedback.enabled": False,
-            **({"model": wiring.model} if wiring.model else {}),
+            **({"model": setup.model} if setup.model else {}),
         }
-        for name, url in wiring.servers.items():
+        for name, url in setup.servers.items():
             server = {"url": url, "required": True, "default_tools_approval_mode": "approve"}
             settings |= {f"mcp_servers.{name}.{key}": value for key, value in server.items()}
-        for exporter, signal in {"exporter": "logs", "trace_exporter": "traces"}.items() if wiring.otlp else ():
-            settings[f"otel.{exporter}.otlp-http.endpoint"] = f"{wiring.otlp}/v1/{signal}"
+        for exporter, signal in {"exporter": "logs", "trace_exporter": "traces"}.items() if setup.otlp else ():
+            settings[f"otel.{exporter}.otlp-http.endpoint"] = f"{setup.otlp}/v1/{signal}"
             settings[f"otel.{exporter}.otlp-http.protocol"] = "binary"
-        (folder := wiring.home / ".codex").mkdir(exist_ok=True)
+        (folder := setup.home / ".codex").mkdir(exist_ok=True)
         lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
         (folder / "config.toml").write_text("".join(lines), "utf-8")
-        last = ["resume", "--last", "-"] if wiring.continues else ["-"]
+        last = ["resume", "--last", "-"] if setup.continues else ["-"]
         return Invocation(["exec", "--json", "--skip-git-repo-check"], {"CODEX_HOME": str(folder)}, last)
 
-    def read(self, events: Sequence[JsonObject]) -> Said:
+    def read(self, events: Sequence[JsonObject]) -> ClientOutput:
         answer = error = ""
         for event in events:
             item = event.get("item") or {}
@@ -58,4 +58,4 @@ class Codex(CodingClient):
                 answer = item["text"]
             elif event.get("type") == "turn.failed":
                 error = error_text(event)
-        return Said(answer, error)
+        return ClientOutput(answer, error)

@@ -6,9 +6,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from faultkeep.agents.coding.client import CodingClient, Wiring
-from faultkeep.agents.command import CommandRunner
-from faultkeep.agents.runner import Turn
+from faultkeep.agents.coding.client import ClientSetup, CodingClient
+from faultkeep.agents.runner import CommandRunner, Turn
 from faultkeep.core.data import parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
@@ -44,7 +43,7 @@ class CodingRunner(CommandRunner):
 
     def _launch(self, turn: Turn, home: Path) -> Launch:
         agent, client, environment = self.agent, self._client, self.environment_of(turn)
-        invocation = client.invocation(self._wiring(home))
+        invocation = client.invocation(self._setup(home))
         variable = agent.credential if agent.credential in client.credentials else client.credentials[0]
         defaults = {
             # A dummy key for the SDKs could outrank the credential.
@@ -63,7 +62,7 @@ class CodingRunner(CommandRunner):
         command = [client.program, *invocation.arguments, *launch.command, *invocation.last]
         return replace(launch, command=command, input=turn.text)
 
-    def _wiring(self, home: Path) -> Wiring:
+    def _setup(self, home: Path) -> ClientSetup:
         values = self._environment.values
         spoken = self._client.providers
         provider = next((one for one in spoken if one == values["provider"]), spoken[0])
@@ -73,17 +72,17 @@ class CodingRunner(CommandRunner):
         servers = {name.removeprefix("servers."): url for name, url in values.items() if f"{name}.stdio" in values}
         model = self._environment.fill(self.agent.model or values["default_model"])
         continues, otlp = self._session is not None, self._variables.get(ENDPOINT, "")
-        return Wiring(home, provider, url, model, servers, self.agent.granted, continues, self.agent.sandbox, otlp)
+        return ClientSetup(home, provider, url, model, servers, self.agent.granted, continues, self.agent.sandbox, otlp)
 
     def _read(self, done: Exit) -> Exit:
         """Its events hold the whole conversation, so they are never kept in place of the answer."""
         events = [event for line in done.answer.split("\n") if (event := parsed_object(line))]
         try:
-            said = self._client.read(events)
+            output = self._client.read(events)
         except MISSHAPEN:
             raise Unavailable(f"this version of {self._client.program} prints what Faultkeep cannot read") from None
         if not events and not done.code:
             raise Unavailable(f"{self._client.program} printed no JSON events. Does one of 'args' change its output?")
         return done.replace(
-            code=done.code or int(bool(said.error)), answer=said.answer.strip(), errors=said.error or done.errors
+            code=done.code or int(bool(output.error)), answer=output.answer.strip(), errors=output.error or done.errors
         )

@@ -2,20 +2,17 @@
 
 import json
 import tempfile
-from pathlib import Path
 
-from faultkeep import isolation
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.grade import Grade, Question
 from faultkeep.core.text import seconds
 from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.completion import consult
-from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.environment import Environment, python_command
 from faultkeep.isolation.processes import run_to_end
 from faultkeep.verdicts.questions import opinion_in, prompt_for
 
-_ENTRY = str(Path(isolation.__file__).with_name("judge_entry.py"))
 _LONGEST_REPLY = 2**20
 
 
@@ -37,9 +34,10 @@ async def _call(judge: JudgeModel, question: Question, environment: Environment)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
         json.dump({**question.model_dump(include={"topic", "about", "ask", "choices"}), **question.material}, file)
         file.flush()
-        literal = [word.replace("${", "$${") for word in (_ENTRY, judge.name, file.name)]
+        function, path = (word.replace("${", "$${") for word in (judge.name, file.name))
+        command = [*python_command(judge.interpreter, "judge", function), path]
         try:
-            done = await run_to_end(environment.launch([judge.interpreter, *literal]), judge.timeout, _LONGEST_REPLY)
+            done = await run_to_end(environment.launch(command), judge.timeout, _LONGEST_REPLY)
         except TimeoutError:
             raise Unavailable(f"{judge.name} was still running after {seconds(judge.timeout)}") from None
     if done.code:

@@ -7,7 +7,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.placeholders import map_text, names_in
 from faultkeep.evidence.redaction import Masks
 from faultkeep.evidence.secret_rules import is_credential
-from faultkeep.loader.credentials import lift
+from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.document import Document
 from faultkeep.loader.load import Loaded, load_document
 from faultkeep.loader.templates import blocks, variables_used
@@ -18,7 +18,7 @@ _NOWHERE = "http://127.0.0.1:1"
 
 def with_secrets_as_variables(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict[str, str]]:
     """The experiment with a variable for each credential that was written out, and the values that it still held."""
-    data, values = lift(data, masks)
+    data, values = extract_credentials(data, masks)
     data = dict(map_text(data, lambda text: re.sub(r"(?<!\$)\$\{file\.(\d+)\}", rf"${{env.{SECRET}\1}}", text)))
     return data, as_variables(values)
 

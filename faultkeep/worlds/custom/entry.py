@@ -22,7 +22,7 @@ from typing import Any
 GROUP = "faultkeep.worlds"
 
 
-def _plain(value: Any) -> Any:
+def _jsonable(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(value):
@@ -37,33 +37,33 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} is not JSON. Give a dict of its values instead")
 
 
-class Keeper:
+class WorldHost:
     def __init__(self) -> None:
-        # It runs between questions too, so that a world can serve its tools on it.
+        # It runs between requests too, so that a world can serve its tools on it.
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def restore(self, target: str, location: str, options: dict[str, Any]) -> dict[str, Any]:
         if ":" in target:
-            make = runpy.run_path(str(Path(__file__).parents[2] / "isolation" / "python_entry.py"))["_find"](target)
+            make = runpy.run_path(str(Path(__file__).parents[2] / "isolation" / "python_entry.py"))["find"](target)
         elif installed := entry_points(group=GROUP, name=target):
             make = next(iter(installed)).load()
         else:
             raise LookupError(f"no installed package has an entry point '{target}' in the group {GROUP}")
-        self._world = world = self._settled(make(location, **options))
+        self._world = world = self._awaited(make(location, **options))
         return {"location": str(getattr(world, "location", location)), "loads": hasattr(world, "load")}
 
     def observe(self) -> str:
-        return json.dumps(self._settled(self._world.observe()), default=_plain)
+        return json.dumps(self._awaited(self._world.observe()), default=_jsonable)
 
     def load(self, state: Any) -> None:
-        self._settled(self._world.load(state))
+        self._awaited(self._world.load(state))
 
     def close(self) -> None:
         if hasattr(self._world, "close"):
-            self._settled(self._world.close())
+            self._awaited(self._world.close())
 
-    def _settled(self, result: Any) -> Any:
+    def _awaited(self, result: Any) -> Any:
         return asyncio.run_coroutine_threadsafe(result, self._loop).result() if inspect.iscoroutine(result) else result
 
 
@@ -71,14 +71,14 @@ def main() -> None:
     # This file's folder comes first on the path, and its modules would hide the user's.
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
     # What the world prints is no answer, and what it reads is no question.
-    questions, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    keeper = Keeper()
-    for line in questions:
+    host = WorldHost()
+    for line in requests:
         method, *arguments = json.loads(line)
         try:
-            answer = {"result": getattr(keeper, method)(*arguments)}
+            answer = {"result": getattr(host, method)(*arguments)}
         except Exception as error:
             answer = {"error": f"{type(error).__name__}: {error}"}
         print(json.dumps(answer), file=answers, flush=True)

@@ -8,7 +8,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.placeholders import map_text
 from faultkeep.experiment.worlds import World
 from faultkeep.isolation.environment import Environment
-from faultkeep.isolation.processes import Correspondent
+from faultkeep.isolation.processes import LineProcess
 from faultkeep.worlds.custom.states import State
 
 _ENTRY = str(Path(__file__).with_name("entry.py")).replace("${", "$${")
@@ -19,7 +19,7 @@ class PythonDriver:
         self.location, self.loads = world.at or str(folder), False
         environment = environment.with_values({"world": self.location})
         self._world, self._options = world, map_text(world.options, environment.fill)
-        self._process = Correspondent(environment.launch([world.interpreter, _ENTRY], world.env))
+        self._process = LineProcess(environment.launch([world.interpreter, _ENTRY], world.env))
         self._made = False
 
     def restore(self) -> None:

@@ -19,7 +19,7 @@ KEY = "_key"
 _WHOLE = "_whole"
 
 
-def state_in(text: str) -> State:
+def parse_state(text: str) -> State:
     """Raises Unavailable, so that garbled output is never read as a world where nothing happens."""
     try:
         state = json.loads(text, parse_constant=str)

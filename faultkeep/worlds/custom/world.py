@@ -9,7 +9,7 @@ from typing import Protocol
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import LiveWorld, NoCopy, WithoutSql
-from faultkeep.worlds.custom.states import State, applied, changes, keyed, state_in
+from faultkeep.worlds.custom.states import State, applied, changes, keyed, parse_state
 
 _IN_USE: dict[str, "CustomWorld"] = {}
 
@@ -33,31 +33,31 @@ class Driver(Protocol):
 
 class CustomWorld(WithoutSql, LiveWorld):
     def __init__(
-        self, drive: Callable[[Path], Driver], folder: Path, *, shared: bool = False, state: State | None = None
+        self, make_driver: Callable[[Path], Driver], folder: Path, *, shared: bool = False, state: State | None = None
     ) -> None:
-        self._drive, self._shared = drive, shared
+        self._make_driver, self._shared = make_driver, shared
         (folder / "world").mkdir(parents=True)
-        self._driver = drive(folder / "world")
+        self._driver = make_driver(folder / "world")
         self._columns: dict[str, dict[str, None]] = {}
         # For each effect so far, the state before its look.
         self._past: list[State] = []
-        with ExitStack() as unless_sound:
-            unless_sound.callback(self.close)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
             self._driver.restore()
             if not shared and _IN_USE.setdefault(self.location, self) is not self:
                 raise Unavailable(
                     "the world was restored where another copy of it is in use. Give each a place of its own, "
                     "named for the folder that it is given; or name the one place under 'at'"
                 )
-            self._state = self._look() if state is None else self._load(state)
-            unless_sound.pop_all()
+            self._state = self._read_state() if state is None else self._load(state)
+            on_failure.pop_all()
 
     @property
     def location(self) -> str:
         return self._driver.location
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
-        old, new = self._state, self._look()
+        old, new = self._state, self._read_state()
         if effects := list(changes(old, new)):
             self._past += [old] * len(effects)
             touched = {effect.resource for effect in effects} | {row for e in effects if e.ignored for row in e.row}
@@ -76,7 +76,7 @@ class CustomWorld(WithoutSql, LiveWorld):
     def fork(self, folder: Path, undo: Sequence[Effect] = ()) -> "CustomWorld":
         if self._shared or not self._driver.loads:
             raise NoCopy("the world is at a fixed place" if self._shared else "the world has no 'load'")
-        return CustomWorld(self._drive, folder, state=self._past[-len(undo)] if undo else self._state)
+        return CustomWorld(self._make_driver, folder, state=self._past[-len(undo)] if undo else self._state)
 
     def resources(self) -> dict[str, tuple[str, ...]]:
         return {name: tuple(columns) for name, columns in self._columns.items()}
@@ -93,15 +93,15 @@ class CustomWorld(WithoutSql, LiveWorld):
             # What it said may hold a secret, and the trial's evidence is complete without it.
             logging.getLogger(__name__).error("A world's close failed, so it may have left something behind.")
 
-    def _look(self) -> State:
-        state = state_in(self._driver.observe())
+    def _read_state(self) -> State:
+        state = parse_state(self._driver.observe())
         for name, rows in state.items():
             self._columns.setdefault(name, {}).update({column: None for row in keyed(rows).values() for column in row})
         return state
 
     def _load(self, state: State) -> State:
         self._driver.load(state)
-        now = self._look()
+        now = self._read_state()
         if differing := next((e for e in changes(state, now) if not e.ignored), None):
             raise Unavailable(f"after the world's load, {differing.label} is not as it was given")
         return now

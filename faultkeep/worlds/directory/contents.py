@@ -62,7 +62,7 @@ class Contents:
         """An entry as the ledger shows it."""
         if entry is None:
             return None
-        row = (self._shown(entry), _spelt(path), _spelt(os.path.dirname(path)) or ".", entry.size)
+        row = (self._shown(entry), _printable(path), _printable(os.path.dirname(path)) or ".", entry.size)
         return dict(zip(COLUMNS, (*row, f"{stat.S_IMODE(entry.mode):03o}"), strict=True))
 
     def entry(self, values: JsonObject) -> FileEntry:
@@ -120,7 +120,7 @@ class Contents:
         if entry.is_folder:
             return None
         if entry.is_link:
-            return {"link": _spelt(entry.content)}
+            return {"link": _printable(entry.content)}
         if entry.size > LARGEST_RECORDED or not (source := self._source(entry)):
             return {"sha256": entry.content}
         data = source.read_bytes()
@@ -130,5 +130,5 @@ class Contents:
         return {"base64": base64.b64encode(data).decode()}
 
 
-def _spelt(name: str) -> str:
+def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")

@@ -126,15 +126,15 @@ class DirectoryWorld(WithoutSql, LiveWorld):
 
     def _effects(self, before: Mapping[str, FileEntry | None]) -> list[Effect]:
         # A file that gives way to a folder goes before the folder comes, and the other way round.
-        gone, come = list[_Change](), list[_Change]()
+        removed, added = list[_Change](), list[_Change]()
         for path, old in sorted(before.items()):
             new = self._entries.get(path)
             if old and (new is None or new.is_folder != old.is_folder):
-                gone.append((path, old, None))
+                removed.append((path, old, None))
                 old = None
             if new:
-                come.append((path, old, new))
-        changes = [*reversed(gone), *come]
+                added.append((path, old, new))
+        changes = [*reversed(removed), *added]
         hidden = {one for one in changes if self._hides(*one)}
         size = sum(entry.size for _, *entries in hidden for entry in entries if entry)
         if len(hidden) > _MOST_IGNORED or size > _MOST_IGNORED_BYTES:

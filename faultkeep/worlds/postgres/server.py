@@ -80,7 +80,7 @@ class PostgresServer:
         )
         return connection
 
-    def office(self, name: str = "faultkeep") -> Connection:
+    def admin(self, name: str = "faultkeep") -> Connection:
         """A connection from which databases can be made. One to the template would keep it from being copied."""
         first, *others = (database for database in ("postgres", "template1") if database != self.template)
         with reported("Postgres cannot be reached: "):
@@ -92,11 +92,11 @@ class PostgresServer:
                 return self.connect(others[0], name)
 
     def require_template(self) -> None:
-        with self.office() as office, reported():
-            if office.info.server_version < _OLDEST:
+        with self.admin() as admin, reported():
+            if admin.info.server_version < _OLDEST:
                 raise Unavailable("a postgres world needs PostgreSQL 13 or newer")
             may_copy: dict[str, bool] = dict(
-                office.execute(
+                admin.execute(
                     "SELECT datname, (rolsuper OR rolcreatedb) AND (datistemplate OR pg_has_role(datdba, 'USAGE')) "
                     "FROM pg_database, pg_roles WHERE rolname = current_user"
                 ).fetchall()
@@ -115,33 +115,31 @@ class Database:
 
     def __init__(self, server: PostgresServer, source: str) -> None:
         self.name = _signed(secrets.token_hex(8))
-        self._office = server.office(self.name)
-        with ExitStack() as unless_made, reported(f"the database '{source}' cannot be copied: "):
-            unless_made.callback(self.drop)
+        self._admin = server.admin(self.name)
+        with ExitStack() as on_failure, reported(f"the database '{source}' cannot be copied: "):
+            on_failure.callback(self.drop)
             self._sweep()
             try:
-                self._office.execute(
-                    SQL("CREATE DATABASE {} TEMPLATE {}").format(*map(Identifier, (self.name, source)))
-                )
+                self._admin.execute(SQL("CREATE DATABASE {} TEMPLATE {}").format(*map(Identifier, (self.name, source))))
             except errors.ObjectInUse:
                 raise Unavailable(
                     f"Postgres cannot copy '{source}' while anyone is connected to it. Close those sessions"
                 ) from None
             self._copy_settings(source)
-            unless_made.pop_all()
+            on_failure.pop_all()
 
     def drop(self) -> None:
         self._drop(self.name)
-        self._office.close()
+        self._admin.close()
 
     def _drop(self, name: str) -> None:
         # If it fails, the next sweep tries again.
         with suppress(psycopg.Error):
-            self._office.execute(SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(name)))
+            self._admin.execute(SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(name)))
 
     def _sweep(self) -> None:
         """Drop the copies that this role's killed workers left."""
-        unclaimed = self._office.execute(
+        unclaimed = self._admin.execute(
             "SELECT datname FROM pg_database WHERE pg_get_userbyid(datdba) = current_user "
             "AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = pg_database.datname)"
         )
@@ -151,7 +149,7 @@ class Database:
 
     def _copy_settings(self, source: str) -> None:
         """What ALTER DATABASE ... SET gave the source, such as a search path, is no part of a copy."""
-        settings = self._office.execute(
+        settings = self._admin.execute(
             "SELECT unnest(setconfig) FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase "
             "WHERE datname = %s AND setrole = 0",
             [source],
@@ -159,9 +157,9 @@ class Database:
         for name, _, value in (setting.partition("=") for (setting,) in settings.fetchall()):
             # A template is often made read-only to protect it.
             if name != "default_transaction_read_only":
-                with suppress(errors.InsufficientPrivilege), self._office.transaction():
-                    self._office.execute("SELECT set_config(%s, %s, true)", [name, value])
-                    self._office.execute(
+                with suppress(errors.InsufficientPrivilege), self._admin.transaction():
+                    self._admin.execute("SELECT set_config(%s, %s, true)", [name, value])
+                    self._admin.execute(
                         SQL("ALTER DATABASE {} SET {} FROM CURRENT").format(Identifier(self.name), Identifier(name))
                     )
 

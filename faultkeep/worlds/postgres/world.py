@@ -14,7 +14,7 @@ from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld, NoCopy, change
 from faultkeep.worlds.definitions import POSTGRES, redefinitions
-from faultkeep.worlds.postgres import catalog, change_log, schema
+from faultkeep.worlds.postgres import catalog, change_log
 from faultkeep.worlds.postgres.catalog import PostgresTable
 from faultkeep.worlds.postgres.server import Connection, Database, PostgresServer, reported
 from faultkeep.worlds.postgres.writer import SEQUENCES, write
@@ -31,12 +31,12 @@ class PostgresWorld(LiveWorld):
         self._log = change_log.ChangeLog()
         # Every effect so far, from which a copy can be made while the database is in use.
         self._journal: list[Effect] = []
-        with ExitStack() as unless_watched, reported(_UNREADABLE):
-            unless_watched.callback(self.close)
+        with ExitStack() as on_failure, reported(_UNREADABLE):
+            on_failure.callback(self.close)
             connection = self._connection()
-            if strange := [t.name for t in catalog.tables(connection).values() if t.writable and not t.owned]:
+            if foreign := [t.name for t in catalog.tables(connection).values() if t.writable and not t.owned]:
                 raise Unavailable(
-                    f"this role can write to {', '.join(strange[:5])} but is not the owner, so those changes could "
+                    f"this role can write to {', '.join(foreign[:5])} but is not the owner, so those changes could "
                     "not be observed. Make it the owner in the template, or connect as the owner"
                 )
             for table in self._watch():
@@ -45,8 +45,8 @@ class PostgresWorld(LiveWorld):
             self._missed = False
             self._version, self._tables = catalog.version(connection), catalog.tables(connection)
             self._positions = catalog.positions(connection, catalog.sequences(connection))
-            self._objects, self._references = schema.objects(connection), catalog.references(connection, self._tables)
-            unless_watched.pop_all()
+            self._objects, self._references = catalog.objects(connection), catalog.references(connection, self._tables)
+            on_failure.pop_all()
 
     @classmethod
     def restore(cls, server: PostgresServer) -> Self:
@@ -92,14 +92,14 @@ class PostgresWorld(LiveWorld):
             if any(effect.resource == POSTGRES for effect in effects):
                 raise NoCopy("the database is in use, and its schema is no longer the template's. Put it all there")
             copy = PostgresWorld.restore(self._server)
-        with ExitStack() as unless_made:
-            unless_made.callback(copy.close)
+        with ExitStack() as on_failure:
+            on_failure.callback(copy.close)
             try:
                 copy._write(effects)
             except (psycopg.Error, LookupError) as error:
                 raise Unavailable(f"a copy of the database cannot be brought to this state ({error})") from error
             copy.observe()
-            unless_made.pop_all()
+            on_failure.pop_all()
         return copy
 
     def query(self, sql: str, seconds: float) -> list[tuple[Json, ...]]:
@@ -162,7 +162,7 @@ class PostgresWorld(LiveWorld):
             yield
         finally:
             self._watch()
-            if unchanged and schema.objects(self._connection()) == self._objects:
+            if unchanged and catalog.objects(self._connection()) == self._objects:
                 self._version = catalog.version(self._connection())
 
     def _watch(self) -> list[PostgresTable]:
@@ -183,7 +183,7 @@ class PostgresWorld(LiveWorld):
                 return None
             snapshot, positions = catalog.snapshot(connection), catalog.positions(connection, list(self._positions))
         self._log.receive_all(connection)
-        return self._log.take(self._tables, snapshot) + self._moves(positions)
+        return self._log.take(self._tables, snapshot) + self._sequence_changes(positions)
 
     def _compare(self) -> list[Effect]:
         connection = self._connection()
@@ -199,7 +199,7 @@ class PostgresWorld(LiveWorld):
                 for table in owned.values():
                     self._log.scan(connection, table)
                 positions = catalog.positions(connection, catalog.sequences(connection))
-                objects, references = schema.objects(connection), catalog.references(connection, tables)
+                objects, references = catalog.objects(connection), catalog.references(connection, tables)
         except errors.UndefinedTable as error:
             raise Busy("a table is being dropped") from error
         self._log.receive_all(connection)
@@ -213,9 +213,9 @@ class PostgresWorld(LiveWorld):
         unnamed = [change(POSTGRES, None, {}, ignored=True)] * reshaped
         redefined = redefinitions(POSTGRES, self._objects, objects) or unnamed
         self._version, self._tables, self._objects, self._references = version, tables, objects, references
-        return [*redefined, *effects, *self._moves(positions)]
+        return [*redefined, *effects, *self._sequence_changes(positions)]
 
-    def _moves(self, positions: dict[str, Json]) -> list[Effect]:
+    def _sequence_changes(self, positions: dict[str, Json]) -> list[Effect]:
         old, self._positions = self._positions, positions
         moved = [name for name in positions if old.get(name, positions[name]) != positions[name]]
         return [change(SEQUENCES, old[name], positions[name], row=(name,), ignored=True) for name in moved]

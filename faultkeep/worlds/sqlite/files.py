@@ -21,7 +21,7 @@ from faultkeep.worlds.sqlite.tables import connect
 
 _PENDING_BYTE = 0x40000000
 _CHUNK = 1 << 18
-_PATIENCE = 2
+_LOCK_WAIT = 2
 
 
 @dataclass
@@ -61,7 +61,7 @@ class DatabaseFiles:
         if copied:
             self._seen = self._stamp()
             self._settled = not _has_log(self._seen.header)
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _LOCK_WAIT
         while (found := self._read(mirror, thorough=thorough)) is None:
             if time.monotonic() > deadline:
                 raise Busy(f"{self._path.name} is locked")

@@ -26,7 +26,7 @@ class Mirror:
         return connect(self._uri)
 
     def follow(self, patch: Patch) -> list[Effect]:
-        """Take a patch, and return what it changes. The schema's changes come first."""
+        """Take a patch, and return what it changes. The schema's changes added first."""
         if not patch.pages and patch.length == self.path.stat().st_size:
             return []
         old, new, before, after = self._reader(), self._reader(patch), self.schema, self.schema
@@ -83,9 +83,9 @@ class Mirror:
                     _set_aside(scratch, f"now{index}", new, new or old, chosen)
             for index, (old, new, _) in enumerate(work):
                 if table := new or old:
-                    gone = _only_in(scratch, f"was{index}", f"now{index}", table)
-                    come = _only_in(scratch, f"now{index}", f"was{index}", table)
-                    effects = (table.effect(*pair) for pair in _paired(table, gone, come, rebuilt=rebuilt))
+                    removed = _only_in(scratch, f"was{index}", f"now{index}", table)
+                    added = _only_in(scratch, f"now{index}", f"was{index}", table)
+                    effects = (table.effect(*pair) for pair in _paired(table, removed, added, rebuilt=rebuilt))
                     yield from (effect for effect in effects if effect.before != effect.after)
 
     @contextmanager
@@ -147,7 +147,7 @@ def _only_in(scratch: sqlite3.Connection, one: str, other: str, table: Table) ->
 
 
 def _paired(
-    table: Table, gone: dict[Row, Row], come: dict[Row, Row], *, rebuilt: bool
+    table: Table, removed: dict[Row, Row], added: dict[Row, Row], *, rebuilt: bool
 ) -> list[tuple[Row | None, Row | None]]:
     """Each row before and after: deletes, then updates, then inserts.
 
@@ -160,13 +160,13 @@ def _paired(
     # VACUUM may give a row a new rowid, which is no change.
     exact = [table.columns] if rebuilt and table.key[0] not in table.columns else []
     updates: list[tuple[Row | None, Row | None]] = []
-    for names in (*exact, *identities) if gone and come else ():
+    for names in (*exact, *identities) if removed and added else ():
         places = [table.fields.index(name) for name in names]
         known: dict[Row, list[Row]] = {}
-        for key, row in gone.items():
+        for key, row in removed.items():
             known.setdefault(tuple(row[place] for place in places), []).append(key)
-        for key, row in list(come.items()):
+        for key, row in list(added.items()):
             values = tuple(row[place] for place in places)
             if known.get(values) and (None not in values or names in exact or names[0] == table.key[0]):
-                updates.append((gone.pop(known[values].pop()), come.pop(key)))
-    return [*((row, None) for row in gone.values()), *updates, *((None, row) for row in come.values())]
+                updates.append((removed.pop(known[values].pop()), added.pop(key)))
+    return [*((row, None) for row in removed.values()), *updates, *((None, row) for row in added.values())]

@@ -19,7 +19,7 @@ class BadSeed(Unavailable):
         super().__init__(f"{seed.name}{f':{line}' if line else ''} is not a usable SQL script or database: {cause}")
 
 
-def plant(seed: Path, path: Path) -> None:
+def create_database(seed: Path, path: Path) -> None:
     """Create the database at `path` from a SQL script or a database file."""
     try:
         with seed.open("rb") as file:

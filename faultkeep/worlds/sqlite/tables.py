@@ -16,13 +16,13 @@ from faultkeep.worlds.base import change
 from faultkeep.worlds.definitions import defined
 
 Row: TypeAlias = tuple[object, ...]
-_MADE_UP = re.compile(r"current_time|\bnow\b|random|unixepoch|uuid", re.IGNORECASE)
+_GENERATED = re.compile(r"current_time|\bnow\b|random|unixepoch|uuid", re.IGNORECASE)
 _SHADOWS = ("data", "idx", "content", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
 _INDEXES_A_TABLE = re.compile(r"""\bcontent\s*=\s*["'`\[]?\w""", re.IGNORECASE)
 
 
-def connect(path: Path | str, *, patience: float = 2) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False, uri=True)
+def connect(path: Path | str, *, timeout: float = 2) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True)
     connection.text_factory = lambda data: data.decode(errors="replace")
     return connection
 
@@ -165,7 +165,7 @@ def _table(connection: sqlite3.Connection, name: str) -> Table:
     columns = tuple(column for column, _, _ in info)
     primary = tuple(column for column, _, rank in sorted(info, key=lambda item: item[2]) if rank)
     index = connection.execute("SELECT name FROM pragma_index_list(?) WHERE origin = 'pk'", (name,)).fetchone()
-    generated = tuple(column for column, default, _ in info if default and _MADE_UP.search(default))
+    generated = tuple(column for column, default, _ in info if default and _GENERATED.search(default))
     rowid = next((alias for alias in ("rowid", "_rowid_", "oid") if alias not in map(str.lower, columns)), "rowid")
     by_rowid = not index or bool(
         connection.execute("SELECT 1 FROM pragma_index_xinfo(?) WHERE cid = -1", index).fetchone()

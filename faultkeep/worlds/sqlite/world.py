@@ -16,7 +16,7 @@ from faultkeep.worlds.base import FIRST_ROWS, Busy
 from faultkeep.worlds.definitions import SQLITE
 from faultkeep.worlds.sqlite.files import DatabaseFiles
 from faultkeep.worlds.sqlite.mirror import Mirror
-from faultkeep.worlds.sqlite.seed import plant
+from faultkeep.worlds.sqlite.seed import create_database
 from faultkeep.worlds.sqlite.tables import Row, Schema, connect, quoted, references, to_json
 
 _FILE = "world.db"
@@ -39,9 +39,9 @@ class SqliteWorld:
     def restore(cls, seed: Path, folder: Path, at: Path | None = None) -> "SqliteWorld":
         """A fresh world in `folder`; or over the database `at`, which a running server may hold open."""
         folder.mkdir(parents=True)
-        plant(seed, folder / _FILE)
+        create_database(seed, folder / _FILE)
         if at is not None:
-            with _reported(at), closing(connect(folder / _FILE)) as fresh, closing(connect(at, patience=10)) as live:
+            with _reported(at), closing(connect(folder / _FILE)) as fresh, closing(connect(at, timeout=10)) as live:
                 # A backup would wait for a lock without end.
                 live.executescript("BEGIN EXCLUSIVE; ROLLBACK")
                 fresh.backup(live)
