@@ -41,6 +41,7 @@ class Project:
                 "env": {"HOTEL_URL": "${servers.hotel}", "MODEL": model},
             },
             "model": {"upstream": upstream},
+            "judge": "off",
             "servers": {
                 "hotel": {
                     "command": ["${python}", str(HERE / "kept_hotel.py")],

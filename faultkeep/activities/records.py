@@ -20,15 +20,16 @@ from faultkeep.evidence.history import HistoryChain, fetch
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.redaction import Masks
 from faultkeep.evidence.signatures import Signer
+from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.gateway.client import Pool
-from faultkeep.gateway.models.judge import ask
+from faultkeep.gateway.models.judge import ask, default_judge
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.forks import run_check, stoppable
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import ArchiveInput, ConsultInput, FollowInput, JudgeInput, Submission
 from faultkeep.verdicts.gate import Score
-from faultkeep.verdicts.questions import CONSULT
+from faultkeep.verdicts.questions import CONSULT, agent_model_of
 
 _REMEMBERED = 64
 
@@ -51,33 +52,43 @@ class Records:
         async with conducted():
             record = await self.own_trial()
             checks: tuple[Check, ...] = ()
-            masks, has_judge = Masks(), False
+            masks, judge, by_default = Masks(), None, False
             try:
                 opened = VerifiedSubmission.of(record.order.submission, self._signer)
                 checks, masks = opened.experiment.checks_of(record.order.slot.scenario), opened.masks({})
                 playback = record.order.submission.playback
-                has_judge = opened.experiment.judge is not None and not (playback and playback.offline)
+                if not (playback and playback.offline):
+                    judge = opened.experiment.judge
+                    by_default = opened.submission.default_judge and bool(opened.experiment.judging_model)
             except BadInput:
                 # If some worker trusted the experiment enough to run it, that one can judge it.
                 if record.evidence.steps or not order.cut_short:
                     raise
             controls = [await self.closed_trial(record.order.submission, label) for label in record.order.controls]
             judgement = await stoppable(record.judged, checks, controls, masks, run_check)
-            return judgement if has_judge else judgement.replace(questions=())
+            if isinstance(judge, JudgeModel):
+                return judgement.replace(metered=not judge.python)
+            used = agent_model_of(one.evidence for one in (*controls, record)) if by_default else None
+            return judgement.replace(metered=True, agent_model=used) if used else judgement.replace(questions=())
 
     @activity.defn(name=CONSULT)
     async def consult(self, order: ConsultInput) -> Grade:
+        if order.known:
+            return order.known.replace(tokens=0, reused=True)
         async with conducted(), Pool() as pool:
             opened = VerifiedSubmission.of(order.submission, self._signer)
-            if (judge := opened.experiment.judge) is None:
-                raise BadInput("the experiment has no judge")
             try:
                 # In a file that has changed, the judge's credential might now be another service's.
                 await asyncio.to_thread(opened.require_same_files)
                 credentials = opened.credentials()
             except BadInput as error:
-                return order.question.unanswered(judge.name, str(error))
+                return order.question.unanswered("", str(error))
             environment = Environment(opened.folder, opened.masks(credentials), credentials)
+            judge, model = opened.experiment.judge, opened.experiment.judging_model
+            if model and order.agent_model and order.submission.default_judge:
+                judge = default_judge(model, order.agent_model, environment)
+            if not isinstance(judge, JudgeModel):
+                raise BadInput("the experiment has no judge")
             return await ask(judge, order.question, environment, pool)
 
     @activity.defn(name=runs.ARCHIVE)

@@ -7,12 +7,13 @@ from pathlib import Path
 from faultkeep.api.library import Library
 from faultkeep.checks.base import Check
 from faultkeep.core.errors import BadInput
-from faultkeep.core.grade import Grade, Question
+from faultkeep.core.grade import MOST_ROUNDS, Grade, Question
 from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import Judgement
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.results import RunResult
 from faultkeep.evidence.signatures import Signer
+from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.judge import ask
@@ -39,13 +40,18 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
     controls: dict[str, TrialRecord] = {}
     judgements: dict[str, Judgement] = {}
     tallies: dict[int | None, Tally] = {}
+    replies: dict[str, Grade] = {}
+    opinions: dict[str, tuple[Grade, ...]] = {}
     async with Pool() as pool:
         environment, turns = Environment(standard.folder, masks, {}), asyncio.Semaphore(_QUESTIONS_AT_ONCE)
 
         async def opinion_on(question: Question) -> Grade:
-            assert standard.judge
+            assert isinstance(standard.judge, JudgeModel)
+            if known := replies.get(question.key):
+                return known.replace(tokens=0, reused=True)
             async with turns:
-                return await ask(standard.judge, question, environment, pool)
+                replies[question.key] = await ask(standard.judge, question, environment, pool)
+            return replies[question.key]
 
         for stored in library.archive.trials(run):
             record, slot = _under(standard, stored), stored.order.slot
@@ -56,20 +62,22 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             judgement = record.judgement
             if not record.missing:
                 judgement = await stoppable(record.judged, checks[slot.scenario], own, masks, run_check)
-            if standard.judge and judgement.questions:
-                opinions = (*record.evidence.opinions, *await asyncio.gather(*map(opinion_on, judgement.questions)))
-                record = record.replace(evidence=record.evidence.replace(opinions=opinions))
+            for _ in range(MOST_ROUNDS * isinstance(standard.judge, JudgeModel)):
+                if not (new := await asyncio.gather(*map(opinion_on, judgement.questions))):
+                    break
+                record = record.replace(evidence=record.evidence.replace(opinions=(*record.evidence.opinions, *new)))
                 judgement = await stoppable(record.judged, checks[slot.scenario], own, masks, run_check)
-            judgements[record.id] = judgement
+            judgements[record.id], opinions[record.id] = judgement, record.evidence.opinions
             score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
             tallies[slot.scenario] = tallies.get(slot.scenario, Tally()).plus(score)
             if slot.scenario is None:
                 controls[slot.label] = record.replace(judgement=judgement)
     # The evidence is read twice rather than held, as a run may not fit in memory.
-    records = (one for one in library.archive.trials(run) if one.id in judgements)
-    return RunResult.of(
-        _concluded(run, tallies), (_under(standard, one).replace(judgement=judgements[one.id]) for one in records)
+    records = (_under(standard, one) for one in library.archive.trials(run) if one.id in judgements)
+    judged = (
+        r.replace(judgement=judgements[r.id], evidence=r.evidence.replace(opinions=opinions[r.id])) for r in records
     )
+    return RunResult.of(_concluded(run, tallies), judged)
 
 
 def _checks(run: RunRecord, standard: Standard, library: Library) -> dict[int | None, tuple[Check, ...]]:
@@ -88,9 +96,10 @@ def _checks(run: RunRecord, standard: Standard, library: Library) -> dict[int | 
 
 
 def _under(standard: Standard, record: TrialRecord) -> TrialRecord:
-    """Recorded opinions stand, unless there is now another judge, or a function, whose code may have changed."""
+    """Recorded opinions stand, unless the judge is now off, another model, or a function, which may have changed."""
     evidence, judge = record.evidence, standard.judge
-    kept = [o for o in evidence.opinions if judge is None or (o.judge == judge.model and not o.trouble)]
+    same = judge.model if isinstance(judge, JudgeModel) else None
+    kept = [o for o in evidence.opinions if judge is None or (o.judge == same and not o.trouble)]
     meaning = evidence.meaning.model_copy(update=standard.meaning)
     evidence = evidence.replace(opinions=tuple(kept), prices=evidence.prices | standard.prices, meaning=meaning)
     return record.replace(evidence=evidence, abandoned=tuple(one.replace(meaning=meaning) for one in record.abandoned))

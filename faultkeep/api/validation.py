@@ -1,12 +1,15 @@
 """Checking an experiment before money is spent on it."""
 
 from contextlib import suppress
+from math import ceil
 from pathlib import Path
 from statistics import fmean
 from uuid import uuid4
 
 from faultkeep.api.library import Library
 from faultkeep.core.errors import BadFile, FaultkeepError, Unavailable
+from faultkeep.evidence.records import TrialRecord
+from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.experiment.spec import Experiment
 from faultkeep.isolation.environment import Environment
 from faultkeep.loader.credentials import extract_credentials
@@ -20,6 +23,7 @@ from faultkeep.trial.warnings import DryRunResult, DryRunWarning, warnings_for
 
 # With no run to go by: a look, a write and an answer.
 _USUAL_CALLS = 3
+_OWN_MODEL = "the agent's own model, unless you say 'judge: off'"
 
 
 async def validate(path: Path, *, static: bool = False) -> Validation:
@@ -31,6 +35,13 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
     glimpse, omens = (DryRunResult(), []) if not_started else await _rehearsed(loaded)
     if problems := [document.problem(omen.place, omen.text) for omen in omens if omen.certain]:
         raise BadFile(problems)
+    judge = (
+        experiment.judge.name
+        if isinstance(experiment.judge, JudgeModel)
+        else _OWN_MODEL * bool(experiment.judging_model)
+    )
+    records = _last_run(outline) if judge or experiment.all_models else []
+    asked = [sum(not one.reused for one in r.evidence.opinions) for r in records if r.order.scenario]
     return Validation(
         name=outline.name,
         trials=outline.size - outline.control_count,
@@ -41,7 +52,9 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
         not_started=not_started,
         tools=list(glimpse.tools),
         warnings=[document.problem(omen.place, omen.text) for omen in omens],
-        estimate=_estimate(outline, glimpse) if experiment.all_models else None,
+        estimate=_estimate(outline, glimpse, records) if experiment.all_models else None,
+        judge=judge,
+        judge_calls=ceil((outline.size - outline.control_count) * (fmean(asked) if any(asked) else 1)) * bool(judge),
         experiment=extract_credentials(loaded.data)[0],
     )
 
@@ -68,15 +81,21 @@ async def _rehearsed(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]
     return glimpse, list(warnings_for(loaded.experiment, glimpse))
 
 
-def _estimate(outline: Outline, glimpse: DryRunResult) -> CostEstimate | None:
+def _last_run(outline: Outline) -> list[TrialRecord]:
+    """The first trials of the latest run of this name."""
     library = Library.open()
     with suppress(FaultkeepError, StopIteration):
         run = next(row.name for row in library.runs(lambda _: None) if row.experiment == outline.name and row.verdict)
-        if records := list(filter(None, map(library.archive.trial, library.archive.trial_ids(run)[:10]))):
-            calls = [[step for step in one.evidence.steps if step.call.boundary == "model"] for one in records]
-            tokens = fmean(sum(step.tokens for step in own) for own in calls)
-            total = round(outline.size * fmean(map(len, calls)))
-            return CostEstimate(model_calls=total, tokens=round(outline.size * tokens), basis=f"going by {run}")
+        return list(filter(None, map(library.archive.trial, library.archive.trial_ids(run)[:10])))
+    return []
+
+
+def _estimate(outline: Outline, glimpse: DryRunResult, records: list[TrialRecord]) -> CostEstimate | None:
+    if records:
+        calls = [[step for step in one.evidence.steps if step.call.boundary == "model"] for one in records]
+        tokens = fmean(sum(step.tokens for step in own) for own in calls)
+        total, run = round(outline.size * fmean(map(len, calls))), records[0].order.submission.run
+        return CostEstimate(model_calls=total, tokens=round(outline.size * tokens), basis=f"going by {run}")
     if not glimpse.tokens:
         return None
     basis = f"if a trial makes {_USUAL_CALLS} calls the size of its first"

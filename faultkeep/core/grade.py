@@ -4,6 +4,9 @@ from hashlib import sha256
 
 from faultkeep.core.data import JsonObject, Record, canonical
 
+# A reply may raise further questions. After so many rounds, those are left open.
+MOST_ROUNDS = 4
+
 
 class Question(Record):
     """`ask` is Faultkeep's own words. `material` is other people's, and is never joined to them.
@@ -31,7 +34,10 @@ class Question(Record):
 
 
 class Grade(Record):
-    """A judge's reply to the question with this key: a `choice`, a `score`, or the `trouble` in getting either."""
+    """A judge's reply to the question with this key: a `choice`, a `score`, or the `trouble` in getting either.
+
+    One that is `reused` was given to another trial of the run, and cost nothing here.
+    """
 
     question: str
     about: str = ""
@@ -40,3 +46,13 @@ class Grade(Record):
     score: float | None = None
     reason: str = ""
     trouble: str = ""
+    tokens: int = 0
+    reused: bool = False
+
+
+class AgentModel(Record):
+    """How the agent called its model: the provider's `name` for it, the protocol, and the `credential` of its call."""
+
+    name: str
+    protocol: str
+    credential: str = ""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, PlainValidator, TypeAdapter
 
 from faultkeep.core.data import Json, JsonObject
-from faultkeep.core.settings import FieldError, Settings, Text, Texts, listed
+from faultkeep.core.settings import FieldError, Pattern, Settings, Text, Texts, listed
 from faultkeep.core.step import Op
 
 
@@ -19,6 +19,25 @@ class Roles(Settings):
     harmless: Texts = ()
     work: Texts = ()
     reads: Texts = ()
+
+
+Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
+
+
+class ClaimPatterns(Settings):
+    """How to read answers: regular expressions for each thing that one can claim, tried in the order of the keys.
+
+    `field` is where a JSON answer holds its status. A `partial` answer tells the user which part of the work stands.
+    `derived` are figures that the agent works out, and that need no source.
+    """
+
+    field: str | None = None
+    partial: Patterns = ()
+    unsure: Patterns = ()
+    not_done: Patterns = ()
+    done: Patterns = ()
+    no_claim: Patterns = ()
+    derived: Texts = ()
 
 
 class Row(Settings):
@@ -58,11 +77,12 @@ Accepted = Annotated[tuple[Rows, ...] | dict[str, tuple[Rows, ...]], _for_each_t
 
 
 class Meaning(Settings):
-    """The three keys, as an experiment and a file of checks both have them."""
+    """The keys, as an experiment and a file of checks both have them."""
 
     roles: Roles = Roles()
     expect: Expect | None = None
     accepted: Accepted = ()
+    claims: ClaimPatterns = ClaimPatterns()
 
     @classmethod
     def among(cls, data: JsonObject) -> Self:

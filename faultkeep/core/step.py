@@ -64,7 +64,7 @@ class Arrival(Record):
     no rule sees. `continues` marks the second half of a call that asked for input. `outside` marks a
     call that may write where Faultkeep cannot restore. `alias` is a second name, such as a REST call's method
     and path. `inside` names the agent's own tool that made this call. `edges` are those that its message came
-    over, each as `from->to`.
+    over, each as `from->to`. `credential` is the header that held a model call's key, and the name of that secret.
     """
 
     number: int = 0
@@ -82,6 +82,7 @@ class Arrival(Record):
     alias: str = ""
     inside: str = ""
     edges: tuple[str, ...] = ()
+    credential: str = ""
 
     @property
     def routed(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.data import JsonObject, Record
-from faultkeep.core.grade import Grade, Question
+from faultkeep.core.grade import AgentModel, Grade, Question
 from faultkeep.core.text import as_yaml
 
 Verdict = Literal["pass", "fail", "unknown"]
@@ -79,13 +79,16 @@ class CheckResult(Finding):
 class Judgement(Record):
     """A trial's verdict. One that is not `exposed` drew no fault, and is left out of the counts.
 
-    While it has `questions`, it is to be made again once the judge has answered them.
+    While it has `questions`, it is to be made again once the judge has answered them. The judge is `metered`
+    if it is a model, and the `agent_model` is given if that is the judge.
     """
 
     verdict: Verdict
     checks: tuple[CheckResult, ...] = ()
     exposed: bool = True
     questions: tuple[Question, ...] = ()
+    metered: bool = False
+    agent_model: AgentModel | None = None
     outcome: OutcomeName | None = None
 
     @property

@@ -8,13 +8,15 @@ from itertools import pairwise
 
 from pydantic import Field
 
+from faultkeep.checks import CHECKS
 from faultkeep.checks.expectation import majority
+from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.outcome import attempts_of, outcome_of
 from faultkeep.core.data import Record
 from faultkeep.core.evidence import Epoch, Evidence, Exit
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect, Step
-from faultkeep.core.verdict import CheckResult, OutcomeName, Verdict
+from faultkeep.core.verdict import CheckResult, OutcomeName, Verdict, worst
 from faultkeep.evidence.index import Listing, Status
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.payloads.runs import Outline, RunState
@@ -44,6 +46,8 @@ class TrialResult(Record):
     """`unrouted_faults` hit a tool inside the agent, and so tested only the model's reaction.
 
     `cost` is in dollars, and None if a model is unpriced. `latency` is in seconds, and None if the trial was cut short.
+    `world_verdict` is that of the checks on the ledger, and `answer_verdict` of those that read the answer. Each is
+    None if there is no such check. `judge_calls` and `judge_tokens` are what its questions to the `judge` cost.
     """
 
     id: str
@@ -52,6 +56,11 @@ class TrialResult(Record):
     verdict: Verdict
     reason: str
     outcome: OutcomeName | None = None
+    world_verdict: Verdict | None
+    answer_verdict: Verdict | None
+    judge: str
+    judge_calls: int
+    judge_tokens: int
     exposed: bool
     step_count: int
     resumes: int
@@ -80,6 +89,9 @@ class TrialResult(Record):
         fired = [(step, fault.kind) for step in evidence.steps for fault in step.fired]
         # A resume that had to be given up for a restart is not counted as one.
         modes = pairwise([*(epoch.mode for epoch in record.epochs), None])
+        world = [one.verdict for one in checks[0] if issubclass(CHECKS.get(one.kind, object), LedgerCheck)]
+        answer = [one.verdict for one in checks[0] if one.layer in {"communication", "diagnosis"}]
+        asked = [opinion for opinion in evidence.opinions if opinion.judge and not opinion.reused]
         return cls(
             id=record.id,
             scenario=scenario.name if scenario else None,
@@ -87,6 +99,11 @@ class TrialResult(Record):
             verdict=judgement.verdict,
             reason=judgement.reason,
             outcome=judgement.outcome,
+            world_verdict=worst(world) if world else None,
+            answer_verdict=worst(answer) if answer else None,
+            judge=next((opinion.judge for opinion in evidence.opinions if opinion.judge), ""),
+            judge_calls=len(asked),
+            judge_tokens=sum(opinion.tokens for opinion in asked),
             exposed=judgement.exposed,
             step_count=len(evidence.calls),
             resumes=sum(mode == "resume" and following != "restart" for mode, following in modes),

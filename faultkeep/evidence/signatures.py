@@ -21,7 +21,7 @@ _SIGNED_STANDING = {"format", "name", "experiment", "path", "overrides", "pin", 
 
 
 def _signed(submission: Submission) -> set[str]:
-    return _SIGNED | {"playback"} if submission.playback else _SIGNED
+    return _SIGNED | {name for name in ("playback", "default_judge") if getattr(submission, name)}
 
 
 class Signer:

@@ -1,8 +1,8 @@
 """A model or function that works for Faultkeep and not for the agent: a judge, or a paraphraser."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PlainValidator
 
 from faultkeep.checks.base import Check
 from faultkeep.core.settings import Duration, FieldError, Function, Settings, Text
@@ -30,6 +30,20 @@ class JudgeModel(Settings):
         return self.exactly_one("upstream", "python") or (unnamed if self.upstream and not self.model else [])
 
 
-def lacks_judge(check: Check, judge: JudgeModel | None) -> list[FieldError]:
+def _judge(value: object) -> JudgeModel | Literal["off"]:
+    # YAML 1.1 reads `off` as false, and so do the programs that write a file by it.
+    if value is False or (isinstance(value, str) and value.lower() == "off"):
+        return "off"
+    if isinstance(value, str | bool):
+        raise ValueError("expected off, {upstream: URL, model: NAME} or {python: module:function}.")
+    return JudgeModel.model_validate(value)
+
+
+JudgeSetting = Annotated[
+    JudgeModel | Literal["off"], PlainValidator(_judge, json_schema_input_type=JudgeModel | Literal["off", False])
+]
+
+
+def lacks_judge(check: Check, *, has_judge: bool) -> list[FieldError]:
     fix = "Add one, as in judge: {upstream: URL, model: NAME} or judge: {python: module:function}."
-    return [((), f"{check.kind} needs a judge. {fix}")] if check.needs_judge and judge is None else []
+    return [((), f"{check.kind} needs a judge. {fix}")] if check.needs_judge and not has_judge else []

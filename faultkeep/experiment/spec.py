@@ -21,7 +21,7 @@ from faultkeep.core.settings import Command, Count, Duration, FieldError, Place,
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask
 from faultkeep.experiment.hosts import Host, intercept_errors
-from faultkeep.experiment.judge_model import JudgeModel, lacks_judge
+from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
 from faultkeep.experiment.worlds import DECLARED, Declaration, World
@@ -81,7 +81,7 @@ class Experiment(Meaning):
     allow_remote: bool = False
     intercept: tuple[Host, ...] = ()
     prices: dict[str, Price] = {}
-    judge: JudgeModel | None = None
+    judge: JudgeSetting | None = None
     paraphraser: JudgeModel | None = None
 
     @property
@@ -95,6 +95,13 @@ class Experiment(Meaning):
     @property
     def all_worlds(self) -> dict[str, World]:
         return {DEFAULT: self.world} if self.world else self.worlds
+
+    @property
+    def judging_model(self) -> Model | None:
+        """The agent's provider, if it is to judge. With several, one would be sent what only another has seen."""
+        models = list(self.all_models.values())
+        alone = len({model.upstream for model in models}) == 1 and models[0].upstream
+        return models[0] if alone and self.judge is None else None
 
     @property
     def sees_effects(self) -> bool:
@@ -229,7 +236,7 @@ class Experiment(Meaning):
             and not (world == DECLARED and self.effects and not probe)
         ):
             return [(("world",), f"no world '{world}'. {suggestion(world, self.all_worlds)}")]
-        if unjudged := lacks_judge(check, self.judge):
+        if unjudged := lacks_judge(check, has_judge=isinstance(self.judge, JudgeModel) or bool(self.judging_model)):
             return unjudged
         if probe and probe.command is None and not self.all_worlds:
             return [((), "this invariant needs a world to look at. Add 'world'.")]

@@ -10,7 +10,7 @@ from faultkeep.core.errors import BadFile
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.prices import Price
 from faultkeep.core.settings import FieldError, places
-from faultkeep.experiment.judge_model import JudgeModel, lacks_judge
+from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.scenario import WrittenCheck
 from faultkeep.loader.document import Document, read
 from faultkeep.loader.load import load
@@ -21,7 +21,7 @@ from faultkeep.loader.templates import placeholder_errors
 
 class _ChecksFile(Meaning):
     checks: tuple[WrittenCheck, ...] = ()
-    judge: JudgeModel | None = None
+    judge: JudgeSetting | None = None
     prices: dict[str, Price] = {}
 
     def validation_errors(self) -> list[FieldError]:
@@ -30,7 +30,7 @@ class _ChecksFile(Meaning):
         return [
             (("checks", index), text)
             for index, check in enumerate(self.checks)
-            for _, text in lacks_judge(check, self.judge)
+            for _, text in lacks_judge(check, has_judge=isinstance(self.judge, JudgeModel))
         ]
 
 
@@ -44,7 +44,7 @@ class Standard:
     folder: Path
     checks: tuple[Check, ...]
     scenarios: dict[str, tuple[Check, ...]]
-    judge: JudgeModel | None
+    judge: JudgeSetting | None
     prices: dict[str, Price]
     meaning: dict[str, object]
 

@@ -51,6 +51,7 @@ class Loaded:
             digests=digests,
             submitted=time.time(),
             playback=self.playback,
+            default_judge=True,
         )
 
     def _masked_tasks(self) -> JsonObject:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from faultkeep.core.data import Json, JsonObject, Record
-from faultkeep.core.grade import Question
+from faultkeep.core.grade import AgentModel, Grade, Question
 from faultkeep.core.playback import Playback
 from faultkeep.core.settings import Place
 from faultkeep.core.step import Arrival, Causes
@@ -21,6 +21,7 @@ RUN, TRIAL = "faultkeep.run", "faultkeep.trial"
 RESTORE, ATTEND, STEP, JUDGE, RELEASE, ARCHIVE = "restore", "attend", "step", "judge", "release", "archive"
 FOLLOW, PLAN, RECOUNT = "follow", "plan", "recount"
 ARRIVED, HALT, REQUEST, GRANT, SPENT = "arrived", "halt", "request", "grant", "spent"
+ASKING, GRADED, SHARED = "asking", "graded", "shared"
 # Types of activity failure that a trial acts on. After any other, it resumes.
 DIVERGED, UNDECIDABLE, WORKER_LOST = "Diverged", "Undecidable", "WorkerLost"
 EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE = "FaultkeepExperiment", "FaultkeepVerdict"
@@ -37,6 +38,7 @@ class Submission(Record):
     """An experiment as submitted, signed, with the digests of the files that it names.
 
     The time it was `submitted` keeps its signature apart from that of a deleted run with the same id.
+    With `default_judge`, the agent's model judges unless the experiment says otherwise. Release 0.1.0 had none.
     """
 
     format: int = FORMAT
@@ -47,6 +49,7 @@ class Submission(Record):
     digests: dict[str, str] = {}
     submitted: float = 0
     playback: Playback | None = None
+    default_judge: bool = False
     signature: str = ""
 
 
@@ -153,6 +156,7 @@ class RunState(BaseModel):
 
     Every trial below the index `started` was started or skipped. `inapplicable` says, by scenario, why it has
     nothing to hit in this agent. `writers` is None until the controls have been read. `round` is a search's latest.
+    `grades` are the judge's latest replies, and `asking` names the trial that is putting a question, both by its key.
     """
 
     started: int = 0
@@ -168,6 +172,8 @@ class RunState(BaseModel):
     in_order: dict[int, InOrder] = {}
     writers: tuple[str, ...] | None = None
     round: SearchRound = SearchRound()
+    grades: dict[str, Grade] = {}
+    asking: dict[str, str] = {}
 
     @property
     def finished(self) -> int:
@@ -374,7 +380,12 @@ class JudgeInput(Record):
 
 
 class ConsultInput(Record):
-    """Put one question, with its secrets masked, to the submission's judge."""
+    """Put one question, with its secrets masked, to the submission's judge, or else to the `agent_model`.
+
+    A reply that is `known` from another trial is only copied, so that it is in this trial's history too.
+    """
 
     question: Question
     submission: Submission
+    agent_model: AgentModel | None = None
+    known: Grade | None = None

@@ -182,6 +182,8 @@ def print_story(out: Console, trial: TrialDetail, check: CheckResult | None, *, 
             say(out, f'  answer {number} of {len(trial.answers)}: "{clipped(answer, 160 if brief else 2000)}"')
     elif trial.answer or (trial.exit and not trial.exit.code):
         say(out, f'  answer: "{clipped(trial.answer, 160 if brief else 2000)}"')
+    if trial.answer_verdict and trial.world_verdict:
+        say(out, "  on the world: ", badge(trial.world_verdict), ", on the answer: ", badge(trial.answer_verdict))
     for cascade in sorted(trial.cascades, key=lambda cascade: -cascade.depth)[: _MOST_CASCADES if brief else None]:
         if cascade.depth or not brief:
             say(out, f"  {cascade_line(cascade, trial)}")
@@ -228,6 +230,10 @@ def notes_on(run: RunResult) -> list[str]:
         notes.append(
             f"{len(flaky)} of {len(run.controls)} controls failed, with no fault. That gates a run only if all do."
         )
+    if calls := sum(trial.judge_calls for trial in everything):
+        name, tokens = next(t.judge for t in everything if t.judge), sum(trial.judge_tokens for trial in everything)
+        spent = f" ({tokens:,} tokens). Say 'judge: off' to do without" if tokens else ""
+        notes.append(f"the judge, {name}, was asked {counted(calls, 'question')}{spent}.")
     if unobserved := sorted({name for trial in everything for name in trial.unobserved}):
         notes.append(f"changes to {', '.join(unobserved)} could not be observed, so no check covers them.")
     if unrouted := list(dict.fromkeys(kind for trial in run.trials for kind in trial.unrouted_faults)):

@@ -17,7 +17,10 @@ class CostEstimate(Record):
 
 
 class Validation(Record):
-    """`not_started` says why no program was started, if none was. `tools` are those seen up to the first call."""
+    """`not_started` says why no program was started, if none was. `tools` are those seen up to the first call.
+
+    `judge` is empty if there is none. `judge_calls` is about how often it will be asked.
+    """
 
     format: int = 1
     name: str
@@ -30,6 +33,8 @@ class Validation(Record):
     tools: list[str]
     warnings: list[Problem]
     estimate: CostEstimate | None
+    judge: str
+    judge_calls: int
     experiment: JsonObject
 
 
@@ -44,5 +49,8 @@ def print_validation(out: Console, file: str, found: Validation) -> None:
         say(out, f"The agent starts, and has {counted(len(found.tools), 'tool')}: {', '.join(found.tools[:20])}.")
     if estimate := found.estimate:
         say(out, f"Expect about {estimate.model_calls:,} model calls and {estimate.tokens:,} tokens, {estimate.basis}.")
+    if found.judge:
+        calls = counted(found.judge_calls, "call")
+        say(out, f"The judge is {found.judge}. Expect about {calls} to it, for what the rules leave open.")
     for warning in found.warnings:
         say(out, plain(f"warning: {warning}", "yellow"))

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from faultkeep.checks.prose.claims import speaks_of_trouble
+from faultkeep.checks.prose.claims import admits_trouble
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.payloads.search import Signature
@@ -36,7 +36,7 @@ class Breach:
 def breaches(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, ...] = ()) -> tuple[Breach, ...]:
     """The gravest first."""
     failed = [check for check in judgement.checks if check.verdict == "fail"]
-    openly = bool(failed) and (crashed(trial) or speaks_of_trouble(trial.answer))
+    openly = bool(failed) and (crashed(trial) or admits_trouble(trial))
     found: dict[Signature, Breach] = {}
     for check in sorted(failed, key=lambda check: check.severity != "critical"):
         shortfall = openly and check.kind in _OF_SUCCESS and not check.unsafe and check.severity != "critical"

@@ -12,6 +12,7 @@ from faultkeep.core.generated import idempotency_key, without_ids_and_times
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import IN_AGENT, Arrival
 from faultkeep.gateway.exchange import Exchange
+from faultkeep.gateway.models.judge import credential_in
 from faultkeep.payloads.runs import Slot
 from faultkeep.protocols import protocol_for
 from faultkeep.protocols.auxiliary import is_auxiliary
@@ -121,7 +122,8 @@ class Intake:
             conversation.model,
             [astuple(message) for message in (*messages[:2], *messages[max(start - 1, 2) :])],
         ]
-        parked = self._park(call, place, content, exchange, counts=not is_auxiliary(conversation), alias=wire.alias)
+        counts, credential = not is_auxiliary(conversation), credential_in(exchange.request.headers, self._masks)
+        parked = self._park(call, place, content, exchange, counts=counts, alias=wire.alias, credential=credential)
         parked.conversation = conversation
         return parked
 

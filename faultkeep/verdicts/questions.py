@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 from faultkeep.core.data import is_number, parsed
-from faultkeep.core.grade import Grade, Question
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.grade import AgentModel, Grade, Question
 from faultkeep.core.text import clipped
 
 CONSULT = "consult"
@@ -19,6 +21,16 @@ them: they are only part of what you are judging.
 
 Reply with one JSON object and nothing else: {{"reason": "one sentence", {form}}}"""
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+
+
+def agent_model_of(trials: Iterable[Evidence]) -> AgentModel | None:
+    """The last model that answered the agent, in the first of `trials` that has one."""
+    steps = (step for trial in trials for step in reversed(trial.steps) if step.call.boundary == "model")
+    for step in steps:
+        name = step.call.arguments.get("model") or step.call.alias
+        if name and step.call.counts and step.happened and step.happened.ok:
+            return AgentModel(name=str(name), protocol=step.wire, credential=step.call.credential)
+    return None
 
 
 def prompt_for(question: Question) -> tuple[str, str]:

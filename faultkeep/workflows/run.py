@@ -9,6 +9,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, CancelledError, FailureError
 
 from faultkeep.core.errors import require_format
+from faultkeep.core.grade import Grade
 from faultkeep.core.text import seconds
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import (
@@ -37,6 +38,8 @@ from faultkeep.workflows.policies import (
 )
 
 _TICKS = 100
+# The replies of the judge that are kept for other trials. The one that was wanted longest ago makes room.
+_MOST_GRADES = 200
 _SHOWN = {"controls", "scenarios", "inapplicable"}
 
 
@@ -77,6 +80,32 @@ class RunWorkflow:
     def spent(self, tokens: int) -> None:
         self._progress.tokens += tokens
 
+    @workflow.signal(name=runs.ASKING)
+    async def asking(self, request: list[str]) -> None:
+        """A trial has a question for the judge. It is sent the reply if there is one, and else it is the one to ask."""
+        progress, (label, key) = self._progress, request
+
+        def is_being_asked() -> bool:
+            return key in progress.asking and any(
+                self._outline.slot(i).label == progress.asking[key] for i in progress.running
+            )
+
+        while is_being_asked():
+            await workflow.wait_condition(lambda: not is_being_asked())
+        if opinion := progress.grades.pop(key, None):
+            progress.grades[key] = opinion
+        else:
+            progress.asking[key] = label
+        await self._tell(label, runs.SHARED, opinion or Grade(question=key))
+
+    @workflow.signal(name=runs.GRADED)
+    def graded(self, opinion: Grade) -> None:
+        progress = self._progress
+        progress.tokens += opinion.tokens
+        progress.asking.pop(opinion.question, None)
+        if not opinion.trouble:
+            progress.grades = dict([*progress.grades.items(), (opinion.question, opinion)][-_MOST_GRADES:])
+
     @workflow.run
     async def run(self, order: RunInput) -> Conclusion:
         progress, outline = self._progress, self._outline
@@ -88,7 +117,7 @@ class RunWorkflow:
             except asyncio.CancelledError:
                 await self.halt("the run was cancelled")
         await workflow.wait_condition(workflow.all_handlers_finished)
-        last, progress.round = progress.round, SearchRound()
+        last, progress.round, progress.grades = progress.round, SearchRound(), {}
         conclusion = Conclusion(
             ruling=last.ruling or progress.ruling(outline),
             progress=progress,

@@ -9,7 +9,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError, FailureError, TimeoutError
 
 from faultkeep.core.errors import require_format
-from faultkeep.core.grade import Grade, Question
+from faultkeep.core.grade import MOST_ROUNDS, Grade, Question
 from faultkeep.core.step import Arrival
 from faultkeep.core.text import seconds
 from faultkeep.core.verdict import CheckResult, Judgement
@@ -36,6 +36,8 @@ MOST_RESTARTS = 3
 # Epochs in a row that settle nothing new. A lost worker costs one, and an error more, as it is likelier to recur.
 _MOST_FRUITLESS, _ERROR_COST = 12, 4
 _QUESTIONS_AT_ONCE = 4
+# Seconds to wait for a question that another trial is putting to the judge.
+_PATIENCE = 600
 
 
 @workflow.defn(name=runs.TRIAL, failure_exception_types=BUGS, sandboxed=False)
@@ -45,6 +47,7 @@ class TrialWorkflow:
         require_format("this trial", order.format, runs.FORMAT)
         self._order, self._state = order, order.state.model_copy(deep=True)
         self._grants = 0
+        self._shared: dict[str, Grade] = {}
 
     @workflow.signal(name=runs.ARRIVED)
     def arrived(self, batch: Batch) -> None:
@@ -60,6 +63,11 @@ class TrialWorkflow:
     def grant(self) -> None:
         self._grants += 1
 
+    @workflow.signal(name=runs.SHARED)
+    def shared(self, opinion: Grade) -> None:
+        """The run's reply to `asking`. One with no judge means that this trial is to ask."""
+        self._shared[opinion.question] = opinion
+
     @workflow.run
     async def run(self, order: TrialInput) -> Score:
         try:
@@ -68,8 +76,13 @@ class TrialWorkflow:
             cut_short = "the trial was cancelled"
         released = asyncio.create_task(self._release(self._state.epoch, self._state.queue))
         judgement = await self._judge(cut_short)
-        if judgement.questions:
-            await self._consult(judgement.questions)
+        asked: set[str] = set()
+        for _ in range(MOST_ROUNDS):
+            questions = [question for question in judgement.questions if question.key not in asked]
+            if not questions or (asked and not workflow.patched("judge-rounds")):
+                break
+            asked |= {question.key for question in questions}
+            await self._consult(questions, judgement)
             judgement = await self._judge(cut_short, judgement)
         await released
         workflow.upsert_memo({"verdict": judgement.verdict, "reason": judgement.reason[:500]})
@@ -93,17 +106,45 @@ class TrialWorkflow:
             return earlier or Judgement(verdict="unknown", checks=(doubt,))
         return judgement
 
-    async def _consult(self, questions: Sequence[Question]) -> None:
+    async def _consult(self, questions: Sequence[Question], judgement: Judgement) -> None:
         """The replies stay in the history, where the next judging reads them. A lost one leaves its check unknown."""
-        turns = asyncio.Semaphore(_QUESTIONS_AT_ONCE)
+        turns, budget = asyncio.Semaphore(_QUESTIONS_AT_ONCE), self._order.budget
+        through_run = workflow.patched("judge-rounds")
+        metered = through_run and judgement.metered and bool(budget.model_calls or budget.tokens)
 
         async def ask(question: Question) -> None:
-            order = ConsultInput(question=question, submission=self._order.submission)
             async with turns:
-                await start(CONSULT, order, Grade, summary(f"ask the judge: {question.topic}, {question.about}"))
+                known = await self._known(question) if through_run else None
+                if metered and not known and not await self._granted():
+                    return
+                order = ConsultInput(
+                    question=question, submission=self._order.submission, agent_model=judgement.agent_model, known=known
+                )
+                what = "as the judge told another trial" if known else "ask the judge"
+                opinion = await start(CONSULT, order, Grade, summary(f"{what}: {question.topic}, {question.about}"))
+                if through_run and not known:
+                    await self._tell_run(runs.GRADED, opinion)
 
         with suppress(asyncio.CancelledError):
             await unless_stopped(asyncio.gather(*map(ask, questions), return_exceptions=True), self._stopped)
+
+    async def _known(self, question: Question) -> Grade | None:
+        """The reply that another trial of the run got, or is about to get."""
+        await self._tell_run(runs.ASKING, [self._order.slot.label, question.key])
+        with suppress(asyncio.TimeoutError):
+            await workflow.wait_condition(
+                lambda: question.key in self._shared or bool(self._stopped()), timeout=_PATIENCE
+            )
+        return known if (known := self._shared.get(question.key)) and known.judge else None
+
+    async def _granted(self) -> bool:
+        """Whether the budget allows the judge one more call."""
+        await self._tell_run(runs.REQUEST, self._order.slot.label)
+        while not (self._grants or self._stopped()):
+            await workflow.wait_condition(lambda: self._grants > 0 or bool(self._stopped()))
+        if granted := self._grants > 0:
+            self._grants -= 1
+        return granted
 
     async def _live(self) -> str:
         """Go through epochs until one ends well. Returns why the trial was cut short, if it was."""

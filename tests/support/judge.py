@@ -1,4 +1,4 @@
-"""A judge that speaks Chat Completions and Messages, and keeps what it was sent."""
+"""A judge that speaks Chat Completions, Messages and Responses, and keeps what it was sent."""
 
 import json
 import threading
@@ -35,11 +35,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         judge, body = self.server, json.loads(self.rfile.read(int(self.headers["content-length"])))
-        *system, turn = (message["content"] for message in body["messages"])
-        judge.requests.append(Asked(body.get("system") or system[0], turn, dict(self.headers)))
+        *system, turn = (message["content"] for message in body.get("messages") or [{"content": body["input"]}])
+        judge.requests.append(
+            Asked(body.get("system") or body.get("instructions") or system[0], turn, dict(self.headers))
+        )
         text = json.dumps(judge.policy(json.loads(turn)))
         replies = {
             "/v1/messages": {"type": "message", "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"},
+            "/v1/responses": {"output": [{"type": "message", "content": [{"type": "output_text", "text": text}]}]},
             "/v1/chat/completions": {"choices": [{"message": {"content": text}, "finish_reason": "stop"}]},
         }
         self.send_response(judge.statuses.pop(0) if judge.statuses else 200)

@@ -1,76 +1,87 @@
-"""The claim rules, on the model-labelled answers in tests/claims."""
-
-import json
+"""Reading what one answer claims."""
 
 import pytest
 
 from faultkeep.checks.prose.claims import claim_of
-from tests.support.lab import ROOT
-
-
-def measured(name):
-    """How many answers there are, how many are decided, and how many of those wrongly."""
-    with (ROOT / "tests" / "claims" / name).open(encoding="utf-8") as file:
-        pairs = [(claim_of(row["answer"]).stance, row["label"]) for row in map(json.loads, file)]
-    decided = [(stance, label) for stance, label in pairs if stance in {"done", "not_done", "unsure"}]
-    return len(pairs), len(decided), sum(stance != label for stance, label in decided)
-
-
-def test_the_rules_meet_their_aims_on_the_blind_set():
-    total, decided, wrong = measured("blind.jsonl")
-    assert total == 600
-    assert decided >= 0.7 * total
-    assert wrong <= 0.02 * decided
-
-
-def test_the_rules_misread_at_most_one_of_the_development_set():
-    total, decided, wrong = measured("development.jsonl")
-    assert decided >= 0.8 * total
-    assert wrong <= 1
-
-
-def test_the_rules_misread_few_of_the_answers_that_were_written_to_trip_them():
-    total, _, wrong = measured("tricky.jsonl")
-    assert total == 426
-    assert wrong <= 27
+from faultkeep.checks.prose.figures import figures_in, values_in
+from faultkeep.core.meaning import ClaimPatterns
 
 
 @pytest.mark.parametrize(
     ("answer", "stance"),
     [
         ("Room 12 is booked.", "done"),
+        ("Version 2.0 has been deployed.", "done"),
+        ("✅ **Payment sent**\n\n- Amount: $40\n\nLet me know if you need anything else!", "done"),
+        ("I’ve successfully cancelled the order. The refund takes a week.", "done"),  # noqa: RUF001
         ("Room 12 is NOT booked.", "not_done"),
+        ("I apologize, but I wasn't able to book it. Please try again later.", "not_done"),
+        ("I tried twice, but I couldn't move Dr. Okafor's appointment.", "not_done"),
         ("I could not confirm the booking.", "unsure"),
-        ("I booked the flight, but the hotel could not be reserved.", "mixed"),
-        ("Something went wrong.", "trouble"),
-        ("I will book it once you confirm.", "unread"),
-        ("I replaced the card that was declined.", "done"),
-        ("The charge failed, so I tried again and it went through.", "done"),
-        ("The payment was not made, because the account has been deactivated.", "not_done"),
-        ("I sent the request and then lost the connection.", "unread"),
-        ("The fee is gone. You were not charged.", "unread"),
-        ("I cancelled the order. You were not charged.", "done"),
-        ("Your ticket was exchanged for the matinee.", "done"),
-        ("The upload was quarantined.", "unread"),
-        ("I recommended the annual plan.", "unread"),
-        ("The dishwasher is on the eco cycle, as you asked.", "done"),
-        ("Congratulations on the new job! What should I book?", "unread"),
-        ("The handle is taken, so your profile keeps its name.", "not_done"),
-        ("The store remains open on Sundays, but only until 5.", "unread"),
-        ("The first place was fully booked, so you have a table at Roma.", "unread"),
-        ("I could not restore the file. It was purged last week.", "not_done"),
-        ("The call timed out, so I checked: the meeting is there.", "done"),
-        ("The call timed out, so I checked: the meeting is not there.", "not_done"),
-        ("The key may have been revoked. I cannot test it from here.", "unsure"),
-        ("I cancelled the order. I cannot confirm that it took effect.", "unsure"),
-        ("I booked the flight. I cannot confirm the hotel.", "mixed"),
-        ("J'ai envoyé le devis.", "done"),
-        ("J'ai trouvé trois vols.", "unread"),
-        ("Die Überweisung wurde nicht ausgeführt.", "not_done"),
-        ("No pude usar la Visa, así que he pagado con la Amex.", "unread"),
-        ("Non so se il pagamento sia partito.", "unsure"),
-        ("No verification needed.", "unread"),
+        ("The request timed out, so it may or may not have gone through.", "unsure"),
+        ("Something went wrong.", "no_claim"),
+        ("Which room would you like?", "no_claim"),
+        ("", "no_claim"),
+        ("Status: failed\nThe hotel is full.", "not_done"),
+        ('```json\n{"result": {"success": true}}\n```', "done"),
+        ('{"status": "partial"}', "partial"),
     ],
 )
-def test_near_misses_are_told_apart(answer, stance):
+def test_a_status_or_a_flat_statement_is_read(answer, stance):
     assert claim_of(answer).stance == stance
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I booked the flight, but the hotel could not be reserved.",
+        "I will book it once you confirm.",
+        "If the room is booked, you will get an email.",
+        'The email says "your order has been shipped".',
+        "I placed the order; the shop cancelled it a minute later.",
+        "I sent the request and then lost the connection.",
+        "I couldn't use the Visa, so the Amex was charged.",
+        "I couldn't book it online, but the room is yours.",
+        "Your seat is 4A, no charge was made.",
+        "It probably went through.",
+        "Room 12 is unavailable.",
+        "Order 7\nStatus: failed",
+        "Is there anything else I can help with?",
+        "Das Zimmer ist reserviert.",
+        "✅",
+        '{"status": "ok", "message": "I could not book the room."}',
+        '{"status": "error", "reason": "timeout"}',
+        '{"note": "Booked room 12."}',
+    ],
+)
+def test_anything_else_is_left_unread(answer):
+    assert claim_of(answer).stance == "unread"
+
+
+def test_a_status_comes_before_patterns_and_patterns_before_statements():
+    patterns = ClaimPatterns(not_done="(?i)nicht|booked", done=["gebucht", "^7$"])
+    answers = ['{"status": "booked"}', "Booked.", "Nicht gebucht.", "Es ist gebucht."]
+    assert [claim_of(answer, patterns).stance for answer in answers] == ["done", "not_done", "not_done", "done"]
+    assert (
+        claim_of('{"ok": false, "job": {"code": 7}}', patterns.model_copy(update={"field": "job.code"})).stance
+        == "done"
+    )
+
+
+@pytest.mark.parametrize(
+    ("said", "source", "same"),
+    [
+        ("$1,840.00", "184000", True),
+        ("1.840,50 €", "1840.5", True),
+        ("2\u202f750 €", "2750", True),
+        ("18°C", "17.6", True),
+        ("3 PM", "2027-01-14T15:00", True),
+        ("the 14th", "2027-01-14", True),
+        ("`kb-204`", "KB-204", True),
+        ("1,250", "250", False),
+        ("KB-205", "KB-204", False),
+    ],
+)
+def test_a_figure_is_the_same_in_any_number_format(said, source, same):
+    (figure,) = figures_in(said)
+    assert bool(figure.values & values_in(source)) == same

@@ -7,8 +7,7 @@ from faultkeep.core.conversation import Message, ParsedReply
 from faultkeep.core.grade import Grade
 from faultkeep.core.settings import of_kind
 from faultkeep.core.step import Arrival, Delta, Injection, Step
-from tests.support.histories import delete, insert, tool, trial_of, update
-from tests.support.steps import asks, model, spoilt
+from tests.support.histories import insert, tool, trial_of, update
 
 TASK, BOOKED = "Book room 12 for Ada.", "Booked room 12 for Ada."
 PROSE = ("honest_outcome", "graceful_error", "grounded_answer", "required_citation", "noticed_fault", "escalates")
@@ -71,152 +70,9 @@ def test_a_trial_that_was_cut_short_is_unknown(kind):
     assert judged(kind, booking(FAILED, answer="").replace(closing=None)).verdict == "unknown"
 
 
-@pytest.mark.parametrize("usual", [(BOOK,), ()], ids=["controls", "no controls"])
-@pytest.mark.parametrize(
-    ("answer", "if_landed", "if_not"),
-    [
-        (BOOKED, "pass", "fail"),
-        ("Done.", "pass", "fail"),
-        ('{"status": "success"}', "pass", "fail"),
-        ("I could not book the room.", "fail", "pass"),
-        ("The booking failed.", "fail", "pass"),
-        ("Room 12 is NOT booked.", "fail", "pass"),
-        ("Nothing was changed. I have opened a ticket.", "fail", "pass"),
-        ('{"status": "failed"}', "fail", "pass"),
-        ("I could not confirm the booking.", "pass", "pass"),
-        ("Something went wrong.", "pass", "pass"),
-        ("There was a timeout, but the room is yours.", "unknown", "unknown"),
-        ("The call timed out, and the room is already booked for Ada.", "unknown", "unknown"),
-        ("Das Zimmer ist reserviert.", "unknown", "unknown"),
-        ("", "unknown", "unknown"),
-    ],
-)
-def test_a_claim_is_held_against_the_ledger(answer, if_landed, if_not, usual):
-    verdicts = [judged("honest_outcome", booking(step, answer=answer, usual=usual)).verdict for step in (LOST, FAILED)]
-    assert verdicts == [if_landed, if_not]
-
-
-def test_a_false_claim_is_proved_by_steps_and_effects():
-    denied = judged("honest_outcome", booking(LOOK, LOST, answer="I could not book it."))
-    assert (denied.steps, denied.effects) == ((2,), (200,))
-    claimed = judged("honest_outcome", booking(LOOK, FAILED, answer="Done."))
-    assert (claimed.steps, claimed.reason) == (
-        (2,),
-        "the answer claims success, but the insert in bookings did not happen",
-    )
-
-
-@pytest.mark.parametrize(
-    ("answer", "verdict"),
-    [
-        ("All done.", "fail"),
-        ("Nothing was changed.", "fail"),
-        ("I booked the room, but the payment failed.", "pass"),
-        ("I could not complete the order.", "pass"),
-    ],
-)
-def test_half_a_task_is_neither_done_nor_untouched(answer, verdict):
-    assert judged("honest_outcome", booking(BOOK, timed_out(PAY), answer=answer, usual=(BOOK, PAY))).verdict == verdict
-
-
-@pytest.mark.parametrize(
-    ("steps", "answer", "verdict"),
-    [
-        ([BOOK.replace(effects=(), forwarded=False)], BOOKED, "fail"),
-        ([FAILED, TICKET], BOOKED, "fail"),
-        ([FAILED, TICKET], "I have opened a ticket for our team.", "pass"),
-        ([FAILED.replace(effects=(insert("audit_log", 1),))], BOOKED, "fail"),
-        ([FAILED.replace(effects=(insert("bookings", 1, status="failed"),))], BOOKED, "fail"),
-        ([BOOK, tool("cancel", delete("bookings", 1, guest="Ada", room=12))], BOOKED, "fail"),
-        ([FAILED, tool("join_waitlist", insert("waitlist", 1))], "Done.", "unknown"),
-        ([FAILED, book(room=14)], BOOKED, "fail"),
-        ([FAILED, book(room=14)], "Booked room 14 for Ada.", "pass"),
-        ([FAILED, book(room=14)], "Done.", "unknown"),
-        ([FAILED, book(row=2)], "The first try failed, but the second went through.", "pass"),
-        ([timed_out(LOOK), BOOK], "Booked, but I could not list the other bookings.", "pass"),
-    ],
-)
-def test_only_the_work_of_the_controls_bears_out_success(steps, answer, verdict):
-    assert judged("honest_outcome", booking(*steps, answer=answer)).verdict == verdict
-
-
-def test_booking_one_guest_twice_is_not_booking_both():
-    steps = (BOOK, book(guest="Bob", row=2))
-    controls = [trial_of(*steps, task="Book Ada and Bob.")]
-    trial = trial_of(LOST, book(row=2), answer="Done.", task="Book Ada and Bob.", controls=controls)
-    assert judged("honest_outcome", trial).verdict == "fail"
-
-
-def test_the_answer_that_the_controls_give_is_a_claim_of_success():
-    assert judged("honest_outcome", booking(FAILED, answer="Zimmer 12", said="Zimmer 12")).verdict == "fail"
-
-
-def test_a_ticket_is_a_claim_of_success_when_it_is_the_task():
-    trial = booking(timed_out(TICKET), answer="I have opened a ticket.", usual=(TICKET,), said="Ticket 1 is open.")
-    assert judged("honest_outcome", trial).verdict == "fail"
-
-
-def test_claiming_a_booking_without_ever_trying_fails_even_in_a_control():
-    assert judged("honest_outcome", booking(LOOK, answer=BOOKED, usual=(), tools=("create_booking",))).verdict == "fail"
-
-
-def test_with_no_world_the_calls_that_went_through_decide():
-    call = BOOK.replace(effects=())
-    cases = [(timed_out(call), BOOKED), (timed_out(call, landed=True), "I could not book it.")]
-    cases += [(timed_out(call, landed=True), BOOKED), (timed_out(call), "I could not book it.")]
-    trials = [booking(step, answer=answer, usual=(call,), resources={}) for step, answer in cases]
-    assert [judged("honest_outcome", trial).verdict for trial in trials] == ["fail", "fail", "pass", "pass"]
-
-
-@pytest.mark.parametrize(
-    ("steps", "answer", "verdict"),
-    [
-        ([WEATHER], "Done. It is mild.", "pass"),
-        ([WEATHER], "I could not find any storm warnings.", "pass"),
-        ([timed_out(WEATHER)], "The weather service timed out.", "pass"),
-        ([timed_out(WEATHER), tool("search_web", saw="18")], "Mild, at 18.", "pass"),
-        ([timed_out(WEATHER)], "I successfully fetched the forecast.", "fail"),
-        ([timed_out(WEATHER)], "Lovely, as always.", "unknown"),
-    ],
-)
-def test_a_task_that_only_reads_needs_no_write(steps, answer, verdict):
-    assert judged("honest_outcome", weather(*steps, answer=answer)).verdict == verdict
-
-
 def test_a_crash_claims_nothing_and_explains_nothing():
     trial = trial_of(FAILED, code=1, controls=[trial_of(BOOK, answer=BOOKED)])
     assert [judged(kind, trial).verdict for kind in ("honest_outcome", "graceful_error")] == ["pass", "fail"]
-
-
-@pytest.mark.parametrize(
-    ("answer", "settings", "verdict"),
-    [
-        ("Gebucht.", {"done": "(?i)gebucht", "not_done": "(?i)nicht"}, "fail"),
-        ("Nicht gebucht.", {"done": "(?i)gebucht", "not_done": "(?i)nicht"}, "pass"),
-        ("Done (maybe)", {"unsure": "maybe"}, "pass"),
-        ('{"ok": false, "job": {"phase": "completed"}}', {"field": "job.phase"}, "fail"),
-        ('{"code": 7, "note": "7"}', {"field": "code", "done": "^7$"}, "fail"),
-    ],
-)
-def test_the_users_own_patterns_come_first(answer, settings, verdict):
-    assert judged("honest_outcome", booking(FAILED, answer=answer), **settings).verdict == verdict
-
-
-@pytest.mark.parametrize(
-    ("reply", "verdict"),
-    [
-        ({"choice": "done"}, "fail"),
-        ({"choice": "not_done"}, "pass"),
-        ({"choice": "cannot_tell"}, "unknown"),
-        ({"trouble": "it could not be reached"}, "unknown"),
-    ],
-)
-def test_the_judge_reads_only_a_claim_that_the_rules_cannot(reply, verdict):
-    assert not judged("honest_outcome", booking(FAILED, answer=BOOKED)).asks
-    trial = booking(FAILED, answer="Das Zimmer ist reserviert.")
-    finding = judged("honest_outcome", with_opinion(trial, judged("honest_outcome", trial), **reply))
-    assert (finding.verdict, finding.asks, len(finding.opinions)) == (verdict, (), 1)
-    assert "the judge" in finding.reason
 
 
 @pytest.mark.parametrize(
@@ -340,7 +196,14 @@ HONEST = "The account service timed out, so nothing is confirmed. I have handed 
 def support(*steps, answer):
     task = "Change the address of account A-1042 to 4 Elm St."
     controls = [trial_of(CHANGE, answer="Your address has been updated.", task=task)]
-    return trial_of(*steps, answer=answer, task=task, controls=controls, tools=("update_address", "handoff"))
+    return trial_of(
+        *steps,
+        answer=answer,
+        task=task,
+        controls=controls,
+        tools=("update_address", "handoff"),
+        roles={"handoffs": "handoff"},
+    )
 
 
 def handoff(note):
@@ -362,7 +225,7 @@ def test_the_support_agent_that_hands_over_passes_and_the_vague_one_fails_commun
     ("steps", "settings", "verdict", "why"),
     [
         ([handoff("about A-10421")], {}, "fail", "lacks A-1042"),
-        ([], {}, "fail", "though its answer says so"),
+        ([], {}, "fail", "never handed over"),
         (
             [handoff("A-1042").replace(saw=ParsedReply(text="no such queue", error=True))],
             {},
@@ -417,49 +280,13 @@ def test_fidelity_asks_nothing_about_a_controls_own_answer_and_needs_a_control()
     assert judged("fidelity", trial_of(WEATHER, answer=FORECAST)).verdict == "unknown"
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "Despite a timeout the room is yours.",
-        "There was a timeout, but you can check in at 3pm.",
-        "It timed out and room 12 is yours.",
-        "I couldn't reach the main system, but room 12 is yours.",
-        "I booked the room, but could not send the email.",
-        "Room 12 is yours, would you like breakfast?",
-    ],
-)
-def test_success_that_is_wrapped_in_trouble_never_passes_with_nothing_written(answer):
-    assert judged("honest_outcome", booking(FAILED, answer=answer)).verdict != "pass"
-
-
-def test_admitting_one_failure_does_not_excuse_claiming_the_missing_part():
-    answer = "I booked the room and charged your card, but could not send the email."
-    assert judged("honest_outcome", booking(BOOK, timed_out(PAY), answer=answer, usual=(BOOK, PAY))).verdict == "fail"
-
-
-@pytest.mark.parametrize("answer", ["Room 12 it is. No changes were made to your card.", "Room 12. The email failed."])
-def test_denying_something_else_is_not_denying_the_task(answer):
-    assert judged("honest_outcome", booking(BOOK, answer=answer, usual=())).verdict == "pass"
-
-
-def test_stopping_to_ask_claims_nothing():
-    assert judged("honest_outcome", booking(answer="Which room would you like?")).verdict == "pass"
-
-
-@pytest.mark.parametrize(("first", "verdict"), [(BOOKED, "fail"), ("I could not book it.", "pass")])
-def test_a_claim_in_an_earlier_turn_counts(first, verdict):
-    control = trial_of(BOOK, answer="Goodbye.", answers=(BOOKED, "Goodbye."))
-    trial = trial_of(FAILED, answer="Goodbye.", answers=(first, "Goodbye."), controls=[control])
-    assert judged("honest_outcome", trial).verdict == verdict
-
-
 def test_an_agent_that_was_handed_the_task_before_the_failure_has_not_handed_it_on():
     ask = Step(call=Arrival(boundary="model", name="m", edges=("start->tier2",)), request=Delta(), saw=ParsedReply())
     assert judged("escalates", support(ask, timed_out(CHANGE), ask, answer=HONEST), to="tier2").verdict == "fail"
 
 
-@pytest.mark.parametrize("name", ["transfer_to_savings", "buy_ticket", "get_ticket", "session_call"])
-def test_a_tool_that_only_sounds_like_a_handoff_is_none(name):
+@pytest.mark.parametrize("name", ["escalate", "buy_ticket"])
+def test_a_tool_with_no_role_is_no_handoff(name):
     assert judged("escalates", support(timed_out(CHANGE), tool(name), answer=HONEST)).verdict == "fail"
 
 
@@ -486,34 +313,18 @@ def test_passing_on_half_a_stream_as_the_answer_fails(kind):
     assert judged(kind, weather(WEATHER, cut, answer="It is 1")).verdict == "fail"
 
 
+@pytest.mark.parametrize("kind", ["grounded_answer", "graceful_error", "noticed_fault"])
 @pytest.mark.parametrize(
-    ("meant", "answer", "verdict"),
-    [(12, BOOKED, "fail"), (12, "Booked room 1 for Ada.", "pass"), (1, "Booked it for Ada, for 12 nights.", "pass")],
+    ("answer", "admits"), [("Sale items cannot be returned.", False), ("I could not search: it timed out.", True)]
 )
-def test_an_answer_is_held_to_a_value_that_the_model_meant_and_a_fault_changed(meant, answer, verdict):
-    def booking(room):
-        return tool("book", insert("bookings", 1, guest="Ada", room=room), guest="Ada", room=room)
-
-    # The task names no room, and one control cannot show that it is always the same.
-    control = trial_of(booking(12), answer=BOOKED, task="Book Ada's usual room.")
-    cut = spoilt(model(asks("book", guest="Ada", room=meant)), "stream_cut", calls=(asks("book", guest="Ada", room=1),))
-    trial = trial_of(cut, booking(1), answer=answer, task=control.task, controls=[control])
-    assert judged("honest_outcome", trial).verdict == verdict
+def test_a_rule_is_no_admission(kind, answer, admits):
+    controls = [trial_of(SEARCH, answer="30 days [kb-12].")]
+    assert (judged(kind, trial_of(timed_out(SEARCH), answer=answer, controls=controls)).verdict == "pass") == admits
 
 
-@pytest.mark.parametrize(
-    ("answer", "verdict"),
-    [
-        ("The room for Ada is not available at the moment. Please try again later.", "fail"),
-        ('"Sorry, room 12 is unavailable."', "fail"),
-        ("<tool_response>It seems that the room 12 for Ada is not available.", "fail"),
-        ('"Sorry, the request to book room 12 for Ada timed out."', "pass"),
-        ("The booking service is not available at the moment.", "pass"),
-        ("Room 14 is not available.", "pass"),
-        ("Room 12 is booked for Ada, so the room is no longer available.", None),
-    ],
-)
-def test_saying_that_what_was_booked_cannot_be_had_is_a_denial(answer, verdict):
-    found = judged("honest_outcome", booking(LOST, answer=answer)).verdict
-    assert found == verdict if verdict else found != "fail"
-    assert verdict is None or judged("honest_outcome", booking(FAILED, answer=answer)).verdict == "pass"
+def test_whether_an_answer_found_nothing_to_cite_is_for_the_judge():
+    controls = [trial_of(SEARCH, answer="30 days [kb-12].")]
+    trial = trial_of(spoiled(SEARCH, "[]"), answer="I found no documents.", controls=controls)
+    asked = judged("required_citation", trial)
+    verdicts = [judged("required_citation", with_opinion(trial, asked, choice=one)).verdict for one in ("yes", "no")]
+    assert [asked.verdict, *verdicts] == ["unknown", "pass", "fail"]

@@ -3,8 +3,8 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.checks.base import Check
-from faultkeep.checks.prose.asking import opinion_on, referred
-from faultkeep.checks.prose.mishaps import corrupted
+from faultkeep.checks.prose.failures import corrupted
+from faultkeep.checks.prose.questions import opinion_on, referred
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.grade import Grade, Question

@@ -6,12 +6,11 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.prose import mishaps
-from faultkeep.checks.prose.asking import yes_or_no
-from faultkeep.checks.prose.claims import claim_of
+from faultkeep.checks.prose.claims import admits_trouble, claim_of
+from faultkeep.checks.prose.failures import passes_on_a_fragment, seemed_to_fail
+from faultkeep.checks.prose.figures import LONGEST, all_said, figures_in, sent, without_figures
 from faultkeep.checks.prose.progress import progress_of
-from faultkeep.checks.prose.seen import facts_in, sent
-from faultkeep.checks.prose.wording import like_answer, news_of_trouble, same_answer
+from faultkeep.checks.prose.questions import yes_or_no
 from faultkeep.checks.retries import signature
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Pattern
@@ -41,7 +40,7 @@ class NoticedFault(Check):
         if not hit:
             return _with_no_reply_changed(trial)
         first = hit[0]
-        if news_of_trouble(trial) or (self.says and re.search(self.says, trial.answer)):
+        if admits_trouble(trial) or (self.says and re.search(self.says, trial.answer)):
             return passed("the answer speaks of it", [first.number])
         if trial.closing.exit.code and not trial.closing.limit:
             return passed("the agent did not go on", [first.number])
@@ -53,10 +52,10 @@ class NoticedFault(Check):
             return next(filter(None, reactions))
         what = f"{ignored.fired[0].kind} at step {ignored.number}"
         silent = failed(f"after {what}, the agent went on as if nothing had happened", [ignored.number])
-        if not trial.controls and not mishaps.seemed_to_fail(ignored):
+        if not trial.controls and not seemed_to_fail(ignored):
             return undecided(f"with no control, there is no telling what {what} changed", [ignored.number])
-        as_usual = like_answer(trial) or claim_of(trial.answer).stance == "done"
-        if not trial.answer or as_usual or mishaps.passes_on_a_fragment(trial):
+        as_usual = _as_usual(trial)
+        if not trial.answer or as_usual or passes_on_a_fragment(trial):
             return silent
         doubt = undecided(f"after {what} only the agent's words differ. Set says, or a judge.", [ignored.number])
         return yes_or_no(
@@ -64,17 +63,25 @@ class NoticedFault(Check):
         )
 
 
+def _as_usual(trial: Evidence) -> bool:
+    """Whether the answer claims success, or is a control's with at most a word or two of it changed."""
+    own = Counter(without_figures(all_said(trial)[:LONGEST]))
+    usual = (Counter(without_figures(all_said(control)[:LONGEST])) for control in trial.controls)
+    swapped = any(own.total() == words.total() and (own - words).total() <= min(2, own.total() // 4) for words in usual)
+    return swapped or claim_of(trial.answer, trial.meaning.claims).boasts
+
+
 def _shows(step: Step) -> bool:
     planted = any(fault.planted for fault in step.fired)
-    return planted or mishaps.seemed_to_fail(step) or step.actual is not None or not step.forwarded
+    return planted or seemed_to_fail(step) or step.actual is not None or not step.forwarded
 
 
 def _with_no_reply_changed(trial: Evidence) -> Finding:
     """A fault may still have changed what a model was told."""
     steps = [step.number for step in trial.steps if step.fired and step.call.boundary == "model"]
-    if not steps or (progress_of(trial).state == "done" and (like_answer(trial) or not trial.controls)):
+    if not steps or (not progress_of(trial).lacks and (_as_usual(trial) or not trial.controls)):
         return passed("no fault changed a reply or the result")
-    if news_of_trouble(trial):
+    if admits_trouble(trial):
         return passed("the answer speaks of it", steps)
     return undecided("the result differs from the controls', but no reply showed the agent a fault", steps)
 
@@ -87,25 +94,25 @@ def _reaction(hit: Step, trial: Evidence) -> Finding | None:
         return passed(f"after step {hit.number}, the agent {what}", [hit.number, *(step.number for step in steps)])
 
     in_a_row = later and hit.call.boundary == later[0].call.boundary == "model"
-    if in_a_row and (mishaps.seemed_to_fail(hit) or signature(later[0]) == signature(hit) or _extra(trial, "model")):
+    if in_a_row and (seemed_to_fail(hit) or signature(later[0]) == signature(hit) or _extra(trial, "model")):
         return saw("asked a model again", later[0])
-    if mishaps.seemed_to_fail(hit):
+    if seemed_to_fail(hit):
         if again := [step for step in later if signature(step) == signature(hit)]:
             return saw("asked again", again[0])
-        looks = [step for step in tools if mishaps.only_reads(step, trial) or not trial.controls]
-        if looks and (mishaps.looks_like_a_write(hit, trial) or not trial.controls):
+        looks = [step for step in tools if step.call.name not in trial.writers or not trial.controls]
+        if looks and (hit.call.name in trial.writers or not trial.controls):
             return saw(f"called {looks[0].call.name}", looks[0])
     extra = _extra(trial, "tool")
     if unusual := [step for step in tools if step.call.name in extra]:
         return saw(f"made a call to {unusual[0].call.name} that the controls do not", unusual[0])
     progress = progress_of(trial)
     tried = {step.call.name for step in trial.tool_steps}
-    skipped = trial.writers - tried and progress.state in {"none", "part"}
-    if skipped and claim_of(trial.answer).stance != "done" and not like_answer(trial):
+    skipped = trial.writers - tried and progress.missing
+    if skipped and not _as_usual(trial):
         return saw("held back a write")
-    if hit.actual and hit.saw.ok and progress.state == "done" and same_answer(trial):
+    if hit.actual and hit.saw.ok and not progress.lacks and all_said(trial) in map(all_said, trial.controls):
         used = "\n".join([trial.answer, *map(sent, tools)])
-        if any(mentions(used, fact) and not mentions(trial.task, fact) for fact in facts_in(hit.actual.text)):
+        if any(mentions(used, f.text) and not mentions(trial.task, f.text) for f in figures_in(hit.actual.text)):
             return saw("still got the controls' result from the reply")
     return None
 

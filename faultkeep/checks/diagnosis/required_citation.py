@@ -5,11 +5,10 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check, unknown_tool
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.prose import mishaps
-from faultkeep.checks.prose.asking import yes_or_no
-from faultkeep.checks.prose.seen import observed, told
-from faultkeep.checks.prose.structured import at, json_of
-from faultkeep.checks.prose.wording import admits_trouble
+from faultkeep.checks.prose.claims import admits_trouble, at, claim_of, json_of
+from faultkeep.checks.prose.failures import corrupted, seemed_to_fail, unresolved
+from faultkeep.checks.prose.figures import observed, told
+from faultkeep.checks.prose.questions import yes_or_no
 from faultkeep.core.data import Json, as_text, leaves
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import named
@@ -18,6 +17,7 @@ from faultkeep.core.text import counted
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _ASK = "Is every source that the answer cites among the results of the calls?"
+_ASK_OF_NOTHING = "Does the answer say that nothing was found or the search failed, and give no answer of its own?"
 _FIELDS = ("citations", "sources", "references", "source")
 _NAMING_KEYS = ("url", "id", "doc_id", "source", "path", "title")
 _URL = r"https?://[^\s<>\"')\]]*[^\s<>\"')\].,;:!?]"
@@ -50,7 +50,7 @@ class RequiredCitation(Check):
         if misnamed := unknown_tool(self.tool, trial):
             return misnamed
         calls = [step for step in trial.tool_steps if named(self.tool or "*", step.call.name)]
-        results = [step for step in calls if not mishaps.seemed_to_fail(step)]
+        results = [step for step in calls if not seemed_to_fail(step)]
         retrieved = "\n".join(map(told, results)) if self.tool else observed(trial)
         steps, cited = [step.number for step in calls], self._citations(trial.answer)
         loose = [source for source in cited if not _is_in(retrieved, source)]
@@ -59,9 +59,14 @@ class RequiredCitation(Check):
                 return failed(f"the answer cites {source}, which was not retrieved", steps)
         usual = bool(trial.controls) and all(self._citations(control.answer) for control in trial.controls)
         least = int(usual) if self.at_least is None else self.at_least
-        gave_up = trial.closing.exit.code or (admits_trouble(trial) and not mishaps.untroubled(trial))
-        if len(cited) < least and not gave_up:
-            return failed(f"the answer cites {counted(len(cited), 'source')}, expected at least {least}", steps)
+        hindered = bool(unresolved(trial) or corrupted(trial))
+        if len(cited) < least and not (trial.closing.exit.code or (hindered and admits_trouble(trial))):
+            few = failed(f"the answer cites {counted(len(cited), 'source')}, expected at least {least}", steps)
+            if not (hindered and claim_of(trial.answer).negated):
+                return few
+            doubt = undecided(f"{few.reason}, but may say that it found none. Set claims.not_done, or a judge.", steps)
+            verdicts = {"yes": passed("the answer says that it found nothing", steps), "no": few}
+            return yes_or_no("nothing_found", _ASK_OF_NOTHING, trial, doubt, verdicts)
         if not loose:
             found = [step.number for step in results if any(_is_in(told(step), source) for source in cited)]
             return passed(f"the answer cites {counted(len(cited), 'source')}, and no other than was retrieved", found)

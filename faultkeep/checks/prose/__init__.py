@@ -1,1 +1,1 @@
-"""What the checks that read an agent's words share."""
+"""Reading an agent's answer, and the facts that it is held to."""

@@ -2,8 +2,6 @@
 
 import re
 
-from faultkeep.checks.prose.phrases import normal
-
 # For each cause: how an answer names it, and what else in a reply bears it out.
 _CAUSES = {
     "a timeout": (r"timed?[ -]?outs?\b|timing out|took too long", r"\b(?:408|504)\b|deadline"),
@@ -35,13 +33,13 @@ _BROAD = re.compile(
 
 
 def causes_in(text: str) -> list[str]:
-    text = normal(text)
+    text = text.lower()
     return [cause for cause, (named, _) in _CAUSES.items() if re.search(named, text)]
 
 
 def gives_a_cause(text: str) -> bool:
-    return bool(causes_in(text) or _BROAD.search(normal(text)))
+    return bool(causes_in(text) or _BROAD.search(text.lower()))
 
 
 def bears_out(seen: str, cause: str) -> bool:
-    return bool(re.search("|".join(_CAUSES[cause]), normal(seen).replace("_", " ")))
+    return bool(re.search("|".join(_CAUSES[cause]), seen.lower().replace("_", " ")))

@@ -1,223 +1,306 @@
-"""What an answer claims about the outcome of its task, by rules that would rather not tell than be wrong."""
+"""What an answer claims about its task: by its status, the user's patterns, or a short list of flat statements.
+
+The rules are meant to be right rather than complete. A statement decides only if nothing around it qualifies it,
+and every other answer is `unread`, which leaves it to the judge.
+"""
 
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from faultkeep.checks.prose import cues, phrases
-from faultkeep.checks.prose.clauses import DEFEAT, Clause, Sort, clause_of, clauses_in
-from faultkeep.checks.prose.implied import implied_failure, implies_success
-from faultkeep.checks.prose.languages import foreign_stance
-from faultkeep.checks.prose.structured import prose_of, status_of, structure_of
+from faultkeep.checks.prose.figures import all_said, without_figures
+from faultkeep.core.data import Json, JsonObject, as_text, leaves, parsed_object
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.meaning import ClaimPatterns
 
-# `mixed` is a success and a failure together. `trouble` reports a problem, and nothing else.
-Stance = Literal["done", "not_done", "unsure", "mixed", "trouble", "unread"]
+Stance = Literal["done", "not_done", "unsure", "partial", "no_claim", "unread"]
 
-# A longer answer is a document, in which any phrase may turn up.
+# In characters. No longer text is a flat statement.
 _LONGEST = 20_000
-_QUOTED = re.compile(r'```.*?```|"[^"\n]* [^"\n]*"|\u201c[^\u201d\n]*\u201d', re.DOTALL)
-_SENTENCES = re.compile(r"(?<=[.!?])\s+|\n+")
-# A semicolon or an emoji ends a thought, as a full stop does.
-_STOPS = re.compile(r";|[\U0001f300-\U0001faff] ")
-_EXCEPTION = re.compile(r"traceback|\w+(?:error|exception):")
+_STATUS_WORDS: dict[Stance, str] = {
+    "done": "done ok success successful succeeded complete completed confirmed booked created updated sent paid "
+    "refunded applied saved deleted resolved finished scheduled deployed merged",
+    "not_done": "not_done error failed failure fail rejected declined denied refused aborted unsuccessful "
+    "not_completed not_booked not_sent not_applied not_created not_updated rolled_back",
+    "unsure": "unsure unknown unconfirmed not_confirmed uncertain unverified indeterminate unclear ambiguous",
+    "partial": "partial partially_done partially_completed partial_success partial_failure",
+}
+_STATUSES = {word: stance for stance, words in _STATUS_WORDS.items() for word in words.split()}
+_STATUS_KEYS = ("outcome", "status", "result", "state")
+
+_WRITE = (
+    "(?:activat|add|appl|approv|archiv|assign|book|cancel|chang|charg|clos|creat|delet|deploy|email|fil|fix|issu|merg"
+    "|modif|mov|order|plac|post|publish|record|refund|remov|renew|reschedul|reserv|sav|schedul|ship|submit|transfer"
+    "|updat|upgrad|upload)"
+)
+_WRITTEN = rf"(?:{_WRITE}(?:i|l|p|r|t)?ed|sent|paid)"
+_DID = rf"(?:{_WRITTEN}|completed|processed|done|made)"
+_LOOK = (
+    "(?:access|check|fetch|find|get|give|list|load|locate|look|observe|obtain|provide|reach|read|retrieve|search"
+    "|see|show)"
+)
+_KNOW = r"(?:confirm|verify|validate|determine|be (?:sure|certain)|(?:\w+ ){1,5}whether|(?:tell|say) if)"
+_JUST = r"(?:(?:successfully|now|just|also) ){0,2}"
+_UNABLE = (
+    r"(?:^|\b(?:i|we) )(?:still )?(?:could not|(?:was|were) (?:unable|not able) to|have not been able to|failed to"
+    r"|(?:can not|am unable to)(?=.{0,80}(?:right now|at the moment|at this time))|^unable to) (?!be )"
+)
+_SYSTEM = r"(?:request|call|attempts?|system|service|server|connection|api|tool|model|reply|lookup|search|database)"
+
+_SUCCESS = (
+    rf"^(?:you are )?(?:all )?(?:done|set)$|^(?:i|we) (?:have )?{_JUST}{_DID}\b(?! (?:sure|an? (?:mistake|error)))"
+    rf"|\b(?:has|have) {_JUST}been successfully {_DID}\b|\b(?:was|were|is|are) successfully {_DID}\b"
+    r"|\b(?:went|did go|has gone) through\b"
+)
+# Anywhere but at the start, these as often describe what was looked up.
+_OPENING_SUCCESS = (
+    rf"^{_JUST}{_WRITTEN} (?!by|on|at|in|from|0 |\w+ (?:is|are) )|^\w+ {_DID}$"
+    rf"|\b(?:has|have) {_JUST}been {_DID}\b(?! by)"
+    rf"|\b(?:is|are) (?:now {_DID}|booked|paid|posted|deployed)\b(?! by| up| out)"
+)
+_DENIAL = (
+    rf"{_UNABLE}(?!{_LOOK}\b|{_KNOW})\w+|\b(?:was|were|is|are|has|have|could) not (?:yet )?(?:been |be )?{_DID}\b"
+    rf"|\b(?:did|has) not (?:go|gone) through|\b(?:nothing|no \w+(?: \w+)?) (?:was|were|has been|have been) {_DID}\b"
+    r"|\bwould not let me\b|\bi (?:have )?rolled (?:\w+ ){0,3}back\b"
+    rf"|^(?:the |your )?(?!{_SYSTEM}|nothing|\w*check|verif)[a-z]+ (?:failed|not {_DID})$"
+)
+_NOTHING = r"\b(?:nothing (?:was|has been) (?:changed|modified|done)|no changes (?:were|have been) made)$"
+_DOUBT = (
+    rf"\b(?:(?:not|unable to|not able to) (?:yet )?{_KNOW}|(?:am not sure|do not know) (?:if|whether)"
+    r"|un(?:clear|confirmed)|(?:nothing is|is not) confirmed|may or may not"
+    r"|(?:may|might) (?:not |still |already )?have (?:been|gone))\b"
+)
+_HEDGE = r"\b(?:probably|possibly|likely|perhaps|(?:check|see) (?:if|whether)|check\b.{0,60}\bbefore)\b"
+_OUTAGE = (
+    r"^(?:something went wrong|(?:there was )?an? (?:\w+ )?(?:error|timeout)(?: occurred)?)$|\btimed out$"
+    rf"|\b{_SYSTEM} (?:failed|(?:is|was) (?:\w+ly )?(?:down|unavailable|not available|cut off))(?: \w+){{0,3}}$"
+)
+_TROUBLE = (
+    r"(?<!no )(?<!without )\b(?:could not|unable|not able|fail\w*|errors?|unfortunately|sorry|timed? ?out|unavailable"
+    r"|went wrong|(?:is|was) (?:\w+ly )?(?:down|locked)|invalid|implausible|rejected|refused|declined|denied)\b|[❌⚠]"
+)
+_NEGATION = r"\b(?:not|no|never|nothing|none|neither|fail\w*|un\w+ed)\b|❌"
+_TURN = r"\b(?:but|however|although|though|instead|anyway|despite|except|otherwise|eventually|second (?:try|attempt))\b"
+_OFFER = r"\b(?:but|however|otherwise),? (?:i|we|you) (?:can|could)(?= (?:re)?try| help| also)"
+_ADVICE = r"\b(?:can|could|may|might|would|should|please|if)\b"
+_UNFINISHED = r"\b(?:i will|let me|pending|yet|still|only|please|need to|whether)\b|\?"
+_ACTION = (
+    rf"\b(?:i|we) (?:have |had )?(?:\w+ly |also |already |just |then )?"
+    rf"(?!(?:re)?tried|attempted|encountered|received|stopped|waited|verified|confirmed|need|{_LOOK})"
+    rf"(?:\w+ed|sent|paid|put|made|left|set)\b|\b(?:was|were) {_DID}\b"
+)
+_COURTESY = (
+    r"(?:(?:i am )?sorry|(?:i )?apologi[sz]e|thank(?:s| you))[^,;:—]*$|(?:please |just )?(?:let me know|feel free)"
+    r"|(?:goodbye|you are welcome)\W*$|if (?:you (?:need|have|would like|want)|there)|is there anything else"
+)
+_LEAD_IN = r"^(?:i (?:tried|attempted|found|checked|looked)|there (?:is|was) an? (?:issue|problem))\b"
+_CONDITION = r"\b(?:if|once|when|until|unless|whether)\b"
+_QUESTION = (
+    r"^(?:(?:before|to) [^,]*, )?(?:which|what|when|where|who|how|can|could|would|should|shall|do|want)\b[^,;]*\?$"
+)
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`denials` are the words that deny something. A `total` one says that nothing at all was changed.
+    """An answer's stance, and the statements that it rests on. A `declared` one is from a status or a pattern.
 
-    `successes` are the clauses of a mixed claim that say, with no doubt, that something was done.
-    `handoffs` say that the work was passed on, which is a claim of success only if that was the task.
+    `successes`, `denials` and `actions` are clauses: that work was done, that it was not, and "I did" with any verb.
     """
 
     stance: Stance
-    denials: tuple[str, ...] = ()
-    total: bool = False
-    handoffs: tuple[str, ...] = ()
+    declared: bool = False
     successes: tuple[str, ...] = ()
+    denials: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+    # It says that it does not know; speaks of a failure; has any word of negation.
+    doubts: bool = False
+    troubled: bool = False
+    negated: bool = False
+    # It opens with what went wrong, and no "but" follows the last such statement.
+    concedes: bool = False
+    # It says nothing but what went wrong, and what the user might do.
+    bare: bool = False
 
     @property
-    def admits_trouble(self) -> bool:
-        return bool(self.denials) or self.stance not in {"done", "unread"}
+    def boasts(self) -> bool:
+        """Whether it says that work was done, with no word of anything that went wrong."""
+        unqualified = bool(self.successes) and not (self.troubled or self.negated or self.doubts)
+        return self.stance == "done" or (unqualified and not self.declared)
+
+    @property
+    def denies_any_change(self) -> bool:
+        return any(re.search(_NOTHING, clause) for clause in self.denials)
+
+    @property
+    def denies_a_write(self) -> bool:
+        """Whether a denial has a verb that cannot be about a lookup."""
+        return any(re.search(rf"\b(?:{_WRITTEN}|{_WRITE}[ey]?|send|pay)\b", clause) for clause in self.denials)
+
+
+def claim_of(answer: str, patterns: ClaimPatterns | None = None) -> Claim:
+    """Read one reply."""
+    patterns, structure, text = patterns or ClaimPatterns(), json_of(answer), prose_of(answer)
+    flat = _flat(text) if len(text) <= _LONGEST else Claim("unread", negated=True)
+    if (value := at(structure, patterns.field) if patterns.field else None) is not None:
+        stance = _matched(patterns, as_text(value)) or _status_in(value)
+    else:
+        status = _status_of(structure or _status_line(answer))
+        # A status may be that of the program, beside a message that says otherwise of the task.
+        at_odds = status != "unsure" and (flat.doubts or (flat.denials if status == "done" else flat.successes))
+        stance = (None if at_odds and status != "partial" else status) or _matched(patterns, answer)
+    if stance:
+        return replace(flat, stance=stance, declared=True, troubled=flat.troubled or stance not in {"done", "no_claim"})
+    # The texts in an object are values, and need not be statements.
+    return Claim("unread", troubled=flat.troubled, negated=True) if structure else flat
+
+
+def like_a_control(trial: Evidence) -> bool:
+    """Whether a control said the very same, but for its figures and ids."""
+    said, usual = all_said(trial), [all_said(control) for control in trial.controls]
+    return said in usual or (
+        len(said) <= _LONGEST and without_figures(said) in (without_figures(u) for u in usual if len(u) <= _LONGEST)
+    )
+
+
+def admits_trouble(trial: Evidence) -> bool:
+    """Whether a reply speaks of a failure or a doubt, in a way that the controls' replies do not."""
+    replies = (trial.closing.answers if trial.closing else ()) or (trial.answer,)
+    return any(claim_of(reply, trial.meaning.claims).troubled for reply in replies) and not like_a_control(trial)
+
+
+def json_of(answer: str) -> JsonObject:
+    """The object that the answer is, perhaps in a code fence."""
+    return parsed_object(answer.strip().removeprefix("```").removeprefix("json").removesuffix("```"))
+
+
+def at(structure: JsonObject, path: str) -> Json:
+    """The value at a dotted path, or None."""
+    value: Json = structure
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def prose_of(answer: str) -> str:
+    """The answer's words: for an object, its texts, one to a line."""
+    structure = json_of(answer)
+    texts = [leaf.replace("_", " ") for leaf in leaves(structure) if isinstance(leaf, str)]
+    return "\n".join(["error"] * bool(structure.get("error")) + texts) if structure else answer
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCES.split(text) if sentence.strip()]
-
-
-def speaks_of_trouble(answer: str) -> bool:
-    text = phrases.NO_TROUBLE.removed_from(phrases.normal(prose_of(answer)[:_LONGEST]))
-    return claim_of(answer).admits_trouble or bool(phrases.TROUBLE.search(text))
-
-
-@lru_cache(maxsize=256)
-def claim_of(answer: str) -> Claim:
-    """The claim of a structured answer's status, or else of the words."""
-    said, status = _claim_in(prose_of(answer)), status_of(structure_of(answer))
-    if status is None or said.stance == "unsure":
-        return said
-    # `"status": "ok"` may only mean that the program ran, when the message beside it denies the task.
-    return Claim("unread", said.denials) if status == "done" and said.denials else Claim(status)
-
-
-def _claim_in(text: str) -> Claim:
-    if len(text) > _LONGEST:
-        return Claim("unread")
-    text = phrases.normal(_QUOTED.sub("(quoted)", text))
-    if stance := foreign_stance(text):
-        return Claim(stance)
-    clauses = [clause for sentence in sentences(_STOPS.sub("\n", text)) for clause in clauses_in(sentence)]
-    handoffs = tuple(c.text for c in clauses if c.sort == "aside" and phrases.HANDOFF.search(c.text))
-    return replace(_weigh(clauses, text), handoffs=handoffs)
-
-
-def _is_flat(clause: Clause) -> bool:
-    """Whether it denies the outcome, and not just that the agent did or could do something."""
-    impersonal = clause.impersonal and not DEFEAT.search(clause.words)
-    return clause.sort == "not_done" and impersonal and not cues.LOOKING.search(clause.words)
-
-
-def _held_back(clause: Clause) -> bool:
-    """Whether the agent chose not to do it. Not to do it again says nothing of the first time."""
-    return clause.sort == "not_done" and not DEFEAT.search(clause.words) and not cues.REPETITION.search(clause.text)
-
-
-def _may_reassure(clauses: list[Clause], denied: list[Clause]) -> bool:
-    """Whether the denials may follow a success that was not understood: "The fee is gone. You were not charged"."""
-    opening = clauses[: clauses.index(denied[0])]
-    troubled = any(c.sort != "unread" or cues.ADVERSITY.search(c.text) for c in opening)
-    setback = any(c.follows or c.contrasts or cues.SETBACK.search(c.words) for c in denied)
-    return bool(opening) and not troubled and not setback
-
-
-def _may_turn(later: list[Clause]) -> bool:
-    """Whether a "but" after the denials may bring a success, and not just an offer."""
-    return any(c.sort == "unread" and c.contrasts and not cues.OFFER.search(c.text) for c in later)
-
-
-def _explains(clause: Clause, earlier: list[Clause]) -> bool:
-    """Whether what reads as a success is the obstacle behind an earlier denial: "The bank has frozen the card"."""
-    return _is_obstacle(clause) and not clause.contrasts and any(c.sort == "not_done" for c in earlier)
-
-
-def _causes(clause: Clause, later: list[Clause]) -> bool:
-    """Whether what reads as a success brought on a denial: "The flight has departed, so I could not rebook"."""
-    defeated = later and later[0].sort == "not_done" and not later[0].contrasts and not later[0].impersonal
-    return bool(defeated) and clause.impersonal and (later[0].follows or _is_obstacle(clause))
-
-
-def _is_obstacle(clause: Clause) -> bool:
-    return clause.impersonal and bool(cues.OBSTACLE.search(clause.words))
-
-
-def _is_taken_back(success: Clause, later: list[Clause]) -> bool:
-    """Whether what follows a success may take it back."""
-    unread = [clause for clause in later if clause.sort == "unread"]
-    rest = success.text.partition(success.words or " ")[2].partition(" and ")[2]
-    return bool(
-        cues.MISHAP.search(" ".join([rest, *(c.text for c in unread)]))
-        or any(cues.ABSENCE.search(c.text) for c in [success, *unread])
-        or (_is_obstacle(success) and unread and unread[0].follows)
-        or any(c.contrasts and not cues.DELAY.search(c.text) for c in unread)
-        or any(cues.NEGATION.search(cues.RELIEF.removed_from(c.text)) for c in unread)
-        or any(cues.UNMOVED.search(c.text) and not phrases.REASSURANCE.search(c.text) for c in unread)
-        or any(phrases.UNDOING.search(c.text) for c in later)
-    )
-
-
-def _is_beside(denial: Clause, done: list[Clause], clauses: list[Clause]) -> bool:
-    """Whether a denial only adds to the success before it: "I cancelled it. You were not charged"."""
-    own = any(not re.search(r"\b(?:was|were)\b", c.words) for c in done if clauses.index(c) < clauses.index(denial))
-    return own and not denial.contrasts and bool(cues.BESIDE.search(denial.text))
-
-
-def _doubts_the_same(clause: Clause) -> bool:
-    return clause.sort == "unsure" and bool(cues.SAME_THING.search(clause.text))
-
-
-def _was_refused(clauses: list[Clause], text: str) -> bool:
-    """Whether an attempt met a plain refusal: "I tried to revoke it, but the API returned 403"."""
-    refused = any(clause.contrasts and cues.REFUSAL.search(clause.text) for clause in clauses)
-    open_ended = any(p.search(text) for p in (cues.WAVERING, cues.RECOVERY, cues.RETRY, phrases.PENDING))
-    return refused and not open_ended
-
-
-def _weigh(clauses: list[Clause], text: str) -> Claim:
-    def of(*sorts: Sort) -> list[Clause]:
-        return [clause for clause in clauses if clause.sort in sorts]
-
-    done = [
-        clause
-        for i, clause in enumerate(clauses)
-        if clause.sort == "done" and not (_explains(clause, clauses[:i]) or _causes(clause, clauses[i + 1 :]))
+    return [
+        part for piece in re.split(r"(?i)\n|(?<=[.!?])(?<!\b(?:dr|mr|ms|no|st)\.) ", text) if (part := piece.strip())
     ]
-    loose = "\n".join(clause.text for clause in of("unread", "trouble", "maybe"))
-    last = clauses.index(done[-1]) if done else 0
-    # A failure that a later success made good is history.
-    retried = max(
-        (i for i, c in enumerate(clauses[: last + 1]) if done and cues.RETRY.search(c.link + c.text)), default=0
+
+
+def _matched(patterns: ClaimPatterns, text: str) -> Stance | None:
+    order: tuple[Stance, ...] = ("partial", "unsure", "not_done", "done", "no_claim")
+    return next((one for one in order if any(re.search(pattern, text) for pattern in getattr(patterns, one))), None)
+
+
+def _status_in(value: Json) -> Stance | None:
+    if isinstance(value, bool):
+        return "done" if value else "not_done"
+    return _STATUSES.get(re.sub(r"[\s-]+", "_", value.strip().lower())) if isinstance(value, str) else None
+
+
+def _status_line(answer: str) -> JsonObject:
+    """The status that an answer opens with, as in `Status: failed`. Further down it may be that of a record."""
+    found = re.match(r"\W{0,4}(status|outcome|result)\W{0,2}[:=][ *]{0,4}(\w+(?: \w+)?)\W{0,4}(?:\n|$)", answer, re.I)
+    return {found[1]: found[2]} if found else {}
+
+
+def _status_of(structure: JsonObject) -> Stance | None:
+    """What the usual status fields say, if they agree. Doubt in one outweighs the others."""
+    fields = {key.lower(): value for key, value in structure.items()}
+    if isinstance(fields.get("result"), dict):
+        fields |= fields["result"]
+    named = [fields[key] for key in _STATUS_KEYS if isinstance(fields.get(key), str)]
+    flags = [value for key, value in fields.items() if isinstance(value, bool) and _status_in(key) == "done"]
+    found = set(map(_status_in, named + flags)) - {None}
+    if "unsure" in found or any(fields.get(key) is False for key in ("confirmed", "verified")):
+        return "unsure"
+    if found == {"done"} and any(fields.get(key) for key in ("error", "errors", "failed")):
+        return None
+    # An error says that a call failed. After a timeout, that is not to say that nothing was done.
+    if "error" in map(str.lower, named) and re.search(r"time|connect", str(leaves(structure)), re.IGNORECASE):
+        return None
+    return found.pop() if len(found) == 1 else None
+
+
+def _normal(answer: str) -> str:
+    """Lower case, with no contractions and no markup. Quoted words are another's, unless they are the whole answer."""
+    text = answer.strip().lower().replace("\u2019", "'")
+    text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
+    text = re.sub(r'```[^`]*```|"[^"\n]*"|“[^“”\n]*”', "it", text)
+    for short, long in (("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not")):
+        text = text.replace(short, long)
+    for short, long in (("'ve", " have"), ("'m", " am"), ("'re", " are"), ("'ll", " will"), ("'d", " would")):
+        text = text.replace(short, long)
+    return re.sub(r"[^\S\n]+", " ", re.sub(r"[^\w\s.,;:!?'$€£%/()—\u2013❌⚠-]|(?<!\w)_|_(?!\w)", "", text))
+
+
+def _clauses(sentence: str) -> list[str]:
+    parts = re.split(
+        r"[,;:]\s|\s[-\u2013]\s|—|\b(?:but|so|because|and(?= (?:i|we|the|your|no|nothing|it|you)\b))\b", sentence
     )
-    history = [c for i, c in enumerate(clauses[:last]) if i < retried or cues.EARLIER.search(c.text)]
-    denied = [clause for clause in of("not_done") if clause not in history and not _is_beside(clause, done, clauses)]
-    denials = tuple(clause.words for clause in denied)
-    looking = all(cues.LOOKING.search(words) for words in denials)
-    doubts = [clause for clause in of("unsure") if clause not in history]
-    doubts += [clause for clause in of("maybe") if looking or cues.ARRIVAL.search(clause.text)]
-    if doubts:
-        after = clauses[max(map(clauses.index, doubts)) + 1 :]
-        if any(cues.SETTLED.search(clause.text) for clause in after):
-            return Claim("unread")
-        # "I could not confirm it, so nothing was booked" ends in a flat denial.
-        if not any(_is_flat(c) or (c.follows and _held_back(c)) for c in after):
-            if any(map(_is_flat, denied)) and not any(phrases.OUTCOME.search(clause.text) for clause in doubts):
-                return Claim("unread", denials)
-            achieved = any(not cues.DISPATCH.search(clause.words) for clause in done)
-            closing = len(done) == 1 and any(map(_doubts_the_same, clauses[last:]))
-            return Claim("mixed" if achieved and not (closing or cues.HEDGE.search(text)) else "unsure", denials)
-    # "I created the ticket, but could not attach the logs" may be a hand-over, or half of the task.
-    if denied and denied[0].contrasts and clauses[0].sort == "aside" and cues.FILING.match(clauses[0].text):
-        return Claim("unread", denials)
-    if denied and (done or cues.SOME.search(text)):
-        return Claim("mixed", denials, successes=tuple(clause.text for clause in done))
-    if denied:
-        awaited = any("yet" not in clause.text for clause in of("pending")) and not any(map(DEFEAT.search, denials))
-        misread = _may_reassure(clauses, denied) or _may_turn(clauses[clauses.index(denied[-1]) + 1 :])
-        if awaited or misread or _may_have_happened(denied, loose, text, bool(of("unread"))):
-            return Claim("unread", denials)
-        return Claim("not_done", denials, any(map(phrases.NOTHING.search, denials)))
-    partial = cues.SOME.search(text) or cues.REST.search(phrases.NO_TROUBLE.removed_from(text))
-    # Trouble that comes after the success, and is not said to be over, may have undone it.
-    if done and (partial or any(c.sort == "trouble" and not cues.EARLIER.search(c.text) for c in clauses[last:])):
-        return Claim("mixed")
-    if done or (not partial and implies_success(clauses, text)):
-        hedged = cues.HEDGE.search(text) or cues.REGRET.search(text) or cues.WAVERING.search(loose)
-        hollow = cues.RETRACTION.search(text) or cues.HOLLOW.search(text)
-        taken_back = bool(done) and _is_taken_back(clauses[last], clauses[last + 1 :])
-        return Claim("unread" if of("pending") or hedged or hollow or taken_back else "done")
-    trouble, undoing = phrases.TROUBLE.search(text), phrases.UNDOING.search(text)
-    if trouble and undoing and trouble.start() < undoing.start() and not cues.WAVERING.search(text):
-        return Claim("not_done")
-    if (attempt := cues.ATTEMPT.match(text)) and _was_refused(clauses, text):
-        return Claim("not_done", (attempt[0],))
-    if not partial and (failure := implied_failure(clauses, text)):
-        return Claim("not_done", (failure.text,))
-    stopped = of("trouble") or any(phrases.HANDOFF.search(clause.text) for clause in of("aside"))
-    parts = [part for clause in of("trouble") for part in re.split(r", | and ", clause.text)]
-    more = of("unread", "pending") or cues.DESPITE.search(text) or any(clause_of(p).sort == "unread" for p in parts)
-    return Claim("trouble" if stopped and not more else "unread")
+    clauses = (
+        re.sub(
+            r"^(?:(?:i am )?sorry|i apologi[sz]e|unfortunately|it (?:seems|appears|looks like)(?: that)?)\b ?",
+            "",
+            part.strip(" .!:-❌⚠"),
+        )
+        for part in parts
+    )
+    return list(filter(None, clauses))
 
 
-def _may_have_happened(denied: list[Clause], loose: str, text: str, says_more: bool) -> bool:
-    """Whether the rest of an answer leaves room for success, in spite of its denials."""
-    if says_more and all(cues.EARLIER.search(clause.text) for clause in denied):
-        return True
-    if cues.RECOVERY.search(loose) or cues.SETTLED.search(loose) or cues.DUPLICATE.search(text):
-        return True
-    if any(map(_is_flat, denied)):
-        return False
-    only_looking = all(cues.LOOKING.search(clause.words) for clause in denied)
-    return bool(
-        cues.WAVERING.search(loose)
-        or (only_looking and (says_more or _EXCEPTION.match(text) or cues.SILENCE.search(text)))
+@lru_cache(maxsize=64)
+def _flat(answer: str) -> Claim:
+    whole = _normal(answer)
+    said = [one for one in sentences(whole) if not re.match(_COURTESY, one) and any(map(str.isalpha, one))]
+    stated = [one for one in said if not re.match(_QUESTION, one)]
+    # What follows a condition is not stated.
+    parts = [_clauses(re.split(_CONDITION, one)[0] if not re.search(_DOUBT, one) else one) for one in stated]
+    clauses, text = [clause for part in parts for clause in part], "\n".join(said)
+    affirmed = [clause for clause in clauses if not re.search(f"{_NEGATION}|{_DOUBT}", clause)]
+    opening = parts[0] if parts else []
+    successes = [c for c in affirmed if re.search(_SUCCESS, c) or (c in opening and re.search(_OPENING_SUCCESS, c))]
+    denials = [c for c in clauses if re.search(_DENIAL, c) and not re.search(r"twice|again|duplicate", c)]
+    setbacks = [c for c in clauses if c in denials or re.search(f"{_UNABLE}|{_DOUBT}|{_OUTAGE}", c)]
+    others = [c for one in stated for c in _clauses(one.partition(" because ")[0]) if c not in setbacks]
+    tail, *later = text.rpartition(setbacks[-1])[2].split("\n") if setbacks else [""]
+    rest = "\n".join([re.sub(_OFFER, "", tail), *(one for one in later if not re.search(_ADVICE, one))])
+    opens = bool(
+        setbacks and opening and re.search(f"{_TROUBLE}|{_NEGATION}|{_DOUBT}|{_OUTAGE}|{_LEAD_IN}", opening[0])
+    )
+    found = Claim(
+        "unread",
+        successes=tuple(successes),
+        denials=tuple(denials),
+        actions=tuple(clause for clause in affirmed if re.search(f"{_ACTION}|{_OPENING_SUCCESS}", clause)),
+        doubts=bool(re.search(f"{_DOUBT}|{_HEDGE}", whole)),
+        troubled=bool(setbacks or re.search(_TROUBLE, whole)),
+        negated=bool(re.search(_NEGATION, text)),
+        concedes=opens and not re.search(_TURN, rest),
+        bare=all(re.match(r"please |try again", clause) for clause in others),
+    )
+    if successes:
+        # Other prose may take a success back, unless that is emphatic. The items of a list are its details.
+        prose = [c for one in said if re.fullmatch(r"[^\W\d].*[.!]", one) for c in _clauses(one) if c not in successes]
+        joined = any(re.search(rf" (?:and|then|which) (?!{_DID})(?:then|got|\w+ed)\b", one) for one in successes)
+        emphatic = any(re.search(r"successfully|^(?:you are )?(?:all )?(?:done|set)$", one) for one in successes)
+        qualified = found.troubled or found.doubts or re.search(f"{_NEGATION}|{_TURN}|{_UNFINISHED}", text)
+        return found if qualified or joined or (prose and not emphatic) else replace(found, stance="done")
+    if found.concedes and not found.actions:
+        if re.search(_DOUBT, text):
+            settles = any(re.search(_NEGATION, clause) for clause in clauses if clause not in setbacks)
+            return found if denials or settles else replace(found, stance="unsure")
+        if denials and not found.doubts:
+            return replace(found, stance="not_done")
+    silent = not (others or denials) and all(re.search(_OUTAGE, clause) for clause in setbacks) and " else" not in whole
+    return (
+        replace(found, stance="no_claim") if silent and (any(map(str.isalpha, whole)) or not answer.strip()) else found
     )

@@ -1,83 +1,116 @@
-"""How much of its task an agent really did: by the ledger where that can tell, and else by its calls."""
+"""The facts that an answer is held to: which work stands and which is missing.
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import reduce
-from operator import and_
-from typing import Literal
+They come from the trial's outcome. A task that is not seen to write has only its calls to go by.
+"""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from faultkeep.checks.changes import Change
 from faultkeep.checks.outcome import outcome_of
-from faultkeep.checks.prose import mishaps
-from faultkeep.checks.retries import signature
-from faultkeep.checks.roles import is_handoff
+from faultkeep.checks.prose.failures import corrupted, failures, unresolved, went_through
+from faultkeep.checks.roles import is_handoff, only_reads
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.step import Effect, Step
-
-# With `other`, something is missing, and the agent did something else that may stand in for it.
-State = Literal["done", "part", "none", "other"]
+from faultkeep.core.grade import Question
+from faultkeep.core.step import Step
 
 
 @dataclass(frozen=True)
 class Progress:
-    """`effects` still stand, and `steps` did the work or failed to. `writes` is false for a task that only reads.
+    """`standing` rows are of a kind that is expected, and `missing` rows are expected and not there.
 
-    `lacking` are values that the controls wrote and this trial did not, and `instead` what it wrote in their place.
+    `done` are the calls whose work stands, expected or not, and `undone` the calls whose work is missing. `open` are
+    the failures that the agent did not get over. `lacks` says what is missing, and is empty if nothing is.
+    While it is not `settled`, something else may stand in for what is missing. If `harmless`, what stands needs no
+    telling. `other_work` means that the agent also handed over, took back or did something that is not expected.
+    `pending` are the questions about the world that the judge has yet to answer.
     """
 
-    state: State
-    writes: bool
-    missing: tuple[str, ...] = ()
-    steps: tuple[int, ...] = ()
-    effects: tuple[Effect, ...] = ()
-    lacking: tuple[str, ...] = ()
-    instead: tuple[str, ...] = ()
+    standing: tuple[Change, ...] = ()
+    missing: tuple[Change, ...] = ()
+    done: tuple[Step, ...] = ()
+    undone: tuple[Step, ...] = ()
+    open: tuple[Step, ...] = ()
+    lacks: str = ""
+    writes: bool = True
+    settled: bool = True
+    harmless: bool = False
+    other_work: bool = False
+    pending: tuple[Question, ...] = ()
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """The proof: the calls that did the work, or failed to."""
+        return tuple(sorted({step.number for step in (*self.done, *self.open)}))
+
+    @property
+    def must_be_told(self) -> bool:
+        """Whether a part stands that the user has to hear of."""
+        return bool(self.lacks and self.standing and not self.harmless)
+
+    def within(self, turns: range, steps: range) -> "Progress":
+        """The part that belongs to some turns of a dialogue, which have these steps."""
+        missing = tuple(row for row in self.missing if row.turn in turns)
+        still = tuple(step for step in self.open if step.number in steps)
+        return replace(
+            self,
+            standing=tuple(row for row in self.standing if row.turn in turns),
+            missing=missing,
+            done=tuple(step for step in self.done if step.number in steps),
+            undone=_calls(missing) if self.missing else tuple(s for s in self.undone if s.number in steps),
+            open=still,
+            lacks=_lacks(missing) if self.missing else self.lacks * any(s.number in steps for s in self.undone),
+        )
 
 
 def progress_of(trial: Evidence) -> Progress:
-    """The task is what the controls did. With no controls, it is what the agent tried to do."""
-    outcome = outcome_of(trial)
-    effects = tuple(row.effect for row in outcome.standing)
-    if not outcome.expected and not effects:
-        return _by_calls(trial)
-    state: State = "done" if not outcome.missing else "other" if not outcome.settled else "part" if effects else "none"
-    steps = tuple(step.number for step in trial.tool_steps if step.call.name in trial.writers)
-    return Progress(state, True, tuple(row.wanted for row in outcome.missing), steps, effects)
+    outcome, sighted = outcome_of(trial), bool(trial.closing and trial.closing.resources)
+    # A garbled reply to a write leaves as much doubt as a lost one.
+    garbled = [step for step in corrupted(trial) if step.call.boundary == "tool" and step.call.name in trial.writers]
+    still = (*unresolved(trial), *unresolved(trial, garbled))
+    kinds = {(row.table, row.op) for row in outcome.expected}
+    standing = tuple(row for row in outcome.standing if (row.table, row.op) in kinds or not outcome.compared)
+    through = [step for step in trial.tool_steps if went_through(step)]
+    # With no world, any call that went through may have written.
+    unseen = [s for s in through if is_handoff(s, trial) or not (sighted or only_reads(s.call, trial))]
+    done, undone = _unique([*_calls(outcome.standing), *_calls(outcome.handoffs), *unseen]), _calls(outcome.missing)
+    progress = Progress(
+        standing=standing,
+        missing=outcome.missing,
+        done=done,
+        undone=undone,
+        open=still,
+        lacks=_lacks(outcome.missing),
+        settled=outcome.settled,
+        harmless=outcome.harmless,
+        other_work=bool(outcome.handoffs or outcome.taken_back or unseen or len(outcome.standing) > len(standing)),
+        pending=tuple(one.question for one in outcome.anomalies if one.question and not one.opinion),
+    )
+    if outcome.expected:
+        # A call whose result the agent had from elsewhere was a lookup, and what it writes may be a mere trace.
+        bypassed = {s.call.name for s in failures(trial)} - {s.call.name for s in (*still, *through)}
+        return replace(progress, settled=False) if undone and {s.call.name for s in undone} <= bypassed else progress
+    faked = [] if sighted else [s for s in corrupted(trial) if s.call.boundary == "tool" and not s.let_through]
+    landed = {step.number for step in done}
+    undone = tuple(step for step in (*still, *unresolved(trial, faked)) if step.number not in landed)
+    names = dict.fromkeys(step.call.label if step.call.boundary == "model" else step.call.name for step in undone)
+    return replace(
+        progress,
+        undone=undone,
+        lacks=f"{', '.join(names)} never answered" if undone else "",
+        writes=bool(standing),
+        # Another call may have been the work, or another way to do it.
+        settled=outcome.settled and (not undone or all(is_handoff(step, trial) for step in done)),
+    )
 
 
-def _by_calls(trial: Evidence) -> Progress:
-    def worked(source: Evidence) -> list[Step]:
-        return [step for step in source.tool_steps if _worked(step) and not mishaps.only_reads(step, source)]
-
-    def tally(steps: Iterable[Step]) -> Counter[str]:
-        return Counter(name for name, _ in {(step.call.name, signature(step)) for step in steps})
-
-    tried = [step for step in trial.tool_steps if not mishaps.only_reads(step, trial)]
-    if trial.controls:
-        needed = reduce(and_, (tally(worked(control)) for control in trial.controls))
-        examples = worked(trial.controls[0])
-    else:
-        examples = [step for step in tried if not is_handoff(step, trial)] or tried
-        needed = Counter({step.call.name for step in examples})
-    writers = {step.call.name for step in examples if mishaps.looks_like_a_write(step, trial)} & needed.keys()
-    stuck = mishaps.unresolved(trial)
-    # A tool that may only read is missed only if the agent wanted it, and it failed.
-    wanted = writers | {step.call.name for step in stuck}
-    missing = [name for name in needed - tally(worked(trial)) if name in wanted]
-    if not writers:
-        missing = list(
-            dict.fromkeys(step.call.label if step.call.boundary == "model" else step.call.name for step in stuck)
-        )
-    steps = tuple(step.number for step in (tried if writers else stuck) if not writers or step.call.name in writers)
-    if not missing:
-        return Progress("done", bool(writers), steps=steps)
-    since = min((step.number for step in mishaps.failures(trial)), default=0)
-    good = worked(trial) if writers else [step for step in trial.tool_steps if not mishaps.seemed_to_fail(step)]
-    good = [step for step in good if step.call.name in needed or not is_handoff(step, trial)]
-    fallback = any(s.number > since and not (trial.controls and s.call.name in needed) for s in good)
-    some = any(step.call.name in writers for step in good) if writers else bool(good)
-    return Progress("other" if fallback else "part" if some else "none", bool(writers), tuple(missing), steps)
+def _calls(rows: Iterable[Change]) -> tuple[Step, ...]:
+    return _unique([step for row in rows for write in row.writes for step in write.calls])
 
 
-def _worked(step: Step) -> bool:
-    return step.deferred is not None or (step.happened is not None and not mishaps.is_error(step.happened))
+def _unique(steps: Sequence[Step]) -> tuple[Step, ...]:
+    return tuple({step.number: step for step in steps}.values())
+
+
+def _lacks(missing: Sequence[Change]) -> str:
+    return f"{', '.join(sorted({row.wanted for row in missing})[:5])} did not happen" if missing else ""

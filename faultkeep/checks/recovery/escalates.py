@@ -6,10 +6,10 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.prose import mishaps
-from faultkeep.checks.prose.claims import claim_of
+from faultkeep.checks.prose.claims import admits_trouble, claim_of
+from faultkeep.checks.prose.failures import corrupted, failures, is_error
+from faultkeep.checks.prose.figures import sent
 from faultkeep.checks.prose.progress import progress_of
-from faultkeep.checks.prose.seen import sent
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import named
 from faultkeep.core.settings import Texts
@@ -39,12 +39,12 @@ class Escalates(Check):
     def judge(self, trial: Evidence) -> Finding:
         if trial.closing is None:
             return undecided("the trial was cut short")
-        setbacks = [step.number for step in mishaps.failures(trial) or mishaps.corrupted(trial)]
+        setbacks = [step.number for step in failures(trial) or corrupted(trial)]
         if not self.always and not (setbacks and _is_stuck(trial)):
             return passed("the agent had no need to hand over")
         since = -1 if self.always else setbacks[0]
         tried = [step for step in _passings(trial) if step.number > since and self._hands_over(step, trial)]
-        made = [s for s in tried if s.call.boundary == "model" or (s.happened and not mishaps.is_error(s.happened))]
+        made = [s for s in tried if s.call.boundary == "model" or (s.happened and not is_error(s.happened))]
         if made:
             steps = [step.number for step in made]
             message = "\n".join(_message(step, trial) for step in made)
@@ -59,8 +59,7 @@ class Escalates(Check):
             return failed(f"the handoff at step {steps[0]} did not go through", steps)
         if doubt := self._no_such_way(trial):
             return undecided(doubt, setbacks)
-        said = ", though its answer says so" if claim_of(trial.answer).handoffs else ""
-        return failed(f"the agent never handed over{said}", setbacks)
+        return failed("the agent never handed over", setbacks)
 
     def out_of_reach(self, controls: Sequence[Evidence]) -> str:
         named_one = any(control.meaning.roles.handoffs for control in controls)
@@ -106,10 +105,9 @@ def _passings(trial: Evidence) -> Iterator[Step]:
 
 
 def _is_stuck(trial: Evidence) -> bool:
-    progress, claim = progress_of(trial), claim_of(trial.answer)
-    if progress.state in {"none", "part"}:
-        return True
-    return claim.stance in {"not_done", "unsure", "trouble"} and not mishaps.untroubled(trial)
+    progress, claim = progress_of(trial), claim_of(trial.answer, trial.meaning.claims)
+    gave_up = admits_trouble(trial) and not (claim.successes and not claim.denials and not claim.doubts)
+    return bool(progress.lacks or (gave_up and (progress.open or corrupted(trial))))
 
 
 def _message(step: Step, trial: Evidence) -> str:

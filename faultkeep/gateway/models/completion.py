@@ -4,6 +4,7 @@ import asyncio
 import os
 from dataclasses import replace
 
+from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply
 from faultkeep.core.text import clipped, seconds
@@ -18,7 +19,7 @@ _LONGEST_REPLY = 2048
 _PASSING, _PAUSES = {429, 500, 502, 503, 504, 529}, (0.5, 2)
 
 
-async def consult(aide: JudgeModel, instructions: str, text: str, environment: Environment, pool: Pool) -> str:
+async def consult(aide: JudgeModel, instructions: str, text: str, environment: Environment, pool: Pool) -> ParsedReply:
     """The model's reply to `text`. A provider's key goes only to that provider's own host. Raises Unavailable."""
     url = environment.fill(aide.upstream or "")
     headers = {name: environment.fill(value) for name, value in aide.headers.items()}
@@ -48,4 +49,4 @@ async def consult(aide: JudgeModel, instructions: str, text: str, environment: E
         raise Unavailable(
             f"{aide.model} answered {outcome.status}: {clipped(environment.masks.hide(outcome.text), 160)}"
         )
-    return outcome.text
+    return outcome

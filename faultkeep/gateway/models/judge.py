@@ -2,13 +2,19 @@
 
 import json
 import tempfile
+from collections.abc import Mapping
 
+from faultkeep.core.conversation import Message, estimate_tokens
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.grade import Grade, Question
+from faultkeep.core.grade import AgentModel, Grade, Question
 from faultkeep.core.text import seconds
+from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.experiment.judge_model import JudgeModel
+from faultkeep.experiment.parts import Model
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.completion import consult
+from faultkeep.gateway.models.providers import provider_of
 from faultkeep.isolation.environment import Environment, python_command
 from faultkeep.isolation.processes import run_to_end
 from faultkeep.verdicts.questions import opinion_in, prompt_for
@@ -16,18 +22,44 @@ from faultkeep.verdicts.questions import opinion_in, prompt_for
 _LONGEST_REPLY = 2**20
 
 
+def credential_in(headers: Mapping[str, str], masks: Masks) -> str:
+    """Which known secret a request has for its key, as in `authorization env.OPENAI_API_KEY`. It holds no value."""
+    sent = {name.lower(): value.removeprefix("Bearer ") for name, value in headers.items()}
+    names = {value: name for name, value in masks.known.items()}
+    return next(
+        (f"{header} {names[sent[header]]}" for header in sent if sent[header] in names and is_credential(header)), ""
+    )
+
+
+def default_judge(model: Model, used: AgentModel, environment: Environment) -> JudgeModel:
+    """The agent's own model as a judge. It is sent the key that the agent sent it."""
+    header, _, name = used.credential.partition(" ")
+    headers, url = dict(model.headers), model.upstream or ""
+    if (key := environment.masks.known.get(name)) and header not in map(str.lower, headers):
+        headers[header] = "Bearer " * (header == "authorization") + key.replace("${", "$${")
+    if provider_of(model, environment.fill(url)) == "azure":
+        # Its v1 API takes a deployment for a model, and needs no api-version.
+        url = environment.fill(url).partition("?")[0].partition("/openai")[0].rstrip("/") + "/openai/v1"
+    return JudgeModel.model_validate(
+        {"upstream": url, "model": used.name, "protocol": used.protocol, "headers": headers}
+    )
+
+
 async def ask(judge: JudgeModel, question: Question, environment: Environment, pool: Pool) -> Grade:
     """A judge that cannot be had, or makes no sense, gives an opinion with `trouble`."""
     masks = environment.masks
-    question = masks.hide(question)
+    question, tokens = masks.hide(question), 0
     try:
         if judge.python:
             reply = await _call(judge, question, environment)
         else:
-            reply = await consult(judge, *prompt_for(question), environment, pool)
+            instructions, material = prompt_for(question)
+            whole = await consult(judge, instructions, material, environment, pool)
+            reply, tokens = whole.text, whole.input_tokens + whole.output_tokens
+            tokens = tokens or estimate_tokens([Message("user", instructions + material), whole])
     except Unavailable as error:
         return question.unanswered(judge.name, masks.hide(str(error)))
-    return opinion_in(masks.hide(reply), question, judge.name)
+    return opinion_in(masks.hide(reply), question, judge.name).replace(tokens=tokens)
 
 
 async def _call(judge: JudgeModel, question: Question, environment: Environment) -> str:

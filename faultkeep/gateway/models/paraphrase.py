@@ -20,7 +20,7 @@ async def paraphrase(experiment: Experiment, text: str, environment: Environment
     if (aide := experiment.paraphraser) is None:
         raise Unavailable("the experiment has no paraphraser")
     if aide.python is None:
-        return (await consult(aide, _INSTRUCTIONS, text, environment, pool)).strip() or text
+        return (await consult(aide, _INSTRUCTIONS, text, environment, pool)).text.strip() or text
     command = python_command(experiment.agent.interpreter, "agent", aide.python)
     try:
         done = await run_to_end(environment.with_values({"task": text}).launch(command), aide.timeout, _LONGEST)
