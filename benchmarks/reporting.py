@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from faultkeep.report.html.page import html
 from tests.services.test_ui import QUIET
-from tests.support.reports import PASS, TWICE, dossier_of, ordering
+from tests.support.reports import PASS, TWICE, ordering, report_data_of
 from tests.support.usage import outline_of
 
 LOADED = "performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd"
@@ -34,7 +34,7 @@ def report(trials: int, result_bytes: int) -> str:
         return digits[:3000] + middle + digits[3000:]
 
     made = [(TWICE, ordering(2, result())) if n % 2 else (PASS, ordering(1, result())) for n in range(trials + 1)]
-    return html(dossier_of(outline_of("lost reply", trials=trials, controls=1), made))
+    return html(report_data_of(outline_of("lost reply", trials=trials, controls=1), made))
 
 
 def main() -> None:

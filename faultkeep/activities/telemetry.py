@@ -16,10 +16,10 @@ from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.payloads.runs import ArchiveInput, RestoreInput
 from faultkeep.stats.layers import resilience, telling
-from faultkeep.telemetry.agent_spans import Setting
+from faultkeep.telemetry.agent_spans import AgentContext
 from faultkeep.telemetry.receiver import LISTENER, Listener
 from faultkeep.telemetry.schema import Trace
-from faultkeep.telemetry.settings import Wanted
+from faultkeep.telemetry.settings import ExportSettings
 from faultkeep.telemetry.spans import ClosedRun, ClosedTrial, run_span, trial_spans
 
 # How long the last records may take to be read. That does not depend on the collector.
@@ -33,7 +33,7 @@ async def tracing(archive: Archive) -> AsyncIterator[list[Interceptor]]:
     """A worker's interceptors: none, unless the environment names a collector."""
     tracer = None
     try:
-        tracer = Tracer(archive, wanted) if (wanted := Wanted.of(os.environ)).signals else None
+        tracer = Tracer(archive, wanted) if (wanted := ExportSettings.of(os.environ)).signals else None
     except (ValueError, OSError, RuntimeError) as error:
         _LOG.error("Telemetry is off, since an OTEL_* variable is wrong: %s", error)
     try:
@@ -46,7 +46,7 @@ async def tracing(archive: Archive) -> AsyncIterator[list[Interceptor]]:
 class Tracer(Interceptor):
     """Spans are made from the archive, so they are the same whichever workers a trial went through."""
 
-    def __init__(self, archive: Archive, wanted: Wanted) -> None:
+    def __init__(self, archive: Archive, wanted: ExportSettings) -> None:
         # The SDK is slow to import.
         from faultkeep.telemetry.exporter import Exporter
 
@@ -59,7 +59,7 @@ class Tracer(Interceptor):
         return _Inbound(next, self)
 
     def listener(self, order: RestoreInput) -> Listener:
-        setting = Setting(Trace.of(order.submission), order.slot.label, self._content)
+        setting = AgentContext(Trace.of(order.submission), order.slot.label, self._content)
         return Listener(setting, self._exporter, self._later)
 
     def archived(self, order: ArchiveInput) -> None:

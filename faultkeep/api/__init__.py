@@ -1,1 +1,1 @@
-"""All that a user can do, as typed functions. The command line is a thin face on these."""
+"""Everything that a user can do, as typed functions. The command line and `Client` call these."""

@@ -23,7 +23,7 @@ _KIND = Snapshot.model_fields["kind"].default
 _NUMBERS = re.compile(r"\[\n[-+\d.e,\s]+\]")
 
 
-class Source(NamedTuple):
+class LoadedSnapshot(NamedTuple):
     """`saved` means that it is a baseline file. `started` is known only of a stored run."""
 
     snapshot: Snapshot
@@ -31,12 +31,12 @@ class Source(NamedTuple):
     started: float | None = None
 
 
-class _Scenario(Record):
+class _PrintedScenario(Record):
     name: str
     skipped: int = 0
 
 
-class _Printed(Record):
+class _PrintedRun(Record):
     """The output of `run --json`."""
 
     run: str
@@ -44,12 +44,12 @@ class _Printed(Record):
     stopped: str = ""
     search: str | None = None
     missing: dict[str, str] = {}
-    scenarios: list[_Scenario]
+    scenarios: list[_PrintedScenario]
     controls: list[Trial]
     trials: list[Trial]
 
 
-def read(name: str | Path) -> Source:
+def read(name: str | Path) -> LoadedSnapshot:
     """A stored run by its id, a baseline file, or a file with the output of `run --json`."""
     library = Library.open()
     if isinstance(name, str) and name in library.archive.runs():
@@ -59,9 +59,9 @@ def read(name: str | Path) -> Source:
     data = _document(Path(name))
     try:
         if data.get("kind") == _KIND:
-            return Source(Snapshot.model_validate(data), saved=True)
+            return LoadedSnapshot(Snapshot.model_validate(data), saved=True)
         if "trials" in data and "run" in data:
-            return Source(_printed(_Printed.model_validate(data)))
+            return LoadedSnapshot(_printed(_PrintedRun.model_validate(data)))
     except ValidationError as error:
         first = error.errors()[0]
         raise BadInput(f"{name} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
@@ -71,7 +71,11 @@ def read(name: str | Path) -> Source:
 
 
 def save(run: str | Path, path: Path, *, counts_only: bool = False) -> Snapshot:
-    """Write a run's baseline. Only another baseline is overwritten. With `counts_only`, it cannot serve `drift`."""
+    """Write the baseline of `run`, an id or a file, to `path`. With `counts_only`, it cannot serve `drift`.
+
+    Returns what was written. Raises BadInput if the run has no decided trial or `path` is another kind of file, and
+        Unavailable if the run's evidence is missing.
+    """
     snapshot = read(run).snapshot
     if not any(case.decided for case in snapshot.cases):
         raise BadInput(f"{snapshot.run} has no decided trial, so it would be no use as a baseline.")
@@ -101,7 +105,7 @@ def _document(path: Path) -> JsonObject:
     return data
 
 
-def _stored(library: Library, name: str) -> Source:
+def _stored(library: Library, name: str) -> LoadedSnapshot:
     run = library.record(name)
     outline = run.order.outline
     _refuse_search(name, outline.search.kind if outline.search else None)
@@ -112,7 +116,7 @@ def _stored(library: Library, name: str) -> Source:
         if record.missing:
             raise Unavailable(f"{name} cannot be compared: {record.missing}. {RESTORE}")
         trials.append(trial := Trial.model_validate(TrialResult.of(record), from_attributes=True))
-        if _shows_the_agent(record):
+        if _has_agent_behaviour(record):
             behaviours.setdefault((trial.scenario, trial.task), Behaviour()).add(record.evidence, record.id, texts)
     scenarios = [None] * bool(outline.controls) + [scenario.name for scenario in outline.scenarios]
     tasks = Masks().hide(outline.tasks)
@@ -124,7 +128,7 @@ def _stored(library: Library, name: str) -> Source:
         cases=cases_of([(scenario, task) for scenario in scenarios for task in tasks], trials, behaviours),
         texts=texts,
     )
-    return Source(snapshot, started=run.started)
+    return LoadedSnapshot(snapshot, started=run.started)
 
 
 def _refuse_search(run: str, search: str | None) -> None:
@@ -135,13 +139,13 @@ def _refuse_search(run: str, search: str | None) -> None:
         )
 
 
-def _shows_the_agent(record: TrialRecord) -> bool:
+def _has_agent_behaviour(record: TrialRecord) -> bool:
     judgement = record.judgement
-    spoilt = any(check.kind in {"infrastructure", "agent_started"} for check in judgement.checks)
-    return judgement.exposed and record.evidence.closing is not None and not spoilt
+    invalid = any(check.kind in {"infrastructure", "agent_started"} for check in judgement.checks)
+    return judgement.exposed and record.evidence.closing is not None and not invalid
 
 
-def _printed(result: _Printed) -> Snapshot:
+def _printed(result: _PrintedRun) -> Snapshot:
     _refuse_search(result.run, result.search)
     if result.missing:
         raise Unavailable(f"{result.run} cannot be compared: {next(iter(result.missing.values()))}. {RESTORE}")

@@ -105,7 +105,7 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
 
 
 def _masked(case: Case, record: TrialRecord) -> Case:
-    """The run may have been stored by a release, or on a worker, that knew fewer secrets."""
+    """Mask secrets again: the release or worker that stored the run may have known fewer."""
     # Nothing is run or imported, so a submission that another key signed will do.
     submission, masks = record.order.submission, Masks()
     credentials = _written_credentials(opened := VerifiedSubmission(submission, Experiment.model_construct()))  # type: ignore[call-arg]
@@ -120,7 +120,7 @@ def _masked(case: Case, record: TrialRecord) -> Case:
 
 
 def _written_credentials(opened: VerifiedSubmission) -> dict[str, str]:
-    """Those in the experiment file, if it is still the one that was run."""
+    """The credentials written in the experiment file, if it is unchanged since the run."""
     with suppress(BadInput):
         if opened.is_unchanged(opened.submission.file):
             return opened.credentials()
@@ -129,7 +129,7 @@ def _written_credentials(opened: VerifiedSubmission) -> dict[str, str]:
 
 @contextmanager
 def _variables(values: Mapping[str, str]) -> Iterator[None]:
-    """The worker is this process, and it keeps such variables from the programs that it starts."""
+    """Set environment variables for the worker in this process. It does not pass them to child processes."""
     added = {name: value for name, value in values.items() if name not in os.environ}
     os.environ.update(added)
     try:

@@ -1,9 +1,13 @@
-"""All that the command line does, for programs that do not want to await anything."""
+"""`Client`: everything that the command line does, as blocking methods."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack
+import asyncio
+import threading
+import warnings
+from collections.abc import Collection, Coroutine, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack
 
 from faultkeep.api import (
     acceptance,
@@ -12,41 +16,81 @@ from faultkeep.api import (
     comparing,
     judging,
     reporting,
+    runs,
     scheduling,
     search,
     validation,
     watching,
 )
-from faultkeep.api import init as starting
-from faultkeep.api import prune as pruning
-from faultkeep.api import runs as running
-from faultkeep.api.doctor import Symptom, examine
+from faultkeep.api.doctor import Diagnostic, diagnose
+from faultkeep.api.init import write_experiment
 from faultkeep.api.library import Library
-from faultkeep.api.sync import holding, wait_for
+from faultkeep.api.runs import delete_runs, select_runs
 from faultkeep.api.watcher import Watcher
 from faultkeep.evidence.cases import Case
 from faultkeep.evidence.index import Listing
 from faultkeep.evidence.results import RunResult, ShrinkResult, TrialDetail
 from faultkeep.loader.document import Document
 from faultkeep.loader.load import Loaded, load, load_document
+from faultkeep.report.listings import ScheduleEntry
 from faultkeep.report.replay import ReplayResult
-from faultkeep.report.schedules import ScheduleEntry
 from faultkeep.report.validation import Validation
 from faultkeep.runtime.connection import connect
+from faultkeep.search.budgets import EXPLORE_BUDGET, SHRINK_BUDGET
 from faultkeep.stats.compare import ALPHA, MARGIN, Comparison
 from faultkeep.stats.drift import TOLERANCE, Drift
-from faultkeep.stats.window import Window
+from faultkeep.stats.window import THRESHOLD, Window
 
 # A file, or the same as a mapping, whose paths are relative to the working directory.
 Source: TypeAlias = str | Path | Mapping[str, Any]
+_Block: TypeAlias = Mapping[str, Any]
+T = TypeVar("T")
+
+
+class ExperimentKeys(TypedDict, total=False):
+    """The top-level keys of an experiment, with values as its file would have them."""
+
+    name: str
+    task: str | _Block | None
+    tasks: Sequence[str | _Block] | None
+    agent: _Block
+    model: _Block | None
+    models: Mapping[str, _Block]
+    servers: Mapping[str, _Block]
+    world: _Block | None
+    worlds: Mapping[str, _Block]
+    setup: str | Sequence[str] | None
+    faults: Sequence[str | _Block]
+    checks: Sequence[str | _Block]
+    scenarios: Sequence[_Block]
+    packs: Sequence[str]
+    effects: Sequence[_Block]
+    roles: _Block
+    expect: Sequence[_Block] | _Block | None
+    accepted: Sequence[Sequence[_Block]] | _Block
+    claims: _Block
+    trials: int
+    controls: int
+    seed: int
+    concurrency: int
+    limits: _Block
+    budget: _Block
+    min_pass_rate: float | None
+    max_unknown: float
+    stop_early: bool
+    allow_remote: bool
+    intercept: Sequence[str]
+    prices: Mapping[str, _Block]
+    judge: _Block | Literal["off"] | None
+    paraphraser: _Block | None
 
 
 class Client:
-    """Each method is the command of that name, and returns what that prints with `--json`, as typed objects.
+    """Runs Faultkeep from Python. Each method is a command, and returns its `--json` output as typed objects.
 
-    A verdict is never an exception. Bad input raises BadInput, and a failure of the server or disk Unavailable.
-    Inside a `with` block the embedded server stays up between calls. Keyword arguments that are not named
-    replace the experiment's own keys: `trials=3`, `packs=["ambiguous-write"]`.
+    A verdict is never an exception. Every method raises `BadInput` for a bad argument or file, and `Unavailable` when
+    the server or the disk fails. Inside a `with` block the embedded server stays up between calls. `watcher` receives
+    messages and progress, which are dropped by default.
     """
 
     def __init__(self, watcher: Watcher | None = None) -> None:
@@ -54,83 +98,151 @@ class Client:
 
     def __enter__(self) -> Self:
         library = Library.open()
-        self._stack.enter_context(holding(connect(library.home, library.archive, self._watcher.say)))
+        self._stack.enter_context(_enter_sync(connect(library.home, library.archive, self._watcher.say)))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def init(self, command: Sequence[str], path: str | Path = "faultkeep.yaml", **options: Any) -> list[str]:
-        """With the command's `task`, `upstream` and `in_place`. Returns its notes."""
-        return starting.init(command, Path(path), **options)
+    def init(
+        self,
+        command: Sequence[str],
+        path: str | Path = "faultkeep.yaml",
+        *,
+        task: str | None = None,
+        upstream: str | None = None,
+        in_place: bool = False,
+    ) -> list[str]:
+        """Write a first experiment to `path` for the agent that `command` runs, and return notes for the user.
 
-    def doctor(self, experiment: Path | None = None) -> list[Symptom]:
-        return wait_for(examine(self._watcher, experiment))
+        `task` defaults to the command's last argument, and `upstream`, the provider's URL, to the agent's usual one.
+        With `in_place`, a database at a fixed path is replaced during trials. An existing file is `BadInput`.
+        """
+        return write_experiment(command, Path(path), task=task, upstream=upstream, in_place=in_place)
+
+    def doctor(self, experiment: Path | None = None) -> list[Diagnostic]:
+        """Return a diagnostic for each thing that Faultkeep needs, and for the `experiment` file if given."""
+        return _run_sync(diagnose(self._watcher, experiment))
 
     def validate(self, experiment: str | Path, *, static: bool = False) -> Validation:
-        return wait_for(validation.validate(Path(experiment), static=static))
+        """Check the `experiment` file, and return its plan, warnings and estimated cost. Errors raise `BadInput`.
 
-    def run(self, experiment: Source, *, id: str | None = None, **keys: Any) -> RunResult:
-        return wait_for(running.run(_loaded(experiment, keys), self._watcher, id))
+        The agent is started and runs up to its first call, unless `static`. No model is called.
+        """
+        return _run_sync(validation.validate(Path(experiment), static=static))
 
-    def explore(self, experiment: str | Path, *, id: str | None = None, **options: Any) -> RunResult:
-        """With the command's `budget`, `faults`, `strict` and `seed`. The findings are in `exploration`."""
-        return wait_for(search.explore(Path(experiment), self._watcher, run_id=id, **options))
+    def run(self, experiment: Source, *, id: str | None = None, **keys: Unpack[ExperimentKeys]) -> RunResult:
+        """Run an `experiment`, which is a path or a mapping, to its end and return the result.
 
-    def shrink(self, trial: str, *, id: str | None = None, **options: Any) -> ShrinkResult:
-        """With the command's `budget` and `keep`."""
-        return wait_for(search.shrink(trial, self._watcher, run_id=id, **options))
+        `id` names the run, and is generated by default. `keys` replace the experiment's own, as in `trials=3`.
+        """
+        return _run_sync(runs.run(_load(experiment, keys), self._watcher, id))
 
-    def submit(self, experiment: Source, *, id: str | None = None, **keys: Any) -> str:
-        return wait_for(running.submit(_loaded(experiment, keys, here=False), self._watcher, id))
+    def explore(
+        self,
+        experiment: str | Path,
+        *,
+        id: str | None = None,
+        budget: int = EXPLORE_BUDGET,
+        faults: Sequence[str] = (),
+        strict: bool = False,
+        seed: int | None = None,
+    ) -> RunResult:
+        """Try faults at each step of the agent in `experiment`. Returns a run whose `exploration` has the findings.
+
+        `id` names the run, and `budget` is the most trials. `faults` are the only kinds to try, or `["all"]`. With
+        `strict`, giving up is a failure. `seed` replaces the experiment's.
+        """
+        return _run_sync(
+            search.explore(
+                Path(experiment), self._watcher, budget=budget, faults=faults, strict=strict, seed=seed, run_id=id
+            )
+        )
+
+    def shrink(
+        self, trial: str, *, id: str | None = None, budget: int = SHRINK_BUDGET, keep: str | None = None
+    ) -> ShrinkResult:
+        """Reduce the faults of a failed `trial`, given as `RUN/N`, and return the smallest plan that still fails.
+
+        `id` names the new run, and `budget` is the most trials. `keep` selects the failure by its check, its table or
+        both, and defaults to the most severe.
+        """
+        return _run_sync(search.shrink(trial, self._watcher, budget=budget, keep=keep, run_id=id))
+
+    def submit(self, experiment: Source, *, id: str | None = None, **keys: Unpack[ExperimentKeys]) -> str:
+        """Hand an `experiment` to the workers, and return the run's id. `id` and `keys` are as for `run`."""
+        return _run_sync(runs.submit(_load(experiment, keys, here=False), self._watcher, id))
 
     def wait(self, run: str) -> RunResult:
-        return wait_for(running.wait(run, self._watcher))
+        """Wait for the workers to finish the submitted `run`, and return its result."""
+        return _run_sync(runs.wait(run, self._watcher))
 
     def resume(self, run: str | None = None) -> RunResult:
-        return wait_for(running.resume(self._watcher, run))
+        """Continue an interrupted `run`, by default the latest, and return its result."""
+        return _run_sync(runs.resume(self._watcher, run))
 
     def cancel(self, run: str) -> bool:
-        return wait_for(running.cancel(run, self._watcher))
+        """Stop `run` for good, keeping its finished trials. Returns False if it had already ended."""
+        return _run_sync(runs.cancel(run, self._watcher))
 
     def worker(self) -> None:
-        """Until interrupted."""
-        wait_for(running.serve(self._watcher))
+        """Run the trials of submitted experiments, until interrupted."""
+        _run_sync(runs.serve(self._watcher))
 
     def runs(self, *, reindex: bool = False) -> list[Listing]:
+        """Return the stored runs, newest first. With `reindex`, the index is first rebuilt from their histories."""
         return Library.open().runs(self._watcher.say, rebuild=reindex)
 
     def result(self, run: str) -> RunResult:
+        """Return the result of the stored `run`."""
         return Library.open().result(run)
 
     def trial(self, trial: str) -> TrialDetail:
+        """Return a stored `trial`, given as `RUN/N` or `RUN/cN`, with its steps, effects and checks."""
         return Library.open().trial(trial)
 
     def report(
         self, run: str, path: str | Path, format: reporting.Format | None = None, *, baseline: str | Path | None = None
     ) -> None:
+        """Write the report of `run` to `path`, in the `format` that its suffix implies unless one is given.
+
+        `baseline` is a run's id or a file to compare with, in HTML or Markdown.
+        """
         reporting.write_report(run, path, format, baseline=baseline)
 
     def judge(self, run: str, checks: str | Path) -> RunResult:
-        return wait_for(judging.judge_again(run, Path(checks)))
+        """Return the result that the stored `run` has under the file `checks`. Nothing is run or stored."""
+        return _run_sync(judging.judge_again(run, Path(checks)))
 
     def accept(self, trial: str, file: str | Path | None = None) -> acceptance.Acceptance:
+        """Write the outcome of `trial` to the experiment `file`, by default the run's own, and return the change."""
         return acceptance.accept(trial, Path(file) if file else None)
 
     def replay(
         self, source: str | Path, *, live: bool = False, tools: bool = False, folder: Path | None = None
     ) -> ReplayResult:
-        return wait_for(cases.replay(source, self._watcher, live=live, tools=tools, folder=folder))
+        """Run the agent against the recorded model replies of `source`, a trial or a case. Returns the result.
+
+        With `live`, the real model takes over where the agent diverges. With `tools`, tool servers are played from the
+        record too. `folder` is the experiment's, if it has moved.
+        """
+        return _run_sync(cases.replay(source, self._watcher, live=live, tools=tools, folder=folder))
 
     def export(self, trial: str, path: str | Path) -> Case:
+        """Write `trial` to `path` as a case, in YAML or, for `.json`, in JSON. Returns the case."""
         return cases.export(trial, Path(path))
 
     def save_baseline(self, run: str, path: str | Path) -> None:
+        """Write the baseline of `run` to `path`, for `compare` and `drift`. Only another baseline is overwritten."""
         baselines.save(run, Path(path))
 
     def compare(
         self, baseline: str | Path, run: str | Path, *, alpha: float = ALPHA, margin: float = MARGIN
     ) -> Comparison:
+        """Return whether `run` is worse than `baseline`. Each is a run's id or a file.
+
+        `alpha` is the significance level, and `margin` the drop in pass rate that a pass rules out.
+        """
         return comparing.compare(baseline, run, alpha=alpha, margin=margin)
 
     def drift(
@@ -142,29 +254,125 @@ class Client:
         ignore: Collection[str] = (),
         tolerance: float = TOLERANCE,
     ) -> Drift:
+        """Return what changed from `baseline` to `run`. Each is a run's id or a baseline file.
+
+        `only` and `ignore` select aspects, and `tolerance` is the share by which an amount may move.
+        """
         return comparing.drift(baseline, run, only=only, ignore=ignore, tolerance=tolerance)
 
-    def window(self, seconds: float, **options: Any) -> Window:
-        """`drift --window`, with its `threshold`, `experiments`, `command` and `webhook`."""
-        return wait_for(watching.window(seconds, self._watcher, **options))
+    def window(
+        self,
+        seconds: float,
+        *,
+        threshold: float = THRESHOLD,
+        experiments: Collection[str] = (),
+        command: str | Sequence[str] | None = None,
+        webhook: str | None = None,
+    ) -> Window:
+        """Return each experiment's pass rate over the runs of the last `seconds`, as `drift --window` does.
 
-    def schedule(self, experiment: str | Path, cron: str, **options: Any) -> ScheduleEntry:
-        """`schedule create`, with its `name`, `timezone`, `overrides` and `pin`."""
-        return wait_for(scheduling.create(Path(experiment), cron, self._watcher, **options))
+        `threshold` is the least rate that passes, and `experiments` limits it to those names. Alerts go to the standard
+        input of `command`, and as a POST to `webhook`.
+        """
+        return _run_sync(
+            watching.window(
+                seconds, self._watcher, threshold=threshold, experiments=experiments, command=command, webhook=webhook
+            )
+        )
+
+    def schedule(
+        self,
+        experiment: str | Path,
+        cron: str,
+        *,
+        name: str | None = None,
+        timezone: str = "UTC",
+        overrides: ExperimentKeys | None = None,
+        pin: bool = False,
+    ) -> ScheduleEntry:
+        """Have the workers run the `experiment` file at the times of `cron` in `timezone`. Returns the schedule.
+
+        `name` defaults to the experiment's, and `overrides` replace its keys. With `pin`, a firing is refused once its
+        files have changed.
+        """
+        return _run_sync(
+            scheduling.create(
+                Path(experiment), cron, self._watcher, name=name, timezone=timezone, overrides=overrides, pin=pin
+            )
+        )
 
     def schedules(self) -> list[ScheduleEntry]:
-        return wait_for(scheduling.schedules(self._watcher))
+        """Return every schedule, with its next firing and its last run."""
+        return _run_sync(scheduling.schedules(self._watcher))
 
     def unschedule(self, name: str) -> None:
-        wait_for(scheduling.delete(name, self._watcher))
+        """Delete the schedule called `name`. Its runs are kept."""
+        _run_sync(scheduling.delete(name, self._watcher))
 
     def prune(self, runs: Sequence[str] = (), *, older_than: float | None = None, keep: int | None = None) -> list[str]:
-        if names := pruning.choose(runs, older_than, keep, self._watcher):
-            wait_for(pruning.delete(names, self._watcher))
+        """Delete the named `runs`, or else ended runs by age. Returns the ids of those deleted.
+
+        `older_than` is an age in seconds, and `keep` spares that many of the newest.
+        """
+        if names := select_runs(runs, older_than, keep, self._watcher.say):
+            _run_sync(delete_runs(names, self._watcher))
         return names
 
 
-def _loaded(experiment: Source, keys: Mapping[str, Any], *, here: bool = True) -> Loaded:
+def _load(experiment: Source, keys: Mapping[str, Any], *, here: bool = True) -> Loaded:
     if isinstance(experiment, str | Path):
         return load(Path(experiment), keys, here=here)
     return load_document(Document.of("experiment", experiment), Path.cwd() / "experiment", keys, here=here)
+
+
+def _run_sync(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine to its end. On Ctrl-C it is cancelled, and given time to clean up."""
+    with warnings.catch_warnings(), _on_thread(work) as result:
+        # The SDK warns of what is routine when a trial is stopped.
+        warnings.filterwarnings("ignore", "Cannot find activity to cancel")
+        return result.result()
+
+
+@contextmanager
+def _enter_sync(manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
+    """Keep an async context manager open for a `with` block."""
+    entered = Future[T]()
+
+    async def hold() -> None:
+        async with manager as value:
+            entered.set_result(value)
+            await asyncio.Event().wait()
+
+    with _on_thread(hold()) as ended:
+        either: list[Future[Any]] = [entered, ended]
+        wait(either, return_when=FIRST_COMPLETED)
+        if not entered.done():
+            ended.result()
+        yield entered.result()
+
+
+@contextmanager
+def _on_thread(work: Coroutine[Any, Any, T]) -> Iterator[Future[T]]:
+    """Run a coroutine on a thread of its own, since the caller's thread may have an event loop already."""
+    started, result = Future[asyncio.Task[T]](), Future[T]()
+
+    async def main() -> T:
+        started.set_result(task := asyncio.ensure_future(work))
+        return await task
+
+    def run() -> None:
+        try:
+            result.set_result(asyncio.run(main()))
+        except BaseException as error:
+            result.set_exception(error)
+
+    thread = threading.Thread(target=run, name="faultkeep", daemon=True)
+    thread.start()
+    task = started.result()
+    try:
+        yield result
+    finally:
+        # Its loop has closed if it is done.
+        with suppress(RuntimeError):
+            task.get_loop().call_soon_threadsafe(task.cancel)
+        thread.join()

@@ -1,25 +1,32 @@
-"""Setting a run beside its baseline. None of it needs a server."""
+"""Comparing a run with its baseline. No server is needed."""
 
 from collections.abc import Collection
 from pathlib import Path
 
-from faultkeep.api.baselines import Source, read
+import faultkeep.stats.compare
+import faultkeep.stats.drift
+from faultkeep.api.baselines import LoadedSnapshot, read
 from faultkeep.core.errors import BadInput
 from faultkeep.core.text import suggestion
-from faultkeep.stats import compare as comparing
-from faultkeep.stats import drift as drifting
 from faultkeep.stats.compare import ALPHA, MARGIN, Comparison
 from faultkeep.stats.drift import ASPECTS, TOLERANCE, Drift
 
 
 def compare(baseline: str | Path, run: str | Path, *, alpha: float = ALPHA, margin: float = MARGIN) -> Comparison:
-    """Whether `run` is worse than `baseline`. Each is a run's id, a baseline file, or the output of `run --json`."""
+    """Test `run` for a significant regression, or a new unsafe effect, against `baseline`.
+
+    Each is a run's id, a baseline file, or a file with the output of `run --json`. `alpha` is the significance level,
+    and `margin` the drop in pass rate that a pass rules out.
+
+    Returns the verdict, with one for each scenario. Raises BadInput for a bad argument or a search's run, and
+        Unavailable if a run's evidence is missing.
+    """
     if not 0 < alpha <= 0.5:
         raise BadInput("alpha must be above 0 and at most 0.5, as in 0.05.")
     if not 0 < margin <= 1:
         raise BadInput("the margin must be above 0 and at most 1: 0.2 is a drop of 20 points.")
     before, after = _in_order(baseline, run)
-    result = comparing.compare(before.snapshot, after.snapshot, alpha, margin)
+    result = faultkeep.stats.compare.compare(before.snapshot, after.snapshot, alpha, margin)
     if before.started and after.started and before.started > after.started:
         return result.replace(
             notes=[*result.notes, f"{result.baseline} is the later run, but was given as the baseline"]
@@ -35,7 +42,13 @@ def drift(
     ignore: Collection[str] = (),
     tolerance: float = TOLERANCE,
 ) -> Drift:
-    """What has changed from `baseline` to `run`, in the aspects chosen. Each is a run's id or a baseline file."""
+    """Find what changed from `baseline` to `run`. Each is a run's id or a baseline file.
+
+    `only` and `ignore` select aspects, and `tolerance` is the share by which an amount may move.
+
+    Returns the verdict, with each aspect's changes. Raises BadInput for a bad argument or a file that has only counts,
+        and Unavailable if a run's evidence is missing.
+    """
     for name in (*only, *ignore):
         if name not in ASPECTS:
             raise BadInput(f"there is no aspect '{name}'. {suggestion(name, ASPECTS)}")
@@ -50,10 +63,10 @@ def drift(
                 f"the file of {snapshot.run} has verdicts, but no prompts or tool results. "
                 f"Give the run's id, or a file from: faultkeep drift {snapshot.run} --save FILE"
             )
-    return drifting.drift(before.snapshot, after.snapshot, aspects, tolerance)
+    return faultkeep.stats.drift.drift(before.snapshot, after.snapshot, aspects, tolerance)
 
 
-def _in_order(baseline: str | Path, run: str | Path) -> tuple[Source, Source]:
-    """A saved baseline is the baseline wherever it stands: read backwards, a regression would pass as a gain."""
+def _in_order(baseline: str | Path, run: str | Path) -> tuple[LoadedSnapshot, LoadedSnapshot]:
+    """Read both sides. A saved baseline comes first in either position, or a regression would pass as a gain."""
     first, second = read(baseline), read(run)
     return (second, first) if second.saved and not first.saved else (first, second)

@@ -18,7 +18,7 @@ def example_folder() -> Path:
     return packaged if packaged.is_dir() else _PACKAGE.parent / "examples" / "booking"
 
 
-def experiments(packs: Sequence[str] = ()) -> list[Loaded]:
+def load_examples(packs: Sequence[str] = ()) -> list[Loaded]:
     """A fragile agent and its sturdy twin. For packs they are the concierges, which have more to hit."""
     folder = example_folder()
     if not packs:
@@ -33,6 +33,6 @@ def experiments(packs: Sequence[str] = ()) -> list[Loaded]:
         raise
 
 
-async def demo(watcher: Watcher, loaded: Sequence[Loaded] = ()) -> list[RunResult]:
+async def run_examples(watcher: Watcher, loaded: Sequence[Loaded] = ()) -> list[RunResult]:
     """The results of the fragile agent and of the sturdy one."""
-    return await run_together([(one, None) for one in loaded or experiments()], watcher)
+    return await run_together([(one, None) for one in loaded or load_examples()], watcher)

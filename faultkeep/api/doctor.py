@@ -1,4 +1,4 @@
-"""Saying what this machine lacks."""
+"""Checking that this machine has what Faultkeep needs."""
 
 import importlib.util
 import os
@@ -16,7 +16,7 @@ from faultkeep.protocols import providers
 from faultkeep.runtime.connection import connect
 
 
-class Symptom(Record):
+class Diagnostic(Record):
     """Something that is `absent` is needed only by some experiments, and `detail` says which."""
 
     name: str
@@ -32,8 +32,8 @@ _OPTIONAL = (
 )
 
 
-async def examine(watcher: Watcher, experiment: Path | None = None) -> list[Symptom]:
-    """The server is really started or reached, and fetched if need be."""
+async def diagnose(watcher: Watcher, experiment: Path | None = None) -> list[Diagnostic]:
+    """Check the home, the store, the server and optional parts. The server is really started, or reached."""
 
     async def home() -> str:
         library = Library.open()
@@ -57,9 +57,9 @@ async def examine(watcher: Watcher, experiment: Path | None = None) -> list[Symp
     found = []
     for part in (home, store, temporal, *([file] if experiment else [])):
         try:
-            found.append(Symptom(name=part.__name__, status="ok", detail=await part()))
+            found.append(Diagnostic(name=part.__name__, status="ok", detail=await part()))
         except (FaultkeepError, OSError) as error:
-            found.append(Symptom(name=part.__name__, status="broken", detail=str(error)))
+            found.append(Diagnostic(name=part.__name__, status="broken", detail=str(error)))
     optional = [(name, bool(find(name)), use) for name, find, use in _OPTIONAL]
     optional += [
         (one.keys[0], any(map(os.environ.get, one.keys)), f"for an agent on {one.title}; a scripted model needs none")
@@ -67,6 +67,6 @@ async def examine(watcher: Watcher, experiment: Path | None = None) -> list[Symp
         if one.keys and not one.on_request
     ]
     return found + [
-        Symptom(name=name, status="ok" if there else "absent", detail="" if there else use)
+        Diagnostic(name=name, status="ok" if there else "absent", detail="" if there else use)
         for name, there, use in optional
     ]

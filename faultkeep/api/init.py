@@ -16,7 +16,7 @@ from faultkeep.loader.load import load
 from faultkeep.worlds.sqlite.seed import create_database
 
 
-def init(
+def write_experiment(
     command: Sequence[str], path: Path, *, task: str | None = None, upstream: str | None = None, in_place: bool = False
 ) -> list[str]:
     """Write an experiment for the agent that `command` runs in the folder of `path`. Returns notes for the user."""

@@ -29,7 +29,10 @@ __all__ = ["Proxy", "ProxyResult", "ProxyWatcher", "proxy"]
 
 @dataclass
 class Proxy:
-    """`pointers` has, for each upstream, each client's name and its line. `variables` are for `HTTPS_PROXY`."""
+    """A running proxy at `url`.
+
+    `pointers` has each client's setting by upstream, and `variables` is for `HTTPS_PROXY`.
+    """
 
     url: str
     pointers: dict[str, list[tuple[str, str]]]
@@ -57,7 +60,15 @@ async def proxy(
     allow_remote: bool = False,
     watcher: ProxyWatcher | None = None,
 ) -> AsyncIterator[Proxy]:
-    """Serve for as long as the block lasts, then judge. An upstream is a URL, or `NAME=URL`. Raises BadInput."""
+    """Serve a fault-injecting proxy for as long as the `async with` block lasts, then judge the session.
+
+    `upstream` is a provider's or MCP server's URL, or several as `NAME=URL`. `listen` is `HOST:PORT`, where port 0
+    takes a free one. The faults come from `packs` and the `plan` file. With `record`, the journal has prompts,
+    arguments and replies too. `allow_remote` permits an MCP server on another machine. `watcher` receives each step and
+    notice.
+
+    Yields the running proxy, whose `result` is set after the block. Raises BadInput for a bad argument or plan.
+    """
     host, port = _address(listen)
     on_loopback = is_local(host) and host not in {"0.0.0.0", "::"}
     # Requests from other machines are never signed with this one's credentials.

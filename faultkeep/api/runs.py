@@ -1,10 +1,11 @@
-"""Starting runs, and seeing them through."""
+"""Starting, following, cancelling and deleting runs."""
 
 import asyncio
 import os
 import re
 import secrets
-from collections.abc import AsyncIterator, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 
@@ -40,7 +41,7 @@ async def run_together(experiments: Sequence[tuple[Loaded, str | None]], watcher
     async with _connected(library, watcher) as connection:
         for name, (loaded, _) in zip(names, experiments, strict=True):
             await _start(connection, loaded, name, _OWN_QUEUE + names[0], watcher)
-        await _see_through(connection, names, _OWN_QUEUE + names[0], watcher, alone=True)
+        await _await_runs(connection, names, _OWN_QUEUE + names[0], watcher, alone=True)
     return [library.result(name) for name in names]
 
 
@@ -65,7 +66,7 @@ async def resume(watcher: Watcher, run_id: str | None = None) -> RunResult:
             connection, record, queue = found
             _require_runnable(library, record)
             watcher.began(name, record.order.outline, connection.link(name))
-            await _see_through(connection, [name], queue, watcher)
+            await _await_runs(connection, [name], queue, watcher)
     return library.result(name)
 
 
@@ -77,7 +78,7 @@ async def wait(run_id: str, watcher: Watcher) -> RunResult:
             connection, record, queue = found
             watcher.began(run_id, record.order.outline, connection.link(run_id))
             await _warn_if_unserved(connection, run_id, queue, watcher)
-            await _see_through(connection, [run_id], None, watcher)
+            await _await_runs(connection, [run_id], None, watcher)
     return library.result(run_id)
 
 
@@ -91,10 +92,10 @@ async def cancel(run_id: str, watcher: Watcher) -> bool:
         await Runs(connection).halt(run_id, "the run was cancelled")
         if queue.startswith(_OWN_QUEUE):
             # The command that was its only worker may be gone, and winding up takes one.
-            await _see_through(connection, [run_id], queue, watcher)
+            await _await_runs(connection, [run_id], queue, watcher)
         else:
             try:
-                await asyncio.wait_for(_see_through(connection, [run_id], None, watcher), 10)
+                await asyncio.wait_for(_await_runs(connection, [run_id], None, watcher), 10)
             except TimeoutError:
                 watcher.say(f"No worker has wound it up yet. The next one on the queue '{queue}' will.")
     return True
@@ -182,7 +183,7 @@ async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, 
     watcher.began(name, outline, connection.link(name))
 
 
-async def _see_through(
+async def _await_runs(
     connection: Connection, names: Sequence[str], queue: str | None, watcher: Watcher, *, alone: bool = False
 ) -> None:
     """Wait for runs to end, being a worker on `queue` meanwhile if one is given."""
@@ -208,7 +209,7 @@ async def _warn_if_unserved(connection: Connection, name: str, queue: str, watch
 
 
 def _require_runnable(library: Library, record: RunRecord) -> None:
-    """A worker that cannot run the trials would turn every one that is left into `unknown`."""
+    """Refuse to resume with changed files or missing variables, which would make every trial `unknown`."""
     VerifiedSubmission.of(record.order.submission, Signer.of(library.home)).require_same_files()
     require_variables(record, "resume")
 
@@ -217,3 +218,47 @@ def require_variables(record: RunRecord, command: str) -> None:
     needed = variables_used(record.order.submission.experiment).union(record.order.outline.key_names)
     if unset := sorted(needed - os.environ.keys()):
         raise BadInput(f"{record.id} was started with {', '.join(unset)} set. Export it, and {command} again.")
+
+
+def select_runs(
+    names: Sequence[str], older_than: float | None, keep: int | None, warn: Callable[[str], None]
+) -> list[str]:
+    """The named runs; or else those that have ended, are older than so many seconds, and are not among the newest."""
+    library = Library.open()
+    if bool(names) == (older_than is not None or keep is not None):
+        raise BadInput("name the runs to delete, or give --older-than, --keep or both.")
+    for name in names:
+        require_id(name, trial=False)
+        if name not in library.archive.runs():
+            raise library.not_found(name)
+    ended = [] if names else [row for row in library.runs(warn) if row.status != "unfinished"]
+    return [
+        *dict.fromkeys(names),
+        *(row.name for row in ended[keep:] if time.time() - row.started >= (older_than or 0)),
+    ]
+
+
+async def delete_runs(names: Sequence[str], watcher: Watcher) -> None:
+    """Delete runs from the store and from Temporal. One that is still going is refused."""
+    library = Library.open()
+    unfinished = {row.name for row in library.runs(lambda _: None) if row.status == "unfinished"}.intersection(names)
+    trials = {name: library.archive.trial_ids(name) for name in names}
+    if not unfinished:
+        # Before the server starts: on a full disk it could not.
+        _delete_stored(library, names)
+    async with connect(library.home, library.archive, watcher.say) as connection:
+        runs = Runs(connection)
+        for name in sorted(unfinished):
+            if await runs.history(name) and await runs.queue_of(name):
+                raise BadInput(f"{name} has not ended. Stop it first, with 'faultkeep cancel {name}'.")
+        _delete_stored(library, names)
+        for name in names:
+            for start in range(0, len(trials[name]), 10):
+                await asyncio.gather(*map(runs.delete, trials[name][start : start + 10]))
+            await runs.delete(name)
+
+
+def _delete_stored(library: Library, names: Sequence[str]) -> None:
+    for name in names:
+        library.archive.delete(name)
+    library.runs(lambda _: None)

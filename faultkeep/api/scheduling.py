@@ -16,7 +16,7 @@ from faultkeep.evidence.index import Listing
 from faultkeep.evidence.signatures import Signer
 from faultkeep.loader.load import load
 from faultkeep.payloads.schedules import ScheduleInput, pin_of
-from faultkeep.report.schedules import LastRun, ScheduleEntry
+from faultkeep.report.listings import LastRun, ScheduleEntry
 from faultkeep.runtime.connection import connect
 from faultkeep.runtime.runs import Runs
 from faultkeep.runtime.schedules import Schedules, ScheduleStatus
@@ -35,9 +35,12 @@ async def create(
     overrides: Mapping[str, Json] | None = None,
     pin: bool = False,
 ) -> ScheduleEntry:
-    """Have the workers of the shared queue run an experiment file, as it is at each firing.
+    """Schedule the experiment file at `path`. The shared queue's workers run it as it is at each firing.
 
-    With `pin`, a firing is refused once the file, or one that it names, has changed.
+    `cron` gives the times, in `timezone`. `name` defaults to the experiment's, and `overrides` replace its keys. With
+    `pin`, a firing is refused once the file, or one that it names, has changed. `watcher` receives warnings.
+
+    Returns the schedule. Raises BadInput for a bad file, cron or name, and Unavailable if the server fails.
     """
     loaded, library = load(path, overrides, here=False), Library.open()
     if name is None:
@@ -71,26 +74,32 @@ async def create(
 
 
 async def schedules(watcher: Watcher) -> list[ScheduleEntry]:
-    """Every schedule on the server, with its latest run."""
+    """Return every schedule with its latest run.
+
+    `watcher` receives warnings. Raises Unavailable if the server fails.
+    """
     library = Library.open()
     async with connect(library.home, library.archive, watcher.say) as connection:
         server = Schedules(connection)
         granted = {order.name for order in Grants(library.archive.store).all()}
         found = []
         for name in sorted(granted.union(await server.names())):
-            if standing := await server.find(name):
-                found.append(standing)
+            if status := await server.find(name):
+                found.append(status)
             elif name in granted:
                 watcher.say(f"{name} is not on this server. If it is gone for good: faultkeep schedule delete {name}")
-        for queue in sorted({standing.order.queue for standing in found}):
+        for queue in sorted({status.order.queue for status in found}):
             if not await Runs(connection).has_worker(queue):
                 watcher.say(f"No worker is on the queue '{queue}', so nothing runs. Start one with 'faultkeep up'.")
     runs = library.runs(watcher.say)
-    return [_entry(library, standing, runs) for standing in found]
+    return [_entry(library, status, runs) for status in found]
 
 
 async def delete(name: str, watcher: Watcher) -> None:
-    """Stop a schedule for good. Its runs are kept, and one that has started goes on."""
+    """Delete the schedule called `name`. Its runs are kept, and one that has started goes on.
+
+    `watcher` receives messages. Raises BadInput if there is no such schedule, and Unavailable if the server fails.
+    """
     library = Library.open()
     grants = Grants(library.archive.store)
     async with connect(library.home, library.archive, watcher.say) as connection:
@@ -104,8 +113,8 @@ async def delete(name: str, watcher: Watcher) -> None:
             grants.withdraw(order)
 
 
-def _entry(library: Library, standing: ScheduleStatus, runs: list[Listing]) -> ScheduleEntry:
-    order, last = standing.order, None
+def _entry(library: Library, status: ScheduleStatus, runs: list[Listing]) -> ScheduleEntry:
+    order, last = status.order, None
     if row := next((row for row in runs if order.made(row.name)), None):
         record = library.record(row.name)
         reason = record.conclusion.ruling.reason if record.conclusion else record.accident
@@ -113,10 +122,10 @@ def _entry(library: Library, standing: ScheduleStatus, runs: list[Listing]) -> S
     return ScheduleEntry(
         **order.model_dump(include={"name", "experiment", "path", "cron", "timezone", "queue"}),
         pinned=bool(order.pin),
-        paused=standing.paused,
-        next=standing.next,
-        fired=standing.fired,
-        skipped=standing.skipped,
-        missed=standing.missed,
+        paused=status.paused,
+        next=status.next,
+        fired=status.fired,
+        skipped=status.skipped,
+        missed=status.missed,
         last=last,
     )

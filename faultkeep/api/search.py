@@ -62,8 +62,8 @@ async def shrink(
 ) -> ShrinkResult:
     """Reduce the plan of a failed trial, in at most `budget` trials.
 
-    `keep` chooses among its failures by any parts of a signature, as `no_loop` or `no_duplicate_effect:bookings`.
-    By default it is the gravest.
+    `keep` selects a failure by any parts of its signature, as `no_loop` or `no_duplicate_effect:bookings`. The default
+    is the most severe.
     """
     _require_budget(budget)
     library = Library.open()

@@ -32,8 +32,8 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
     loaded = load_document(document, path)
     experiment, outline = loaded.experiment, loaded.outline()
     not_started = "--static" if static else _why_not_start(experiment)
-    glimpse, omens = (DryRunResult(), []) if not_started else await _rehearsed(loaded)
-    if problems := [document.problem(omen.place, omen.text) for omen in omens if omen.certain]:
+    seen, warnings = (DryRunResult(), []) if not_started else await _dry_run(loaded)
+    if problems := [document.problem(warning.place, warning.text) for warning in warnings if warning.certain]:
         raise BadFile(problems)
     judge = (
         experiment.judge.name
@@ -50,9 +50,9 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
         checks=list(dict.fromkeys(c.kind for n in range(len(outline.scenarios)) for c in experiment.checks_of(n))),
         scripted_models=list(outline.scripted),
         not_started=not_started,
-        tools=list(glimpse.tools),
-        warnings=[document.problem(omen.place, omen.text) for omen in omens],
-        estimate=_estimate(outline, glimpse, records) if experiment.all_models else None,
+        tools=list(seen.tools),
+        warnings=[document.problem(warning.place, warning.text) for warning in warnings],
+        estimate=_estimate(outline, seen, records) if experiment.all_models else None,
         judge=judge,
         judge_calls=ceil((outline.size - outline.control_count) * (fmean(asked) if any(asked) else 1)) * bool(judge),
         experiment=extract_credentials(loaded.data)[0],
@@ -67,18 +67,18 @@ def _why_not_start(experiment: Experiment) -> str:
     return "" if experiment.agent.ours else "the agent is a service that Faultkeep could not stop"
 
 
-async def _rehearsed(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
+async def _dry_run(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
     masks = VerifiedSubmission(loaded.submission("validate"), loaded.experiment).masks(
         extract_credentials(loaded.data)[1]
     )
     environment = Environment(loaded.path.parent, masks, {"trial": "validate/c1", "session": str(uuid4())})
     try:
-        glimpse = await dry_run(loaded.experiment, environment)
+        seen = await dry_run(loaded.experiment, environment)
     except Unavailable as error:
         return DryRunResult(), [
             DryRunWarning(("servers",) if "server" in str(error) else (), f"{masks.hide(str(error))}.", True)
         ]
-    return glimpse, list(warnings_for(loaded.experiment, glimpse))
+    return seen, list(warnings_for(loaded.experiment, seen))
 
 
 def _last_run(outline: Outline) -> list[TrialRecord]:
@@ -90,15 +90,15 @@ def _last_run(outline: Outline) -> list[TrialRecord]:
     return []
 
 
-def _estimate(outline: Outline, glimpse: DryRunResult, records: list[TrialRecord]) -> CostEstimate | None:
+def _estimate(outline: Outline, seen: DryRunResult, records: list[TrialRecord]) -> CostEstimate | None:
     if records:
         calls = [[step for step in one.evidence.steps if step.call.boundary == "model"] for one in records]
         tokens = fmean(sum(step.tokens for step in own) for own in calls)
         total, run = round(outline.size * fmean(map(len, calls))), records[0].order.submission.run
         return CostEstimate(model_calls=total, tokens=round(outline.size * tokens), basis=f"going by {run}")
-    if not glimpse.tokens:
+    if not seen.tokens:
         return None
     basis = f"if a trial makes {_USUAL_CALLS} calls the size of its first"
     return CostEstimate(
-        model_calls=outline.size * _USUAL_CALLS, tokens=outline.size * _USUAL_CALLS * glimpse.tokens, basis=basis
+        model_calls=outline.size * _USUAL_CALLS, tokens=outline.size * _USUAL_CALLS * seen.tokens, basis=basis
     )

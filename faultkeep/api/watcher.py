@@ -1,15 +1,15 @@
-"""Being told how a run is going."""
+"""Callbacks for the progress of a run."""
 
 from faultkeep.payloads.runs import Outline, RunState
 
 
 class Watcher:
-    """Ignores everything. Override what you want to hear."""
+    """Receives messages and progress. Every method does nothing, so override the ones you need."""
 
     wants_progress = False
 
     def say(self, message: str) -> None:
-        """Something that a person waiting should know."""
+        """Receive a message for the user."""
 
     def left_to_one_command(self, run: str) -> None:
         """The run that is being waited for was made by `run`, so no shared worker will take it."""

@@ -6,13 +6,14 @@ Commands import what they need when they run, so that `--help` does not wait for
 import gc
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from faultkeep import __version__
-from faultkeep.cli import cases, compare, demo, judge, proxy, report, runs, schedules, search, setup, stored
+from faultkeep.cli import compare, runs, setup, stored
+from faultkeep.cli.common import handle_errors
 
 app = typer.Typer(
     help="Break a tool-using agent on purpose, and judge it by what it did to the world.\n\n"
@@ -22,11 +23,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (demo, setup, runs, search, cases, stored, report, judge, compare, proxy):
-    for _name, _command in _group.COMMANDS.items():
+_COMMANDS: list[Callable[..., None]] = [
+    *(setup.demo, setup.init, setup.validate, setup.doctor, setup.schema),
+    *(runs.run, runs.resume, runs.submit, runs.wait, runs.cancel, runs.worker, runs.up, runs.explore, runs.shrink),
+    *(stored.replay, stored.export, stored.show, stored.list_all, stored.reindex, stored.prune),
+    *(stored.report, stored.judge, stored.accept, compare.compare, compare.drift, runs.proxy),
+]
+_schedule = typer.Typer(help="Run an experiment by cron: create, list, delete.", no_args_is_help=True)
+for _group, _commands in (
+    (app, _COMMANDS),
+    (_schedule, (runs.create_schedule, runs.list_schedules, runs.delete_schedule)),
+):
+    for _command in _commands:
+        # A command is named by the first word of its function.
+        _name = _command.__name__.partition("_")[0]
         # All that follows the first word of an agent's command belongs to that command.
-        app.command(_name, context_settings={"allow_interspersed_args": _name != "init"})(_command)
-app.add_typer(schedules.group, name="schedule")
+        _group.command(_name, context_settings={"allow_interspersed_args": _name != "init"})(handle_errors(_command))
+app.add_typer(_schedule, name="schedule")
 
 
 def _print_version(wanted: bool) -> None:

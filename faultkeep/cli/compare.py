@@ -1,22 +1,13 @@
-"""The commands that look at several runs."""
+"""The commands that compare runs: compare and drift."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from faultkeep.cli.output import EXIT_CODES, AsJson, print_json, reported, tell
+from faultkeep.cli.common import AsJson, conclude, echo, follow, parse_age, print_json, tell
 from faultkeep.core.errors import BadInput
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from faultkeep.stats.compare import Comparison
-    from faultkeep.stats.drift import Drift
-    from faultkeep.stats.window import Window
-
-Result = TypeVar("Result", "Comparison", "Drift", "Window")
 Runs = Annotated[
     list[str] | None, typer.Argument(metavar="BASELINE RUN", help="Each is a run's id or a file. With --save, one run.")
 ]
@@ -38,17 +29,16 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Fail on a significant regression or a new unsafe effect."""
-    with reported(as_json):
-        options = _given(alpha=alpha, margin=margin)
-        if save:
-            _refuse(options, "with --save")
-            _save("compare", runs, save, counts_only, as_json)
-        _refuse(_given(counts_only=counts_only or None), "without --save")
-        baseline, run = _two("compare", runs)
-        from faultkeep.api import comparing
-        from faultkeep.report.comparisons import print_comparison
+    options = _given(alpha=alpha, margin=margin)
+    if save:
+        _refuse(options, "with --save")
+        _save("compare", runs, save, counts_only, as_json)
+    _refuse(_given(counts_only=counts_only or None), "without --save")
+    baseline, run = _baseline_and_run("compare", runs)
+    from faultkeep.api import comparing
+    from faultkeep.report.comparisons import print_comparison
 
-        _conclude(comparing.compare(baseline, run, **options), print_comparison, as_json)
+    conclude(comparing.compare(baseline, run, **options), as_json, print_comparison)
 
 
 def drift(
@@ -81,43 +71,35 @@ def drift(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed since a baseline, or watch a rolling pass rate."""
-    with reported(as_json):
-        pairwise = _given(only=_listed(only), ignore=_listed(ignore), tolerance=tolerance)
-        rolling = _given(threshold=threshold, experiment=experiment, command=command, webhook=webhook)
-        if window is not None:
-            _refuse(pairwise | _given(save=save), "with --window")
-            if runs:
-                raise BadInput("--window looks at all recent runs. To narrow them, give --experiment NAME.")
-            rolling["experiments"] = rolling.pop("experiment", ())
-            _watch(window, rolling, as_json)
-        _refuse(rolling, "without --window")
-        if save:
-            _refuse(pairwise, "with --save")
-            _save("drift", runs, save, False, as_json)
-        baseline, run = _two("drift", runs)
-        from faultkeep.api import comparing
-        from faultkeep.report.comparisons import print_drift
+    pairwise = _given(only=_split_commas(only), ignore=_split_commas(ignore), tolerance=tolerance)
+    rolling = _given(threshold=threshold, experiment=experiment, command=command, webhook=webhook)
+    if window is not None:
+        _refuse(pairwise | _given(save=save), "with --window")
+        if runs:
+            raise BadInput("--window looks at all recent runs. To narrow them, give --experiment NAME.")
+        rolling["experiments"] = rolling.pop("experiment", ())
+        _watch(window, rolling, as_json)
+    _refuse(rolling, "without --window")
+    if save:
+        _refuse(pairwise, "with --save")
+        _save("drift", runs, save, False, as_json)
+    baseline, run = _baseline_and_run("drift", runs)
+    from faultkeep.api import comparing
+    from faultkeep.report.comparisons import print_drift
 
-        _conclude(comparing.drift(baseline, run, **pairwise), print_drift, as_json)
+    conclude(comparing.drift(baseline, run, **pairwise), as_json, print_drift)
 
 
 def _watch(age: str, options: dict[str, Any], as_json: bool) -> NoReturn:
     from faultkeep.api import watching
-    from faultkeep.cli.display import Display
-    from faultkeep.core.settings import duration
     from faultkeep.report.comparisons import print_window
 
-    try:
-        if not age[-1:].isalpha():
-            raise ValueError("give it a unit, as in 24h.")
-        seconds = duration(age)
-    except ValueError as error:
-        raise BadInput(f"--window: {error}") from None
-    result = Display(bars=False).follow(lambda display: watching.window(seconds, display, **options))
+    seconds = parse_age("--window", age, "give it a unit, as in 24h.")
+    result = follow(lambda display: watching.window(seconds, display, **options))
     for alert in result.alerts if as_json else ():
         if alert.error:
             tell(f"An alert was not delivered: {alert.error}")
-    _conclude(result, print_window, as_json)
+    conclude(result, as_json, print_window)
 
 
 def _save(command: str, runs: list[str] | None, path: Path, counts_only: bool, as_json: bool) -> NoReturn:
@@ -125,7 +107,6 @@ def _save(command: str, runs: list[str] | None, path: Path, counts_only: bool, a
         raise BadInput(f"--save takes one run, as in: faultkeep {command} RUN --save {path}")
     from faultkeep.api import baselines
     from faultkeep.core.text import counted
-    from faultkeep.report.text import console, say
 
     saved = baselines.save(runs[0], path, counts_only=counts_only)
     if saved.stopped:
@@ -133,12 +114,12 @@ def _save(command: str, runs: list[str] | None, path: Path, counts_only: bool, a
     if as_json:
         print_json({"format": 1, "run": saved.run, "saved": str(path), "cases": len(saved.cases)})
     else:
-        say(console(), f"Saved {counted(len(saved.cases), 'case')} of {saved.run}.")
-        say(console(), f"next: faultkeep {command} {path} RUN")
+        echo(f"Saved {counted(len(saved.cases), 'case')} of {saved.run}.")
+        echo(f"next: faultkeep {command} {path} RUN")
     raise typer.Exit
 
 
-def _two(command: str, runs: list[str] | None) -> list[str]:
+def _baseline_and_run(command: str, runs: list[str] | None) -> list[str]:
     if not runs or len(runs) != 2:
         raise BadInput(
             f"give a baseline and a run, as in 'faultkeep {command} BASELINE RUN', "
@@ -151,23 +132,10 @@ def _given(**options: object) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _listed(values: list[str] | None) -> list[str] | None:
+def _split_commas(values: list[str] | None) -> list[str] | None:
     return [name.strip() for value in values for name in value.split(",")] if values else None
 
 
 def _refuse(options: dict[str, Any], when: str) -> None:
     if options:
         raise BadInput(f"--{next(iter(options)).replace('_', '-')} does nothing {when}.")
-
-
-def _conclude(result: Result, show: Callable[["Console", Result], None], as_json: bool) -> NoReturn:
-    from faultkeep.report.text import console
-
-    if as_json:
-        print_json(result.model_dump(mode="json"))
-    else:
-        show(console(), result)
-    raise typer.Exit(EXIT_CODES[result.verdict])
-
-
-COMMANDS: dict[str, Callable[..., None]] = {"compare": compare, "drift": drift}

@@ -11,23 +11,22 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 import typer
-from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bars
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from faultkeep.api.watcher import Watcher
-from faultkeep.cli.output import INTERRUPTED
 from faultkeep.core.errors import Unavailable
 from faultkeep.payloads.runs import Outline, RunState
 from faultkeep.report.text import console, say
 
 T = TypeVar("T")
+INTERRUPTED = 130
 
 
 class Display(Watcher):
-    def __init__(self, *, bars: bool = True) -> None:
+    def __init__(self, *, bars: bool) -> None:
         self._out = console(sys.stderr)
         self.wants_progress = bars and sys.stderr.isatty()
-        self._bars = Bars(
+        self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(24),
             MofNCompleteColumn(),
@@ -37,7 +36,7 @@ class Display(Watcher):
             transient=True,
             redirect_stdout=False,
         )
-        self._go_on = ""
+        self._next_command = ""
         self._runs: dict[str, tuple[TaskID, Outline]] = {}
 
     def say(self, message: str) -> None:
@@ -45,7 +44,7 @@ class Display(Watcher):
 
     def left_to_one_command(self, run: str) -> None:
         self.say(f"If the command that started {run} has ended, only 'faultkeep resume {run}' goes on with it.")
-        self._go_on = "resume"
+        self._next_command = "resume"
 
     def began(self, run: str, outline: Outline, link: str) -> None:
         self.say(f"{run}: in the Temporal UI at {link}" if link else f"{run}: started")
@@ -61,14 +60,8 @@ class Display(Watcher):
         bar, outline = self._runs[run]
         self._bars.update(bar, total=progress.due(outline), completed=progress.finished, tally=tally)
 
-    def follow(
-        self,
-        work: Callable[["Display"], Coroutine[Any, Any, T]],
-        *,
-        go_on: str = "resume",
-        stop_code: int = INTERRUPTED,
-    ) -> T:
-        """Do `work`. If it is interrupted, say which command would `go_on` with its runs."""
+    def follow(self, work: Callable[[Watcher], Coroutine[Any, Any, T]], next_command: str, stop_code: int | None) -> T:
+        """Do `work`. If it is interrupted, name `next_command` as the way to continue its runs."""
         # The SDK warns of every failed activity, which here is routine, and is in the evidence.
         logging.basicConfig(
             format="%(message)s", level=logging.INFO if os.environ.get("FAULTKEEP_DEBUG") else logging.ERROR
@@ -80,11 +73,18 @@ class Display(Watcher):
             return asyncio.run(self._interruptible(work(self)))
         except (asyncio.CancelledError, KeyboardInterrupt):
             self.say(
-                " ".join(["Stopped.", *(f"Go on with: faultkeep {self._go_on or go_on} {run}" for run in self._runs)])
+                " ".join(
+                    [
+                        "Stopped.",
+                        *(f"Go on with: faultkeep {self._next_command or next_command} {run}" for run in self._runs),
+                    ]
+                )
             )
-            raise typer.Exit(stop_code) from None
+            raise typer.Exit(INTERRUPTED if stop_code is None else stop_code) from None
         except Unavailable as error:
-            advice = "".join(f"\nThen go on with: faultkeep {self._go_on or go_on} {run}" for run in self._runs)
+            advice = "".join(
+                f"\nThen go on with: faultkeep {self._next_command or next_command} {run}" for run in self._runs
+            )
             raise Unavailable(f"{error}{advice}") from error
 
     async def _interruptible(self, work: Coroutine[Any, Any, T]) -> T:

@@ -1,26 +1,36 @@
-"""The commands that start, follow and stop runs."""
+"""The commands that run an agent: runs, searches, schedules and the proxy."""
 
-from collections.abc import Callable
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faultkeep.cli.output import EXIT_CODES, AsJson, print_json, reported
+from faultkeep.cli.common import EXIT_CODES, AsJson, File, Run, conclude, follow, print_json
 from faultkeep.core.errors import BadInput
+from faultkeep.search.budgets import EXPLORE_BUDGET, SHRINK_BUDGET
 
 if TYPE_CHECKING:
-    from faultkeep.evidence.results import RunResult
     from faultkeep.loader.load import Loaded
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The experiment file.", readable=False)]
-Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
 RunId = Annotated[str | None, typer.Option("--id", metavar="RUN", help="The run's id. By default one is made up.")]
 Trials = Annotated[int | None, typer.Option(metavar="N", help="Trials per task, in place of the file's.")]
 Packs = Annotated[
     list[str] | None, typer.Option("--pack", metavar="NAME", help="A pack, in place of the file's. It can be repeated.")
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed, in place of the file's.")]
+Budget = Annotated[int, typer.Option(metavar="N", help="The most trials to run, besides the controls.")]
+Upstream = Annotated[
+    list[str],
+    typer.Option(metavar="URL", help="A model provider or an MCP server. Repeat it, as NAME=URL, for several."),
+]
+Listen = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to listen. Port 0 takes a free one.")]
+ProxyPacks = Annotated[
+    list[str] | None, typer.Option("--pack", metavar="NAME", help="A pack to play. It can be repeated.")
+]
+PlanFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A file that holds 'faults:'.", readable=False)]
+Record = Annotated[bool, typer.Option("--record", help="Put prompts, arguments and replies in the journal too.")]
+AllowRemote = Annotated[bool, typer.Option("--allow-remote", help="Allow an MCP server that is not on this machine.")]
 
 
 def run(
@@ -32,12 +42,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run an experiment to its end."""
-    with reported(as_json):
-        loaded = _load(file, trials, seed, packs, here=True)
-        from faultkeep.api import runs
-        from faultkeep.cli.display import Display
+    loaded = _load(file, trials, seed, packs, here=True)
+    from faultkeep.api import runs
 
-        conclude(Display().follow(lambda display: runs.run(loaded, display, run_id)), as_json)
+    conclude(follow(lambda display: runs.run(loaded, display, run_id), bars=True), as_json)
 
 
 def resume(
@@ -45,11 +53,9 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with an interrupted run, from where each trial stood."""
-    with reported(as_json):
-        from faultkeep.api import runs
-        from faultkeep.cli.display import Display
+    from faultkeep.api import runs
 
-        conclude(Display().follow(lambda display: runs.resume(display, run)), as_json)
+    conclude(follow(lambda display: runs.resume(display, run), bars=True), as_json)
 
 
 def submit(
@@ -61,63 +67,44 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Hand an experiment to the workers, and print the run's id."""
-    with reported(as_json):
-        loaded = _load(file, trials, seed, packs, here=False)
-        from faultkeep.api import runs
-        from faultkeep.cli.display import Display
+    loaded = _load(file, trials, seed, packs, here=False)
+    from faultkeep.api import runs
 
-        name = Display(bars=False).follow(lambda display: runs.submit(loaded, display, run_id), go_on="wait")
-        if as_json:
-            print_json({"format": 1, "run": name})
-        else:
-            print(name)
+    name = follow(lambda display: runs.submit(loaded, display, run_id), next_command="wait")
+    if as_json:
+        print_json({"format": 1, "run": name})
+    else:
+        print(name)
 
 
 def wait(run: Run, as_json: AsJson = False) -> None:
     """Wait for a submitted run, and print its result."""
-    with reported(as_json):
-        from faultkeep.api import runs
-        from faultkeep.cli.display import Display
+    from faultkeep.api import runs
 
-        conclude(Display().follow(lambda display: runs.wait(run, display), go_on="wait"), as_json)
+    conclude(follow(lambda display: runs.wait(run, display), next_command="wait", bars=True), as_json)
 
 
 def cancel(run: Run, as_json: AsJson = False) -> None:
     """Stop a run for good, keeping the trials that it has."""
-    with reported(as_json):
-        from faultkeep.api import runs
-        from faultkeep.cli.display import Display
+    from faultkeep.api import runs
 
-        cancelled = Display(bars=False).follow(lambda display: runs.cancel(run, display))
-        if as_json:
-            print_json({"format": 1, "run": run, "cancelled": cancelled})
-        else:
-            print(f"{run} {'is cancelled' if cancelled else 'had already ended'}. See it with: faultkeep show {run}")
+    cancelled = follow(lambda display: runs.cancel(run, display))
+    if as_json:
+        print_json({"format": 1, "run": run, "cancelled": cancelled})
+    else:
+        print(f"{run} {'is cancelled' if cancelled else 'had already ended'}. See it with: faultkeep show {run}")
 
 
 def worker() -> None:
     """Run the trials of submitted experiments, until stopped."""
-    with reported():
-        from faultkeep.api import runs
-        from faultkeep.cli.display import Display
+    from faultkeep.api import runs
 
-        Display(bars=False).follow(runs.serve, stop_code=0)
+    follow(runs.serve, stop_code=0)
 
 
 def up() -> None:
     """Keep the embedded server, its UI and a worker running."""
     worker()
-
-
-def conclude(result: "RunResult", as_json: bool) -> NoReturn:
-    from faultkeep.report.terminal import print_run
-    from faultkeep.report.text import console
-
-    if as_json:
-        print_json(result.model_dump(mode="json"))
-    else:
-        print_run(console(), result)
-    raise typer.Exit(EXIT_CODES[result.verdict])
 
 
 def _load(file: Path, trials: int | None, seed: int | None, packs: list[str] | None, *, here: bool) -> "Loaded":
@@ -131,12 +118,130 @@ def _load(file: Path, trials: int | None, seed: int | None, packs: list[str] | N
     return load(file, {name: value for name, value in overrides.items() if value is not None}, here=here)
 
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "run": run,
-    "resume": resume,
-    "submit": submit,
-    "wait": wait,
-    "cancel": cancel,
-    "worker": worker,
-    "up": up,
-}
+def explore(
+    file: File,
+    budget: Budget = EXPLORE_BUDGET,
+    faults: Annotated[
+        list[str] | None,
+        typer.Option("--fault", metavar="KIND", help="Try only this fault, or 'all'. It can be repeated."),
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail an agent that gives up, even openly.")] = False,
+    run_id: RunId = None,
+    seed: Seed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the faults that break an agent. The file needs no faults and no checks."""
+    from faultkeep.api import search
+
+    result = follow(
+        lambda display: search.explore(
+            file, display, budget=budget, faults=faults or (), strict=strict, seed=seed, run_id=run_id
+        ),
+        bars=True,
+    )
+    conclude(result, as_json)
+
+
+def shrink(
+    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="A trial that failed.")],
+    budget: Budget = SHRINK_BUDGET,
+    keep: Annotated[
+        str | None, typer.Option(metavar="FAILURE", help="The failure to keep, by its check, table or both.")
+    ] = None,
+    run_id: RunId = None,
+    as_json: AsJson = False,
+) -> None:
+    """Reduce a failed trial's plan to the faults that cause its failure."""
+    from faultkeep.api import search
+
+    result = follow(lambda display: search.shrink(trial, display, budget=budget, keep=keep, run_id=run_id), bars=True)
+    conclude(result, as_json)
+
+
+def create_schedule(
+    file: File,
+    cron: Annotated[str, typer.Option("--cron", metavar="CRON", help="As in '0 3 * * *', '@hourly' or '@every 30m'.")],
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="By default, the experiment's.")] = None,
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="The zone of the cron's times.")] = "UTC",
+    pin: Annotated[bool, typer.Option("--pin", help="Refuse to run once the experiment's files have changed.")] = False,
+    trials: Trials = None,
+    seed: Seed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have the workers run an experiment file, as it is at each firing."""
+    from faultkeep.api import scheduling
+    from faultkeep.report.listings import print_schedules
+    from faultkeep.report.text import console
+
+    overrides = {key: value for key, value in (("trials", trials), ("seed", seed)) if value is not None}
+    entry = follow(
+        lambda display: scheduling.create(
+            file, cron, display, name=name, timezone=timezone, overrides=overrides, pin=pin
+        )
+    )
+    print_json({"format": 1, **entry.model_dump(mode="json")}) if as_json else print_schedules(console(), [entry])
+
+
+def list_schedules(as_json: AsJson = False) -> None:
+    """List the schedules, each with its next firing and its last run."""
+    from faultkeep.api import scheduling
+    from faultkeep.report.listings import print_schedules
+    from faultkeep.report.text import console
+
+    entries = follow(scheduling.schedules)
+    if as_json:
+        print_json({"format": 1, "schedules": [entry.model_dump(mode="json") for entry in entries]})
+    else:
+        print_schedules(console(), entries)
+
+
+def delete_schedule(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: AsJson = False) -> None:
+    """Stop a schedule for good, keeping its runs."""
+    from faultkeep.api import scheduling
+
+    follow(lambda display: scheduling.delete(name, display))
+    print_json({"format": 1, "deleted": name}) if as_json else print(f"Deleted {name}. Its runs are kept.")
+
+
+def proxy(
+    upstream: Upstream,
+    listen: Listen = "127.0.0.1:8377",
+    packs: ProxyPacks = None,
+    plan: PlanFile = None,
+    record: Record = False,
+    allow_remote: AllowRemote = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put faults between a live agent and its provider or MCP server. Ctrl-C judges the session."""
+    import asyncio
+    import signal
+
+    from faultkeep.api import proxying
+    from faultkeep.cli.proxy_display import ProxyDisplay
+
+    display = ProxyDisplay(sys.stderr if as_json else sys.stdout)
+
+    async def serve() -> proxying.ProxyResult:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with proxying.proxy(
+            upstream,
+            listen=listen,
+            packs=packs or (),
+            plan=plan,
+            record=record,
+            allow_remote=allow_remote,
+            watcher=display,
+        ) as running:
+            display.print_start(running)
+            await stop.wait()
+            display.stopping()
+        return running.result
+
+    result = asyncio.run(serve())
+    if as_json:
+        print_json(result.document())
+    else:
+        display.print_result(result)
+    raise typer.Exit(EXIT_CODES[result.verdict])

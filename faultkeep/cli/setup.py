@@ -1,14 +1,50 @@
-"""The commands of first contact."""
+"""The commands for getting started: demo, init, validate, doctor and schema."""
 
 import shlex
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from faultkeep.cli.output import EXIT_CODES, AsJson, print_json, reported
-from faultkeep.cli.runs import File
+from faultkeep.cli.common import EXIT_CODES, AsJson, File, echo, follow, print_json, tell
+
+DemoPacks = Annotated[
+    list[str] | None, typer.Option("--pack", metavar="NAME", help="Show a pack instead. It can be repeated.")
+]
+_BOOKING = (
+    "A hotel's booking tool does its work, but its reply is lost.",
+    "The fragile agent just tries again.",
+    "The sturdy agent sends an idempotency key, and reads back.",
+)
+_CONCIERGE = (
+    "A concierge gets a quote, books a room, charges the guest and looks up the hotel's rules.",
+    "The plain one believes every reply.",
+    "The careful one checks every reply, keys its writes, and says why when it stops.",
+)
+
+
+def demo(packs: DemoPacks = None, as_json: AsJson = False) -> None:
+    """Catch a booking agent that books twice, and pass its fixed twin."""
+    from faultkeep.api.demo import example_folder, load_examples, run_examples
+    from faultkeep.report.terminal import print_run
+    from faultkeep.report.text import console, plain, say
+
+    loaded = load_examples(packs or ())
+    results, out = follow(lambda display: run_examples(display, loaded), bars=True), console()
+    if as_json:
+        print_json({"format": 1, "runs": [result.model_dump(mode="json") for result in results]})
+    else:
+        intro, *captions = _CONCIERGE if packs else _BOOKING
+        say(out, f"\n{intro}")
+        for caption, result in zip(captions, results, strict=True):
+            say(out, plain(f"\n{caption}\n", "bold"))
+            print_run(out, result)
+        say(out, f"\nThe agents and experiments are in {example_folder()}")
+    if packs:
+        raise typer.Exit(EXIT_CODES[results[-1].verdict])
+    if [result.verdict for result in results] != ["fail", "pass"]:
+        tell("error: the demo should fail the fragile agent and pass the sturdy one, and it did not.")
+        raise typer.Exit(EXIT_CODES["unknown"])
 
 
 def init(
@@ -28,17 +64,15 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a first experiment for your agent."""
-    with reported(as_json):
-        from faultkeep.api import init as starting
-        from faultkeep.report.text import console, say
+    from faultkeep.api.init import write_experiment
 
-        notes = starting.init(command, output, task=task, upstream=model, in_place=in_place)
-        if as_json:
-            print_json({"format": 1, "file": str(output), "notes": notes})
-            return
-        name = shlex.quote(str(output))
-        for line in (f"Wrote {output}.", *notes, f"next: faultkeep validate {name}     faultkeep explore {name}"):
-            say(console(), line)
+    notes = write_experiment(command, output, task=task, upstream=model, in_place=in_place)
+    if as_json:
+        print_json({"format": 1, "file": str(output), "notes": notes})
+        return
+    name = shlex.quote(str(output))
+    for line in (f"Wrote {output}.", *notes, f"next: faultkeep validate {name}     faultkeep explore {name}"):
+        echo(line)
 
 
 def validate(
@@ -47,17 +81,15 @@ def validate(
     as_json: AsJson = False,
 ) -> None:
     """Check an experiment, up to its agent's first call. No model is called."""
-    with reported(as_json):
-        from faultkeep.api import validation
-        from faultkeep.cli.display import Display
-        from faultkeep.report.text import console
-        from faultkeep.report.validation import print_validation
+    from faultkeep.api import validation
+    from faultkeep.report.text import console
+    from faultkeep.report.validation import print_validation
 
-        found = Display(bars=False).follow(lambda _: validation.validate(file, static=static))
-        if as_json:
-            print_json(found.model_dump(mode="json"))
-        else:
-            print_validation(console(), str(file), found)
+    found = follow(lambda _: validation.validate(file, static=static))
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        print_validation(console(), str(file), found)
 
 
 def doctor(
@@ -65,29 +97,23 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Say what this machine lacks."""
-    with reported(as_json):
-        from faultkeep.api.doctor import examine
-        from faultkeep.cli.display import Display
-        from faultkeep.report.text import console, plain, table
+    from faultkeep.api.doctor import diagnose
+    from faultkeep.report.text import console, plain, table
 
-        found = Display(bars=False).follow(lambda display: examine(display, file))
-        if as_json:
-            print_json({"format": 1, "parts": [one.model_dump(mode="json") for one in found]})
-        else:
-            styles = {"ok": "green", "absent": "dim", "broken": "bold red"}
-            table(
-                console(),
-                [[plain(one.status, styles[one.status]), plain(one.name), plain(one.detail)] for one in found],
-            )
-        raise typer.Exit(EXIT_CODES["unknown"] if any(one.status == "broken" for one in found) else 0)
+    found = follow(lambda display: diagnose(display, file))
+    if as_json:
+        print_json({"format": 1, "parts": [one.model_dump(mode="json") for one in found]})
+    else:
+        styles = {"ok": "green", "absent": "dim", "broken": "bold red"}
+        table(
+            console(),
+            [[plain(one.status, styles[one.status]), plain(one.name), plain(one.detail)] for one in found],
+        )
+    raise typer.Exit(EXIT_CODES["unknown"] if any(one.status == "broken" for one in found) else 0)
 
 
 def schema() -> None:
     """Print the JSON Schema of an experiment file, for an editor."""
-    with reported():
-        from faultkeep.experiment import schema
+    from faultkeep.experiment import schema
 
-        print_json(schema.schema())
-
-
-COMMANDS: dict[str, Callable[..., None]] = {"init": init, "validate": validate, "doctor": doctor, "schema": schema}
+    print_json(schema.schema())

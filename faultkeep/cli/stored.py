@@ -1,17 +1,31 @@
-"""The commands that read stored runs."""
+"""The commands that work on stored runs and cases."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
-from faultkeep.cli.output import EXIT_CODES, AsJson, print_json, reported, tell
-from faultkeep.cli.runs import conclude
+from faultkeep.cli.common import (
+    AsJson,
+    Run,
+    conclude,
+    echo,
+    follow,
+    parse_age,
+    print_json,
+    tell,
+)
 from faultkeep.core.errors import BadInput
 
+Checks = Annotated[
+    Path, typer.Argument(metavar="FILE", help="An experiment file, or one with only checks and judge.", readable=False)
+]
 
-class Things(StrEnum):
+
+class Listable(StrEnum):
     FAULTS = "faults"
     CHECKS = "checks"
     PACKS = "packs"
@@ -20,60 +34,51 @@ class Things(StrEnum):
 
 def show(name: Annotated[str, typer.Argument(metavar="RUN|TRIAL")], as_json: AsJson = False) -> None:
     """Print a run's result, or every step of one trial."""
-    with reported(as_json):
-        from faultkeep.api.library import Library
-        from faultkeep.report.terminal import print_trial
-        from faultkeep.report.text import console
+    from faultkeep.api.library import Library
+    from faultkeep.report.terminal import print_trial
 
-        if "/" not in name:
-            conclude(Library.open().result(name), as_json)
-        trial = Library.open().trial(name)
-        if as_json:
-            print_json(trial.model_dump(mode="json"))
-        else:
-            print_trial(console(), trial)
-        raise typer.Exit(EXIT_CODES[trial.verdict])
+    if "/" not in name:
+        conclude(Library.open().result(name), as_json)
+    trial = Library.open().trial(name)
+    conclude(trial, as_json, print_trial)
 
 
-def list_things(
-    things: Annotated[Things, typer.Argument(metavar="faults|checks|packs|runs")], as_json: AsJson = False
+def list_all(
+    what: Annotated[Listable, typer.Argument(metavar="faults|checks|packs|runs")], as_json: AsJson = False
 ) -> None:
     """List the faults, the checks, the packs, or the stored runs."""
-    with reported(as_json):
-        from faultkeep.loader.plugins import all_installed
-        from faultkeep.report import catalogue, listings
-        from faultkeep.report.text import console
+    from faultkeep.loader.packs import all_built_in
+    from faultkeep.loader.plugins import all_installed
+    from faultkeep.report import catalogue
 
-        if things is Things.RUNS:
-            from faultkeep.api.library import Library
+    if what is Listable.RUNS:
+        from faultkeep.api.library import Library
+        from faultkeep.report.listings import print_runs
 
-            runs = Library.open().runs(tell)
-            print_json([run.model_dump(mode="json") for run in runs]) if as_json else listings.print_runs(
-                console(), runs
-            )
-        elif things is Things.PACKS:
-            from faultkeep.loader.packs import all_built_in
+        _print_list(Library.open().runs(tell), print_runs, as_json)
+    elif what is Listable.PACKS:
+        _print_list(catalogue.packs(all_built_in()), catalogue.print_packs, as_json)
+    elif what is Listable.FAULTS:
+        _print_list(catalogue.faults(all_installed("fault")), catalogue.print_entries, as_json)
+    else:
+        _print_list(catalogue.checks(all_installed("check")), catalogue.print_entries, as_json)
 
-            packs = catalogue.packs(all_built_in())
-            print_json([pack.model_dump() for pack in packs]) if as_json else listings.print_packs(console(), packs)
-        else:
-            entries = (
-                catalogue.faults(all_installed("fault"))
-                if things is Things.FAULTS
-                else catalogue.checks(all_installed("check"))
-            )
-            print_json([entry.model_dump(mode="json") for entry in entries]) if as_json else listings.print_entries(
-                console(), entries
-            )
+
+def _print_list(items: Sequence[Any], printer: Callable[..., None], as_json: bool) -> None:
+    from faultkeep.report.text import console
+
+    if as_json:
+        print_json([item.model_dump(mode="json") for item in items])
+    else:
+        printer(console(), items)
 
 
 def reindex() -> None:
     """Rebuild the index of runs from their archived histories."""
-    with reported():
-        from faultkeep.api.library import Library
-        from faultkeep.core.text import counted
+    from faultkeep.api.library import Library
+    from faultkeep.core.text import counted
 
-        print(f"Indexed {counted(len(Library.open().runs(tell, rebuild=True)), 'run')}.")
+    print(f"Indexed {counted(len(Library.open().runs(tell, rebuild=True)), 'run')}.")
 
 
 def prune(
@@ -85,27 +90,109 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Delete old runs, with their histories and blobs."""
-    with reported():
-        from faultkeep.api import prune as pruning
-        from faultkeep.cli.display import Display
-        from faultkeep.core.settings import duration
+    from faultkeep.api.runs import delete_runs, select_runs
 
-        try:
-            if older_than is not None and not older_than[-1:].isalpha():
-                raise ValueError(f"give the age a unit, as in {older_than}d.")
-            age = None if older_than is None else duration(older_than)
-        except ValueError as error:
-            raise BadInput(f"--older-than: {error}") from None
-        display = Display(bars=False)
-        names = pruning.choose(runs or [], age, keep, display)
-        if names and not dry_run:
-            display.follow(lambda watcher: pruning.delete(names, watcher))
-        print("\n".join(f"{'would delete' if dry_run else 'deleted'} {name}" for name in names) or "No run to delete.")
+    hint = f"give the age a unit, as in {older_than}d."
+    age = None if older_than is None else parse_age("--older-than", older_than, hint)
+    names = select_runs(runs or [], age, keep, tell)
+    if names and not dry_run:
+        follow(lambda watcher: delete_runs(names, watcher))
+    print("\n".join(f"{'would delete' if dry_run else 'deleted'} {name}" for name in names) or "No run to delete.")
 
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "show": show,
-    "list": list_things,
-    "reindex": reindex,
-    "prune": prune,
-}
+def replay(
+    source: Annotated[str, typer.Argument(metavar="TRIAL|CASE", help="A stored trial, or an exported case.")],
+    live: Annotated[bool, typer.Option("--live", help="Where it diverges, go on with the real model.")] = False,
+    tools: Annotated[bool, typer.Option("--tools", help="Serve tool servers' replies from the record too.")] = False,
+    folder: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The experiment's folder, if it has moved.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the agent again, with the model's replies from a record."""
+    from faultkeep.api import cases
+    from faultkeep.report.replay import print_replay
+
+    result = follow(lambda display: cases.replay(source, display, live=live, tools=tools, folder=folder))
+    conclude(result, as_json, print_replay)
+
+
+def export(
+    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="A trial's id.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="YAML, or JSON if it ends in .json.")],
+    as_json: AsJson = False,
+) -> None:
+    """Keep a trial as a case: a regression test that needs no model."""
+    from faultkeep.api import cases
+
+    case = cases.export(trial, output)
+    if as_json:
+        masked = [{"name": name, "kind": kind} for name, kind in case.masked.items()]
+        print_json({"format": 1, "case": str(output), "trial": trial, "verdict": case.verdict, "masked": masked})
+    else:
+        echo(f"Wrote {output}. Read it before you commit it: it holds the prompts and the tools' results.")
+        names = ", ".join(f"{name} ({kind})" for name, kind in case.masked.items())
+        echo(f"masked: {names or 'nothing, as no secret was recognised'}")
+        if case.verdict != "fail":
+            echo(f"note: {trial} did not fail: its verdict is {case.verdict}.")
+        echo(f"next: faultkeep replay {output}     pytest {output}")
+
+
+def report(
+    run: Run,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="By default, standard output.")
+    ] = None,
+    kind: Annotated[
+        Literal["html", "junit", "markdown", "chaos", "json", "ndjson"] | None,
+        typer.Option("--format", help="By default html, unless FILE ends in .xml, .md, .json or .ndjson."),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="RUN|FILE", help="Compare with this run or baseline, in html or markdown.")
+    ] = None,
+) -> None:
+    """Write a run's report: one HTML file, or a format for CI and other programs."""
+    from faultkeep.api.reporting import report_chunks, write_report
+
+    if output is not None and str(output) != "-":
+        write_report(run, output, kind, baseline=baseline)
+    elif output is None and kind is None and sys.stdout.isatty():
+        raise BadInput(f"the report is an HTML file, so name one: faultkeep report {run} -o report.html")
+    else:
+        # These formats are UTF-8 whatever the locale is.
+        sys.stdout.buffer.writelines(piece.encode() for piece in report_chunks(run, kind or "html", baseline=baseline))
+        sys.stdout.buffer.flush()
+
+
+def judge(run: Run, file: Checks, as_json: AsJson = False) -> None:
+    """Judge a stored run by other checks, without running the agent."""
+    import asyncio
+
+    from faultkeep.api.judging import judge_again
+
+    result = asyncio.run(judge_again(run, file))
+    tell(f"{run}: judged by {file}. Nothing is stored, so 'faultkeep show' keeps the run's own verdicts.")
+    conclude(result, as_json)
+
+
+def accept(
+    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="A trial or a control, as RUN/3 or RUN/c1.")],
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The experiment. By default, the run's own.", readable=False)
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a trial's outcome to the experiment as a right one. A control's becomes the expected change."""
+    import os
+    import shlex
+
+    from faultkeep.api import acceptance
+    from faultkeep.report.text import console, say
+
+    done = acceptance.accept(trial, file)
+    if as_json:
+        print_json(done.model_dump(mode="json"))
+        return
+    out, path = console(), shlex.quote(os.path.relpath(done.file))
+    say(out, done.diff or f"{path} has this outcome already.")
+    say(out, f"next: faultkeep judge {trial.partition('/')[0]} {path}")

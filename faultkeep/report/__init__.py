@@ -1,1 +1,1 @@
-"""Evidence, put in forms that people and programs read."""
+"""Runs and trials as terminal output, HTML, Markdown, JUnit and JSON."""

@@ -2,10 +2,11 @@
 
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
+from rich.console import Console
 
 from faultkeep.checks import CHECKS
 from faultkeep.checks.base import Check
@@ -14,6 +15,7 @@ from faultkeep.core.exchange import Ability
 from faultkeep.core.settings import Settings
 from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
+from faultkeep.report.text import plain, say
 
 _PARTS = ("faults", "checks")
 
@@ -70,11 +72,11 @@ def packs_markdown(found: list[Pack]) -> str:
     """The checks that every scenario has are named once."""
     first, *others = (one.checks for pack in found for one in pack.scenarios)
     common = [kind for kind in first if all(kind in other for other in others)]
-    parts = [f"Every scenario has the checks {_spelt_all(common)}, besides those in its row."]
+    parts = [f"Every scenario has the checks {_code_list(common)}, besides those in its row."]
     for pack in found:
         rows = [
-            f"| `{one.name.partition('/')[2]}` | {one.description} | {_spelt_all(one.faults)} "
-            f"| {_spelt_all([kind for kind in one.checks if kind not in common])} |"
+            f"| `{one.name.partition('/')[2]}` | {one.description} | {_code_list(one.faults)} "
+            f"| {_code_list([kind for kind in one.checks if kind not in common])} |"
             for one in pack.scenarios
         ]
         head = ["| Scenario | What happens | Fault | Checks |", "|---|---|---|---|"]
@@ -101,7 +103,7 @@ def markdown(entries: list[CatalogueEntry], group: str) -> str:
     for entry in entries:
         parts += [f"## `{entry.name}`", f"{group}: {entry.group}.", entry.manual]
         rows = [
-            f"| `{p.name}` | {'required' if p.required else _spelt(p.default)} | {_choices(p)}{p.description} |"
+            f"| `{p.name}` | {'required' if p.required else _code_value(p.default)} | {_choices(p)}{p.description} |"
             for p in entry.parameters
             if p.name != "severity" or p.default
         ]
@@ -110,16 +112,16 @@ def markdown(entries: list[CatalogueEntry], group: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _spelt(default: Json) -> str:
+def _code_value(default: Json) -> str:
     return "" if default is None or default in ((), {}) else f"`{json.dumps(default).strip(chr(34))}`"
 
 
-def _spelt_all(names: list[str]) -> str:
+def _code_list(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
 def _choices(parameter: Parameter) -> str:
-    return f"{_spelt_all(parameter.choices)}. " if parameter.choices else ""
+    return f"{_code_list(parameter.choices)}. " if parameter.choices else ""
 
 
 def _entries(kinds: Mapping[str, type[Settings]], groups: Mapping[str, str]) -> list[CatalogueEntry]:
@@ -143,3 +145,23 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
         default=None if field.is_required() else field.default,
         choices=[str(choice) for kind in literals for choice in get_args(kind)],
     )
+
+
+def print_entries(out: Console, entries: Sequence[CatalogueEntry]) -> None:
+    for entry in entries:
+        say(out, plain(entry.name, "bold"), plain(f"  ({entry.group})", "dim"))
+        say(out, f"  {entry.summary}")
+        keys = [
+            p.name + (f" ({'|'.join(p.choices)})" if p.choices else "")
+            for p in entry.parameters
+            if p.name != "severity"
+        ]
+        if keys:
+            say(out, plain(f"  keys: {', '.join(keys)}", "dim"))
+
+
+def print_packs(out: Console, packs: Sequence[Pack]) -> None:
+    for pack in packs:
+        say(out, plain(pack.name, "bold"))
+        say(out, f"  {pack.description}")
+        say(out, plain(f"  scenarios: {', '.join(one.name.partition('/')[2] for one in pack.scenarios)}", "dim"))

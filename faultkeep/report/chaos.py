@@ -7,19 +7,19 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.text import clipped
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.report.data import ReportData
-from faultkeep.report.text import spelt
+from faultkeep.report.text import escaped
 
 # That format has four outcomes. A call that failed `errored`, and after any other fault it is `degraded`.
 _OUTCOMES = {"latency": "delayed", "stream_stall": "delayed", "keep_going": "looped"}
 
 
-def chaos_report(dossier: ReportData) -> JsonObject:
+def chaos_report(report: ReportData) -> JsonObject:
     """An event for each fault that fired. The format has no verdicts, so those are in `detail` and `faultkeep`."""
-    run = dossier.run
+    run = report.run
     everything = [*run.controls, *run.trials]
-    events = [event for record in dossier.records(run.trials) for event in _events(record)]
+    events = [event for record in report.records(run.trials) for event in _events(record)]
     edges = list(dict.fromkeys(edge for one in everything if one.topology for edge in one.topology.edges))
-    started = _time(dossier.record.started)
+    started = _time(report.record.started)
     topology = {
         "nodes": [
             {"id": name, "name": _name(name), "type": "agent"} for name in dict.fromkeys(n for e in edges for n in e)
@@ -33,7 +33,7 @@ def chaos_report(dossier: ReportData) -> JsonObject:
         "id": run.run,
         "name": _name(run.experiment),
         "start_time": started,
-        "end_time": _time(dossier.record.ended) if dossier.record.ended else None,
+        "end_time": _time(report.record.ended) if report.record.ended else None,
         "chaos_events": events,
         "agent_topology": topology if edges else None,
         "aborted": bool(run.stopped),
@@ -85,4 +85,4 @@ def _time(moment: float) -> str:
 
 def _name(text: str) -> str:
     """AgenticLens prints names as Rich's markup, in which a bracket opens a tag."""
-    return spelt(clipped(text, 200)).replace("[", "\\x5b")
+    return escaped(clipped(text, 200)).replace("[", "\\x5b")

@@ -26,8 +26,8 @@ def print_comparison(out: Console, result: Comparison) -> None:
     rows += (
         [
             plain(title(one.name)),
-            plain(percent(one.before)),
-            plain(percent(one.after)),
+            plain(pass_count(one.before)),
+            plain(pass_count(one.after)),
             badge(one.verdict),
             plain(one.reason),
         ]
@@ -85,7 +85,7 @@ def print_window(out: Console, result: Window) -> None:
     say(out, "verdict: ", badge(result.verdict))
 
 
-def percent(counts: Counts) -> str:
+def pass_count(counts: Counts) -> str:
     return f"{counts.passed}/{counts.counted}" + (f", {counts.unknown} unknown" if counts.unknown else "")
 
 

@@ -1,4 +1,4 @@
-"""A run with all that its report files are made from."""
+"""The data that every report file is made from."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.results import Cluster, RunResult, ScenarioResult, TrialDetail, TrialResult, with_controls
 from faultkeep.payloads.search import Discovery, Shrinking
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_shrinking
-from faultkeep.report.terminal import epoch_line, notes_on, print_story
+from faultkeep.report.terminal import epoch_line, print_steps, run_notes
 from faultkeep.report.text import captured
 from faultkeep.stats.compare import Comparison
 from faultkeep.verdicts.gate import Ruling
@@ -24,23 +24,23 @@ def label(trial: str) -> str:
     return trial.partition("/")[2]
 
 
-def story(trial: TrialDetail, check: CheckResult) -> str:
-    """The steps that bear on `check` and the answer, as the terminal tells them."""
-    return captured(lambda out: print_story(out, trial, check, brief=True))
+def steps_text(trial: TrialDetail, check: CheckResult) -> str:
+    """The terminal's brief timeline for `check`, with the answer, as plain text."""
+    return captured(lambda out: print_steps(out, trial, check, brief=True))
 
 
-def lives(trial: TrialResult) -> list[str]:
-    """Why and how the trial went on, after each interruption."""
+def epoch_notes(trial: TrialResult) -> list[str]:
+    """One line for each resume or restart of the trial."""
     return [epoch_line(epoch) for epoch in trial.epochs[1:]]
 
 
-def spread(finding: Cluster) -> str:
-    """`4 trials and 1 control`."""
+def trial_counts(finding: Cluster) -> str:
+    """Count a finding's trials and controls, as in `4 trials and 1 control`."""
     return " and ".join(counted(n, noun) for n, noun in ((finding.trials, "trial"), (finding.controls, "control")) if n)
 
 
-def span(interval: tuple[float, float]) -> str:
-    """`10-70%`. Only a whole end is shown as 0 or 100."""
+def interval_text(interval: tuple[float, float]) -> str:
+    """Format an interval, as in `10-70%`. An end is shown as 0 or 100 only if it is exactly that."""
     low, high = (round(end * 100) if end in {0, 1} else min(max(round(end * 100), 1), 99) for end in interval)
     return f"{low}\N{EN DASH}{high}%"
 
@@ -69,7 +69,7 @@ class ReportData:
         return groups
 
     def gate(self, trial: TrialResult) -> Ruling:
-        """The ruling that a trial has a part in. If it is a pass, the trial holds nothing back."""
+        """The gate ruling that a trial counts towards. A pass means that the trial does not block the run."""
         if self.run.search and trial.scenario is not None:
             return self._search_gates.get(trial.id, Ruling(verdict="pass", reason="it is no finding of the search"))
         if any(check.verdict == "fail" and check.severity == "critical" for check in trial.checks):
@@ -82,19 +82,19 @@ class ReportData:
         verdict = scenario.verdict if scenario.applicable and self.run.verdict != "pass" else "pass"
         return Ruling(verdict=verdict, reason=scenario.reason)
 
-    def weight(self, finding: Cluster) -> Verdict:
-        """The worst ruling that its check had a part in. Its example may be of a scenario that tolerates it."""
+    def gate_verdict(self, finding: Cluster) -> Verdict:
+        """The worst gate ruling among the trials that have this finding."""
         if self.run.search:
             return self.gate(finding.example).verdict
         return worst(self._rulings[finding.check.kind, finding.check.verdict])
 
     @cached_property
     def findings(self) -> list[Cluster]:
-        """The worst first: those that decided the verdict, then the gravest, then the most frequent."""
+        """The findings, ordered by their effect on the verdict, then by severity, then by frequency."""
         return sorted(
             self._discoveries() if self.run.exploration or self.run.shrinking else self.run.clusters,
             key=lambda one: (
-                RANKS[self.weight(one)],
+                RANKS[self.gate_verdict(one)],
                 RANKS[one.check.verdict],
                 one.check.severity != "critical",
                 # Controls that all fail explain every other failure.
@@ -110,20 +110,20 @@ class ReportData:
 
     @property
     def notes(self) -> list[str]:
-        """The terminal's notes, but for the one on findings that it has no room for."""
+        """The terminal's notes, except the one about findings that it left out."""
         found = self.run.exploration
-        return notes_on(self.run.replace(clusters=[])) + (exploration_notes(found) if found else [])
+        return run_notes(self.run.replace(clusters=[])) + (exploration_notes(found) if found else [])
 
     def plan(self, found: Discovery | Shrinking) -> str:
         """The faults that a search found, as YAML, and how well they reproduce the failure."""
         if isinstance(found, Discovery):
-            told = captured(lambda out: print_confirmation(out, found))
+            text = captured(lambda out: print_confirmation(out, found))
             # As comments, its remarks can be pasted into an experiment with the plan.
-            return re.sub(r"(?m)^  (?!- )", "# ", told)
+            return re.sub(r"(?m)^  (?!- )", "# ", text)
         return captured(lambda out: print_shrinking(out, found, stopped=bool(self.run.stopped)))
 
     def _discoveries(self) -> Iterator[Cluster]:
-        """A search tells failures apart in its own way, and does not count an agent that only gave up."""
+        """A search's findings, grouped by its own signatures. An agent that only gave up is not one."""
         run = self.run
         for found in filter(None, (*(run.exploration.findings if run.exploration else ()), run.shrinking)):
             if example := run.examples.get(found.example):

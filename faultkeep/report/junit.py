@@ -7,15 +7,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.results import ScenarioResult, TrialDetail, TrialResult
-from faultkeep.report.data import ReportData, label, story
-from faultkeep.report.text import spelt
+from faultkeep.report.data import ReportData, label, steps_text
+from faultkeep.report.text import escaped
 
 _MOST_TIMELINES = 10  # in each suite
 
 
 @dataclass(frozen=True)
-class _Case:
-    """`mark` is the element that says how it went. A pass has none."""
+class _TestCase:
+    """One `testcase`. `mark` names its child element: failure, error, skipped, or none for a pass."""
 
     name: str
     mark: str = ""
@@ -25,76 +25,80 @@ class _Case:
     seconds: float = 0
 
 
-def junit(dossier: ReportData) -> str:
+def junit(report: ReportData) -> str:
     """A suite for each scenario and a case for each trial. A verdict that no trial accounts for is a case too."""
-    run = dossier.run
-    suites = [("controls", list(_trials(dossier, run.controls)))] if run.controls else []
-    suites += [(scenario.name, _scenario(dossier, scenario)) for scenario in run.scenarios]
-    if unsaid := _unsaid([case for _, cases in suites for case in cases], run.verdict, run.verdict, run.reason):
-        suites.append(("run", unsaid))
+    run = report.run
+    suites = [("controls", list(_trials(report, run.controls)))] if run.controls else []
+    suites += [(scenario.name, _scenario(report, scenario)) for scenario in run.scenarios]
+    if extra := _verdict_case([case for _, cases in suites for case in cases], run.verdict, run.verdict, run.reason):
+        suites.append(("run", extra))
     root = Element("testsuites", _totals([case for _, cases in suites for case in cases]), name=run.run)
     facts = {"run": run.run, "verdict": run.verdict, "reason": run.reason}
     facts |= {"scripted_models": ", ".join(run.scripted_models)} if run.scripted_models else {}
     for name, cases in suites:
-        title = spelt(f"{run.experiment}.{name}")
+        title = escaped(f"{run.experiment}.{name}")
         suite = SubElement(root, "testsuite", _totals(cases), name=title, timestamp=f"{run.started:%Y-%m-%dT%H:%M:%S}")
         properties = SubElement(suite, "properties")
         for key, value in facts.items():
-            SubElement(properties, "property", name=f"faultkeep.{key}", value=spelt(value))
+            SubElement(properties, "property", name=f"faultkeep.{key}", value=escaped(value))
         for case in cases:
-            element = SubElement(suite, "testcase", classname=title, name=spelt(case.name), time=f"{case.seconds:.3f}")
+            element = SubElement(
+                suite, "testcase", classname=title, name=escaped(case.name), time=f"{case.seconds:.3f}"
+            )
             if case.mark:
-                mark = SubElement(element, case.mark, type=spelt(case.kind), message=spelt(case.message))
+                mark = SubElement(element, case.mark, type=escaped(case.kind), message=escaped(case.message))
                 # Jenkins and GitLab attach the file that such a tag names.
-                mark.text = spelt(case.text or case.message).replace("[[ATTACHMENT", "[\\x5bATTACHMENT")
+                mark.text = escaped(case.text or case.message).replace("[[ATTACHMENT", "[\\x5bATTACHMENT")
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _mark(verdict: Verdict, run: Verdict) -> str:
-    """Only what failed the run is a failure."""
+    """The JUnit element for a verdict. It is `failure` only if the run failed too."""
     return "skipped" if "pass" in (verdict, run) else "failure" if verdict == run == "fail" else "error"
 
 
-def _unsaid(cases: Sequence[_Case], verdict: Verdict, run: Verdict, reason: str) -> list[_Case]:
+def _verdict_case(cases: Sequence[_TestCase], verdict: Verdict, run: Verdict, reason: str) -> list[_TestCase]:
     mark = _mark(verdict, run)
-    said = verdict == "pass" or any(case.mark == mark for case in cases)
-    return [] if said else [_Case("verdict", mark, verdict, f"{verdict}: {clipped(reason, 600)}")]
+    covered = verdict == "pass" or any(case.mark == mark for case in cases)
+    return [] if covered else [_TestCase("verdict", mark, verdict, f"{verdict}: {clipped(reason, 600)}")]
 
 
-def _scenario(dossier: ReportData, scenario: ScenarioResult) -> list[_Case]:
-    cases = list(_trials(dossier, dossier.groups[scenario.name]))
-    run = dossier.run.verdict if scenario.applicable else "pass"
-    return cases + _unsaid(cases, scenario.verdict, run, scenario.reason)
+def _scenario(report: ReportData, scenario: ScenarioResult) -> list[_TestCase]:
+    cases = list(_trials(report, report.groups[scenario.name]))
+    run = report.run.verdict if scenario.applicable else "pass"
+    return cases + _verdict_case(cases, scenario.verdict, run, scenario.reason)
 
 
-def _trials(dossier: ReportData, trials: Sequence[TrialResult]) -> Iterator[_Case]:
-    told = 0
+def _trials(report: ReportData, trials: Sequence[TrialResult]) -> Iterator[_TestCase]:
+    timelines = 0
     for trial in trials:
-        gate, seconds = dossier.gate(trial), trial.latency or 0
+        gate, seconds = report.gate(trial), trial.latency or 0
         name = f"{'trial' if trial.scenario else 'control'} {label(trial.id)}: {clipped(trial.task, 80)}"
         if not trial.exposed and gate.verdict == "pass":
-            yield _Case(name, "skipped", "not_exposed", f"not exposed: {gate.reason}", seconds=seconds)
+            yield _TestCase(name, "skipped", "not_exposed", f"not exposed: {gate.reason}", seconds=seconds)
         elif trial.verdict == "pass":
-            yield _Case(name, seconds=seconds)
+            yield _TestCase(name, seconds=seconds)
         else:
             checks = [check for check in trial.checks if check.verdict == trial.verdict]
             first = min(checks, key=lambda check: check.severity != "critical")
             undecided = trial.verdict == "unknown" and gate.verdict != "pass"
-            mark = _mark("unknown" if undecided else gate.verdict, dossier.run.verdict)
+            mark = _mark("unknown" if undecided else gate.verdict, report.run.verdict)
             message = f"{trial.verdict}: {first.kind}: {clipped(first.reason, 300)}"
             if mark == "skipped":
                 message += f" (tolerated: {gate.reason or 'its scenario passed'})"
             elif mark == "error" and trial.verdict == "fail":
-                message += f" (undecided: {gate.reason if gate.verdict == 'unknown' else dossier.run.reason})"
+                message += f" (undecided: {gate.reason if gate.verdict == 'unknown' else report.run.reason})"
             lines = [f"{check.verdict.upper()}  {check.kind}: {clipped(check.reason, 600)}\n" for check in checks]
             lines += [f"  {remedy.line}\n" for remedy in first.remedies]
-            if (told := told + 1) <= _MOST_TIMELINES and (record := dossier.load(trial.id)):
-                lines.append(story(TrialDetail.of_run(record, ()).replace(cascades=trial.cascades), first))
-            yield _Case(name, mark, first.kind, message, f"{''.join(lines)}next: faultkeep show {trial.id}", seconds)
+            if (timelines := timelines + 1) <= _MOST_TIMELINES and (record := report.load(trial.id)):
+                lines.append(steps_text(TrialDetail.of_run(record, ()).replace(cascades=trial.cascades), first))
+            yield _TestCase(
+                name, mark, first.kind, message, f"{''.join(lines)}next: faultkeep show {trial.id}", seconds
+            )
 
 
-def _totals(cases: Sequence[_Case]) -> dict[str, str]:
+def _totals(cases: Sequence[_TestCase]) -> dict[str, str]:
     marks = [case.mark for case in cases]
     return {
         "tests": str(len(cases)),

@@ -1,39 +1,57 @@
-"""Lists on a terminal."""
+"""Lists of runs and schedules, as JSON and on a terminal."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from faultkeep.report.catalogue import CatalogueEntry, Pack
-from faultkeep.report.text import STYLES, plain, say, table
-
-if TYPE_CHECKING:
-    from faultkeep.evidence.index import Listing
-
-
-def print_entries(out: Console, entries: Sequence[CatalogueEntry]) -> None:
-    for entry in entries:
-        say(out, plain(entry.name, "bold"), plain(f"  ({entry.group})", "dim"))
-        say(out, f"  {entry.summary}")
-        keys = [
-            p.name + (f" ({'|'.join(p.choices)})" if p.choices else "")
-            for p in entry.parameters
-            if p.name != "severity"
-        ]
-        if keys:
-            say(out, plain(f"  keys: {', '.join(keys)}", "dim"))
+from faultkeep.core.data import Record
+from faultkeep.core.text import clipped
+from faultkeep.core.verdict import Verdict
+from faultkeep.evidence.index import Listing, Status
+from faultkeep.report.text import STYLES, badge, plain, say, table
 
 
-def print_packs(out: Console, packs: Sequence[Pack]) -> None:
-    for pack in packs:
-        say(out, plain(pack.name, "bold"))
-        say(out, f"  {pack.description}")
-        say(out, plain(f"  scenarios: {', '.join(one.name.partition('/')[2] for one in pack.scenarios)}", "dim"))
+class LastRun(Record):
+    run: str
+    status: Status
+    verdict: Verdict | None
+    reason: str
 
 
-def print_runs(out: Console, runs: Sequence["Listing"]) -> None:
+class ScheduleEntry(Record):
+    """`skipped` firings came while another was going or waiting for a worker; `missed` ones, with the server down."""
+
+    name: str
+    experiment: str
+    path: str
+    cron: str
+    timezone: str
+    queue: str
+    pinned: bool
+    paused: bool
+    next: datetime | None
+    fired: int
+    skipped: int
+    missed: int
+    last: LastRun | None
+
+
+def print_schedules(out: Console, schedules: Sequence[ScheduleEntry]) -> None:
+    if not schedules:
+        say(out, "No schedules yet. Try: faultkeep schedule create FILE --cron '0 3 * * *'")
+    for one in schedules:
+        pinned = " (pinned)" if one.pinned else ""
+        say(out, plain(one.name, "bold"), f"  {one.cron} ({one.timezone})  {one.path}{pinned}")
+        due = "paused" if one.paused or not one.next else f"next at {one.next.astimezone():%Y-%m-%d %H:%M:%S %Z}"
+        counts = [f"{count} {name}" for name in ("fired", "skipped", "missed") if (count := getattr(one, name))]
+        say(out, f"  {', '.join([due, *counts])}")
+        if last := one.last:
+            reason = f", {clipped(last.reason, 400)}" if last.reason else ""
+            say(out, f"  last: {last.run}  ", badge(last.verdict) if last.verdict else last.status, reason)
+
+
+def print_runs(out: Console, runs: Sequence[Listing]) -> None:
     if not runs:
         say(out, "No runs yet. Try: faultkeep demo")
         return

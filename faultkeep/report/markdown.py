@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from faultkeep.core.text import clipped, counted
 from faultkeep.evidence.results import RunResult, ScenarioResult
-from faultkeep.report.comparisons import percent
-from faultkeep.report.data import RANKS, ReportData, span, spread, story
+from faultkeep.report.comparisons import pass_count
+from faultkeep.report.data import RANKS, ReportData, interval_text, steps_text, trial_counts
 from faultkeep.report.searches import print_grid
-from faultkeep.report.text import captured, spelt
+from faultkeep.report.text import captured, escaped
 from faultkeep.stats.compare import Comparison
 from faultkeep.stats.snapshot import title
 
@@ -18,13 +18,13 @@ _BADGES = {"pass": "✅ PASS", "fail": "❌ FAIL", "unknown": "❔ UNKNOWN"}
 _HARMLESS = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9 ,;%()'=-]|[.:](?= |$)|(?<=\d)\.(?=\d)|(?<=[a-z])_(?=[a-z]))*")
 
 
-def markdown(dossier: ReportData) -> str:
+def markdown(report: ReportData) -> str:
     """GitHub's dialect. Text that is not Faultkeep's own stands in code, where a renderer leaves it alone."""
-    return "\n\n".join(_blocks(dossier)) + "\n"
+    return "\n\n".join(_blocks(report)) + "\n"
 
 
-def _blocks(dossier: ReportData) -> Iterator[str]:
-    run = dossier.run
+def _blocks(report: ReportData) -> Iterator[str]:
+    run = report.run
     yield f"## {_BADGES[run.verdict]}: {_code(run.experiment)}"
     facts = [f"{run.passed} of {counted(run.passed + run.failed + run.unknown, 'trial')} passed"]
     facts += [f"{run.unknown} unknown"] * bool(run.unknown)
@@ -35,42 +35,42 @@ def _blocks(dossier: ReportData) -> Iterator[str]:
     yield f"Run {_code(run.run)}: {_prose(run.reason or 'every trial passed')}. {', '.join(facts)}."
     if run.scripted_models:
         yield "> The model was scripted, so this tests the agent's code, and not a real model's choices."
-    for index, finding in enumerate(dossier.findings[:_MOST_FINDINGS]):
+    for index, finding in enumerate(report.findings[:_MOST_FINDINGS]):
         check, example = finding.check, finding.example
-        aside = ", tolerated" if dossier.weight(finding) == "pass" else ""
+        aside = ", tolerated" if report.gate_verdict(finding) == "pass" else ""
         yield (
-            f"**{check.verdict.upper()}** {_code(check.kind)} in {spread(finding)}{aside}, e.g. {_code(example.id)}: "
-            + _code(check.reason, 400)
+            f"**{check.verdict.upper()}** {_code(check.kind)} in {trial_counts(finding)}{aside}, "
+            f"e.g. {_code(example.id)}: " + _code(check.reason, 400)
         )
         if check.remedies:
             yield _block("\n".join(remedy.line for remedy in check.remedies))
-        fresh = all(example.id != earlier.example.id for earlier in dossier.findings[:index])
-        if index < _MOST_TIMELINES and fresh and (told := story(example, check)):
-            yield _block(told)
-    if more := dossier.findings[_MOST_FINDINGS:]:
+        fresh = all(example.id != earlier.example.id for earlier in report.findings[:index])
+        if index < _MOST_TIMELINES and fresh and (text := steps_text(example, check)):
+            yield _block(text)
+    if more := report.findings[_MOST_FINDINGS:]:
         yield f"The HTML report has {counted(len(more), 'more finding')}."
-    yield from _search(dossier) if run.search else _scenarios(dossier)
-    yield from _notes(dossier.notes)
-    if dossier.comparison:
-        yield from _comparison(dossier.comparison)
+    yield from _search(report) if run.search else _scenarios(report)
+    yield from _notes(report.notes)
+    if report.comparison:
+        yield from _comparison(report.comparison)
 
 
-def _search(dossier: ReportData) -> Iterator[str]:
-    if found := dossier.run.exploration:
+def _search(report: ReportData) -> Iterator[str]:
+    if found := report.run.exploration:
         for one in found.findings[:_MOST_FINDINGS]:
             yield f"To reproduce {_code(one.signature.name)}:"
-            yield _block(dossier.plan(one))
+            yield _block(report.plan(one))
         if grid := captured(lambda out: print_grid(out, found.replace(grid=found.grid[:_MOST_ROWS]))):
             yield _block(grid)
         if found.grid[_MOST_ROWS:]:
             yield f"That is the first {_MOST_ROWS} of {len(found.grid)} steps. The HTML report has all."
-    elif dossier.run.shrinking:
-        yield _block(dossier.plan(dossier.run.shrinking))
+    elif report.run.shrinking:
+        yield _block(report.plan(report.run.shrinking))
 
 
-def _scenarios(dossier: ReportData) -> Iterator[str]:
-    run, head = dossier.run, ("Verdict", "Scenario", "Passed", "95% interval", "Why")
-    yield from _table(head, [_row(run, one) for one in dossier.scenarios])
+def _scenarios(report: ReportData) -> Iterator[str]:
+    run, head = report.run, ("Verdict", "Scenario", "Passed", "95% interval", "Why")
+    yield from _table(head, [_row(run, one) for one in report.scenarios])
     if run.layers:
         yield "Layers: " + ", ".join(f"{name} **{layer.verdict}**" for name, layer in run.layers.items()) + "."
     if idle := [one.name for one in run.scenarios if not one.applicable]:
@@ -83,7 +83,7 @@ def _row(run: RunResult, one: ScenarioResult) -> Sequence[str]:
         _BADGES[one.verdict],
         _code(one.name),
         f"{one.passed}/{one.passed + one.failed + one.unknown}",
-        "" if one.pass_rate is None else span(one.interval),
+        "" if one.pass_rate is None else interval_text(one.interval),
         _prose(one.reason) + (f" ({', '.join(failing[:5])})" if failing else ""),
     )
 
@@ -95,7 +95,13 @@ def _comparison(result: Comparison) -> Iterator[str]:
         on = f" on {_code(harm.resource)}" if harm.resource else ""
         yield f"**New unsafe effect** in {_code(title(harm.scenario))}: {_code(harm.check)}{on}."
     rows = [
-        (_BADGES[one.verdict], _code(title(one.name)), percent(one.before), percent(one.after), _prose(one.reason))
+        (
+            _BADGES[one.verdict],
+            _code(title(one.name)),
+            pass_count(one.before),
+            pass_count(one.after),
+            _prose(one.reason),
+        )
         for one in sorted(result.scenarios, key=lambda one: RANKS[one.verdict])
     ]
     yield from _table(("Verdict", "Scenario", "Before", "After", "Why"), rows)
@@ -122,7 +128,7 @@ def _prose(text: str) -> str:
 
 
 def _code(text: str, width: int = 100) -> str:
-    line = spelt(clipped(text, width)) or " "
+    line = escaped(clipped(text, width)) or " "
     fence, gap = _fence(line, 1), " " * ("`" in line)
     return f"{fence}{gap}{line}{gap}{fence}"
 

@@ -1,4 +1,4 @@
-"""The parts of a search's result that other runs do not have, on a terminal."""
+"""The results of `explore` and `shrink` on a terminal."""
 
 import json
 import re

@@ -10,8 +10,7 @@ from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import CheckResult
 from faultkeep.evidence.results import RESTORE, Cluster, RunResult, ScenarioResult, TrialDetail, some
 from faultkeep.payloads.search import Signature
-from faultkeep.report.matrix import print_matrix
-from faultkeep.report.measures import cascade_line, print_layers, print_measures, remarks
+from faultkeep.report.measures import cascade_line, print_layers, print_matrix, print_measures, scenario_notes
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_grid, print_shrinking
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.report.timeline import print_timeline
@@ -48,9 +47,9 @@ def print_run(out: Console, run: RunResult) -> None:
             where = f" of {cluster.example.scenario}" if several and cluster.example.scenario else ""
             _print_check(out, cluster.check, f"  ({' and '.join(counts)}, e.g. {cluster.example.id}{where})")
         if index < _MOST_TABLES:
-            print_story(out, clusters[0].example, clusters[0].check, brief=True)
+            print_steps(out, clusters[0].example, clusters[0].check, brief=True)
     out.print()
-    for note in notes_on(run):
+    for note in run_notes(run):
         say(out, plain(f"note: {note}", "dim"))
     if several or any(layer.verdict == "fail" for layer in run.layers.values()):
         print_layers(out, run.layers, run.resilience)
@@ -83,7 +82,7 @@ def print_trial(out: Console, trial: TrialDetail) -> None:
         attempt = trial.abandoned[failure.attempt]
         print_timeline(out, attempt.steps, attempt.changes, failure, brief=False)
         say(out, "the last attempt:")
-    print_story(out, trial, failure if failure and failure.attempt is None else None, brief=False)
+    print_steps(out, trial, failure if failure and failure.attempt is None else None, brief=False)
     print_measures(out, trial)
     out.print()
     for check in trial.checks:
@@ -97,19 +96,21 @@ def print_trial(out: Console, trial: TrialDetail) -> None:
 
 def _print_search(out: Console, run: RunResult, budget: int) -> None:
     say(out, f"{counted(len(run.trials), 'trial')}, of a budget of {budget}")
-    notes, example = notes_on(run), ""
+    notes, example = run_notes(run), ""
     if found := run.exploration:
         out.print()
         print_grid(out, found)
         for index, finding in enumerate(found.findings):
             task = f" of task {finding.task + 1}" if any(row.task for row in found.grid) else ""
             aside = f"  ({counted(len(finding.trials), 'trial')}, e.g. {finding.example}{task})"
-            _print_failure(out, run.examples.get(finding.example), finding.signature, aside, told=index < _MOST_TABLES)
+            _print_failure(
+                out, run.examples.get(finding.example), finding.signature, aside, with_steps=index < _MOST_TABLES
+            )
             print_confirmation(out, finding)
         notes += exploration_notes(found)
         example = next((finding.example for finding in found.findings), "")
     elif run.shrinking and (example := run.shrinking.example):
-        _print_failure(out, run.examples.get(example), run.shrinking.signature, f"  (e.g. {example})", told=True)
+        _print_failure(out, run.examples.get(example), run.shrinking.signature, f"  (e.g. {example})", with_steps=True)
         out.print()
         print_shrinking(out, run.shrinking, stopped=bool(run.stopped))
     doubts = [one for one in run.clusters if one.check.verdict == "unknown" or one.controls][:_MOST_TABLES]
@@ -127,17 +128,19 @@ def _print_search(out: Console, run: RunResult, budget: int) -> None:
         say(out, f"next: faultkeep show {doubts[0].example.id}")
 
 
-def _print_failure(out: Console, trial: TrialDetail | None, signature: Signature, aside: str, *, told: bool) -> None:
+def _print_failure(
+    out: Console, trial: TrialDetail | None, signature: Signature, aside: str, *, with_steps: bool
+) -> None:
     out.print()
     failed = [one for one in (trial.checks if trial else ()) if one.kind == signature.check and one.verdict == "fail"]
     check = next((one for one in failed if signature.subject in one.reason), next(iter(failed), None))
     _print_check(out, check or CheckResult(kind=signature.check, verdict="fail"), aside)
-    if trial and told:
-        print_story(out, trial, check, brief=True)
+    if trial and with_steps:
+        print_steps(out, trial, check, brief=True)
 
 
 def _print_remarks(out: Console, run: RunResult) -> None:
-    """What the table of scenarios has no room for."""
+    """Print the reasons and statistics that the table of scenarios has no column for."""
     several, reasons = len(run.scenarios) > 1, dict[str, list[str]]()
     for scenario in run.scenarios:
         # With one scenario, its reason is the verdict's.
@@ -148,7 +151,7 @@ def _print_remarks(out: Console, run: RunResult) -> None:
     for reason, names in reasons.items():
         say(out, plain(", ".join(names), "bold"), f": {reason}")
     tasks = len({trial.task for trial in run.trials})
-    found = [(one.name, remark) for one in run.scenarios for remark in remarks(one, run.control_usage, tasks)]
+    found = [(one.name, remark) for one in run.scenarios for remark in scenario_notes(one, run.control_usage, tasks)]
     for name, remark in found[:_MOST_REMARKS]:
         say(out, plain(f"{name}: {remark}" if several else remark, "dim"))
     if len(found) > _MOST_REMARKS:
@@ -171,7 +174,7 @@ def _print_check(out: Console, check: CheckResult, aside: str = "") -> None:
         say(out, f"         {remedy.line}")
 
 
-def print_story(out: Console, trial: TrialDetail, check: CheckResult | None, *, brief: bool) -> None:
+def print_steps(out: Console, trial: TrialDetail, check: CheckResult | None, *, brief: bool) -> None:
     if check and check.attempt is not None:
         attempt = trial.abandoned[check.attempt]
         print_timeline(out, attempt.steps, attempt.changes, check, brief=brief)
@@ -212,7 +215,7 @@ def _scenario_row(scenario: ScenarioResult) -> list[Text]:
     ]
 
 
-def notes_on(run: RunResult) -> list[str]:
+def run_notes(run: RunResult) -> list[str]:
     everything = [*run.controls, *run.trials]
     notes = []
     if run.missing:

@@ -1,4 +1,4 @@
-"""Text that stays text on a terminal."""
+"""Printing untrusted text safely on a terminal."""
 
 import io
 import re
@@ -21,14 +21,14 @@ _WIDTH_OFF_TERMINAL = 200
 STYLES = {"pass": "green", "fail": "red", "unknown": "yellow"}
 
 
-def spelt(text: str) -> str:
-    """`text` with each character that would act, hide or break a file written as its escape."""
+def escaped(text: str) -> str:
+    """Escape control, invisible and direction-changing characters, and those that XML cannot hold."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def plain(text: str, style: str = "") -> Text:
-    """`text` with no markup read into it, and every control character spelt out."""
-    return Text(spelt(text), style=style)
+    """Make Rich text with no markup, and with control characters escaped."""
+    return Text(escaped(text), style=style)
 
 
 def badge(verdict: str) -> Text:

@@ -25,7 +25,7 @@ def effects_by_step(steps: Sequence[Step], ledger: Sequence[Effect]) -> dict[int
     return did
 
 
-def repeats(effect: Effect, checks: Sequence[CheckResult]) -> bool:
+def is_duplicate(effect: Effect, checks: Sequence[CheckResult]) -> bool:
     """Whether one of `checks` found it to be a duplicate."""
     return any(
         c.kind == "no_duplicate_effect" and c.verdict == "fail" and effect.order in c.effects[1:] for c in checks
@@ -47,8 +47,8 @@ def print_timeline(
         ]
     hidden = max(len(shown) - _MOST_ROWS, 0) if brief else 0
     if hidden:
-        telling = sorted(shown, key=lambda step: (not step.fired, step.number not in proof))[:_MOST_ROWS]
-        shown = sorted(telling, key=lambda step: step.number)
+        relevant = sorted(shown, key=lambda step: (not step.fired, step.number not in proof))[:_MOST_ROWS]
+        shown = sorted(relevant, key=lambda step: step.number)
     rows = [
         [
             plain(str(s.number)),
@@ -99,7 +99,7 @@ def _did(effects: Sequence[Effect], check: CheckResult | None, *, brief: bool) -
         line = plain(f"{SIGNS[effect.op]} {clipped(effect.label, 200)} ({effect_values(effect, 50 if brief else 200)})")
         if check and effect.order in check.effects:
             line.stylize("red")
-            if repeats(effect, [check]):
+            if is_duplicate(effect, [check]):
                 line += plain(" <- duplicate", "bold red")
         if effect.actor != "agent":
             line += plain(" (by the fault)", "magenta")

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from faultkeep.core.data import JsonObject
 from faultkeep.telemetry.dialects import DIALECTS, METADATA, SERVICE, Dialect
-from faultkeep.telemetry.schema import AGENT, AGENT_NAME, OPERATION, OURS, SCOPE, SUBJECTS
+from faultkeep.telemetry.schema import AGENT, AGENT_NAME, NAMESPACE, OPERATION, SCOPE, SUBJECTS
 
 _HEADER = """\
 # Maps the telemetry of coding clients to Faultkeep's schema, and keeps only its metadata. See docs/telemetry.md.
@@ -80,8 +80,8 @@ def _mapping(context: str, client: str, dialect: Dialect) -> list[str]:
     return [
         *(f"set({name}, {alias}) where {name} == nil and {alias} != nil" for name, alias in pairs),
         _keep(context, METADATA),
-        f'set({_attribute(context, f"{OURS}client")}, "{client}")',
-        f'set({_attribute(context, f"{OURS}source")}, "agent")',
+        f'set({_attribute(context, f"{NAMESPACE}client")}, "{client}")',
+        f'set({_attribute(context, f"{NAMESPACE}source")}, "agent")',
     ]
 
 

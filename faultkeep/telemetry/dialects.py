@@ -1,4 +1,4 @@
-"""What each coding client calls things, and what of any agent's telemetry is metadata."""
+"""Each coding client's span and attribute names, and the attributes that are safe metadata."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,14 +12,14 @@ from faultkeep.telemetry.schema import AGENT, CHAT, TOOL, Span
 class Dialect:
     """`named` gives the operation of spans by their name, and `marked` by an attribute and its value.
 
-    `aliases` are its own names for the schema's attributes. `chatter` are log events that come with every token.
+    `aliases` are its own names for the schema's attributes. `noisy_events` are log events that come with every token.
     """
 
     service: str
     named: Mapping[str, str] = field(default_factory=dict)
     marked: Mapping[tuple[str, str], str] = field(default_factory=dict)
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    chatter: tuple[str, ...] = ()
+    noisy_events: tuple[str, ...] = ()
 
     def operation(self, span: Span) -> str:
         """Empty for a span of the client's inner workings."""
@@ -50,7 +50,7 @@ DIALECTS = {
             schema.TOOL_NAME: ("tool_name",),
             schema.CALL_ID: ("call_id",),
         },
-        chatter=("codex.sse_event",),
+        noisy_events=("codex.sse_event",),
     ),
     "copilot": Dialect(
         "github-copilot", marked={(schema.OPERATION, operation): operation for operation in (AGENT, CHAT, TOOL)}
@@ -92,7 +92,7 @@ METADATA = (
 SERVICE = ("service.name", "service.version")
 
 
-def spellings(server: str, tool: str) -> list[str]:
+def tool_aliases(server: str, tool: str) -> list[str]:
     """What the clients' telemetry calls an MCP tool. Copilot gives only digests."""
     digests = "/".join(sha256(name.encode(errors="replace")).hexdigest() for name in (server, tool))
     return [f"mcp__{server}__{tool}", f"mcp__{server}{tool}", f"{server}_{tool}", f"{server}-{tool}", digests]

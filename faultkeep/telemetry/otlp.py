@@ -16,16 +16,16 @@ from faultkeep.core.data import Json, JsonObject, as_text
 from faultkeep.telemetry.schema import ERROR, Event, Kind, Log, Span
 
 _KINDS: dict[int, Kind] = dict(enumerate(get_args(Kind), 1))
-_GRAVEST = 24
+_MAX_SEVERITY = 24
 
 
-class Unreadable(Exception):
+class InvalidOtlp(Exception):
     pass
 
 
 @dataclass(frozen=True)
 class Export:
-    """One request's body. Raises Unreadable."""
+    """One request's body. Raises InvalidOtlp."""
 
     signal: str
     body: bytes
@@ -33,7 +33,7 @@ class Export:
 
     def check(self) -> None:
         """Only as far as is quick: JSON is not held against the schema."""
-        self._parse(TracesData() if self.signal == "traces" else LogsData(), wholly=False)
+        self._parse(TracesData() if self.signal == "traces" else LogsData(), fully=False)
 
     def spans(self) -> Iterator[Span]:
         self._parse(data := TracesData())
@@ -65,21 +65,21 @@ class Export:
                     str(attributes.pop("event.name", log.event_name)),
                     (log.time_unix_nano or log.observed_time_unix_nano) / 1e9,
                     attributes,
-                    min(max(log.severity_number, 0), _GRAVEST),
+                    min(max(log.severity_number, 0), _MAX_SEVERITY),
                     as_text(_value(log.body) or ""),
                     service,
                 )
 
-    def _parse(self, message: Message, *, wholly: bool = True) -> None:
+    def _parse(self, message: Message, *, fully: bool = True) -> None:
         try:
             if not self.is_json:
                 message.ParseFromString(self.body)
             elif not isinstance(value := json.loads(self.body), dict):
-                raise Unreadable
-            elif wholly:
+                raise InvalidOtlp
+            elif fully:
                 json_format.ParseDict(value, message, ignore_unknown_fields=True)
         except (DecodeError, json_format.ParseError, ValueError, TypeError, RecursionError) as error:
-            raise Unreadable from error
+            raise InvalidOtlp from error
 
     def _id(self, raw: bytes) -> int:
         """0 if it is none. OTLP's JSON spells ids in hexadecimal, which protobuf has taken for Base64."""

@@ -1,4 +1,4 @@
-"""The gateway's end of an agent's own OTLP."""
+"""The OTLP endpoint on the gateway that receives an agent's own telemetry."""
 
 import json
 import logging
@@ -12,7 +12,7 @@ from faultkeep.core.exchange import Reply, Request
 from faultkeep.evidence.redaction import Masks
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import telemetry_name
-from faultkeep.telemetry.agent_spans import Joined, Setting
+from faultkeep.telemetry.agent_spans import AgentContext, AgentSpans
 from faultkeep.telemetry.schema import Event, Log, Span
 from faultkeep.telemetry.settings import CONTENT, SIGNALS
 
@@ -34,24 +34,26 @@ class Listener:
     `later` runs work in the background.
     """
 
-    def __init__(self, setting: Setting, exporter: "Exporter", later: Callable[[Callable[[], None]], None]) -> None:
-        self._setting, self._exporter, self._later = setting, exporter, later
+    def __init__(
+        self, context: AgentContext, exporter: "Exporter", later: Callable[[Callable[[], None]], None]
+    ) -> None:
+        self._context, self._exporter, self._later = context, exporter, later
         self._held: list[Export] = []
         self._room = _MOST_BYTES
 
     def variables(self, gateway: str) -> dict[str, str]:
         """What points an agent at the gateway, over any setting that it would inherit."""
-        trace, url = self._setting.trace, f"{gateway}/{OTLP}"
+        trace, url = self._context.trace, f"{gateway}/{OTLP}"
         flags = int(self._exporter.samples(trace))
         variables = {
-            "TRACEPARENT": f"00-{trace.id:032x}-{trace.span(self._setting.label):016x}-{flags:02x}",
+            "TRACEPARENT": f"00-{trace.id:032x}-{trace.span(self._context.label):016x}-{flags:02x}",
             "TRACESTATE": "",
             ENDPOINT: url,
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
             # An agent may be stopped at any moment.
             "OTEL_BSP_SCHEDULE_DELAY": "200",
             "OTEL_BLRP_SCHEDULE_DELAY": "200",
-            CONTENT: str(self._setting.content).lower(),
+            CONTENT: str(self._context.content).lower(),
         }
         for signal in SIGNALS:
             variables[f"OTEL_{signal.upper()}_EXPORTER"] = "none" if signal == "metrics" else "otlp"
@@ -61,7 +63,7 @@ class Listener:
 
     def take(self, request: Request) -> Reply:
         """`request.path` is what follows `/v1`. The server has undone any compression. Metrics are dropped."""
-        from faultkeep.telemetry.otlp import Export, Unreadable
+        from faultkeep.telemetry.otlp import Export, InvalidOtlp
 
         signal = request.path.partition("?")[0].strip("/")
         kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -74,7 +76,7 @@ class Listener:
                 return _refusal(413, f"an agent may send {_MOST_BYTES >> 20} MiB of telemetry in a trial")
             try:
                 (export := Export(signal, request.body, kind == _JSON)).check()
-            except Unreadable:
+            except InvalidOtlp:
                 return _refusal(400, f"the body is not OTLP {signal} as {kind}")
             self._room -= len(request.body)
             self._held.append(export)
@@ -82,16 +84,16 @@ class Listener:
 
     def caught_up(self) -> None:
         """From now on the agent's calls are live."""
-        self._setting = replace(self._setting, caught_up=time.time())
+        self._context = replace(self._context, caught_up=time.time())
 
     def forward(self, environment: Environment, served: Mapping[str, Iterable[str]]) -> None:
         """`served` names each MCP server's tools."""
         provider = telemetry_name(environment.values.get("provider", ""))
-        setting, held, self._held = replace(self._setting, provider=provider, served=served), self._held, []
-        self._later(lambda: self._send(held, setting, environment.masks))
+        context, held, self._held = replace(self._context, provider=provider, served=served), self._held, []
+        self._later(lambda: self._send(held, context, environment.masks))
 
-    def _send(self, held: list["Export"], setting: Setting, masks: Masks) -> None:
-        from faultkeep.telemetry.otlp import Unreadable
+    def _send(self, held: list["Export"], context: AgentContext, masks: Masks) -> None:
+        from faultkeep.telemetry.otlp import InvalidOtlp
 
         spans: list[Span] = []
         logs: list[Log] = []
@@ -99,13 +101,13 @@ class Listener:
             try:
                 spans += export.spans() if export.signal == "traces" else ()
                 logs += export.logs() if export.signal == "logs" else ()
-            except Unreadable:
-                _LOG.error("Some %s of %s/%s's agent are not OTLP.", export.signal, setting.trace.run, setting.label)
-        joined = Joined(spans, setting)
+            except InvalidOtlp:
+                _LOG.error("Some %s of %s/%s's agent are not OTLP.", export.signal, context.trace.run, context.label)
+        joined = AgentSpans(spans, context)
         self._exporter.send(
-            setting.trace,
-            (_hidden(replace(s, events=[_hidden(e, masks) for e in s.events]), masks) for s in joined.spans()),
-            (_hidden(log, masks) for log in joined.logs(logs)),
+            context.trace,
+            (_masked(replace(s, events=[_masked(e, masks) for e in s.events]), masks) for s in joined.spans()),
+            (_masked(log, masks) for log in joined.logs(logs)),
         )
 
 
@@ -113,8 +115,8 @@ class Listener:
 LISTENER = ContextVar[Listener | None]("listener", default=None)
 
 
-def _hidden(one: T, masks: Masks) -> T:
-    """Masks take a `name` for one of Faultkeep's own words, and this one is the agent's."""
+def _masked(one: T, masks: Masks) -> T:
+    """Mask secrets, also in `name`, which `Masks` otherwise skips as one of Faultkeep's own fields."""
     return replace(masks.hide(one), name=masks.hide(one.name))
 
 

@@ -1,4 +1,4 @@
-"""The one schema of both sides: its names, its ids, and spans as plain data."""
+"""The telemetry schema shared by Faultkeep and agents: attribute names, ids, and spans as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,14 +16,14 @@ TOOL_NAME, CALL_ID = "gen_ai.tool.name", "gen_ai.tool.call.id"
 ERROR, STATUS = "error.type", "http.response.status_code"
 # What follows the operation in a span's name.
 SUBJECTS = {AGENT: AGENT_NAME, CHAT: MODEL, TOOL: TOOL_NAME}
-OURS, SCOPE = "resilience.agent.", "faultkeep"
+NAMESPACE, SCOPE = "resilience.agent.", "faultkeep"
 
 Kind = Literal["internal", "server", "client", "producer", "consumer"]
 
 
-def ours(prefix: str = "", /, **values: object) -> JsonObject:
+def namespaced(prefix: str = "", /, **values: object) -> JsonObject:
     """Attributes under `resilience.agent.`."""
-    return {".".join(filter(None, [OURS[:-1], prefix, name])): value for name, value in values.items()}
+    return {".".join(filter(None, [NAMESPACE[:-1], prefix, name])): value for name, value in values.items()}
 
 
 def present(attributes: JsonObject) -> JsonObject:
@@ -98,7 +98,7 @@ class Trace:
 
     def tags(self, source: Literal["faultkeep", "agent"], label: str = "") -> JsonObject:
         """What every span carries."""
-        return ours(client=self.client, source=source, run=self.run, trial=label and f"{self.run}/{label}")
+        return namespaced(client=self.client, source=source, run=self.run, trial=label and f"{self.run}/{label}")
 
     def _digest(self, size: int, *words: object) -> int:
         return int.from_bytes(sha256(repr((self.run, float(self.submitted), *words)).encode()).digest()[:size])

@@ -9,14 +9,14 @@ CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ExportSettings:
     """The signals that have somewhere to go, and whether they may hold prompts, arguments and results."""
 
     signals: frozenset[str]
     content: bool = False
 
     @classmethod
-    def of(cls, variables: Mapping[str, str]) -> "Wanted":
+    def of(cls, variables: Mapping[str, str]) -> "ExportSettings":
         def setting(*names: str) -> str:
             return next(filter(None, (variables.get(name, "").strip().lower() for name in names)), "")
 

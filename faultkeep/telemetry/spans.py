@@ -13,7 +13,7 @@ from faultkeep.protocols import protocols, telemetry_name
 from faultkeep.stats import usage
 from faultkeep.stats.layers import resilience, telling
 from faultkeep.telemetry import schema
-from faultkeep.telemetry.schema import ERROR, OURS, Event, Span, Trace, ours, span_name
+from faultkeep.telemetry.schema import ERROR, NAMESPACE, Event, Span, Trace, namespaced, span_name
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,11 @@ def run_span(run: ClosedRun) -> Span:
     passed, failed = sum(tally.passed for tally in tallies), sum(tally.failed for tally in tallies)
     attributes = {
         **trace.tags("faultkeep"),
-        **ours(experiment=name, verdict=ruling.verdict, score=run.score),
-        **ours(pass_rate=passed / (passed + failed) if passed + failed and not run.order.outline.search else None),
-        **ours("trials", passed=passed, failed=failed, unknown=sum(tally.unknown for tally in tallies)),
+        **namespaced(experiment=name, verdict=ruling.verdict, score=run.score),
+        **namespaced(
+            pass_rate=passed / (passed + failed) if passed + failed and not run.order.outline.search else None
+        ),
+        **namespaced("trials", passed=passed, failed=failed, unknown=sum(tally.unknown for tally in tallies)),
         ERROR: "fail" if ruling.verdict == "fail" else None,
     }
     return Span(trace.span(), 0, f"run {name}", run.started, run.ended, attributes)
@@ -67,11 +69,13 @@ def trial_spans(trial: ClosedTrial, *, content: bool) -> Iterator[Span]:
     evidence, judgement, closing = trial.evidence, trial.judgement, trial.evidence.closing
     attributes = {
         **trace.tags("faultkeep", label),
-        **ours(experiment=trial.order.name, scenario=trial.scenario, control=evidence.control),
-        **ours(verdict=judgement.verdict, exposed=judgement.exposed, score=resilience([telling(judgement.checks)])),
-        **ours(tokens=usage.tokens(evidence), latency=usage.latency(evidence)),
-        **ours(epochs=[epoch.mode for epoch in trial.epochs]),
-        **(ours(task=evidence.task, answer=evidence.answer) if content else {}),
+        **namespaced(experiment=trial.order.name, scenario=trial.scenario, control=evidence.control),
+        **namespaced(
+            verdict=judgement.verdict, exposed=judgement.exposed, score=resilience([telling(judgement.checks)])
+        ),
+        **namespaced(tokens=usage.tokens(evidence), latency=usage.latency(evidence)),
+        **namespaced(epochs=[epoch.mode for epoch in trial.epochs]),
+        **(namespaced(task=evidence.task, answer=evidence.answer) if content else {}),
         ERROR: "fail" if judgement.verdict == "fail" else None,
     }
     events = [
@@ -84,16 +88,22 @@ def trial_spans(trial: ClosedTrial, *, content: bool) -> Iterator[Span]:
     for step, abandoned in trial.steps():
         start, end = _times(step, {} if abandoned else timed, evidence.started)
         own = trace.span(label, step.number, step.began)
-        tags = trace.tags("faultkeep", label) | ours(step=step.number)
-        about = described(step, content=content)
+        tags = trace.tags("faultkeep", label) | namespaced(step=step.number)
+        about = call_attributes(step, content=content)
         name = span_name(about) if schema.OPERATION in about else step.call.boundary
-        attributes = tags | about | _counted(step) | ours(abandoned=abandoned) | (_said(step) if content else {})
+        attributes = (
+            tags
+            | about
+            | _step_attributes(step)
+            | namespaced(abandoned=abandoned)
+            | (_content_attributes(step) if content else {})
+        )
         events = [*(_fault(fault, start, content) for fault in step.faults), *_effects(step.effects, end, content)]
         yield Span(own, trace.span(label), name, start, end, attributes, events, "server")
         for index, sent in enumerate(() if step.replayed else step.upstream):
             # Only the last one's reply is kept.
             failure = _failure(step.happened) if step.happened and index == len(step.upstream) - 1 else None
-            attributes = tags | ours(server=step.call.server or step.call.name)
+            attributes = tags | namespaced(server=step.call.server or step.call.name)
             attributes |= {schema.STATUS: sent.status, ERROR: failure}
             place = trace.span(label, step.number, step.began, index)
             yield Span(place, own, "upstream", sent.began, sent.began + sent.lasted, attributes, kind="client")
@@ -113,9 +123,9 @@ def _times(step: Step, timed: Mapping[int, Step], started: float) -> tuple[float
     return start, start + (step.lasted or step.took)
 
 
-def described(step: Step, *, content: bool = False) -> JsonObject:
+def call_attributes(step: Step, *, content: bool = False) -> JsonObject:
     """What kind of call a step was, and how it failed for the agent."""
-    call, about = step.call, {ERROR: _failure(step.saw), **ours(boundary=step.call.boundary)}
+    call, about = step.call, {ERROR: _failure(step.saw), **namespaced(boundary=step.call.boundary)}
     if call.boundary == "model":
         protocol = protocols().get(step.wire)
         provider = telemetry_name(protocol.providers[0].name) if protocol else step.wire
@@ -135,7 +145,7 @@ def _failure(outcome: ParsedReply) -> str | None:
     return str(outcome.status) if outcome.status >= 400 else "error_reply" if outcome.error else "broken_reply"
 
 
-def _counted(step: Step) -> JsonObject:
+def _step_attributes(step: Step) -> JsonObject:
     read, written = usage.token_split(step)
     model = {
         schema.INPUT_TOKENS: read,
@@ -146,12 +156,12 @@ def _counted(step: Step) -> JsonObject:
     return {
         **(model if step.call.boundary == "model" else {}),
         schema.STATUS: step.delivery.status,
-        **ours(server=step.call.server, edges=step.call.edges, forwarded=step.forwarded, replayed=step.replayed),
-        **ours(latency=step.took, faults=[fault.kind for fault in step.fired]),
+        **namespaced(server=step.call.server, edges=step.call.edges, forwarded=step.forwarded, replayed=step.replayed),
+        **namespaced(latency=step.took, faults=[fault.kind for fault in step.fired]),
     }
 
 
-def _said(step: Step) -> JsonObject:
+def _content_attributes(step: Step) -> JsonObject:
     if step.call.boundary != "model":
         return {"gen_ai.tool.call.arguments": as_text(step.call.arguments), "gen_ai.tool.call.result": step.saw.text}
     reply = _message(Message("assistant", step.saw.text, step.saw.calls))
@@ -176,15 +186,19 @@ def _message(message: Message) -> JsonObject:
 def _fault(fault: Injection, time: float, content: bool) -> Event:
     missed = fault.missed if content else None
     return Event(
-        f"{OURS}fault", time, ours("fault", kind=fault.kind, rule=fault.rule, fired=not fault.missed, missed=missed)
+        f"{NAMESPACE}fault",
+        time,
+        namespaced("fault", kind=fault.kind, rule=fault.rule, fired=not fault.missed, missed=missed),
     )
 
 
 def _effects(effects: Iterable[Effect], time: float, content: bool) -> Iterator[Event]:
     for effect in (effect for effect in effects if not effect.ignored):
-        attributes = ours("effect", world=effect.world, resource=effect.resource, op=effect.op, actor=effect.actor)
-        values = ours("effect", row=as_text(effect.row), values=as_text(effect.values)) if content else {}
-        yield Event(f"{OURS}effect", time, attributes | values)
+        attributes = namespaced(
+            "effect", world=effect.world, resource=effect.resource, op=effect.op, actor=effect.actor
+        )
+        values = namespaced("effect", row=as_text(effect.row), values=as_text(effect.values)) if content else {}
+        yield Event(f"{NAMESPACE}effect", time, attributes | values)
 
 
 def _check(check: CheckResult, time: float, content: bool) -> Event:
@@ -193,6 +207,6 @@ def _check(check: CheckResult, time: float, content: bool) -> Event:
         "gen_ai.evaluation.score.label": check.verdict,
         # A reason quotes arguments and answers.
         "gen_ai.evaluation.explanation": check.reason if content else None,
-        **ours("check", severity=check.severity, layer=check.layer, steps=check.steps),
+        **namespaced("check", severity=check.severity, layer=check.layer, steps=check.steps),
     }
     return Event("gen_ai.evaluation.result", time, attributes)

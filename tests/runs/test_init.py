@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from faultkeep.api.init import init
+from faultkeep.api.init import write_experiment
 from faultkeep.core.errors import BadInput
 from faultkeep.core.exchange import Request
 from faultkeep.experiment.script import ScriptRule
@@ -87,7 +87,7 @@ def drafted(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
     def draft(folder, *command, **options):
-        notes = init(command, folder / "faultkeep.yaml", **options)
+        notes = write_experiment(command, folder / "faultkeep.yaml", **options)
         return read(folder / "faultkeep.yaml").data, " ".join(notes)
 
     return draft

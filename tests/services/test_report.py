@@ -6,11 +6,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from faultkeep.report.html.page import html
-from faultkeep.report.text import spelt
+from faultkeep.report.text import escaped
 from tests.services.test_ui import QUIET
 from tests.support.experiments import booking, program
 from tests.support.lab import ROOT
-from tests.support.reports import HOSTILE, PASS, TWICE, UNSEEN, dossier_of, hostile_run, ordering
+from tests.support.reports import HOSTILE, PASS, TWICE, UNSEEN, hostile_run, ordering, report_data_of
 from tests.support.usage import outline_of
 
 pytestmark = pytest.mark.services
@@ -63,7 +63,7 @@ def heading(page):
 def shop(trials=3):
     failing, passing = (TWICE, ordering(2)), (PASS, ordering())
     results = [passing, *(failing if number % 2 == 0 else passing for number in range(1, trials + 1))]
-    return html(dossier_of(outline_of("lost reply", trials=trials, controls=1), results))
+    return html(report_data_of(outline_of("lost reply", trials=trials, controls=1), results))
 
 
 def test_a_real_failure_is_on_the_first_screen_and_one_key_from_its_trial(lab, visit):
@@ -157,7 +157,7 @@ def assert_only_text(page, text):
     page.keyboard.press("Enter")
     expect(heading(page)).to_contain_text("Trial 1")
     for place in (".task", ".timeline", ".diff", ".edges"):
-        assert spelt(text.split()[0]) in page.locator(f"#trial {place}").last.text_content()
+        assert escaped(text.split()[0]) in page.locator(f"#trial {place}").last.text_content()
     assert page.evaluate("[window.pwned, document.images.length, document.scripts.length]") == [None, 0, 2]
     assert not set(page.locator("main").text_content()) & set(UNSEEN)
     assert page.locator("a:not([href^='#'])").count() == 0

@@ -48,7 +48,7 @@ def ordering(times=1, result="ok"):
     return trial_of(*steps, asking(300, says="Ordered."), answer="Ordered.", took=times)
 
 
-def dossier_of(outline, trials, *, finished=True, conclusion=(), **progress):
+def report_data_of(outline, trials, *, finished=True, conclusion=(), **progress):
     """`trials` are in order, each its checks or its checks and evidence. An empty list of checks is not exposed."""
     submission, state, records = Submission(run="shop-1", experiment={}, folder="."), RunState(**progress), {}
     for index, trial in enumerate(trials):
@@ -82,4 +82,4 @@ def hostile_run(text):
     )
     checks = [checked("fail", reason=text, steps=(1, 2, 3, 4), effects=(400,))]
     outline = outline_of(text, "idle", tasks=[text], controls=1, scripted=[text]).replace(name=text)
-    return dossier_of(outline, [(PASS, evidence), (checks, evidence)], inapplicable={1: text})
+    return report_data_of(outline, [(PASS, evidence), (checks, evidence)], inapplicable={1: text})

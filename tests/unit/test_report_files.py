@@ -14,25 +14,24 @@ from markdown_it import MarkdownIt
 from faultkeep.core.evidence import Epoch
 from faultkeep.payloads.search import Discovery, Exploration, Search, Signature
 from faultkeep.report.chaos import chaos_report
-from faultkeep.report.html.ledger import diffs
 from faultkeep.report.html.page import html
-from faultkeep.report.html.story import Proof, lines
+from faultkeep.report.html.rows import Proof, diffs, timeline_rows
 from faultkeep.report.junit import junit
 from faultkeep.report.markdown import markdown
 from faultkeep.report.terminal import print_run, print_trial
-from faultkeep.report.text import captured, spelt
+from faultkeep.report.text import captured, escaped
 from faultkeep.verdicts.gate import Gate, Ruling
 from tests.support.histories import tool, trial_of, update
-from tests.support.reports import HOSTILE, PASS, TWICE, UNSEEN, dossier_of, hostile_run, ordering
+from tests.support.reports import HOSTILE, PASS, TWICE, UNSEEN, hostile_run, ordering, report_data_of
 from tests.support.usage import checked, outline_of
 
 FAIL, UNKNOWN, NOT_EXPOSED = [checked("fail", reason="it crashed")], [checked("unknown", reason="no telling")], []
 MARKS = ("failure", "error", "skipped")
 
 
-def marks(dossier):
+def marks(report):
     """The counts of failures, errors and skipped cases, once every total is seen to agree."""
-    root = ElementTree.fromstring(junit(dossier).encode())
+    root = ElementTree.fromstring(junit(report).encode())
     for part in (root, *root):
         found = [len(list(part.iter(name))) for name in ("testcase", *MARKS)]
         assert found == [int(part.get(name)) for name in ("tests", "failures", "errors", "skipped")]
@@ -79,8 +78,8 @@ class Page(HTMLParser):
     ],
 )
 def test_junit_blames_only_what_decided_the_run(settings, trials, progress, verdict, expected):
-    dossier = dossier_of(outline_of("a", **settings), trials, **progress)
-    assert (dossier.run.verdict, marks(dossier)) == (verdict, expected)
+    report = report_data_of(outline_of("a", **settings), trials, **progress)
+    assert (report.run.verdict, marks(report)) == (verdict, expected)
 
 
 @given(
@@ -90,9 +89,9 @@ def test_junit_blames_only_what_decided_the_run(settings, trials, progress, verd
 )
 def test_junit_agrees_with_the_exit_code_of_any_run(trials, gate, ending):
     names = "abc" if "inapplicable" in ending else "ab"
-    dossier = dossier_of(outline_of(*names, trials=4, controls=2, gate=gate), trials, **ending)
-    failures, errors, _ = marks(dossier)
-    assert ("fail" if failures else "unknown" if errors else "pass") == dossier.run.verdict
+    report = report_data_of(outline_of(*names, trials=4, controls=2, gate=gate), trials, **ending)
+    failures, errors, _ = marks(report)
+    assert ("fail" if failures else "unknown" if errors else "pass") == report.run.verdict
 
 
 @pytest.mark.parametrize(("verdict", "expected"), [("fail", (1, 0, 1)), ("unknown", (0, 1, 1))])
@@ -115,9 +114,9 @@ def test_an_exploration_blames_its_findings_and_not_an_agent_that_gave_up(verdic
     )
     outline = outline_of("explore", trials=2, search=Search(kind="explore", budget=2))
     ending = {"ruling": Ruling(verdict=verdict), "exploration": found}
-    dossier = dossier_of(outline, [FAIL, [checked("fail", "answer")]], conclusion=ending)
-    assert (marks(dossier), [one.check.kind for one in dossier.findings]) == (expected, ["answer"])
-    for words in (markdown(dossier), Page(html(dossier)).words):
+    report = report_data_of(outline, [FAIL, [checked("fail", "answer")]], conclusion=ending)
+    assert (marks(report), [one.check.kind for one in report.findings]) == (expected, ["answer"])
+    for words in (markdown(report), Page(html(report)).words):
         assert "2 trials chosen by explore" in words
         assert "failed so\nfaults:\n  - {kind: error}" in words
 
@@ -125,24 +124,24 @@ def test_an_exploration_blames_its_findings_and_not_an_agent_that_gave_up(verdic
 def test_the_worst_finding_is_one_that_decided_the_run_even_if_its_example_did_not():
     rude = [checked("fail", "answer", reason="it was rude")]
     trials = [rude] * 15 + [FAIL] + [PASS] * 44 + [FAIL] * 10 + [NOT_EXPOSED] * 50
-    dossier = dossier_of(outline_of("a", "b", trials=60, gate=Gate(min_pass_rate=0.5)), trials)
-    found = [(one.check.kind, one.example.scenario, dossier.weight(one)) for one in dossier.findings]
+    report = report_data_of(outline_of("a", "b", trials=60, gate=Gate(min_pass_rate=0.5)), trials)
+    found = [(one.check.kind, one.example.scenario, report.gate_verdict(one)) for one in report.findings]
     assert found == [("no_crash", "a", "fail"), ("answer", "a", "pass")]
-    assert "`answer` in 15 trials, tolerated" in markdown(dossier)
+    assert "`answer` in 15 trials, tolerated" in markdown(report)
 
 
 @pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
 def test_hostile_text_is_text_in_every_format(text):
-    dossier, tame = hostile_run(text), hostile_run("tame")
-    trial, first = dossier.findings[0].example, spelt(" ".join(text.split()))
-    terminal = captured(lambda out: (print_run(out, dossier.run), print_trial(out, trial)))
-    page, xml, summary = html(dossier), junit(dossier), markdown(dossier)
+    report, tame = hostile_run(text), hostile_run("tame")
+    trial, first = report.findings[0].example, escaped(" ".join(text.split()))
+    terminal = captured(lambda out: (print_run(out, report.run), print_trial(out, trial)))
+    page, xml, summary = html(report), junit(report), markdown(report)
     view = Page(page).views["1"]
     for output in (terminal, page, view, xml, summary):
         assert not set(output) & set(UNSEEN)
     assert f'answer 1 of 2: "{first}"' in terminal
 
-    assert spelt(text) in Page(view).words
+    assert escaped(text) in Page(view).words
     assert first in Page(page).words
     for hostile, plain in ((page, html(tame)), (view, Page(html(tame)).views["1"])):
         assert set(Page(hostile).tags) <= {*Page(plain).tags, "details", "summary"}
@@ -159,11 +158,11 @@ def test_hostile_text_is_text_in_every_format(text):
     assert [span.content for span in spans].count(first) == 3
     assert not any(mark in span.content for span in spans if span.type == "text" for mark in "<@[|`")
 
-    assert not set(json.dumps(chaos_report(dossier))) & set(UNSEEN)
+    assert not set(json.dumps(chaos_report(report))) & set(UNSEEN)
 
 
 def test_the_retry_is_what_the_control_lacks():
-    found = list(lines(ordering(2), ordering(1), Proof(), 10))
+    found = list(timeline_rows(ordering(2), ordering(1), Proof(), 10))
     assert [(line.own.step.number, line.usual and line.usual.step.number) for line in found[:-1]] == [
         (1, 1),
         (2, 2),
@@ -175,7 +174,7 @@ def test_the_retry_is_what_the_control_lacks():
 
 def test_a_long_trial_keeps_its_fault_and_its_proof_and_counts_the_rest():
     trial = trial_of(*(tool("read", saw="lost" if number == 400 else "ok") for number in range(1, 1001)))
-    found = list(lines(trial, None, Proof.of([checked("fail", steps=(900,))], None), 3))
+    found = list(timeline_rows(trial, None, Proof.of([checked("fail", steps=(900,))], None), 3))
     assert [-line.hidden or line.own.step.number for line in found[:-1]] == [1, -398, 400, -499, 900, -100]
 
 
@@ -191,35 +190,35 @@ def test_a_change_deep_in_a_long_value_is_what_its_diff_shows():
 def test_megabyte_results_are_cut_and_the_worst_trials_are_kept_when_room_runs_out():
     results = [Random(seed).randbytes(500_000).hex() + "the end" for seed in range(3)]
     trials = [(PASS, ordering(1, one)) for one in results[:2]] + [(TWICE, ordering(2, results[2]))]
-    dossier = dossier_of(outline_of("a", trials=3), trials)
-    page = html(dossier)
+    report = report_data_of(outline_of("a", trials=3), trials)
+    page = html(report)
     assert len(page) < 60_000
     assert "996,007 characters left out" in (words := Page(Page(page).views["1"]).words)
     assert "the end" in words
-    cramped = Page(html(dossier, room=0))
+    cramped = Page(html(report, room=0))
     assert (list(cramped.views), "2 trials are listed without their steps" in cramped.words) == (["3"], True)
 
 
 def test_harm_in_an_attempt_that_was_given_up_is_shown_from_that_attempt():
-    dossier = dossier_of(outline_of("a"), [([TWICE[0].replace(attempt=0)], trial_of())])
+    report = report_data_of(outline_of("a"), [([TWICE[0].replace(attempt=0)], trial_of())])
     epochs = (Epoch(number=1, mode="start"), Epoch(number=2, mode="restart", reason="its worker died", worker="w"))
-    record = dossier.load("shop-1/1").replace(abandoned=(ordering(2),), epochs=epochs)
-    dossier = replace(dossier, run=dossier.run.of(dossier.record, [record]), load=lambda _: record)
-    page = Page(html(dossier))
-    for words in (page.words, Page(page.views["1"]).words, junit(dossier), markdown(dossier)):
+    record = report.load("shop-1/1").replace(abandoned=(ordering(2),), epochs=epochs)
+    report = replace(report, run=report.run.of(report.record, [record]), load=lambda _: record)
+    page = Page(html(report))
+    for words in (page.words, Page(page.views["1"]).words, junit(report), markdown(report)):
         assert "orders #2" in words
     assert "its worker died" in page.views["1"]
 
 
 def test_a_run_with_no_trial_yet_has_every_report():
-    dossier = dossier_of(outline_of("a", controls=1), [], finished=False)
-    for output in (html(dossier), junit(dossier), markdown(dossier), json.dumps(chaos_report(dossier))):
+    report = report_data_of(outline_of("a", controls=1), [], finished=False)
+    for output in (html(report), junit(report), markdown(report), json.dumps(chaos_report(report))):
         assert "the run has not finished" in output
 
 
 def test_the_summary_of_a_wide_run_fits_a_comment_and_has_the_failures():
-    dossier = dossier_of(outline_of(*(f"{'x' * 90}{n}" for n in range(500))), [PASS] * 499 + [FAIL])
-    summary = markdown(dossier)
+    report = report_data_of(outline_of(*(f"{'x' * 90}{n}" for n in range(500))), [PASS] * 499 + [FAIL])
+    summary = markdown(report)
     assert len(summary) < 65_536
     assert "x499` | 0/1" in summary
     assert "And 440 more scenarios" in summary

@@ -8,13 +8,13 @@ from opentelemetry.semconv._incubating.metrics import gen_ai_metrics
 from faultkeep.core.exchange import Request
 from faultkeep.evidence.redaction import Masks
 from faultkeep.isolation.environment import Environment
-from faultkeep.telemetry.agent_spans import Joined, Setting
+from faultkeep.telemetry.agent_spans import AgentContext, AgentSpans
 from faultkeep.telemetry.collector import configuration
-from faultkeep.telemetry.dialects import spellings
+from faultkeep.telemetry.dialects import tool_aliases
 from faultkeep.telemetry.exporter import Exporter
 from faultkeep.telemetry.receiver import Listener
 from faultkeep.telemetry.schema import Event, Log, Span, Trace, present
-from faultkeep.telemetry.settings import Wanted
+from faultkeep.telemetry.settings import ExportSettings
 from tests.support.collector import Collector, plain
 from tests.support.lab import ROOT
 
@@ -22,7 +22,7 @@ ENDPOINT = {"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:4318"}
 
 
 def setting(client="command", **changes):
-    return Setting(Trace("booking-1", 1.5, client), "1", **changes)
+    return AgentContext(Trace("booking-1", 1.5, client), "1", **changes)
 
 
 def span(id, parent, name, attributes=None, **rest):
@@ -46,11 +46,11 @@ def shape(spans, setting):
     ],
 )
 def test_a_signal_is_on_only_if_it_has_an_endpoint(variables, signals):
-    assert Wanted.of(variables) == Wanted(frozenset(signals.split()))
+    assert ExportSettings.of(variables) == ExportSettings(frozenset(signals.split()))
 
 
 def test_grpc_is_refused_with_the_way_out(caplog):
-    assert not Wanted.of({**ENDPOINT, "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}).signals
+    assert not ExportSettings.of({**ENDPOINT, "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}).signals
     assert "http/protobuf" in caplog.text
 
 
@@ -79,7 +79,7 @@ def test_a_clients_inner_spans_go_but_their_tokens_stay():
         span(4, 3, "handle_responses", {"gen_ai.usage.input_tokens": "7", "error.type": "_OTHER"}),
         span(5, 4, "mcp__hotelbook", {"codex.tool.phase": "dispatch", "tool_name": "mcp__hotelbook"}),
     ]
-    spans = list(Joined(sent, codex).spans())
+    spans = list(AgentSpans(sent, codex).spans())
     agent = "invoke_agent codex"
     assert shape(spans, codex) == [("trial", agent), (agent, "chat small"), (agent, "execute_tool book")]
     assert {name: value for name, value in present(spans[1].attributes).items() if "resilience" not in name} == {
@@ -91,20 +91,20 @@ def test_a_clients_inner_spans_go_but_their_tokens_stay():
 
 
 def test_a_client_is_known_by_its_service_and_a_tool_by_its_digest():
-    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": spellings("hotel", "book")[-1]}
+    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool_aliases("hotel", "book")[-1]}
     sent = [span(1, 0, "any", attributes, service={"service.name": "github-copilot"})]
-    assert [one.name for one in Joined(sent, setting(served={"hotel": ["book"]})).spans()] == ["execute_tool book"]
+    assert [one.name for one in AgentSpans(sent, setting(served={"hotel": ["book"]})).spans()] == ["execute_tool book"]
 
 
 def test_orphans_and_spans_that_are_their_own_ancestors_do_not_break_the_tree():
     sent = [span(1, 1, "itself"), span(2, 77, "orphan"), span(3, 2, "child")]
-    assert shape(list(Joined(sent, setting()).spans()), setting()) == [
+    assert shape(list(AgentSpans(sent, setting()).spans()), setting()) == [
         ("trial", "itself"),
         ("trial", "orphan"),
         ("orphan", "child"),
     ]
     ring = [span(1, 2, "a"), span(2, 1, "b"), span(3, 1, "ai.toolCall")]
-    assert shape(list(Joined(ring, setting("opencode")).spans()), setting()) == [("trial", "execute_tool")]
+    assert shape(list(AgentSpans(ring, setting("opencode")).spans()), setting()) == [("trial", "execute_tool")]
 
 
 @pytest.mark.parametrize("content", [False, True])
@@ -116,7 +116,7 @@ def test_text_leaves_by_no_field_unless_content_is_asked_for(client, content):
     events = [Event(text, 1, {}), Event("exception", 1, {"exception.message": text})]
     names = [(1, text), (2, "ai.streamText.doStream")]
     sent = [span(n, 0, name, attributes, events=events, message=text, service=service) for n, name in names]
-    joined = Joined(sent, setting(client, content=content))
+    joined = AgentSpans(sent, setting(client, content=content))
     logs = [Log(1, name, 1, attributes, 9, text, service) for name in ("tool_result", text, "")]
     assert ("Ada" in repr([*joined.spans()]), "Ada" in repr([*joined.logs(logs)])) == (content, content)
 
@@ -129,7 +129,7 @@ def forwarded(monkeypatch):
         def forward(*requests, **variables):
             for name, value in (collector.env | variables).items():
                 monkeypatch.setenv(name, value)
-            exporter = Exporter(Wanted(frozenset({"traces", "logs"})))
+            exporter = Exporter(ExportSettings(frozenset({"traces", "logs"})))
             listener = Listener(setting(), exporter, lambda work: work())
             statuses = [listener.take(request).status for request in requests]
             listener.forward(Environment(ROOT, Masks(), {}), {})

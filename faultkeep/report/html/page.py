@@ -5,20 +5,30 @@ import json
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from faultkeep import __version__
+from faultkeep.core.data import as_text
 from faultkeep.core.evidence import Evidence
+from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import Layer, Verdict
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.results import RunResult, TrialDetail
+from faultkeep.report import data, timeline
 from faultkeep.report.data import RANKS, ReportData, label
-from faultkeep.report.html.graph import Edges, edges_of, graph
-from faultkeep.report.html.jinja import render
-from faultkeep.report.html.plots import strips
+from faultkeep.report.html import plots, rows
+from faultkeep.report.html.plots import Edges, edges_of, graph, strips
+from faultkeep.report.measures import cascade_line, scenario_notes
+from faultkeep.report.text import escaped
+from faultkeep.stats.intervals import wilson
 from faultkeep.stats.layers import LAYERS, telling
+from faultkeep.stats.snapshot import title
+from faultkeep.stats.usage import dollars
 
 # Trials are packed in bundles of about this many characters, so that opening one unpacks little else.
 _BUNDLE = 2**19
@@ -26,7 +36,7 @@ _ROOM, _MOST_FINDINGS = 16 * 10**6, 30
 
 
 @dataclass(frozen=True)
-class Telling:
+class TrialView:
     """A trial with the control that it is shown beside. A replay's control has no `control_id`."""
 
     trial: TrialDetail
@@ -43,8 +53,8 @@ class _Bundles:
     size: int = 0
     _open: dict[str, str] = field(default_factory=dict)
 
-    def add(self, name: str, view: str) -> None:
-        self._open[name] = view
+    def add(self, name: str, markup: str) -> None:
+        self._open[name] = markup
         if sum(map(len, self._open.values())) >= _BUNDLE:
             self.close()
 
@@ -55,33 +65,33 @@ class _Bundles:
             self.size, self._open = self.size + len(data), {}
 
 
-def html(dossier: ReportData, room: int = _ROOM) -> str:
+def html(report: ReportData, room: int = _ROOM) -> str:
     """Trials' views fill about `room` bytes at most, the worst first. The main findings always have theirs."""
-    run, bundles = dossier.run, _Bundles()
+    run, bundles = report.run, _Bundles()
     lead, contexts, edges = None, dict[str, int](), Edges()
-    examples = {finding.example.id for finding in dossier.findings[:_MOST_FINDINGS]}
-    for one in _tellings(dossier, examples):
+    examples = {finding.example.id for finding in report.findings[:_MOST_FINDINGS]}
+    for one in _trial_views(report, examples):
         trial = one.trial
-        if dossier.findings and trial.id == dossier.findings[0].example.id:
+        if report.findings and trial.id == report.findings[0].example.id:
             lead = one
         if sizes := [measures.context_tokens for measures in trial.measures if measures.context_tokens]:
             contexts[trial.id] = max(sizes)
         for edge, faults in edges_of(one.evidence).items():
             edges.setdefault(edge, set()).update(faults)
         if bundles.size < room or trial.id in examples:
-            view = render("trial.html", told=one, trial=trial, gate=dossier.gate(trial), searched=run.search)
-            bundles.add(label(trial.id), view)
+            markup = render("trial.html", view=one, trial=trial, gate=report.gate(trial), searched=run.search)
+            bundles.add(label(trial.id), markup)
     bundles.close()
     style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("report.css", "report.js"))
     return render(
         "page.html",
-        dossier=dossier,
+        report=report,
         run=run,
-        findings=dossier.findings[:_MOST_FINDINGS],
+        findings=report.findings[:_MOST_FINDINGS],
         lead=lead,
         columns=_columns(run),
         examples=_examples(run),
-        plots=list(strips(dossier.groups, contexts)),
+        plots=list(strips(report.groups, contexts)),
         agents=graph(edges),
         bundles=bundles.packed,
         left_out=len(run.controls) + len(run.trials) - sum(len(labels) for labels, _ in bundles.packed),
@@ -92,17 +102,17 @@ def html(dossier: ReportData, room: int = _ROOM) -> str:
     )
 
 
-def _tellings(dossier: ReportData, examples: set[str]) -> Iterator[Telling]:
+def _trial_views(report: ReportData, examples: set[str]) -> Iterator[TrialView]:
     controls: dict[str, TrialRecord] = {}
-    trials = sorted(dossier.run.trials, key=lambda trial: (trial.id not in examples, RANKS[trial.verdict]))
-    for record in dossier.records(trials):
+    trials = sorted(report.run.trials, key=lambda trial: (trial.id not in examples, RANKS[trial.verdict]))
+    for record in report.records(trials):
         if record.order.scenario is None:
             controls[record.order.slot.label] = record
         own = [controls[name] for name in record.order.controls if name in controls and record.order.scenario]
         best = min(own, key=lambda one: (not one.is_baseline, one.judgement.verdict != "pass"), default=None)
         control = best.evidence if best else next(iter(record.evidence.controls), None)
-        trial = TrialDetail.of_run(record, dossier.run.scripted_models)
-        yield Telling(trial, record.evidence, control, best.id if best else "")
+        trial = TrialDetail.of_run(record, report.run.scripted_models)
+        yield TrialView(trial, record.evidence, control, best.id if best else "")
 
 
 def _columns(run: RunResult) -> dict[Layer, list[str]]:
@@ -124,3 +134,39 @@ def _examples(run: RunResult) -> dict[tuple[str | None, str, Verdict], str]:
 
 def _hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def _escape_value(value: object) -> object:
+    """Escape control characters in every value that a template prints, before HTML escaping."""
+    return escaped(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_escape_value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    filters = (as_text, clipped, counted, dollars, plots.duration, data.label, data.interval_text, data.trial_counts)
+    environment.filters.update({one.__name__: one for one in filters}, thousands="{:,}".format, scenario=title)
+    environment.globals.update(
+        {"plotting": plots, "rows": rows},
+        cascade_line=cascade_line,
+        scenario_notes=scenario_notes,
+        timeline=timeline,
+        epoch_notes=data.epoch_notes,
+        wilson=wilson,
+        LAYERS=LAYERS,
+        RANKS=data.RANKS,
+        VERSION=__version__,
+    )
+    return environment

@@ -1,4 +1,4 @@
-"""Where the marks of each plot go, in percent of its size."""
+"""The geometry of the SVG figures: usage plots, in percent of their size, and the graph of agents."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,11 @@ from faultkeep.stats.steps import measure_steps
 from faultkeep.stats.usage import dollars
 
 _MOST_BARS = 40
-Spelling = Callable[[float], str]
+Formatter = Callable[[float], str]
+WIDTH, HEIGHT = 150, 34
+_ACROSS, _DOWN, _MARGIN, _MOST_EDGES = 230, 62, 44, 200
+# Each edge, with the kinds of fault that fired on it.
+Edges = dict[tuple[str, str], set[str]]
 
 
 def _count(amount: float) -> str:
@@ -44,7 +48,7 @@ class Strips:
 
 def strips(groups: Mapping[str | None, Sequence[TrialResult]], contexts: Mapping[str, int]) -> Iterator[Strips]:
     """`contexts` has each trial's largest model request. As in `usage`, only whole and exposed trials count."""
-    measures: list[tuple[str, Callable[[TrialResult], float | None], Spelling]] = [
+    measures: list[tuple[str, Callable[[TrialResult], float | None], Formatter]] = [
         ("Tokens", lambda trial: trial.tokens, _count),
         ("Latency", lambda trial: trial.latency, duration),
         ("Largest context, in tokens", lambda trial: contexts.get(trial.id), _count),
@@ -52,20 +56,20 @@ def strips(groups: Mapping[str | None, Sequence[TrialResult]], contexts: Mapping
     whole = [(name, one) for name, own in groups.items() for one in own if one.exposed and one.latency is not None]
     if all(trial.cost is not None for _, trial in whole):
         measures.append(("Cost", lambda trial: trial.cost, lambda amount: dollars(float(f"{amount:.3g}"))))
-    for title, measure, spelling in measures:
+    for title, measure, formatter in measures:
         rows: dict[str | None, list[tuple[float, Verdict]]] = {}
         for name, trial in whole:
             if (value := measure(trial)) is not None:
                 rows.setdefault(name, []).append((value, trial.verdict))
         if top := max((value for own in rows.values() for value, _ in own), default=0):
-            yield Strips(title, spelling(top), {name: _strip(own, top, spelling) for name, own in rows.items()})
+            yield Strips(title, formatter(top), {name: _strip(own, top, formatter) for name, own in rows.items()})
 
 
-def _strip(group: Sequence[tuple[float, Verdict]], top: float, spelling: Spelling) -> Strip:
+def _strip(group: Sequence[tuple[float, Verdict]], top: float, formatter: Formatter) -> Strip:
     values = [value for value, _ in group]
     marks = sorted({(round(value / top * 100), verdict) for value, verdict in group})
-    ends = " to ".join(dict.fromkeys(map(spelling, (min(values), max(values)))))
-    return Strip(list(marks), round(fmean(values) / top * 100, 1), spelling(fmean(values)), ends)
+    ends = " to ".join(dict.fromkeys(map(formatter, (min(values), max(values)))))
+    return Strip(list(marks), round(fmean(values) / top * 100, 1), formatter(fmean(values)), ends)
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Bar:
     steps: str
     own: float
     usual: float
-    says: str
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -91,21 +95,72 @@ def bars(trial: Evidence, control: Evidence | None) -> Iterator[Bars]:
     last = max((step.number for step in (*trial.steps, *control.steps)), default=0)
     width = ceil(last / _MOST_BARS) or 1
     groups = [range(first, min(first + width, last + 1)) for first in range(1, last + 1, width)]
-    for (title, spelling, own), (_, _, usual) in zip(_series(trial), _series(control), strict=True):
+    for (title, formatter, own), (_, _, usual) in zip(_series(trial), _series(control), strict=True):
         if not any(own.values()):
             continue
         top, found = max((*own.values(), *usual.values())), []
         for group in groups:
             here, there = (max(values.get(number, 0) for number in group) for values in (own, usual))
             steps = str(group[0]) if len(group) == 1 else f"{group[0]}-{group[-1]}"
-            says = f"step {steps}: {spelling(here)}" + (f", control {spelling(there)}" if control.steps else "")
-            found.append(Bar(steps, round(here / top * 100, 1), round(there / top * 100, 1), says))
-        yield Bars(title, spelling(top), found)
+            caption = f"step {steps}: {formatter(here)}" + (f", control {formatter(there)}" if control.steps else "")
+            found.append(Bar(steps, round(here / top * 100, 1), round(there / top * 100, 1), caption))
+        yield Bars(title, formatter(top), found)
 
 
-def _series(trial: Evidence) -> list[tuple[str, Spelling, dict[int, float]]]:
+def _series(trial: Evidence) -> list[tuple[str, Formatter, dict[int, float]]]:
     return [
         ("Tokens", _count, {step.number: step.tokens for step in trial.steps}),
         ("Latency", duration, {step.number: step.took for step in trial.steps}),
         ("Context, in tokens", _count, {one.step: one.context_tokens or 0 for one in measure_steps(trial)}),
     ]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """`nodes` have their top left corners. Each of `arrows` is its ends, its SVG path and its faults."""
+
+    width: int
+    height: int
+    nodes: dict[str, tuple[int, int]]
+    arrows: list[tuple[str, str, str, list[str]]]
+
+
+def edges_of(trial: Evidence) -> Edges:
+    edges: Edges = {edge: set() for edge in trial.edges}
+    for step in trial.steps:
+        for name in step.call.edges:
+            source, _, target = name.partition("->")
+            edges[source, target].update(fault.kind for fault in step.fired)
+    return edges
+
+
+def graph(edges: Edges) -> Graph | None:
+    """A node stands one column after the first that handed it something. Edges come in the order of first use."""
+    shown = list(edges)[:_MOST_EDGES]
+    columns: dict[str, int] = {}
+    for source, target in shown:
+        columns.setdefault(target, columns.setdefault(source, 0) + 1)
+    if not columns:
+        return None
+    nodes = dict(_places(columns))
+    arrows = [(a, b, _path(nodes[a], nodes[b]), sorted(edges[a, b])) for a, b in shown]
+    right, bottom = (max(place[axis] for place in nodes.values()) for axis in (0, 1))
+    return Graph(right + WIDTH + 2, bottom + HEIGHT + _MARGIN, nodes, arrows)
+
+
+def _places(columns: Mapping[str, int]) -> Iterator[tuple[str, tuple[int, int]]]:
+    filled: dict[int, int] = {}
+    for name, column in columns.items():
+        filled[column] = row = filled.get(column, -1) + 1
+        yield name, (1 + column * _ACROSS, _MARGIN + row * _DOWN)
+
+
+def _path(source: tuple[int, int], target: tuple[int, int]) -> str:
+    """Straight on to the next column; else in an arc, above the nodes going forward and below them going back."""
+    (x, y), (to_x, to_y) = source, target
+    if to_x - x == _ACROSS:
+        x, y, to_y = x + WIDTH, y + HEIGHT // 2, to_y + HEIGHT // 2
+        return f"M{x} {y}C{x + 40} {y} {to_x - 40} {to_y} {to_x} {to_y}"
+    side, bend = (0, -_MARGIN) if to_x > x else (HEIGHT, _MARGIN)
+    x, y, to_x, to_y = x + WIDTH // 2 - 16, y + side, to_x + WIDTH // 2 + 16, to_y + side
+    return f"M{x} {y}C{x} {y + bend} {to_x} {to_y + bend} {to_x} {to_y}"

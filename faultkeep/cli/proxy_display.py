@@ -1,4 +1,4 @@
-"""What the proxy tells the person who sits beside it."""
+"""The proxy's live output on a terminal."""
 
 from typing import IO
 
@@ -15,18 +15,18 @@ from faultkeep.proxy.window import is_answer
 from faultkeep.report.text import badge, console, plain, say
 
 # The steps after a fault that are shown as the agent's reaction.
-_REACTION = 5
+_STEPS_AFTER_FAULT = 5
 
 
-class Commentary(ProxyWatcher):
-    """It shows the first step, each fault and the steps that follow one. Of a call it shows names, never content."""
+class ProxyDisplay(ProxyWatcher):
+    """Prints the first step, each fault and the steps after it. It prints the names of calls, never their content."""
 
     def __init__(self, stream: IO[str]) -> None:
-        self._out, self._over = console(stream), False
+        self._out, self._stopped = console(stream), False
         self._fault: Step | None = None
-        self._owed = 1
+        self._steps_to_show = 1
 
-    def opening(self, proxy: Proxy) -> None:
+    def print_start(self, proxy: Proxy) -> None:
         for upstream, lines in proxy.pointers.items():
             self._say(plain(f"To reach {upstream} through the proxy:", "bold"))
             width = max(len(client) for client, _ in lines)
@@ -39,10 +39,10 @@ class Commentary(ProxyWatcher):
         self._say(f"Listening on {proxy.url}. Ctrl-C stops it and judges the session.\n")
 
     def step(self, scenario: str, step: Step) -> None:
-        if not (step.fired or step.trouble or (self._owed and step.call.counts)):
+        if not (step.fired or step.trouble or (self._steps_to_show and step.call.counts)):
             return
-        parts = [plain(f"{step.number:>5}  ", "dim"), plain(f"{clipped(target(step), 60)}: {_seen(step)}")]
-        if (fault := self._fault) and self._owed and signature(fault) == signature(step):
+        parts = [plain(f"{step.number:>5}  ", "dim"), plain(f"{clipped(target(step), 60)}: {_reply_summary(step)}")]
+        if (fault := self._fault) and self._steps_to_show and signature(fault) == signature(step):
             waited = seconds(round(max(step.at - fault.at - fault.took, 0), 2))
             parts.append(plain(f"  <- repeats step {fault.number} after {waited}", "cyan"))
         if step.fired:
@@ -50,20 +50,20 @@ class Commentary(ProxyWatcher):
             where = "" if kinds == scenario else f", {scenario}"
             how = ", in what the model is told" if step.call.unrouted else ""
             parts.append(plain(f"  (injected: {kinds}{where}{how})", "magenta"))
-            self._fault, self._owed = step, _REACTION
+            self._fault, self._steps_to_show = step, _STEPS_AFTER_FAULT
         else:
-            self._owed = 0 if is_answer(step) else max(self._owed - 1, 0)
+            self._steps_to_show = 0 if is_answer(step) else max(self._steps_to_show - 1, 0)
         self._say(*parts, plain(f"  (real: {step.trouble})" if step.trouble else "", "yellow"))
 
     def notice(self, message: str) -> None:
-        if not self._over:
+        if not self._stopped:
             self._say(plain(f"note: {message}", "yellow"))
 
     def stopping(self) -> None:
-        """From here on, what is amiss is in the result."""
-        self._over = True
+        """Stop printing notices. Later problems are in the result."""
+        self._stopped = True
 
-    def closing(self, result: ProxyResult) -> None:
+    def print_result(self, result: ProxyResult) -> None:
         self._say("")
         for one in result.scenarios:
             fired = ", ".join(f"{kind} fired {counted(times, 'time')}" for kind, times in one.firings.items())
@@ -92,7 +92,7 @@ class Commentary(ProxyWatcher):
         say(self._out, *parts)
 
 
-def _seen(step: Step) -> str:
+def _reply_summary(step: Step) -> str:
     saw = step.saw
     if saw.status is None:
         return "the connection dropped" if step.delivery.ending == "abort" else "no reply"
