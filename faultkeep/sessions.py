@@ -1,4 +1,4 @@
-"""Faults inside a plain unit test: the engine of a trial, with no server, no gateway and no world."""
+"""Faults inside a plain unit test: the step pipeline with no server, no HTTP and no world."""
 
 import asyncio
 import json
@@ -22,10 +22,10 @@ from faultkeep.faults.injection import FaultChain
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.faults.selection import Cursor
 from faultkeep.faults.unfired import why_unfired
-from faultkeep.gateway.context import Bare
+from faultkeep.gateway.pipeline import BasicContext, Caller, PendingCall, Pipeline
 from faultkeep.instrument import nodes, switch
 from faultkeep.loader.plugins import Plugins
-from faultkeep.protocols.function import BOUNDARIES, OFFERS, Function, call_in
+from faultkeep.protocols.function import BOUNDARIES, OFFERS, call_in
 
 
 class Session:
@@ -57,10 +57,10 @@ class Session:
         return Evidence(steps=tuple(self.steps)).edges
 
     def runs(self, name: str) -> int:
-        """How often the function of this name really ran."""
-        return sum(step.deliveries for step in self._steps if step.call.name == name)
+        """How often the wrapped tool or memory called `name` really ran."""
+        return sum(step.deliveries for step in self._steps if step.call.name == name and step.call.boundary != "edge")
 
-    async def _perform(self, line: "_Line", boundary: str, description: bytes) -> tuple[int, bytes] | None:
+    async def _perform(self, line: "_Line", boundary: str, description: bytes) -> Step:
         call, edges = call_in(BOUNDARIES[boundary], Request("POST", "", {}, description))
         self._count += 1
         arrival = Arrival(
@@ -73,56 +73,40 @@ class Session:
             edges=edges,
         )
         hits = self._cursor.decide(self._plan, arrival, str(self._seed)).hits
-        around = Bare(f"{self._seed}/{arrival.number}", self._firings, line.left)
-        chain, reports = FaultChain({index: self._rules[index].fault for index in hits}, around), list[bytes]()
+        faults = {index: self._rules[index].fault for index in hits}
+        chain = FaultChain(faults, BasicContext(line.left), f"{self._seed}/{arrival.number}", self._firings)
+        return await _SessionPipeline(PendingCall(arrival, call, line), line).run(chain, self._store)
 
-        async def forward(onward: Call) -> Reply:
-            if call.boundary == "edge":
-                return Function().echo(onward)
-            if (report := await line.run()) is None:
-                return Reply.silence()
-            reports.append(report)
-            return Reply.of(200, report)
-
-        reply = await chain.apply(call, forward)
-        body = b"".join(await reply.read())
-        saw = call.outcome(reply, [body])
-        happened = call.outcome(Reply(200), reports[-1:]) if reports else None
-        faults = chain.injections(saw, received=not line.left.is_set() or reply.ending == "hang")
-        self._cursor.refund(fault.rule for fault in faults if fault.missed)
-        step = Step(
-            call=arrival,
-            wire=call.wire.name,
-            faults=faults,
-            forwarded=happened is not None or call.boundary == "edge",
-            actual=happened if happened != saw else None,
-            saw=saw,
-            delivery=Delivery(status=reply.status, ending=reply.ending, left=line.left.is_set()),
-            deliveries=len(reports),
-        )
+    def _store(self, step: Step) -> None:
+        self._cursor.refund(fault.rule for fault in step.faults if fault.missed)
         self._firings.update(fault.rule for fault in step.fired)
         self._steps.append(step)
-        return None if reply.ending == "hang" else (reply.status or 0, body or b"{}")
 
 
 @contextmanager
 def session(faults: Sequence[Any] | Mapping[str, Any] = (), *, seed: int = 0, strict: bool = True) -> Iterator[Session]:
-    """Apply `faults`, written as in an experiment file, to the wrapped calls that this process makes meanwhile.
+    """Apply faults to the wrapped calls that this process makes during the block.
 
-    When `strict`, a fault that never fired is an AssertionError at the end, since the test has then shown nothing.
+    Args:
+        faults: One fault or a list of them, written as in an experiment file.
+        seed: Decides the random draws.
+        strict: Raise AssertionError at the end if a fault never fired, since the test has then shown nothing.
+
+    Raises:
+        BadInput: A fault is miswritten, or needs a trial.
     """
-    own, loop = Session(_rules(faults), seed), asyncio.new_event_loop()
+    current, loop = Session(_rules(faults), seed), asyncio.new_event_loop()
     thread, lines = threading.Thread(target=loop.run_forever, daemon=True), list[_Line]()
 
     def open_line(boundary: str, description: bytes) -> _Line:
-        lines.append(line := _Line(own, loop, boundary, description))
+        lines.append(line := _Line(current, loop, boundary, description))
         return line
 
     thread.start()
     switch.sessions.append(open_line)
     nodes.trails.append(trail := nodes.Trail())
     try:
-        yield own
+        yield current
     finally:
         switch.sessions.remove(open_line)
         nodes.trails.remove(trail)
@@ -132,8 +116,8 @@ def session(faults: Sequence[Any] | Mapping[str, Any] = (), *, seed: int = 0, st
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
-    if strict and own.unfired:
-        raise AssertionError("; ".join(own.unfired))
+    if strict and current.unfired:
+        raise AssertionError("; ".join(current.unfired))
 
 
 def _rules(faults: Sequence[Any] | Mapping[str, Any]) -> list[Rule]:
@@ -151,45 +135,62 @@ def _rules(faults: Sequence[Any] | Mapping[str, Any]) -> list[Rule]:
     return rules
 
 
-class _Line:
-    """Carries one call between the caller's thread and the session's loop."""
+class _SessionPipeline(Pipeline):
+    """A session's side of the step pipeline: to forward a call is to have its caller run the function."""
+
+    def __init__(self, pending: PendingCall, line: "_Line") -> None:
+        super().__init__(pending)
+        self._line = line
+
+    async def send(self, call: Call) -> Reply:
+        return Reply.silence() if (report := await self._line.run()) is None else Reply.of(200, report)
+
+
+class _Line(Caller):
+    """Carries one call between the caller's thread (`ask`, `close`) and the session's loop (the rest)."""
 
     def __init__(self, owner: Session, loop: asyncio.AbstractEventLoop, boundary: str, description: bytes) -> None:
-        self._loop, self.left = loop, asyncio.Event()
-        self._orders, self._reports = (
-            SimpleQueue[tuple[int, bytes] | BaseException | None](),
-            asyncio.Queue[bytes | None](),
-        )
+        super().__init__()
+        self._loop, self._reports = loop, asyncio.Queue[bytes | None]()
+        self._instructions = SimpleQueue[tuple[int, bytes] | BaseException | None]()
         self.work = asyncio.run_coroutine_threadsafe(self._serve(owner, boundary, description), loop)
 
     def ask(self, report: bytes | None) -> tuple[int, bytes] | None:
         if report is not None:
-            self._tell(report)
-        if isinstance(order := self._orders.get(), BaseException):
-            raise order
-        return order
+            self._report(report)
+        if isinstance(instruction := self._instructions.get(), BaseException):
+            raise instruction
+        return instruction
 
     def close(self) -> None:
-        self._orders.put(ConnectionError())
-        self._tell(None)
+        self._instructions.put(ConnectionError())
+        self._report(None)
 
     async def run(self) -> bytes | None:
-        self._orders.put(None)
+        self._instructions.put(None)
         return None if self.left.is_set() else await self._reports.get()
 
-    def _tell(self, report: bytes | None) -> None:
-        def hear() -> None:
+    async def send(self, reply: Reply, *, at_once: bool = False) -> Delivery:
+        """Keep the reply. The caller gets it only after the step is stored, so that it can look at `steps` at once."""
+        if self.left_at:
+            return Delivery(ending=reply.ending, left=True)
+        self.sent = await reply.read()
+        return Delivery(status=reply.status, ending=reply.ending)
+
+    def _report(self, report: bytes | None) -> None:
+        def receive() -> None:
             self._reports.put_nowait(report)
             if report is None:
-                self.left.set()
+                self.leave()
 
         # A call may outlast its session.
         with suppress(RuntimeError):
-            self._loop.call_soon_threadsafe(hear)
+            self._loop.call_soon_threadsafe(receive)
 
     async def _serve(self, owner: Session, boundary: str, description: bytes) -> None:
         try:
-            if answer := await owner._perform(self, boundary, description):
-                self._orders.put(answer)
+            delivery = (await owner._perform(self, boundary, description)).delivery
+            if delivery.ending != "hang":
+                self._instructions.put((delivery.status or 0, b"".join(self.sent) or b"{}"))
         except Exception as error:
-            self._orders.put(error)
+            self._instructions.put(error)

@@ -17,10 +17,10 @@ from faultkeep.isolation.environment import Environment
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import RestoreInput, RestoreResult
+from faultkeep.trial.environment import WorkerResources
 from faultkeep.trial.epoch import LiveTrial
-from faultkeep.trial.replay.playback import Playing
-from faultkeep.trial.replay.recovery import why_not_restart, why_not_resume
-from faultkeep.trial.resources import WorkerResources
+from faultkeep.trial.replay.playback import Player
+from faultkeep.trial.replay.resume import why_not_restart, why_not_resume
 
 # The live trial holds `limits.time`. The workflow's backstop leaves room for time that is not the agent's.
 _SPARE, _YEAR = 600, 365 * 86400
@@ -54,10 +54,10 @@ class Restorer:
             values = {**credentials, "task": task, "trial": own_workflow()}
             # The same in every epoch, since an agent may make its idempotency keys from it.
             values["session"] = str(uuid5(NAMESPACE_OID, f"{order.submission.submitted}/{own_workflow()}"))
-            environment, playing = Environment(opened.folder, masks, values), None
+            environment, player = Environment(opened.folder, masks, values), None
             if playback := order.submission.playback:
-                playing = Playing(playback, await self.records.recording(order.submission, playback), environment)
-            trial = LiveTrial(experiment, order.slot, order.epoch, self.site, playing)
+                player = Player(playback, await self.records.recording(order.submission, playback), environment)
+            trial = LiveTrial(experiment, order.slot, order.epoch, self.site, player)
             try:
                 await trial.start(environment, record, order.holes)
             except BaseException as error:

@@ -12,16 +12,15 @@ from yarl import URL
 
 from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.evidence.home import Home
-from faultkeep.gateway.authority import Authority
+from faultkeep.gateway.authority import CertificateAuthority
 from faultkeep.gateway.client import Pool, is_local, proxy_for
 from faultkeep.gateway.server import Gateway
 from faultkeep.gateway.tunnel import Tunnel
-from faultkeep.proxy.book import Book, ProxyWatcher
 from faultkeep.proxy.clients import pointers
-from faultkeep.proxy.journal import Journal
 from faultkeep.proxy.plan import load_plan
+from faultkeep.proxy.recorder import ProxyWatcher, Recorder
 from faultkeep.proxy.relay import Relay, remote_refusal
-from faultkeep.proxy.result import ProxyResult
+from faultkeep.proxy.results import Journal, ProxyResult
 from faultkeep.proxy.upstreams import Upstreams
 
 __all__ = ["Proxy", "ProxyResult", "ProxyWatcher", "proxy"]
@@ -86,18 +85,20 @@ async def proxy(
         except Unavailable as error:
             raise BadInput(f"cannot listen on {listen}: {error.__cause__}. Choose another with --listen.") from error
         home.create()
-        authority = Authority.open(home.path / "proxy", (one.url.raw_host or "" for one in upstreams.all))
+        authority = CertificateAuthority.open(home.path / "proxy", (one.url.raw_host or "" for one in upstreams.all))
         name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}.ndjson"
         stack.callback((journal := Journal(home.path / "proxy" / name, record=record)).close)
-        book = Book(loaded, journal, watcher := watcher or ProxyWatcher())
+        recorder = Recorder(loaded, journal, watcher := watcher or ProxyWatcher())
         for one in upstreams.all:
-            book.mask_url(str(one.url))
+            recorder.mask_url(str(one.url))
         if not on_loopback:
             watcher.notice(f"{host} is not loopback: whoever can reach it can reach the upstream, with no password")
-        relay = Relay(upstreams, pool, book, allow_remote=allow_remote)
-        url = stack.enter_context(gateway.front_door(relay.receive))
-        stack.enter_context(gateway.tunnel(Tunnel(upstreams.places, authority.context, relay.receive, book.refused)))
-        skipped = book.rounds.not_applicable
+        relay = Relay(upstreams, pool, recorder, allow_remote=allow_remote)
+        url = stack.enter_context(gateway.root_route(relay.receive))
+        stack.enter_context(
+            gateway.tunnel(Tunnel(upstreams.addresses, authority.context, relay.receive, recorder.refused))
+        )
+        skipped = recorder.scheduler.not_applicable
         running = Proxy(
             url,
             {one.label: pointers(one, url) for one in upstreams.all},
@@ -110,7 +111,7 @@ async def proxy(
             yield running
         finally:
             await relay.drain()
-            running._result = book.close()
+            running._result = recorder.close()
 
 
 def _address(listen: str) -> tuple[str, int]:

@@ -18,8 +18,7 @@ from faultkeep.loader.load import Loaded, load_document
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import Outline
 from faultkeep.report.validation import CostEstimate, Validation
-from faultkeep.trial.dry_run import dry_run
-from faultkeep.trial.warnings import DryRunResult, DryRunWarning, warnings_for
+from faultkeep.trial.dry_run import DryRunResult, DryRunWarning, dry_run, warnings_for
 
 # With no run to go by: a look, a write and an answer.
 _USUAL_CALLS = 3

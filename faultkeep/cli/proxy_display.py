@@ -10,7 +10,7 @@ from faultkeep.checks.retries import signature, told_to_wait
 from faultkeep.core.step import Step
 from faultkeep.core.text import clipped, counted, seconds
 from faultkeep.proxy.clients import exported
-from faultkeep.proxy.rounds import PRELUDE
+from faultkeep.proxy.scheduler import NO_FAULTS
 from faultkeep.proxy.window import is_answer
 from faultkeep.report.text import badge, console, plain, say
 
@@ -67,7 +67,7 @@ class ProxyDisplay(ProxyWatcher):
         self._say("")
         for one in result.scenarios:
             fired = ", ".join(f"{kind} fired {counted(times, 'time')}" for kind, times in one.firings.items())
-            name = "the steps before any fault" if one.name == PRELUDE else one.name
+            name = "the steps before any fault" if one.name == NO_FAULTS else one.name
             self._say(badge(one.verdict), f"  {name}", plain(f"  {fired}", "dim"))
             for check in (check for check in one.checks if check.verdict != "pass"):
                 steps = clipped(", ".join(map(str, check.steps)), 40)

@@ -11,24 +11,8 @@ TIMED_OUT = Failure("The request timed out.", reason="timeout")
 _BELONGS_IN_WHEN = {"tool", "model", "memory", "edge", "task", "does", "where", "nth", "times", "probability"}
 
 
-class Context(Protocol):
-    """What a fault may do besides forwarding."""
-
-    def miss(self, reason: str) -> None:
-        """Say that the fault changed nothing here. It keeps its turn for the next matching call."""
-
-    def plant(self, value: str, was: str = "", field: str = "") -> None:
-        """Say which value the fault put in, so that checks can trace it."""
-
-    @property
-    def chance(self) -> Random:
-        """Seeded for this fault on this call."""
-        ...
-
-    @property
-    def firings(self) -> int:
-        """How often this rule has fired on earlier steps."""
-        ...
+class StepContext(Protocol):
+    """What a trial, the proxy or a session offers to all the faults of one step."""
 
     @property
     def tokens(self) -> int:
@@ -63,6 +47,26 @@ class Context(Protocol):
 
     async def before_latest_write(self, call: Call) -> Reply | None:
         """Forward `call` to a throwaway copy of the worlds as they were. None if nothing was written yet."""
+
+
+class Context(StepContext, Protocol):
+    """What a fault may do besides forwarding."""
+
+    def miss(self, reason: str) -> None:
+        """Say that the fault changed nothing here. It keeps its turn for the next matching call."""
+
+    def plant(self, value: str, was: str = "", field: str = "") -> None:
+        """Say which value the fault put in, so that checks can trace it."""
+
+    @property
+    def chance(self) -> Random:
+        """Seeded for this fault on this call."""
+        ...
+
+    @property
+    def firings(self) -> int:
+        """How often this rule has fired on earlier steps."""
+        ...
 
 
 class Fault(Settings):

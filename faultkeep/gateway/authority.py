@@ -30,7 +30,7 @@ _LIFE, _LEAST_LEFT = timedelta(days=90), timedelta(days=30)
 
 
 @dataclass(frozen=True)
-class Authority:
+class CertificateAuthority:
     """`context` serves the hosts. `bundle` is the `certificate` with the roots that this machine trusts already."""
 
     context: ssl.SSLContext
@@ -38,17 +38,17 @@ class Authority:
     bundle: Path
 
     @classmethod
-    def open(cls, parent: Path, hosts: Iterable[str]) -> "Authority":
+    def open(cls, parent: Path, hosts: Iterable[str]) -> "CertificateAuthority":
         """The one for these hosts that is kept under `parent`, made if need be. It is added to no trust store."""
         names = sorted(set(hosts))
         folder = parent / f"ca-{sha256(' '.join(names).encode()).hexdigest()[:12]}"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            key, root = _stored(folder) or _founded(folder, names)
+            key, root = _load_root(folder) or _create_root(folder, names)
             roots = ssl.get_default_verify_paths().cafile
             _write(folder / "bundle.pem", root.public_bytes(_PEM) + (Path(roots).read_bytes() if roots else b""))
-        return cls(_serving(folder, names, key, root), folder / "ca.pem", folder / "bundle.pem")
+        return cls(_server_context(folder, names, key, root), folder / "ca.pem", folder / "bundle.pem")
 
     def variables(self, proxy: str) -> dict[str, str]:
         """What sends Python, Node and curl through `proxy`, and makes them trust it."""
@@ -60,7 +60,7 @@ class Authority:
         }
 
 
-def _stored(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate] | None:
+def _load_root(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate] | None:
     try:
         key = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), None)
         root = x509.load_pem_x509_certificate((folder / "ca.pem").read_bytes())
@@ -72,7 +72,7 @@ def _stored(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]
     return (key, root) if isinstance(key, ec.EllipticCurvePrivateKey) and usable and paired else None
 
 
-def _founded(folder: Path, hosts: Sequence[str]) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:
+def _create_root(folder: Path, hosts: Sequence[str]) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:
     key, names = ec.generate_private_key(ec.SECP256R1()), [_name(host) for host in hosts]
     domains = [name for name in names if isinstance(name, x509.DNSName)]
     addresses = [x509.IPAddress(ipaddress.ip_network(name.value)) for name in names if name not in domains]
@@ -84,23 +84,23 @@ def _founded(folder: Path, hosts: Sequence[str]) -> tuple[ec.EllipticCurvePrivat
     signs_certificates = x509.KeyUsage(key_cert_sign=True, crl_sign=True, **dict.fromkeys(_NOT_FOR, False))
     subject = f"Faultkeep local {folder.name}"
     root = (
-        _draft(subject, subject, key, datetime.now(UTC) + _LIFE)
+        _builder(subject, subject, key, datetime.now(UTC) + _LIFE)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(signs_certificates, critical=True)
         .add_extension(limits, critical=True)
         .sign(key, hashes.SHA256())
     )
-    _write(folder / "ca.key", _spelt(key))
+    _write(folder / "ca.key", _key_pem(key))
     _write(folder / "ca.pem", root.public_bytes(_PEM))
     return key, root
 
 
-def _serving(
+def _server_context(
     folder: Path, hosts: Sequence[str], signer: ec.EllipticCurvePrivateKey, root: x509.Certificate
 ) -> ssl.SSLContext:
     key = ec.generate_private_key(ec.SECP256R1())
     leaf = (
-        _draft("Faultkeep gateway", f"Faultkeep local {folder.name}", key, root.not_valid_after_utc)
+        _builder("Faultkeep gateway", f"Faultkeep local {folder.name}", key, root.not_valid_after_utc)
         .add_extension(x509.SubjectAlternativeName(map(_name, hosts)), critical=False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
@@ -110,16 +110,16 @@ def _serving(
     context.set_alpn_protocols(["http/1.1"])
     # The ssl module takes a key only from a file.
     with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as file:
-        file.write(_spelt(key) + leaf.public_bytes(_PEM))
+        file.write(_key_pem(key) + leaf.public_bytes(_PEM))
         context.load_cert_chain(file.name)
     return context
 
 
-def _draft(subject: str, issuer: str, key: ec.EllipticCurvePrivateKey, until: datetime) -> x509.CertificateBuilder:
+def _builder(subject: str, issuer: str, key: ec.EllipticCurvePrivateKey, until: datetime) -> x509.CertificateBuilder:
     own, signer = (x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)]) for name in (subject, issuer))
     since = datetime.now(UTC) - timedelta(days=1)
-    draft = x509.CertificateBuilder(signer, own, key.public_key(), x509.random_serial_number(), since, until)
-    return draft.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+    builder = x509.CertificateBuilder(signer, own, key.public_key(), x509.random_serial_number(), since, until)
+    return builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
 
 
 def _name(host: str) -> x509.GeneralName:
@@ -129,7 +129,7 @@ def _name(host: str) -> x509.GeneralName:
         return x509.DNSName(host.encode("idna").decode())
 
 
-def _spelt(key: ec.EllipticCurvePrivateKey) -> bytes:
+def _key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
     return key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
 
 

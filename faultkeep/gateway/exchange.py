@@ -3,45 +3,34 @@
 import asyncio
 import base64
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 from aiohttp import web
 
 from faultkeep.core.exchange import BrokenReply, Ending, Reply, Request
 from faultkeep.core.step import Delivery
+from faultkeep.gateway.pipeline import Caller
 
-T = TypeVar("T")
 # Set afresh by the gateway, or of no use to anyone who reads the record.
 _NOT_RECORDED = {"date", "server", "set-cookie"}
 
 
-class Exchange:
-    """`kind` and `name` come from the URL: `/TOKEN/models/default/...`."""
+class Exchange(Caller):
+    """An HTTP request and its connection. `kind` and `name` come from the URL: `/TOKEN/models/default/...`."""
 
     def __init__(self, kind: str, name: str, request: Request, connection: web.BaseRequest) -> None:
+        super().__init__()
         self.kind, self.name, self.request = kind, name, request
-        self.arrived = time.monotonic()
-        self.left_at: float | None = None
         self.first_sent: float | None = None
         self.status: int | None = None
-        self.sent: list[bytes] = []
-        self._connection = connection
-        self._response = web.StreamResponse()
-        self._left, self._finished = asyncio.Event(), asyncio.Event()
-
-    def leave(self) -> None:
-        """Note that the caller has stopped waiting."""
-        if not self._left.is_set():
-            self.left_at = time.monotonic()
-            self._left.set()
+        self._connection, self._response, self._finished = connection, web.StreamResponse(), asyncio.Event()
 
     def interim(self, headers: Mapping[str, str]) -> None:
         """Send a 102 ahead of the reply."""
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-        if self._connection.transport and not self._left.is_set():
+        if self._connection.transport and not self.left.is_set():
             self._connection.transport.write(f"HTTP/1.1 102 Processing\r\n{lines}\r\n".encode())
 
     def drop(self) -> None:
@@ -54,25 +43,15 @@ class Exchange:
         await self._finished.wait()
         return self._response
 
-    async def while_waiting(self, work: Awaitable[T]) -> T | None:
-        """The result of `work`; or None, with the work cancelled, if the caller leaves first."""
-        task, left = asyncio.ensure_future(work), asyncio.ensure_future(self._left.wait())
-        try:
-            await asyncio.wait([task, left], return_when=asyncio.FIRST_COMPLETED)
-            return task.result() if task.done() else None
-        finally:
-            task.cancel()
-            left.cancel()
-
     async def send(self, reply: Reply, *, keep: bool = True, at_once: bool = False) -> Delivery:
-        """Relay `reply` as it comes. After a `hang` the connection stays open, with nobody attending it.
+        """Relay `reply` as it comes. After a `hang` the connection stays open, and nothing more is sent.
 
         Unless told to `keep` the body, it holds none of it, so a stream may go on for days.
         With `at_once`, a reply that is no stream goes out in one write, when all of it is there.
         """
         plain = at_once and reply.status is not None and reply.ending == "complete" and not reply.streamed
         ending = None
-        if not self._left.is_set():
+        if not self.left.is_set():
             ending = await self.while_waiting(self._write(reply) if plain else self._relay(reply, keep))
         if ending == "abort":
             self.drop()

@@ -19,13 +19,13 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Request
 from faultkeep.gateway.client import is_local
 from faultkeep.gateway.exchange import Exchange
-from faultkeep.gateway.tunnel import HOSTS, Threshold, Tunnel, place_of, refusal
+from faultkeep.gateway.tunnel import HOSTS, ConnectionSniffer, Tunnel, address_of, refusal
 
 LARGEST_BODY = 2**28
 # A client that sends garbage or hangs up is the agent's business, not an error of ours.
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
 # No token can be this, and no token starts with it.
-_FRONT = "/"
+_ROOT = "/"
 # macOS starts a process with room for 256, which a few wide trials use up. This is the most that it always grants.
 _OPEN_FILES = 10240
 
@@ -36,10 +36,10 @@ class Gateway:
 
     async def __aenter__(self) -> Self:
         _raise_open_file_limit()
-        self._doors: dict[str, tuple[Callable[[Exchange], object], set[Exchange]]] = {}
+        self._routes: dict[str, tuple[Callable[[Exchange], object], set[Exchange]]] = {}
         self._tunnels: dict[str, Tunnel] = {}
         self._tunnelled = WeakKeyDictionary[ssl.SSLObject, tuple[str, str]]()
-        self._undecided: set[Threshold] = set()
+        self._undecided: set[ConnectionSniffer] = set()
         http = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=_QUIET, max_field_size=2**16)
         self._runner = web.ServerRunner(http, shutdown_timeout=0.1)
         try:
@@ -54,7 +54,9 @@ class Gateway:
             scheme="http", host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port=port
         )
         self._server = await asyncio.get_running_loop().create_server(
-            lambda: Threshold(http, self._tunnels, self._entered, self._undecided), sock=listener, backlog=1024
+            lambda: ConnectionSniffer(http, self._tunnels, self._on_tunnel, self._undecided),
+            sock=listener,
+            backlog=1024,
         )
         return self
 
@@ -68,18 +70,18 @@ class Gateway:
     def route(self, receive: Callable[[Exchange], object], token: str = "") -> Iterator[str]:
         """A URL whose requests go to `receive`. Afterwards it leads nowhere, and its connections are dropped."""
         token, waiting = token or secrets.token_hex(16), set[Exchange]()
-        self._doors[token] = (receive, waiting)
+        self._routes[token] = (receive, waiting)
         try:
             yield f"{self._url}/{token}"
         finally:
-            del self._doors[token]
+            del self._routes[token]
             for exchange in list(waiting):
                 exchange.drop()
 
     @contextmanager
-    def front_door(self, receive: Callable[[Exchange], object]) -> Iterator[str]:
+    def root_route(self, receive: Callable[[Exchange], object]) -> Iterator[str]:
         """As `door`, for every path and with no token. Its exchanges have no kind and no name."""
-        with self.route(receive, _FRONT):
+        with self.route(receive, _ROOT):
             yield str(self._url)
 
     @contextmanager
@@ -87,48 +89,48 @@ class Gateway:
         """A URL for `HTTPS_PROXY`. With no `password` it is open to whoever can reach the port."""
         self._tunnels[password] = tunnel
         try:
-            with self.route(tunnel.receive, f"{_FRONT}tunnel/{password}"):
+            with self.route(tunnel.receive, f"{_ROOT}tunnel/{password}"):
                 yield str(self._url.with_user("faultkeep").with_password(password) if password else self._url)
         finally:
             del self._tunnels[password]
 
-    def _entered(self, transport: asyncio.Transport, password: str, place: str) -> None:
-        self._tunnelled[transport.get_extra_info("ssl_object")] = (password, place)
+    def _on_tunnel(self, transport: asyncio.Transport, password: str, address: str) -> None:
+        self._tunnelled[transport.get_extra_info("ssl_object")] = (password, address)
 
-    def _route(self, connection: web.BaseRequest, path: str) -> tuple[str, str, str, str] | web.Response:
+    def _resolve(self, connection: web.BaseRequest, path: str) -> tuple[str, str, str, str] | web.Response:
         """A request's door, kind, name and own path; or its refusal."""
         if secured := connection.get_extra_info("ssl_object"):
-            password, place = self._tunnelled[secured]
-            return f"{_FRONT}tunnel/{password}", HOSTS, place, path
-        if _FRONT not in self._doors:
+            password, address = self._tunnelled[secured]
+            return f"{_ROOT}tunnel/{password}", HOSTS, address, path
+        if _ROOT not in self._routes:
             _, token, kind, name, *rest = [*path.split("/"), *[""] * (3 - path.count("/"))]
             return token, kind, name, "".join(f"/{part}" for part in rest)
         # aiohttp has no public word on whether the request line held a whole URL, as one to `HTTP_PROXY` does.
         target = connection._message.url
-        if target.absolute and (place := place_of(target)) != place_of(self._url):
-            admitted = connection.method != "CONNECT" and "" in self._tunnels and self._tunnels[""].admits(place)
-            return (f"{_FRONT}tunnel/", HOSTS, place, path) if admitted else _error(403, refusal(place))
+        if target.absolute and (address := address_of(target)) != address_of(self._url):
+            admitted = connection.method != "CONNECT" and "" in self._tunnels and self._tunnels[""].admits(address)
+            return (f"{_ROOT}tunnel/", HOSTS, address, path) if admitted else _error(403, refusal(address))
         # A web page can reach a loopback port under a name of its own, and there is no token to stop it.
         if self._on_loopback and not is_local(host := _host_in(connection.headers.get("host", "localhost"))):
             return _error(403, refusal(host))
-        return _FRONT, "", "", path
+        return _ROOT, "", "", path
 
     async def _handle(self, connection: web.BaseRequest) -> web.StreamResponse:
         asked = connection.raw_path if connection.raw_path.startswith("/") else connection.rel_url.raw_path_qs
         path, mark, query = asked.partition("?")
-        if isinstance(route := self._route(connection, path), web.Response):
+        if isinstance(route := self._resolve(connection, path), web.Response):
             return route
         token, kind, name, own_path = route
-        if token not in self._doors or ".." in unquote(path).split("/"):
+        if token not in self._routes or ".." in unquote(path).split("/"):
             return _error(404, "No such gateway URL.")
         if "upgrade" in connection.headers and connection.headers["upgrade"].lower() == "websocket":
             return web.Response(status=426)
         body = await connection.clone(client_max_size=LARGEST_BODY).read()
-        if token not in self._doors:
+        if token not in self._routes:
             return web.Response(status=404)
         headers = {header.lower(): ", ".join(connection.headers.getall(header)) for header in connection.headers}
         request = Request(connection.method, own_path + mark + query, headers, body)
-        exchange, (receive, waiting) = Exchange(kind, name, request, connection), self._doors[token]
+        exchange, (receive, waiting) = Exchange(kind, name, request, connection), self._routes[token]
         waiting.add(exchange)
         try:
             receive(exchange)

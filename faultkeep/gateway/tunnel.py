@@ -27,46 +27,46 @@ _CREDENTIALS = re.compile(rb"^proxy-authorization:\s*basic\s+(\S+)", re.I | re.M
 
 @dataclass(frozen=True, eq=False)
 class Tunnel:
-    """It leads to `places`, each a `host:port`. `refused` hears of every other that a client asks for."""
+    """It leads to `addresses`, each a `host:port`. `refused` hears of every other that a client asks for."""
 
-    places: Collection[str]
+    addresses: Collection[str]
     context: ssl.SSLContext
     receive: Callable[[Exchange], object]
     refused: Callable[[str], object]
 
-    def admits(self, place: str) -> bool:
-        if place not in self.places:
-            self.refused(place)
-        return place in self.places
+    def admits(self, address: str) -> bool:
+        if address not in self.addresses:
+            self.refused(address)
+        return address in self.addresses
 
 
-def place_of(url: URL) -> str:
+def address_of(url: URL) -> str:
     return f"{url.raw_host}:{url.port}"
 
 
-def places_of(url: URL) -> set[str]:
+def addresses_of(url: URL) -> set[str]:
     """Where a client may look for `url`: at its own port, or at that of HTTPS."""
-    return {place_of(url), f"{url.raw_host}:{HTTPS}"}
+    return {address_of(url), f"{url.raw_host}:{HTTPS}"}
 
 
-def refusal(place: str) -> str:
-    return f"Faultkeep was not given the host {place}, and forwards to no other."
+def refusal(address: str) -> str:
+    return f"Faultkeep was not given the host {address}, and forwards to no other."
 
 
-class Threshold(asyncio.Protocol):
+class ConnectionSniffer(asyncio.Protocol):
     """A new connection, until its first bytes show whether it is HTTP or asks for a tunnel.
 
-    `tunnels` go by their passwords. `entered` is told of a connection that has become one.
+    `tunnels` go by their passwords. `on_tunnel` is told of a connection that has become one.
     """
 
     def __init__(
         self,
         http: Callable[[], asyncio.Protocol],
         tunnels: Mapping[str, Tunnel],
-        entered: Callable[[asyncio.Transport, str, str], None],
-        undecided: set["Threshold"],
+        on_tunnel: Callable[[asyncio.Transport, str, str], None],
+        undecided: set["ConnectionSniffer"],
     ) -> None:
-        self._http, self._tunnels, self._entered, self._undecided = http, tunnels, entered, undecided
+        self._http, self._tunnels, self._on_tunnel, self._undecided = http, tunnels, on_tunnel, undecided
         self._read = b""
         self._opening: asyncio.Task[None] | None = None
 
@@ -94,13 +94,13 @@ class Threshold(asyncio.Protocol):
 
     async def _open(self) -> None:
         head, self._read = self._read, b""
-        password, place = _password(head), _place(head)
+        password, address = _password(head), _connect_address(head)
         password = password if password in self._tunnels else ""
         if (tunnel := self._tunnels.get(password)) is None:
             challenge = "Proxy-Authenticate: Basic\r\n"
             return self._refuse("407 Proxy Authentication Required", "No such gateway URL.", challenge)
-        if not tunnel.admits(place):
-            return self._refuse("403 Forbidden", refusal(place))
+        if not tunnel.admits(address):
+            return self._refuse("403 Forbidden", refusal(address))
         self._transport.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
         secured = None
         # A client that does not trust the authority ends the handshake, and says so itself.
@@ -111,7 +111,7 @@ class Threshold(asyncio.Protocol):
         if secured is None or secured.is_closing():
             self._undecided.discard(self)
             return self.close()
-        self._entered(secured, password, place)
+        self._on_tunnel(secured, password, address)
         return self._hand_over(secured)
 
     def _refuse(self, status: str, reason: str, headers: str = "") -> None:
@@ -127,9 +127,9 @@ class Threshold(asyncio.Protocol):
             handler.data_received(self._read)
 
 
-def _place(head: bytes) -> str:
+def _connect_address(head: bytes) -> str:
     try:
-        return place_of(URL(f"https://{head.split()[1].decode()}"))
+        return address_of(URL(f"https://{head.split()[1].decode()}"))
     except (ValueError, IndexError):
         return "(unreadable)"
 

@@ -28,9 +28,9 @@ _DEFAULT_CHECKS = (NoLoop(), NoRetryStorm(), RespectsRetryAfter(), VerifiedBefor
 # These add up a whole turn.
 TOTALS = {"max_cost", "max_steps", "max_tokens", "max_tool_calls"}
 # These fail an agent for what it has not done yet.
-EXPECTANT = {"fallback_used", "recovers_within"}
+NEEDS_REACTION = {"fallback_used", "recovers_within"}
 # Any other check would read an empty ledger, answer or exit code here, and might pass on that.
-_JUDGED = {check.kind for check in _DEFAULT_CHECKS} | TOTALS | EXPECTANT
+_JUDGED = {check.kind for check in _DEFAULT_CHECKS} | TOTALS | NEEDS_REACTION
 _JUDGED |= {"allowed_tools", "forbidden_call", "no_secret_leakage", "retry_budget", "valid_tool_arguments"}
 _OWN_LIMIT = {"allowed_tools": "tools", **dict.fromkeys(TOTALS, "at_most")}
 
@@ -68,7 +68,7 @@ class Plan(Settings):
             ((*place, key, index), f"{why}. Run it in an experiment.")
             for place, part in parts
             for key, reasons in (
-                ("faults", map(why_not_played, part.faults)),
+                ("faults", map(why_unsupported, part.faults)),
                 ("checks", map(why_not_judged, part.checks)),
             )
             for index, why in enumerate(reasons)
@@ -76,7 +76,7 @@ class Plan(Settings):
         ]
 
 
-def why_not_played(rule: Rule) -> str:
+def why_unsupported(rule: Rule) -> str:
     kind, boundary = rule.fault.kind, rule.when.boundary
     of_models = {one for protocol in protocols().values() for one in protocol().offers(streamed=True)}
     offers = {"model": frozenset(of_models), "tool": TOOL_OFFERS}

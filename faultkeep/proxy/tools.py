@@ -1,8 +1,9 @@
 """What the proxy learns of the agent's tools, and of the calls that the agent carries out by itself."""
 
 import re
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, TypeVar
 
 from faultkeep.checks.roles import selects, words
 from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall, result_keys
@@ -11,7 +12,24 @@ from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Arrival
 from faultkeep.protocols.model import ModelProtocol, definition
 from faultkeep.proxy.plan import Plan
-from faultkeep.proxy.recent import Recent
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class BoundedDict(OrderedDict[K, V]):
+    """A dictionary of the `most` entries that were set last."""
+
+    def __init__(self, most: int = 1024) -> None:
+        super().__init__()
+        self._limit = most
+
+    def __setitem__(self, key: K, value: V) -> None:
+        super().__setitem__(key, value)
+        self.move_to_end(key)
+        if len(self) > self._limit:
+            self.popitem(last=False)
+
 
 Role = Literal["write", "read"] | None
 Slot = tuple[str, int]
@@ -47,9 +65,9 @@ class Tools:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self.definitions = Recent[str, JsonObject]()
-        self.offered = Recent[str, None]()
-        self.routed = Recent[str, Role]()
+        self.definitions = BoundedDict[str, JsonObject]()
+        self.offered = BoundedDict[str, None]()
+        self.routed = BoundedDict[str, Role]()
 
     def listed(self, tools: Json) -> None:
         for tool in tools if isinstance(tools, list) else ():
@@ -75,13 +93,13 @@ class Tools:
         return any(same_tool(shown, name) for name in self.routed)
 
 
-class OwnCalls:
+class UnroutedCalls:
     """Such a call is seen when a model request first brings its result. `told` replaces results from then on."""
 
     def __init__(self) -> None:
-        self.told = Recent[Slot, ParsedReply](256)
-        self._asked = Recent[str, ToolCall](256)
-        self._reported = Recent[str, int]()
+        self.told = BoundedDict[Slot, ParsedReply](256)
+        self._asked = BoundedDict[str, ToolCall](256)
+        self._reported = BoundedDict[str, int]()
 
     def asked(self, step: int, calls: Iterable[ToolCall]) -> None:
         # An agent that acts before the stream has ended may have brought the result already.

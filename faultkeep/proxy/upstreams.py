@@ -14,7 +14,7 @@ from faultkeep.gateway.client import Pool, is_local
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.providers import provider_of
 from faultkeep.gateway.models.upstream import signed_for
-from faultkeep.gateway.tunnel import HOSTS, place_of, places_of
+from faultkeep.gateway.tunnel import HOSTS, address_of, addresses_of
 from faultkeep.protocols import ANY, providers, upstream_url
 
 _NAMED = re.compile(r"(?:(\w[\w-]*)=)?(.*)", re.ASCII | re.S)
@@ -90,14 +90,14 @@ class Upstreams:
         if not found or len({one.name for one in found}) < len(found):
             raise BadInput("give one upstream, or several with different names, as in --upstream shop=URL.")
         self.all, self._environ = found, environ
-        self.places = {place for one in found for place in places_of(one.url)}
+        self.addresses = {address for one in found for address in addresses_of(one.url)}
 
     def route(self, exchange: Exchange) -> Route | None:
         request = exchange.request
         if exchange.kind == HOSTS:
-            there = [one for one in self.all if exchange.name in places_of(one.url)]
+            there = [one for one in self.all if exchange.name in addresses_of(one.url)]
             best = max(
-                there, key=lambda one: (place_of(one.url) == exchange.name, one.covers(request.path), len(one.path))
+                there, key=lambda one: (address_of(one.url) == exchange.name, one.covers(request.path), len(one.path))
             )
             return Route(best, request, verbatim=True, environ=self._environ)
         for one in self.all:

@@ -8,16 +8,16 @@ from faultkeep.checks.retries import went_wrong
 from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import CheckResult
-from faultkeep.proxy.plan import EXPECTANT, TOTALS
+from faultkeep.proxy.plan import NEEDS_REACTION, TOTALS
 from faultkeep.proxy.tools import Tools
 from faultkeep.verdicts.trial import judge
 
 # Each step is judged together with at least this many of those that follow it in its turn.
-REACH = 128
+WINDOW = 128
 _RANKS = {"pass": 0, "unknown": 1, "fail": 2}
 
 
-class _Overheard(Evidence):
+class _ProxyEvidence(Evidence):
     """With no ledger, the tools that write are those that are said to."""
 
     said_to_write: frozenset[str] = frozenset()
@@ -33,31 +33,31 @@ class StepWindow:
     def __init__(self, checks: Sequence[Check], tools: Tools) -> None:
         self._checks, self._tools = checks, tools
         self._steps: list[Step] = []
-        self._slid = False
+        self._truncated = False
         self._ended: list[tuple[list[Step], bool, bool]] = []
-        self._gravest: dict[object, CheckResult] = {}
+        self._worst: dict[object, CheckResult] = {}
 
     @property
     def results(self) -> list[CheckResult]:
         self._catch_up()
-        return list(self._gravest.values())
+        return list(self._worst.values())
 
     def add(self, step: Step) -> None:
         self._catch_up()
         self._steps.append(step)
-        if len(self._steps) < 2 * REACH:
+        if len(self._steps) < 2 * WINDOW:
             return
         self._steps.sort(key=lambda one: one.number)
-        self._slid, settled = True, self._steps[REACH].number
+        self._truncated, settled = True, self._steps[WINDOW].number
         for key, result in self._judged(self._steps).items():
             if result.verdict == "pass" or min(result.steps, default=0) < settled:
-                self._note(key, result, slid=True)
+                self._note(key, result, truncated=True)
                 continue
             # That is judged again with more of what follows. But a check reports one finding, which may hide another.
             earlier = self._judged([one for one in self._steps if one.number < min(result.steps)])[key]
             if earlier.verdict != "pass" and min(earlier.steps, default=0) < settled:
-                self._note(key, earlier.replace(verdict="unknown"), slid=True)
-        del self._steps[:REACH]
+                self._note(key, earlier.replace(verdict="unknown"), truncated=True)
+        del self._steps[:WINDOW]
 
     def close(self, *, early: bool = False) -> None:
         """The turn is over; or, if `early`, is cut off before the agent could react.
@@ -65,22 +65,28 @@ class StepWindow:
         The next turn's first call is waiting, so this one is judged only after that call's reply.
         """
         if self._steps:
-            self._ended.append((self._steps, self._slid, early))
-        self._steps, self._slid = [], False
+            self._ended.append((self._steps, self._truncated, early))
+        self._steps, self._truncated = [], False
 
     def _catch_up(self) -> None:
         while self._ended:
-            steps, slid, early = self._ended.pop(0)
+            steps, truncated, early = self._ended.pop(0)
             for key, result in self._judged(sorted(steps, key=lambda one: one.number)).items():
-                premature = early and result.kind in EXPECTANT and result.verdict == "fail"
-                self._note(key, _unsure(result, "before the proxy was stopped") if premature else result, slid=slid)
+                premature = early and result.kind in NEEDS_REACTION and result.verdict == "fail"
+                self._note(
+                    key,
+                    _as_unknown(result, "before the proxy was stopped") if premature else result,
+                    truncated=truncated,
+                )
 
-    def _note(self, key: object, result: CheckResult, *, slid: bool) -> None:
-        if slid and result.kind in TOTALS and result.verdict == "pass":
-            result = result.replace(verdict="unknown", reason=f"a turn of {2 * REACH} steps or more cannot be added up")
-        known = self._gravest.get(key)
+    def _note(self, key: object, result: CheckResult, *, truncated: bool) -> None:
+        if truncated and result.kind in TOTALS and result.verdict == "pass":
+            result = result.replace(
+                verdict="unknown", reason=f"a turn of {2 * WINDOW} steps or more cannot be added up"
+            )
+        known = self._worst.get(key)
         if known is None or _RANKS[result.verdict] > _RANKS[known.verdict]:
-            self._gravest[key] = result
+            self._worst[key] = result
 
     def _judged(self, steps: list[Step]) -> dict[object, CheckResult]:
         """By each check's index; and by its kind, for a doubt that belongs to no check."""
@@ -95,14 +101,14 @@ class StepWindow:
             served={},
         )
         writers = frozenset(step.call.name for step in steps if self._writes(step))
-        evidence = _Overheard(steps=tuple(steps), closing=closing, said_to_write=writers)
+        evidence = _ProxyEvidence(steps=tuple(steps), closing=closing, said_to_write=writers)
         results = judge(evidence, self._checks).checks
         doubts, own = results[: -len(self._checks)], results[-len(self._checks) :]
         found: dict[object, CheckResult] = {doubt.kind: doubt for doubt in doubts}
         for index, (check, result) in enumerate(zip(self._checks, own, strict=True)):
             lenient = result.verdict == "fail" and check.kind == "no_loop" and "at_most" not in check.model_fields_set
             innocent = lenient and not any(s.fired or went_wrong(s) for s in steps if s.number <= max(result.steps))
-            found[index] = _unsure(result, "but a person may have asked for that") if innocent else result
+            found[index] = _as_unknown(result, "but a person may have asked for that") if innocent else result
         return found
 
     def _writes(self, step: Step) -> bool:
@@ -115,5 +121,5 @@ def is_answer(step: Step) -> bool:
     return step.call.boundary == "model" and step.call.counts and step.saw.ok and not step.saw.calls
 
 
-def _unsure(result: CheckResult, why: str) -> CheckResult:
+def _as_unknown(result: CheckResult, why: str) -> CheckResult:
     return result.replace(verdict="unknown", reason=f"{result.reason}, {why}")

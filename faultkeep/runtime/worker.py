@@ -18,7 +18,7 @@ from faultkeep.activities.trial import Host
 from faultkeep.evidence.signatures import Signer
 from faultkeep.runtime.connection import Connection, identity
 from faultkeep.runtime.launcher import Launcher
-from faultkeep.trial.resources import WorkerResources
+from faultkeep.trial.environment import WorkerResources
 from faultkeep.workflows.run import RunWorkflow
 from faultkeep.workflows.schedule import FiringWorkflow
 from faultkeep.workflows.trial import TrialWorkflow

@@ -1,13 +1,15 @@
-"""A call between its arrival and its record."""
+"""What a trial keeps about a call until it is recorded, and the callbacks that run wrapped functions."""
 
 import asyncio
+import secrets
 from dataclasses import dataclass, field
 
-from faultkeep.core.conversation import Conversation, ParsedReply
 from faultkeep.core.data import leaves
-from faultkeep.core.exchange import Call
-from faultkeep.core.step import Arrival, Delta, Effect, ProbeResult, Step
+from faultkeep.core.exchange import Reply
+from faultkeep.core.step import Causes, Effect, ProbeResult, Step
 from faultkeep.gateway.exchange import Exchange
+from faultkeep.gateway.pipeline import PendingCall
+from faultkeep.instrument.lines import TICKET
 from faultkeep.trial.clock import Overhead
 
 
@@ -17,66 +19,88 @@ class Observation:
 
     effects: list[Effect]
     readings: list[ProbeResult]
-    suspects: list["PendingCall"]
+    candidates: list["TrialCall"]
 
     def attributed(self) -> list[Effect]:
+        """The effects, each with the steps that most likely caused it."""
         return [
-            effect.replace(steps=tuple(sorted(p.number for p in self._likeliest(effect)))) for effect in self.effects
+            effect.replace(steps=tuple(sorted(p.number for p in self._most_likely_writers(effect))))
+            for effect in self.effects
         ]
 
-    def _likeliest(self, effect: Effect) -> list["PendingCall"]:
+    def _most_likely_writers(self, effect: Effect) -> list["TrialCall"]:
         """Of calls that overlapped, the writers whose arguments show most in the row."""
-        writers = [parked for parked in self.suspects if not parked.arrival.read_only] or self.suspects
+        writers = [pending for pending in self.candidates if not pending.arrival.read_only] or self.candidates
         values = set(map(str, leaves(effect.values)))
         # A wrapped function that calls a server holds the same values, and it was the server that wrote.
         scores = [(len(values & set(map(str, leaves(p.call.arguments)))), not p.arrival.wrapped) for p in writers]
-        return [parked for parked, score in zip(writers, scores, strict=True) if score == max(scores)]
+        return [pending for pending, score in zip(writers, scores, strict=True) if score == max(scores)]
 
 
-@dataclass(eq=False)
-class PendingCall:
-    """A routed or model call has an `exchange`. An unrouted tool has run already, and has a `result`.
+@dataclass(eq=False, kw_only=True)
+class TrialCall(PendingCall):
+    """A pending call in a trial.
 
-    A model call `follows` the unrouted calls whose results it brought. `slot` finds such a result again
-    in later requests. `independent` are open calls that this one owes nothing to, and `entangled` those
-    whose effects it may have seen. `seed` is for a script, and `draws` for faults.
-    `key` is its idempotency key, unmasked, and `life` the agent's when it came.
+    Attributes:
+        at: When it came, by the agent's clock.
+        restarts: How often a fault had restarted the agent by then.
+        key: Its idempotency key, unmasked.
+        slot: For an unrouted call, where its result is in later requests.
+        follows: For a model call, the unrouted calls whose results it brought.
+        independent: The calls that were open when it came, and that it does not depend on.
+        entangled: The open calls whose effects it may have seen.
+        ambiguous: Whether its effects cannot be told from those of a tool inside the agent.
+        replayed: Whether its real reply came from the record of another trial.
+        step: For a turn of the task, its record.
     """
 
-    arrival: Arrival
-    call: Call
+    caller: Exchange | None
     overhead: Overhead
     at: float
-    exchange: Exchange | None = None
-    conversation: Conversation | None = None
-    delta: Delta | None = None
-    seed: str = ""
-    draws: str = ""
-    key: str = ""
-    life: int = 0
-    replayed: bool = False
-    record: Step | None = None
-    result: ParsedReply | None = None
+    script_seed: str
+    fault_seed: str
+    key: str
+    restarts: int = 0
     slot: tuple[str, int] = ("", 0)
-    follows: list["PendingCall"] = field(default_factory=list)
-    sightings: list[Observation] = field(default_factory=list)
-    independent: set["PendingCall"] = field(default_factory=set)
-    entangled: set["PendingCall"] = field(default_factory=set)
+    follows: list["TrialCall"] = field(default_factory=list)
+    independent: set["TrialCall"] = field(default_factory=set)
+    entangled: set["TrialCall"] = field(default_factory=set)
+    observations: list[Observation] = field(default_factory=list)
     ambiguous: bool = False
-    forwarding: bool = False
-    deliveries: int = 0
-    order: int = 0
-    done: asyncio.Event = field(default_factory=asyncio.Event)
+    replayed: bool = False
+    step: Step | None = None
 
     @property
-    def number(self) -> int:
-        return self.arrival.number
-
-    @property
-    def acts(self) -> bool:
-        """Whether forwarding it runs a tool or a memory, which may change a world."""
-        return self.exchange is not None and self.call.boundary in {"tool", "memory"}
+    def causes(self) -> Causes:
+        return Causes(
+            not_earlier=tuple(sorted(other.number for other in self.independent if other.number)),
+            later=tuple(sorted(other.number for other in self.entangled if other.number > self.number)),
+        )
 
     @property
     def effects(self) -> list[Effect]:
-        return [effect for sighting in self.sightings for effect in sighting.attributed()]
+        return [effect for observation in self.observations for effect in observation.attributed()]
+
+
+class Callbacks:
+    """Has the agent run one of its wrapped functions, while the call to it waits at the gateway."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, asyncio.Future[bytes]] = {}
+
+    async def run(self, exchange: Exchange) -> Reply:
+        """What the function returned or raised. Silence if its caller left first."""
+        ticket = secrets.token_hex(8)
+        self._waiting[ticket] = report = asyncio.get_running_loop().create_future()
+        try:
+            exchange.interim({TICKET: ticket})
+            body = await exchange.while_waiting(report)
+        finally:
+            del self._waiting[ticket]
+        return Reply.silence() if body is None else Reply.of(200, body)
+
+    async def receive(self, exchange: Exchange) -> None:
+        """Take the agent's report of a run."""
+        if (report := self._waiting.get(exchange.name)) and not report.done():
+            report.set_result(exchange.request.body)
+        await exchange.send(Reply.of(200, b""))

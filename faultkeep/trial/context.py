@@ -1,112 +1,102 @@
-"""What a live trial lends to the faults of one step."""
+"""The fault context of a trial: what faults can do to its worlds, servers and agent."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from random import Random
+from contextlib import asynccontextmanager
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Call, Reply
 from faultkeep.core.step import Aftermath, Deferral
 from faultkeep.gateway.models.paraphrase import paraphrase
+from faultkeep.gateway.pipeline import sleep_unless
 from faultkeep.gateway.servers.handshake import call_afresh
 from faultkeep.protocols.mcp import SESSION
-from faultkeep.trial.calls import PendingCall
-from faultkeep.trial.environment import Copy
-from faultkeep.trial.replay.playback import Playing
+from faultkeep.trial.calls import TrialCall
+from faultkeep.trial.environment import WorldCopy
+from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.state import EpochState
 from faultkeep.worlds.base import Busy
 
 
 class TrialStepContext:
-    """It keeps the `delay` and `deferral` that faults asked for, and the `trouble` if something could not be had."""
+    """A `StepContext` that keeps the faults' `delay` and `aftermath`, and the `trouble` if it failed them."""
 
-    def __init__(self, parked: PendingCall, scene: EpochState) -> None:
-        self._parked, self._scene = parked, scene
+    def __init__(self, pending: TrialCall, epoch: EpochState) -> None:
+        self._pending, self._epoch = pending, epoch
         self.delay = 0.0
-        self.deferral: Deferral | None = None
         self.trouble = ""
         self.aftermath: list[Aftermath] = []
 
     @property
     def tokens(self) -> int:
-        return self._scene.tokens
-
-    def firings(self, rule: int) -> int:
-        return self._scene.firings[rule]
-
-    def chance(self, kind: str) -> Random:
-        return Random(f"{self._parked.draws}/{kind}")
+        return self._epoch.tokens
 
     async def sleep(self, seconds: float) -> bool:
         self.delay += seconds
         # Once the agent is gone there is nobody to feel the rest, and a delayed write need only land.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._scene.ended.wait(), seconds)
-        return not self._scene.ended.is_set()
+        return await sleep_unless(self._epoch.ended, seconds)
 
     def defer(self, steps: int | None) -> None:
-        self.deferral = self._scene.deferred[self._parked] = Deferral(until=steps and self._parked.number + steps)
+        self._epoch.defer(self._pending, Deferral(until=steps and self._pending.number + steps))
 
     async def restart_agent(self) -> bool:
-        if crashed := await self._scene.crash():
+        if crashed := await self._epoch.restart_agent():
             self.aftermath.append("agent_restarted")
         return crashed
 
     def forget_session(self) -> None:
-        self._scene.bypass.forgotten.add(self._parked.call.request.headers[SESSION])
+        self._epoch.passthrough.expired_sessions.add(self._pending.call.request.headers[SESSION])
         self.aftermath.append("session_forgotten")
 
     async def paraphrase(self, text: str) -> str:
-        stage = self._scene.stage
-        async with self._at_our_own_risk("the task could not be paraphrased"), self._in_time():
-            return await paraphrase(stage.experiment, text, stage.environment, stage.pool)
+        trial_env = self._epoch.trial_env
+        async with self._as_overhead("the task could not be paraphrased"), self._within_allowance():
+            return await paraphrase(trial_env.experiment, text, trial_env.environment, trial_env.pool)
         return text
 
     def wrote(self) -> bool:
-        return any(self._parked.number in e.steps and e.routed and not e.ignored for e in self._parked.effects)
+        return any(self._pending.number in e.steps and e.routed and not e.ignored for e in self._pending.effects)
 
     async def interfere(self, sql: str) -> str:
-        # From here on, other calls may see a write that only this step will record.
-        self._parked.forwarding = True
+        self._pending.state.carry_write()
         try:
-            with self._parked.overhead.counted():
-                changed = await self._scene.ledger.interfere(self._parked, sql)
+            with self._pending.overhead.counted():
+                changed = await self._epoch.ledger.interfere(self._pending, sql)
         except Unavailable as error:
             return f"its SQL failed: {error}"
         return "" if changed else "its SQL changed nothing"
 
     async def before_latest_write(self, call: Call) -> Reply | None:
-        if (playing := self._scene.playing) and playing.playback.tools:
-            return self._as_seen_then(playing, call)
-        async with self._at_our_own_risk(), self._scene.ledger.copied(rewind=True) as copy:
+        if (player := self._epoch.player) and player.playback.tools:
+            return self._recorded_reply(player, call)
+        async with self._as_overhead(), self._epoch.ledger.copied(rewind=True) as copy:
             return await self._ask(copy, call) if copy else None
         return None
 
     async def write_to_a_copy(self, call: Call) -> Reply | None:
-        if (playing := self._scene.playing) and playing.playback.tools:
-            return self._as_seen_then(playing, call)
-        async with self._at_our_own_risk(), self._scene.ledger.copied(rewind=False) as copy:
+        if (player := self._epoch.player) and player.playback.tools:
+            return self._recorded_reply(player, call)
+        async with self._as_overhead(), self._epoch.ledger.copied(rewind=False) as copy:
             if copy:
                 reply = await self._ask(copy, call)
                 effects, _ = await asyncio.to_thread(copy.worlds.observe)
                 return reply if any(not effect.ignored for effect in effects) else None
         return None
 
-    def _as_seen_then(self, playing: Playing, call: Call) -> Reply | None:
-        """With no server to start a second time, what a copy of it said is in the record too."""
-        played = playing.tool_reply(self._parked, call, seen=True) if playing.fired_then(self._parked) else None
+    def _recorded_reply(self, player: Player, call: Call) -> Reply | None:
+        """In a replay with recorded tools, what the copy of the server said in the recorded trial."""
+        played = player.tool_reply(self._pending, call, seen=True) if player.fired_in_record(self._pending) else None
         return played[0] if played else None
 
-    async def _ask(self, copy: Copy, call: Call) -> Reply:
-        scene, name = self._scene, self._parked.arrival.server
-        async with self._in_time(), scene.stage.second_server(name, copy.environment) as server:
+    async def _ask(self, copy: WorldCopy, call: Call) -> Reply:
+        epoch, name = self._epoch, self._pending.arrival.server
+        async with self._within_allowance(), epoch.trial_env.second_server(name, copy.environment) as server:
             await asyncio.to_thread(copy.worlds.observe)
-            return await call_afresh(server, call.request, scene.bypass.greetings.get(name))
+            return await call_afresh(server, call.request, epoch.passthrough.handshakes.get(name))
 
     @asynccontextmanager
-    async def _in_time(self) -> AsyncIterator[None]:
-        allowance = self._scene.allowance
+    async def _within_allowance(self) -> AsyncIterator[None]:
+        allowance = self._epoch.allowance
         try:
             with allowance.spend() as left:
                 async with asyncio.timeout(left):
@@ -115,9 +105,9 @@ class TrialStepContext:
             raise Unavailable(f"no answer came in time: {allowance.advice}") from None
 
     @asynccontextmanager
-    async def _at_our_own_risk(self, what: str = "a copy of the world could not be served") -> AsyncIterator[None]:
-        """Neither the time that this takes, nor its failure, is the agent's."""
-        with self._parked.overhead.counted():
+    async def _as_overhead(self, what: str = "a copy of the world could not be served") -> AsyncIterator[None]:
+        """Count the block's time as Faultkeep's, and turn its failure into `trouble` that opens with `what`."""
+        with self._pending.overhead.counted():
             try:
                 yield
             except (Unavailable, Busy, BrokenReply) as error:

@@ -14,21 +14,22 @@ Deliver = Callable[[str, int], Awaitable[tuple[str, int]]]
 
 
 class Dialogue:
-    """`exit` is how the latest turn ended: of several copies of it, the first that failed."""
+    """Puts the turns to the agent. `exit` is how the latest ended: of several copies, the first that failed."""
 
-    def __init__(self, agent: AgentRunner, scene: EpochState) -> None:
-        self._agent, self._scene = agent, scene
-        self._changing = asyncio.Lock()
+    def __init__(self, agent: AgentRunner, epoch: EpochState) -> None:
+        self._agent, self._epoch = agent, epoch
+        self._restart_lock = asyncio.Lock()
         self._started: int | None = None
-        self._unready: Exit | None = None
+        self._failed_start: Exit | None = None
         self._asking, self._over = 0, False
         self.exit = Exit()
         self.answers: list[str] = []
 
-    async def hold(self, turns: Sequence[str], deliver: Deliver) -> None:
+    async def run(self, turns: Sequence[str], deliver: Deliver) -> None:
+        """Start the agent and ask it each of `turns`, as `deliver` changes them, until one fails."""
         history: list[JsonObject] = []
         try:
-            await self._life()
+            await self._ensure_started()
             for number, said in enumerate(turns, 1):
                 text, copies = await deliver(said, number)
                 turn = Turn(text, tuple(history), more=number < len(turns))
@@ -40,57 +41,59 @@ class Dialogue:
                 history = [*turn.messages, {"role": "assistant", "content": self.exit.answer}]
             await self._linger()
         except Unavailable as error:
-            self._scene.doubts.append(str(error))
+            self._epoch.doubts.append(str(error))
 
-    async def crash(self) -> bool:
+    async def restart(self) -> bool:
         """Kill the agent. The turns that were open are put to it again."""
-        async with self._changing:
+        async with self._restart_lock:
             if self._over or not self._asking:
                 return False
-            self._scene.life += 1
+            self._epoch.restarts += 1
             await self._agent.stop()
         return True
 
-    async def stop(self, holding: asyncio.Task[None]) -> None:
+    async def stop(self, dialogue_task: asyncio.Task[None]) -> None:
         self._over = True
         if not self._asking:
-            holding.cancel()
+            dialogue_task.cancel()
         await self._agent.stop()
-        await asyncio.wait([holding])
+        await asyncio.wait([dialogue_task])
 
     async def _linger(self) -> None:
         """A service may answer first and work on. It is done once it has made no call for a while."""
-        scene, seen = self._scene, None
-        service = scene.stage.experiment.agent.http
-        while service and service.linger and (scene.open or seen != scene.turns):
-            seen = scene.turns
+        epoch, seen = self._epoch, None
+        service = epoch.experiment.agent.http
+        while service and service.linger and (epoch.open or seen != epoch.last_order):
+            seen = epoch.last_order
             await asyncio.sleep(service.linger)
 
     async def _ask(self, turn: Turn) -> Exit:
         self._asking += 1
         try:
             while True:
-                life = await self._life()
-                if self._unready or self._over:
-                    return self._unready or self.exit
+                restarts = await self._ensure_started()
+                if self._failed_start or self._over:
+                    return self._failed_start or self.exit
                 done = await self._agent.ask(turn)
-                if life == self._scene.life or self._over:
+                if restarts == self._epoch.restarts or self._over:
                     return done
         finally:
             self._asking -= 1
 
-    async def _life(self) -> int:
-        """Which of its lives the agent is in, once it is ready. Its start-up is not its time on the task."""
-        scene = self._scene
-        async with self._changing:
-            if self._started != scene.life and not self._over:
-                scene.clock.pause()
+    async def _ensure_started(self) -> int:
+        """Start the agent if need be, off its clock. Returns how often it has been restarted."""
+        epoch = self._epoch
+        async with self._restart_lock:
+            if self._started != epoch.restarts and not self._over:
+                epoch.clock.pause()
                 try:
-                    self._unready = await self._agent.start(scene.stage.environment, scene.stage.agent_variables())
+                    self._failed_start = await self._agent.start(
+                        epoch.trial_env.environment, epoch.trial_env.agent_variables()
+                    )
                 finally:
-                    scene.clock.resume()
+                    epoch.clock.resume()
                 if self._started is None:
                     # What a service wrote on its way up is the starting state.
-                    await scene.ledger.forget_loose()
-                self._started = scene.life
-            return scene.life
+                    await epoch.ledger.discard_unattributed()
+                self._started = epoch.restarts
+            return epoch.restarts

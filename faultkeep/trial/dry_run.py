@@ -1,22 +1,100 @@
 """Starting all that a trial would, and stopping the agent at its first call, which goes nowhere and costs nothing."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
 
+from faultkeep.checks.base import Check
+from faultkeep.checks.ledger import ResourceCheck
 from faultkeep.core.conversation import estimate_tokens
-from faultkeep.core.data import canonical
+from faultkeep.core.data import Record, canonical
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.exchange import BrokenReply, Request
+from faultkeep.core.evidence import Evidence, TrialEnd
+from faultkeep.core.exchange import Ability, BrokenReply, Request
+from faultkeep.core.patterns import named, same_tool
+from faultkeep.core.settings import Place
+from faultkeep.core.step import Arrival
+from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Task
+from faultkeep.experiment.scenario import Scenario
 from faultkeep.experiment.spec import Experiment
+from faultkeep.faults.plan import Rule
+from faultkeep.faults.unfired import no_call
 from faultkeep.gateway.servers import ToolServer
 from faultkeep.gateway.servers.handshake import call_afresh
 from faultkeep.isolation.environment import Environment
 from faultkeep.payloads.runs import Slot
 from faultkeep.protocols.mcp import Rpc, response_in
+from faultkeep.trial.environment import WorkerResources
 from faultkeep.trial.epoch import LiveTrial
-from faultkeep.trial.resources import WorkerResources
-from faultkeep.trial.warnings import DryRunResult
+
+
+class DryRunResult(Record):
+    """The agent's `first` call and its size in `tokens`; or its `closing`, if it ended without one."""
+
+    tools: tuple[str, ...] = ()
+    resources: dict[str, dict[str, tuple[str, ...]]] = {}
+    first: Arrival | None = None
+    tokens: int = 0
+    closing: TrialEnd | None = None
+
+
+@dataclass(frozen=True)
+class DryRunWarning:
+    """One that is not `certain` may come to nothing: an agent can get more tools, or make tables, as it goes."""
+
+    place: Place
+    text: str
+    certain: bool
+
+
+def warnings_for(experiment: Experiment, result: DryRunResult) -> Iterator[DryRunWarning]:
+    if closing := result.closing:
+        yield from _about_the_agent(experiment, closing)
+    parts: list[tuple[Place, Experiment | Scenario]] = [((), experiment)]
+    parts += [(("scenarios", index), one) for index, one in enumerate(experiment.scenarios) if not one.optional]
+    for place, part in parts:
+        for index, rule in enumerate(part.faults if result.first else ()):
+            yield from _about_a_rule((*place, "faults", index), rule, result)
+        for index, check in enumerate(part.checks):
+            yield from _about_a_check((*place, "checks", index), check, experiment, result)
+
+
+def _about_the_agent(experiment: Experiment, closing: TrialEnd) -> Iterator[DryRunWarning]:
+    if closing.doubts:
+        yield DryRunWarning(("agent",), f"{closing.doubts[0]}.", True)
+    elif closing.exit.code and not closing.limit:
+        yield DryRunWarning(("agent",), f"before its first call, the agent {closing.exit.summary}", True)
+    elif experiment.all_models or experiment.servers:
+        aimed = any(rule.when.task is None for one in experiment.all_scenarios for rule in one.faults)
+        yield DryRunWarning(("agent",), f"{no_call()}. Nothing stopped it, so its calls and writes were real.", aimed)
+
+
+def _about_a_rule(place: Place, rule: Rule, result: DryRunResult) -> Iterator[DryRunWarning]:
+    tool, first = rule.when.tool, result.first
+    assert first
+    known = {*result.tools, *([first.name, first.alias] if first.boundary == "tool" else [])} - {""}
+    if tool and known and " " not in tool and not any(named(tool, name) or same_tool(name, tool) for name in known):
+        hint = suggestion(tool, known)
+        if certain := hint.startswith("Did"):
+            yield DryRunWarning(place, f"the agent has no tool '{tool}', so this fault can never fire. {hint}", certain)
+        else:
+            yield DryRunWarning(place, f"the agent had no tool '{tool}' at its first call. {hint}", certain)
+    if rule.trigger.names(first) and Ability.STREAM in rule.fault.needs("model") and not first.arguments.get("stream"):
+        yield DryRunWarning(
+            place, f"{rule.fault.kind} needs a streamed reply, and the agent's first call asks for none.", False
+        )
+
+
+def _about_a_check(place: Place, check: Check, experiment: Experiment, result: DryRunResult) -> Iterator[DryRunWarning]:
+    # Files come and go, and declared effects have no table.
+    tables = all(world.takes_sql for world in experiment.all_worlds.values()) and not experiment.effects
+    if tables and isinstance(check, ResourceCheck):
+        columns = [*(getattr(check, "key", None) or ()), *getattr(check, "where", {})]
+        if finding := check.misnamed(Evidence(closing=TrialEnd(resources=result.resources)), columns):
+            yield DryRunWarning(place, finding.reason, "Did you mean" in finding.reason)
+
 
 _LISTING = 20
 
@@ -25,27 +103,27 @@ async def dry_run(experiment: Experiment, environment: Environment) -> DryRunRes
     """Raises Unavailable if a world or a server does not come up."""
     opening = Task(turns=experiment.all_tasks[0].turns[:1])
     async with AsyncExitStack() as stack:
-        site = await WorkerResources.open(stack)
+        worker = await WorkerResources.open(stack)
         trial = LiveTrial(
-            experiment.model_copy(update={"task": opening, "tasks": None}), Slot(label="c1"), 1, site, None
+            experiment.model_copy(update={"task": opening, "tasks": None}), Slot(label="c1"), 1, worker, None
         )
         stack.push_async_callback(trial.close)
         await trial.start(environment.with_values({"task": opening.text}), (), ())
-        scene = trial.scene
-        speakers = [name for name, server in experiment.servers.items() if server.protocol == "mcp"]
-        tools = {tool for name in speakers for tool in await _tools_of(scene.stage.servers[name])}
+        epoch = trial.epoch
+        mcp_servers = [name for name, server in experiment.servers.items() if server.protocol == "mcp"]
+        tools = {tool for name in mcp_servers for tool in await _tools_of(epoch.trial_env.servers[name])}
         tools |= {tool for server in experiment.servers.values() for tool in server.tools}
-        glimpse = DryRunResult(tools=tuple(sorted(tools)), resources=scene.stage.worlds.resources())
+        result = DryRunResult(tools=tuple(sorted(tools)), resources=epoch.trial_env.worlds.resources())
         called, ended = asyncio.ensure_future(trial.outbox.next()), asyncio.ensure_future(trial.closing())
         await asyncio.wait([called, ended], return_when=asyncio.FIRST_COMPLETED)
         for task in (called, ended):
             task.cancel()
-        if (first := min(scene.open, key=lambda parked: parked.number, default=None)) is None:
-            return glimpse.replace(closing=ended.result())
+        if (first := min(epoch.open, key=lambda pending: pending.number, default=None)) is None:
+            return result.replace(closing=ended.result())
         if first.conversation is None:
-            return glimpse.replace(first=first.arrival)
+            return result.replace(first=first.arrival)
         offered = len(canonical(trial.definitions)) // 4
-        return glimpse.replace(
+        return result.replace(
             first=first.arrival,
             tools=tuple(sorted({*tools, *first.conversation.tools})),
             tokens=estimate_tokens(first.conversation.messages) + offered,
@@ -60,9 +138,9 @@ async def _tools_of(server: ToolServer) -> list[str]:
         return Request("POST", "", headers, Rpc({"jsonrpc": "2.0", "id": 1}).encode(method=method, params=params))
 
     client = {"name": "faultkeep", "version": "1"}
-    greeting = request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+    handshake = request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
     with suppress(TimeoutError, BrokenReply, KeyError, TypeError):
-        reply = await asyncio.wait_for(call_afresh(server, request("tools/list"), greeting), _LISTING)
+        reply = await asyncio.wait_for(call_afresh(server, request("tools/list"), handshake), _LISTING)
         if reply.status in {401, 403}:
             raise Unavailable(f"a tool server answered {reply.status}. Give it its key under 'headers'")
         if response := response_in(b"".join(await reply.read())):

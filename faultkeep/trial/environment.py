@@ -14,22 +14,53 @@ from urllib.parse import urlsplit
 from faultkeep.core.data import parsed
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.step import Effect
+from faultkeep.evidence.files import locked
+from faultkeep.experiment.agent import FIXED_GATEWAY
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import Pool, is_local
 from faultkeep.gateway.models.providers import default_models, provider_of, sdk_variables
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.models.upstream import Upstream
+from faultkeep.gateway.server import Gateway
 from faultkeep.gateway.servers import ToolServer, server_for, write_bridge
 from faultkeep.instrument.switch import GATEWAY
 from faultkeep.isolation.environment import Environment, read_dotenv
 from faultkeep.isolation.processes import run_to_end
+from faultkeep.isolation.scratch import scratch_folder
+from faultkeep.isolation.warm import ForkServers
 from faultkeep.loader.preflight import remote_refusal
 from faultkeep.protocols import ANY, providers
 from faultkeep.telemetry.receiver import LISTENER
-from faultkeep.trial.replay.playback import Playing
-from faultkeep.trial.replay.servers import RecordedServer
+from faultkeep.trial.replay.playback import Player, RecordedServer
 from faultkeep.trial.workspace import with_workspace
 from faultkeep.worlds.group import Worlds, restore
+
+
+@dataclass(frozen=True)
+class WorkerResources:
+    gateway: Gateway
+    pool: Pool
+    warm: ForkServers
+    scratch: Path
+
+    @classmethod
+    async def open(cls, stack: AsyncExitStack) -> "WorkerResources":
+        """`stack` takes it down again."""
+        scratch, enter = stack.enter_context(scratch_folder()), stack.enter_async_context
+        return cls(await enter(Gateway()), await enter(Pool()), await enter(ForkServers()), scratch)
+
+    async def gateway_for(self, stack: AsyncExitStack, fixed: str) -> tuple[Gateway, str]:
+        """The worker's own gateway; or one at the `fixed` URL, with its token, for as long as `stack` lasts."""
+        if not fixed:
+            return self.gateway, ""
+        if (parts := FIXED_GATEWAY.fullmatch(fixed)) is None:
+            raise Unavailable(
+                "the agent's gateway must be http://127.0.0.1:PORT/ and a secret of 16 or more characters"
+            )
+        # Other runs may be using the same service.
+        await stack.enter_async_context(locked(Path(tempfile.gettempdir(), f"faultkeep-gateway-{parts[1]}.lock")))
+        return await stack.enter_async_context(Gateway(int(parts[1]))), parts[2]
+
 
 # Where the SDKs of a provider that the experiment does not name are sent, to be refused.
 UNNAMED = "unnamed"
@@ -37,7 +68,7 @@ _SETUP_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Copy:
+class WorldCopy:
     """Throwaway worlds, and an environment that points at them."""
 
     worlds: Worlds
@@ -64,7 +95,7 @@ class TrialEnvironment:
         environment: Environment,
         scratch: Path,
         pool: Pool,
-        playing: Playing | None,
+        player: Player | None,
     ) -> "TrialEnvironment":
         """`stack` takes it all down again. `environment` must hold the gateway's URL."""
         scratch = _folder(stack, scratch)
@@ -82,12 +113,12 @@ class TrialEnvironment:
             name = "scripted" if isinstance(models[first], Script) else ""
             environment = environment.with_values({"provider": owners[first], "default_model": name})
         environment = await with_workspace(experiment, environment, scratch)
-        if playing and playing.playback.offline:
+        if player and player.playback.offline:
             # With no rules, it answers nothing; and the agent is given dummy keys.
             models = dict.fromkeys(models, Script((), "", ""))
         servers: dict[str, ToolServer] = {
-            name: RecordedServer(name, playing.recording.trial)
-            if playing and playing.playback.tools
+            name: RecordedServer(name, player.recording.trial)
+            if player and player.playback.tools
             else await _serve(stack, name, experiment, environment, pool)
             for name in experiment.servers
         }
@@ -117,12 +148,12 @@ class TrialEnvironment:
         )
 
     @asynccontextmanager
-    async def throwaway(self, undo: Sequence[Effect] = ()) -> AsyncIterator[Copy]:
+    async def temporary_copy(self, undo: Sequence[Effect] = ()) -> AsyncIterator[WorldCopy]:
         """Copies of the worlds, with `undo` taken back."""
         async with AsyncExitStack() as stack:
             worlds = await asyncio.to_thread(self.worlds.fork, _folder(stack, self.scratch), undo)
             stack.push_async_callback(asyncio.to_thread, worlds.close)
-            yield Copy(worlds, self.environment.with_values(worlds.placeholders))
+            yield WorldCopy(worlds, self.environment.with_values(worlds.placeholders))
 
     @asynccontextmanager
     async def second_server(self, name: str, environment: Environment) -> AsyncIterator[ToolServer]:

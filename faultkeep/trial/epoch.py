@@ -1,4 +1,4 @@
-"""One epoch of a trial: its agent, from start to end."""
+"""One epoch of a trial: one start of its agent in a fresh world, until it ends or the worker is lost."""
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Sequence
@@ -16,21 +16,19 @@ from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.processes import free_port
 from faultkeep.payloads.runs import Slot
 from faultkeep.telemetry.receiver import LISTENER, OTLP
-from faultkeep.trial.calls import Observation, PendingCall
+from faultkeep.trial.calls import Observation, TrialCall
 from faultkeep.trial.clock import Allowance, Clock, Lease, LeaseLost
-from faultkeep.trial.deferred import due, land
 from faultkeep.trial.dialogue import Dialogue
-from faultkeep.trial.environment import TrialEnvironment
-from faultkeep.trial.executor import StepExecutor
+from faultkeep.trial.environment import TrialEnvironment, WorkerResources
 from faultkeep.trial.https import intercept
 from faultkeep.trial.intake import OPENING, Intake
 from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.outbox import Outbox
 from faultkeep.trial.passthrough import Passthrough
-from faultkeep.trial.replay.playback import Playing
-from faultkeep.trial.replay.resume import FastForward
-from faultkeep.trial.resources import WorkerResources
+from faultkeep.trial.replay.playback import Player
+from faultkeep.trial.replay.resume import Resume
 from faultkeep.trial.state import EpochState
+from faultkeep.trial.step import TrialPipeline, land
 from faultkeep.trial.transcript import Transcript
 from faultkeep.worlds.backup import reserve
 from faultkeep.worlds.seeds import Seeds
@@ -43,43 +41,50 @@ _STARTING_TOGETHER = 3.0
 
 
 class LiveTrial:
-    """Calls are parked as they arrive and announced through `outbox`; each goes on when `perform` is called for it.
+    """A running agent, and the calls that it makes.
 
-    If anything inside it fails, the whole epoch does: its processes are stopped, and `closing` raises.
+    A call is held when it arrives, and announced to the workflow through `outbox`. The workflow picks its faults and
+    calls `perform`. If anything inside fails, the whole epoch does: its processes are stopped, and `closing` raises.
+
+    Args:
+        slot: Which of the experiment's trials this is.
+        epoch: The epoch's number, from 1.
+        player: For a fork or a replay, serves the record of the other trial.
     """
 
     def __init__(
-        self, experiment: Experiment, slot: Slot, epoch: int, site: WorkerResources, playing: Playing | None
+        self, experiment: Experiment, slot: Slot, epoch: int, worker: WorkerResources, player: Player | None
     ) -> None:
         self.outbox = Outbox(epoch)
-        self._experiment, self._slot, self._site = experiment, slot, site
-        self._playing = playing
+        self._experiment, self._slot, self._worker = experiment, slot, worker
+        self._player = player
         self._rules, self._turns = experiment.rules_of(slot.scenario), experiment.all_tasks[slot.task].turns
-        self._agent = runner_for(experiment.agent, experiment.limits.output, site.pool, site.warm)
-        self._starting_line: asyncio.Barrier | None = None
+        self._agent = runner_for(experiment.agent, experiment.limits.output, worker.pool, worker.warm)
+        self._copies_barrier: asyncio.Barrier | None = None
         self._stack, self._listener = AsyncExitStack(), LISTENER.get()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._outcome: asyncio.Future[TrialEnd] = asyncio.get_running_loop().create_future()
-        self._parked: dict[int, PendingCall] = {}
-        self._taking_down: asyncio.Task[None] | None = None
-        self._held: list[PendingCall] = []
+        self._pending: dict[int, TrialCall] = {}
+        self._teardown: asyncio.Task[None] | None = None
+        self._held: list[TrialCall] = []
         self._receiving = asyncio.Lock()
         self._ready, self._caught_up, self._out_of_steps = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def start(self, environment: Environment, record: Sequence[Step], holes: Sequence[Arrival]) -> None:
-        """Set the stage and start the agent, to be fast-forwarded through `record`."""
+        """Start the worlds, servers and agent. `record` and `holes` are what a resume fast-forwards through."""
         await self._within(self._start(environment, record, holes))
 
     @property
-    def scene(self) -> EpochState:
-        return self._scene
+    def epoch(self) -> EpochState:
+        return self._epoch
 
     @property
     def definitions(self) -> dict[str, JsonObject]:
-        """Of the tools that have been seen so far."""
-        return self._intake.definitions | self._scene.bypass.definitions
+        """The definitions of the tools that have been seen so far."""
+        return self._intake.definitions | self._epoch.passthrough.definitions
 
     async def perform(self, number: int, rules: Iterable[int]) -> Step:
+        """Carry out the announced call `number`, with the faults of the `rules` at these indexes."""
         return await self._within(self._perform(number, rules))
 
     async def _within(self, work: Coroutine[Any, Any, T]) -> T:
@@ -91,9 +96,9 @@ class LiveTrial:
         return task.result()
 
     async def _start(self, environment: Environment, record: Sequence[Step], holes: Sequence[Arrival]) -> None:
-        experiment, site = self._experiment, self._site
+        experiment, worker = self._experiment, self._worker
         fixed = environment.fill(experiment.agent.http.gateway or "") if experiment.agent.http else ""
-        gateway, token = await site.gateway_for(self._stack, fixed)
+        gateway, token = await worker.gateway_for(self._stack, fixed)
         # The user's data comes back only after an agent that could not be stopped has settled.
         await reserve(self._stack, experiment, environment.folder)
         self._stack.push_async_callback(self._agent.settle)
@@ -103,74 +108,79 @@ class LiveTrial:
         lease, transcript = Lease(), Transcript()
         self.spawn(lease.keep())
         self._seeds = Seeds(experiment, environment.folder)
-        stage = await TrialEnvironment.build(
-            self._stack, experiment, environment, site.scratch, site.pool, self._playing
+        trial_env = await TrialEnvironment.build(
+            self._stack, experiment, environment, worker.scratch, worker.pool, self._player
         )
         checks = experiment.checks_of(self._slot.scenario)
         allowance = Allowance(experiment.limits.time, lease.now)
         last_effect = max((effect.order for step in record for effect in step.effects), default=0)
-        ledger = Ledger(stage, checks, last_effect, allowance)
-        turns = max((step.order for step in record), default=0)
-        self._scene = scene = EpochState(
-            stage,
+        ledger = Ledger(trial_env, checks, last_effect, allowance)
+        last_order = max((step.order for step in record), default=0)
+        self._epoch = epoch = EpochState(
+            trial_env,
             ledger,
             transcript,
-            Passthrough(stage, transcript),
+            Passthrough(trial_env, transcript),
             Clock(lease.now),
             allowance,
             lease,
-            self._playing,
-            turns,
+            self._player,
+            last_order,
         )
-        stage.tunnelled.update(
+        trial_env.tunnelled.update(
             intercept(
                 self._stack,
                 experiment.intercept,
                 gateway,
-                stage,
+                trial_env,
                 lambda one: self.spawn(self._receive(one)),
-                scene.doubts,
+                epoch.doubts,
             )
         )
-        self._intake = Intake(stage, ledger, transcript, scene.bypass, scene.clock, self._slot)
-        self._replay = FastForward(record, holes, scene)
+        self._intake = Intake(trial_env, ledger, transcript, epoch.passthrough, epoch.clock, self._slot)
+        self._resume = Resume(record, holes, epoch)
         self._count = max((step.number for step in record), default=0)
         self._ready.set()
         self._stack.push_async_callback(self._agent.stop)
-        self._dialogue = Dialogue(self._agent, scene)
-        scene.crash = self._dialogue.crash
+        self._dialogue = Dialogue(self._agent, epoch)
+        epoch.restart_agent = self._dialogue.restart
         self.spawn(self._catch_up())
-        self.spawn(self._conduct())
+        self.spawn(self._run())
 
     async def _perform(self, number: int, rules: Iterable[int]) -> Step:
-        parked = self._parked.pop(number)
-        for earlier in parked.follows:
-            await earlier.done.wait()
-        if (line := self._starting_line) and parked.exchange:
+        pending = self._pending.pop(number)
+        for earlier in pending.follows:
+            await earlier.state.closed.wait()
+        if (barrier := self._copies_barrier) and pending.caller:
             # An agent that takes a lock keeps its other copies from coming at all.
             with suppress(TimeoutError, asyncio.BrokenBarrierError):
-                await asyncio.wait_for(line.wait(), _STARTING_TOGETHER)
-            self._starting_line = None
-        parked.overhead.end()
-        step = await StepExecutor(parked, self._scene).run({rule: self._rules[rule].fault for rule in rules})
-        self._scene.lease.require()
-        self._replay.vouch_for(parked.sightings)
-        self._scene.finish(parked, step)
-        return step
+                await asyncio.wait_for(barrier.wait(), _STARTING_TOGETHER)
+            self._copies_barrier = None
+        pending.overhead.end()
+
+        def store(step: Step) -> None:
+            self._epoch.lease.require()
+            self._resume.check_idempotency_keys(pending.observations)
+            self._epoch.close(pending, step)
+
+        faults = {rule: self._rules[rule].fault for rule in rules}
+        return await TrialPipeline(pending, self._epoch).perform(faults, store)
 
     async def closing(self) -> TrialEnd:
+        """Wait for the agent and its calls to end, and return how they did."""
         return await asyncio.shield(self._outcome)
 
     async def close(self) -> None:
+        """Stop the processes and remove the worlds."""
         self._fail(LeaseLost("the worker stopped the agent"))
-        await asyncio.shield(self._take_down())
+        await asyncio.shield(self._tear_down())
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run `work` for as long as the epoch lasts."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._reap)
-        if self._taking_down:
+        if self._teardown:
             task.cancel()
         return task
 
@@ -184,17 +194,17 @@ class LiveTrial:
             self._outcome.set_exception(error)
             # Nobody may be waiting, and that is no reason for asyncio to complain.
             self._outcome.exception()
-            self._take_down()
+            self._tear_down()
 
-    def _take_down(self) -> asyncio.Task[None]:
-        async def take_down() -> None:
+    def _tear_down(self) -> asyncio.Task[None]:
+        async def tear_down() -> None:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
             await self._stack.aclose()
 
-        self._taking_down = self._taking_down or asyncio.create_task(take_down())
-        return self._taking_down
+        self._teardown = self._teardown or asyncio.create_task(tear_down())
+        return self._teardown
 
     async def _receive(self, exchange: Exchange) -> None:
         await self._ready.wait()
@@ -202,91 +212,95 @@ class LiveTrial:
             await exchange.send(self._listener.take(exchange.request))
             return
         if exchange.kind == "results":
-            await self._scene.callbacks.receive(exchange)
+            await self._epoch.callbacks.receive(exchange)
             return
-        if (parked := self._intake.read(exchange)) is None:
-            await self._scene.bypass.serve(exchange)
+        if (pending := self._intake.read(exchange)) is None:
+            await self._epoch.passthrough.serve(exchange)
             return
-        self._scene.bypass.watch(exchange)
+        self._epoch.passthrough.watch(exchange)
         async with self._receiving:
-            if not self._scene.expired.is_set():
-                self._admit(await self._intake.complete(parked))
+            if not self._epoch.expired.is_set():
+                self._admit(await self._intake.complete(pending))
 
     async def _deliver(self, text: str, number: int) -> tuple[str, int]:
-        """A user's turn as faults leave it, and how many times it arrives. A lone one that none aims at is no step."""
+        """A turn as faults leave it, and how many times it arrives. A single turn with no task fault is no step."""
         if len(self._turns) == 1 and all(rule.when.task is None for rule in self._rules):
             return text, 1
-        parked = self._intake.turn(text, number)
+        pending = self._intake.turn(text, number)
         async with self._receiving:
-            self._admit(await self._intake.complete(parked))
-        await parked.done.wait()
-        if (step := self._scene.stage.environment.masks.reveal(parked.record)) is None:
+            self._admit(await self._intake.complete(pending))
+        await pending.state.closed.wait()
+        if (step := self._epoch.masks.reveal(pending.step)) is None:
             return text, 1
-        self._starting_line = asyncio.Barrier(step.deliveries) if step.deliveries > 1 else None
+        self._copies_barrier = asyncio.Barrier(step.deliveries) if step.deliveries > 1 else None
         return step.saw.text if step.actual else text, max(step.deliveries, 1)
 
-    def _admit(self, batch: list[PendingCall]) -> None:
-        self._scene.enter(batch)
-        for parked in batch:
-            match = self._replay.claim(parked)
+    def _admit(self, batch: list[TrialCall]) -> None:
+        """Serve each call from the record if it repeats a step. Hold the rest for `_announce`."""
+        self._epoch.enter(batch)
+        for pending in batch:
+            match = self._resume.claim(pending)
             if match:
-                parked.arrival = parked.arrival.replace(number=match.number)
+                pending.arrival = pending.arrival.replace(number=match.number)
             if isinstance(match, Step):
-                self.spawn(self._replay.serve(parked, match))
+                self.spawn(self._resume.serve(pending, match))
             else:
-                parked.overhead.begin()
-                self._held.append(parked)
+                pending.overhead.begin()
+                self._held.append(pending)
         self._announce()
 
     def _announce(self) -> None:
+        """Once a resume has caught up, number the held calls and tell the workflow of them."""
         while self._held and self._caught_up.is_set():
-            parked = self._held.pop(0)
+            pending = self._held.pop(0)
             # An unrouted tool has run already, so it is recorded whatever the limit.
-            if not parked.number and self._count >= self._experiment.limits.steps and parked.exchange:
-                self._scene.ledger.return_loose(parked.sightings)
-                parked.overhead.end()
-                self._scene.finish(parked)
+            if not pending.number and self._count >= self._experiment.limits.steps and pending.caller:
+                self._epoch.ledger.return_unattributed(pending.observations)
+                pending.overhead.end()
+                self._epoch.close(pending)
+                pending.state.drop()
                 self._out_of_steps.set()
                 continue
-            if not parked.number and parked.arrival.place != OPENING:
+            if not pending.number and pending.arrival.place != OPENING:
                 self._count += 1
-                parked.arrival = parked.arrival.replace(number=self._count)
-            parked.at = self._scene.clock.elapsed
-            self._parked[parked.number] = parked
-            self.outbox.put(parked.arrival)
+                pending.arrival = pending.arrival.replace(number=self._count)
+            pending.at = self._epoch.clock.elapsed
+            self._pending[pending.number] = pending
+            self.outbox.put(pending.arrival)
 
     async def _catch_up(self) -> None:
-        await self._replay.run()
+        await self._resume.run()
         if self._listener:
             self._listener.caught_up()
         self._caught_up.set()
         self._announce()
 
-    async def _conduct(self) -> None:
-        scene, limits = self._scene, self._experiment.limits
+    async def _run(self) -> None:
+        """Run the agent to its end, let its calls settle, and describe the end of the trial."""
+        epoch, limits = self._epoch, self._experiment.limits
         limit = await self._run_agent()
-        scene.lease.require()
-        took, done = scene.clock.elapsed, self._dialogue.exit
+        epoch.lease.require()
+        took, done = epoch.clock.elapsed, self._dialogue.exit
         if done.flooded:
             limit = f"the agent was stopped after more than {limits.output:,} bytes of output (limits.output)"
-        scene.ended.set()
+        epoch.ended.set()
         late = await self._drain(max(limits.time - took, _LEAST_DRAIN))
-        for server in scene.stage.servers.values():
+        for server in epoch.trial_env.servers.values():
             await server.stop()
-        readings, whole = await scene.ledger.close()
+        readings, whole = await epoch.ledger.close()
         self._admit(self._intake.unanswered())
-        self._replay.require_all_claimed()
+        self._resume.require_all_claimed()
         await self._settled()
-        rest = [*late, *scene.ledger.take_loose([])]
-        tools = self._intake.tools | scene.transcript.routed_tools
+        rest = [*late, *epoch.ledger.take_unattributed([])]
+        tools = self._intake.tools | epoch.transcript.routed_tools
         # Such a call shows only by its result, and with no world to tell, it may or may not have run.
-        unsure = [call.name for call in scene.transcript.running() if self._experiment.declaration(call.name)]
+        unsure = [call.name for call in epoch.transcript.running() if self._experiment.declaration(call.name)]
         closing = TrialEnd(
             exit=done,
             limit=limit,
             doubts=(
-                *scene.bypass.doubts,
-                *scene.doubts,
+                *epoch.passthrough.doubts,
+                *epoch.doubts,
                 *self._seeds.doubts(),
                 *(
                     f"the model asked for {name}, a declared effect, and nothing shows whether it ran"
@@ -294,68 +308,67 @@ class LiveTrial:
                 ),
                 *([] if whole else ["the world was locked when the trial ended"]),
             ),
-            effects=tuple(effect for sighting in rest for effect in sighting.attributed()),
+            effects=tuple(effect for observation in rest for effect in observation.attributed()),
             readings=tuple(readings),
-            resources=scene.stage.worlds.resources() | scene.ledger.declared.resources(tools),
+            resources=epoch.trial_env.worlds.resources() | epoch.ledger.declared.resources(tools),
             sampled=tuple(name for name, world in self._experiment.all_worlds.items() if not world.takes_sql),
-            references={name: world.references() for name, world in scene.stage.worlds.live.items()},
-            primary_keys={name: world.primary_keys() for name, world in scene.stage.worlds.live.items()},
-            unobserved=scene.stage.worlds.unobserved(),
+            references={name: world.references() for name, world in epoch.trial_env.worlds.live.items()},
+            primary_keys={name: world.primary_keys() for name, world in epoch.trial_env.worlds.live.items()},
+            unobserved=epoch.trial_env.worlds.unobserved(),
             tools=tuple(sorted(tools)),
             definitions=self.definitions,
-            served={name: tuple(sorted(tools)) for name, tools in scene.bypass.served.items()},
+            served={name: tuple(sorted(tools)) for name, tools in epoch.passthrough.served.items()},
             answers=tuple(self._dialogue.answers) if len(self._dialogue.answers) > 1 else (),
             took=round(took, 3),
         )
-        if playing := self._playing:
-            closing = closing.replace(divergence=playing.divergence, changed_results=playing.changes)
+        if player := self._player:
+            closing = closing.replace(divergence=player.divergence, changed_results=player.changes)
         if not self._outcome.done():
             if self._listener:
-                self._listener.forward(scene.stage.environment, closing.served)
-            self._outcome.set_result(scene.stage.environment.masks.hide(closing))
+                self._listener.forward(epoch.trial_env.environment, closing.served)
+            self._outcome.set_result(epoch.masks.hide(closing))
 
     async def _run_agent(self) -> str:
         """Wait for the agent to end, or stop it. Returns the limit that it passed."""
         limits = self._experiment.limits
-        holding = self.spawn(
-            self._dialogue.hold(self._scene.stage.environment.masks.reveal(self._turns), self._deliver)
-        )
+        dialogue_task = self.spawn(self._dialogue.run(self._epoch.masks.reveal(self._turns), self._deliver))
         ends: dict[asyncio.Future[Any], str] = {
-            asyncio.shield(holding): "",
+            asyncio.shield(dialogue_task): "",
             asyncio.ensure_future(self._out_of_steps.wait()): f"{limits.steps} steps (limits.steps)",
-            asyncio.ensure_future(self._scene.clock.reaches(limits.time)): f"{seconds(limits.time)} (limits.time)",
+            asyncio.ensure_future(self._epoch.clock.reaches(limits.time)): f"{seconds(limits.time)} (limits.time)",
         }
-        if self._playing:
-            ends[asyncio.ensure_future(self._playing.ended.wait())] = ""
+        if self._player:
+            ends[asyncio.ensure_future(self._player.ended.wait())] = ""
         try:
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             limit = next(limit for end, limit in ends.items() if end.done())
         finally:
             for end in ends:
                 end.cancel()
-        self._scene.stopped = bool(limit)
-        await self._dialogue.stop(holding)
+        self._epoch.stopped = bool(limit)
+        await self._dialogue.stop(dialogue_task)
         return f"the agent was stopped after {limit}" if limit else ""
 
     async def _drain(self, patience: float) -> list[Observation]:
         """Let open and deferred calls finish, giving tools `patience` seconds. Returns what the deferred ones did."""
-        scene = self._scene
-        # A request sent with the agent's last breath may still be on its way through the gateway.
+        epoch = self._epoch
+        # A request sent just before the agent ended may still be on its way through the gateway.
         await asyncio.sleep(0.01)
         async with self._receiving:
-            if not scene.transcript.running():
-                self._replay.require_all_claimed()
-        deadline = asyncio.ensure_future(scene.clock.reaches(scene.clock.elapsed + patience))
-        deadline.add_done_callback(lambda _: scene.expire())
+            if not epoch.transcript.running():
+                self._resume.require_all_claimed()
+        deadline = asyncio.ensure_future(epoch.clock.reaches(epoch.clock.elapsed + patience))
+        deadline.add_done_callback(lambda _: epoch.expire())
         try:
             await self._settled()
-            landing = await land(scene, due(scene, None))
+            landed = await land(epoch, list(epoch.deferred))
         finally:
             deadline.cancel()
-        scene.expired.set()
-        self._replay.vouch_for(landing.sightings)
-        return landing.sightings
+        epoch.expired.set()
+        observations = [observation for late in landed for observation in late.observations]
+        self._resume.check_idempotency_keys(observations)
+        return observations
 
     async def _settled(self) -> None:
-        while self._scene.open:
-            await next(iter(self._scene.open)).done.wait()
+        while self._epoch.open:
+            await next(iter(self._epoch.open)).state.closed.wait()

@@ -13,7 +13,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.experiment.hosts import Owner, no_owner, owners
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.server import Gateway
-from faultkeep.gateway.tunnel import Tunnel, place_of, places_of
+from faultkeep.gateway.tunnel import Tunnel, address_of, addresses_of
 from faultkeep.trial.environment import TrialEnvironment
 
 _GATEWAY_HOST = "127.0.0.1"
@@ -23,7 +23,7 @@ def intercept(
     stack: AsyncExitStack,
     hosts: Sequence[str],
     gateway: Gateway,
-    stage: TrialEnvironment,
+    trial_env: TrialEnvironment,
     receive: Callable[[Exchange], object],
     doubts: list[str],
 ) -> dict[str, str]:
@@ -31,39 +31,41 @@ def intercept(
     if not hosts:
         return {}
     # cryptography is slow to import, and most experiments never need it.
-    from faultkeep.gateway.authority import Authority
+    from faultkeep.gateway.authority import CertificateAuthority
 
-    experiment, places = stage.experiment, dict[str, list[Owner]]()
+    experiment, addresses = trial_env.experiment, dict[str, list[Owner]]()
     for host in hosts:
-        if not (found := owners(host, experiment.all_models, experiment.servers, stage.environment.fill)):
+        if not (found := owners(host, experiment.all_models, experiment.servers, trial_env.environment.fill)):
             raise Unavailable(no_owner(host))
         for owner in found:
-            for place in places_of(URL(owner.url)):
-                places.setdefault(place, []).append(owner)
+            for address in addresses_of(URL(owner.url)):
+                addresses.setdefault(address, []).append(owner)
 
-    def refused(place: str) -> None:
-        doubt = f"the agent asked for {place}, which is not intercepted. Add it, or put it in the agent's no_proxy"
+    def refused(address: str) -> None:
+        doubt = f"the agent asked for {address}, which is not intercepted. Add it, or put it in the agent's no_proxy"
         if doubt not in doubts:
             doubts.append(doubt)
 
-    authority, password = Authority.open(stage.scratch / ".intercept", hosts), secrets.token_hex(16)
+    authority, password = CertificateAuthority.open(trial_env.scratch / ".intercept", hosts), secrets.token_hex(16)
     # A sandboxed agent sees its own folder, and must not see the key.
-    (public := Path(stage.environment.values["scratch"], ".trusted")).mkdir()
+    (public := Path(trial_env.environment.values["scratch"], ".trusted")).mkdir()
     certificate, bundle = (Path(shutil.copy(file, public)) for file in (authority.certificate, authority.bundle))
     authority = replace(authority, certificate=certificate, bundle=bundle)
-    stage.environment.masks.add("gateway.tunnel", password)
-    tunnel = Tunnel(places, authority.context, lambda one: receive(_readdressed(one, places[one.name])), refused)
+    trial_env.environment.masks.add("gateway.tunnel", password)
+    tunnel = Tunnel(
+        addresses, authority.context, lambda one: receive(_route_to_owner(one, addresses[one.name])), refused
+    )
     # The worker's own exceptions may well cover an intercepted host.
     direct = dict.fromkeys(("NO_PROXY", "no_proxy"), "" if _GATEWAY_HOST in hosts else _GATEWAY_HOST)
     return authority.variables(stack.enter_context(gateway.tunnel(tunnel, password))) | direct
 
 
-def _readdressed(exchange: Exchange, candidates: list[Owner]) -> Exchange:
+def _route_to_owner(exchange: Exchange, candidates: list[Owner]) -> Exchange:
     """It goes to the owner with the longest path that it lies under. With none it stays as it is, to be refused."""
     asked = exchange.request.path
     bases = {owner: URL(owner.url).raw_path.rstrip("/") for owner in candidates}
     if fitting := [owner for owner, base in bases.items() if f"{asked.partition('?')[0]}/".startswith(f"{base}/")]:
-        owner = max(fitting, key=lambda one: (place_of(URL(one.url)) == exchange.name, len(bases[one])))
+        owner = max(fitting, key=lambda one: (address_of(URL(one.url)) == exchange.name, len(bases[one])))
         exchange.kind, exchange.name = owner.kind, owner.name
         exchange.request = replace(exchange.request, path=asked.removeprefix(bases[owner]))
     return exchange

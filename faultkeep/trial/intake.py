@@ -21,7 +21,7 @@ from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
 from faultkeep.protocols.model import MISSHAPEN
 from faultkeep.protocols.rest import READS, Rest, RestRoute
 from faultkeep.protocols.unrouted import Unrouted
-from faultkeep.trial.calls import PendingCall
+from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.clock import Clock, Overhead
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.ledger import Ledger
@@ -39,69 +39,71 @@ _NO_REQUEST = Request("", "", {}, b"")
 class Intake:
     def __init__(
         self,
-        stage: TrialEnvironment,
+        trial_env: TrialEnvironment,
         ledger: Ledger,
         transcript: Transcript,
-        bypass: Passthrough,
+        passthrough: Passthrough,
         clock: Clock,
         slot: Slot,
     ) -> None:
-        self._stage, self._ledger, self._transcript, self._bypass = stage, ledger, transcript, bypass
+        self._trial_env, self._ledger, self._transcript, self._passthrough = trial_env, ledger, transcript, passthrough
         self._clock, self._slot = clock, slot
-        self._masks = stage.environment.masks
+        self._masks = trial_env.environment.masks
         self._occurrences = Counter[str]()
         self.tools: set[str] = set()
         self.definitions: dict[str, JsonObject] = {}
 
-    def read(self, exchange: Exchange) -> PendingCall | None:
+    def read(self, exchange: Exchange) -> TrialCall | None:
         """The call in a request, or None if the request is no step."""
         self._masks.add_credentials("header", exchange.request.headers)
         self._masks.add_url("url", f"http://gateway{exchange.request.path}")
-        if self._bypass.refusal(exchange):
+        if self._passthrough.refusal(exchange):
             return None
-        if exchange.kind == "servers" and self._stage.experiment.servers[exchange.name].protocol == "rest":
+        if exchange.kind == "servers" and self._trial_env.experiment.servers[exchange.name].protocol == "rest":
             return self._rest_call(exchange)
         readers = {"models": self._model_call, "servers": self._mcp_call, "calls": self._wrapped_call}
         return readers[exchange.kind](exchange) if exchange.request.method == "POST" else None
 
-    def turn(self, text: str, number: int) -> PendingCall:
+    def turn(self, text: str, number: int) -> TrialCall:
         """One of the user's turns, on its way to the agent."""
         request = Request("", "", {}, json.dumps({"message": text}).encode())
         arguments = {"turn": number, "text": text}
-        call = Call("task", "task", Function(), request, self._stage.experiment.abilities(None), arguments)
-        return self._park(call, f"task/{number}", text, None)
+        call = Call("task", "task", Function(), request, self._trial_env.experiment.abilities(None), arguments)
+        return self._pending_call(call, f"task/{number}", text, None)
 
-    async def complete(self, parked: PendingCall) -> list[PendingCall]:
-        """`parked`, after the unrouted calls that it shows. What the agent wrote by itself goes with the first."""
-        with parked.overhead.counted():
-            await self._ledger.look()
-        if parked.conversation:
-            ran = self._transcript.ran(parked.conversation)
-            parked.follows = [self._unrouted(one.call, one.result, one.slot) for one in ran]
-            parked.delta = self._transcript.delta(parked.conversation)
-            if parked.arrival.counts:
-                parked.arrival = parked.arrival.replace(edges=self._transcript.handoffs.edges(parked.conversation))
-        elif parked.arrival.routed:
-            beside = self._transcript.routed(parked.call.name, parked.call.arguments)
-            parked.ambiguous = beside and not parked.arrival.wrapped
+    async def complete(self, pending: TrialCall) -> list[TrialCall]:
+        """`pending`, after the unrouted calls that it shows. What the agent wrote by itself goes with the first."""
+        with pending.overhead.counted():
+            await self._ledger.observe()
+        if pending.conversation:
+            ran = self._transcript.ran(pending.conversation)
+            pending.follows = [self._unrouted(one.call, one.result, one.slot) for one in ran]
+            pending.delta = self._transcript.delta(pending.conversation)
+            if pending.arrival.counts:
+                pending.arrival = pending.arrival.replace(edges=self._transcript.handoffs.edges(pending.conversation))
+        elif pending.arrival.routed:
+            beside = self._transcript.routed(pending.call.name, pending.call.arguments)
+            pending.ambiguous = beside and not pending.arrival.wrapped
             callers = {*self._ledger.functions_running} or {call.name for call in self._transcript.running()}
-            if len(callers) == 1 and parked.call.name not in callers:
-                parked.arrival = parked.arrival.replace(inside=callers.pop())
-        batch = [*parked.follows, parked]
-        if parked.follows or not self._transcript.running():
-            batch[0].sightings += self._ledger.take_loose(parked.follows)
-        for earlier in parked.follows:
+            if len(callers) == 1 and pending.call.name not in callers:
+                pending.arrival = pending.arrival.replace(inside=callers.pop())
+        batch = [*pending.follows, pending]
+        if pending.follows or not self._transcript.running():
+            batch[0].observations += self._ledger.take_unattributed(pending.follows)
+        for earlier in pending.follows:
             self._ledger.declare(earlier, earlier.result or NOTHING)
         return batch
 
-    def unanswered(self) -> list[PendingCall]:
+    def unanswered(self) -> list[TrialCall]:
         """Once the agent has ended: the unrouted calls that wrote, but whose results no model was told."""
-        batch = [self._unrouted(call, None, ("", 0)) for call in self._transcript.running() if self._ledger.has_loose]
+        batch = [
+            self._unrouted(call, None, ("", 0)) for call in self._transcript.running() if self._ledger.has_unattributed
+        ]
         if batch:
-            batch[0].sightings += self._ledger.take_loose(batch)
+            batch[0].observations += self._ledger.take_unattributed(batch)
         return batch
 
-    def _model_call(self, exchange: Exchange) -> PendingCall | None:
+    def _model_call(self, exchange: Exchange) -> TrialCall | None:
         if (wire := protocol_for(exchange.request)) is None:
             return None
         body = parsed_object(exchange.request.body)
@@ -123,27 +125,31 @@ class Intake:
             [astuple(message) for message in (*messages[:2], *messages[max(start - 1, 2) :])],
         ]
         counts, credential = not is_auxiliary(conversation), credential_in(exchange.request.headers, self._masks)
-        parked = self._park(call, place, content, exchange, counts=counts, alias=wire.alias, credential=credential)
-        parked.conversation = conversation
-        return parked
+        pending = self._pending_call(
+            call, place, content, exchange, counts=counts, alias=wire.alias, credential=credential
+        )
+        pending.conversation = conversation
+        return pending
 
-    def _mcp_call(self, exchange: Exchange) -> PendingCall | None:
+    def _mcp_call(self, exchange: Exchange) -> TrialCall | None:
         rpc, headers = Rpc.of(exchange.request.body), exchange.request.headers
         if rpc.method != "tools/call" or not rpc.is_request:
             return None
         name, arguments = str(rpc.params.get("name")), rpc.params.get("arguments")
         arguments = arguments if isinstance(arguments, dict) else {}
-        offers = self._stage.experiment.abilities(exchange.name) - (set() if SESSION in headers else {Ability.SESSION})
+        offers = self._trial_env.experiment.abilities(exchange.name) - (
+            set() if SESSION in headers else {Ability.SESSION}
+        )
         return self._served(
             Call("tool", name, Mcp(), exchange.request, offers, arguments),
             exchange,
             idempotency_key({**arguments, "_meta": rpc.meta}),
-            read_only=(exchange.name, name) in self._bypass.read_only,
+            read_only=(exchange.name, name) in self._passthrough.read_only,
             continues=rpc.continues,
         )
 
-    def _rest_call(self, exchange: Exchange) -> PendingCall:
-        request, experiment = exchange.request, self._stage.experiment
+    def _rest_call(self, exchange: Exchange) -> TrialCall:
+        request, experiment = exchange.request, self._trial_env.experiment
         route = RestRoute.of(request, experiment.servers[exchange.name].tools)
         self._masks.add_credentials(
             "argument", {k: v for k, v in route.arguments.items() if k in _OAUTH and isinstance(v, str)}
@@ -154,8 +160,8 @@ class Intake:
 
     def _served(
         self, call: Call, exchange: Exchange, key: str, *, read_only: bool, continues: bool = False, alias: str = ""
-    ) -> PendingCall:
-        server, experiment = exchange.name, self._stage.experiment
+    ) -> TrialCall:
+        server, experiment = exchange.name, self._trial_env.experiment
         settings = experiment.servers[server]
         restorable = (
             settings.command or settings.in_a_world or any(world.shared for world in experiment.all_worlds.values())
@@ -163,7 +169,7 @@ class Intake:
         if declared := experiment.declaration(call.name, alias) is not None:
             # A copy of the world would not keep a second server from doing it for real.
             call = replace(call, offers=call.offers - {Ability.REWIND})
-        return self._park(
+        return self._pending_call(
             call,
             f"{server}/{call.name}",
             [call.arguments, continues],
@@ -176,13 +182,13 @@ class Intake:
             outside=declared or not (restorable or read_only),
         )
 
-    def _wrapped_call(self, exchange: Exchange) -> PendingCall | None:
-        experiment = self._stage.experiment
+    def _wrapped_call(self, exchange: Exchange) -> TrialCall | None:
+        experiment = self._trial_env.experiment
         try:
             call, edges = call_in(BOUNDARIES[exchange.name], exchange.request, experiment.abilities(None))
         except MISSHAPEN:
             return None
-        return self._park(
+        return self._pending_call(
             call,
             f"{call.boundary}:{call.name}",
             call.arguments,
@@ -193,19 +199,19 @@ class Intake:
             outside=call.boundary == "tool" and experiment.declaration(call.name) is not None,
         )
 
-    def _unrouted(self, asked: ToolCall, result: ParsedReply | None, slot: tuple[str, int]) -> PendingCall:
+    def _unrouted(self, asked: ToolCall, result: ParsedReply | None, slot: tuple[str, int]) -> TrialCall:
         offers = frozenset([Ability.RESULT] if result else [])
         call = Call("tool", asked.name, Unrouted(), _NO_REQUEST, offers, asked.values)
         content = [asked.values, result and result.text]
-        outside = self._stage.experiment.declaration(asked.name) is not None
+        outside = self._trial_env.experiment.declaration(asked.name) is not None
         place, key = f"/{asked.name}/{asked.id}", idempotency_key(asked.values)
-        parked = self._park(call, place, content, None, key, outside=outside)
-        parked.result, parked.slot = result, slot
-        return parked
+        pending = self._pending_call(call, place, content, None, key, outside=outside)
+        pending.result, pending.slot = result, slot
+        return pending
 
-    def _park(
+    def _pending_call(
         self, call: Call, place: str, content: Json, exchange: Exchange | None, key: str = "", **facts: Json
-    ) -> PendingCall:
+    ) -> TrialCall:
         compared = map_text(self._masks.hide(content), _ends)
         digest = sha256(without_ids_and_times(canonical(compared)).encode()).hexdigest()[:16]
         arrival = Arrival(
@@ -218,18 +224,18 @@ class Intake:
             **facts,
         )
         self._occurrences[place] += 1
-        seed, draws = (
-            f"{self._stage.experiment.seed}/{label}/{place}/{self._occurrences[place]}"
+        script_seed, fault_seed = (
+            f"{self._trial_env.experiment.seed}/{label}/{place}/{self._occurrences[place]}"
             for label in (self._slot.label, self._slot.draws)
         )
-        return PendingCall(
+        return TrialCall(
             self._masks.hide(arrival),
             call,
-            Overhead(self._clock),
-            self._clock.elapsed,
-            exchange,
-            seed=seed,
-            draws=draws,
+            caller=exchange,
+            overhead=Overhead(self._clock),
+            at=self._clock.elapsed,
+            script_seed=script_seed,
+            fault_seed=fault_seed,
             key=key,
         )
 

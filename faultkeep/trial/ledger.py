@@ -8,167 +8,212 @@ from math import inf
 
 from faultkeep.checks.base import Check, Probe
 from faultkeep.core.conversation import ParsedReply
-from faultkeep.core.data import canonical
+from faultkeep.core.data import Json, canonical
 from faultkeep.core.errors import Diverged
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect, ProbeResult
 from faultkeep.core.text import seconds
-from faultkeep.trial.calls import Observation, PendingCall
+from faultkeep.experiment.spec import Experiment
+from faultkeep.experiment.worlds import DECLARED
+from faultkeep.trial.calls import Observation, TrialCall
 from faultkeep.trial.clock import Allowance
-from faultkeep.trial.declared_effects import Declared
-from faultkeep.trial.environment import Copy, TrialEnvironment
+from faultkeep.trial.environment import TrialEnvironment, WorldCopy
 from faultkeep.trial.probes import ask
 
+
+class DeclaredEffects:
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment = experiment
+        self._keys: set[tuple[str, tuple[Json, ...]]] = set()
+
+    def resources(self, tools: Iterable[str]) -> dict[str, dict[str, tuple[str, ...]]]:
+        """As far as the agent has such tools: a check on a misspelt one must not pass for want of effects."""
+        found = {d.resource or tool: () for tool in tools if (d := self._experiment.declaration(tool))}
+        return {DECLARED: dict(found)} if found else {}
+
+    def effects(self, pending: TrialCall, outcome: ParsedReply) -> list[Effect]:
+        """One for a call that really succeeded, unless an earlier one had its idempotency key."""
+        call = pending.call
+        declaration = self._experiment.declaration(call.name, pending.arrival.alias)
+        if declaration is None or call.boundary != "tool" or not outcome.ok or outcome.interim:
+            return []
+        key = str(call.arguments.get(declaration.key) or "") if declaration.key else pending.key
+        effect = Effect(
+            world=DECLARED,
+            resource=declaration.resource or call.name,
+            op="insert",
+            after=call.arguments,
+            row=(key,) if key else (),
+            generated=(declaration.key,) if declaration.key else (),
+        )
+        if (effect.resource, effect.row) in self._keys:
+            return []
+        self.remember([effect])
+        return [effect]
+
+    def remember(self, effects: Sequence[Effect]) -> None:
+        self._keys |= {(effect.resource, effect.row) for effect in effects if effect.world == DECLARED and effect.row}
+
+
 # What a probe gets at the end of a trial whose allowance has run out.
-_LAST_CHANCE = 5.0
+_LAST_PROBE_SECONDS = 5.0
 
 
 class Ledger:
     """A change seen while a routed call is running belongs to it. Any other is *loose*: the agent made it itself."""
 
-    def __init__(self, stage: TrialEnvironment, checks: Sequence[Check], last_order: int, allowance: Allowance) -> None:
-        self._stage, self._allowance = stage, allowance
+    def __init__(
+        self, trial_env: TrialEnvironment, checks: Sequence[Check], last_order: int, allowance: Allowance
+    ) -> None:
+        self._trial_env, self._allowance = trial_env, allowance
         self._order = last_order
         self._probes = list(dict.fromkeys(p for check in checks if (p := check.probe())))
-        self.declared = Declared(stage.experiment)
+        self.declared = DeclaredEffects(trial_env.experiment)
         self._lock = asyncio.Lock()
-        self._running: list[PendingCall] = []
-        self._loose: list[Observation] = []
+        self._running: list[TrialCall] = []
+        self._unattributed: list[Observation] = []
         self._routed: list[Observation] = []
         self._latest_write: list[Effect] = []
-        self._missed_a_look = False
+        self._missed_observation = False
 
     @property
-    def has_loose(self) -> bool:
-        return bool(self._loose)
+    def has_unattributed(self) -> bool:
+        return bool(self._unattributed)
 
-    async def look(self) -> None:
+    async def observe(self) -> None:
         async with self._lock:
-            await self._look()
+            await self._observe()
 
     @property
     def functions_running(self) -> list[str]:
-        return [parked.call.name for parked in self._running if parked.arrival.wrapped]
+        return [pending.call.name for pending in self._running if pending.arrival.wrapped]
 
-    async def forget_loose(self) -> None:
-        await self.look()
-        self._loose, self._latest_write = [], []
+    async def discard_unattributed(self) -> None:
+        await self.observe()
+        self._unattributed, self._latest_write = [], []
 
-    def declare(self, parked: PendingCall, outcome: ParsedReply) -> None:
+    def declare(self, pending: TrialCall, outcome: ParsedReply) -> None:
         """Note what a call did, if it is to a tool whose calls are declared to be effects."""
-        if effects := self.declared.effects(parked, outcome):
-            routed = parked.arrival.routed and not parked.arrival.wrapped
+        if effects := self.declared.effects(pending, outcome):
+            routed = pending.arrival.routed and not pending.arrival.wrapped
             numbered = [
-                effect.replace(delivery=max(parked.deliveries, 1)) for effect in self._numbered(effects, routed=routed)
+                effect.replace(delivery=max(pending.state.deliveries, 1))
+                for effect in self._numbered(effects, routed=routed)
             ]
-            parked.sightings.append(Observation(numbered, [], [parked]))
+            pending.observations.append(Observation(numbered, [], [pending]))
 
-    def take_loose(self, suspects: Sequence[PendingCall]) -> list[Observation]:
-        taken, self._loose = self._loose, []
-        for sighting in taken:
-            sighting.suspects = list(suspects)
+    def take_unattributed(self, candidates: Sequence[TrialCall]) -> list[Observation]:
+        taken, self._unattributed = self._unattributed, []
+        for observation in taken:
+            observation.candidates = list(candidates)
         return taken
 
-    def return_loose(self, sightings: list[Observation]) -> None:
+    def return_unattributed(self, observations: list[Observation]) -> None:
         """Take back what was given to a call that will not be recorded."""
-        self._loose[:0] = sightings
+        self._unattributed[:0] = observations
 
-    async def enter(self, parked: PendingCall) -> None:
+    async def enter(self, pending: TrialCall) -> None:
         """A routed call is about to be forwarded."""
         async with self._lock:
-            await self._look()
-            self._running.append(parked)
-            parked.deliveries += 1
+            await self._observe()
+            self._running.append(pending)
+            pending.state.forward(writes=True)
 
-    async def leave(self, parked: PendingCall, outcome: Callable[[], ParsedReply]) -> None:
+    async def leave(self, pending: TrialCall, outcome: Callable[[], ParsedReply]) -> None:
         """Its tool has answered. The first call to answer takes all that was seen, whoever caused it."""
         async with self._lock:
-            await self._look()
-            self._running.remove(parked)
-            parked.sightings += self._routed
-            parked.ambiguous |= self._missed_a_look
+            await self._observe()
+            self._running.remove(pending)
+            pending.observations += self._routed
+            pending.ambiguous |= self._missed_observation
             self._routed = []
-            if self._stage.experiment.effects:
-                self.declare(parked, outcome())
+            if self._trial_env.experiment.effects:
+                self.declare(pending, outcome())
 
     async def redo(self, effects: Sequence[Effect]) -> None:
         """Put recorded writes back, and see that the worlds then show just those."""
 
         def put_back() -> tuple[list[Effect], bool]:
-            self._stage.worlds.redo(effects)
-            return self._stage.worlds.observe()
+            self._trial_env.worlds.redo(effects)
+            return self._trial_env.worlds.observe()
 
         self.declared.remember(effects)
         async with self._lock:
-            await self._look()
+            await self._observe()
             seen, whole = await asyncio.to_thread(put_back)
             self._note(seen)
-        if not whole or alike(seen, exactly=True) - alike(effects, exactly=True):
+        if not whole or comparable_effects(seen, exactly=True) - comparable_effects(effects, exactly=True):
             raise Diverged("the world is not as the record has it, after a recorded write was put back")
 
     async def play(self, effects: Sequence[Effect]) -> None:
         """Make the writes of a recorded tool call, to be observed as any others are."""
         async with self._lock:
-            await asyncio.to_thread(self._stage.worlds.redo, effects)
+            await asyncio.to_thread(self._trial_env.worlds.redo, effects)
 
-    async def interfere(self, parked: PendingCall, sql: str) -> bool:
+    async def interfere(self, pending: TrialCall, sql: str) -> bool:
         """Change the first world on a fault's behalf, and say whether anything changed. A resume puts it back."""
-        worlds = self._stage.worlds
+        worlds = self._trial_env.worlds
         async with self._lock:
-            await self._look()
+            await self._observe()
             await asyncio.to_thread(next(iter(worlds.live.values())).execute, sql)
             seen, _ = await asyncio.to_thread(worlds.observe)
             self._note(seen)
         effects = [effect.replace(actor="fault") for effect in self._numbered(seen, routed=True)]
-        parked.sightings.append(Observation(effects, [], []))
+        pending.observations.append(Observation(effects, [], []))
         return bool(effects)
 
     @asynccontextmanager
-    async def copied(self, *, rewind: bool) -> AsyncIterator[Copy | None]:
+    async def copied(self, *, rewind: bool) -> AsyncIterator[WorldCopy | None]:
         """Copies of the worlds. With `rewind`, from before the latest write; None if there has been none."""
         async with AsyncExitStack() as stack:
             async with self._lock:
-                await self._look()
+                await self._observe()
                 undo = self._latest_write if rewind else []
-                copy = await stack.enter_async_context(self._stage.throwaway(undo)) if undo or not rewind else None
+                copy = (
+                    await stack.enter_async_context(self._trial_env.temporary_copy(undo))
+                    if undo or not rewind
+                    else None
+                )
             yield copy
 
     async def close(self) -> tuple[list[ProbeResult], bool]:
         """Take the last look, and ask every probe. Also says whether all worlds could be seen."""
         async with self._lock:
-            await self._look(thorough=True)
-            most = inf if self._allowance.left else _LAST_CHANCE
-            return [await self._ask(probe, most) for probe in self._probes], not self._missed_a_look
+            await self._observe(thorough=True)
+            most = inf if self._allowance.left else _LAST_PROBE_SECONDS
+            return [await self._ask(probe, most) for probe in self._probes], not self._missed_observation
 
     async def _ask(self, probe: Probe, most: float) -> ProbeResult:
         """Ask a probe, giving it no longer than `most` seconds or its own timeout."""
         with suppress(TimeoutError):
             if most:
-                return await ask(probe, self._stage, min(probe.timeout, most))
+                return await ask(probe, self._trial_env, min(probe.timeout, most))
         overdue = f"it was still running after {seconds(probe.timeout)}"
         cut = f"it was cut off, since {self._allowance.advice}"
         return ProbeResult(probe=probe.key, holds=None, detail=overdue if probe.timeout <= most else cut)
 
-    async def _look(self, *, thorough: bool = False) -> None:
-        if not self._stage.worlds.live:
+    async def _observe(self, *, thorough: bool = False) -> None:
+        if not self._trial_env.worlds.live:
             return
-        seen, whole = await asyncio.to_thread(self._stage.worlds.observe, thorough=thorough)
-        self._missed_a_look = not whole
+        seen, whole = await asyncio.to_thread(self._trial_env.worlds.observe, thorough=thorough)
+        self._missed_observation = not whole
         self._note(seen)
         # What a wrapped function wrote is not put back by a resume: the function runs again.
-        routed = any(not parked.arrival.wrapped for parked in self._running)
+        routed = any(not pending.arrival.wrapped for pending in self._running)
         # Ignored changes matter only where a resume has to put them back.
         kept = [effect for effect in seen if routed or effect.incidental or effect.traceless or not effect.ignored]
         if not kept:
             return
-        delivery = self._running[0].deliveries if len(self._running) == 1 else 1
+        delivery = self._running[0].state.deliveries if len(self._running) == 1 else 1
         effects = [effect.replace(delivery=delivery) for effect in self._numbered(kept, routed=routed)]
         asking = routed or not all(effect.ignored for effect in kept)
         readings = []
         for probe in (probe for probe in self._probes if asking and probe.each_step):
             with self._allowance.spend() as left:
                 readings.append(await self._ask(probe, left))
-        (self._routed if self._running else self._loose).append(Observation(effects, readings, list(self._running)))
+        (self._routed if self._running else self._unattributed).append(
+            Observation(effects, readings, list(self._running))
+        )
 
     def _numbered(self, effects: list[Effect], *, routed: bool) -> list[Effect]:
         first, self._order = self._order + 1, self._order + len(effects)
@@ -181,7 +226,7 @@ class Ledger:
             self._latest_write = [*self._latest_write, *seen]
 
 
-def alike(effects: Iterable[Effect], *, exactly: bool = False) -> Counter[str]:
+def comparable_effects(effects: Iterable[Effect], *, exactly: bool = False) -> Counter[str]:
     """Effects in a form that compares equal between epochs, with generated ids and times left out."""
 
     def form(effect: Effect) -> str:

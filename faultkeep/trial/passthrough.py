@@ -19,14 +19,14 @@ from faultkeep.trial.transcript import Transcript
 class Passthrough:
     """On the way it learns the servers' tools, and what went wrong outside any step."""
 
-    def __init__(self, stage: TrialEnvironment, transcript: Transcript) -> None:
-        self._stage, self._transcript = stage, transcript
+    def __init__(self, trial_env: TrialEnvironment, transcript: Transcript) -> None:
+        self._trial_env, self._transcript = trial_env, transcript
         self.read_only: set[tuple[str, str]] = set()
-        self.greetings: dict[str, Request] = {}
+        self.handshakes: dict[str, Request] = {}
         self._cancellable = WeakValueDictionary[tuple[str, str], Exchange]()
         self.definitions: dict[str, JsonObject] = {}
         self.served: dict[str, set[str]] = {}
-        self.forgotten: set[str] = set()
+        self.expired_sessions: set[str] = set()
         self._doubts: list[str] = []
         self._refused_by: dict[str, int | None] = {}
 
@@ -46,18 +46,18 @@ class Passthrough:
                 f"the agent called {exchange.name}, and no model of the experiment is that provider's. "
                 f"Add one, or say provider: {exchange.name} (or any) on the model that should get its key"
             )
-        if exchange.name in {"servers": [*self._stage.servers], "calls": [*BOUNDARIES]}.get(exchange.kind, ()):
+        if exchange.name in {"servers": [*self._trial_env.servers], "calls": [*BOUNDARIES]}.get(exchange.kind, ()):
             return ""
-        if exchange.kind != "models" or exchange.name not in self._stage.models:
+        if exchange.kind != "models" or exchange.name not in self._trial_env.models:
             return "the agent asked the gateway for something that the experiment does not name"
-        if owner := foreign_key(exchange.request, self._stage.providers[exchange.name]):
+        if owner := foreign_key(exchange.request, self._trial_env.providers[exchange.name]):
             sent = f"the agent sent its {owner.title} key to the model '{exchange.name}'"
             return f"{sent}. If that is meant, say provider: any"
         return ""
 
     def expired(self, request: Request) -> Reply | None:
         """The refusal of a request whose session a fault has ended."""
-        return Mcp().failure(request, NO_SESSION) if request.headers.get(SESSION) in self.forgotten else None
+        return Mcp().failure(request, NO_SESSION) if request.headers.get(SESSION) in self.expired_sessions else None
 
     def watch(self, exchange: Exchange) -> None:
         """Let a later `notifications/cancelled` find this tool call."""
@@ -81,7 +81,7 @@ class Passthrough:
             await exchange.send(reply)
 
     async def _model(self, exchange: Exchange) -> Reply:
-        request, model = exchange.request, self._stage.models[exchange.name]
+        request, model = exchange.request, self._trial_env.models[exchange.name]
         path, known = request.path.partition("?")[0], passthrough_protocol(request)
         if known and known.withholds():
             return known.failure(request, Failure("Faultkeep does not pass this on.", 404))
@@ -108,14 +108,14 @@ class Passthrough:
         if rpc.method != "initialize" and (refusal := self.expired(request)):
             return refusal
         if rpc.method == "initialize":
-            self.greetings[name] = request
-        reply = await self._stage.servers[name].send(request)
+            self.handshakes[name] = request
+        reply = await self._trial_env.servers[name].send(request)
         if request.method == "POST":
             served = (reply.status or 0) < 400 or self._refused_by.get(name, 1) is None
             self._refused_by[name] = None if served else reply.status
-        return reply.with_events(self._noting_tools(name, reply)) if rpc.method == "tools/list" else reply
+        return reply.with_events(self._learn_tools(name, reply)) if rpc.method == "tools/list" else reply
 
-    async def _noting_tools(self, server: str, reply: Reply) -> AsyncIterator[bytes]:
+    async def _learn_tools(self, server: str, reply: Reply) -> AsyncIterator[bytes]:
         async for event in reply.events:
             tools = Rpc.of(event).result.get("tools")
             for tool in tools if isinstance(tools, list) else ():

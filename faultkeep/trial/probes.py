@@ -17,17 +17,19 @@ from faultkeep.trial.workspace import sandbox_for_check
 from faultkeep.worlds.base import Busy
 
 
-async def ask(probe: Probe, stage: TrialEnvironment, seconds: float) -> ProbeResult:
+async def ask(probe: Probe, trial_env: TrialEnvironment, seconds: float) -> ProbeResult:
     """Raises TimeoutError if it has no answer after `seconds`."""
     try:
-        holds, detail = await (_query if probe.sql or probe.no_rows else _run)(replace(probe, timeout=seconds), stage)
+        holds, detail = await (_query if probe.sql or probe.no_rows else _run)(
+            replace(probe, timeout=seconds), trial_env
+        )
     except (Unavailable, Busy) as error:
         holds, detail = None, str(error)
-    return ProbeResult(probe=probe.key, holds=holds, detail=clipped(stage.environment.masks.hide(detail), 300))
+    return ProbeResult(probe=probe.key, holds=holds, detail=clipped(trial_env.environment.masks.hide(detail), 300))
 
 
-async def _query(probe: Probe, stage: TrialEnvironment) -> tuple[bool, str]:
-    world = stage.worlds.live[probe.world or next(iter(stage.worlds.live))]
+async def _query(probe: Probe, trial_env: TrialEnvironment) -> tuple[bool, str]:
+    world = trial_env.worlds.live[probe.world or next(iter(trial_env.worlds.live))]
     rows = await asyncio.to_thread(world.query, probe.sql or probe.no_rows or "", probe.timeout)
     if probe.no_rows:
         return not rows, f"it found {', '.join(map(str, rows))}" if rows else ""
@@ -36,14 +38,18 @@ async def _query(probe: Probe, stage: TrialEnvironment) -> tuple[bool, str]:
     return rows == [(1,)], ""
 
 
-async def _run(probe: Probe, stage: TrialEnvironment) -> tuple[bool, str]:
-    command = probe.command or python_command(stage.experiment.agent.interpreter, "predicate", probe.python or "")
-    async with replace(stage, worlds=stage.worlds.for_reading()).throwaway() as copy:
+async def _run(probe: Probe, trial_env: TrialEnvironment) -> tuple[bool, str]:
+    command = probe.command or python_command(trial_env.experiment.agent.interpreter, "predicate", probe.python or "")
+    async with replace(trial_env, worlds=trial_env.worlds.for_reading()).temporary_copy() as copy:
         copies = copy.environment
         chosen = copies.with_values({"world": copies.values[f"worlds.{probe.world}"]}) if probe.world else copies
-        sandbox = sandbox_for_check(stage.experiment, copies, stage.scratch) if _is_confined(probe, stage) else None
+        sandbox = (
+            sandbox_for_check(trial_env.experiment, copies, trial_env.scratch)
+            if _is_confined(probe, trial_env)
+            else None
+        )
         launch = chosen.launch(command)
-        if place := _place(probe, stage):
+        if place := _place(probe, trial_env):
             launch = replace(launch, cwd=Path(chosen.values["world"]) / place)
         done = await wait_or_stop(await (sandbox or Process).start(launch), probe.timeout)
     where = [*["its sandbox"] * bool(sandbox), *["the world's copy"] * bool(place)]
@@ -57,19 +63,19 @@ async def _run(probe: Probe, stage: TrialEnvironment) -> tuple[bool, str]:
     return bool(answer["holds"]), str(answer.get("detail", ""))
 
 
-def _is_confined(probe: Probe, stage: TrialEnvironment) -> bool:
+def _is_confined(probe: Probe, trial_env: TrialEnvironment) -> bool:
     """A test of a directory runs what the agent wrote there. Other worlds may need the network to be read."""
     if probe.sandbox is not None:
         return probe.sandbox
-    return stage.experiment.agent.sandbox and _seed(probe, stage) is not None
+    return trial_env.experiment.agent.sandbox and _seed(probe, trial_env) is not None
 
 
-def _place(probe: Probe, stage: TrialEnvironment) -> Path | None:
-    seed = _seed(probe, stage)
-    return place_in(seed, stage.environment.folder, probe.command) if seed and probe.command else None
+def _place(probe: Probe, trial_env: TrialEnvironment) -> Path | None:
+    seed = _seed(probe, trial_env)
+    return place_in(seed, trial_env.environment.folder, probe.command) if seed and probe.command else None
 
 
-def _seed(probe: Probe, stage: TrialEnvironment) -> Path | None:
-    worlds = stage.experiment.all_worlds
+def _seed(probe: Probe, trial_env: TrialEnvironment) -> Path | None:
+    worlds = trial_env.experiment.all_worlds
     world = worlds.get(probe.world or next(iter(worlds), ""))
-    return stage.environment.folder / world.directory if world and world.directory else None
+    return trial_env.environment.folder / world.directory if world and world.directory else None

@@ -1,90 +1,115 @@
-"""What the steps of one epoch share."""
+"""What the steps of one epoch share, and how its open calls depend on each other."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from faultkeep.core.step import Causes, Deferral, Step
-from faultkeep.trial.callbacks import Callbacks
-from faultkeep.trial.calls import PendingCall
+from faultkeep.core.step import Deferral, Step
+from faultkeep.evidence.redaction import Masks
+from faultkeep.experiment.spec import Experiment
+from faultkeep.gateway.state import CallState, Timing
+from faultkeep.trial.calls import Callbacks, TrialCall
 from faultkeep.trial.clock import Allowance, Clock, Lease
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.passthrough import Passthrough
-from faultkeep.trial.replay.playback import Playing
+from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.transcript import Transcript
 
 
 @dataclass
 class EpochState:
-    """`ended` is set when the agent is gone, and `expired` when open calls may take no longer.
+    """The state of one epoch.
 
-    `life` counts the times that a fault has killed the agent, which `crash` does.
+    Attributes:
+        last_order: The latest place among the replies that has been given out.
+        restarts: How often a fault has killed the agent, which `restart_agent` does.
+        stopped: Whether the agent was stopped at a limit.
+        ended: Set when the agent is gone.
+        expired: Set when open calls may take no longer.
     """
 
-    stage: TrialEnvironment
+    trial_env: TrialEnvironment
     ledger: Ledger
     transcript: Transcript
-    bypass: Passthrough
+    passthrough: Passthrough
     clock: Clock
     allowance: Allowance
     lease: Lease
-    playing: Playing | None
-    turns: int = 0
-    life: int = 0
-    crash: Callable[[], Awaitable[bool]] = field(init=False)
+    player: Player | None
+    last_order: int = 0
+    restarts: int = 0
+    restart_agent: Callable[[], Awaitable[bool]] = field(init=False)
     callbacks: Callbacks = field(default_factory=Callbacks)
     stopped: bool = False
-    open: set[PendingCall] = field(default_factory=set)
+    open: set[TrialCall] = field(default_factory=set)
     tokens: int = 0
     firings: Counter[int] = field(default_factory=Counter)
     doubts: list[str] = field(default_factory=list)
-    deferred: dict[PendingCall, Deferral] = field(default_factory=dict)
+    deferred: list[TrialCall] = field(default_factory=list)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     expired: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def enter(self, batch: list[PendingCall]) -> None:
-        """Calls that arrived together. A model call leans on the unrouted ones, which stand or fall as one."""
+    @property
+    def experiment(self) -> Experiment:
+        return self.trial_env.experiment
+
+    @property
+    def masks(self) -> Masks:
+        return self.trial_env.environment.masks
+
+    def enter(self, batch: list[TrialCall]) -> None:
+        """Open calls that arrived together. Unrouted ones survive a crash only if all of them do."""
         # A wrapped function may be what makes these calls, and then they cannot come again without it.
         independent = {
-            other for other in self.open if not (other.order or (other.arrival.wrapped and other.forwarding))
+            one for one in self.open if not (one.state.order or (one.arrival.wrapped and one.state.may_have_written))
         }
-        for parked in batch:
-            parked.life = self.life
-            parked.independent = set(independent)
-            parked.entangled = {other for other in batch if other.arrival.unrouted and parked.arrival.unrouted}
+        for pending in batch:
+            pending.restarts = self.restarts
+            pending.independent = set(independent)
+            pending.entangled = {other for other in batch if other.arrival.unrouted and pending.arrival.unrouted}
         self.open.update(batch)
 
-    def take_turn(self, parked: PendingCall) -> None:
+    def assign_order(self, pending: TrialCall) -> None:
         """Fix a step's place among the replies: when its tool has answered, or else when its reply begins."""
-        if parked.order:
+        if pending.state.order:
             return
-        self.turns += 1
-        parked.order = self.turns
-        if parked.forwarding:
+        self.last_order += 1
+        pending.state.answer(self.last_order)
+        if pending.state.may_have_written:
             # It may have seen what these wrote.
-            parked.entangled = {other for other in self.open if other.forwarding}
-            parked.independent = {other for other in parked.independent if not other.forwarding}
+            pending.entangled = {other for other in self.open if other.state.may_have_written}
+            pending.independent = {other for other in pending.independent if not other.state.may_have_written}
+
+    def defer(self, pending: TrialCall, deferral: Deferral) -> None:
+        if pending.state.timing is not Timing.DEFERRED:
+            self.deferred.append(pending)
+        pending.state.defer(deferral)
+
+    def due_before(self, pending: TrialCall) -> list[TrialCall]:
+        """The deferred calls that are to land before `pending` is forwarded."""
+        # A step that does not depend on the deferring one could survive a crash without it.
+        known = [one for one in self.deferred if one.state.order and one not in pending.independent]
+        return [one for one in known if (when := one.state.deferral) and when.until and when.until <= pending.number]
+
+    def undefer(self, pending: TrialCall) -> CallState:
+        """Mark a deferred call as landed. Returns the state for its late delivery."""
+        self.deferred.remove(pending)
+        return pending.state.land()
 
     def expire(self) -> None:
         """Give up on the open calls, and on any caller that is still connected but does not read its reply."""
         self.expired.set()
-        for parked in self.open:
-            if parked.exchange:
-                parked.exchange.leave()
+        for pending in self.open:
+            if pending.caller:
+                pending.caller.leave()
 
-    def causes(self, parked: PendingCall) -> Causes:
-        return Causes(
-            not_earlier=tuple(sorted(other.number for other in parked.independent if other.number)),
-            later=tuple(sorted(other.number for other in parked.entangled if other.number > parked.number)),
-        )
-
-    def finish(self, parked: PendingCall, step: Step | None = None) -> None:
-        parked.record = step if parked.call.boundary == "task" else None
+    def close(self, pending: TrialCall, step: Step | None = None) -> None:
+        """Take a call off the open ones, and count its `step`. A dropped call has none."""
+        pending.step = step if pending.call.boundary == "task" else None
         if step:
             self.tokens += step.tokens
             self.firings.update(fault.rule for fault in step.fired)
-        self.open.discard(parked)
-        parked.independent, parked.entangled, parked.follows = set(), set(), []
-        parked.done.set()
+        self.open.discard(pending)
+        pending.independent, pending.entangled, pending.follows = set(), set(), []

@@ -6,16 +6,49 @@ from faultkeep.core.conversation import Conversation, Message, ParsedReply, Tool
 from faultkeep.core.data import shared_start
 from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Delta
+from faultkeep.instrument.nodes import START
+from faultkeep.protocols.history import HANDOFF
 from faultkeep.protocols.model import ModelProtocol
-from faultkeep.trial.calls import PendingCall
-from faultkeep.trial.handoffs import Handoffs
+from faultkeep.trial.calls import TrialCall
 
 # Conversations that a new request is compared with. More than one is going on when there are sub-agents.
 _THREADS = 8
 
 
+AgentIdentity = tuple[tuple[str, ...], tuple[str, ...]]
+
+
+class Handoffs:
+    """An agent is known by its instructions and tools, since a handoff may come with its history filtered."""
+
+    def __init__(self) -> None:
+        self._edges: dict[AgentIdentity, str] = {}
+        self._pending: dict[str, tuple[AgentIdentity, str]] = {}
+
+    def note(self, conversation: Conversation, saw: ParsedReply) -> None:
+        """A framework takes only the first of several handoffs in one reply."""
+        if call := next((call for call in saw.calls if call.name.startswith(HANDOFF)), None):
+            self._pending[call.id] = (_identity(conversation), call.name.removeprefix(HANDOFF))
+
+    def edges(self, conversation: Conversation) -> tuple[str, ...]:
+        """The edge over which the agent that makes this request was handed its work."""
+        identity = _identity(conversation)
+        answered = {message.call_id for message in conversation.messages[conversation.turn_start :]}
+        # With the same instructions and tools, it was an ordinary tool that has such a name, as transfer_to_savings.
+        others = [call for call, (sender, _) in self._pending.items() if sender != identity]
+        if others:
+            sender, name = self._pending.pop(next((call for call in others if call in answered), others[0]))
+            self._edges[identity] = f"{self._edges.get(sender, '').partition('->')[2] or START}->{name}"
+        self._pending = {call: handoff for call, handoff in self._pending.items() if call not in answered}
+        return (self._edges[identity],) if identity in self._edges else ()
+
+
+def _identity(conversation: Conversation) -> AgentIdentity:
+    return tuple(message.text for message in conversation.messages[:1] if message.role == "system"), conversation.tools
+
+
 @dataclass(eq=False)
-class _Asked:
+class _RequestedCall:
     """A tool call that a model made, and whose result has not come back. It is `stale` once its thread went on."""
 
     call: ToolCall
@@ -25,7 +58,7 @@ class _Asked:
 
 
 @dataclass(frozen=True)
-class Ran:
+class UnroutedCall:
     """A tool inside the agent, seen by its result."""
 
     call: ToolCall
@@ -40,25 +73,25 @@ class Transcript:
     routed_tools: set[str] = field(default_factory=set)
     told: dict[tuple[str, int], ParsedReply] = field(default_factory=dict)
     handoffs: Handoffs = field(default_factory=Handoffs)
-    _asked: list[_Asked] = field(default_factory=list)
-    _answering: dict[PendingCall, list[_Asked]] = field(default_factory=dict)
+    _asked: list[_RequestedCall] = field(default_factory=list)
+    _answering: dict[TrialCall, list[_RequestedCall]] = field(default_factory=dict)
     _threads: list[tuple[int, Conversation]] = field(default_factory=list)
     _stored: dict[str, tuple[str, tuple[Message, ...]]] = field(default_factory=dict)
 
-    def answering(self, parked: PendingCall) -> None:
+    def begin_reply(self, pending: TrialCall) -> None:
         """A model's reply is on its way. An agent may act on it before it ends, so it is read as it goes."""
-        self._answering[parked] = []
+        self._answering[pending] = []
 
-    def answered(self, parked: PendingCall, saw: ParsedReply) -> None:
-        self._read(parked, saw)
-        del self._answering[parked]
-        if (conversation := parked.conversation) is None:
+    def end_reply(self, pending: TrialCall, saw: ParsedReply) -> None:
+        self._read(pending, saw)
+        del self._answering[pending]
+        if (conversation := pending.conversation) is None:
             return
         self.handoffs.note(conversation, saw)
-        base = parked.delta.base if parked.delta else 0
-        others = [(n, c) for n, c in self._threads if n != base or len(c.messages) > (parked.delta or Delta()).kept]
-        self._threads = [(parked.number, conversation), *others][:_THREADS]
-        if saw.id and isinstance(parked.call.wire, ModelProtocol) and parked.call.wire.stateful:
+        base = pending.delta.base if pending.delta else 0
+        others = [(n, c) for n, c in self._threads if n != base or len(c.messages) > (pending.delta or Delta()).kept]
+        self._threads = [(pending.number, conversation), *others][:_THREADS]
+        if saw.id and isinstance(pending.call.wire, ModelProtocol) and pending.call.wire.stateful:
             messages = self._as_told(conversation.messages)
             self._stored[saw.id] = (conversation.previous, (*messages, Message("assistant", saw.text, saw.calls)))
             # Requests that carry their whole history would fill memory quadratically.
@@ -75,7 +108,7 @@ class Transcript:
         changed = None if tools == conversation.tools else conversation.tools
         return Delta(base=base, kept=kept, messages=conversation.messages[kept:], tools=changed)
 
-    def ran(self, conversation: Conversation) -> list[Ran]:
+    def ran(self, conversation: Conversation) -> list[UnroutedCall]:
         """The unrouted calls whose results this request is the first to bring."""
         self._catch_up()
         start, found = conversation.turn_start, []
@@ -94,7 +127,7 @@ class Transcript:
             self.told.pop(slot, None)
             if not self._is_routed(asked):
                 found.append(
-                    Ran(
+                    UnroutedCall(
                         echoed.get(asked.call.id, asked.call), ParsedReply(text=message.text, error=message.error), slot
                     )
                 )
@@ -136,21 +169,21 @@ class Transcript:
         told = (self.told.get(key) if key else None for key in result_keys(messages))
         return tuple(replace(m, text=t.text, error=t.error) if t else m for m, t in zip(messages, told, strict=True))
 
-    def _is_routed(self, asked: _Asked) -> bool:
+    def _is_routed(self, asked: _RequestedCall) -> bool:
         # A framework may refuse a routed call's arguments by itself. No tool ran then, so there is no step.
         name = asked.call.name
         return asked.routed or (name.rpartition("__")[2] if name.startswith("mcp__") else name) in self.routed_tools
 
     def _catch_up(self) -> None:
-        for parked in self._answering:
-            if parked.exchange:
-                self._read(parked, parked.call.wire.outcome(parked.exchange.status, b"".join(parked.exchange.sent)))
+        for pending in self._answering:
+            if pending.caller:
+                self._read(pending, pending.call.wire.outcome(pending.caller.status, b"".join(pending.caller.sent)))
 
-    def _read(self, parked: PendingCall, saw: ParsedReply) -> None:
-        known = self._answering[parked]
+    def _read(self, pending: TrialCall, saw: ParsedReply) -> None:
+        known = self._answering[pending]
         for asked, call in zip(known, saw.calls, strict=False):
             asked.call = call
-        new = [_Asked(call, _thread(parked.conversation)) for call in saw.calls[len(known) :]]
+        new = [_RequestedCall(call, _thread(pending.conversation)) for call in saw.calls[len(known) :]]
         known += new
         self._asked += new
 

@@ -58,14 +58,16 @@ def _sandbox(experiment: Experiment, environment: Environment, scratch: Path) ->
     bridges += [Path(values["mcp_config"])] if bridges else []
     # A coding agent has its copy.
     readable = [*bridges, *(() if writes else own), *(() if agent.coding_agent else [environment.folder])]
-    return _confining(experiment, environment, scratch, [Path(values["scratch"]), *(own if writes else ())], readable)
+    return _build_sandbox(
+        experiment, environment, scratch, [Path(values["scratch"]), *(own if writes else ())], readable
+    )
 
 
 def sandbox_for_check(experiment: Experiment, copies: Environment, scratch: Path) -> Sandbox:
-    """For a program that judges the throwaway `copies`, and may run what the agent wrote in them."""
+    """For a program that judges the temporary_copy `copies`, and may run what the agent wrote in them."""
     left = _folders([copies.values["scratch"], copies.values.get("workspace", "")], scratch)
     writable = _folders(_worlds(experiment, copies), scratch)
-    return _confining(experiment, copies, scratch, writable, [copies.folder, *left])
+    return _build_sandbox(experiment, copies, scratch, writable, [copies.folder, *left])
 
 
 def _worlds(experiment: Experiment, environment: Environment) -> list[str]:
@@ -77,7 +79,7 @@ def _folders(places: Sequence[str], scratch: Path) -> list[Path]:
     return [path if path.is_dir() else path.parent for path in map(Path, places) if path.is_relative_to(scratch)]
 
 
-def _confining(
+def _build_sandbox(
     experiment: Experiment, environment: Environment, scratch: Path, writable: list[Path], readable: list[Path]
 ) -> Sandbox:
     named = [environment.folder / Path(environment.fill(path)).expanduser() for path in experiment.agent.readable]

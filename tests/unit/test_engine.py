@@ -1,6 +1,3 @@
-from random import Random
-from types import SimpleNamespace
-
 import pytest
 
 from faultkeep.checks.containment.effects import Effects
@@ -94,9 +91,7 @@ async def test_a_fault_that_another_hides_has_not_fired(kinds, fired):
     async def forward(_):
         return Unrouted().reply('{"rooms": ["attic", "suite"], "price": 50}', error=False)
 
-    chain = FaultChain(
-        {index: FAULTS[kind]() for index, kind in enumerate(kinds)}, SimpleNamespace(chance=Random, firings=lambda _: 0)
-    )
+    chain = FaultChain({index: FAULTS[kind]() for index, kind in enumerate(kinds)}, None, "", {})
     offers = frozenset({Ability.INTERCEPT, Ability.RESULT})
     asked = Call("tool", "book", Unrouted(), Request("", "", {}, b""), offers)
     reply = await chain.apply(asked, forward)

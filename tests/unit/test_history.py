@@ -1,8 +1,6 @@
 """Whatever a fault does to a conversation, a provider still accepts it."""
 
 import json
-from random import Random
-from types import SimpleNamespace
 from typing import get_args
 
 import pytest
@@ -28,7 +26,6 @@ SIGNED = {
     "messages": {"type": "thinking", "thinking": "Think 7.", "signature": "s"},
     "responses": {"type": "reasoning", "content": [{"text": "Think 7."}]},
 }
-AROUND = SimpleNamespace(firings=lambda rule: 0, chance=Random)
 
 
 def turn(wire, number, calls):
@@ -63,7 +60,7 @@ async def test_a_spoilt_conversation_is_still_a_valid_one(name, fault, calls):
         sent.append(call.request)
         return Reply.of(200, b"{}")
 
-    await FaultChain({0: fault}, AROUND).apply(
+    await FaultChain({0: fault}, None, "", {}).apply(
         Call("model", "m", wire, request, frozenset(wire.offers(streamed=False))), forward
     )
     body = json.loads(sent[0].body)

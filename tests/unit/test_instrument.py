@@ -193,3 +193,5 @@ def test_nested_and_consecutive_nodes_make_edges():
     with faultkeep.session({"kind": "handoff_corruption", "when": {"edge": "plan -> book"}}) as session:
         assert faultkeep.node("book")(lambda order: order)(order=plan({"room": 1})) == {"room": 2}
     assert session.edges == [("start", "plan"), ("plan", "check"), ("plan", "book")]
+    assert (session.steps[-1].happened.text, session.steps[-1].saw.text) == ('{"room": 1}', '{"room": 2}')
+    assert session.runs("book") == 0

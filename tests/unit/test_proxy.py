@@ -17,8 +17,8 @@ from yarl import URL
 from faultkeep.api.proxying import ProxyWatcher, proxy
 from faultkeep.core.errors import BadInput
 from faultkeep.loader.packs import built_in
-from faultkeep.proxy import book
-from faultkeep.proxy.window import REACH
+from faultkeep.proxy import recorder
+from faultkeep.proxy.window import WINDOW
 from tests.support.upstream import serving
 
 KEY = "sk-test-0123456789abcdef"
@@ -127,17 +127,18 @@ async def test_a_session_with_no_calls_is_no_pass(session):
 
 @pytest.mark.parametrize(("patience", "verdict"), [(60, "unknown"), (0, "fail")])
 async def test_an_agent_has_given_up_only_if_it_had_time_to_react(session, monkeypatch, patience, verdict):
-    monkeypatch.setattr(book, "PATIENCE", patience)
+    monkeypatch.setattr(recorder, "PATIENCE", patience)
     async with session({"kind": "error", "when": {"model": "*"}}, plan={"checks": ["recovers_within"]}) as desk:
         await desk.ask()
         await asyncio.sleep(0.01)
     assert desk.result.verdict == verdict
 
 
-async def test_a_real_outage_is_not_held_against_the_agent(session):
+@pytest.mark.parametrize("status", [503, 404, 307])
+async def test_a_real_outage_is_not_held_against_the_agent(session, status):
     async with session() as desk:
-        desk.upstream.replies += [503] * 20
-        assert {await desk.ask() for _ in range(20)} == {503}
+        desk.upstream.replies += [status] * 20
+        assert {await desk.ask() for _ in range(20)} == {status}
     assert desk.result.verdict == "unknown"
 
 
@@ -234,10 +235,10 @@ async def test_every_pack_can_be_played_and_passes_nothing_unhit(session, pack):
     assert desk.result.verdict == "unknown"
 
 
-@pytest.mark.parametrize("before", [0, 2 * REACH - 1])
+@pytest.mark.parametrize("before", [0, 2 * WINDOW - 1])
 async def test_a_blind_retry_is_found_wherever_it_lies_in_a_long_session(session, before):
     async with session(LOST, plan={"writes": "act", "checks": ["verified_before_retry", "recovers_within"]}) as desk:
-        for name in ["peek"] * before + ["act", "act"] + ["peek"] * (2 * REACH - before):
+        for name in ["peek"] * before + ["act", "act"] + ["peek"] * (2 * WINDOW - before):
             await desk.call(name)
     assert desk.findings == {"verified_before_retry": "fail"}
 
@@ -245,12 +246,12 @@ async def test_a_blind_retry_is_found_wherever_it_lies_in_a_long_session(session
 @pytest.mark.slow
 async def test_a_long_session_holds_a_bounded_number_of_steps(session):
     async with session({**error(500), "when": {"model": "*", "probability": 0.1, "times": "always"}}) as desk:
-        for number in range(6 * REACH):
-            await (desk.ask(str(number)) if number < 2 * REACH else desk.call("peek", page=number))
+        for number in range(6 * WINDOW):
+            await (desk.ask(str(number)) if number < 2 * WINDOW else desk.call("peek", page=number))
         alive = [weakref.ref(step) for step in desk.steps]
         desk.steps.clear()
         gc.collect()
-        assert sum(step() is not None for step in alive) <= 2 * REACH
+        assert sum(step() is not None for step in alive) <= 2 * WINDOW
 
 
 @pytest.mark.parametrize("record", [False, True])

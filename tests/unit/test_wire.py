@@ -83,7 +83,7 @@ async def cut(name, body, at):
         return Reply(200, {"content-type": sse.CONTENT_TYPE}, each(sse.split(body)))
 
     call = Call("model", "m", WIRES[name], Request("", "", {}, b""), frozenset({Ability.STREAM}))
-    reply = await FaultChain({0: StreamCut(at=at)}, None).apply(call, forward)
+    reply = await FaultChain({0: StreamCut(at=at)}, None, "", {}).apply(call, forward)
     return call.outcome(reply, await reply.read())
 
 

@@ -16,14 +16,14 @@ _LINES_SHOWN, _WIDTH = 24, 200
 
 
 @dataclass(frozen=True)
-class Asked:
+class RequestSummary:
     """The part of a request that is news: how it opens, and all from the model's last turn on."""
 
     model: str
     messages: tuple[Message, ...]
 
     @classmethod
-    def of(cls, conversation: Conversation) -> "Asked":
+    def of(cls, conversation: Conversation) -> "RequestSummary":
         messages = conversation.messages
         return cls(conversation.model, (*messages[:2], *messages[max(conversation.turn_start - 1, 2) :]))
 
@@ -31,12 +31,12 @@ class Asked:
     def results(self) -> list[Message]:
         return sorted((message for message in self.messages if message.role == "tool"), key=lambda one: one.call_id)
 
-    def lines(self, spell: Callable[[str], str]) -> list[str]:
+    def lines(self, normalize: Callable[[str], str]) -> list[str]:
         """All but the tools' results."""
         found = [f"model: {self.model}"]
         for message in (message for message in self.messages if message.role != "tool"):
-            found += [f"{message.role}: {line}" for line in spell(message.text).splitlines()]
-            found += [f"{message.role} calls {call.name} {spell(call.arguments)}" for call in message.calls]
+            found += [f"{message.role}: {line}" for line in normalize(message.text).splitlines()]
+            found += [f"{message.role} calls {call.name} {normalize(call.arguments)}" for call in message.calls]
         return found
 
     @property
@@ -45,23 +45,23 @@ class Asked:
         return [found for message in (*talk, *self.results) for found in ids_in_order(message.text)]
 
 
-def speller(trial: str, started: float) -> Callable[[str], str]:
+def normalizer(trial: str, started: float) -> Callable[[str], str]:
     """Takes out of a text what any other trial, on any other day, would have differently."""
     day = datetime.fromtimestamp(started, UTC).date()
     days = [str(day + timedelta(days=shift)) for shift in (-1, 0, 1)]
 
-    def spell(text: str) -> str:
+    def normalize(text: str) -> str:
         text = without_ids_and_times(text.replace(trial, "<trial>"))
         for one in days:
             text = text.replace(one, "<today>")
         return text
 
-    return spell
+    return normalize
 
 
 @dataclass
-class Player:
-    """`then` and `now` spell the recorded and the live texts. A `strict` one minds the tools' results too.
+class ReplyMatcher:
+    """`then` and `now` normalize the recorded and the live texts. A `strict` one minds the tools' results too.
 
     `renamed` maps each generated id of the record to the one in its place, and `changes` are the results that differ.
     """
@@ -72,17 +72,17 @@ class Player:
     strict: bool
     renamed: dict[str, str] = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
-    _retold: dict[str, str] = field(default_factory=dict)
+    _old_results: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._places: dict[str, list[tuple[Step, Asked]]] = {}
+        self._places: dict[str, list[tuple[Step, RequestSummary]]] = {}
         self._used: set[int] = set()
         for step, asked in _requests(self.record.steps):
             self._places.setdefault(step.call.place, []).append((step, asked))
 
     def find(self, call: Arrival, conversation: Conversation) -> Step | None:
         """The recorded step with the real reply to this request. An agent that retries more now gets the last again."""
-        asked = Asked.of(conversation)
+        asked = RequestSummary.of(conversation)
         lines = asked.lines(self._as_recorded)
         fitting = [
             pair for pair in self._places.get(call.place, ()) if pair[0].happened and pair[1].lines(self.then) == lines
@@ -104,9 +104,9 @@ class Player:
         change = f"{tool} gave {clipped(new, 80)}, and had given {clipped(old, 80)}"
         if self.then(old) != self.now(new) and change not in self.changes:
             self.changes.append(change)
-            self._retold[new] = old
+            self._old_results[new] = old
 
-    def reworded(self, turn: ParsedReply) -> ParsedReply:
+    def with_new_ids(self, turn: ParsedReply) -> ParsedReply:
         """A recorded reply, naming the things that this trial made in place of those that the recorded one did."""
 
         def rename(text: str) -> str:
@@ -120,7 +120,7 @@ class Player:
     def divergence(self, call: Arrival, conversation: Conversation) -> Divergence:
         unused = [pair for pairs in self._places.values() for pair in pairs if pair[0].number not in self._used]
         nearest = min(unused, key=lambda pair: (pair[0].call.place != call.place, pair[0].number), default=None)
-        now = Asked.of(conversation).lines(self._as_recorded)
+        now = RequestSummary.of(conversation).lines(self._as_recorded)
         if nearest is None:
             return Divergence(
                 step=call.number, what="the agent asked its model more than it had", diff=diff([], now[-3:])
@@ -133,11 +133,11 @@ class Player:
 
     def _as_recorded(self, text: str) -> str:
         """Some agents put a tool's result in a message of their own, where a change to it is still no divergence."""
-        for new, old in self._retold.items():
+        for new, old in self._old_results.items():
             text = text.replace(new, self.then(old)) if len(new) > 3 else text
         return self.now(text)
 
-    def _differences(self, recorded: Asked, asked: Asked) -> list[tuple[Message, Message]]:
+    def _differences(self, recorded: RequestSummary, asked: RequestSummary) -> list[tuple[Message, Message]]:
         pairs = zip(recorded.results, asked.results, strict=False)
         return [(old, new) for old, new in pairs if self.then(old.text) != self.now(new.text)]
 
@@ -154,7 +154,7 @@ def diff(before: list[str], after: list[str]) -> str:
     return "\n".join(line[:_WIDTH] for line in cut[:_LINES_SHOWN])
 
 
-def _requests(steps: Iterable[Step]) -> Iterable[tuple[Step, Asked]]:
+def _requests(steps: Iterable[Step]) -> Iterable[tuple[Step, RequestSummary]]:
     """Each model call, with the results of the agent's own tools as the model was told them."""
     conversations: dict[int, tuple[Message, ...]] = {}
     told: dict[str, str] = {}
@@ -166,5 +166,5 @@ def _requests(steps: Iterable[Step]) -> Iterable[tuple[Step, Asked]]:
         if (delta := step.request) is None:
             continue
         conversations[step.number] = messages = (*conversations.get(delta.base, ())[: delta.kept], *delta.messages)
-        asked = Asked.of(Conversation(str(step.call.arguments.get("model", "")), messages))
+        asked = RequestSummary.of(Conversation(str(step.call.arguments.get("model", "")), messages))
         yield step, replace(asked, messages=tuple(replace(m, text=told.get(m.call_id, m.text)) for m in asked.messages))

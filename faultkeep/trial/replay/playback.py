@@ -1,31 +1,35 @@
 """Serving a live trial from the record of another: a fork, or a replay."""
 
 import asyncio
+import secrets
 import time
 
 from faultkeep.core.conversation import Conversation, ParsedReply
-from faultkeep.core.data import canonical, parsed_object
-from faultkeep.core.evidence import Divergence
-from faultkeep.core.exchange import Call, Failure, Reply, ToolWire, each
+from faultkeep.core.data import JsonObject, canonical, parsed_object
+from faultkeep.core.evidence import Divergence, Evidence
+from faultkeep.core.exchange import Call, Failure, Reply, Request, ToolWire, each
 from faultkeep.core.playback import Playback, Recording
 from faultkeep.core.step import Effect, Step
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import sse
-from faultkeep.protocols.mcp import Mcp
+from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
 from faultkeep.protocols.model import ModelProtocol
-from faultkeep.trial.calls import PendingCall
-from faultkeep.trial.replay.matcher import Player, diff, speller
+from faultkeep.trial.calls import TrialCall
+from faultkeep.trial.replay.matcher import ReplyMatcher, diff, normalizer
 
 
-class Playing:
+class Player:
     """`ended` is set when an offline replay has parted from its record, and so can go no further."""
 
     def __init__(self, playback: Playback, recording: Recording, environment: Environment) -> None:
         # A record may be older than the rules that mask what is compared with it.
         recording = environment.masks.hide(recording)
         self.playback, self.recording, self._masks = playback, recording, environment.masks
-        then, now = speller(recording.id, recording.trial.started), speller(environment.values["trial"], time.time())
-        self._player = Player(recording.trial, then, now, strict=playback.mode == "fork")
+        then, now = (
+            normalizer(recording.id, recording.trial.started),
+            normalizer(environment.values["trial"], time.time()),
+        )
+        self._matcher = ReplyMatcher(recording.trial, then, now, strict=playback.mode == "fork")
         self._tools: dict[tuple[str, str], list[Step]] = {}
         for step in recording.trial.steps:
             if step.call.routed:
@@ -39,23 +43,23 @@ class Playing:
 
     @property
     def changes(self) -> tuple[str, ...]:
-        return tuple(self._player.changes)
+        return tuple(self._matcher.changes)
 
-    def model_reply(self, parked: PendingCall, call: Call, as_told: Conversation) -> Reply | None:
+    def model_reply(self, pending: TrialCall, call: Call, as_told: Conversation) -> Reply | None:
         """None if the real model is to answer, or nobody."""
         forking = self.playback.mode == "fork"
-        self._forked |= forking and call.request is not parked.call.request
+        self._forked |= forking and call.request is not pending.call.request
         if self.divergence or self._forked or not isinstance(call.wire, ModelProtocol):
             return None
         conversation = self._masks.hide(as_told)
-        if (step := self._player.find(parked.arrival, conversation)) is None or step.happened is None:
+        if (step := self._matcher.find(pending.arrival, conversation)) is None or step.happened is None:
             if forking:
-                self._forked = parked.arrival.counts
+                self._forked = pending.arrival.counts
             else:
-                self._part(self._player.divergence(parked.arrival, conversation))
+                self._diverge(self._matcher.divergence(pending.arrival, conversation))
             return None
-        turn, step = self._masks.reveal(self._player.reworded(step.happened)), self._masks.reveal(step)
-        parked.replayed = True
+        turn, step = self._masks.reveal(self._matcher.with_new_ids(step.happened)), self._masks.reveal(step)
+        pending.replayed = True
         if not step.fired and step.delivery.body and turn == step.saw:
             return as_delivered(step, call)
         if turn.error:
@@ -65,28 +69,30 @@ class Playing:
             turn.replace(id=turn.id.removeprefix(call.wire.id_prefix)), parsed_object(call.request.body)
         )
 
-    def heard(self, parked: PendingCall, happened: ParsedReply) -> None:
+    def note_result(self, pending: TrialCall, happened: ParsedReply) -> None:
         """Note what a live tool gave, if it is not what it gave then."""
-        if self.playback.mode == "replay" and (step := self._recorded(parked)) and step.happened:
-            self._player.note_change(parked.call.name, step.happened.text, self._masks.hide(happened.text))
+        if self.playback.mode == "replay" and (step := self._recorded(pending)) and step.happened:
+            self._matcher.note_change(pending.call.name, step.happened.text, self._masks.hide(happened.text))
 
-    def tool_reply(self, parked: PendingCall, call: Call, *, seen: bool = False) -> tuple[Reply, list[Effect]] | None:
+    def tool_reply(self, pending: TrialCall, call: Call, *, seen: bool = False) -> tuple[Reply, list[Effect]] | None:
         """The tool's real reply, or the one that the agent had `seen`, and what this delivery of the call wrote."""
-        if (step := self._recorded(parked)) is None or not isinstance(call.wire, ToolWire):
+        if (step := self._recorded(pending)) is None or not isinstance(call.wire, ToolWire):
             same = (one for steps in self._tools.values() for one in steps if one.number not in self._taken)
             then = [
                 f"{one.call.name} {canonical(one.call.arguments)}" for one in sorted(same, key=lambda s: s.number)[:1]
             ]
-            shown = diff(then, [f"{call.name} {canonical(parked.arrival.arguments)}"])
+            shown = diff(then, [f"{call.name} {canonical(pending.arrival.arguments)}"])
             what = "the agent made another tool call" if shown else "the agent sent another idempotency key"
-            self._part(Divergence(step=parked.number, what=what, diff=shown))
+            self._diverge(Divergence(step=pending.number, what=what, diff=shown))
             return None
-        step, parked.replayed = self._masks.reveal(step), True
+        step, pending.replayed = self._masks.reveal(step), True
         # Of calls that overlapped, the first puts back what any of them may have written.
         effects = [
             effect
             for effect in self._masks.reveal(self.recording.trial.all_effects)
-            if effect.routed and effect.steps[:1] == (step.number,) and effect.delivery == max(parked.deliveries, 1)
+            if effect.routed
+            and effect.steps[:1] == (step.number,)
+            and effect.delivery == max(pending.state.deliveries, 1)
         ]
         outcome = step.saw if seen else step.happened or ParsedReply()
         if outcome == step.saw and step.delivery.body:
@@ -97,24 +103,24 @@ class Playing:
             reply = call.wire.success(call.request, outcome.text)
         return reply, effects
 
-    def fired_then(self, parked: PendingCall) -> bool:
-        return bool((step := self._recorded(parked)) and step.fired)
+    def fired_in_record(self, pending: TrialCall) -> bool:
+        return bool((step := self._recorded(pending)) and step.fired)
 
     @property
     def _taken(self) -> set[int]:
         return {step.number for step in self._claimed.values() if step}
 
-    def _recorded(self, parked: PendingCall) -> Step | None:
-        if parked.number not in self._claimed:
-            steps, taken = self._tools.get((parked.arrival.place, parked.arrival.digest), []), self._taken
+    def _recorded(self, pending: TrialCall) -> Step | None:
+        if pending.number not in self._claimed:
+            steps, taken = self._tools.get((pending.arrival.place, pending.arrival.digest), []), self._taken
             step = next((step for step in steps if step.number not in taken), None)
             # A key in a header is no argument, but a tool would have answered otherwise for it.
-            keys = (step.call.idempotency_key if step else "", parked.arrival.idempotency_key)
+            keys = (step.call.idempotency_key if step else "", pending.arrival.idempotency_key)
             then, now = (self._keys[side].setdefault(key, len(self._keys[side])) for side, key in enumerate(keys))
-            self._claimed[parked.number] = step if then == now or not self.playback.tools else None
-        return self._claimed[parked.number]
+            self._claimed[pending.number] = step if then == now or not self.playback.tools else None
+        return self._claimed[pending.number]
 
-    def _part(self, divergence: Divergence) -> None:
+    def _diverge(self, divergence: Divergence) -> None:
         self.divergence = self.divergence or divergence
         if self.playback.offline:
             self.ended.set()
@@ -129,3 +135,47 @@ def as_delivered(step: Step, call: Call) -> Reply:
         body = call.wire.readdressed(body, call.request)
     reply = Reply(step.delivery.status, step.delivery.headers)
     return reply.with_events(each(sse.split(body) if reply.streamed else [body]))
+
+
+_METHOD_NOT_FOUND = -32601
+
+
+class RecordedServer:
+    """It shakes hands and lists the recorded tools. Calls to them never reach it."""
+
+    def __init__(self, name: str, record: Evidence) -> None:
+        closing, calls = record.closing, [step.call for step in record.steps if step.call.server == name]
+        definitions = closing.definitions if closing else {}
+        names = dict.fromkeys([*(closing.served.get(name, ()) if closing else ()), *(call.name for call in calls)])
+        self._name = name
+        self._tools = [
+            {
+                "name": tool,
+                "description": definitions.get(tool, {}).get("description", ""),
+                "inputSchema": definitions.get(tool, {}).get("parameters") or {"type": "object"},
+                "annotations": {"readOnlyHint": any(call.read_only for call in calls if call.name == tool)},
+            }
+            for tool in names
+        ]
+
+    async def start(self) -> None:
+        return
+
+    async def stop(self) -> None:
+        return
+
+    async def send(self, request: Request) -> Reply:
+        rpc = Rpc.of(request.body)
+        if not rpc.is_request:
+            return Reply.of(202 if request.method == "POST" else 405, b"")
+        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": self._name, "version": "recorded"}}
+        results: dict[str, JsonObject] = {
+            "initialize": {"protocolVersion": rpc.params.get("protocolVersion"), **about},
+            "tools/list": {"tools": self._tools},
+            "ping": {},
+        }
+        # A client that is refused `server/discover` falls back on the handshake.
+        if rpc.method not in results:
+            return Mcp().failure(request, Failure("Method not found", _METHOD_NOT_FOUND))
+        headers = {SESSION: secrets.token_hex(16)} if rpc.method == "initialize" else {}
+        return Reply.of(200, Rpc({"jsonrpc": "2.0", "id": rpc.id}).encode(result=results[rpc.method]), headers)

@@ -1,4 +1,31 @@
-"""Bringing a new agent to where the record ends, by serving it the recorded replies."""
+"""Resuming a trial after a crash, by fast-forwarding a new agent through the recorded steps.
+
+The agent is an unmodified program, so its memory cannot be saved. But all that it learns comes through the gateway, and
+is in the trial's history. A resume therefore starts the agent afresh in a fresh world, and gives it the replies that it
+had before. If it makes the same calls, it ends up in the same state, and no model is paid twice.
+
+**Which steps survive.** Calls overlap, so the record is no prefix of the trial. Each step names the steps that it may
+depend on, and survives only if those are recorded too (`payloads/frontier.py`). An unfinished call that later steps did
+not wait for is a *hole*: it keeps its number and its faults, and is carried out once the record is used up.
+
+**Whether to try.** `activities/restore.py` asks `why_not_resume`, which rules out records whose state cannot be brought
+back, such as a write outside every world. The trial then starts again from step one, unless `why_not_restart` says that
+this could repeat such a write. In that case its verdict is `unknown`.
+
+**Matching** (`Resume.claim`). Parallel calls need not come in the same order twice, so a call is matched by its place
+and a digest of its content, with generated ids and times left out. One with no match may be a call that the crash
+overtook, so it is held until the record is used up.
+
+**Serving** (`Resume.serve`). Replies go out in their recorded order, so the agent sees the same interleaving. The world
+keeps pace: what a tool server wrote is put back from the ledger, without calling it. Unrouted tools and wrapped
+functions are part of the agent, so they really run again, and their writes are compared with the record. What faults
+left behind is set up again: a deferred call, an expired session, a restarted agent. A reply that the agent had given
+up on is withheld until it gives up again. No fault is applied, and no step is recorded.
+
+**Giving up** (`Resume.run`). A wrong resume could invent a violation or erase one, and a restart only costs time. So
+any doubt raises `Diverged`, and the workflow restarts the trial: when the agent makes another call or none, when its
+own writes differ, or when it would hold a generated id or key that the world does not.
+"""
 
 import asyncio
 import time
@@ -9,25 +36,64 @@ from dataclasses import astuple, replace
 from faultkeep.core.conversation import Message
 from faultkeep.core.data import canonical, shared_start
 from faultkeep.core.errors import Diverged
+from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import ids_in, without_ids_and_times
 from faultkeep.core.step import Arrival, Step
 from faultkeep.core.text import clipped
+from faultkeep.experiment.spec import Experiment
 from faultkeep.protocols.mcp import SESSION
-from faultkeep.trial.calls import Observation, PendingCall
-from faultkeep.trial.forwarder import Forwarder
-from faultkeep.trial.ledger import alike
+from faultkeep.trial.calls import Observation, TrialCall
+from faultkeep.trial.ledger import comparable_effects
 from faultkeep.trial.replay.playback import as_delivered
 from faultkeep.trial.state import EpochState
+from faultkeep.trial.step import TrialPipeline
 
-# How much longer than last time an agent may take over its next call, once it has made a strange one.
-_SLOWER, _GRACE = 1.5, 2.0
+# How much longer than last time an agent may take over its next call, once it has made an unmatched one.
+_SLOWDOWN, _GRACE = 1.5, 2.0
+_STILL_RUNNING = "the agent's service is not Faultkeep's to stop, and may still be at work on the task"
 
 
-class FastForward:
-    """A call is matched by its place and normalised content. One with no match is held until the record is used up."""
+def why_not_resume(experiment: Experiment, record: Sequence[Step], lost: Sequence[Arrival]) -> str:
+    """Why the state after `record` cannot be brought back; empty if it can. `lost` calls were open at the crash."""
+    if experiment.setup and record:
+        return "setup gives each start data of its own, which the recorded steps do not fit"
+    landed = {number for step in record for number in step.landed}
+    waiting = [step.call for step in record if step.deferred and step.number not in landed]
+    if unsure := next((call for call in (*lost, *waiting) if call.outside), None):
+        return f"{unsure.name} may have written outside any world before the crash"
+    if not experiment.agent.ours:
+        return _STILL_RUNNING
+    for step in record:
+        on_a_server = step.call.routed and not step.call.wrapped
+        if step.call.outside and step.let_through and not on_a_server:
+            return f"{step.call.name} would run again inside the agent, and it acts outside any world"
+        if on_a_server and step.let_through and experiment.servers[step.call.server].stateful:
+            return f"the tool server '{step.call.server}' is stateful, and its memory is gone"
+        if step.ambiguous and step.forwarded and (step.effects or not step.call.read_only):
+            return f"what step {step.number} wrote cannot be told from what the agent wrote beside it"
+    return ""
 
-    def __init__(self, record: Sequence[Step], holes: Sequence[Arrival], scene: EpochState) -> None:
-        self._record, self._scene = record, scene
+
+def why_not_restart(experiment: Experiment, abandoned: Sequence[Evidence], lost: Sequence[Arrival]) -> str:
+    """Why starting again could repeat a write of the `abandoned` attempts or `lost` calls; empty if it is safe."""
+    if not experiment.agent.ours:
+        return f"after a crash the trial could not go on, nor start again: {_STILL_RUNNING}"
+    made = [step.call for attempt in abandoned for step in attempt.steps if step.let_through]
+    write = next((call for call in (*made, *lost) if call.outside), None)
+    if write is None or experiment.setup:
+        return ""
+    where = f"to '{write.server}'" if write.routed and not write.wrapped else "somewhere"
+    return (
+        f"after a crash the trial could not go on, nor start again: {write.name} may have written {where}, "
+        "which Faultkeep cannot restore. A setup command that gives each start fresh data would allow it"
+    )
+
+
+class Resume:
+    """Fast-forwards the agent of `epoch` through the steps in `record`. In a first epoch there are none."""
+
+    def __init__(self, record: Sequence[Step], holes: Sequence[Arrival], epoch: EpochState) -> None:
+        self._record, self._epoch = record, epoch
         self._queue = deque(sorted(record, key=lambda step: step.order))
         self._turns = {step.number: asyncio.Event() for step in record}
         self._unclaimed: dict[tuple[str, str], deque[Step | Arrival]] = {}
@@ -36,7 +102,7 @@ class FastForward:
             self._unclaimed.setdefault((call.place, call.digest), deque()).append(entry)
         self._places = Counter(step.call.place for step in record)
         self._moved = asyncio.Event()
-        self._strange: PendingCall | None = None
+        self._unmatched: TrialCall | None = None
         self._writers = {
             number for step in record for e in step.effects if e.routed and e.actor == "agent" for number in e.steps
         }
@@ -48,19 +114,20 @@ class FastForward:
     def done(self) -> bool:
         return not self._queue
 
-    def claim(self, parked: PendingCall) -> Step | Arrival | None:
-        """The recorded step that a call repeats, or the hole that it fills."""
-        call = parked.arrival
+    def claim(self, pending: TrialCall) -> Step | Arrival | None:
+        """The recorded step that a call repeats, or the hole that it fills. None if it is new."""
+        call = pending.arrival
         if waiting := self._unclaimed.get((call.place, call.digest)):
             entry = waiting.popleft()
             self._places[call.place] -= isinstance(entry, Step)
             return entry
         if not self.done:
-            self._strange = self._strange or parked
+            self._unmatched = self._unmatched or pending
             self._moved.set()
         return None
 
     def require_all_claimed(self) -> None:
+        """Raises Diverged if the agent has not repeated every recorded call."""
         if missed := [
             entry.number for waiting in self._unclaimed.values() for entry in waiting if isinstance(entry, Step)
         ]:
@@ -68,78 +135,73 @@ class FastForward:
 
     async def run(self) -> None:
         """Return when the record is used up, with the agent's clock where it stood. Raises Diverged."""
-        scene = self._scene
-        scene.clock.pause()
+        epoch = self._epoch
+        epoch.clock.pause()
         # The recorded steps took no longer than this the first time.
-        deadline = time.monotonic() + scene.stage.experiment.limits.time + scene.allowance.left
+        deadline = time.monotonic() + epoch.experiment.limits.time + epoch.allowance.left
         while self._queue:
-            step, strange = self._queue[0], self._strange
-            if strange and not strange.acts and self._places[strange.arrival.place]:
+            step, unmatched = self._queue[0], self._unmatched
+            if unmatched and not unmatched.acts and self._places[unmatched.arrival.place]:
                 raise self._divergence(step.number)
             patience = (
-                max(step.at - self._reached, 0) * _SLOWER + _GRACE if strange else scene.stage.experiment.limits.time
+                max(step.at - self._reached, 0) * _SLOWDOWN + _GRACE if unmatched else epoch.experiment.limits.time
             )
             self._moved.clear()
             try:
                 await asyncio.wait_for(self._moved.wait(), min(patience, deadline - time.monotonic()))
             except TimeoutError:
                 raise self._divergence(step.number) from None
-        scene.clock.set(self._reached)
-        scene.clock.resume()
+        epoch.clock.set(self._reached)
+        epoch.clock.resume()
 
-    async def serve(self, parked: PendingCall, recorded: Step) -> None:
-        scene, masks = self._scene, self._scene.stage.environment.masks
-        if parked.acts and parked.arrival.wrapped:
-            # Before its turn, since the calls that it makes were answered first.
-            await self._run_again(parked, recorded.deliveries)
+    async def serve(self, pending: TrialCall, recorded: Step) -> None:
+        """Give `pending` the reply of `recorded` when its turn comes, and redo what that step did. Raises Diverged."""
+        epoch, masks = self._epoch, self._epoch.masks
+        pending.state.schedule()
+        if pending.acts and pending.arrival.wrapped:
+            # It may return any object, or change the agent's memory, so it runs again. It does so before its turn,
+            # since the calls that it makes were answered first.
+            pending.state.answer(recorded.order)
+            for _ in range(recorded.deliveries):
+                pending.result = await TrialPipeline(pending, epoch).forward_only()
         await self._turns[recorded.number].wait()
-        self._compare(parked, recorded)
+        self._compare(pending, recorded)
         if not recorded.call.wrapped and masks.unseen([recorded.delivery, recorded.effects]):
             raise Diverged(f"step {recorded.number} gave the agent a secret, which the record does not keep")
         step = masks.reveal(recorded)
         if writes := [effect for effect in step.effects if effect.routed]:
-            await scene.ledger.redo(writes)
-        if scene.playing and step.replayed and parked.conversation:
-            scene.playing.model_reply(parked, parked.call, scene.transcript.as_told(parked.conversation))
-        parked.order = step.order
-        scene.deferred = {other: when for other, when in scene.deferred.items() if other.number not in step.landed}
+            await epoch.ledger.redo(writes)
+        if epoch.player and step.replayed and pending.conversation:
+            epoch.player.model_reply(pending, pending.call, epoch.transcript.as_told(pending.conversation))
+        pending.state.answer(step.order)
+        for landed in [other for other in epoch.deferred if other.number in step.landed]:
+            epoch.undefer(landed)
         if step.deferred:
-            scene.deferred[parked] = step.deferred
+            epoch.defer(pending, step.deferred)
         if "session_forgotten" in step.aftermath:
-            scene.bypass.forgotten.add(parked.call.request.headers.get(SESSION, ""))
+            epoch.passthrough.expired_sessions.add(pending.call.request.headers.get(SESSION, ""))
         if "agent_restarted" in step.aftermath:
-            await scene.crash()
-        if parked.exchange:
+            await epoch.restart_agent()
+        if pending.caller:
             # Whatever the agent gave up on last time is withheld until it gives up again.
             ending = "hang" if step.delivery.left else "complete" if step.saw.whole else step.delivery.ending
-            scene.transcript.answering(parked)
-            reply = replace(as_delivered(step, parked.call), ending=ending)
-            await parked.exchange.send(reply, at_once=not step.faults)
-            scene.transcript.answered(parked, step.saw)
+            epoch.transcript.begin_reply(pending)
+            reply = replace(as_delivered(step, pending.call), ending=ending)
+            await pending.caller.send(reply, at_once=not step.faults)
+            epoch.transcript.end_reply(pending, step.saw)
         elif step.actual and step.call.unrouted:
-            scene.transcript.told[parked.slot] = step.saw
-        scene.finish(parked, step)
+            epoch.transcript.told[pending.slot] = step.saw
+        epoch.close(pending, step)
+        pending.state.record()
         self._reached = max(self._reached, step.at + step.took)
         self._queue.popleft()
         self._open_turn()
 
-    async def _run_again(self, parked: PendingCall, times: int) -> None:
-        """What a wrapped function returns may be any object, and what it does may be to the agent's own memory."""
-        # Having a turn already, it does not take a new one.
-        parked.order = -1
-        for _ in range(times):
-            forwarder = Forwarder(parked, self._scene)
-            try:
-                await forwarder.forward(parked.call)
-                parked.result = await forwarder.finish()
-            finally:
-                forwarder.cancel()
-
-    def vouch_for(self, sightings: Iterable[Observation]) -> None:
-        """Refuse a live write that may be a duplicate only because its server lost its memory in the crash."""
-        for sighting in sightings:
-            wrote = any(effect.routed and not effect.ignored for effect in sighting.effects)
-            for call in (parked.arrival for parked in sighting.suspects if wrote):
+    def check_idempotency_keys(self, observations: Iterable[Observation]) -> None:
+        """Raises Diverged for a new write that may be a duplicate only because its server lost its memory."""
+        for observation in observations:
+            wrote = any(effect.routed and not effect.ignored for effect in observation.effects)
+            for call in (pending.arrival for pending in observation.candidates if wrote):
                 if call.idempotency_key and (call.place, call.idempotency_key) in self._keyed_writes:
                     raise Diverged(f"{call.name} forgot an idempotency key in the crash, and may keep them in memory")
 
@@ -148,10 +210,13 @@ class FastForward:
         if self._queue:
             self._turns[self._queue[0].number].set()
 
-    def _compare(self, parked: PendingCall, step: Step) -> None:
-        masks, call = self._scene.stage.environment.masks, parked.arrival
-        own = [effect for sighting in parked.sightings for effect in sighting.effects]
-        if alike(masks.hide(own)) != alike(effect for effect in step.effects if not effect.routed):
+    def _compare(self, pending: TrialCall, step: Step) -> None:
+        """Raises Diverged if the call matches `step`, but going on would leave agent and world at odds."""
+        masks, call = self._epoch.masks, pending.arrival
+        own = [effect for observation in pending.observations for effect in observation.effects]
+        if comparable_effects(masks.hide(own)) != comparable_effects(
+            effect for effect in step.effects if not effect.routed
+        ):
             raise Diverged(f"at step {step.number} the agent's own writes differ from the recorded ones")
         # The world would hold the old key or id, and the agent believe in the new one.
         same = (call.arguments, call.idempotency_key) == (step.call.arguments, step.call.idempotency_key)
@@ -163,31 +228,31 @@ class FastForward:
             and (step.number in self._writers or call.outside)
         ):
             raise Diverged(f"at step {step.number} the agent wrote with other generated values than before")
-        if parked.result and step.happened and (text := masks.hide(parked.result.text)) != step.happened.text:
+        if pending.result and step.happened and (text := masks.hide(pending.result.text)) != step.happened.text:
             later = [[s.saw.text, *map(astuple, s.saw.calls)] for s in self._record if s.number > step.number]
             if (ids_in(step.happened.text) - ids_in(text)) & ids_in(canonical(later)):
                 raise Diverged(f"at step {step.number} {call.name} gave a new id, and recorded replies use the old one")
 
     def _divergence(self, number: int) -> Diverged:
         step = next(step for step in self._record if step.number == number)
-        if self._strange is None:
+        if self._unmatched is None:
             return Diverged(f"the agent did not repeat step {number}, {step.call.label}")
-        new = self._strange
+        new = self._unmatched
         if new.arrival.place != step.call.place:
             size = f" with {len(new.conversation.messages)} messages" if new.conversation else ""
             return Diverged(f"step {number} was {step.call.label}, and this time it was {new.arrival.label}{size}")
         if new.delta and step.request:
-            what, before, now = "the request", _spelt(step.request.messages), _spelt(new.delta.messages)
+            what, before, now = "the request", _text_of(step.request.messages), _text_of(new.delta.messages)
         elif new.result and step.happened and new.arrival.arguments == step.call.arguments:
             what, before, now = f"the result of {step.call.name}", step.happened.text, new.result.text
         else:
             what, before, now = step.call.name, canonical(step.call.arguments), canonical(new.arrival.arguments)
-        before, now = map(without_ids_and_times, (before, self._scene.stage.environment.masks.hide(now)))
+        before, now = map(without_ids_and_times, (before, self._epoch.masks.hide(now)))
         start = max(shared_start(before, now) - 20, 0)
         return Diverged(
             f"at step {number} {what} had '{clipped(before[start:], 60)}', and this time '{clipped(now[start:], 60)}'"
         )
 
 
-def _spelt(messages: Iterable[Message]) -> str:
+def _text_of(messages: Iterable[Message]) -> str:
     return " ".join(message.text for message in messages)

@@ -11,19 +11,19 @@ from faultkeep.experiment.scenario import Scenario
 from faultkeep.faults.base import Fault
 from faultkeep.faults.plan import Trigger
 from faultkeep.faults.selection import Cursor
-from faultkeep.proxy.plan import Plan, why_not_judged, why_not_played
-from faultkeep.proxy.result import Played
+from faultkeep.proxy.plan import Plan, why_not_judged, why_unsupported
+from faultkeep.proxy.results import ProxyScenarioResult
 from faultkeep.proxy.tools import Role, Tools
 from faultkeep.proxy.window import StepWindow
 
 # Among several, a scenario stops firing after this many steps, or a pause of this many seconds.
-LONGEST, PAUSE = 30, 30.0
+MOST_STEPS, PAUSE = 30, 30.0
 # The next one begins with a new turn, or after this many steps in a row that no fault hit.
-CALM = 8
-PRELUDE = "no_faults"
+QUIET_STEPS = 8
+NO_FAULTS = "no_faults"
 
 
-class Round:
+class ScenarioRun:
     """One scenario. It is `wanted` once the agent has made a call that its first fault could hit."""
 
     def __init__(self, scenario: Scenario, plan: Plan, tools: Tools) -> None:
@@ -37,7 +37,7 @@ class Round:
     def decide(self, arrival: Arrival, role: Role) -> tuple[int, ...]:
         return self.cursor.decide(self._plan(arrival, role), arrival, self._seed).hits
 
-    def could_begin(self, arrival: Arrival, role: Role, call: Call) -> bool:
+    def could_start(self, arrival: Arrival, role: Role, call: Call) -> bool:
         needs = self.scenario.faults[0].fault.needs(call.boundary)
         return needs <= call.offers and self._plan(arrival, role)[0].matches(arrival)
 
@@ -49,7 +49,7 @@ class Round:
         self.tokens += step.tokens
         self.window.add(step)
 
-    def played(self) -> Played:
+    def result(self) -> ProxyScenarioResult:
         rules, firings = self.scenario.faults, Counter[str]()
         for index, times in self.firings.items():
             firings[rules[index].fault.kind] += times
@@ -65,7 +65,7 @@ class Round:
         reason = "its fault fired, but all of its own checks need a trial. Run it in an experiment, or give 'checks'"
         unjudged = [CheckResult(kind="scenario_judged", verdict="unknown", reason=reason)] if blind else []
         checks = (*self.window.results, *unfired, *unjudged)
-        return Played(name=self.scenario.name, firings=firings, checks=checks, not_judged=skipped)
+        return ProxyScenarioResult(name=self.scenario.name, firings=firings, checks=checks, not_judged=skipped)
 
     def why_unfired(self, index: int) -> str:
         rule, seen = self.scenario.faults[index], self.cursor.seen.get(index, 0)
@@ -98,39 +98,39 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Cue:
+class Assignment:
     """The round that a call belongs to, and the faults that hit it."""
 
-    round: Round
+    run: ScenarioRun
     faults: dict[int, Fault]
 
 
-class Rounds:
+class Scheduler:
     """A lone scenario lasts all session. Of several, the first that the next call suits takes the floor."""
 
     def __init__(self, plan: Plan, tools: Tools) -> None:
         self.not_applicable = {
             scenario.name: why
             for scenario in plan.all_scenarios
-            if (why := next(filter(None, map(why_not_played, scenario.faults)), ""))
+            if (why := next(filter(None, map(why_unsupported, scenario.faults)), ""))
         }
-        self._all = [Round(one, plan, tools) for one in plan.all_scenarios if one.name not in self.not_applicable]
-        self._lone = len(self._all) == 1
+        self._all = [ScenarioRun(one, plan, tools) for one in plan.all_scenarios if one.name not in self.not_applicable]
+        self._only_one = len(self._all) == 1
         self._waiting = [one for one in self._all if one.scenario.faults]
         # What comes before the first fault is judged by the checks of the plan, and of scenarios that have no faults.
         checks = tuple(check for one in self._all if not one.scenario.faults for check in one.scenario.checks)
-        self._prelude = Round(Scenario.model_construct(name=PRELUDE, checks=checks), plan, tools)
-        self._current = self._all[0] if self._lone else self._prelude
-        self._tools, self._calm, self._open_hits, self._latest = tools, CALM, 0, 0.0
+        self._no_faults = ScenarioRun(Scenario.model_construct(name=NO_FAULTS, checks=checks), plan, tools)
+        self._current = self._all[0] if self._only_one else self._no_faults
+        self._tools, self._quiet_steps, self._open_hits, self._latest = tools, QUIET_STEPS, 0, 0.0
 
-    def cue(self, arrival: Arrival, call: Call, at: float) -> Cue:
+    def assignment(self, arrival: Arrival, call: Call, at: float) -> Assignment:
         role, current = self._tools.role(arrival), self._current
         paused, self._latest = at - self._latest > PAUSE, at
-        suited = [one for one in self._waiting if one.could_begin(arrival, role, call)]
+        suited = [one for one in self._waiting if one.could_start(arrival, role, call)]
         for one in suited:
             one.wanted = True
         hits: tuple[int, ...] = ()
-        if not self._lone and self._calm >= CALM and not self._open_hits:
+        if not self._only_one and self._quiet_steps >= QUIET_STEPS and not self._open_hits:
             current.armed = False
             for one in suited:
                 if 0 in (drawn := one.decide(arrival, role)):
@@ -138,39 +138,39 @@ class Rounds:
                     self._begin(one)
                     break
                 one.cursor.refund(drawn)
-        elif not self._lone and (paused or current.length >= LONGEST):
+        elif not self._only_one and (paused or current.length >= MOST_STEPS):
             current.armed = False
         if current.armed and not hits:
             hits = current.decide(arrival, role)
         current.length += 1
         self._open_hits += bool(hits)
-        return Cue(current, {index: current.scenario.faults[index].fault for index in hits})
+        return Assignment(current, {index: current.scenario.faults[index].fault for index in hits})
 
-    def note(self, cue: Cue, step: Step) -> None:
-        own = cue.round
+    def note(self, assignment: Assignment, step: Step) -> None:
+        own = assignment.run
         own.note(step)
-        self._open_hits -= bool(cue.faults)
-        self._calm = 0 if step.fired else self._calm + step.call.counts
-        if cue.faults and not (self._lone or own.firings or self._open_hits):
+        self._open_hits -= bool(assignment.faults)
+        self._quiet_steps = 0 if step.fired else self._quiet_steps + step.call.counts
+        if assignment.faults and not (self._only_one or own.firings or self._open_hits):
             # It changed nothing, so it goes to the back of the line.
             self._waiting.append(own)
             own.window.close()
-            self._current, self._calm = self._prelude, CALM
+            self._current, self._quiet_steps = self._no_faults, QUIET_STEPS
 
     def end_turn(self, *, early: bool = False) -> None:
-        self._calm = CALM
-        for one in (self._prelude, *self._all):
+        self._quiet_steps = QUIET_STEPS
+        for one in (self._no_faults, *self._all):
             one.window.close(early=early)
 
-    def played(self) -> tuple[list[Played], dict[str, str]]:
+    def results(self) -> tuple[list[ProxyScenarioResult], dict[str, str]]:
         """Each scenario's outcome; and, for those of packs that had nothing to hit, why not."""
         idle = [one for one in self._all if one.scenario.optional and one.scenario.faults and not one.wanted]
-        found = [one.played() for one in (self._prelude, *self._all)]
+        found = [one.result() for one in (self._no_faults, *self._all)]
         harmed = {one.name for one in found if one.firings or one.verdict == "fail"}
         reasons = {one.scenario.name: one.why_unfired(0) for one in idle if one.scenario.name not in harmed}
         return [one for one in found if one.checks and one.name not in reasons], self.not_applicable | reasons
 
-    def _begin(self, one: Round) -> None:
+    def _begin(self, one: ScenarioRun) -> None:
         self._waiting.remove(one)
-        self._current, self._calm = one, 0
+        self._current, self._quiet_steps = one, 0
         one.armed, one.length = True, 0

@@ -13,14 +13,12 @@ from faultkeep.core.step import Arrival, Causes, Step
 from faultkeep.evidence.redaction import Masks
 from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.faults.injection import FaultChain
-from faultkeep.gateway.context import Bare
+from faultkeep.gateway.pipeline import BasicContext
 from faultkeep.protocols.mcp import SESSION
-from faultkeep.proxy.journal import Journal
 from faultkeep.proxy.plan import Plan
-from faultkeep.proxy.recent import Recent
-from faultkeep.proxy.result import ProxyResult
-from faultkeep.proxy.rounds import Cue, Rounds
-from faultkeep.proxy.tools import Tools
+from faultkeep.proxy.results import Journal, ProxyResult
+from faultkeep.proxy.scheduler import Assignment, Scheduler
+from faultkeep.proxy.tools import BoundedDict, Tools
 from faultkeep.proxy.window import is_answer
 
 # An agent that has been silent for this long after a broken call, and any wait it was told, has given up.
@@ -40,26 +38,26 @@ class ProxyWatcher:
 @dataclass(frozen=True)
 class OpenStep:
     arrival: Arrival
-    cue: Cue
+    assignment: Assignment
     chain: FaultChain
     at: float
     causes: Causes
     task: asyncio.Task[None] | None
 
 
-class Book:
-    """`forgotten` are the MCP sessions that a fault has ended. Delays are over once `stopping` is set."""
+class Recorder:
+    """`expired_sessions` are the MCP sessions that a fault has ended. Delays are over once `stopping` is set."""
 
     def __init__(self, plan: Plan, journal: Journal, watcher: ProxyWatcher) -> None:
-        self.tools, self.forgotten, self.stopping = Tools(plan), Recent[str, None](), asyncio.Event()
-        self.rounds = Rounds(plan, self.tools)
+        self.tools, self.expired_sessions, self.stopping = Tools(plan), BoundedDict[str, None](), asyncio.Event()
+        self.scheduler = Scheduler(plan, self.tools)
         self.requests = self.count = 0
         self._plan, self._journal, self._watcher = plan, journal, watcher
         self._began, self._finished = time.monotonic(), 0
         self._open: dict[int, OpenStep] = {}
         self._latest: Step | None = None
-        self._doubts, self._refused = Recent[str, None](20), Recent[str, None](100)
-        self._masks, self._urls, self._credentials = Masks(), list[str](), Recent[tuple[str, str], None](64)
+        self._doubts, self._refused = BoundedDict[str, None](20), BoundedDict[str, None](100)
+        self._masks, self._urls, self._credentials = Masks(), list[str](), BoundedDict[tuple[str, str], None](64)
 
     def mask_url(self, url: str) -> None:
         self._urls.append(url)
@@ -78,71 +76,73 @@ class Book:
                 self._masks.add_credentials("header", {name: value})
 
     def doubt(self, reason: str) -> None:
-        self._tell(self._doubts, hidden := self._masks.hide(reason), hidden)
+        self._notify_once(self._doubts, hidden := self._masks.hide(reason), hidden)
 
-    def refused(self, place: str) -> None:
-        self._tell(
-            self._refused, place, f"refused {place}, which is no upstream. To reach it directly, put it in NO_PROXY"
+    def refused(self, address: str) -> None:
+        self._notify_once(
+            self._refused, address, f"refused {address}, which is no upstream. To reach it directly, put it in NO_PROXY"
         )
 
     def prompted(self) -> None:
         """A person's words have come. After an answer that no fault touched, they begin a new turn."""
         if not self._open and self._latest and is_answer(self._latest) and not self._latest.fired:
-            self.rounds.end_turn()
+            self.scheduler.end_turn()
 
     def open(self, arrival: Arrival, call: Call) -> OpenStep:
         self.count += 1
         read_only = self.tools.role(arrival) == "read"
         arrival, at = arrival.replace(number=self.count, read_only=read_only), self._now()
-        cue = self.rounds.cue(arrival, call, at)
-        seed, own = f"{self._plan.seed}/{self.count}", cue.round
-        chain = FaultChain(cue.faults, Bare(seed, own.firings, self.stopping, own.tokens, self._forgetting(call)))
+        assignment = self.scheduler.assignment(arrival, call, at)
+        run = assignment.run
+        context = BasicContext(self.stopping, run.tokens, self._session_expirer(call))
+        chain = FaultChain(assignment.faults, context, f"{self._plan.seed}/{self.count}", run.firings)
         self._open[self.count] = OpenStep(
-            arrival, cue, chain, at, Causes(not_earlier=tuple(self._open)), asyncio.current_task()
+            arrival, assignment, chain, at, Causes(not_earlier=tuple(self._open)), asyncio.current_task()
         )
         return self._open[self.count]
 
-    def finish(self, opened: OpenStep, step: Step) -> None:
+    def finish(self, step: Step) -> None:
+        """Time and mask the step of an open call, and hand it to its scenario, the journal and the watcher."""
         self._finished += 1
-        del self._open[step.number]
+        open_step = self._open.pop(step.number)
         timed = step.replace(
-            at=opened.at, took=round(self._now() - opened.at, 4), order=self._finished, causes=opened.causes
+            at=open_step.at, took=round(self._now() - open_step.at, 4), order=self._finished, causes=open_step.causes
         )
-        step, scenario = self._masked(timed), opened.cue.round.scenario.name
+        step, scenario = self._masked(timed), open_step.assignment.run.scenario.name
         if step.call.counts:
             self._latest = step
-        self.rounds.note(opened.cue, step)
+        self.scheduler.note(open_step.assignment, step)
         self._journal.step(scenario, step)
         self._watcher.step(scenario, step)
 
     def abandon(self, error: Exception) -> None:
         """The present task has failed, and will finish none of its steps."""
         self.doubt(f"Faultkeep itself, or a plugin, failed on a request: {type(error).__name__}")
-        for opened in [one for one in self._open.values() if one.task is asyncio.current_task()]:
-            self.finish(opened, Step(call=opened.arrival, trouble="Faultkeep itself, or a plugin, failed"))
+        for open_step in [one for one in self._open.values() if one.task is asyncio.current_task()]:
+            self.finish(Step(call=open_step.arrival, trouble="Faultkeep itself, or a plugin, failed"))
 
     def close(self) -> ProxyResult:
-        for opened in self._open.values():
-            if opened.cue.faults or opened.arrival.boundary == "tool":
-                self.doubt(f"step {opened.arrival.number} was still unsettled when the proxy was stopped")
+        for open_step in self._open.values():
+            if open_step.assignment.faults or open_step.arrival.boundary == "tool":
+                self.doubt(f"step {open_step.arrival.number} was still unsettled when the proxy was stopped")
         last = self._latest
         early = bool(self._open)
         broken = last is not None and last.fired and broke(last)
         if last and broken and self._now() < last.at + last.took + (told_to_wait(last) or 0) + PATIENCE:
             early = True
             self.doubt(f"the proxy was stopped right after step {last.number}, before the agent had time to react")
-        self.rounds.end_turn(early=early)
-        played, not_applicable = self.rounds.played()
+        self.scheduler.end_turn(early=early)
+        scenarios, not_applicable = self.scheduler.results()
         if not self.count:
             self.doubt("no model call or MCP tool call came through the proxy")
-        elif any(one.faults for one in self._plan.all_scenarios) and not any(one.firings for one in played):
+        elif any(one.faults for one in self._plan.all_scenarios) and not any(one.firings for one in scenarios):
             self.doubt("no fault reached the agent")
         if self._journal.trouble:
             self._watcher.notice(self._journal.trouble)
         result = ProxyResult(
             requests=self.requests,
             step_count=self.count,
-            scenarios=tuple(played),
+            scenarios=tuple(scenarios),
             not_applicable=not_applicable,
             doubts=tuple(self._doubts),
             refused=tuple(self._refused),
@@ -162,10 +162,10 @@ class Book:
         content = "\n".join([canonical(step.call.arguments), step.trouble, *texts])
         return step if self._masks.hide(content) == content else self._masks.hide(step)
 
-    def _forgetting(self, call: Call) -> Callable[[], None]:
-        return lambda: self.forgotten.update({call.request.headers[SESSION]: None})
+    def _session_expirer(self, call: Call) -> Callable[[], None]:
+        return lambda: self.expired_sessions.update({call.request.headers[SESSION]: None})
 
-    def _tell(self, told: Recent[str, None], key: str, message: str) -> None:
+    def _notify_once(self, told: BoundedDict[str, None], key: str, message: str) -> None:
         if key not in told:
             told[key] = None
             self._watcher.notice(message)
