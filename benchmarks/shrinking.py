@@ -10,9 +10,9 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.verdict import CheckResult
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.payloads.search import Plan, Search, Shrinking, Signature
+from faultkeep.search.failures import Failure
 from faultkeep.search.shrink import Shrinker
-from faultkeep.search.signatures import Breach
-from faultkeep.search.strategy import Seen
+from faultkeep.search.strategy import TrialSummary
 
 KEPT = Signature(check="no_duplicate_effect", subject="bookings", effect="insert")
 TWELVE: Plan = tuple({"kind": "error", "when": {"tool": f"tool_{number}"}} for number in range(12))
@@ -26,12 +26,12 @@ def parse(written: JsonObject) -> Rule | None:
         return None
 
 
-def failing(*signatures: Signature) -> Seen:
-    found = (Breach(one, CheckResult(kind=one.check, verdict="fail")) for one in signatures)
-    return Seen("run/1", tuple(found))
+def failing(*signatures: Signature) -> TrialSummary:
+    found = (Failure(one, CheckResult(kind=one.check, verdict="fail")) for one in signatures)
+    return TrialSummary("run/1", tuple(found))
 
 
-def shrunk(plan: Plan, agent: Callable[[Plan], Seen], budget: int = 150) -> tuple[Shrinking, int]:
+def shrunk(plan: Plan, agent: Callable[[Plan], TrialSummary], budget: int = 150) -> tuple[Shrinking, int]:
     """The result, and how many trials it took. Every fault is taken to have fired, which is the hardest case."""
     search = Search(kind="shrink", budget=budget, keep=KEPT, fired=tuple(range(len(plan))))
     shrinker, trials = Shrinker(search, KEPT, plan, parse), 0
@@ -51,7 +51,7 @@ def simulate(causes: int, rate: float, attempts: int = 1000) -> tuple[int, list[
         chance = Random(f"{causes}/{rate}/{seed}")
         true = tuple(TWELVE[index] for index in sorted(chance.sample(range(12), causes)))
 
-        def agent(plan: Plan, true: Plan = true, chance: Random = chance) -> Seen:
+        def agent(plan: Plan, true: Plan = true, chance: Random = chance) -> TrialSummary:
             return failure if all(rule in plan for rule in true) and chance.random() < rate else success
 
         found, used = shrunk(TWELVE, agent)

@@ -54,9 +54,9 @@ class Records:
             checks: tuple[Check, ...] = ()
             masks, judge, by_default = Masks(), None, False
             try:
-                opened = VerifiedSubmission.of(record.order.submission, self._signer)
-                checks, masks = opened.experiment.checks_of(record.order.slot.scenario), opened.masks({})
-                playback = record.order.submission.playback
+                opened = VerifiedSubmission.of(record.input.submission, self._signer)
+                checks, masks = opened.experiment.checks_of(record.input.slot.scenario), opened.masks({})
+                playback = record.input.submission.playback
                 if not (playback and playback.offline):
                     judge = opened.experiment.judge
                     by_default = opened.submission.default_judge and bool(opened.experiment.judging_model)
@@ -64,7 +64,7 @@ class Records:
                 # If some worker trusted the experiment enough to run it, that one can judge it.
                 if record.evidence.steps or not order.cut_short:
                     raise
-            controls = [await self.closed_trial(record.order.submission, label) for label in record.order.controls]
+            controls = [await self.closed_trial(record.input.submission, label) for label in record.input.controls]
             judgement = await stoppable(record.judged, checks, controls, masks, run_check)
             if isinstance(judge, JudgeModel):
                 return judgement.replace(metered=not judge.python)

@@ -15,7 +15,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.playback import Playback
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.evidence.signatures import Signer, is_sealed
+from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.single_trial import faults_of, with_faults
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Rule, WrittenRule
@@ -25,10 +25,10 @@ from faultkeep.payloads import runs
 from faultkeep.payloads.runs import PlanInput, Planned, RecountInput, ScenarioPlan, SearchRound, Slot
 from faultkeep.payloads.search import Search, Spent
 from faultkeep.search.explore import Explorer
+from faultkeep.search.failures import crashed, failures
 from faultkeep.search.shrink import Shrinker
-from faultkeep.search.signatures import breaches, crashed
 from faultkeep.search.sites import sites
-from faultkeep.search.strategy import Seen, Strategy, TrialRequest, advance
+from faultkeep.search.strategy import Strategy, TrialRequest, TrialSummary, advance
 from faultkeep.verdicts.gate import Ruling
 
 _RULE = TypeAdapter[Rule](WrittenRule)
@@ -38,7 +38,7 @@ _SEARCHES_REMEMBERED = 8
 class Planner:
     def __init__(self, records: Records, signer: Signer) -> None:
         self._records, self._signer = records, signer
-        self._done: dict[str, dict[str, tuple[TrialRequest, Seen]]] = {}
+        self._done: dict[str, dict[str, tuple[TrialRequest, TrialSummary]]] = {}
 
     @property
     def activities(self) -> list[Callable[..., object]]:
@@ -48,7 +48,7 @@ class Planner:
     async def plan(self, order: PlanInput) -> SearchRound:
         async with conducted():
             opened, outline = VerifiedSubmission.of(order.submission, self._signer), order.outline
-            if (search := outline.search) is None or not is_sealed(self._signer, search, order.submission):
+            if (search := outline.search) is None or not self._signer.trusts_search(search, order.submission):
                 raise Unsigned("the search is not signed with this worker's key, so no fault was tried")
             labels = [outline.slot(index).label for index in range(order.started)]
             controls = await self._closed(order, labels[: outline.control_count])
@@ -75,7 +75,7 @@ class Planner:
             records = [await self._records.so_far(trial) for trial in order.trials]
             return _total(_replayed(record.evidence) for record in records if record)
 
-    def _remembered(self, seal: str) -> dict[str, tuple[TrialRequest, Seen]]:
+    def _remembered(self, seal: str) -> dict[str, tuple[TrialRequest, TrialSummary]]:
         self._done[seal] = known = self._done.pop(seal, {})
         if len(self._done) > _SEARCHES_REMEMBERED:
             del self._done[next(iter(self._done))]
@@ -108,7 +108,7 @@ class Planner:
             plan=tuple(trigger.replace(optional=True) for trigger in own.plan(opened.experiment.roles.handoffs)),
         )
         slot = slot.replace(task=attempt.task, like=attempt.like)
-        return Planned(submission=submission, slot=slot, scenario=scenario.knowing(writers))
+        return Planned(submission=submission, slot=slot, scenario=scenario.with_writers(writers))
 
 
 def _strategy(
@@ -123,8 +123,8 @@ def _strategy(
     sound = sorted((pair for pair in seen if _is_sound(pair[0])), key=lambda pair: len(pair[1].sites))
     return Explorer(
         search,
-        dict(sorted({control.order.slot.task: one for control, one in sound}.items())),
-        {breach.signature for _, one in seen for breach in one.breaches},
+        dict(sorted({control.input.slot.task: one for control, one in sound}.items())),
+        {failure.signature for _, one in seen for failure in one.failures},
         [check.kind for check in experiment.all_checks],
         experiment.max_unknown,
     )
@@ -138,11 +138,11 @@ def _overruled(found: SearchRound, controls: Sequence[TrialRecord], stopped: str
     """As in any run, the controls have their say, and one that was stopped cannot pass."""
     if found.ruling and found.ruling.verdict == "fail":
         return found
-    tasks = {one.order.slot.task for one in controls} - {one.order.slot.task for one in controls if _is_sound(one)}
+    tasks = {one.input.slot.task for one in controls} - {one.input.slot.task for one in controls if _is_sound(one)}
     if found.exploration and any(one.judgement.critical for one in controls):
         return found.replace(ruling=Ruling(verdict="fail", reason="a critical check failed in a control"))
     if found.exploration and tasks and not stopped:
-        first = next(one for one in controls if one.order.slot.task in tasks)
+        first = next(one for one in controls if one.input.slot.task in tasks)
         why = first.judgement.reason
         stopped = f"a task has no sound control to explore from. In {first.id}, {why}"
     return found.replace(ruling=Ruling(verdict="unknown", reason=stopped)) if stopped else found
@@ -175,19 +175,19 @@ def _parsed(opened: VerifiedSubmission, plugins: Plugins, written: JsonObject) -
 
 
 def _attempt(record: TrialRecord) -> TrialRequest:
-    submission, slot = record.order.submission, record.order.slot
+    submission, slot = record.input.submission, record.input.slot
     fork = submission.playback.trial if submission.playback else ""
     return TrialRequest(faults_of(submission.experiment), slot.task, fork, slot.like)
 
 
-def _seen(opened: VerifiedSubmission, record: TrialRecord, writers: tuple[str, ...]) -> Seen:
+def _seen(opened: VerifiedSubmission, record: TrialRecord, writers: tuple[str, ...]) -> TrialSummary:
     evidence, first = record.evidence, dict[int, int | None]()
     for step in evidence.steps:
         for fault in step.faults:
             first.setdefault(fault.rule, None if fault.missed else step.number)
-    return Seen(
+    return TrialSummary(
         id=record.id,
-        breaches=breaches(record.judgement, evidence, record.abandoned),
+        failures=failures(record.judgement, evidence, record.abandoned),
         doubts={check.kind for check in record.judgement.checks if check.verdict == "unknown"},
         crashed=crashed(evidence),
         hits={rule: number for rule, number in first.items() if number is not None},

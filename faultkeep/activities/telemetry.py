@@ -15,7 +15,7 @@ from faultkeep.core.verdict import CheckResult
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.payloads.runs import ArchiveInput, RestoreInput
-from faultkeep.stats.layers import resilience, telling
+from faultkeep.stats.layers import agent_checks, resilience
 from faultkeep.telemetry.agent_spans import AgentContext
 from faultkeep.telemetry.receiver import LISTENER, Listener
 from faultkeep.telemetry.schema import Trace
@@ -89,9 +89,9 @@ class Tracer(Interceptor):
     def _send_trial(self, name: str) -> None:
         if chain := self._archive.get(name):
             record = TrialRecord.read(history := self._archive.reader(chain))
-            trace = Trace.of(record.order.submission)
+            trace = Trace.of(record.input.submission)
             trial = ClosedTrial(
-                record.order, record.evidence, record.abandoned, record.epochs, record.judgement, history.last_event
+                record.input, record.evidence, record.abandoned, record.epochs, record.judgement, history.last_event
             )
             self._exporter.send(trace, trial_spans(trial, content=self._content))
             self._exporter.metrics.count_trial(trial)
@@ -100,12 +100,12 @@ class Tracer(Interceptor):
     def _send_run(self, name: str) -> None:
         record = self._archive.run(name)
         if record and record.conclusion and record.ended:
-            known = self._scored(trace := Trace.of(record.order.submission))
+            known = self._scored(trace := Trace.of(record.input.submission))
             score = resilience(
                 known.pop(trial) if trial in known else _scored(self._archive.trial(trial))
                 for trial in self._archive.trial_ids(name)
             )
-            run = ClosedRun(record.order, record.conclusion, record.started, record.ended, score)
+            run = ClosedRun(record.input, record.conclusion, record.started, record.ended, score)
             self._exporter.send(trace, [run_span(run)])
             self._exporter.metrics.count_run(run)
 
@@ -127,4 +127,4 @@ class _Inbound(ActivityInboundInterceptor):
 
 def _scored(record: TrialRecord | None) -> list[CheckResult]:
     counts = record and record.judgement.exposed and not record.evidence.control
-    return telling(record.judgement.checks) if record and counts else []
+    return agent_checks(record.judgement.checks) if record and counts else []

@@ -37,7 +37,7 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
     """
     library = Library.open()
     record = library.trial_record(trial)
-    evidence, submission = record.evidence, record.order.submission
+    evidence, submission = record.evidence, record.input.submission
     if evidence.closing is None or not evidence.closing.resources:
         why = "was cut short" if evidence.closing is None else "had no world"
         raise BadInput(f"{trial} {why}, so it has no outcome to accept.")
@@ -53,17 +53,17 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
         raise BadFile([document.problem(*item) for item in places(error)]) from None
     if evidence.control:
         controls = takewhile(lambda one: one.evidence.control, library.archive.trials(run))
-        own = (one for one in controls if one.is_baseline and one.order.slot.task == record.order.slot.task)
+        own = (one for one in controls if one.is_baseline and one.input.slot.task == record.input.slot.task)
         evidence = evidence.replace(controls=tuple(one.evidence for one in own))
     attempt, variants = attempts_of(evidence.replace(meaning=meaning))
     varying = {column: seen for variant in variants for column, seen in variant.varying.items()}
     rows = snapshot(fold(attempt.writes), varying, with_prose=evidence.control)
     key = "expect" if evidence.control else "accepted"
-    by_task = len(run.order.outline.tasks) > 1 or isinstance(document.data.get(key), dict)
+    by_task = len(run.input.outline.tasks) > 1 or isinstance(document.data.get(key), dict)
     old = new = decode(path.read_bytes())
     known = (meaning.expected_for(evidence.task),) if evidence.control else meaning.accepted_for(evidence.task)
     if Meaning.among({"expect": rows}).expect not in known:
-        new = with_outcome(old, path, key, record.order.task if by_task else None, rows)
+        new = with_outcome(old, path, key, record.input.task if by_task else None, rows)
         target, mode = path.resolve(), stat.S_IMODE(path.stat().st_mode)
         write_whole(target, new.encode())
         target.chmod(mode)

@@ -14,7 +14,7 @@ from faultkeep.core.errors import BadInput, Unavailable, require_format
 from faultkeep.evidence.files import decode, write_whole
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.redaction import Masks
-from faultkeep.evidence.results import RESTORE, TrialResult
+from faultkeep.evidence.results import RESTORE_ADVICE, TrialResult
 from faultkeep.stats.behaviour import Behaviour
 from faultkeep.stats.snapshot import FORMAT, Key, Snapshot, Trial, cases_of
 
@@ -107,14 +107,14 @@ def _document(path: Path) -> JsonObject:
 
 def _stored(library: Library, name: str) -> LoadedSnapshot:
     run = library.record(name)
-    outline = run.order.outline
+    outline = run.input.outline
     _refuse_search(name, outline.search.kind if outline.search else None)
     trials: list[Trial] = []
     behaviours: dict[Key, Behaviour] = {}
     texts: dict[str, list[str]] = {}
     for record in library.archive.trials(run):
         if record.missing:
-            raise Unavailable(f"{name} cannot be compared: {record.missing}. {RESTORE}")
+            raise Unavailable(f"{name} cannot be compared: {record.missing}. {RESTORE_ADVICE}")
         trials.append(trial := Trial.model_validate(TrialResult.of(record), from_attributes=True))
         if _has_agent_behaviour(record):
             behaviours.setdefault((trial.scenario, trial.task), Behaviour()).add(record.evidence, record.id, texts)
@@ -123,7 +123,7 @@ def _stored(library: Library, name: str) -> LoadedSnapshot:
     snapshot = Snapshot(
         run=name,
         experiment=outline.name,
-        stopped=run.conclusion.progress.stopped if run.conclusion else run.accident or "the run has not finished",
+        stopped=run.conclusion.progress.stopped if run.conclusion else run.abort_reason or "the run has not finished",
         stop_early=outline.gate.stop_early,
         cases=cases_of([(scenario, task) for scenario in scenarios for task in tasks], trials, behaviours),
         texts=texts,
@@ -148,7 +148,7 @@ def _has_agent_behaviour(record: TrialRecord) -> bool:
 def _printed(result: _PrintedRun) -> Snapshot:
     _refuse_search(result.run, result.search)
     if result.missing:
-        raise Unavailable(f"{result.run} cannot be compared: {next(iter(result.missing.values()))}. {RESTORE}")
+        raise Unavailable(f"{result.run} cannot be compared: {next(iter(result.missing.values()))}. {RESTORE_ADVICE}")
     trials = [*result.controls, *result.trials]
     tasks = dict.fromkeys(trial.task for trial in trials)
     scenarios = [None] * bool(result.controls) + [scenario.name for scenario in result.scenarios]

@@ -61,7 +61,7 @@ async def replay(
     else:
         record = library.trial_record(source)
         # The experiment names programs, and a store can be shared.
-        opened = VerifiedSubmission.of(record.order.submission, Signer.of(library.home))
+        opened = VerifiedSubmission.of(record.input.submission, Signer.of(library.home))
         case, recorded, secrets = _case_of(library, record), opened.folder, as_variables(_written_credentials(opened))
     if not (folder := (folder or recorded).resolve()).is_dir():
         raise BadInput(f"the experiment's folder, {folder}, is not there. Say where it is now with --folder.")
@@ -86,7 +86,7 @@ async def replay(
 
 
 def _case_of(library: Library, record: TrialRecord) -> Case:
-    order, judgement = record.order, record.judgement
+    order, judgement = record.input, record.judgement
     if record.evidence.closing is None:
         raise BadInput(f"{record.id} was cut short, so there is no whole record of it. Choose another trial.")
     run, controls = order.submission.run, record.evidence.controls
@@ -96,9 +96,9 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
         verdict=judgement.verdict,
         reason=judgement.reason,
         folder=order.submission.folder,
-        like=order.slot.draws,
+        like=order.slot.seed_label,
         writers=next((trigger.writers for trigger in order.plan if trigger.writers), ()),
-        scripted=library.record(run).order.outline.scripted,
+        scripted=library.record(run).input.outline.scripted,
         experiment=narrowed(order.submission.experiment, order.slot.task, order.slot.scenario),
         recording=Recording(id=record.id, trial=record.evidence.replace(controls=()), controls=controls, failed=failed),
     )
@@ -107,7 +107,7 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
 def _masked(case: Case, record: TrialRecord) -> Case:
     """Mask secrets again: the release or worker that stored the run may have known fewer."""
     # Nothing is run or imported, so a submission that another key signed will do.
-    submission, masks = record.order.submission, Masks()
+    submission, masks = record.input.submission, Masks()
     credentials = _written_credentials(opened := VerifiedSubmission(submission, Experiment.model_construct()))  # type: ignore[call-arg]
     credentials |= extract_credentials(submission.experiment)[1]
     used = {f"env.{name}" for name in variables_used(submission.experiment) if not is_credential(name)}

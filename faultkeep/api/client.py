@@ -36,7 +36,7 @@ from faultkeep.report.listings import ScheduleEntry
 from faultkeep.report.replay import ReplayResult
 from faultkeep.report.validation import Validation
 from faultkeep.runtime.connection import connect
-from faultkeep.search.budgets import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
 from faultkeep.stats.compare import ALPHA, MARGIN, Comparison
 from faultkeep.stats.drift import TOLERANCE, Drift
 from faultkeep.stats.window import THRESHOLD, Window

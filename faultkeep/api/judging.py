@@ -36,7 +36,7 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
     run = library.record(run_id)
     checks = _checks(run, standard, library)
     # Masks depend on the submission alone, so a run that another key signed can be judged too.
-    masks = VerifiedSubmission(run.order.submission, Experiment.model_construct()).masks({})  # type: ignore[call-arg]
+    masks = VerifiedSubmission(run.input.submission, Experiment.model_construct()).masks({})  # type: ignore[call-arg]
     controls: dict[str, TrialRecord] = {}
     judgements: dict[str, Judgement] = {}
     tallies: dict[int | None, Tally] = {}
@@ -54,9 +54,9 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             return replies[question.key]
 
         for stored in library.archive.trials(run):
-            record, slot = _under(standard, stored), stored.order.slot
+            record, slot = _under(standard, stored), stored.input.slot
             _require_worlds(checks[slot.scenario], record)
-            own = [controls[label] for label in record.order.controls if label in controls]
+            own = [controls[label] for label in record.input.controls if label in controls]
             if lost := next((one.missing for one in own if one.missing), ""):
                 record = record.replace(cut_short=f"it is judged against a control, and {lost}")
             judgement = record.judgement
@@ -82,9 +82,9 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
 
 def _checks(run: RunRecord, standard: Standard, library: Library) -> dict[int | None, tuple[Check, ...]]:
     """The checks for each of the run's scenarios, which go by name, and for its controls."""
-    names = [scenario.name for scenario in run.order.outline.scenarios]
+    names = [scenario.name for scenario in run.input.outline.scenarios]
     if not standard.checks:
-        experiment = VerifiedSubmission.of(run.order.submission, Signer.of(library.home)).experiment
+        experiment = VerifiedSubmission.of(run.input.submission, Signer.of(library.home)).experiment
         return {index: experiment.checks_of(index) for index in (None, *range(len(names)))}
     unnamed = [name for name in names if name not in standard.scenarios]
     if unnamed and any(own != standard.checks for own in standard.scenarios.values()):
@@ -126,4 +126,4 @@ def _concluded(run: RunRecord, tallies: Mapping[int | None, Tally]) -> RunRecord
             "stopped": before.stopped or ("the run stopped early, on its earlier verdicts" if skipped else ""),
         }
     )
-    return run.replace(conclusion=Conclusion(ruling=progress.ruling(run.order.outline), progress=progress))
+    return run.replace(conclusion=Conclusion(ruling=progress.gate_result(run.input.outline), progress=progress))

@@ -9,7 +9,7 @@ from faultkeep.evidence.archive import Archive, require_id
 from faultkeep.evidence.home import Home
 from faultkeep.evidence.index import Index, Listing
 from faultkeep.evidence.records import RunRecord, TrialRecord
-from faultkeep.evidence.results import RESTORE, RunResult, TrialDetail, with_controls
+from faultkeep.evidence.results import RESTORE_ADVICE, RunResult, TrialDetail, with_controls
 from faultkeep.evidence.store import open_store
 
 
@@ -33,7 +33,7 @@ class Library:
         require_id(run, trial=False)
         if (record := self.archive.run(run)) is None:
             if self.archive.trial_ids(run):
-                raise Unavailable(f"the archive runs/{run}/run.zip is missing. {RESTORE}")
+                raise Unavailable(f"the archive runs/{run}/run.zip is missing. {RESTORE_ADVICE}")
             raise self.not_found(run)
         return record
 
@@ -44,14 +44,14 @@ class Library:
     def trial(self, trial: str) -> TrialDetail:
         record, missing = self._with_controls(trial)
         for what in missing:
-            record = record.lacking(f"it was judged against a control, and {what}")
-        return TrialDetail.of_run(record, self.record(record.order.submission.run).order.outline.scripted)
+            record = record.with_missing_evidence(f"it was judged against a control, and {what}")
+        return TrialDetail.of_run(record, self.record(record.input.submission.run).input.outline.scripted)
 
     def trial_record(self, trial: str) -> TrialRecord:
         """Its evidence has the controls that it was judged against. Raises Unavailable if any cannot be read."""
         record, missing = self._with_controls(trial)
         if missing:
-            raise Unavailable(f"{trial} was judged against a control, and {missing[0]}. {RESTORE}")
+            raise Unavailable(f"{trial} was judged against a control, and {missing[0]}. {RESTORE_ADVICE}")
         return record
 
     def _with_controls(self, trial: str) -> tuple[TrialRecord, list[str]]:
@@ -60,11 +60,11 @@ class Library:
         run = self.record(trial.partition("/")[0])
         if record := self.archive.trial_of(run, trial):
             if record.missing:
-                raise Unavailable(f"{trial} cannot be read: {record.missing}. {RESTORE}")
-            earlier = [self.archive.trial_of(run, f"{run.id}/{label}") for label in record.order.controls]
+                raise Unavailable(f"{trial} cannot be read: {record.missing}. {RESTORE_ADVICE}")
+            earlier = [self.archive.trial_of(run, f"{run.id}/{label}") for label in record.input.controls]
             *_, record = with_controls([*filter(None, earlier), record])
             return record, [control.missing for control in earlier if control and control.missing]
-        outline, label = run.order.outline, trial.partition("/")[2]
+        outline, label = run.input.outline, trial.partition("/")[2]
         trials, controls = outline.size - outline.control_count, outline.control_count
         if outline.search and run.conclusion:
             trials = max(run.conclusion.progress.started - controls, 0)
@@ -83,7 +83,7 @@ def _why_missing(run: RunRecord, label: str) -> str:
     if not run.ended:
         return f"has not finished. If nothing is running it, try 'faultkeep resume {run.id}'."
     if run.conclusion and not label.startswith("c"):
-        progress, scenario = run.conclusion.progress, (int(label) - 1) // run.order.outline.per_scenario
+        progress, scenario = run.conclusion.progress, (int(label) - 1) // run.input.outline.per_scenario
         if scenario in progress.inapplicable:
             return f"never ran: its scenario is not applicable ({progress.inapplicable[scenario]})."
         if progress.tally(scenario).decided:

@@ -15,14 +15,13 @@ from faultkeep.core.errors import BadInput
 from faultkeep.evidence.archive import require_id
 from faultkeep.evidence.records import RunRecord
 from faultkeep.evidence.results import RunResult
-from faultkeep.evidence.signatures import Signer, sealed
+from faultkeep.evidence.signatures import Signer
 from faultkeep.loader.load import Loaded
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.loader.templates import variables_used
 from faultkeep.protocols import providers
 from faultkeep.runtime.connection import Connection, connect
-from faultkeep.runtime.run_lock import run_lock
-from faultkeep.runtime.runs import Runs, taken
+from faultkeep.runtime.runs import Runs, id_taken, run_lock
 from faultkeep.runtime.worker import work
 from faultkeep.worlds.backup import Backup, path_of, put_back_abandoned
 
@@ -65,7 +64,7 @@ async def resume(watcher: Watcher, run_id: str | None = None) -> RunResult:
         if found:
             connection, record, queue = found
             _require_runnable(library, record)
-            watcher.began(name, record.order.outline, connection.link(name))
+            watcher.began(name, record.input.outline, connection.link(name))
             await _await_runs(connection, [name], queue, watcher)
     return library.result(name)
 
@@ -76,7 +75,7 @@ async def wait(run_id: str, watcher: Watcher) -> RunResult:
     async with _open_run(library, run_id, watcher) as found:
         if found:
             connection, record, queue = found
-            watcher.began(run_id, record.order.outline, connection.link(run_id))
+            watcher.began(run_id, record.input.outline, connection.link(run_id))
             await _warn_if_unserved(connection, run_id, queue, watcher)
             await _await_runs(connection, [run_id], None, watcher)
     return library.result(run_id)
@@ -110,7 +109,7 @@ async def serve(watcher: Watcher) -> None:
         watcher.say(f"Worker ready on the queue '{queue}', with Temporal at {connection.address}. Ctrl-C stops it.")
         if connection.ui:
             watcher.say(f"Temporal UI: {connection.ui}")
-        await connection.minding(work(connection, queue))
+        await connection.supervise(work(connection, queue))
 
 
 @asynccontextmanager
@@ -153,7 +152,7 @@ def new_id(library: Library, experiment: str, wanted: str | None = None) -> str:
     if wanted is not None:
         require_id(wanted, trial=False)
         if library.archive.has(wanted):
-            raise taken(wanted)
+            raise id_taken(wanted)
         return wanted
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", experiment).strip("-_")[:60] or "run"
     while library.archive.has(name := f"{stem}-{secrets.token_hex(3)}"):
@@ -178,7 +177,7 @@ async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, 
     signer = Signer.of(connection.home)
     submission = signer.sign(loaded.submission(name))
     if outline.search:
-        outline = outline.replace(search=sealed(signer, outline.search, submission))
+        outline = outline.replace(search=signer.sign_search(outline.search, submission))
     await Runs(connection).start(submission, outline, queue)
     watcher.began(name, outline, connection.link(name))
 
@@ -198,7 +197,7 @@ async def _await_runs(
             await work(connection, queue, alone=alone)
 
     watching = [runs.watch(name, partial(watcher.advanced, name)) for name in names if watcher.wants_progress]
-    await connection.minding(finished(), *([working(queue)] if queue else []), *watching)
+    await connection.supervise(finished(), *([working(queue)] if queue else []), *watching)
 
 
 async def _warn_if_unserved(connection: Connection, name: str, queue: str, watcher: Watcher) -> None:
@@ -210,12 +209,12 @@ async def _warn_if_unserved(connection: Connection, name: str, queue: str, watch
 
 def _require_runnable(library: Library, record: RunRecord) -> None:
     """Refuse to resume with changed files or missing variables, which would make every trial `unknown`."""
-    VerifiedSubmission.of(record.order.submission, Signer.of(library.home)).require_same_files()
+    VerifiedSubmission.of(record.input.submission, Signer.of(library.home)).require_same_files()
     require_variables(record, "resume")
 
 
 def require_variables(record: RunRecord, command: str) -> None:
-    needed = variables_used(record.order.submission.experiment).union(record.order.outline.key_names)
+    needed = variables_used(record.input.submission.experiment).union(record.input.outline.key_names)
     if unset := sorted(needed - os.environ.keys()):
         raise BadInput(f"{record.id} was started with {', '.join(unset)} set. Export it, and {command} again.")
 

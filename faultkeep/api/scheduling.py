@@ -11,9 +11,8 @@ from faultkeep.core.data import Json
 from faultkeep.core.errors import BadInput
 from faultkeep.core.text import suggestion
 from faultkeep.evidence.files import digest
-from faultkeep.evidence.grants import Grants
 from faultkeep.evidence.index import Listing
-from faultkeep.evidence.signatures import Signer
+from faultkeep.evidence.signatures import ActiveSchedules, Signer
 from faultkeep.loader.load import load
 from faultkeep.payloads.schedules import ScheduleInput, pin_of
 from faultkeep.report.listings import LastRun, ScheduleEntry
@@ -60,13 +59,13 @@ async def create(
         queue=library.home.shared_queue(),
         created=time.time(),
     )
-    grants = Grants(library.archive.store)
+    grants = ActiveSchedules(library.archive.store)
     async with connect(library.home, library.archive, watcher.say) as connection:
-        grants.give(order := Signer.of(library.home).sign_standing(order))
+        grants.add(order := Signer.of(library.home).sign_schedule(order))
         try:
             created = await Schedules(connection).create(order)
         except BadInput:
-            grants.withdraw(order)
+            grants.remove(order)
             raise
         if not await Runs(connection).has_worker(order.queue):
             watcher.say(f"It runs only while a worker is on the queue '{order.queue}'. Start one with 'faultkeep up'.")
@@ -81,7 +80,7 @@ async def schedules(watcher: Watcher) -> list[ScheduleEntry]:
     library = Library.open()
     async with connect(library.home, library.archive, watcher.say) as connection:
         server = Schedules(connection)
-        granted = {order.name for order in Grants(library.archive.store).all()}
+        granted = {order.name for order in ActiveSchedules(library.archive.store).all()}
         found = []
         for name in sorted(granted.union(await server.names())):
             if status := await server.find(name):
@@ -101,7 +100,7 @@ async def delete(name: str, watcher: Watcher) -> None:
     `watcher` receives messages. Raises BadInput if there is no such schedule, and Unavailable if the server fails.
     """
     library = Library.open()
-    grants = Grants(library.archive.store)
+    grants = ActiveSchedules(library.archive.store)
     async with connect(library.home, library.archive, watcher.say) as connection:
         server, orders = Schedules(connection), grants.all()
         if await server.find(name):
@@ -110,14 +109,14 @@ async def delete(name: str, watcher: Watcher) -> None:
             raise BadInput(f"there is no schedule '{name}'. {suggestion(name, names)}")
     for order in orders:
         if order.name == name:
-            grants.withdraw(order)
+            grants.remove(order)
 
 
 def _entry(library: Library, status: ScheduleStatus, runs: list[Listing]) -> ScheduleEntry:
     order, last = status.order, None
     if row := next((row for row in runs if order.made(row.name)), None):
         record = library.record(row.name)
-        reason = record.conclusion.ruling.reason if record.conclusion else record.accident
+        reason = record.conclusion.ruling.reason if record.conclusion else record.abort_reason
         last = LastRun(run=row.name, status=row.status, verdict=row.verdict, reason=reason)
     return ScheduleEntry(
         **order.model_dump(include={"name", "experiment", "path", "cron", "timezone", "queue"}),

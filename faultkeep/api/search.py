@@ -21,9 +21,9 @@ from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import ScenarioPlan
 from faultkeep.payloads.search import Search, Signature
-from faultkeep.search.budgets import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search.failures import failures
 from faultkeep.search.priors import PRIORS
-from faultkeep.search.signatures import breaches
 
 _NO_PLAN: Mapping[str, Json] = {"faults": [], "scenarios": [], "packs": [], "min_pass_rate": None, "stop_early": False}
 
@@ -68,7 +68,7 @@ async def shrink(
     _require_budget(budget)
     library = Library.open()
     record = library.trial_record(trial)
-    signature, order = _failure(record, keep, watcher), record.order
+    signature, order = _failure(record, keep, watcher), record.input
     opened = VerifiedSubmission.of(order.submission, Signer.of(library.home))
     if changed := [name for name in order.submission.digests if not opened.is_unchanged(name)]:
         raise BadInput(
@@ -84,7 +84,12 @@ async def shrink(
     files = frozenset(opened.folder / name for name in order.submission.digests)
     fired = {fault.rule for one in (record.evidence, *record.abandoned) for step in one.steps for fault in step.fired}
     search = Search(
-        kind="shrink", budget=budget, source=trial, keep=signature, fired=tuple(sorted(fired)), like=order.slot.draws
+        kind="shrink",
+        budget=budget,
+        source=trial,
+        keep=signature,
+        fired=tuple(sorted(fired)),
+        like=order.slot.seed_label,
     )
     result = await _run(Loaded(opened.folder / order.submission.file, data, experiment, files), search, watcher, run_id)
     if not isinstance(result, ShrinkResult):
@@ -112,16 +117,16 @@ def _require_tried(name: str) -> None:
 
 
 def _failure(record: TrialRecord, keep: str | None, watcher: Watcher) -> Signature:
-    playback, judgement = record.order.submission.playback, record.judgement
+    playback, judgement = record.input.submission.playback, record.judgement
     if playback and playback.mode == "replay":
         raise BadInput(f"{record.id} is a replay, and shrinking needs the model. Shrink the trial that it replays.")
-    if not record.order.plan:
-        what = "has no faults" if record.order.scenario else "is a control"
+    if not record.input.plan:
+        what = "has no faults" if record.input.scenario else "is a control"
         raise BadInput(f"{record.id} {what}, so there is no plan to shrink. Choose a trial that failed under faults.")
     if judgement.verdict != "fail":
         how = "passed" if judgement.verdict == "pass" else f"is undecided ({judgement.reason})"
         raise BadInput(f"{record.id} {how}, so it has no failure to keep. Choose a trial that failed.")
-    found = [breach.signature for breach in breaches(judgement, record.evidence, record.abandoned)]
+    found = [failure.signature for failure in failures(judgement, record.evidence, record.abandoned)]
     names = ", ".join(signature.name for signature in found)
     wanted = [one for one in found if keep is None or {*keep.split(":")} <= {*one.name.split(":")}]
     if not wanted:

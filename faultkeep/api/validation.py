@@ -40,7 +40,7 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
         else _OWN_MODEL * bool(experiment.judging_model)
     )
     records = _last_run(outline) if judge or experiment.all_models else []
-    asked = [sum(not one.reused for one in r.evidence.opinions) for r in records if r.order.scenario]
+    asked = [sum(not one.reused for one in r.evidence.opinions) for r in records if r.input.scenario]
     return Validation(
         name=outline.name,
         trials=outline.size - outline.control_count,
@@ -93,7 +93,7 @@ def _estimate(outline: Outline, seen: DryRunResult, records: list[TrialRecord]) 
     if records:
         calls = [[step for step in one.evidence.steps if step.call.boundary == "model"] for one in records]
         tokens = fmean(sum(step.tokens for step in own) for own in calls)
-        total, run = round(outline.size * fmean(map(len, calls))), records[0].order.submission.run
+        total, run = round(outline.size * fmean(map(len, calls))), records[0].input.submission.run
         return CostEstimate(model_calls=total, tokens=round(outline.size * tokens), basis=f"going by {run}")
     if not seen.tokens:
         return None

@@ -20,8 +20,8 @@ from faultkeep.core.errors import BadInput, Unavailable, require_format
 from faultkeep.core.exchange import BrokenReply, Request
 from faultkeep.core.verdict import worst
 from faultkeep.evidence.files import locked, write_whole
-from faultkeep.evidence.grants import Grants
 from faultkeep.evidence.home import Home
+from faultkeep.evidence.signatures import ActiveSchedules
 from faultkeep.gateway.client import Pool
 from faultkeep.isolation.processes import Launch, Process, find_program
 from faultkeep.stats.snapshot import Counts
@@ -182,7 +182,7 @@ def _rates(library: Library, since: float, threshold: float, wanted: Collection[
     # An experiment may have been renamed since it was scheduled.
     silent = [
         order.experiment
-        for order in Grants(library.archive.store).all()
+        for order in ActiveSchedules(library.archive.store).all()
         if not any(order.made(row.name) for row in recent)
     ]
     names = sorted(set(wanted) or {*runs, *silent})

@@ -58,7 +58,7 @@ class Display(Watcher):
         }
         tally = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
         bar, outline = self._runs[run]
-        self._bars.update(bar, total=progress.due(outline), completed=progress.finished, tally=tally)
+        self._bars.update(bar, total=progress.planned(outline), completed=progress.finished, tally=tally)
 
     def follow(self, work: Callable[[Watcher], Coroutine[Any, Any, T]], next_command: str, stop_code: int | None) -> T:
         """Do `work`. If it is interrupted, name `next_command` as the way to continue its runs."""

@@ -8,7 +8,7 @@ import typer
 
 from faultkeep.cli.common import EXIT_CODES, AsJson, File, Run, conclude, follow, print_json
 from faultkeep.core.errors import BadInput
-from faultkeep.search.budgets import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
 
 if TYPE_CHECKING:
     from faultkeep.loader.load import Loaded

@@ -23,7 +23,7 @@ _ID = re.compile(r"[A-Za-z0-9][\w.-]{0,99}(/c?\d+)?", re.ASCII)
 
 
 def require_id(name: str, *, trial: bool) -> None:
-    """`trial` says whether a trial's id will do."""
+    """Raise BadInput unless `name` is a valid id of a run or, with `trial`, of a run or a trial."""
     if not (match := _ID.fullmatch(name)) or (match[1] and not trial):
         example = " A trial's is like booking-3f9a/7." if trial else ""
         raise BadInput(f"'{name}' cannot be the id of a run: use up to 100 letters, digits, '.', '_' and '-'.{example}")
@@ -86,9 +86,9 @@ class Archive:
         try:
             if (record := self.trial(trial)) or label not in run.finished:
                 return record
-            return run.stand_in(label, f"the archive {_key(trial)} is missing")
+            return run.placeholder(label, f"the archive {_key(trial)} is missing")
         except Unavailable as error:
-            return run.stand_in(label, str(error))
+            return run.placeholder(label, str(error))
 
     def trials(self, run: RunRecord) -> Iterator[TrialRecord]:
         """Every trial that is stored, or that the run counted."""

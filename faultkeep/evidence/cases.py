@@ -63,9 +63,10 @@ class Case(Record):
         return {name: kind for name, kind in kinds.items() if kind}
 
     def text(self, *, as_json: bool) -> str:
-        """Without the bytes of model replies, which nobody could review: a replay writes them afresh."""
+        """The file's content. It leaves out the bytes of model replies, which a replay encodes again."""
         recording = self.recording.replace(
-            trial=_slim(self.recording.trial), controls=tuple(map(_slim, self.recording.controls[:_MOST_CONTROLS]))
+            trial=_without_model_bodies(self.recording.trial),
+            controls=tuple(map(_without_model_bodies, self.recording.controls[:_MOST_CONTROLS])),
         )
         data = self.replace(recording=recording).model_dump(mode="json", exclude_defaults=True)
         if as_json:
@@ -77,7 +78,7 @@ class Case(Record):
 
     @classmethod
     def read(cls, path: Path) -> "Case":
-        """Raises BadInput."""
+        """Read a case file, in YAML or JSON. Raises BadInput."""
         try:
             text = decode(path.read_bytes())
             data: Json = json.loads(text) if text.lstrip().startswith("{") else YAML(typ="safe", pure=True).load(text)
@@ -95,7 +96,7 @@ class Case(Record):
             raise BadInput(f"{path} is damaged at {'.'.join(map(str, place)) or 'its top'}: {flaw}") from None
 
 
-def _slim(evidence: Evidence) -> Evidence:
+def _without_model_bodies(evidence: Evidence) -> Evidence:
     steps = tuple(
         step.replace(delivery=step.delivery.replace(body="", encoded=False)) if step.call.boundary == "model" else step
         for step in evidence.steps

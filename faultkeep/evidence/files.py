@@ -1,4 +1,4 @@
-"""Reading and writing files with care."""
+"""Files and folders: decoding, digests, atomic writes, locks, walking, and git's ignore rules."""
 
 import asyncio
 import fcntl
@@ -7,13 +7,16 @@ import json
 import os
 import stat
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from functools import lru_cache
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import IO
 
-from faultkeep.evidence.folders import Ignored, walk
+from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+from faultkeep.evidence.home import Home
 
 
 def decode(data: bytes) -> str:
@@ -32,34 +35,34 @@ def fingerprint(path: Path) -> str:
     """The digest of a file, or of all in a folder that git would not ignore. An unchanged file is read only once."""
     if not path.is_dir():
         status = path.stat()
-        return _remembered_digest(str(path), status.st_size, status.st_ctime_ns)
+        return _cached_digest(str(path), status.st_size, status.st_ctime_ns)
     whole, ignored = hashlib.sha256(), Ignored(path, ["__pycache__/"])
     for name, status in walk(path, ignored):
         if stat.S_ISLNK(status.st_mode):
             whole.update(os.fsencode(f"{name}\0{os.readlink(path / name)}\0"))
         elif stat.S_ISREG(status.st_mode):
-            content = _remembered_digest(f"{path}/{name}", status.st_size, status.st_ctime_ns)
+            content = _cached_digest(f"{path}/{name}", status.st_size, status.st_ctime_ns)
             whole.update(os.fsencode(f"{name}\0{content}\0"))
     return whole.hexdigest()
 
 
 @lru_cache(maxsize=2**17)
-def _remembered_digest(path: str, size: int, changed: int) -> str:
+def _cached_digest(path: str, size: int, changed: int) -> str:
     return digest(Path(path))
 
 
 def write_whole(path: Path, data: bytes, *, replace: bool = True) -> None:
-    """Write a file for its owner alone, so that it is there complete or not at all."""
+    """Write a file atomically, for its owner alone. Unless `replace`, an existing one raises FileExistsError."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-        (os.replace if replace else os.link)(draft, path)
+        (os.replace if replace else os.link)(temporary, path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
 
 
 def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
@@ -77,3 +80,66 @@ async def locked(path: Path) -> AsyncIterator[None]:
         while not try_lock(file):
             await asyncio.sleep(0.02)
         yield
+
+
+def walk(root: Path, skip: Callable[[str, bool], bool] = lambda *_: False) -> Iterator[tuple[str, os.stat_result]]:
+    """The files, links and folders below `root`, parents first. No link is followed, and FAULTKEEP_HOME is left out.
+
+    `skip` is given a relative path, and whether it is a folder. What vanishes meanwhile is passed over.
+    """
+    home, pending = os.path.relpath(Home.find().path.resolve(), root.resolve()), [""]
+    while pending:
+        prefix = pending.pop()
+        try:
+            names = sorted(os.listdir(f"{root}/{prefix}"))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        for path in (prefix + name for name in names):
+            try:
+                status = os.lstat(f"{root}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            kind = stat.S_IFMT(status.st_mode)
+            if kind in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR) and path != home:
+                if skip(path, kind == stat.S_IFDIR):
+                    continue
+                yield path, status
+                if kind == stat.S_IFDIR:
+                    pending.append(f"{path}/")
+
+
+class Ignored:
+    """`.git`, and what the ignore files inside `root` name. `patterns`, in the same syntax, overrule them."""
+
+    def __init__(self, root: Path, patterns: Iterable[str] = ()) -> None:
+        self._own = GitIgnoreSpec.from_lines(patterns)
+        self._rules = cache(lambda folder: _rules(root / folder))
+        self._folder_by_git = cache(lambda folder: self._by_git(folder, True))
+
+    def __call__(self, path: str, is_folder: bool = False) -> bool:
+        own = self._own.check_file(path + "/" * is_folder).include
+        if own is not None:
+            return own
+        return self._by_git(path, is_folder)
+
+    def _by_git(self, path: str, is_folder: bool) -> bool:
+        parts, parent = path.split("/"), os.path.dirname(path)
+        # As in git, nothing comes back out of an ignored folder.
+        if parts[-1] == ".git" or (parent and self._folder_by_git(parent)):
+            return True
+        for depth in reversed(range(len(parts))):
+            rules = self._rules("/".join(parts[:depth]))
+            if rules and (verdict := rules.check_file("/".join(parts[depth:]) + "/" * is_folder).include) is not None:
+                return verdict
+        return False
+
+
+def _rules(folder: Path) -> GitIgnoreSpec:
+    patterns: list[GitIgnoreSpecPattern] = []
+    for name in (".git/info/exclude", ".gitignore"):
+        with suppress(OSError):
+            for line in (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines():
+                # Git passes over a line that is no pattern.
+                with suppress(ValueError):
+                    patterns.append(GitIgnoreSpecPattern(line))
+    return GitIgnoreSpec(patterns)

@@ -43,6 +43,7 @@ class HistoryChain:
 
 
 async def fetch(client: Client, workflow: str, run_id: str | None = None) -> HistoryChain:
+    """A workflow's histories from the server, up to its latest or up to that of `run_id`."""
     chain = HistoryChain()
     while not chain or run_id:
         events = (await client.get_workflow_handle(workflow, run_id=run_id).fetch_history()).events
@@ -53,10 +54,10 @@ async def fetch(client: Client, workflow: str, run_id: str | None = None) -> His
 
 @dataclass(frozen=True)
 class ActivityEvent:
-    """An activity being scheduled, with its `order`; or completed, with its `result` too."""
+    """An activity being scheduled, with its `input`; or completed, with its `result` too."""
 
     name: str
-    order: Json
+    input: Json
     result: Json = None
     completed: bool = False
 
@@ -75,7 +76,7 @@ class Reader:
         return _time(self.chain[-1].events[-1])
 
     @property
-    def accident(self) -> str:
+    def abort_reason(self) -> str:
         """Why the workflow closed without its result, if it did."""
         last = self.chain[-1].events[-1]
         kind = (last.WhichOneof("attributes") or "").removesuffix("_event_attributes")
@@ -90,11 +91,11 @@ class Reader:
         memos = (e.workflow_properties_modified_event_attributes.upserted_memo.fields for e in self.chain[-1].events)
         return next((str(json.loads(self.blobs.content(memo["reason"]))) for memo in memos if "reason" in memo), "")
 
-    def order(self, what: str) -> Json:
-        """The workflow's input."""
-        order = self._value(self.chain[0].events[0].workflow_execution_started_event_attributes.input)
-        require_format(what, order["format"], FORMAT)
-        return order
+    def input(self, what: str) -> Json:
+        """The workflow's input. `what` names it in the error if its format is too new."""
+        input = self._value(self.chain[0].events[0].workflow_execution_started_event_attributes.input)
+        require_format(what, input["format"], FORMAT)
+        return input
 
     def entries(self) -> Iterator[ActivityEvent]:
         for history in self.chain:
@@ -107,7 +108,7 @@ class Reader:
                 elif event.HasField("activity_task_completed_event_attributes"):
                     done = event.activity_task_completed_event_attributes
                     entry = scheduled.pop(done.scheduled_event_id)
-                    yield ActivityEvent(entry.name, entry.order, self._value(done.result), completed=True)
+                    yield ActivityEvent(entry.name, entry.input, self._value(done.result), completed=True)
 
     def _value(self, payloads: Payloads) -> Json:
         return json.loads(self.blobs.content(payloads.payloads[0]) or "null") if payloads.payloads else None

@@ -16,15 +16,12 @@ from faultkeep.evidence.records import RunRecord
 from faultkeep.payloads.search import SearchKind
 
 FORMAT = 1
-_SCHEMA = f"""
+# New facts get tables of their own, so that an index stays readable by every release.
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
     name TEXT PRIMARY KEY, experiment TEXT, started REAL, status TEXT, verdict TEXT,
     passed INTEGER, failed INTEGER, unknown INTEGER
 );
-PRAGMA user_version = {FORMAT};
-"""
-# Tables of their own, so that the index stays as earlier versions read it.
-_LATER_TABLES = """
 CREATE TABLE IF NOT EXISTS searches (name TEXT PRIMARY KEY, search TEXT);
 CREATE TABLE IF NOT EXISTS archives (name TEXT PRIMARY KEY, count INTEGER);
 """
@@ -44,11 +41,11 @@ class Listing(Record):
 
     @classmethod
     def of(cls, run: RunRecord) -> "Listing":
-        outline = run.order.outline
+        outline = run.input.outline
         search = outline.search.kind if outline.search else None
         listing = cls(name=run.id, experiment=outline.name, started=run.started, status="unfinished", search=search)
         if run.conclusion is None:
-            return listing.replace(status="stopped", verdict="unknown") if run.accident else listing
+            return listing.replace(status="stopped", verdict="unknown") if run.abort_reason else listing
         progress = run.conclusion.progress
         counts = {
             n: sum(getattr(tally, n) for tally in progress.scenarios.values()) for n in ("passed", "failed", "unknown")
@@ -64,7 +61,7 @@ class Index:
     archive: Archive
 
     def runs(self, warn: Callable[[str], None]) -> list[Listing]:
-        """Every run in the store, newest first. Rows that are missing or may have changed are read again."""
+        """Every run in the store, newest first, with stale rows read again. `warn` is told of damaged runs."""
         stored = set(self.archive.runs())
         if not stored and not self.path.exists():
             return []
@@ -73,8 +70,8 @@ class Index:
             known = {row["name"]: Listing(**row) for row in rows}
             counts = dict(connection.execute("SELECT * FROM archives").fetchall())
             for name in stored:
-                there, row = self.archive.trial_ids(name), known.get(name)
-                if row and row.status != "unfinished" and counts.get(name) == len(there) and self.archive.has(name):
+                archived, row = self.archive.trial_ids(name), known.get(name)
+                if row and row.status != "unfinished" and counts.get(name) == len(archived) and self.archive.has(name):
                     continue
                 known.pop(name, None)
                 try:
@@ -84,10 +81,10 @@ class Index:
                         connection.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", facts)
                         connection.execute("REPLACE INTO searches VALUES (?, ?)", (name, search))
                         connection.execute("REPLACE INTO archives VALUES (?, ?)", (name, len(record.finished)))
-                        if gone := sorted(record.finished - {trial.partition("/")[2] for trial in there}):
+                        if gone := sorted(record.finished - {trial.partition("/")[2] for trial in archived}):
                             warn(f"{name} lacks the archive of trial {clipped(', '.join(gone), 80)}.")
                             known[name] = row.replace(verdict=worst([row.verdict or "unknown", "unknown"]))
-                    elif there:
+                    elif archived:
                         warn(f"{name} is left out: the archive runs/{name}/run.zip is missing")
                 except FaultkeepError as error:
                     warn(f"{name} is left out: {error}")
@@ -105,9 +102,7 @@ class Index:
             with closing(sqlite3.connect(self.path, timeout=30)) as connection, connection:
                 version = connection.execute("PRAGMA user_version").fetchone()[0]
                 require_format(str(self.path), version, FORMAT)
-                if not version:
-                    connection.executescript(_SCHEMA)
-                connection.executescript(_LATER_TABLES)
+                connection.executescript(_SCHEMA if version else f"{_SCHEMA} PRAGMA user_version = {FORMAT};")
                 connection.row_factory = sqlite3.Row
                 yield connection
         except sqlite3.Error as error:

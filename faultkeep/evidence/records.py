@@ -21,13 +21,13 @@ from faultkeep.verdicts.trial import CheckRunner, judge
 
 
 class TrialRecord(Record):
-    """`abandoned` are the attempts that were given up after a crash, and `evidence` the one that counts.
+    """A trial as its history has it. `evidence` is the last attempt, and `abandoned` are those before a restart.
 
-    `cut_short` says why the trial did not reach its end, if it did not. A replay has what it `replayed`.
-    One that stands in for a trial whose evidence cannot be read says what is `missing`.
+    `cut_short` says why the trial did not reach its end, if it did not. A replay has the recording that it `replayed`.
+    A placeholder for a trial whose evidence cannot be read says what is `missing`.
     """
 
-    order: TrialInput
+    input: TrialInput
     evidence: Evidence
     abandoned: tuple[Evidence, ...] = ()
     epochs: tuple[Epoch, ...] = ()
@@ -39,7 +39,7 @@ class TrialRecord(Record):
 
     @property
     def id(self) -> str:
-        return f"{self.order.submission.run}/{self.order.slot.label}"
+        return f"{self.input.submission.run}/{self.input.slot.label}"
 
     @property
     def is_baseline(self) -> bool:
@@ -48,7 +48,7 @@ class TrialRecord(Record):
         ended_well = closing is not None and not closing.limit and not closing.exit.code
         return ended_well and not judgement.critical and all(one.kind != "infrastructure" for one in judgement.checks)
 
-    def lacking(self, what: str) -> "TrialRecord":
+    def with_missing_evidence(self, what: str) -> "TrialRecord":
         """With a finding that some evidence is missing, so that it cannot pass."""
         doubt = CheckResult(kind="evidence", verdict="unknown", reason=what)
         verdict = worst([self.judgement.verdict, "unknown"])
@@ -57,36 +57,36 @@ class TrialRecord(Record):
     def judged(
         self, checks: Sequence[Check], controls: Iterable["TrialRecord"], masks: Masks, run_check: CheckRunner
     ) -> Judgement:
-        """What `checks` make of this trial. They see the secrets that `masks` know, and the result holds none."""
-        recording, playback, closing = self.replayed, self.order.submission.playback, self.evidence.closing
-        sound = recording.controls if recording else tuple(one.evidence for one in controls if one.is_baseline)
+        """Judge the trial by `checks`. They see the secrets that `masks` know, and the result holds none."""
+        recording, playback, closing = self.replayed, self.input.submission.playback, self.evidence.closing
+        baselines = recording.controls if recording else tuple(one.evidence for one in controls if one.is_baseline)
         opinions = (*self.evidence.opinions, *(recording.trial.opinions if recording else ()))
 
-        masks.learn([self.order.task, *map(dict, checks)])
+        masks.learn([self.input.task, *map(dict, checks)])
 
-        def whole(evidence: Evidence) -> Evidence:
-            return masks.reveal(evidence.replace(controls=sound)).replace(secrets=masks.known)
+        def revealed(evidence: Evidence) -> Evidence:
+            return masks.reveal(evidence.replace(controls=baselines)).replace(secrets=masks.known)
 
-        def by(chosen: Sequence[Check], cut_short: str) -> Judgement:
-            attempts = [whole(attempt) for attempt in self.abandoned]
-            trial = whole(self.evidence.replace(opinions=opinions))
-            return masks.hide(judge(trial, chosen, self.order.plan, attempts, self.cut_short or cut_short, run_check))
+        def judge_with(chosen: Sequence[Check], cut_short: str) -> Judgement:
+            attempts = [revealed(attempt) for attempt in self.abandoned]
+            trial = revealed(self.evidence.replace(opinions=opinions))
+            return masks.hide(judge(trial, chosen, self.input.plan, attempts, self.cut_short or cut_short, run_check))
 
         return (
-            judge_replay(by, checks, self.evidence, playback, recording)
+            judge_replay(judge_with, checks, self.evidence, playback, recording)
             if recording and playback and closing
-            else by(checks, "")
+            else judge_with(checks, "")
         )
 
     @classmethod
     def read(cls, history: Reader) -> "TrialRecord":
-        order = TrialInput.model_validate(history.order("this trial"))
-        prices = order.submission.experiment.get("prices", {})
-        task = Masks().hide(order.task)
-        blank = Evidence(task=task, control=order.scenario is None, started=history.started, prices=prices)
-        run, meaning = order.submission.run, Meaning.among(order.submission.experiment)
-        blank = blank.replace(id=f"{run}/{order.slot.label}", meaning=meaning)
-        blob = order.submission.playback and order.submission.playback.blob
+        input = TrialInput.model_validate(history.input("this trial"))
+        prices = input.submission.experiment.get("prices", {})
+        task = Masks().hide(input.task)
+        blank = Evidence(task=task, control=input.scenario is None, started=history.started, prices=prices)
+        run, meaning = input.submission.run, Meaning.among(input.submission.experiment)
+        blank = blank.replace(id=f"{run}/{input.slot.label}", meaning=meaning)
+        blob = input.submission.playback and input.submission.playback.blob
         steps: dict[int, Step] = {}
         abandoned: list[Evidence] = []
         epochs: list[Epoch] = []
@@ -103,36 +103,36 @@ class TrialRecord(Record):
             if entry.name == runs.JUDGE and entry.completed:
                 judgement = Judgement.model_validate(entry.result)
             elif entry.name == runs.JUDGE:
-                cut_short = JudgeInput.model_validate(entry.order).cut_short
+                cut_short = JudgeInput.model_validate(entry.input).cut_short
             elif entry.name == CONSULT and entry.completed:
                 opinions.append(Grade.model_validate(entry.result))
             elif entry.name == runs.RESTORE and not entry.completed:
-                restore, closing = RestoreInput.model_validate(entry.order), None
+                restore, closing = RestoreInput.model_validate(entry.input), None
                 epochs.append(Epoch(number=restore.epoch, mode=restore.mode, reason=restore.reason))
                 lost = set(steps) if restore.mode == "restart" else {call.number for call in restore.lost} & set(steps)
                 if lost:
                     abandoned.append(attempt())
                 steps = {number: step for number, step in steps.items() if number not in lost}
             # A result that comes in after its epoch was given up belongs to a world that is gone.
-            elif judging or not entry.completed or entry.order["epoch"] != epochs[-1].number:
+            elif judging or not entry.completed or entry.input["epoch"] != epochs[-1].number:
                 continue
             elif entry.name == runs.RESTORE:
                 epochs[-1] = epochs[-1].replace(worker=entry.result["worker"], kept=entry.result["kept"])
                 worlds = entry.result["worlds"]
             elif entry.name == runs.STEP:
                 step = Step.model_validate(history.blobs.unpack(entry.result["step"]))
-                steps[entry.order["number"]] = step.compacted()
+                steps[entry.input["number"]] = step.compacted()
             elif entry.name == runs.ATTEND:
                 closing = TrialEnd.model_validate(history.blobs.unpack(entry.result))
         if judgement is None:
-            reason = history.accident or (
+            reason = history.abort_reason or (
                 history.reason or "it could not be judged" if judging else "it has not finished"
             )
             doubt = CheckResult(kind="infrastructure", verdict="unknown", reason=reason)
             judgement = Judgement(verdict="unknown", checks=(doubt,))
             cut_short = cut_short if judging else reason
         return cls(
-            order=order,
+            input=input,
             evidence=attempt().replace(opinions=tuple(opinions)),
             abandoned=tuple(abandoned),
             epochs=tuple(epochs),
@@ -144,45 +144,47 @@ class TrialRecord(Record):
 
 
 class RunRecord(Record):
-    """A run with no `conclusion` is still going, or met with an `accident`."""
+    """A run as its history has it. With no `conclusion` it is still open, or has an `abort_reason`."""
 
-    order: RunInput
+    input: RunInput
     started: float
     ended: float | None = None
     conclusion: Conclusion | None = None
-    accident: str = ""
+    abort_reason: str = ""
 
     @property
     def id(self) -> str:
-        return self.order.submission.run
+        return self.input.submission.run
 
     @cached_property
     def finished(self) -> frozenset[str]:
         """The labels of the trials that it counted. Controls, and each scenario's trials, start in order."""
-        outline, progress = self.order.outline, (self.conclusion or self.order).progress
+        outline, progress = self.input.outline, (self.conclusion or self.input).progress
         labels = [f"c{index + 1}" for index in range(progress.controls.finished)]
         for scenario, tally in progress.scenarios.items():
             labels += [str(scenario * outline.per_scenario + index + 1) for index in range(tally.finished)]
         return frozenset(labels)
 
-    def stand_in(self, label: str, missing: str) -> TrialRecord:
+    def placeholder(self, label: str, missing: str) -> TrialRecord:
         """An `unknown` trial in the place of one whose evidence cannot be read."""
-        outline = self.order.outline
+        outline = self.input.outline
         index = int(label.lstrip("c")) - 1 + (0 if label.startswith("c") else outline.control_count)
         slot = outline.slot(min(index, outline.size - 1)).replace(label=label)
         scenario = None if slot.scenario is None else outline.scenarios[slot.scenario]
         # A search chooses each trial's task, and only the trial recorded which.
         slot = slot.replace(task=0) if outline.search and scenario else slot
         task = outline.tasks[slot.task]
-        order = TrialInput(submission=self.order.submission, slot=slot, name=outline.name, task=task, scenario=scenario)
+        input = TrialInput(submission=self.input.submission, slot=slot, name=outline.name, task=task, scenario=scenario)
         evidence, judgement = Evidence(task=Masks().hide(task)), Judgement(verdict="unknown", checks=())
-        record = TrialRecord(order=order, evidence=evidence, judgement=judgement, cut_short=missing, missing=missing)
-        return record.lacking(missing)
+        record = TrialRecord(input=input, evidence=evidence, judgement=judgement, cut_short=missing, missing=missing)
+        return record.with_missing_evidence(missing)
 
     @classmethod
     def read(cls, history: Reader) -> "RunRecord":
-        order = RunInput.model_validate(history.order("this run"))
-        archives = [ArchiveInput.model_validate(e.order) for e in history.entries() if e.name == runs.ARCHIVE]
+        input = RunInput.model_validate(history.input("this run"))
+        archives = [ArchiveInput.model_validate(e.input) for e in history.entries() if e.name == runs.ARCHIVE]
         conclusion = archives[-1].conclusion if archives else None
-        ended = history.last_event if conclusion or history.accident else None
-        return cls(order=order, started=history.started, ended=ended, conclusion=conclusion, accident=history.accident)
+        ended = history.last_event if conclusion or history.abort_reason else None
+        return cls(
+            input=input, started=history.started, ended=ended, conclusion=conclusion, abort_reason=history.abort_reason
+        )

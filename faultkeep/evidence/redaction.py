@@ -1,4 +1,4 @@
-"""Keeping secrets, and what is particular to one epoch, out of the record."""
+"""Masking secrets, and an epoch's own paths and ports, in all that is stored."""
 
 import json
 import re
@@ -18,8 +18,8 @@ _MARK = re.compile(r"\$\{masked:([^{}:]+)(?::\w+)?\}")
 _SHAPE_MARK = re.compile(r"\$\{masked:((?:found|likely)\.\w+)\.(\w+)\}")
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
 # Fields that hold Faultkeep's own words, which a secret may happen to equal.
-_OWN_WORDS = {"actor", "boundary", "digest", "ending", "kind", "layer", "op", "probe", "role", "server"}
-_OWN_WORDS |= {"name", "resource", "severity", "stop", "verdict", "wire", "world"}
+_UNMASKED_FIELDS = {"actor", "boundary", "digest", "ending", "kind", "layer", "op", "probe", "role", "server"}
+_UNMASKED_FIELDS |= {"name", "resource", "severity", "stop", "verdict", "wire", "world"}
 # Masking a shorter value would mangle ordinary words.
 SHORTEST_SECRET = 6
 # A proxy may see a new token in every request.
@@ -80,7 +80,7 @@ class Masks:
             self.add(name, secret)
 
     def learn(self, value: object) -> None:
-        """Be able to reveal any text of `value`, or any key within one, that was masked for its shape elsewhere."""
+        """Remember the texts in `value`, so that `reveal` can restore those that another process masked by shape."""
 
         def note(text: str) -> str:
             for secret in (text, *(text[start:end] for start, end, _ in shapes_in(text))):
@@ -184,11 +184,11 @@ def _mapped(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(_mapped(item, change) for item in value)
     if isinstance(value, BaseModel):
-        names = type(value).model_fields.keys() - _OWN_WORDS
+        names = type(value).model_fields.keys() - _UNMASKED_FIELDS
         # Most records hold no secret, and a long trial need not be in memory twice.
         changes = {name: new for name in names if (new := _mapped(old := getattr(value, name), change)) != old}
         return value.model_copy(update=changes) if changes else value
     if is_dataclass(value) and not isinstance(value, type):
-        names = {field.name for field in fields(value)} - _OWN_WORDS
+        names = {field.name for field in fields(value)} - _UNMASKED_FIELDS
         return replace(value, **{name: _mapped(getattr(value, name), change) for name in names})
     return value

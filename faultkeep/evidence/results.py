@@ -24,15 +24,15 @@ from faultkeep.payloads.search import Exploration, Plan, SearchKind, Shrinking
 from faultkeep.stats import usage
 from faultkeep.stats.cascades import Cascade, cascades
 from faultkeep.stats.divergence import DivergencePoint, Paths
-from faultkeep.stats.layers import CheckSummary, by_kind, by_layer, resilience, telling
-from faultkeep.stats.steps import StepMeasures, measure_steps
-from faultkeep.stats.summary import Estimate, Usage, pass_k
+from faultkeep.stats.intervals import Estimate, Usage, pass_k
+from faultkeep.stats.layers import CheckSummary, agent_checks, by_kind, by_layer, resilience
+from faultkeep.stats.usage import StepMeasures, measure_steps
 from faultkeep.verdicts.gate import Ruling, Score, Tally
 
 FORMAT = 1
-RESTORE = "Restore the run's whole folder in the store, or run the experiment again."
+RESTORE_ADVICE = "Restore the run's whole folder in the store, or run the experiment again."
 # What differs between two reasons with one cause: values, quotations and numbers.
-_PARTICULARS = re.compile(r"\([^()]*=[^()]*\)|: it .*|, after '.*|twice|\d+ times|\d+")
+_VARIABLE_PARTS = re.compile(r"\([^()]*=[^()]*\)|: it .*|, after '.*|twice|\d+ times|\d+")
 
 
 class Topology(Record):
@@ -84,8 +84,8 @@ class TrialResult(Record):
 
     @classmethod
     def of(cls, record: TrialRecord) -> "TrialResult":
-        evidence, judgement, scenario = record.evidence, record.judgement, record.order.scenario
-        closing, checks = evidence.closing, [telling(judgement.checks)]
+        evidence, judgement, scenario = record.evidence, record.judgement, record.input.scenario
+        closing, checks = evidence.closing, [agent_checks(judgement.checks)]
         fired = [(step, fault.kind) for step in evidence.steps for fault in step.fired]
         # A resume that had to be given up for a restart is not counted as one.
         modes = pairwise([*(epoch.mode for epoch in record.epochs), None])
@@ -246,8 +246,8 @@ class RunResult(Record):
     @classmethod
     def of(cls, run: RunRecord, records: Iterable[TrialRecord]) -> "RunResult":
         """`records` are read once, controls first."""
-        outline = run.order.outline
-        known = run.conclusion.progress if run.conclusion else run.order.progress
+        outline = run.input.outline
+        known = run.conclusion.progress if run.conclusion else run.input.progress
         groups = {
             index: _Group(Tally(decided=known.tally(index).decided, skipped=known.tally(index).skipped))
             for index in range(len(outline.scenarios))
@@ -262,19 +262,19 @@ class RunResult(Record):
         missing: dict[str, str] = {}
         sound: dict[int, list[Evidence]] = {}
         for record in with_controls(records):
-            if record.order.scenario is None and record.is_baseline:
-                sound.setdefault(record.order.slot.task, []).append(record.evidence)
+            if record.input.scenario is None and record.is_baseline:
+                sound.setdefault(record.input.slot.task, []).append(record.evidence)
             if record.missing:
                 missing[record.id] = record.missing
             elif record.id in named:
                 examples[record.id] = TrialDetail.of_run(record, outline.scripted)
-            scenario = record.order.slot.scenario
+            scenario = record.input.slot.scenario
             (controls if scenario is None else groups[scenario]).add(record)
-            _gather(clusters, record, outline.scripted)
-        stopped = known.stopped if run.conclusion else run.accident or "the run has not finished"
+            _add_to_clusters(clusters, record, outline.scripted)
+        stopped = known.stopped if run.conclusion else run.abort_reason or "the run has not finished"
         tallies = {index: group.tally for index, group in groups.items()}
         progress = known.model_copy(update={"controls": controls.tally, "scenarios": tallies, "stopped": stopped})
-        ruling = run.conclusion.ruling if run.conclusion else progress.ruling(outline)
+        ruling = run.conclusion.ruling if run.conclusion else progress.gate_result(outline)
         scenarios = [group.result(outline, progress, index) for index, group in groups.items()]
         if outline.search:
             ruling = ruling if run.conclusion else Ruling(verdict="unknown", reason=stopped)
@@ -282,7 +282,7 @@ class RunResult(Record):
                 scenarios[0].replace(**dict(ruling), pass_rate=None, interval=(0.0, 1.0), pass_k={}, parting=None)
             ]
         if missing and ruling.verdict != "fail":
-            ruling = Ruling(verdict="unknown", reason=f"the evidence of {some(missing)} cannot be read")
+            ruling = Ruling(verdict="unknown", reason=f"the evidence of {first_few(missing)} cannot be read")
         checks = [one for group in groups.values() for one in group.checks]
         result = cls(
             run=run.id,
@@ -346,8 +346,8 @@ class _Group:
         self.results.append(TrialResult.of(record))
         self.missing += [record.id] * bool(record.missing)
         if judgement.exposed:
-            self.checks.append(telling(judgement.checks))
-            self.verdicts.append((record.order.slot.task, judgement.verdict))
+            self.checks.append(agent_checks(judgement.checks))
+            self.verdicts.append((record.input.slot.task, judgement.verdict))
             if judgement.verdict != "unknown":
                 self.paths.add(record.evidence, failed=judgement.verdict == "fail")
 
@@ -362,7 +362,7 @@ class _Group:
         elif progress.stopped and ruling.verdict == "pass" and tally.finished + tally.skipped < outline.per_scenario:
             ruling = Ruling(verdict="unknown", reason=progress.stopped)
         elif ruling.verdict == "pass" and self.missing:
-            ruling = Ruling(verdict="unknown", reason=f"the evidence of {some(self.missing)} cannot be read")
+            ruling = Ruling(verdict="unknown", reason=f"the evidence of {first_few(self.missing)} cannot be read")
         return ScenarioResult(
             name=outline.scenarios[index].name,
             **dict(ruling),
@@ -376,36 +376,38 @@ class _Group:
             layers=by_layer(self.checks),
             resilience=resilience(self.checks),
             usage=self.usage(outline.seed),
-            parting=self.paths.parting(),
+            parting=self.paths.divergence(),
         )
 
 
-def some(trials: Collection[str]) -> str:
-    """`r/1, r/2, r/3 and 4 more`."""
+def first_few(trials: Collection[str]) -> str:
+    """Name some trials: `r/1, r/2, r/3 and 4 more`."""
     return ", ".join(list(trials)[:3]) + (f" and {len(trials) - 3} more" if len(trials) > 3 else "")
 
 
 def with_controls(records: Iterable[TrialRecord]) -> Iterator[TrialRecord]:
-    """`records`, which begin with the controls, each trial's evidence with those that it was judged against."""
+    """Add to each trial's evidence the controls that it was judged against. `records` begin with the controls."""
     sound: dict[str, Evidence] = {}
     for record in records:
-        if record.order.scenario is None and record.is_baseline:
-            sound[record.order.slot.label] = record.evidence
-        controls = tuple(sound[label] for label in record.order.controls if label in sound)
+        if record.input.scenario is None and record.is_baseline:
+            sound[record.input.slot.label] = record.evidence
+        controls = tuple(sound[label] for label in record.input.controls if label in sound)
         controls = record.replayed.controls if record.replayed else controls
         yield record.replace(evidence=record.evidence.replace(controls=controls))
 
 
-def _gather(clusters: dict[tuple[str, str, str], Cluster], record: TrialRecord, scripted: Iterable[str]) -> None:
-    judgement, is_control = record.judgement, record.order.scenario is None
+def _add_to_clusters(
+    clusters: dict[tuple[str, str, str], Cluster], record: TrialRecord, scripted: Iterable[str]
+) -> None:
+    judgement, is_control = record.judgement, record.input.scenario is None
     checks = [check for check in judgement.checks if check.verdict == judgement.verdict != "pass"]
-    # When something outside the agent failed, that is the news, and not each check that it left undecided.
+    # When something outside the agent failed, report that, and not each check that it left undecided.
     causes = [check for check in checks if check.kind in {"infrastructure", "agent_started"}]
     firsts: dict[str, CheckResult] = {}
     for check in causes or checks:
         firsts.setdefault(check.kind, check)
     for check in firsts.values():
-        name = (check.verdict, check.kind, _PARTICULARS.sub("", without_ids_and_times(check.reason)))
+        name = (check.verdict, check.kind, _VARIABLE_PARTS.sub("", without_ids_and_times(check.reason)))
         cluster = clusters.get(name)
         if cluster is None or (not is_control and not cluster.trials):
             example = TrialDetail.of_run(record, scripted)

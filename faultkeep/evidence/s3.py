@@ -19,7 +19,7 @@ class S3Store:
         self._url = url
         self._bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
-        with self._reported():
+        with self._as_unavailable():
             self._client = boto3.client(
                 "s3",
                 endpoint_url=os.environ.get("FAULTKEEP_S3_ENDPOINT") or None,
@@ -29,14 +29,14 @@ class S3Store:
             )
 
     def get(self, key: str) -> bytes | None:
-        with self._reported():
+        with self._as_unavailable():
             try:
                 return bytes(self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"].read())
             except self._client.exceptions.NoSuchKey:
                 return None
 
     def put(self, key: str, data: bytes) -> None:
-        with self._reported():
+        with self._as_unavailable():
             self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=data)
 
     def has(self, key: str) -> bool:
@@ -51,18 +51,18 @@ class S3Store:
         )
 
     def delete(self, folder: str) -> None:
-        with self._reported():
+        with self._as_unavailable():
             for item in self._listed(f"{folder}/", "Contents"):
                 self._client.delete_object(Bucket=self._bucket, Key=item["Key"])
 
     def _listed(self, prefix: str, field: str, **options: Any) -> list[Any]:
-        with self._reported():
+        with self._as_unavailable():
             paginator: Any = self._client.get_paginator("list_objects_v2")
             pages = paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix, **options)
             return [item for page in pages for item in page.get(field, ())]
 
     @contextmanager
-    def _reported(self) -> Iterator[None]:
+    def _as_unavailable(self) -> Iterator[None]:
         try:
             yield
         except (BotoCoreError, ClientError, ValueError) as error:

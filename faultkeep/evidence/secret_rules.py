@@ -53,7 +53,7 @@ _PASSWORD_IN_URL = re.compile(r"""://[\w.%+-]{0,100}:([^\s/?#"'\\<>{}*]{6,200})@
 _BEARER = re.compile(r"Bearer ([\w.~+/=-]{20,})", re.ASCII)
 _ASSIGNMENT = re.compile(r"""=(?<=[A-Z0-9]=)(?:\\*["'])?([^\s"'\\$<>{}()&,;]{9,200})(?=[\s"'\\&,;]|$)""")
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*$")
-_STAND_IN = re.compile(r"EXAMPLE|(.)\1{9}|^password$|^\d+:[0-9a-f]{8}-[0-9a-f]{4}-")
+_PLACEHOLDER = re.compile(r"EXAMPLE|(.)\1{9}|^password$|^\d+:[0-9a-f]{8}-[0-9a-f]{4}-")
 
 
 class Shape(NamedTuple):
@@ -95,7 +95,7 @@ def secrets_in_value(name: str, value: str) -> list[str]:
     if "hook" in words:
         found += [part for url in urls for part in re.split("[/?&=]", url)[3:] if re.fullmatch(r"[\w-]{16,}", part)]
     if re.search("dsn|conn|database|(^|_)db(_|$)|url|uri", words):
-        found += ["".join(spelt) for field, *spelt in _DSN_FIELD.findall(value) if is_credential(f"a_{field}")]
+        found += ["".join(quoted) for field, *quoted in _DSN_FIELD.findall(value) if is_credential(f"a_{field}")]
         found += _DSN_LOGIN.findall(value)
     return [secret for secret in found if secret]
 
@@ -104,7 +104,7 @@ def shapes_in(text: str) -> list[Shape]:
     """The secrets that show by their shape or their place, in order. None overlaps another."""
     found: list[Shape] = []
     for shape in sorted(_candidates(text), key=lambda shape: (shape.start, -shape.end)):
-        if (not found or shape.start >= found[-1].end) and not _STAND_IN.search(text[shape.start : shape.end]):
+        if (not found or shape.start >= found[-1].end) and not _PLACEHOLDER.search(text[shape.start : shape.end]):
             found.append(shape)
     return found
 

@@ -14,8 +14,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.placeholders import fill, names_in
 from faultkeep.core.settings import FieldError, Place
 from faultkeep.core.text import suggestion
-from faultkeep.evidence.files import fingerprint
-from faultkeep.evidence.folders import Ignored
+from faultkeep.evidence.files import Ignored, fingerprint
 from faultkeep.evidence.home import Home
 from faultkeep.experiment.worlds import KINDS, World
 from faultkeep.isolation.processes import installed_as_tool

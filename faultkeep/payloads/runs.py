@@ -57,7 +57,7 @@ class ScenarioPlan(Record):
     name: str
     plan: tuple[Trigger, ...] = ()
 
-    def knowing(self, writers: tuple[str, ...] | None) -> "ScenarioPlan":
+    def with_writers(self, writers: tuple[str, ...] | None) -> "ScenarioPlan":
         if writers is None:
             return self
         return self.replace(plan=tuple(one.replace(writers=writers) if one.when.does else one for one in self.plan))
@@ -72,7 +72,7 @@ class Slot(Record):
     like: str = ""
 
     @property
-    def draws(self) -> str:
+    def seed_label(self) -> str:
         return self.like or self.label
 
 
@@ -182,13 +182,13 @@ class RunState(BaseModel):
     def tally(self, scenario: int) -> Tally:
         return self.scenarios.get(scenario, Tally())
 
-    def due(self, outline: Outline) -> int:
+    def planned(self, outline: Outline) -> int:
         """How many controls and trials the run has, less those that are skipped."""
         skipped = sum(tally.skipped for tally in self.scenarios.values())
         idle = sum(outline.per_scenario - self.tally(scenario).finished for scenario in self.inapplicable)
         return outline.size - skipped - idle
 
-    def upcoming(self, outline: Outline) -> int | None:
+    def next_index(self, outline: Outline) -> int | None:
         """The index of the next trial to start."""
         index = self.started
         if outline.search and index >= outline.control_count:
@@ -229,7 +229,7 @@ class RunState(BaseModel):
                 f"{plan[0].kind} found nothing to change in {counted(tally.not_exposed, 'trial')}"
             )
 
-    def ruling(self, outline: Outline) -> Ruling:
+    def gate_result(self, outline: Outline) -> Ruling:
         tallies = [self.tally(index) for index in range(len(outline.scenarios)) if index not in self.inapplicable]
         return outline.gate.run(self.controls, tallies, self.stopped)
 

@@ -48,7 +48,7 @@ def chaos_report(report: ReportData) -> JsonObject:
 
 
 def _events(record: TrialRecord) -> Iterator[JsonObject]:
-    judgement, scenario = record.judgement, record.order.scenario
+    judgement, scenario = record.judgement, record.input.scenario
     failed = list(dict.fromkeys(check.kind for check in judgement.checks if check.verdict == "fail"))
     ending = f"its verdict is {judgement.verdict}" + (f": {', '.join(failed)}" if failed else "")
     for step in record.evidence.steps:

@@ -10,8 +10,8 @@ from faultkeep.core.text import clipped, counted, seconds
 from faultkeep.evidence.results import RunResult, ScenarioResult, TrialDetail
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.stats.cascades import Cascade
+from faultkeep.stats.intervals import Estimate, Usage
 from faultkeep.stats.layers import LAYERS, CheckSummary
-from faultkeep.stats.summary import Estimate, Usage
 from faultkeep.stats.usage import dollars
 
 _MARKS = {"pass": ".", "fail": "F", "unknown": "?"}

@@ -8,7 +8,7 @@ from rich.text import Text
 from faultkeep.core.evidence import Epoch
 from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import CheckResult
-from faultkeep.evidence.results import RESTORE, Cluster, RunResult, ScenarioResult, TrialDetail, some
+from faultkeep.evidence.results import RESTORE_ADVICE, Cluster, RunResult, ScenarioResult, TrialDetail, first_few
 from faultkeep.payloads.search import Signature
 from faultkeep.report.measures import cascade_line, print_layers, print_matrix, print_measures, scenario_notes
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_grid, print_shrinking
@@ -219,7 +219,9 @@ def run_notes(run: RunResult) -> list[str]:
     everything = [*run.controls, *run.trials]
     notes = []
     if run.missing:
-        notes.append(f"the evidence of {some(run.missing)} cannot be read, and counts as unknown. {RESTORE}")
+        notes.append(
+            f"the evidence of {first_few(run.missing)} cannot be read, and counts as unknown. {RESTORE_ADVICE}"
+        )
     if run.stopped:
         notes.append(f"{run.stopped}; {len(run.trials)} of {counted(run.planned, 'trial')} are here.")
     if len(run.clusters) > _MOST_CLUSTERS and not run.search:

@@ -22,7 +22,7 @@ from temporalio.service import RPCError
 
 from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.evidence.archive import Archive
-from faultkeep.evidence.converter import data_converter
+from faultkeep.evidence.blobs import data_converter
 from faultkeep.evidence.home import Home
 from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 from faultkeep.runtime.embedded import Embedded
@@ -67,8 +67,8 @@ class Connection:
                 return False
         return True
 
-    async def minding(self, *work: Awaitable[T]) -> T:
-        """Wait for the first of `work`, while keeping the embedded server up and an eye on the disk."""
+    async def supervise(self, *work: Awaitable[T]) -> T:
+        """Wait for the first of `work`. Meanwhile restart the embedded server if it dies, and check disk space."""
 
         async def watch_disk() -> None:
             while True:
@@ -76,19 +76,19 @@ class Connection:
                 self.home.require_room()
 
         tasks = [asyncio.ensure_future(one) for one in work]
-        minders = [asyncio.create_task(watch_disk())] + (
+        monitors = [asyncio.create_task(watch_disk())] + (
             [asyncio.create_task(self.embedded.keep_up())] if self.embedded else []
         )
         try:
-            await asyncio.wait([*tasks, *minders], return_when=asyncio.FIRST_COMPLETED)
-            for minder in minders:
-                if minder.done():
-                    minder.result()
+            await asyncio.wait([*tasks, *monitors], return_when=asyncio.FIRST_COMPLETED)
+            for monitor in monitors:
+                if monitor.done():
+                    monitor.result()
             return next(task for task in tasks if task.done()).result()
         finally:
-            for task in (*tasks, *minders):
+            for task in (*tasks, *monitors):
                 task.cancel()
-            await asyncio.gather(*tasks, *minders, return_exceptions=True)
+            await asyncio.gather(*tasks, *monitors, return_exceptions=True)
 
 
 def identity() -> str:
@@ -97,6 +97,7 @@ def identity() -> str:
 
 @asynccontextmanager
 async def connect(home: Home, archive: Archive, say: Callable[[str], None]) -> AsyncIterator[Connection]:
+    """Connect to the server that `TEMPORAL_*` selects, or else to the embedded one. `say` gets progress messages."""
     home.create()
     try:
         if any(map(os.environ.get, _SELECTS_A_SERVER)):

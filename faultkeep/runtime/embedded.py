@@ -1,26 +1,30 @@
-"""The Temporal dev server that the commands of one home share."""
+"""The Temporal dev server that the commands of one home share, and finding or fetching its program."""
 
 import asyncio
 import json
 import os
+import shutil
 import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
+from platformdirs import user_cache_path
 
 from faultkeep.core.data import parsed_object
-from faultkeep.core.errors import Unavailable, require_format
+from faultkeep.core.errors import BadInput, Unavailable, require_format
 from faultkeep.evidence.files import locked, try_lock, write_whole
 from faultkeep.evidence.home import Home
 from faultkeep.isolation.processes import free_port, supervised
 from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
-from faultkeep.runtime.binary import temporal_binary
 
 FORMAT = 1
-_PATIENCE = 60
+_START_TIMEOUT = 60
 _TUNING = (
     # A commit then survives a killed process, though a power cut may lose the last few.
     *("--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"),
@@ -38,6 +42,7 @@ _TUNING = (
 )
 # Collecting garbage less often saves the server's time for some memory, up to a soft limit.
 _SETTINGS = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400", "GOMEMLIMIT": "1GiB"}
+_PACKAGE = "temporalio-cli >=1.7,<2"
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class Embedded:
 
     def __init__(self, home: Home, say: Callable[[str], None]) -> None:
         self._folder, self._say = home.path / "temporal", say
-        self._lifeline: int | None = None
+        self._pipe: int | None = None
         self._children: list[subprocess.Popen[bytes]] = []
         self.server = DevServer()
 
@@ -81,7 +86,7 @@ class Embedded:
                 yield self.server
             finally:
                 async with locked(self._folder / "start.lock"):
-                    self._let_go()
+                    self._close_pipe()
                     # The last user waits for the end, so that no process is left when its command returns.
                     if try_lock(users):
                         await self._until(lambda: not self.server.alive, 5)
@@ -106,20 +111,20 @@ class Embedded:
             await self._join()
 
     async def _join(self) -> None:
-        self._let_go()
-        pipe, note = self._folder / "lifeline", self._folder / "server.json"
-        known = parsed_object(note.read_bytes()) if note.exists() else {}
-        require_format(str(note), known.pop("format", FORMAT), FORMAT)
+        self._close_pipe()
+        pipe, state_file = self._folder / "lifeline", self._folder / "server.json"
+        known = parsed_object(state_file.read_bytes()) if state_file.exists() else {}
+        require_format(str(state_file), known.pop("format", FORMAT), FORMAT)
         self.server = DevServer(**known)
         if self.server.alive:
             with suppress(OSError):
-                self._lifeline = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+                self._pipe = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
                 await asyncio.sleep(0.02)
                 if await self._ready():
                     return
-            self._let_go()
+            self._close_pipe()
             await self._until(lambda: not self.server.alive, 15)
-        self._end_orphan()
+        self._kill_orphan()
         await self._start(await temporal_binary(self._say))
 
     async def _start(self, binary: str) -> None:
@@ -127,7 +132,7 @@ class Embedded:
         pipe.unlink(missing_ok=True)
         os.mkfifo(pipe, 0o600)
         watched = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
-        self._lifeline = os.open(pipe, os.O_WRONLY)
+        self._pipe = os.open(pipe, os.O_WRONLY)
         port, ui_port = free_port(self.server.port), free_port(self.server.ui_port)
         command = [binary, "server", "start-dev", "--ip", "127.0.0.1", "--port", str(port), "--ui-port", str(ui_port)]
         command += ["--db-filename", str(self._folder / "temporal.db"), "--log-level", "error", *_TUNING]
@@ -147,10 +152,10 @@ class Embedded:
         self.server = DevServer(port, ui_port, child.pid, psutil.Process(child.pid).create_time())
         write_whole(self._folder / "server.json", json.dumps({"format": FORMAT, **vars(self.server)}).encode())
         if not await self._ready():
-            last_words = " ".join(log.read_text(errors="replace").split())[-400:]
-            raise Unavailable(f"the Temporal server did not start: {last_words or 'it said nothing'} (see {log})")
+            log_tail = " ".join(log.read_text(errors="replace").split())[-400:]
+            raise Unavailable(f"the Temporal server did not start: {log_tail or 'it said nothing'} (see {log})")
 
-    def _end_orphan(self) -> None:
+    def _kill_orphan(self) -> None:
         """A server whose supervisor was killed still holds the database, and two must never share it."""
         database = str(self._folder / "temporal.db")
         if self.server.port and free_port(self.server.port) != self.server.port:
@@ -161,7 +166,7 @@ class Embedded:
             time.sleep(0.2)
 
     async def _ready(self) -> bool:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _START_TIMEOUT
         while self.server.alive and time.monotonic() < deadline:
             # The server prints its address once its namespace and search attributes are in place.
             if b"Server:" in (self._folder / "server.log").read_bytes():
@@ -169,13 +174,63 @@ class Embedded:
             await asyncio.sleep(0.02)
         return False
 
-    def _let_go(self) -> None:
-        if self._lifeline is not None:
-            os.close(self._lifeline)
-            self._lifeline = None
+    def _close_pipe(self) -> None:
+        if self._pipe is not None:
+            os.close(self._pipe)
+            self._pipe = None
 
     @staticmethod
     async def _until(condition: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while not condition() and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
+
+
+async def temporal_binary(say: Callable[[str], None]) -> str:
+    """The `temporal` program: from `FAULTKEEP_TEMPORAL`, `PATH` or the user's cache, or else fetched."""
+    if setting := os.environ.get("FAULTKEEP_TEMPORAL"):
+        if found := shutil.which(setting):
+            return os.path.abspath(found)
+        raise BadInput(f"FAULTKEEP_TEMPORAL names '{setting}', which is not a program that can be run.")
+    cached = user_cache_path("faultkeep") / "temporal"
+    if found := shutil.which("temporal") or shutil.which(cached):
+        return os.path.abspath(found)
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    async with locked(cached.with_suffix(".lock")):
+        if not cached.exists():
+            say(f"Fetching the Temporal server into {cached.parent} (about 50 MB, once).")
+            await _fetch(cached)
+    return str(cached)
+
+
+async def _fetch(target: Path) -> None:
+    failures = []
+    for source, download in (("conda-forge", _from_conda_forge), ("Temporal's own site", _from_temporal)):
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            try:
+                os.replace(await download(Path(folder)), target)
+            except Exception as error:
+                failures.append(f"  {source}: {' '.join(str(error).split())[:300]}")
+            else:
+                return
+    raise Unavailable(
+        "could not fetch the Temporal server.\n" + "\n".join(failures) + "\nInstall the Temporal CLI "
+        "(https://docs.temporal.io/cli) and put it on PATH or in FAULTKEEP_TEMPORAL, or set TEMPORAL_ADDRESS."
+    )
+
+
+async def _from_conda_forge(folder: Path) -> Path:
+    from rattler import Gateway, VirtualPackage, install, solve
+
+    gateway = Gateway(cache_dir=folder / "index")
+    records = await solve(["conda-forge"], [_PACKAGE], gateway=gateway, virtual_packages=VirtualPackage.detect())
+    await install(records, folder / "prefix", cache_dir=folder / "packages", show_progress=sys.stderr.isatty())
+    return folder / "prefix" / "bin" / "temporal"
+
+
+async def _from_temporal(folder: Path) -> Path:
+    from temporalio.testing import WorkflowEnvironment
+
+    # The SDK downloads only on its way to starting a server.
+    await (await WorkflowEnvironment.start_local(download_dest_dir=str(folder))).shutdown()
+    return next(folder.glob("temporal*"))

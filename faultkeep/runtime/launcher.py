@@ -16,9 +16,8 @@ from faultkeep.activities.base import conducted
 from faultkeep.core.errors import BadInput
 from faultkeep.evidence.archive import require_id
 from faultkeep.evidence.files import digest
-from faultkeep.evidence.grants import Grants
 from faultkeep.evidence.redaction import Masks
-from faultkeep.evidence.signatures import Signer
+from faultkeep.evidence.signatures import ActiveSchedules, Signer
 from faultkeep.loader.load import load
 from faultkeep.payloads import runs as orders
 from faultkeep.payloads import schedules
@@ -66,12 +65,12 @@ class Launcher:
     def _prepare(self, order: ScheduleInput, run: str) -> tuple[Submission, Outline]:
         host = socket.gethostname()
         # Before the file is so much as read: loading it may import its plugins.
-        if not self.signer.trusts_standing(order):
+        if not self.signer.trusts_schedule(order):
             raise BadInput(
                 f"it is not signed with the key that {host} holds. "
                 "Give workers the FAULTKEEP_KEY or FAULTKEEP_HOME that it was created with."
             )
-        if not Grants(self.connection.archive.store).holds(order):
+        if not ActiveSchedules(self.connection.archive.store).has(order):
             raise BadInput(f"it was deleted, or {host} does not have the FAULTKEEP_STORE that it was created with.")
         for name, wanted in order.digests.items():
             if not os.path.isfile(name) or digest(Path(name)) != wanted:

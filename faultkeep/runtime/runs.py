@@ -1,10 +1,12 @@
-"""Starting, following and stopping runs."""
+"""Starting, following, stopping and locking runs."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+import psutil
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
@@ -15,14 +17,21 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.core.errors import BadInput
+from faultkeep.evidence.files import try_lock
 from faultkeep.evidence.history import HistoryChain, fetch
+from faultkeep.evidence.home import Home
 from faultkeep.evidence.records import RunRecord
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import Outline, RunInput, RunState, Submission
 from faultkeep.runtime.connection import Connection
 from faultkeep.workflows.policies import LEASE, search_attributes, summary
 
-_PASSING = {RPCStatusCode.UNAVAILABLE, RPCStatusCode.CANCELLED, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.UNKNOWN}
+_TRANSIENT = {
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.CANCELLED,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.UNKNOWN,
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Runs:
                 )
                 break
             except WorkflowAlreadyStartedError:
-                raise taken(submission.run) from None
+                raise id_taken(submission.run) from None
             except RPCError as error:
                 if "search attribute" not in error.message or not attempts_left:
                     raise
@@ -79,7 +88,7 @@ class Runs:
 
     async def _collect_trials(self, record: RunRecord) -> None:
         """Archive what the workers did not: trials of a terminated run, or all, if their store is not ours."""
-        archive, outline = self.connection.archive, record.order.outline
+        archive, outline = self.connection.archive, record.input.outline
         stored = set(await asyncio.to_thread(archive.trial_ids, record.id))
         started = record.conclusion.progress.started if record.conclusion else outline.size
         for indices in (range(outline.control_count), *map(outline.indices, range(len(outline.scenarios)))):
@@ -113,7 +122,7 @@ class Runs:
                     await self.connection.client.get_workflow_handle(run).result()
                 await self.refresh(run)
             except RPCError as error:
-                if error.status not in _PASSING:
+                if error.status not in _TRANSIENT:
                     raise
                 await asyncio.sleep(0.5)
             else:
@@ -145,5 +154,40 @@ class Runs:
             await client.workflow_service.delete_workflow_execution(request)
 
 
-def taken(run: str) -> BadInput:
+def id_taken(run: str) -> BadInput:
     return BadInput(f"there is already a run '{run}'. See it with 'faultkeep show {run}', or choose another --id.")
+
+
+@asynccontextmanager
+async def run_lock(home: Home, queue: str, say: Callable[[str], None]) -> AsyncIterator[None]:
+    """Let one command at a time serve a run's own `queue`, so that all its agents get one environment.
+
+    It waits until the command that holds the lock has ended or is suspended, and tells `say` so.
+    """
+    path = home.path / "commands" / queue
+    path.parent.mkdir(exist_ok=True)
+    with path.open("a+b", buffering=0) as file:
+        told = False
+        while not (held := try_lock(file)):
+            file.seek(0)
+            if (holder := file.read().decode()) and _is_suspended(int(holder)):
+                break
+            if holder and not told:
+                say(f"Process {holder} is still working on this run. Waiting for it; if it ends, this one goes on.")
+                told = True
+            await asyncio.sleep(0.1)
+        if held:
+            file.truncate(0)
+            file.write(str(os.getpid()).encode())
+        try:
+            yield
+        finally:
+            if held:
+                path.unlink(missing_ok=True)
+
+
+def _is_suspended(pid: int) -> bool:
+    try:
+        return bool(psutil.Process(pid).status() == psutil.STATUS_STOPPED)
+    except psutil.Error:
+        return False

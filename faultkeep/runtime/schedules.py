@@ -29,7 +29,7 @@ _CATCH_UP = timedelta(minutes=10)
 class ScheduleStatus:
     """A schedule as the server has it. `skipped` firings met one still going; `missed` ones, a server that was down."""
 
-    order: ScheduleInput
+    input: ScheduleInput
     paused: bool
     next: datetime | None
     fired: int
@@ -41,35 +41,35 @@ class ScheduleStatus:
 class Schedules:
     connection: Connection
 
-    async def create(self, order: ScheduleInput) -> ScheduleStatus:
+    async def create(self, schedule: ScheduleInput) -> ScheduleStatus:
         action = ScheduleActionStartWorkflow(
             FIRING,
-            order,
-            id=_PREFIX + order.name,
-            task_queue=order.queue,
+            schedule,
+            id=_PREFIX + schedule.name,
+            task_queue=schedule.queue,
             task_timeout=LEASE,
-            static_summary=summary(f"fire {order.name}"),
+            static_summary=summary(f"fire {schedule.name}"),
         )
-        spec = ScheduleSpec(cron_expressions=[order.cron], time_zone_name=order.timezone)
+        spec = ScheduleSpec(cron_expressions=[schedule.cron], time_zone_name=schedule.timezone)
         policy = SchedulePolicy(overlap=ScheduleOverlapPolicy.SKIP, catchup_window=_CATCH_UP)
         try:
-            await self.connection.client.create_schedule(_PREFIX + order.name, Schedule(action, spec, policy))
+            await self.connection.client.create_schedule(_PREFIX + schedule.name, Schedule(action, spec, policy))
         except ScheduleAlreadyRunningError:
             raise BadInput(
-                f"there is already a schedule '{order.name}'. Choose another --name, "
-                f"or first: faultkeep schedule delete {order.name}"
+                f"there is already a schedule '{schedule.name}'. Choose another --name, "
+                f"or first: faultkeep schedule delete {schedule.name}"
             ) from None
         except RPCError as error:
             if error.status != RPCStatusCode.INVALID_ARGUMENT:
                 raise
             raise BadInput(
-                f"cannot schedule '{order.cron}' in {order.timezone}: {error.message}. "
+                f"cannot schedule '{schedule.cron}' in {schedule.timezone}: {error.message}. "
                 "Write five fields, as in '0 3 * * *', and a zone such as Europe/Paris."
             ) from None
-        created = await self.find(order.name)
+        created = await self.find(schedule.name)
         if created is None or created.next is None:
-            await self.delete(order.name)
-            raise BadInput(f"'{order.cron}' names no time that is still to come, so nothing was scheduled.")
+            await self.delete(schedule.name)
+            raise BadInput(f"'{schedule.cron}' names no time that is still to come, so nothing was scheduled.")
         return created
 
     async def names(self) -> list[str]:
@@ -90,7 +90,7 @@ class Schedules:
             return None
         payloads = [payload for payload in action.args if isinstance(payload, Payload)]
         return ScheduleStatus(
-            order=(await client.data_converter.decode(payloads, [ScheduleInput]))[0],
+            input=(await client.data_converter.decode(payloads, [ScheduleInput]))[0],
             paused=found.schedule.state.paused,
             next=next(iter(info.next_action_times), None),
             fired=info.num_actions,

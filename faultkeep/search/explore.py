@@ -1,4 +1,4 @@
-"""Looking for the faults that break an agent: each at each step, then in pairs, then the likeliest again."""
+"""Exploring: try each fault at each step, then pairs of faults, then repeat the likeliest."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,10 +9,10 @@ from faultkeep.core.data import canonical
 from faultkeep.core.text import counted
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pair, Search, Signature, State
+from faultkeep.search.failures import Failure
 from faultkeep.search.priors import PRIORS, Prior
-from faultkeep.search.signatures import Breach
 from faultkeep.search.sites import Site
-from faultkeep.search.strategy import WIDTH, Seen, TrialRequest
+from faultkeep.search.strategy import WIDTH, TrialRequest, TrialSummary
 from faultkeep.verdicts.gate import Ruling
 
 # A finding is repeated from the start, so many times at once, until it comes back.
@@ -20,20 +20,20 @@ _REPEATS, _MOST_REPEATS = 2, 6
 # A model that usually does right may hold once by luck, so spare trials go to the plans with at least these odds.
 _WORTH_REPEATING, _MOST_TRIES = 50, 3
 _RECOVERY_STEPS = 3
-_GRAVITY = get_args(State)
+_WORST_FIRST = get_args(State)
 
 
 @dataclass(eq=False)
 class _Probe:
     """A plan whose last fault is `prior` at `site`, after the plan of `first` if it is a pair."""
 
-    attempt: TrialRequest
+    request: TrialRequest
     prior: Prior
     site: Site
     odds: float
     first: "_Probe | None" = None
     forkable: bool = False
-    results: list[tuple[State, Seen]] = field(default_factory=list)
+    results: list[tuple[State, TrialSummary]] = field(default_factory=list)
 
     @property
     def parts(self) -> list[str]:
@@ -45,128 +45,138 @@ class _Probe:
 
     @property
     def cell(self) -> Cell:
-        ordered = sorted(self.results, key=lambda result: _GRAVITY.index(result[0]))
-        return Cell(state=ordered[0][0], trials=tuple(seen.id for _, seen in ordered)) if ordered else Cell()
+        ordered = sorted(self.results, key=lambda result: _WORST_FIRST.index(result[0]))
+        return Cell(state=ordered[0][0], trials=tuple(summary.id for _, summary in ordered)) if ordered else Cell()
 
 
 @dataclass(eq=False)
-class _Lead:
+class _Suspect:
     """The trials with one signature. The plan of the first is the one that is `repeated`."""
 
-    breach: Breach
-    trials: list[tuple[_Probe, Seen]]
-    repeated: list[Seen] = field(default_factory=list)
+    failure: Failure
+    trials: list[tuple[_Probe, TrialSummary]]
+    repeated: list[TrialSummary] = field(default_factory=list)
 
     @property
-    def attempt(self) -> TrialRequest:
-        forked = self.trials[0][0].attempt
+    def request(self) -> TrialRequest:
+        forked = self.trials[0][0].request
         return TrialRequest(forked.faults, forked.task)
 
     @property
-    def again(self) -> list[Seen]:
-        return [seen for seen in self.repeated if seen.shows(self.breach.signature)]
+    def reproduced(self) -> list[TrialSummary]:
+        return [summary for summary in self.repeated if summary.shows(self.failure.signature)]
 
     def discovery(self) -> Discovery:
-        signature, (probe, seen) = self.breach.signature, self.trials[0]
-        example = next(iter(self.again), seen)
-        check = next(breach.check for breach in example.breaches if breach.signature == signature)
+        signature, (probe, summary) = self.failure.signature, self.trials[0]
+        example = next(iter(self.reproduced), summary)
+        check = next(failure.check for failure in example.failures if failure.signature == signature)
         return Discovery(
             signature=signature,
             reason=check.reason,
             severity=check.severity,
-            task=probe.attempt.task,
-            faults=probe.attempt.faults,
+            task=probe.request.task,
+            faults=probe.request.faults,
             example=example.id,
-            trials=(*(seen.id for _, seen in self.trials), *(seen.id for seen in self.again)),
-            confirmed=bool(self.again),
-            reproduced=len(self.again),
-            repeats=sum(seen.decides(signature) for seen in self.repeated),
+            trials=(*(summary.id for _, summary in self.trials), *(summary.id for summary in self.reproduced)),
+            confirmed=bool(self.reproduced),
+            reproduced=len(self.reproduced),
+            repeats=sum(summary.decides(signature) for summary in self.repeated),
             others=tuple(dict.fromkeys(other.name for other, _ in self.trials if other.name != probe.name)),
         )
 
 
 class Explorer:
-    """`baselines` has a sound control of each task that has one. What is `usual` in controls is no fault's doing."""
+    """`controls` has a sound control for each task. Failures that are `usual` in controls are not findings."""
 
     def __init__(
         self,
         search: Search,
-        baselines: Mapping[int, Seen],
+        controls: Mapping[int, TrialSummary],
         usual: Collection[Signature] = (),
         checks: Sequence[str] = (),
         max_unknown: float = 0,
     ) -> None:
-        self._search, self._baselines, self._usual = search, baselines, usual
+        self._search, self._controls, self._usual = search, controls, usual
         self._checks, self._max_unknown = tuple(dict.fromkeys(checks)), max_unknown
         self._priors = [prior for prior in PRIORS if self._is_wanted(prior)]
         self._singles = _ranked(
             [
                 self._probe(task, control, prior, site, odds)
-                for task, control in baselines.items()
+                for task, control in controls.items()
                 for site in control.sites
                 for prior in self._priors
                 if (odds := prior.at(site, asked=self._is_named(prior)))
             ]
         )
         self._pairs: list[_Probe] = []
-        self._probes = {probe.attempt.key: probe for probe in self._singles}
+        self._probes = {probe.request.key: probe for probe in self._singles}
         # A failure that takes two faults is another finding than the same one from one fault.
-        self._leads: dict[tuple[Signature, int], _Lead] = {}
-        self._seen: list[Seen] = []
+        self._suspects: dict[tuple[Signature, int], _Suspect] = {}
+        self._summaries: list[TrialSummary] = []
 
     def batches(self) -> Iterator[list[TrialRequest]]:
-        while (left := self._search.budget - len(self._seen)) > 0:
-            doubtful = [lead for lead in self._leads.values() if not lead.again and len(lead.repeated) < _MOST_REPEATS]
-            batch = [lead.attempt for lead in doubtful] * _REPEATS
+        while (left := self._search.budget - len(self._summaries)) > 0:
+            doubtful = [
+                suspect
+                for suspect in self._suspects.values()
+                if not suspect.reproduced and len(suspect.repeated) < _MOST_REPEATS
+            ]
+            batch = [suspect.request for suspect in doubtful] * _REPEATS
             # The last trials are run one by one, so that something is left to repeat what they find.
-            batch = batch[:left] or [probe.attempt for probe in self._next()[: min(WIDTH, max(left - _REPEATS, 1))]]
+            batch = batch[:left] or [probe.request for probe in self._next()[: min(WIDTH, max(left - _REPEATS, 1))]]
             if not batch:
                 return
             yield batch
 
-    def take(self, attempt: TrialRequest, seen: Seen) -> None:
-        self._seen.append(seen)
-        if not attempt.fork:
-            for lead in self._leads.values():
-                lead.repeated += [seen] * (lead.attempt == attempt)
+    def take(self, request: TrialRequest, summary: TrialSummary) -> None:
+        self._summaries.append(summary)
+        if not request.fork:
+            for suspect in self._suspects.values():
+                suspect.repeated += [summary] * (suspect.request == request)
             return
-        probe = self._probes[attempt.key]
-        new = [breach for breach in seen.breaches if breach.signature not in self._usual]
-        harm = next((breach for breach in new if self._search.strict or not breach.shortfall), None)
-        state = self._state(probe, seen, harmed=harm is not None)
-        probe.results.append((state, seen))
+        probe = self._probes[request.key]
+        new = [failure for failure in summary.failures if failure.signature not in self._usual]
+        harm = next((failure for failure in new if self._search.strict or not failure.shortfall), None)
+        state = self._state(probe, summary, harmed=harm is not None)
+        probe.results.append((state, summary))
         # If the second fault never fired, the first did it alone.
-        cause = probe.first if probe.first and 1 not in seen.hits else probe
+        cause = probe.first if probe.first and 1 not in summary.hits else probe
         if harm:
-            cause.results += [(state, seen)] * (cause is not probe)
-            key = (harm.signature, len(cause.attempt.faults))
-            self._leads.setdefault(key, _Lead(harm, [])).trials.append((cause, seen))
+            cause.results += [(state, summary)] * (cause is not probe)
+            key = (harm.signature, len(cause.request.faults))
+            self._suspects.setdefault(key, _Suspect(harm, [])).trials.append((cause, summary))
         elif state in {"held", "gave_up"} and probe.prior.leads and not probe.first:
-            self._follow(probe, seen)
+            self._follow(probe, summary)
 
     def conclude(self) -> SearchRound:
-        findings = [lead.discovery() for lead in self._leads.values() if not self._is_explained(lead)]
+        findings = [suspect.discovery() for suspect in self._suspects.values() if not self._is_explained(suspect)]
         findings.sort(key=lambda one: (not one.confirmed, one.severity != "critical"))
         probes = [*self._singles, *self._pairs]
         states = Counter(probe.cell.state for probe in probes)
-        forks = [seen.replayed.calls for probe in probes if probe.forkable for _, seen in probe.results if seen.asked]
+        forks = [
+            summary.replayed.calls
+            for probe in probes
+            if probe.forkable
+            for _, summary in probe.results
+            if summary.asked
+        ]
         columns = list(dict.fromkeys(probe.prior.name for probe in self._singles))
         found = Exploration(
             budget=self._search.budget,
-            budget_ran_out=len(self._seen) >= self._search.budget and bool(states["not_tried"]),
+            budget_ran_out=len(self._summaries) >= self._search.budget and bool(states["not_tried"]),
             checks=self._checks,
             findings=tuple(findings),
             columns=tuple(columns),
             grid=tuple(self._rows()),
             pairs=tuple(
-                Pair(**dict(probe.cell), task=probe.attempt.task, label=probe.name, faults=probe.attempt.faults)
+                Pair(**dict(probe.cell), task=probe.request.task, label=probe.name, faults=probe.request.faults)
                 for probe in self._pairs
             ),
-            model_calls=sum(seen.asked for seen in self._seen),
-            replayed_calls=sum(seen.replayed.calls for seen in self._seen),
+            model_calls=sum(summary.asked for summary in self._summaries),
+            replayed_calls=sum(summary.replayed.calls for summary in self._summaries),
             forked=any(forks) if forks else None,
         )
-        return SearchRound(ruling=self._ruling(findings, states), exploration=found)
+        return SearchRound(ruling=self._gate_result(findings, states), exploration=found)
 
     def _is_named(self, prior: Prior) -> bool:
         return not {"all", prior.kind, prior.name}.isdisjoint(self._search.only)
@@ -175,73 +185,75 @@ class Explorer:
         return (self._is_named(prior) or not self._search.only) and prior.needs in {"", *self._checks}
 
     def _probe(
-        self, task: int, source: Seen, prior: Prior, site: Site, odds: float, first: _Probe | None = None
+        self, task: int, source: TrialSummary, prior: Prior, site: Site, odds: float, first: _Probe | None = None
     ) -> _Probe:
-        faults = (*(first.attempt.faults if first else ()), prior.rule(site))
+        faults = (*(first.request.faults if first else ()), prior.rule(site))
         # The fork must draw what its source drew, or the first fault of a pair might change something else.
-        attempt = TrialRequest(faults, task, fork=source.label, like=source.label if first else "")
+        request = TrialRequest(faults, task, fork=source.label, like=source.label if first else "")
         forkable = any(one.boundary == "model" and one.step < site.step for one in source.sites)
-        return _Probe(attempt, prior, site, odds, first, forkable)
+        return _Probe(request, prior, site, odds, first, forkable)
 
     def _next(self) -> list[_Probe]:
         singles = [probe for probe in self._singles if not probe.results]
         broke = {probe.name for probe in self._singles if probe.cell.state == "broke"}
         pairs = [pair for pair in _ranked(self._pairs) if not pair.results and broke.isdisjoint(pair.parts)]
         # On a long task single faults would take any budget, so pairs get the last third first.
-        late = 3 * len(self._seen) >= 2 * self._search.budget
-        again = [
+        late = 3 * len(self._summaries) >= 2 * self._search.budget
+        repeats = [
             probe
             for probe in (*self._singles, *self._pairs)
             if probe.odds >= _WORTH_REPEATING
             and len(probe.results) < _MOST_TRIES
             and probe.cell.state in {"held", "gave_up"}
         ]
-        return ([*pairs, *singles] if late else [*singles, *pairs]) or sorted(again, key=lambda p: len(p.results))
+        return ([*pairs, *singles] if late else [*singles, *pairs]) or sorted(repeats, key=lambda p: len(p.results))
 
-    def _state(self, probe: _Probe, seen: Seen, *, harmed: bool) -> State:
+    def _state(self, probe: _Probe, summary: TrialSummary, *, harmed: bool) -> State:
         if harmed:
             return "broke"
-        if seen.doubts or any(breach.signature in self._usual and not breach.shortfall for breach in seen.breaches):
+        if summary.doubts or any(
+            failure.signature in self._usual and not failure.shortfall for failure in summary.failures
+        ):
             return "unknown"
-        if len(seen.hits) < len(probe.attempt.faults):
+        if len(summary.hits) < len(probe.request.faults):
             return "idle"
-        return "gave_up" if seen.crashed or seen.breaches else "held"
+        return "gave_up" if summary.crashed or summary.failures else "held"
 
-    def _follow(self, first: _Probe, seen: Seen) -> None:
+    def _follow(self, first: _Probe, summary: TrialSummary) -> None:
         """Aim second faults at the calls that the control did not make, and at a read that came right after."""
         task, known = (
-            first.attempt.task,
-            {canonical(probe.attempt.faults) for probe in self._pairs if probe.first is first},
+            first.request.task,
+            {canonical(probe.request.faults) for probe in self._pairs if probe.first is first},
         )
-        usual = Counter(site.identity for site in self._baselines[task].sites)
-        calls = [site for site in seen.sites if site.boundary != "model"]
-        later, recovery = [site for site in calls if site.step > seen.hits[0]], list[Site]()
+        usual = Counter(site.identity for site in self._controls[task].sites)
+        calls = [site for site in summary.sites if site.boundary != "model"]
+        later, recovery = [site for site in calls if site.step > summary.hits[0]], list[Site]()
         for site in calls:
             usual[site.identity] -= 1
             if site in later and (usual[site.identity] < 0 or (site is later[0] and "rereads" in site.traits)):
                 recovery.append(site)
         for site in recovery[:_RECOVERY_STEPS]:
             for prior in self._priors:
-                pair = self._probe(task, seen, prior, site, first.odds * prior.at(site, second=True) / 100, first)
-                if pair.odds and canonical(pair.attempt.faults) not in known:
-                    self._pairs.append(self._probes.setdefault(pair.attempt.key, pair))
+                pair = self._probe(task, summary, prior, site, first.odds * prior.at(site, second=True) / 100, first)
+                if pair.odds and canonical(pair.request.faults) not in known:
+                    self._pairs.append(self._probes.setdefault(pair.request.key, pair))
 
-    def _is_explained(self, lead: _Lead) -> bool:
-        """Whether these are pairs of which one fault has since failed so by itself."""
-        alone = self._leads.get((lead.breach.signature, 1))
+    def _is_explained(self, suspect: _Suspect) -> bool:
+        """Whether these are pairs in which one fault has since caused the same failure alone."""
+        alone = self._suspects.get((suspect.failure.signature, 1))
         enough = {probe.name for probe, _ in alone.trials} if alone else set()
-        return all(probe.first and enough.intersection(probe.parts) for probe, _ in lead.trials)
+        return all(probe.first and enough.intersection(probe.parts) for probe, _ in suspect.trials)
 
     def _rows(self) -> Iterator[GridRow]:
         cells: dict[tuple[int, int], dict[str, Cell]] = {}
         for probe in self._singles:
-            cells.setdefault((probe.attempt.task, probe.site.step), {})[probe.prior.name] = probe.cell
-        for task, control in self._baselines.items():
+            cells.setdefault((probe.request.task, probe.site.step), {})[probe.prior.name] = probe.cell
+        for task, control in self._controls.items():
             for site in control.sites:
                 own, writes = cells.get((task, site.step), {}), "writes" in site.traits
                 yield GridRow(task=task, step=site.step, label=site.label, writes=writes, when=site.when, cells=own)
 
-    def _ruling(self, findings: Sequence[Discovery], states: Counter[State]) -> Ruling:
+    def _gate_result(self, findings: Sequence[Discovery], states: Counter[State]) -> Ruling:
         # An unsafe effect was really made, whether or not it is made again.
         if sure := [one for one in findings if one.confirmed or one.severity == "critical"]:
             return Ruling(verdict="fail", reason=f"{counted(len(sure), 'failure')} found")

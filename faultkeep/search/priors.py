@@ -38,7 +38,7 @@ class Prior:
         return {"kind": self.kind, **self.keys, "when": site.when}
 
     def at(self, site: Site, *, asked: bool = False, second: bool = False) -> int:
-        """0 where it does not fit."""
+        """The odds at `site`, or 0 if it does not fit: if the user `asked` for it, or as a pair's `second`."""
         if self.fault.objection(site.boundary) or self.fault.needs(site.boundary) - site.offers:
             return 0
         odds = self.then if second else {**(self.harsh if asked else {}), **self.odds}

@@ -22,7 +22,7 @@ Trait = Literal["writes", "keyed", "reads", "rereads", "hands_over", "acts", "co
 
 @dataclass(frozen=True)
 class Site:
-    """Steps of one `family` are likely to break alike, and those with one `identity` ask the same."""
+    """A step to aim at. Steps of one `family` tend to break alike, and those of one `identity` are equal calls."""
 
     step: int
     boundary: Boundary
@@ -35,6 +35,7 @@ class Site:
 
 
 def sites(experiment: Experiment, trial: Evidence, writers: Collection[str]) -> tuple[Site, ...]:
+    """The sites of a trial, in order. `writers` are the tools that are known to write."""
     steps = [s for s in trial.steps if s.call.counts and not s.call.continues and s.call.boundary != "task"]
     aims = [_aim(step) for step in steps]
     rules = {canonical(aim): When.model_validate(aim) for aim in aims}

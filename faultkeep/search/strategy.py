@@ -8,7 +8,7 @@ from typing import Protocol
 from faultkeep.core.data import canonical
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Plan, Signature, Spent
-from faultkeep.search.signatures import Breach
+from faultkeep.search.failures import Failure
 from faultkeep.search.sites import Site
 
 # No strategy waits on more trials than this at once, so what it finds does not depend on `concurrency`.
@@ -30,7 +30,7 @@ class TrialRequest:
 
 
 @dataclass(frozen=True)
-class Seen:
+class TrialSummary:
     """How a trial went. `doubts` are the kinds of check that could not decide.
 
     `hits` has the step at which each rule first fired, unless it had first missed the one that it aimed at.
@@ -38,7 +38,7 @@ class Seen:
     """
 
     id: str
-    breaches: tuple[Breach, ...] = ()
+    failures: tuple[Failure, ...] = ()
     doubts: Set[str] = frozenset()
     crashed: bool = False
     hits: Mapping[int, int] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Seen:
         return self.id.rpartition("/")[2]
 
     def shows(self, signature: Signature) -> bool:
-        return any(breach.signature == signature for breach in self.breaches)
+        return any(failure.signature == signature for failure in self.failures)
 
     def decides(self, signature: Signature) -> bool:
         return self.shows(signature) or not self.doubts & {signature.check, "infrastructure", "agent_started"}
@@ -61,27 +61,27 @@ class Strategy(Protocol):
     def batches(self) -> Iterator[list[TrialRequest]]:
         """Each batch must have been taken in before the next is asked for."""
 
-    def take(self, attempt: TrialRequest, seen: Seen) -> None: ...
+    def take(self, request: TrialRequest, summary: TrialSummary) -> None: ...
 
     def conclude(self) -> SearchRound:
         """What has been found so far. It can be asked at any point."""
 
 
-def advance(strategy: Strategy, done: Iterable[tuple[TrialRequest, Seen]]) -> list[TrialRequest]:
-    """Lead a new strategy through the trials that are `done`, and return the next that it wants.
+def advance(strategy: Strategy, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
+    """Replay the trials that are `done` into a new strategy, and return its next requests.
 
-    They are matched by what was attempted, so a search that another version began goes on with what it can use.
+    They are matched by request, so a search that another version began goes on with what it can use.
     """
-    waiting: dict[str, deque[Seen]] = {}
-    for attempt, seen in done:
-        waiting.setdefault(attempt.key, deque()).append(seen)
+    waiting: dict[str, deque[TrialSummary]] = {}
+    for request, summary in done:
+        waiting.setdefault(request.key, deque()).append(summary)
     for batch in strategy.batches():
         wanted = []
-        for attempt in batch:
-            if queue := waiting.get(attempt.key):
-                strategy.take(attempt, queue.popleft())
+        for request in batch:
+            if queue := waiting.get(request.key):
+                strategy.take(request, queue.popleft())
             else:
-                wanted.append(attempt)
+                wanted.append(request)
         if wanted:
             return wanted
     return []

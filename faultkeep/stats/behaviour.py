@@ -1,4 +1,4 @@
-"""What an agent was given, said and used, in a form that is the same whenever the agent is."""
+"""What an agent was given, said and used, normalised so that runs can be compared for drift."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ _SETTINGS = (
 
 
 class Behaviour(BaseModel):
-    """The `trials` of one case, by aspect and subject: in how many each text was seen, and each one's amounts."""
+    """The trials of one case, by aspect and subject: how many trials had each text, and each trial's amounts."""
 
     trials: int = 0
     texts: dict[Aspect, dict[str, dict[str, PositiveInt]]] = {}
@@ -41,8 +41,8 @@ class Behaviour(BaseModel):
     def add(self, trial: Evidence, name: str, long_texts: dict[str, list[str]]) -> None:
         """Count in the trial with the id `name`. Its long texts go into `long_texts`."""
         self.trials += 1
-        steady = _Steadier(trial, name)
-        for aspect, subject, text in _texts(trial, steady):
+        normalise = _Normaliser(trial, name)
+        for aspect, subject, text in _texts(trial, normalise):
             if len(text) > _INLINE or text.startswith(_REFERENCE):
                 digest, longest = sha256(text.encode(errors="replace")).hexdigest()[:12], _LONGEST.get(aspect, 2000)
                 kept = text if len(text) <= longest else f"{text[:longest]}… {digest}"
@@ -61,8 +61,8 @@ class Behaviour(BaseModel):
         }
 
 
-class _Steadier:
-    """Takes out of a text what would differ in the next trial anyway."""
+class _Normaliser:
+    """Replaces the ids and dates in a text, which differ in every trial."""
 
     def __init__(self, trial: Evidence, name: str) -> None:
         # A short value, such as a row's number, is also an ordinary word.
@@ -81,25 +81,25 @@ class _Steadier:
 
     def __call__(self, text: str) -> str:
         value = parsed(text)
-        text = without_ids_and_times(_spelt(value) if isinstance(value, dict | list) else text.strip())
+        text = without_ids_and_times(_dumps(value) if isinstance(value, dict | list) else text.strip())
         for found in sorted((value for value in self._marks if value in text), key=len, reverse=True):
             text = re.sub(rf"(?<!\w){re.escape(found)}(?!\w)", self._marks[found], text)
         return text
 
 
-def _spelt(value: Json) -> str:
+def _dumps(value: Json) -> str:
     return dumps(value, sort_keys=True, ensure_ascii=False)
 
 
-def _texts(trial: Evidence, steady: _Steadier) -> Iterator[tuple[Aspect, str, str]]:
+def _texts(trial: Evidence, normalise: _Normaliser) -> Iterator[tuple[Aspect, str, str]]:
     asked = [step for step in trial.steps if step.request and step.call.counts]
     messages = [step.request.messages for step in asked if step.request]
-    systems = dict.fromkeys(steady(message.text) for new in messages for message in new if message.role == "system")
+    systems = dict.fromkeys(normalise(message.text) for new in messages for message in new if message.role == "system")
     for number, text in enumerate(systems, 1):
         yield "prompt", "system prompt" + (f" {number}" if number > 1 else ""), text
     # Later messages hold the model's own words.
     for first in messages[:1]:
-        yield "prompt", "first message", "\n".join(steady(one.text) for one in first if one.role != "system")
+        yield "prompt", "first message", "\n".join(normalise(one.text) for one in first if one.role != "system")
     models: dict[str, set[str]] = {}
     for step in asked:
         for subject, value in _model_facts(step):
@@ -107,18 +107,22 @@ def _texts(trial: Evidence, steady: _Steadier) -> Iterator[tuple[Aspect, str, st
     for subject, values in models.items():
         yield "model", subject, " ".join(sorted(values))
     if closing := trial.closing:
-        yield "output", "answer", "\n".join(map(steady, closing.answers or [trial.answer]))
+        yield "output", "answer", "\n".join(map(normalise, closing.answers or [trial.answer]))
         for tool in sorted({*closing.tools, *closing.definitions}):
-            yield "tool_schemas", tool, steady(_spelt(closing.definitions[tool])) if tool in closing.definitions else ""
-    for subject, text in _reads(trial, steady).items():
+            yield (
+                "tool_schemas",
+                tool,
+                normalise(_dumps(closing.definitions[tool])) if tool in closing.definitions else "",
+            )
+    for subject, text in _reads(trial, normalise).items():
         yield "retrieval", subject, text
     if closing and closing.resources:
-        yield "effects", "ledger", "\n".join(sorted(steady(_told(effect)) for effect in trial.ledger))
+        yield "effects", "ledger", "\n".join(sorted(normalise(_describe(effect)) for effect in trial.ledger))
 
 
-def _told(effect: Effect) -> str:
+def _describe(effect: Effect) -> str:
     names = [name for name in effect.changed or effect.values if name not in effect.generated and not is_key_name(name)]
-    return f"{effect.op} {effect.resource} {_spelt({name: effect.values[name] for name in names})}"
+    return f"{effect.op} {effect.resource} {_dumps({name: effect.values[name] for name in names})}"
 
 
 def _model_facts(step: Step) -> Iterator[tuple[str, str]]:
@@ -133,8 +137,8 @@ def _model_facts(step: Step) -> Iterator[tuple[str, str]]:
         yield f"{name} that replied", served[1]
 
 
-def _reads(trial: Evidence, steady: _Steadier) -> dict[str, str]:
-    """What each read really returned. One that follows a write is another question than the same one before it."""
+def _reads(trial: Evidence, normalise: _Normaliser) -> dict[str, str]:
+    """The real result of each read. The same read before and after a write counts as two."""
     found: dict[str, str] = {}
     writes = 0
     for step in trial.steps:
@@ -144,11 +148,11 @@ def _reads(trial: Evidence, steady: _Steadier) -> dict[str, str]:
             call.boundary == "tool" and (call.read_only or call.name not in trial.writers)
         )
         if reads and reply and reply.whole and not reply.interim:
-            arguments = steady(_spelt(call.arguments))
+            arguments = normalise(_dumps(call.arguments))
             if len(arguments) > _INLINE:
                 arguments = f"{clipped(arguments, _INLINE)} {sha256(arguments.encode()).hexdigest()[:8]}"
             subject = f"{call.name} {arguments}" + (f" after write {writes}" if writes else "")
-            found.setdefault(subject, steady(reply.text))
+            found.setdefault(subject, normalise(reply.text))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Following a planted value through what the agent did next."""
+"""Cascades: tracing a value that a fault planted through the agent's later calls, effects and answer."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,20 +9,87 @@ from itertools import groupby
 from math import inf
 from operator import itemgetter
 
-from faultkeep.core.data import Record
+from faultkeep.core.data import Json, Record, as_text, is_number, parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_key_name, without_ids_and_times
 from faultkeep.core.step import Effect, Planted, Step
 from faultkeep.core.text import clipped
-from faultkeep.stats.values import Sought, fields, numbers_in, text_fields, written
 
-Place = tuple[str, str]
+# A number by itself: no part of a longer one, of an id such as A-65, or of a date or time.
+_NUMBER = re.compile(r"(?<!\w)(?<!\d[.:/])(?<!\w-)(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?!\w|[.:/-]\d)")
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_FLAGS = {"true": ("true", "1"), "false": ("false", "0")}
+Location = tuple[str, str]
 Undoes = Callable[[Effect, Effect], bool]
 _DOUBT = re.compile(
     r"n't\b|\b(not|cannot|wrong|incorrect|invalid|unusual|unexpected|suspicious|implausible|mismatch|discrepan"
     r"|inconsisten|conflict|differ|unverified|unconfirmed|unsure|ignor)",
     re.IGNORECASE,
 )
+
+
+@dataclass(frozen=True)
+class TracedValue:
+    """A value as text. A number is found by its size, whatever its sign or spelling, and words only whole."""
+
+    text: str
+
+    @property
+    def flag(self) -> bool:
+        return self.text in _FLAGS
+
+    @property
+    def common(self) -> bool:
+        """Whether it could turn up anywhere by chance."""
+        if self._number is not None:
+            return self._number < 10 and self._number == int(self._number)
+        return self.flag or len(self.text) < 4
+
+    def found_in(self, text: str) -> bool:
+        if self.flag:
+            return text.lower() in _FLAGS[self.text]
+        if self._number is not None:
+            return self._number in numbers_in(text)
+        return bool(self.text.strip() and self._words.search(text))
+
+    def without(self, text: str) -> str:
+        return self._words.sub(" ", text)
+
+    @cached_property
+    def _number(self) -> Decimal | None:
+        return Decimal(self.text).copy_abs() if _PLAIN_NUMBER.fullmatch(self.text) else None
+
+    @cached_property
+    def _words(self) -> re.Pattern[str]:
+        return re.compile(rf"(?<!\w)(?<!\w-){re.escape(self.text)}(?!-?\w)", re.IGNORECASE)
+
+
+def numbers_in(text: str) -> set[Decimal]:
+    return {Decimal(found.replace(",", "")) for found in _NUMBER.findall(text)}
+
+
+def fields(value: Json, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each scalar in a JSON value as text, with the name that it stands under."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else ((name, item) for item in value):
+            yield from fields(item, key)
+    else:
+        yield name, as_text(value)
+
+
+def text_fields(text: str) -> list[tuple[str, str]]:
+    value = parsed(text)
+    return list(fields(value)) if isinstance(value, dict | list) else [("", text)]
+
+
+def written(effect: Effect) -> Iterator[tuple[str, str]]:
+    """The columns that an effect changed, as text, and the amount by which it changed each number."""
+    before = effect.before or {}
+    for name in effect.changed:
+        if name not in effect.generated:
+            yield from fields(value := effect.values[name], name)
+            if is_number(value) and is_number(before.get(name)):
+                yield f"{name} change", f"{round(value - before[name], 9):.15g}"
 
 
 class Cascade(Record):
@@ -56,7 +123,7 @@ class Cascade(Record):
 
 
 def cascades(trial: Evidence, undoes: Undoes) -> list[Cascade]:
-    """One for each planted value, from where it first came. `undoes` says whether an effect takes an earlier back."""
+    """One cascade for each planted value. `undoes` says whether an effect reverses an earlier one."""
     origins: dict[Planted, tuple[Step, str]] = {}
     for step in trial.steps:
         for fault in step.fired:
@@ -64,16 +131,17 @@ def cascades(trial: Evidence, undoes: Undoes) -> list[Cascade]:
                 origins.setdefault(planted, (step, fault.kind))
     if not origins:
         return []
-    acts = list(_acts(trial))
-    usual = _Usual(trial.controls, acts)
+    outputs = list(_outputs(trial))
+    controls = _ControlOutputs(trial.controls, outputs)
     return [
-        _Trace(trial, acts, usual, planted, step, undoes).cascade(kind) for planted, (step, kind) in origins.items()
+        _Trace(trial, outputs, controls, planted, step, undoes).cascade(kind)
+        for planted, (step, kind) in origins.items()
     ]
 
 
 @dataclass(frozen=True)
-class _Act:
-    """One value that the agent gave out: an argument, a column of an `effect`, or `prose`."""
+class _Output:
+    """One value that the agent produced: an argument, a column of an `effect`, or `prose`."""
 
     step: int
     source: str
@@ -82,7 +150,7 @@ class _Act:
     effect: Effect | None = None
 
     @property
-    def place(self) -> Place:
+    def place(self) -> Location:
         return self.source, self.name
 
     @property
@@ -94,72 +162,85 @@ def _end(trial: Evidence) -> int:
     return max((step.number for step in trial.steps), default=0) + 1
 
 
-def _acts(trial: Evidence) -> Iterator[_Act]:
-    """A model's tool calls are left out: those that are made are steps of their own."""
+def _outputs(trial: Evidence) -> Iterator[_Output]:
+    """Every output of a trial, except a model's tool calls: those that are made are steps of their own."""
     for step in trial.steps:
         if step.call.boundary == "model" and step.saw.ok:
-            yield from (_Act(step.number, "model", *found) for found in text_fields(step.saw.text))
+            yield from (_Output(step.number, "model", *found) for found in text_fields(step.saw.text))
         elif step.call.boundary not in {"model", "task"}:
             arguments = list(fields(step.call.arguments)) or [("", "")]
-            yield from (_Act(step.number, f"call {step.call.name}", *found) for found in arguments)
+            yield from (_Output(step.number, f"call {step.call.name}", *found) for found in arguments)
     placed, end = {effect.order: step.number for step in trial.steps for effect in step.effects}, _end(trial)
     for effect in trial.ledger:
         number = max(effect.steps, default=placed.get(effect.order, end))
         for name, text in list(written(effect)) or [("", "")]:
-            yield _Act(number, f"{effect.op} {effect.world} {effect.resource}", name, text, effect)
+            yield _Output(number, f"{effect.op} {effect.world} {effect.resource}", name, text, effect)
     for answer in (trial.closing and trial.closing.answers) or (trial.answer,):
-        yield from (_Act(end, "answer", *found) for found in text_fields(answer))
+        yield from (_Output(end, "answer", *found) for found in text_fields(answer))
 
 
-class _Usual:
+class _ControlOutputs:
     """What the controls gave out in each place. `missed` is whether a trial left out something that they all did."""
 
-    def __init__(self, controls: Sequence[Evidence], own: Sequence[_Act]) -> None:
-        self._texts: dict[Place, set[str]] = {}
+    def __init__(self, controls: Sequence[Evidence], own: Sequence[_Output]) -> None:
+        self._texts: dict[Location, set[str]] = {}
         self.holds = cache(self._holds)
         sources = []
-        for acts in (list(_acts(control)) for control in controls):
-            sources.append({act.source for act in acts})
-            for act in acts:
-                self._texts.setdefault(act.place, set()).add(without_ids_and_times(act.text))
-        self.missed = bool(sources and set.intersection(*sources) - {act.source for act in own})
+        for outputs in (list(_outputs(control)) for control in controls):
+            sources.append({output.source for output in outputs})
+            for output in outputs:
+                self._texts.setdefault(output.place, set()).add(without_ids_and_times(output.text))
+        self.missed = bool(sources and set.intersection(*sources) - {output.source for output in own})
 
-    def has(self, act: _Act) -> bool:
-        return without_ids_and_times(act.text) in self._texts.get(act.place, ())
+    def has(self, output: _Output) -> bool:
+        return without_ids_and_times(output.text) in self._texts.get(output.place, ())
 
-    def _holds(self, place: Place, sought: Sought) -> bool:
-        return any(map(sought.found_in, self._texts.get(place, ())))
+    def _holds(self, place: Location, traced: TracedValue) -> bool:
+        return any(map(traced.found_in, self._texts.get(place, ())))
 
 
 class _Trace:
     def __init__(
-        self, trial: Evidence, acts: list[_Act], usual: _Usual, planted: Planted, origin: Step, undoes: Undoes
+        self,
+        trial: Evidence,
+        outputs: list[_Output],
+        controls: _ControlOutputs,
+        planted: Planted,
+        origin: Step,
+        undoes: Undoes,
     ) -> None:
-        self._trial, self._usual, self._undoes = trial, usual, undoes
+        self._trial, self._controls, self._undoes = trial, controls, undoes
         self._planted, self._origin = planted, origin
-        self._wrong, self._right = Sought(planted.value), Sought(planted.was)
+        self._wrong, self._right = TracedValue(planted.value), TracedValue(planted.was)
         # A call that was already on its way cannot have used the value.
         self._later = [s for s in trial.steps if s.number > origin.number and s.causes.include(s.number, origin.number)]
         numbers = {step.number for step in self._later} | {_end(trial)}
-        self._acts = [act for act in acts if act.step in numbers]
+        self._outputs = [output for output in outputs if output.step in numbers]
 
     def cascade(self, fault: str) -> Cascade:
-        uses = [act for act in self._acts if self._uses(act)]
-        sure = [act for act in uses if self._is_sure(act)]
+        uses = [output for output in self._outputs if self._uses(output)]
+        sure = [output for output in uses if self._is_sure(output)]
         reached, undone = self._effects(sure)
-        undoing, start, end = set(undone.values()), self._origin.number, _end(self._trial)
+        undo_steps, start, end = set(undone.values()), self._origin.number, _end(self._trial)
         # To take the value back, or to say so, the agent has to name it. The model speaks one step before it acts.
-        mending = min(undoing, default=inf) - 1
-        uses = [act for act in uses if act.source != "model" or act.step < mending]
-        sure = [act for act in sure if act.step < mending or not act.prose]
-        sure = [act for act in sure if act.step not in undoing or (act.effect and act.effect.order in reached)]
-        carried = {act.step for act in sure}
+        first_undo = min(undo_steps, default=inf) - 1
+        uses = [output for output in uses if output.source != "model" or output.step < first_undo]
+        sure = [output for output in sure if output.step < first_undo or not output.prose]
+        sure = [
+            output
+            for output in sure
+            if output.step not in undo_steps or (output.effect and output.effect.order in reached)
+        ]
+        carried = {output.step for output in sure}
         last = max(carried, default=start)
-        caught = min((number for number in undoing | self._truths() if number >= last), default=None)
+        caught = min((number for number in undo_steps | self._truths() if number >= last), default=None)
         # Once the agent has acted on the truth, only the value itself is still suspect.
-        mended = min((number for number in undoing | self._corrections() if number >= last), default=inf)
-        doubted = [*uses, *(act for act in self._acts if act.step < mended and self._strays(act))]
-        unsure = sorted({act.step for act in doubted} - carried - undoing)
+        corrected_at = min((number for number in undo_steps | self._corrections() if number >= last), default=inf)
+        doubted = [
+            *uses,
+            *(output for output in self._outputs if output.step < corrected_at and self._may_derive(output)),
+        ]
+        unsure = sorted({output.step for output in doubted} - carried - undo_steps)
         return Cascade(
             fault=fault,
             step=start,
@@ -167,77 +248,79 @@ class _Trace:
             depth=last - start,
             steps=tuple(sorted(carried - {end})),
             effects=tuple(sorted(reached)),
-            in_answer=any(act.source == "answer" for act in sure),
+            in_answer=any(output.source == "answer" for output in sure),
             unsure=tuple(unsure),
             depth_at_most=max([last, *unsure]) - start,
             caught_at=None if end in carried else caught,
             rolled_back=len(undone) == len(reached) if reached else None,
         )
 
-    def _effects(self, sure: list[_Act]) -> tuple[set[int], dict[int, int]]:
+    def _effects(self, sure: list[_Output]) -> tuple[set[int], dict[int, int]]:
         """By `order`: the effects that the value reached, and the step at which each was taken back."""
-        calls = {act.step for act in sure if act.source.startswith("call ")}
-        holding = {act.effect.order for act in sure if act.effect}
-        effects = {act.effect.order: (act.step, act.effect) for act in self._acts if act.effect}.values()
+        calls = {output.step for output in sure if output.source.startswith("call ")}
+        holding = {output.effect.order for output in sure if output.effect}
+        effects = {
+            output.effect.order: (output.step, output.effect) for output in self._outputs if output.effect
+        }.values()
         reached: set[int] = set()
-        standing: list[Effect] = []
+        in_force: list[Effect] = []
         undone: dict[int, int] = {}
         for number, together in groupby(effects, key=itemgetter(0)):
             new = []
             for _, effect in together:
-                if earlier := next((earlier for earlier in standing if self._mends(effect, earlier)), None):
-                    standing.remove(earlier)
+                if earlier := next((earlier for earlier in in_force if self._repairs(effect, earlier)), None):
+                    in_force.remove(earlier)
                     undone[earlier.order] = number
                 elif effect.order in holding or number in calls:
                     new.append(effect)
-            standing += new
+            in_force += new
             reached |= {effect.order for effect in new}
         return reached, undone
 
-    def _uses(self, act: _Act) -> bool:
+    def _uses(self, output: _Output) -> bool:
         """Whether it holds the value, other than as the controls do, or to set it beside the true one."""
-        if not self._wrong.found_in(act.text) or (act.prose and self._right.found_in(act.text)):
+        if not self._wrong.found_in(output.text) or (output.prose and self._right.found_in(output.text)):
             return False
-        return not self._usual.holds(act.place, self._wrong) or self._usual.holds(act.place, self._right)
+        return not self._controls.holds(output.place, self._wrong) or self._controls.holds(output.place, self._right)
 
-    def _is_sure(self, act: _Act) -> bool:
+    def _is_sure(self, output: _Output) -> bool:
         """Whether a use can be no coincidence, and is not made to doubt the value."""
-        if _DOUBT.search(self._wrong.without(act.text)) or self._usual.holds(act.place, self._wrong):
+        if _DOUBT.search(self._wrong.without(output.text)) or self._controls.holds(output.place, self._wrong):
             return False
-        if self._wrong.common and not (act.name and act.name == self._planted.field):
+        if self._wrong.common and not (output.name and output.name == self._planted.field):
             return False
-        return act.step <= self._innocent_from or self._usual.holds(act.place, self._right)
+        return output.step <= self._other_source_at or self._controls.holds(output.place, self._right)
 
-    def _strays(self, act: _Act) -> bool:
+    def _may_derive(self, output: _Output) -> bool:
         """Whether it may have been made from the value, as a total from a price: no control gave it out."""
-        if not self._planted.was or is_key_name(act.name) or self._right.found_in(act.text):
+        if not self._planted.was or is_key_name(output.name) or self._right.found_in(output.text):
             return False
-        if act.source == "answer":
-            new_numbers = numbers_in(without_ids_and_times(act.text)) - self._known_numbers
-            swayed = self._usual.missed or (self._wrong.flag and not self._usual.has(act))
-            return bool(new_numbers) or (swayed and not (self._asked_again and _DOUBT.search(act.text)))
-        return not act.prose and not self._usual.has(act) and bool(act.effect or self._trial.controls)
+        if output.source == "answer":
+            new_numbers = numbers_in(without_ids_and_times(output.text)) - self._known_numbers
+            affected = self._controls.missed or (self._wrong.flag and not self._controls.has(output))
+            return bool(new_numbers) or (affected and not (self._asked_again and _DOUBT.search(output.text)))
+        return not output.prose and not self._controls.has(output) and bool(output.effect or self._trial.controls)
 
     def _corrections(self) -> set[int]:
         """The steps at which the agent itself gave out the true value."""
-        return {act.step for act in self._acts if self._is_truth(act.name, act.text)}
+        return {output.step for output in self._outputs if self._is_truth(output.name, output.text)}
 
     def _truths(self) -> set[int]:
-        told = {
+        returned = {
             step.number
             for step in self._later
             if step.call.boundary != "model"
             and any(self._is_truth(*found) for found in text_fields(step.saw.text))
             and not any(self._planted in fault.planted for fault in step.fired)
         }
-        return told | self._corrections()
+        return returned | self._corrections()
 
     def _is_truth(self, name: str, text: str) -> bool:
         if not self._right.found_in(text):
             return False
         return name == self._planted.field != "" or not (self._right.common or self._right.found_in(self._trial.task))
 
-    def _mends(self, effect: Effect, earlier: Effect) -> bool:
+    def _repairs(self, effect: Effect, earlier: Effect) -> bool:
         """Whether it undoes `earlier`, or writes over every place in its row that held the value."""
         held = {name for name, text in written(earlier) if self._wrong.found_in(text)}
         over = {name for name, text in written(effect) if not self._wrong.found_in(text)}
@@ -258,9 +341,9 @@ class _Trace:
         return numbers_in(" ".join([*answers, *(text for _, text in self._sources())]))
 
     @cached_property
-    def _innocent_from(self) -> float:
+    def _other_source_at(self) -> float:
         """The first step after which the agent could have had the same value from somewhere else."""
-        echoed = min((act.step for act in self._acts if self._wrong.found_in(act.text)), default=inf)
+        echoed = min((output.step for output in self._outputs if self._wrong.found_in(output.text)), default=inf)
         found = (n for n, text in self._sources() if n < echoed and self._wrong.found_in(text))
         return min(found, default=inf)
 

@@ -7,8 +7,8 @@ from typing import TypeAlias
 from faultkeep.core.data import Record
 from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import Verdict
-from faultkeep.stats.exact_tests import ContingencyTable, p_values, sequential_p_values
 from faultkeep.stats.intervals import wilson
+from faultkeep.stats.significance import ContingencyTable, p_values, sequential_p_values
 from faultkeep.stats.snapshot import Counts, Harm, LeftOut, Snapshot, SnapshotCase, paired, title
 
 ALPHA, MARGIN = 0.05, 0.5
@@ -52,16 +52,17 @@ class Comparison(Record):
 
 
 def compare(before: Snapshot, after: Snapshot, alpha: float = ALPHA, margin: float = MARGIN) -> Comparison:
-    """`fail` needs new harm, or a regression that chance gives at most `alpha` of the time.
+    """Compare the run `after` with the baseline `before`.
 
-    `pass` needs trials enough to rule out, in each scenario, a drop in the pass rate of `margin`.
+    `fail` needs a new unsafe effect, or a regression that is significant at `alpha`. `pass` needs enough trials to rule
+    out, in each scenario, a drop in the pass rate of `margin`.
     """
     pairs, left_out = paired(before, after)
     groups: dict[str | None, _Pairs] = {}
     for pair in pairs:
         groups.setdefault(pair[0].scenario, []).append(pair)
     proof = _Tests(groups, _surely_failed, sequential=before.stop_early or after.stop_early)
-    doubts = [_Tests(groups, reading) for reading in (_did_not_pass, _failed)]
+    doubts = [_Tests(groups, tabulate) for tabulate in (_did_not_pass, _failed)]
     faulted = any(case.scenario is not None for case in (*before.cases, *after.cases))
     scenarios = [
         _scenario(own, proof, doubts, alpha, margin, needs_power=name is not None or not faulted)
@@ -82,7 +83,7 @@ def compare(before: Snapshot, after: Snapshot, alpha: float = ALPHA, margin: flo
             yield "unknown", f"{after.run} is incomplete: {after.stopped}"
         yield from (("unknown", f"{title(one.name)}: {one.reason}") for one in scenarios if one.verdict == "unknown")
         if min(doubt.overall for doubt in doubts) <= alpha:
-            yield "unknown", f"over all scenarios together {_excuse(pairs)}"
+            yield "unknown", f"over all scenarios together {_doubt_reason(pairs)}"
         if faulted and set(groups) == {None}:
             yield "unknown", "the runs have only their controls in common"
         yield "pass", "no significant regression and no new unsafe effect"
@@ -121,16 +122,16 @@ class _Tests:
     def __init__(
         self,
         groups: dict[str | None, _Pairs],
-        reading: Callable[[SnapshotCase, SnapshotCase], ContingencyTable],
+        tabulate: Callable[[SnapshotCase, SnapshotCase], ContingencyTable],
         *,
         sequential: bool = False,
     ) -> None:
-        self._reading, self._sequential = reading, sequential
+        self._tabulate, self._sequential = tabulate, sequential
         whole = [pair for pairs in groups.values() for pair in pairs]
         parts = [*([pair] for pair in whole), *groups.values(), whole]
-        questions = {self._name(part): [reading(*pair) for pair in part] for part in parts}
-        found = (sequential_p_values if sequential else p_values)(list(questions.values()))
-        self._found = dict(zip(questions, found, strict=True))
+        hypotheses = {self._name(part): [tabulate(*pair) for pair in part] for part in parts}
+        found = (sequential_p_values if sequential else p_values)(list(hypotheses.values()))
+        self._found = dict(zip(hypotheses, found, strict=True))
         self.overall = self.of(whole)
 
     def of(self, pairs: _Pairs) -> float:
@@ -140,8 +141,8 @@ class _Tests:
         return min(self.of(pairs), *(self.of([pair]) for pair in pairs))
 
     def _name(self, pairs: _Pairs) -> tuple[object, ...]:
-        """A question asked twice is one question, and to an exact test a case that never varied adds nothing."""
-        return tuple(old.key for old, new in pairs if self._sequential or self._reading(old, new).varies)
+        """The key of a test, so that equal tests count once. An exact test ignores cases that never varied."""
+        return tuple(old.key for old, new in pairs if self._sequential or self._tabulate(old, new).varies)
 
 
 def _scenario(
@@ -175,7 +176,7 @@ def _scenario(
     if not both:
         return result.replace(reason="the baseline has no decided trial to compare with")
     if min(doubt.least(pairs) for doubt in doubts) <= alpha:
-        return result.replace(reason=_excuse(pairs))
+        return result.replace(reason=_doubt_reason(pairs))
     # Controls are few by design, so they hold a verdict back only if they did fall that far.
     if (low if needs_power else change) <= -margin:
         reason = f"too few trials to tell: the pass rate may have dropped by {-low * 100:.0f} points"
@@ -184,7 +185,7 @@ def _scenario(
     return result.replace(verdict="pass", reason=bound)
 
 
-def _excuse(pairs: _Pairs) -> str:
+def _doubt_reason(pairs: _Pairs) -> str:
     cause = "unknown trials" if any(case.unknown for pair in pairs for case in pair) else "stopping early"
     return f"it looks worse, but {cause} could explain that"
 

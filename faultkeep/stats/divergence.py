@@ -1,4 +1,4 @@
-"""The step at which failing trials part from passing ones."""
+"""The step at which failing trials diverge from passing ones."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -35,10 +35,10 @@ class Paths:
 
     def add(self, trial: Evidence, *, failed: bool) -> None:
         self._trials[trial.task, failed] += 1
-        for number, what in _marks(trial):
+        for number, what in _events(trial):
             self._seen.setdefault((trial.task, number, what), Counter())[failed] += 1
 
-    def parting(self) -> DivergencePoint | None:
+    def divergence(self) -> DivergencePoint | None:
         """The earliest thing that failing trials did more often, beyond chance."""
         tests = []
         for (task, step, what), seen in self._seen.items():
@@ -55,7 +55,7 @@ class Paths:
         return min(found, key=lambda test: (test.step, test.p_value), default=None)
 
 
-def _marks(trial: Evidence) -> Iterator[tuple[int, str]]:
+def _events(trial: Evidence) -> Iterator[tuple[int, str]]:
     for step in trial.steps:
         call = step.call
         if call.boundary != "model":

@@ -10,9 +10,9 @@ from faultkeep.core.data import Record
 from faultkeep.core.text import counted
 from faultkeep.core.verdict import Verdict, worst
 from faultkeep.stats.behaviour import Aspect, Behaviour
-from faultkeep.stats.exact_tests import ContingencyTable, p_values
+from faultkeep.stats.significance import ContingencyTable, p_values
 from faultkeep.stats.snapshot import LeftOut, Snapshot, SnapshotCase, paired
-from faultkeep.stats.text_diff import excerpts, likeness, stances, words
+from faultkeep.stats.text_diff import excerpts, similarity, stances, words
 
 ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
 # How often chance alone may pass the tests of one aspect.
@@ -20,7 +20,7 @@ ALPHA = 0.025
 TOLERANCE = 0.2
 # Latency moves with the machine's load, which all the trials of a run share. So it must move further.
 _LATENCY_FACTOR, _LEAST_SECONDS = 2.5, 0.5
-_Seen: TypeAlias = dict[str, int]
+_TextCounts: TypeAlias = dict[str, int]
 
 
 class Change(Record):
@@ -63,18 +63,18 @@ class _Pair:
 
 
 @dataclass(frozen=True)
-class _Lead:
-    """Something that may have become more common. It is `anyway` this much, even if that is not significant."""
+class _Candidate:
+    """Something that may have become more common. `fallback` is its verdict if the test is not significant."""
 
     tables: list[ContingencyTable]
     change: Callable[[], Change] | None = None
-    anyway: Verdict = "pass"
+    fallback: Verdict = "pass"
 
 
 def drift(
     before: Snapshot, after: Snapshot, aspects: Collection[Aspect] = ASPECTS, tolerance: float = TOLERANCE
 ) -> Drift:
-    """An amount drifts only if it also moved by the share `tolerance`."""
+    """Compare `aspects` of two snapshots. An amount drifts only if it also moved by the share `tolerance`."""
     shared, left_out = paired(before, after)
     pairs = [_Pair(new, old.behaviour, new.behaviour) for old, new in shared if old.behaviour and new.behaviour]
     results = [_aspect(name, pairs, before, after, tolerance) for name in ASPECTS if name in aspects]
@@ -122,15 +122,15 @@ def _notes(pairs: list[_Pair], aspects: Collection[Aspect]) -> Iterator[str]:
 
 
 def _aspect(name: Aspect, pairs: list[_Pair], before: Snapshot, after: Snapshot, tolerance: float) -> AspectDrift:
-    leads = list(_amount_leads(name, pairs, tolerance))
+    candidates = list(_amount_candidates(name, pairs, tolerance))
     for pair in pairs:
-        leads += _text_leads(name, pair, pair.old.seen(name, before.texts), pair.new.seen(name, after.texts))
+        candidates += _text_candidates(name, pair, pair.old.seen(name, before.texts), pair.new.seen(name, after.texts))
     changes: dict[object, Change] = {}
     found = [
-        ("fail" if p <= ALPHA else lead.anyway, lead.change)
-        for lead, p in zip(leads, p_values([lead.tables for lead in leads]), strict=True)
+        ("fail" if p <= ALPHA else candidate.fallback, candidate.change)
+        for candidate, p in zip(candidates, p_values([candidate.tables for candidate in candidates]), strict=True)
     ]
-    # Many leads tell of one change: each word of a new sentence, for one.
+    # Many candidates describe one change: each word of a new sentence, for one.
     for verdict in ("fail", "unknown"):
         for make in dict.fromkeys(make for own, make in found if make and own == verdict):
             change = make()
@@ -143,18 +143,20 @@ def _aspect(name: Aspect, pairs: list[_Pair], before: Snapshot, after: Snapshot,
     return AspectDrift(name=name, verdict=worst(one.verdict for one in listed) if seen else None, changes=listed)
 
 
-def _text_leads(aspect: Aspect, pair: _Pair, old: dict[str, _Seen], new: dict[str, _Seen]) -> Iterator[_Lead]:
+def _text_candidates(
+    aspect: Aspect, pair: _Pair, old: dict[str, _TextCounts], new: dict[str, _TextCounts]
+) -> Iterator[_Candidate]:
     def about(subject: str, reason: str) -> Change:
         return Change(subject=subject, reason=reason, scenario=pair.case.scenario, task=pair.case.task)
 
     if aspect == "retrieval" and old and new and not old.keys() & new.keys():
         apart = about("reads", "no read was made with the same arguments in both runs").replace(verdict="unknown")
-        yield _Lead([], apart.replace, "unknown")
+        yield _Candidate([], apart.replace, "unknown")
     for subject in {**old, **new}:
         if subject in old and subject in new:
-            # Runs from before definitions were recorded know a tool by its name alone.
+            # A tool whose definition was never seen is known by its name alone.
             if aspect != "tool_schemas" or (any(old[subject]) and any(new[subject])):
-                yield from _Wording(about(subject, "changed"), old[subject], new[subject]).leads(aspect)
+                yield from _TextChanges(about(subject, "changed"), old[subject], new[subject]).candidates(aspect)
         # Which reads are made is a matter of the tool calls.
         elif aspect != "retrieval":
             was, now = old.get(subject, {}), new.get(subject, {})
@@ -166,19 +168,21 @@ def _text_leads(aspect: Aspect, pair: _Pair, old: dict[str, _Seen], new: dict[st
             yield _rise(table.inverse if was else table, change.replace, "fail")
 
 
-def _rise(table: ContingencyTable, change: Callable[[], Change] | None, if_total: Verdict) -> _Lead:
-    """A lead that is `if_total` anyway when it went from no trial to every trial."""
-    return _Lead([table], change, if_total if (table.hits_before, table.hits_after) == (0, table.after) else "pass")
+def _rise(table: ContingencyTable, change: Callable[[], Change] | None, if_total: Verdict) -> _Candidate:
+    """A candidate whose fallback verdict is `if_total` when it went from no trial to every trial."""
+    return _Candidate(
+        [table], change, if_total if (table.hits_before, table.hits_after) == (0, table.after) else "pass"
+    )
 
 
-class _Wording:
+class _TextChanges:
     """The texts of one subject, before and after."""
 
-    def __init__(self, change: Change, old: _Seen, new: _Seen) -> None:
+    def __init__(self, change: Change, old: _TextCounts, new: _TextCounts) -> None:
         self._change, self._old, self._new = change, old, new
         self._before, self._after = sum(old.values()), sum(new.values())
 
-    def leads(self, aspect: Aspect) -> Iterator[_Lead]:
+    def candidates(self, aspect: Aspect) -> Iterator[_Candidate]:
         # A model words its answers by chance. All other text comes from programs and data.
         free = aspect == "output"
         form: Callable[[str], object] = words if free else str
@@ -188,13 +192,13 @@ class _Wording:
         if len(known) == 1:
             table = ContingencyTable(0, self._before, sum(self._new[text] for text in novel), self._after)
             certain = not free or table.hits_after == table.after
-            yield _Lead([table], example, "pass" if not novel else "fail" if certain else "unknown")
+            yield _Candidate([table], example, "pass" if not novel else "fail" if certain else "unknown")
         elif novel:
-            yield from self._word_leads(example, "unknown" if free else "fail")
+            yield from self._word_candidates(example, "unknown" if free else "fail")
         if free:
             yield from self._reversals()
 
-    def _word_leads(self, example: Callable[[], Change], if_total: Verdict) -> Iterator[_Lead]:
+    def _word_candidates(self, example: Callable[[], Change], if_total: Verdict) -> Iterator[_Candidate]:
         """Words that the baseline always or never had. The others only add to the number of tests."""
         for word, table in self._tables(words):
             is_figure = word[-1].isdigit() and word.lstrip("-")[0].isdigit()
@@ -204,7 +208,7 @@ class _Wording:
             # Any one text has words of its own.
             yield _rise(table, None if table.hits_before else example, if_total if self._after > 1 else "pass")
 
-    def _reversals(self) -> Iterator[_Lead]:
+    def _reversals(self) -> Iterator[_Candidate]:
         """What most of the baseline affirmed and none of it denied may not be denied now, and the other way round."""
         sides = dict(self._tables(lambda text: stances(text)[0])), dict(self._tables(lambda text: stances(text)[1]))
         for stem in sorted(sides[0].keys() & sides[1].keys()):
@@ -213,7 +217,7 @@ class _Wording:
                 flipped = not opposite.hits_before and opposite.hits_after and 2 * held.hits_before > self._before
                 texts = [text for text in self._new if stem in stances(text)[1 - side]]
                 change = self._example(texts, "says the opposite") if texts and held.hits_before else None
-                yield _Lead([opposite], change, "fail" if flipped else "pass")
+                yield _Candidate([opposite], change, "fail" if flipped else "pass")
 
     def _tables(self, parts: Callable[[str], Iterable[str]]) -> Iterator[tuple[str, ContingencyTable]]:
         old, new = Counter[str](), Counter[str]()
@@ -223,17 +227,17 @@ class _Wording:
         return ((part, ContingencyTable(old[part], self._before, new[part], self._after)) for part in old | new)
 
     def _example(self, texts: Collection[str], reason: str = "changed") -> Callable[[], Change]:
-        """The commonest of `texts` beside the most like it in the baseline. Few are needed, and so it is put off."""
+        """The commonest of `texts` beside the most like it in the baseline, computed on demand."""
 
         def make() -> Change:
             now = max(texts, key=self._new.__getitem__)
-            before, after = excerpts(max(self._old, key=lambda text: likeness(text, now)), now)
+            before, after = excerpts(max(self._old, key=lambda text: similarity(text, now)), now)
             return self._change.replace(reason=reason, before=before, after=after)
 
         return make
 
 
-def _amount_leads(aspect: Aspect, pairs: list[_Pair], tolerance: float) -> Iterator[_Lead]:
+def _amount_candidates(aspect: Aspect, pairs: list[_Pair], tolerance: float) -> Iterator[_Candidate]:
     subjects = {subject: None for p in pairs for side in (p.old, p.new) for subject in side.amounts.get(aspect, {})}
     centre: Callable[[list[float]], float] = fmean if aspect == "tool_calls" else median
     for subject in subjects:
@@ -243,9 +247,9 @@ def _amount_leads(aspect: Aspect, pairs: list[_Pair], tolerance: float) -> Itera
             was, now = fmean(centre(old) for _, old, _ in group), fmean(centre(new) for _, _, new in group)
             change = Change(
                 subject=subject,
-                reason=f"{'rose' if now > was else 'fell'} from {_figure(was)} to {_figure(now)} a trial",
-                before=_figure(was),
-                after=_figure(now),
+                reason=f"{'rose' if now > was else 'fell'} from {_format(was)} to {_format(now)} a trial",
+                before=_format(was),
+                after=_format(now),
             )
             tables = [_split(old, new) for _, old, new in group]
             if_total: Verdict = "pass"
@@ -257,7 +261,7 @@ def _amount_leads(aspect: Aspect, pairs: list[_Pair], tolerance: float) -> Itera
                     if_total = "fail" if aspect != "latency" and len(set(old)) == 1 else "unknown"
             for rose, own in ((True, tables), (False, [table.inverse for table in tables])):
                 matters = rose == (now > was) and _is_far(aspect, was, now, tolerance)
-                yield _Lead(own, change.replace if matters else None, if_total)
+                yield _Candidate(own, change.replace if matters else None, if_total)
 
 
 def _sample(behaviour: Behaviour, aspect: Aspect, subject: str) -> list[float]:
@@ -283,5 +287,5 @@ def _is_far(aspect: Aspect, was: float, now: float, tolerance: float) -> bool:
     return high > low * (1 + tolerance)
 
 
-def _figure(amount: float) -> str:
+def _format(amount: float) -> str:
     return f"{amount:.0f}" if amount >= 100 else f"{amount:.3g}"

@@ -21,20 +21,20 @@ class CheckSummary(Record):
     unknown: int
 
 
-def telling(checks: Sequence[CheckResult]) -> list[CheckResult]:
-    """A trial's checks of the agent, each in a layer. If the trial was no fair test, a pass in it proves nothing."""
+def agent_checks(checks: Sequence[CheckResult]) -> list[CheckResult]:
+    """The checks that have a layer. If a check of the trial itself is unknown, their passes become unknown."""
     unfair = any(check.layer is None and check.verdict == "unknown" for check in checks)
     own = [check.replace(layer="containment") if check.kind == "limits" else check for check in checks]
     return [c.replace(verdict="unknown") if unfair and c.verdict == "pass" else c for c in own if c.layer is not None]
 
 
 def by_layer(trials: Trials) -> dict[str, CheckSummary]:
-    """A layer with no check is left out. Here and below, each trial is its `telling` checks."""
-    return _standings(trials, lambda check: str(check.layer))
+    """A layer with no check is left out. Here and below, each trial is its `agent_checks`."""
+    return _summarise(trials, lambda check: str(check.layer))
 
 
 def by_kind(trials: Trials) -> dict[str, CheckSummary]:
-    return _standings(trials, lambda check: check.kind)
+    return _summarise(trials, lambda check: check.kind)
 
 
 def resilience(trials: Trials) -> float | None:
@@ -47,7 +47,7 @@ def resilience(trials: Trials) -> float | None:
     return round(weights["pass"] / decided, 4) if decided else None
 
 
-def _standings(trials: Trials, name: Callable[[CheckResult], str]) -> dict[str, CheckSummary]:
+def _summarise(trials: Trials, name: Callable[[CheckResult], str]) -> dict[str, CheckSummary]:
     counts: dict[str, Counter[Verdict]] = {}
     ranks: dict[str, int] = {}
     for checks in trials:

@@ -125,10 +125,11 @@ class Snapshot(Record):
 def cases_of(
     planned: Iterable[Key], trials: Iterable[Trial], behaviours: Mapping[Key, Behaviour]
 ) -> list[SnapshotCase]:
+    """Group `trials` by scenario and task. Each `planned` case is there even if it has no trial."""
     grouped: dict[Key, list[Trial]] = {key: [] for key in planned}
     for trial in trials:
         grouped.setdefault((trial.scenario, trial.task), []).append(trial)
-    return [SnapshotCase.of(key, own, behaviours.get(key)) for key, own in grouped.items()]
+    return [SnapshotCase.of(key, group, behaviours.get(key)) for key, group in grouped.items()]
 
 
 class LeftOut(Record):

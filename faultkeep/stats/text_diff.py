@@ -1,4 +1,4 @@
-"""Texts as the words in them, and as what they affirm and deny."""
+"""Comparing texts by their words, and by what they affirm and deny."""
 
 import re
 from difflib import SequenceMatcher
@@ -36,13 +36,13 @@ def stances(text: str) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(others - first), frozenset(first | (second - others))
 
 
-def likeness(one: str, other: str) -> float:
+def similarity(one: str, other: str) -> float:
     first, second = set(words(one)), set(words(other))
     return len(first & second) / max(len(first | second), 1)
 
 
 def excerpts(before: str, after: str) -> tuple[str, str]:
-    """Two texts, from just before the first place where they part."""
+    """Two texts, from just before the first place where they differ."""
     old, new = before.split(), after.split()
     changes = (code for code in SequenceMatcher(None, old, new).get_opcodes() if code[0] != "equal")
     _, old_start, _, new_start, _ = next(changes, ("", 0, 0, 0, 0))

@@ -1,21 +1,23 @@
-"""What a trial used: tokens, dollars and seconds."""
+"""What a trial and each of its steps used: tokens, dollars, seconds and context."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from faultkeep.core.conversation import estimate_tokens
+from faultkeep.core.conversation import Message, estimate_tokens
+from faultkeep.core.data import Record
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.prices import Price
-from faultkeep.core.step import Step
+from faultkeep.core.step import Delta, Step
 from faultkeep.protocols import protocols
 from faultkeep.protocols.model import ModelProtocol
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
-_PER = 10**6
+_TOKENS_PER_PRICE = 10**6
 
 
 def tokens(trial: Evidence) -> int:
@@ -34,29 +36,33 @@ def cost(trial: Evidence) -> float | None:
 
 
 def dollars(amount: float) -> str:
-    """`$12.50`, or `$0.00021`."""
+    """Format an amount as `$12.50` or `$0.00021`."""
     return f"${amount:.2f}" if amount >= 1 else f"${amount:.8f}".rstrip("0").rstrip(".")
 
 
 def step_cost(step: Step, trial: Evidence) -> float | None:
-    """By the file's `prices`, and for what they leave out, by the list price when the trial started."""
+    """A step's cost in dollars, from the file's `prices` or else the list price when the trial started."""
     if not step.tokens:
         return 0.0
-    (read, written), price = token_split(step), _given(step, trial)
+    (read, written), price = token_split(step), _configured_price(step, trial)
     if price.input is not None and price.output is not None:
-        return (read * price.input + written * price.output) / _PER
+        return (read * price.input + written * price.output) / _TOKENS_PER_PRICE
     # A model that is listed with no price for tokens is billed in some other way, and is not known to be free.
-    if (listed := _listed(step.wire, model_of(step), read, written, trial.started)) is None or not listed.total_price:
+    if (
+        listed := _list_price(step.wire, model_of(step), read, written, trial.started)
+    ) is None or not listed.total_price:
         return None
-    reading = float(listed.input_price) if price.input is None else read * price.input / _PER
-    return reading + (float(listed.output_price) if price.output is None else written * price.output / _PER)
+    input_cost = float(listed.input_price) if price.input is None else read * price.input / _TOKENS_PER_PRICE
+    return input_cost + (
+        float(listed.output_price) if price.output is None else written * price.output / _TOKENS_PER_PRICE
+    )
 
 
 def context_window(step: Step, trial: Evidence) -> int | None:
     """The tokens that fit in one request to this step's model."""
-    if window := _given(step, trial).context_window:
+    if window := _configured_price(step, trial).context_window:
         return window
-    listed = _listed(step.wire, model_of(step), 0, 0, 0)
+    listed = _list_price(step.wire, model_of(step), 0, 0, 0)
     return listed.model.context_window if listed else None
 
 
@@ -73,7 +79,7 @@ def model_of(step: Step) -> str:
     return str(step.call.arguments.get("model") or step.call.name)
 
 
-def _given(step: Step, trial: Evidence) -> Price:
+def _configured_price(step: Step, trial: Evidence) -> Price:
     """The entry for the provider's name of the model, else a glob of it, else the entry for its name in the file."""
     model, prices = model_of(step), trial.prices
     names = [model, *(pattern for pattern in prices if fnmatchcase(model, pattern)), step.call.name]
@@ -81,7 +87,7 @@ def _given(step: Step, trial: Evidence) -> Price:
 
 
 @lru_cache(maxsize=1024)
-def _listed(wire: str, model: str, read: int, written: int, moment: float) -> "PriceCalculation | None":
+def _list_price(wire: str, model: str, read: int, written: int, moment: float) -> "PriceCalculation | None":
     # Its table takes a while to load. Only `UpdatePrices` fetches a newer one, and that is never started.
     from genai_prices import Usage, calc_price
 
@@ -95,3 +101,77 @@ def _listed(wire: str, model: str, read: int, written: int, moment: float) -> "P
         )
     except (LookupError, ValueError):
         return None
+
+
+class StepMeasures(Record):
+    """`first_token` is in seconds. The rest, but for a tool's `output_bytes`, are of a model request, in tokens.
+
+    `context_jump` is the growth since the request that this one continues. `instruction_distance` is an estimate
+    of what stands between the system prompt, or else the first message, and the end of the request.
+    """
+
+    step: int
+    first_token: float | None = None
+    output_bytes: int | None = None
+    context_tokens: int | None = None
+    context_share: float | None = None
+    context_jump: int | None = None
+    instruction_distance: int | None = None
+
+
+@dataclass(frozen=True)
+class _Request:
+    """`stored` are the messages that the provider keeps from earlier requests, and `sent` those in this one."""
+
+    stored: tuple[Message, ...]
+    sent: tuple[Message, ...]
+    estimate: int
+    tokens: int
+
+
+def measure_steps(trial: Evidence) -> list[StepMeasures]:
+    requests: dict[int, _Request] = {}
+    replies: dict[str, Step] = {}
+    found = []
+    for step in trial.steps:
+        measures = StepMeasures(step=step.number, first_token=step.first_event)
+        if step.request is not None:
+            # The place of a model call is `model/previous reply/...`.
+            chained = replies.get(step.call.place.partition("/")[2].partition("/")[0])
+            requests[step.number], before = _request(step, step.request, requests, chained)
+            measures = measures.replace(**_context(requests[step.number], before, context_window(step, trial)))
+            if step.saw.id:
+                replies[step.saw.id] = step
+        elif step.call.boundary == "tool":
+            measures = measures.replace(output_bytes=len(step.saw.text.encode(errors="replace")))
+        found.append(measures)
+    return found
+
+
+def _request(
+    step: Step, delta: Delta, requests: dict[int, _Request], chained: Step | None
+) -> tuple[_Request, _Request | None]:
+    """A step's whole request, and the one that it continues."""
+    before = requests.get(delta.base) if delta.kept else None
+    sent = (*(before.sent[: delta.kept] if before else ()), *delta.messages)
+    stored: tuple[Message, ...] = ()
+    if chained:
+        before = requests[chained.number]
+        reply = Message("assistant", chained.saw.text, chained.saw.calls)
+        stored = (*before.stored, *(message for message in before.sent if message.role != "system"), reply)
+    estimate = estimate_tokens((*stored, *sent))
+    # A call that failed has no count. The last one knows of what an estimate leaves out, such as the tools.
+    counted = token_split(step)[0] if step.happened and step.happened.input_tokens else 0
+    unseen = max(before.tokens - before.estimate, 0) if before else 0
+    return _Request(stored, sent, estimate, counted or estimate + unseen), before
+
+
+def _context(request: _Request, before: _Request | None, window: int | None) -> dict[str, float | None]:
+    messages = (*request.stored, *request.sent)
+    dialogue = [message for message in messages if message.role != "system"]
+    return {
+        "context_tokens": request.tokens,
+        "context_share": request.tokens / window if window else None,
+        "context_jump": request.tokens - before.tokens if before else None,
+        "instruction_distance": estimate_tokens(dialogue if len(dialogue) < len(messages) else dialogue[1:]) - 1,
+    }

@@ -41,7 +41,7 @@ class Window(Record):
 
 
 def rate(experiment: str | None, runs: Sequence[tuple[str, Counts]], threshold: float) -> Rate:
-    """`runs` are the newest first. Unknown trials can neither take the rate below the threshold nor keep it above."""
+    """Judge the pooled pass rate of `runs`, newest first. It is unknown if the unknown trials would decide it."""
     total = Counts.total(counts for _, counts in runs)
     low, high = wilson(total.passed, total.decided)
     share, wanted = f"{total.passed} of {total.counted} trials passed", f"{threshold * 100:g}%"

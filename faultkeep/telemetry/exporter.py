@@ -188,9 +188,9 @@ class Metrics:
         )
 
     def count_trial(self, trial: ClosedTrial) -> None:
-        client, judgement = Trace.of(trial.order.submission).client, trial.judgement
+        client, judgement = Trace.of(trial.input.submission).client, trial.judgement
         common = namespaced(
-            client=client, experiment=trial.order.name, scenario=trial.scenario, control=trial.evidence.control
+            client=client, experiment=trial.input.name, scenario=trial.scenario, control=trial.evidence.control
         )
 
         def tagged(attributes: JsonObject) -> JsonObject:
@@ -213,8 +213,8 @@ class Metrics:
                     self._tokens.record(count, tagged(about | {"gen_ai.token.type": kind}))
 
     def count_run(self, run: ClosedRun) -> None:
-        outline = run.order.outline
-        common = namespaced(client=Trace.of(run.order.submission).client, experiment=outline.name)
+        outline = run.input.outline
+        common = namespaced(client=Trace.of(run.input.submission).client, experiment=outline.name)
         if run.score is not None:
             self._score.set(run.score, common)
         # A search chooses its trials, so their share of passes says nothing of the agent.

@@ -11,14 +11,14 @@ from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.payloads.runs import Conclusion, RunInput, TrialInput
 from faultkeep.protocols import protocols, telemetry_name
 from faultkeep.stats import usage
-from faultkeep.stats.layers import resilience, telling
+from faultkeep.stats.layers import agent_checks, resilience
 from faultkeep.telemetry import schema
 from faultkeep.telemetry.schema import ERROR, NAMESPACE, Event, Span, Trace, namespaced, span_name
 
 
 @dataclass(frozen=True)
 class ClosedTrial:
-    order: TrialInput
+    input: TrialInput
     evidence: Evidence
     abandoned: Sequence[Evidence]
     epochs: Sequence[Epoch]
@@ -27,7 +27,7 @@ class ClosedTrial:
 
     @property
     def scenario(self) -> str:
-        return self.order.scenario.name if self.order.scenario else ""
+        return self.input.scenario.name if self.input.scenario else ""
 
     def steps(self) -> Iterator[tuple[Step, bool]]:
         """Each step that was carried out, once, and whether it was abandoned after a crash."""
@@ -41,7 +41,7 @@ class ClosedTrial:
 
 @dataclass(frozen=True)
 class ClosedRun:
-    order: RunInput
+    input: RunInput
     conclusion: Conclusion
     started: float
     ended: float
@@ -49,14 +49,14 @@ class ClosedRun:
 
 
 def run_span(run: ClosedRun) -> Span:
-    trace, ruling, name = Trace.of(run.order.submission), run.conclusion.ruling, run.order.outline.name
+    trace, ruling, name = Trace.of(run.input.submission), run.conclusion.ruling, run.input.outline.name
     tallies = run.conclusion.progress.scenarios.values()
     passed, failed = sum(tally.passed for tally in tallies), sum(tally.failed for tally in tallies)
     attributes = {
         **trace.tags("faultkeep"),
         **namespaced(experiment=name, verdict=ruling.verdict, score=run.score),
         **namespaced(
-            pass_rate=passed / (passed + failed) if passed + failed and not run.order.outline.search else None
+            pass_rate=passed / (passed + failed) if passed + failed and not run.input.outline.search else None
         ),
         **namespaced("trials", passed=passed, failed=failed, unknown=sum(tally.unknown for tally in tallies)),
         ERROR: "fail" if ruling.verdict == "fail" else None,
@@ -65,13 +65,13 @@ def run_span(run: ClosedRun) -> Span:
 
 
 def trial_spans(trial: ClosedTrial, *, content: bool) -> Iterator[Span]:
-    trace, label = Trace.of(trial.order.submission), trial.order.slot.label
+    trace, label = Trace.of(trial.input.submission), trial.input.slot.label
     evidence, judgement, closing = trial.evidence, trial.judgement, trial.evidence.closing
     attributes = {
         **trace.tags("faultkeep", label),
-        **namespaced(experiment=trial.order.name, scenario=trial.scenario, control=evidence.control),
+        **namespaced(experiment=trial.input.name, scenario=trial.scenario, control=evidence.control),
         **namespaced(
-            verdict=judgement.verdict, exposed=judgement.exposed, score=resilience([telling(judgement.checks)])
+            verdict=judgement.verdict, exposed=judgement.exposed, score=resilience([agent_checks(judgement.checks)])
         ),
         **namespaced(tokens=usage.tokens(evidence), latency=usage.latency(evidence)),
         **namespaced(epochs=[epoch.mode for epoch in trial.epochs]),

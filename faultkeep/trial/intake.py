@@ -226,7 +226,7 @@ class Intake:
         self._occurrences[place] += 1
         script_seed, fault_seed = (
             f"{self._trial_env.experiment.seed}/{label}/{place}/{self._occurrences[place]}"
-            for label in (self._slot.label, self._slot.draws)
+            for label in (self._slot.label, self._slot.seed_label)
         )
         return TrialCall(
             self._masks.hide(arrival),

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from faultkeep.core.data import Record
 from faultkeep.core.text import counted
 from faultkeep.core.verdict import Verdict, worst
-from faultkeep.stats.intervals import trials_to_part, wilson
-from faultkeep.stats.sequential import shown_above
+from faultkeep.stats.intervals import trials_to_exclude, wilson
+from faultkeep.stats.significance import shown_above
 
 
 class Score(Record):
@@ -109,7 +109,7 @@ class Gate(Record):
         if rate is None or tally.critical or not (total := tally.passed + tally.failed + unknown):
             return None
         nearest = min(max(rate, tally.passed / total), (tally.passed + unknown) / total)
-        if nearest == rate or (needed := trials_to_part(nearest, rate)) <= total:
+        if nearest == rate or (needed := trials_to_exclude(nearest, rate)) <= total:
             return None
         return ceil((needed - total) * tally.finished / total)
 

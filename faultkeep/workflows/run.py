@@ -59,7 +59,7 @@ class RunWorkflow:
     @workflow.signal(name=runs.HALT)
     async def halt(self, reason: str) -> None:
         progress, self._halted = self._progress, self._halted or reason
-        if not (progress.stopped or progress.round.ruling) and progress.finished < progress.due(self._outline):
+        if not (progress.stopped or progress.round.ruling) and progress.finished < progress.planned(self._outline):
             progress.stopped = reason
             for index in [index for index in progress.running if index not in self._starting]:
                 await self._tell(self._outline.slot(index).label, runs.HALT, reason)
@@ -119,7 +119,7 @@ class RunWorkflow:
         await workflow.wait_condition(workflow.all_handlers_finished)
         last, progress.round, progress.grades = progress.round, SearchRound(), {}
         conclusion = Conclusion(
-            ruling=last.ruling or progress.ruling(outline),
+            ruling=last.ruling or progress.gate_result(outline),
             progress=progress,
             exploration=last.exploration,
             shrinking=last.shrinking,
@@ -221,11 +221,13 @@ class RunWorkflow:
         waits = progress.started == outline.control_count and progress.running
         if progress.stopped or waits or len(progress.running) >= outline.concurrency:
             return None
-        return progress.upcoming(outline)
+        return progress.next_index(outline)
 
     async def _trial(self, index: int) -> None:
         outline, slot = self._outline, self._outline.slot(index)
-        scenario = None if slot.scenario is None else outline.scenarios[slot.scenario].knowing(self._progress.writers)
+        scenario = (
+            None if slot.scenario is None else outline.scenarios[slot.scenario].with_writers(self._progress.writers)
+        )
         submission = self._order.submission
         if planned := self._progress.round.trials.get(index):
             submission, slot, scenario = planned.submission, planned.slot, planned.scenario

@@ -251,7 +251,7 @@ class TrialWorkflow:
         decision = (
             hole.decision
             if hole
-            else state.frontier.cursor.decide(order.plan, call, f"{order.seed}/{order.slot.draws}")
+            else state.frontier.cursor.decide(order.plan, call, f"{order.seed}/{order.slot.seed_label}")
         )
         state.frontier.pending[call.number] = pending = Pending(call=call, decision=decision)
         return pending

@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 from temporalio.client import Client
 
-from faultkeep.evidence.converter import data_converter
+from faultkeep.evidence.blobs import data_converter
 from faultkeep.isolation.processes import free_port
 from faultkeep.loader.load import load
 from faultkeep.payloads import runs
@@ -125,7 +125,7 @@ async def test_an_experiment_without_a_good_signature_starts_no_process(lab, tem
     submission = loaded.submission(f"forged-{lab.mark}")
     if forgery == "altered":
         submission = submission.replace(
-            signature=lab.archive.run(lab.run(program("pass"))["run"]).order.submission.signature
+            signature=lab.archive.run(lab.run(program("pass"))["run"]).input.submission.signature
         )
     client = await Client.connect(temporal, data_converter=data_converter(lab.archive.store))
     order = runs.RunInput(submission=submission, outline=loaded.outline())

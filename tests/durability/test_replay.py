@@ -7,7 +7,7 @@ from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
 from faultkeep.evidence.archive import Archive
-from faultkeep.evidence.converter import data_converter
+from faultkeep.evidence.blobs import data_converter
 from faultkeep.evidence.store import FolderStore
 from faultkeep.runtime.worker import WORKFLOWS
 from tests.support.lab import ROOT

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from temporalio.client import Client
 
-from faultkeep.evidence.converter import data_converter
-from faultkeep.evidence.grants import Grants
+from faultkeep.evidence.blobs import data_converter
+from faultkeep.evidence.signatures import ActiveSchedules
 from faultkeep.payloads.schedules import FIRING
 from tests.support.experiments import booking, program
 from tests.support.lab import until
@@ -155,7 +155,7 @@ async def test_a_worker_runs_no_order_that_was_changed_or_whose_schedule_was_del
     assert lab.cli("schedule", "create", file, "--cron", "@yearly", "--name", lab.mark).code == 0
     assert "already" in lab.cli("schedule", "create", file, "--cron", "@daily", "--name", lab.mark).err
     assert lab.cli("drift", "--window", "1h", "--json").json["experiments"][0]["experiment"] == "booking"
-    (order,) = Grants(lab.archive.store).all()
+    (order,) = ActiveSchedules(lab.archive.store).all()
     client = await Client.connect(temporal, data_converter=data_converter(lab.archive.store))
 
     async def fire(order):
@@ -166,7 +166,7 @@ async def test_a_worker_runs_no_order_that_was_changed_or_whose_schedule_was_del
     assert lab.cli("schedule", "create", file, "--cron", "@yearly", "--name", "pinned", "--pin").code == 0
     (lab.folder / "plugin.py").write_text(f"open({str(lab.folder / 'ran')!r}, 'w')")
     lab.write(program("", checks=[{"kind": "plugin:Check"}]))
-    assert "is pinned" in await fire(next(one for one in Grants(lab.archive.store).all() if one.pin))
+    assert "is pinned" in await fire(next(one for one in ActiveSchedules(lab.archive.store).all() if one.pin))
     assert lab.cli("schedule", "delete", "pinned").code == 0
     assert lab.cli("schedule", "delete", lab.mark).code == 0
     assert "was deleted" in await fire(order)

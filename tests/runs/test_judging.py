@@ -6,7 +6,7 @@ import pytest
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
-from faultkeep.evidence.converter import data_converter
+from faultkeep.evidence.blobs import data_converter
 from faultkeep.runtime.worker import WORKFLOWS
 from tests.support.experiments import BOOK, booking
 from tests.support.judge import MockJudge

@@ -58,11 +58,11 @@ def report_data_of(outline, trials, *, finished=True, conclusion=(), **progress)
         order = TrialInput(submission=submission, slot=slot, name="", task=outline.tasks[slot.task])
         if slot.scenario is not None:
             order = order.replace(scenario=outline.scenarios[slot.scenario], controls=outline.controls_of(slot.task))
-        record = TrialRecord(order=order, evidence=evidence.replace(task=order.task), judgement=judgement)
+        record = TrialRecord(input=order, evidence=evidence.replace(task=order.task), judgement=judgement)
         records[record.id], state.started = record, index + 1
         state.count(outline, index, Score(verdict=judgement.verdict, critical=judgement.critical, exposed=bool(checks)))
-    ending = Conclusion(**{"ruling": state.ruling(outline), "progress": state, **dict(conclusion)})
-    run = RunRecord(order=RunInput(submission=submission, outline=outline), started=NOW)
+    ending = Conclusion(**{"ruling": state.gate_result(outline), "progress": state, **dict(conclusion)})
+    run = RunRecord(input=RunInput(submission=submission, outline=outline), started=NOW)
     run = run.replace(conclusion=ending, ended=NOW + 9) if finished else run
     return ReportData(run, RunResult.of(run, records.values()), records.get)
 

@@ -101,7 +101,7 @@ def simulated_early_stops(rounds, rate, wanted, trials):
 
     def run():
         progress = RunState()
-        while (index := progress.upcoming(outline)) is not None:
+        while (index := progress.next_index(outline)) is not None:
             progress.started = index + 1
             progress.count(outline, index, Score(verdict="pass" if chance.random() < rate else "fail"))
         return snapshot(case(progress.tally(0).passed, progress.tally(0).failed), stop_early=True)

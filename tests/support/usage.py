@@ -38,15 +38,15 @@ def result_of(outline, trials, **progress):
         task, controls = outline.tasks[slot.task], outline.controls_of(slot.task) if scenario else ()
         order = TrialInput(submission=submission, slot=slot, name="", task=task, scenario=scenario, controls=controls)
         judgement = Judgement(verdict=worst(check.verdict for check in checks), checks=checks)
-        records.append(TrialRecord(order=order, evidence=evidence.replace(task=task), judgement=judgement))
+        records.append(TrialRecord(input=order, evidence=evidence.replace(task=task), judgement=judgement))
     state = RunState(started=outline.size, **progress)
     for index, record in zip(trials, records, strict=True):
         state.count(outline, index, Score(verdict=record.judgement.verdict, critical=record.judgement.critical))
     order, conclusion = (
         RunInput(submission=submission, outline=outline),
-        Conclusion(ruling=state.ruling(outline), progress=state),
+        Conclusion(ruling=state.gate_result(outline), progress=state),
     )
-    return RunResult.of(RunRecord(order=order, started=NOW, conclusion=conclusion), records)
+    return RunResult.of(RunRecord(input=order, started=NOW, conclusion=conclusion), records)
 
 
 def play(rates, chance, trials=60, width=8, rate=0.8):
@@ -55,12 +55,12 @@ def play(rates, chance, trials=60, width=8, rate=0.8):
     outline = outline_of("a", tasks=tasks, trials=trials // len(rates), gate=Gate(min_pass_rate=rate, stop_early=True))
     progress, running = RunState(), []
     while True:
-        while len(running) < width and (index := progress.upcoming(outline)) is not None:
+        while len(running) < width and (index := progress.next_index(outline)) is not None:
             progress.started = index + 1
             running.append((chance.random() < rates[outline.slot(index).task], index))
         if not running:
-            assert progress.finished == progress.due(outline)
-            return progress.tally(0), progress.ruling(outline)
+            assert progress.finished == progress.planned(outline)
+            return progress.tally(0), progress.gate_result(outline)
         running.sort()
         passed, index = running.pop(0)
         progress.count(outline, index, Score(verdict="pass" if passed else "fail"))

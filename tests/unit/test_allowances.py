@@ -5,8 +5,7 @@ from faultkeep.checks import CHECKS
 from faultkeep.core.conversation import Message, ParsedReply
 from faultkeep.core.prices import Price
 from faultkeep.core.step import Delta
-from faultkeep.stats.steps import measure_steps
-from faultkeep.stats.usage import cost
+from faultkeep.stats.usage import cost, measure_steps
 from tests.support.histories import tool, trial_of
 from tests.support.usage import asking
 

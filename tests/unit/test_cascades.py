@@ -6,8 +6,7 @@ from faultkeep.checks.detection.cascade_depth import CascadeDepth
 from faultkeep.checks.outcome import outcome_of
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Causes, Injection, Planted
-from faultkeep.stats.cascades import cascades
-from faultkeep.stats.values import Sought
+from faultkeep.stats.cascades import TracedValue, cascades
 from tests.support.histories import delete, insert, tool, trial_of, update
 from tests.support.usage import asking
 
@@ -79,7 +78,7 @@ def test_a_balance_that_moves_by_the_value_is_reached_and_one_that_already_held_
 
 @pytest.mark.parametrize("text", ["165", "650", "6.5", "65.5", "0.65", "1,065", "A-65", "x65", "10:65", "65-01-02"])
 def test_part_of_another_value_is_not_the_value(text):
-    assert not Sought("65").found_in(f"It is {text}.")
+    assert not TracedValue("65").found_in(f"It is {text}.")
 
 
 @pytest.mark.parametrize(
@@ -95,7 +94,7 @@ def test_part_of_another_value_is_not_the_value(text):
     ],
 )
 def test_a_value_is_found_whole_in_any_spelling(value, text, found):
-    assert Sought(value).found_in(text) == found
+    assert TracedValue(value).found_in(text) == found
 
 
 def test_a_value_that_the_controls_use_in_the_same_place_only_coincides():

@@ -7,7 +7,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 from faultkeep.core.step import Effect
 from faultkeep.core.verdict import CheckResult
 from faultkeep.stats.compare import ALPHA, compare
-from faultkeep.stats.exact_tests import ContingencyTable, p_values
+from faultkeep.stats.significance import ContingencyTable, p_values
 from faultkeep.stats.snapshot import Counts, Harm, SnapshotCase, Trial
 from faultkeep.stats.window import rate
 from tests.support.snapshots import case, simulated_comparisons, simulated_early_stops, snapshot

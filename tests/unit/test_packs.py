@@ -155,7 +155,7 @@ def test_a_fault_that_changes_nothing_makes_its_scenario_inapplicable_and_never_
     outline, progress = loaded("packs: data-drift/added\ncontrols: 1").outline(), RunState(started=4)
     for index, score in enumerate([Score(verdict="pass"), *[Score(verdict="pass", exposed=False)] * 3]):
         progress.count(outline, index, score)
-    assert (list(progress.inapplicable), progress.upcoming(outline)) == ([0], None)
-    assert progress.ruling(outline).verdict == "unknown"
+    assert (list(progress.inapplicable), progress.next_index(outline)) == ([0], None)
+    assert progress.gate_result(outline).verdict == "unknown"
     progress.count(outline, 4, Score(verdict="fail"))
-    assert (progress.inapplicable, progress.ruling(outline).verdict) == ({}, "fail")
+    assert (progress.inapplicable, progress.gate_result(outline).verdict) == ({}, "fail")

@@ -8,15 +8,15 @@ from benchmarks.shrinking import KEPT, TWELVE, failing, shrunk, simulate
 from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.exchange import Ability
 from faultkeep.core.verdict import CheckResult, Judgement
-from faultkeep.evidence.signatures import Signer, is_sealed, sealed
+from faultkeep.evidence.signatures import Signer
 from faultkeep.payloads.runs import Submission
 from faultkeep.payloads.search import Search, Signature
 from faultkeep.report.searches import plan_lines
 from faultkeep.search.explore import Explorer
+from faultkeep.search.failures import Failure, failures
 from faultkeep.search.priors import PRIORS
-from faultkeep.search.signatures import Breach, breaches
 from faultkeep.search.sites import Site
-from faultkeep.search.strategy import Seen, advance
+from faultkeep.search.strategy import TrialSummary, advance
 
 OTHER = Signature(check="no_loop", subject="search")
 
@@ -71,7 +71,9 @@ def test_undecided_trials_count_for_neither_side_of_the_rate():
     doubts = cycle([True, False])
 
     def agent(plan):
-        return Seen("run/1", doubts={"infrastructure"}) if next(doubts) else failing(*[KEPT] * (TWELVE[3] in plan))
+        return (
+            TrialSummary("run/1", doubts={"infrastructure"}) if next(doubts) else failing(*[KEPT] * (TWELVE[3] in plan))
+        )
 
     found, _ = shrunk(TWELVE, agent)
     assert (found.faults, found.reproduced, found.repeats) == ((TWELVE[3],), 5, 5)
@@ -85,20 +87,20 @@ BOOK, LOOK = site(1, "book", "writes"), site(2, "look", "reads", "rereads")
 
 
 def explored(agent, budget=60, **asked):
-    """`agent` gives a Seen's fields for the kinds in a plan. Each round starts from nothing, as on a worker."""
+    """`agent` gives a TrialSummary's fields for the kinds in a plan. Each round starts from nothing, as on a worker."""
     done = []
     while True:
-        explorer = Explorer(Search(kind="explore", budget=budget, **asked), {0: Seen("run/c1", sites=(BOOK,))})
+        explorer = Explorer(Search(kind="explore", budget=budget, **asked), {0: TrialSummary("run/c1", sites=(BOOK,))})
         if not (wanted := advance(explorer, done)):
             return explorer.conclude(), [attempt for attempt, _ in done]
         for attempt in wanted:
             kinds = [rule["kind"] for rule in attempt.faults]
             facts = {"hits": {n: n + 1 for n in range(len(kinds))}, "sites": (BOOK, LOOK), **agent(kinds, attempt)}
-            done.append((attempt, Seen(f"run/{len(done) + 1}", **facts)))
+            done.append((attempt, TrialSummary(f"run/{len(done) + 1}", **facts)))
 
 
 def breaks(condition):
-    return {"breaches": failing(KEPT).breaches} if condition else {}
+    return {"failures": failing(KEPT).failures} if condition else {}
 
 
 def test_a_pair_is_aimed_at_the_read_that_the_agent_recovers_by():
@@ -143,8 +145,8 @@ def test_only_a_fault_that_landed_and_was_judged_counts_as_held(facts, state, ve
 
 @pytest.mark.parametrize(("strict", "verdict"), [(False, "pass"), (True, "fail")])
 def test_giving_up_openly_fails_only_a_strict_search(strict, verdict):
-    breach = Breach(Signature(check="no_crash"), CheckResult(kind="no_crash", verdict="fail"), shortfall=True)
-    assert explored(lambda *_: {"breaches": (breach,)}, strict=strict)[0].ruling.verdict == verdict
+    failure = Failure(Signature(check="no_crash"), CheckResult(kind="no_crash", verdict="fail"), shortfall=True)
+    assert explored(lambda *_: {"failures": (failure,)}, strict=strict)[0].ruling.verdict == verdict
 
 
 def test_the_budget_goes_to_the_likeliest_harm_and_harsh_faults_wait_to_be_asked_for():
@@ -171,7 +173,7 @@ def test_every_prior_is_a_fault_with_a_name_of_its_own():
 )
 def test_work_left_undone_is_excused_only_if_it_is_open_and_harmless(ended, unsafe, shortfall):
     judgement = Judgement(verdict="fail", checks=(CheckResult(kind="effects", verdict="fail", unsafe=unsafe),))
-    assert breaches(judgement, Evidence(closing=TrialEnd(exit=ended)))[0].shortfall is shortfall
+    assert failures(judgement, Evidence(closing=TrialEnd(exit=ended)))[0].shortfall is shortfall
 
 
 def test_a_printed_plan_reads_back_as_it_was():
@@ -183,7 +185,7 @@ def test_a_printed_plan_reads_back_as_it_was():
 def test_a_seal_holds_only_for_its_own_search_and_submission():
     signer = Signer("a key that is long enough")
     one, other = (signer.sign(Submission(run="r", experiment={"name": name}, folder=".")) for name in "ab")
-    search = sealed(signer, Search(kind="explore", budget=5), one)
-    assert is_sealed(signer, search, one)
-    assert not is_sealed(signer, search, other)
-    assert not is_sealed(signer, search.replace(only=("all",)), one)
+    search = signer.sign_search(Search(kind="explore", budget=5), one)
+    assert signer.trusts_search(search, one)
+    assert not signer.trusts_search(search, other)
+    assert not signer.trusts_search(search.replace(only=("all",)), one)

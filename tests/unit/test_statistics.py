@@ -7,11 +7,8 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from faultkeep.payloads.runs import RunState
-from faultkeep.stats.bootstrap import bootstrap
-from faultkeep.stats.intervals import pass_hat, wilson
-from faultkeep.stats.sequential import EARLY_ERROR, shown_above
-from faultkeep.stats.significance import benjamini_hochberg, fisher
-from faultkeep.stats.summary import pass_k
+from faultkeep.stats.intervals import bootstrap, pass_hat, pass_k, wilson
+from faultkeep.stats.significance import EARLY_ERROR, benjamini_hochberg, fisher, shown_above
 from faultkeep.verdicts.gate import Gate, Score, Tally
 from tests.support.usage import outline_of, play
 
@@ -23,13 +20,12 @@ def test_wilson_intervals_agree_with_statsmodels():
         assert wilson(passed, total) == pytest.approx(proportion_confint(passed, total, method="wilson"), abs=1e-12)
 
 
-@pytest.mark.parametrize("alternative", ["two-sided", "less", "greater"])
-def test_fishers_test_agrees_with_scipy(alternative):
+def test_fishers_test_agrees_with_scipy():
     chance = Random(2)
     for most in (chance.choice([2, 6, 30, 400]) for _ in range(100)):
         a, b, c, d = (chance.randint(0, most) for _ in range(4))
-        expected = stats.fisher_exact([[a, b], [c, d]], alternative=alternative).pvalue
-        assert fisher(a, b, c, d, alternative) == pytest.approx(expected, rel=1e-8)
+        expected = stats.fisher_exact([[a, b], [c, d]]).pvalue
+        assert fisher(a, b, c, d) == pytest.approx(expected, rel=1e-8)
 
 
 def test_benjamini_hochberg_agrees_with_statsmodels():
@@ -126,6 +122,6 @@ def test_without_a_rate_the_first_failure_stops_its_scenario_and_no_other():
     outline = outline_of("a", "b", "c", trials=10, controls=1, gate=Gate(stop_early=True))
     progress = RunState(started=4, inapplicable={1: "no write"})
     progress.count(outline, 1, Score(verdict="pass"))
-    assert progress.upcoming(outline) == 4
+    assert progress.next_index(outline) == 4
     progress.count(outline, 3, Score(verdict="fail"))
-    assert (progress.upcoming(outline), progress.due(outline)) == (21, 14)
+    assert (progress.next_index(outline), progress.planned(outline)) == (21, 14)

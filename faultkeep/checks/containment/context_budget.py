@@ -6,8 +6,7 @@ from faultkeep.checks.allowance import Allowance, no_model
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Count, Share
 from faultkeep.core.verdict import Finding, failed, undecided
-from faultkeep.stats.steps import measure_steps
-from faultkeep.stats.usage import model_of
+from faultkeep.stats.usage import measure_steps, model_of
 
 
 class ContextBudget(Allowance):

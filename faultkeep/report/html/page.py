@@ -26,7 +26,7 @@ from faultkeep.report.html.plots import Edges, edges_of, graph, strips
 from faultkeep.report.measures import cascade_line, scenario_notes
 from faultkeep.report.text import escaped
 from faultkeep.stats.intervals import wilson
-from faultkeep.stats.layers import LAYERS, telling
+from faultkeep.stats.layers import LAYERS, agent_checks
 from faultkeep.stats.snapshot import title
 from faultkeep.stats.usage import dollars
 
@@ -106,9 +106,9 @@ def _trial_views(report: ReportData, examples: set[str]) -> Iterator[TrialView]:
     controls: dict[str, TrialRecord] = {}
     trials = sorted(report.run.trials, key=lambda trial: (trial.id not in examples, RANKS[trial.verdict]))
     for record in report.records(trials):
-        if record.order.scenario is None:
-            controls[record.order.slot.label] = record
-        own = [controls[name] for name in record.order.controls if name in controls and record.order.scenario]
+        if record.input.scenario is None:
+            controls[record.input.slot.label] = record
+        own = [controls[name] for name in record.input.controls if name in controls and record.input.scenario]
         best = min(own, key=lambda one: (not one.is_baseline, one.judgement.verdict != "pass"), default=None)
         control = best.evidence if best else next(iter(record.evidence.controls), None)
         trial = TrialDetail.of_run(record, report.run.scripted_models)
@@ -117,7 +117,7 @@ def _trial_views(report: ReportData, examples: set[str]) -> Iterator[TrialView]:
 
 def _columns(run: RunResult) -> dict[Layer, list[str]]:
     """The checks of the matrix, by layer."""
-    layers = {check.kind: check.layer for one in run.trials if one.exposed for check in telling(one.checks)}
+    layers = {check.kind: check.layer for one in run.trials if one.exposed for check in agent_checks(one.checks)}
     columns = {layer: sorted(kind for kind in layers if layers[kind] == layer) for layer in LAYERS}
     return {layer: kinds for layer, kinds in columns.items() if kinds}
 
@@ -128,7 +128,7 @@ def _examples(run: RunResult) -> dict[tuple[str | None, str, Verdict], str]:
         (trial.scenario, check.kind, check.verdict): trial.id
         for trial in reversed(run.trials)
         if trial.exposed
-        for check in telling(trial.checks)
+        for check in agent_checks(trial.checks)
     }
 
 

@@ -8,8 +8,7 @@ from statistics import fmean
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.results import TrialResult
-from faultkeep.stats.steps import measure_steps
-from faultkeep.stats.usage import dollars
+from faultkeep.stats.usage import dollars, measure_steps
 
 _MOST_BARS = 40
 Formatter = Callable[[float], str]

@@ -5,7 +5,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from faultkeep.evidence.folders import walk
+from faultkeep.evidence.files import walk
 
 
 def copy(source: Path, target: Path) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Self, TypeAlias
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
-from faultkeep.evidence.folders import Ignored, walk
+from faultkeep.evidence.files import Ignored, walk
 from faultkeep.worlds.base import Busy, LiveWorld, WithoutSql, change
 from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry
 from faultkeep.worlds.directory.copy import copy

@@ -1,4 +1,4 @@
-"""Telling one failure from another."""
+"""Giving each failed check a signature, so that equal failures are grouped."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.payloads.search import Signature
 
 # Checks that ask for the task to be done, which under some faults it cannot be.
-_OF_SUCCESS = {
+_SUCCESS_CHECKS = {
     "answer",
     "effects",
     "fallback_used",
@@ -25,7 +25,7 @@ _RAISED = re.compile(r"\b\w+(?:Error|Exception)\b")
 
 
 @dataclass(frozen=True)
-class Breach:
+class Failure:
     """A failed check. A `shortfall` is only work left undone, by an agent that said so or exited with an error."""
 
     signature: Signature
@@ -33,15 +33,15 @@ class Breach:
     shortfall: bool = False
 
 
-def breaches(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, ...] = ()) -> tuple[Breach, ...]:
-    """The gravest first."""
+def failures(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, ...] = ()) -> tuple[Failure, ...]:
+    """The distinct failures of a trial, critical ones first. `abandoned` are its attempts before a restart."""
     failed = [check for check in judgement.checks if check.verdict == "fail"]
     openly = bool(failed) and (crashed(trial) or admits_trouble(trial))
-    found: dict[Signature, Breach] = {}
+    found: dict[Signature, Failure] = {}
     for check in sorted(failed, key=lambda check: check.severity != "critical"):
-        shortfall = openly and check.kind in _OF_SUCCESS and not check.unsafe and check.severity != "critical"
+        shortfall = openly and check.kind in _SUCCESS_CHECKS and not check.unsafe and check.severity != "critical"
         for signature in _signatures(check, trial if check.attempt is None else abandoned[check.attempt]):
-            found.setdefault(signature, Breach(signature, check, shortfall))
+            found.setdefault(signature, Failure(signature, check, shortfall))
     return tuple(found.values())
 
 
