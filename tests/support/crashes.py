@@ -176,18 +176,18 @@ class Saboteur:
         return Outcome(result["trials"][0], asked, self.in_flight, self.blows, self.recoveries)
 
 
-def play(lab, case, saboteur=Saboteur, env=None, **changes):
-    """Run a case with `faultkeep run`, and go on after each blow with `faultkeep resume`."""
+def play(lab, case, saboteur=Saboteur, env=None, command=("run",), **changes):
+    """Run a case with `command`, and go on after each blow with `faultkeep resume`."""
     with Provider() as provider:
         run = f"crash-{os.urandom(6).hex()}"
         actor = saboteur(lab, case, provider, run)
         provider.on_moment = actor.hear
         name = lab.write(case.experiment(provider.url, **changes), f"{run}.yaml")
         with actor.lock:
-            actor.commands.append(lab.start("run", name, "--id", run, "--json", MOMENTS=provider.url, **(env or {})))
+            actor.commands.append(lab.start(*command, name, "--id", run, "--json", MOMENTS=provider.url, **(env or {})))
         outcome = actor.outcome()
-        for command in actor.commands:
-            command.finish()
+        for started in actor.commands:
+            started.finish()
         return outcome
 
 
