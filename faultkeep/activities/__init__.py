@@ -1,1 +1,1 @@
-"""The activities: thin doors from the workflows to live trials and to the evidence."""
+"""The activities, through which workflows reach live trials and the evidence."""

@@ -1,9 +1,9 @@
-"""What every activity does besides its work: heartbeat, survive a missed heartbeat, and fail in words fit to store."""
+"""What all activities share: heartbeats, surviving a missed heartbeat, and errors that are safe to store."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,10 +12,11 @@ from temporalio import activity
 from temporalio.api.workflowservice.v1 import DescribeWorkflowExecutionResponse
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.exceptions import ApplicationError
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from faultkeep.core.errors import Diverged, FaultkeepError
+from faultkeep.evidence.history import ignore_not_found
 from faultkeep.evidence.redaction import Masks
 from faultkeep.payloads import runs, schedules
 from faultkeep.trial.clock import LeaseLost
@@ -24,9 +25,9 @@ HEARTBEAT = runs.LEASE / 5
 # An error that keeps coming back would only look like a hang.
 _MOST_ATTEMPTS = 12
 # These belong to one epoch on one worker. They are retried only to ask that worker whether it is still there.
-_OF_AN_EPOCH = {runs.RESTORE, runs.ATTEND, runs.STEP, runs.RELEASE}
+_EPOCH_ACTIVITIES = {runs.RESTORE, runs.ATTEND, runs.STEP, runs.RELEASE}
 # These last as long as an agent or a workflow does, which has limits of its own. Any other gets an hour.
-_WAITS, _LONGEST = {runs.ATTEND, runs.STEP, runs.FOLLOW, schedules.AWAIT_RUN}, 3600
+_UNLIMITED, _LONGEST = {runs.ATTEND, runs.STEP, runs.FOLLOW, schedules.AWAIT_RUN}, 3600
 # For so many sweeps a result is kept, in case the attempt that carried it had timed out.
 _KEPT = 30
 _LOG = logging.getLogger("faultkeep")
@@ -60,13 +61,14 @@ class Jobs(Interceptor):
         return _Attempt(next, self)
 
     async def join(self, work: Callable[[], Awaitable[Any]]) -> Any:
+        """Start `work` unless an earlier attempt did, and heartbeat until it ends."""
         info = activity.info()
-        key, final = (info.workflow_run_id, info.activity_id), info.activity_type in _OF_AN_EPOCH
+        key, final = (info.workflow_run_id, info.activity_id), info.activity_type in _EPOCH_ACTIVITIES
         if key not in self._jobs:
             # An earlier attempt may have begun this epoch on another worker.
             if info.activity_type == runs.RESTORE and info.attempt > 1:
                 raise ApplicationError("the worker was lost", type=runs.WORKER_LOST, non_retryable=True)
-            self._jobs[key] = _Job(info, asyncio.create_task(_in_time(work, info.activity_type)))
+            self._jobs[key] = _Job(info, asyncio.create_task(_run_job(work, info.activity_type)))
         job = self._jobs[key]
         job.attempts += 1
         try:
@@ -89,7 +91,7 @@ class Jobs(Interceptor):
         return job.task.result()
 
     async def sweep(self) -> None:
-        """Keep forgetting old results, and stopping the work that its workflow no longer waits for."""
+        """Until cancelled, drop old results, and cancel the work that its workflow no longer waits for."""
         while True:
             await asyncio.sleep(HEARTBEAT)
             for key, job in [(key, job) for key, job in self._jobs.items() if not job.attempts]:
@@ -107,7 +109,7 @@ class Jobs(Interceptor):
         await asyncio.gather(*(job.task for job in self._jobs.values()), return_exceptions=True)
 
     async def _is_wanted(self, info: activity.Info) -> bool:
-        found = await if_open(self._client, info.workflow_id or "", info.workflow_run_id)
+        found = await describe_if_open(self._client, info.workflow_id or "", info.workflow_run_id)
         return found is not None and any(one.activity_id == info.activity_id for one in found.pending_activities)
 
 
@@ -120,35 +122,41 @@ class _Attempt(ActivityInboundInterceptor):
         return await self._jobs.join(partial(self.next.execute_activity, input))
 
 
-async def _in_time(work: Callable[[], Awaitable[Any]], name: str) -> Any:
+async def _run_job(work: Callable[[], Awaitable[Any]], name: str) -> Any:
     try:
-        async with asyncio.timeout(None if name in _WAITS else _LONGEST):
-            return await work()
+        async with asyncio.timeout(None if name in _UNLIMITED else _LONGEST):
+            with masked_errors(Masks()):
+                return await work()
     except TimeoutError:
         raise ApplicationError(f"{name} took more than an hour", type=runs.UNDECIDABLE, non_retryable=True) from None
 
 
-async def if_open(client: Client, workflow: str, run: str | None = None) -> DescribeWorkflowExecutionResponse | None:
+async def describe_if_open(
+    client: Client, workflow: str, run: str | None = None
+) -> DescribeWorkflowExecutionResponse | None:
     """What the server says of a workflow, or None if it is closed or gone."""
-    try:
+    with ignore_not_found():
         found = await client.get_workflow_handle(workflow, run_id=run).describe()
-    except RPCError as error:
-        if error.status != RPCStatusCode.NOT_FOUND:
-            raise
-        return None
-    return found.raw_description if found.status == WorkflowExecutionStatus.RUNNING else None
+        if found.status == WorkflowExecutionStatus.RUNNING:
+            return found.raw_description
+    return None
 
 
-@asynccontextmanager
-async def conducted(masks: Masks | None = None) -> AsyncIterator[None]:
-    """Turn any error into a failure that the workflow can act on, with no secret in it."""
+@contextmanager
+def masked_errors(masks: Masks) -> Iterator[None]:
+    """Turn any error into a failure that the workflow can act on, with the secrets in `masks` hidden.
+
+    Every activity runs inside one with empty masks, so an activity needs its own only once it knows secrets.
+    """
     try:
         yield
+    except ApplicationError:
+        raise
     except Exception as error:
         kinds = {Diverged: runs.DIVERGED, Undecidable: runs.UNDECIDABLE, LeaseLost: runs.WORKER_LOST}
         known = type(error) in kinds or isinstance(error, FaultkeepError)
         message = str(error) if known else f"Faultkeep itself failed: {type(error).__name__}: {error}"
-        message, kind = (masks or Masks()).hide(message)[:2000], kinds.get(type(error), type(error).__name__)
+        message, kind = masks.hide(message)[:2000], kinds.get(type(error), type(error).__name__)
         if type(error) not in kinds:
             _LOG.error("%s: %r", own_workflow(), message, exc_info=not known and _LOG.isEnabledFor(logging.INFO))
         raise ApplicationError(message, type=kind) from None

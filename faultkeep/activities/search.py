@@ -1,19 +1,18 @@
 """The activities that steer a search. They keep no state: it is all worked out again from the closed trials."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from pydantic import TypeAdapter, ValidationError
 from temporalio import activity
-from temporalio.service import RPCError, RPCStatusCode
 
-from faultkeep.activities.base import conducted
 from faultkeep.activities.records import Records
 from faultkeep.checks.roles import only_reads
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.playback import Playback
+from faultkeep.evidence.history import ignore_not_found
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.single_trial import faults_of, with_faults
@@ -32,7 +31,7 @@ from faultkeep.search.strategy import Strategy, TrialRequest, TrialSummary, adva
 from faultkeep.verdicts.gate import Ruling
 
 _RULE = TypeAdapter[Rule](WrittenRule)
-_SEARCHES_REMEMBERED = 8
+_CACHED_SEARCHES = 8
 
 
 class Planner:
@@ -40,91 +39,82 @@ class Planner:
         self._records, self._signer = records, signer
         self._done: dict[str, dict[str, tuple[TrialRequest, TrialSummary]]] = {}
 
-    @property
-    def activities(self) -> list[Callable[..., object]]:
-        return [self.plan, self.recount]
-
     @activity.defn(name=runs.PLAN)
-    async def plan(self, order: PlanInput) -> SearchRound:
-        async with conducted():
-            opened, outline = VerifiedSubmission.of(order.submission, self._signer), order.outline
-            if (search := outline.search) is None or not self._signer.trusts_search(search, order.submission):
-                raise Unsigned("the search is not signed with this worker's key, so no fault was tried")
-            labels = [outline.slot(index).label for index in range(order.started)]
-            controls = await self._closed(order, labels[: outline.control_count])
-            writers = tuple(sorted({name for control in controls for name in control.evidence.writers}))
-            known = self._remembered(search.seal)
-            for label in (label for label in labels[outline.control_count :] if label not in known):
-                for record in await self._closed(order, [label]):
-                    known[label] = _attempt(record), await asyncio.to_thread(_seen, opened, record, writers)
-            done = [known[label] for label in labels if label in known]
-            strategy = await asyncio.to_thread(_strategy, search, opened, controls, writers)
-            wanted = (await asyncio.to_thread(advance, strategy, done))[: outline.size - order.started]
-            if order.stopped or not wanted:
-                found = _overruled(strategy.conclude(), controls, order.stopped)
-                return _unless_blind(found, opened.experiment, controls)
-            trials = {
-                index: self._planned(opened, attempt, outline.slot(index), writers)
-                for index, attempt in enumerate(wanted, order.started)
-            }
-            return SearchRound(trials=trials, replayed=_total(seen.replayed for _, seen in done))
+    async def plan(self, input: PlanInput) -> SearchRound:
+        verified, outline = VerifiedSubmission.of(input.submission, self._signer), input.outline
+        if (search := outline.search) is None or not self._signer.trusts_search(search, input.submission):
+            raise Unsigned("the search is not signed with this worker's key, so no fault was tried")
+        labels = [outline.slot(index).label for index in range(input.started)]
+        controls = await self._closed(input, labels[: outline.control_count])
+        writers = tuple(sorted({name for control in controls for name in control.evidence.writers}))
+        known = self._cached(search.seal)
+        for label in (label for label in labels[outline.control_count :] if label not in known):
+            for record in await self._closed(input, [label]):
+                known[label] = _request(record), await asyncio.to_thread(_summarise, verified, record, writers)
+        done = [known[label] for label in labels if label in known]
+        strategy = await asyncio.to_thread(_strategy, search, verified, controls, writers)
+        wanted = (await asyncio.to_thread(advance, strategy, done))[: outline.size - input.started]
+        if input.stopped or not wanted:
+            found = _gate_on_controls(strategy.conclude(), controls, input.stopped)
+            return _gate_on_unseen_writes(found, verified.experiment, controls)
+        trials = {
+            index: self._planned(verified, request, outline.slot(index), writers)
+            for index, request in enumerate(wanted, input.started)
+        }
+        return SearchRound(trials=trials, replayed=_total(summary.replayed for _, summary in done))
 
     @activity.defn(name=runs.RECOUNT)
-    async def recount(self, order: RecountInput) -> Spent:
-        async with conducted():
-            records = [await self._records.so_far(trial) for trial in order.trials]
-            return _total(_replayed(record.evidence) for record in records if record)
+    async def recount(self, input: RecountInput) -> Spent:
+        records = [await self._records.current_trial(trial) for trial in input.trials]
+        return _total(_replayed(record.evidence) for record in records if record)
 
-    def _remembered(self, seal: str) -> dict[str, tuple[TrialRequest, TrialSummary]]:
+    def _cached(self, seal: str) -> dict[str, tuple[TrialRequest, TrialSummary]]:
         self._done[seal] = known = self._done.pop(seal, {})
-        if len(self._done) > _SEARCHES_REMEMBERED:
+        if len(self._done) > _CACHED_SEARCHES:
             del self._done[next(iter(self._done))]
         return known
 
-    async def _closed(self, order: PlanInput, labels: Sequence[str]) -> list[TrialRecord]:
-        """Less any that could not be started."""
+    async def _closed(self, input: PlanInput, labels: Sequence[str]) -> list[TrialRecord]:
+        """The records of the trials with these `labels`, except those that never started."""
         found = []
         for label in labels:
-            try:
-                found.append(await self._records.closed_trial(order.submission, label))
-            except RPCError as error:
-                if error.status != RPCStatusCode.NOT_FOUND:
-                    raise
+            with ignore_not_found():
+                found.append(await self._records.closed_trial(input.submission, label))
         return found
 
     def _planned(
-        self, opened: VerifiedSubmission, attempt: TrialRequest, slot: Slot, writers: tuple[str, ...]
+        self, verified: VerifiedSubmission, request: TrialRequest, slot: Slot, writers: tuple[str, ...]
     ) -> Planned:
         submission = self._signer.sign(
-            opened.submission.replace(
-                experiment=with_faults(opened.submission.experiment, attempt.faults),
-                playback=Playback(mode="fork", trial=attempt.fork) if attempt.fork else None,
+            verified.submission.replace(
+                experiment=with_faults(verified.submission.experiment, request.faults),
+                playback=Playback(mode="fork", trial=request.fork) if request.fork else None,
             )
         )
-        [own] = VerifiedSubmission.of(submission, self._signer).experiment.all_scenarios
+        [only] = VerifiedSubmission.of(submission, self._signer).experiment.all_scenarios
         # A search tries faults that may find nothing to change, and that is no cause for doubt.
         scenario = ScenarioPlan(
-            name=own.name,
-            plan=tuple(trigger.replace(optional=True) for trigger in own.plan(opened.experiment.roles.handoffs)),
+            name=only.name,
+            plan=tuple(trigger.replace(optional=True) for trigger in only.plan(verified.experiment.roles.handoffs)),
         )
-        slot = slot.replace(task=attempt.task, like=attempt.like)
+        slot = slot.replace(task=request.task, like=request.like)
         return Planned(submission=submission, slot=slot, scenario=scenario.with_writers(writers))
 
 
 def _strategy(
-    search: Search, opened: VerifiedSubmission, controls: Sequence[TrialRecord], writers: tuple[str, ...]
+    search: Search, verified: VerifiedSubmission, controls: Sequence[TrialRecord], writers: tuple[str, ...]
 ) -> Strategy:
-    experiment = opened.experiment
+    experiment = verified.experiment
     if search.keep:
-        parse = partial(_parsed, opened, Plugins(opened.folder))
-        return Shrinker(search, search.keep, faults_of(opened.submission.experiment), parse)
-    seen = [(control, _seen(opened, control, writers)) for control in controls]
+        parse = partial(_parse_rule, verified, Plugins(verified.folder))
+        return Shrinker(search, search.keep, faults_of(verified.submission.experiment), parse)
+    summaries = [(control, _summarise(verified, control, writers)) for control in controls]
     # Of a task's sound controls, the one that does most shows the most steps.
-    sound = sorted((pair for pair in seen if _is_sound(pair[0])), key=lambda pair: len(pair[1].sites))
+    sound = sorted((pair for pair in summaries if _is_sound(pair[0])), key=lambda pair: len(pair[1].sites))
     return Explorer(
         search,
         dict(sorted({control.input.slot.task: one for control, one in sound}.items())),
-        {failure.signature for _, one in seen for failure in one.failures},
+        {failure.signature for _, one in summaries for failure in one.failures},
         [check.kind for check in experiment.all_checks],
         experiment.max_unknown,
     )
@@ -134,8 +124,8 @@ def _is_sound(control: TrialRecord) -> bool:
     return control.is_baseline and control.judgement.verdict != "fail"
 
 
-def _overruled(found: SearchRound, controls: Sequence[TrialRecord], stopped: str) -> SearchRound:
-    """As in any run, the controls have their say, and one that was stopped cannot pass."""
+def _gate_on_controls(found: SearchRound, controls: Sequence[TrialRecord], stopped: str) -> SearchRound:
+    """Apply a run's usual gates: a critical failure in a control fails it, and a stopped one cannot pass."""
     if found.ruling and found.ruling.verdict == "fail":
         return found
     tasks = {one.input.slot.task for one in controls} - {one.input.slot.task for one in controls if _is_sound(one)}
@@ -148,7 +138,7 @@ def _overruled(found: SearchRound, controls: Sequence[TrialRecord], stopped: str
     return found.replace(ruling=Ruling(verdict="unknown", reason=stopped)) if stopped else found
 
 
-def _unless_blind(found: SearchRound, experiment: Experiment, controls: Sequence[TrialRecord]) -> SearchRound:
+def _gate_on_unseen_writes(found: SearchRound, experiment: Experiment, controls: Sequence[TrialRecord]) -> SearchRound:
     """An exploration that saw no write took every tool to read, and so tried none of the faults that harm writes."""
     if not (found.exploration and found.ruling and found.ruling.verdict == "pass"):
         return found
@@ -165,22 +155,22 @@ def _unless_blind(found: SearchRound, experiment: Experiment, controls: Sequence
     return found.replace(ruling=found.ruling.replace(reason=f"{found.ruling.reason}; no write was tested, since {why}"))
 
 
-def _parsed(opened: VerifiedSubmission, plugins: Plugins, written: JsonObject) -> Rule | None:
+def _parse_rule(verified: VerifiedSubmission, plugins: Plugins, written: JsonObject) -> Rule | None:
     try:
         rule = _RULE.validate_python(written, context=plugins)
     except ValidationError:
         return None
     # A pack's rule may lack something from the start, and an optional scenario allows that.
-    return rule if opened.experiment.all_scenarios[0].optional or not opened.experiment.lacks(rule) else None
+    return rule if verified.experiment.all_scenarios[0].optional or not verified.experiment.lacks(rule) else None
 
 
-def _attempt(record: TrialRecord) -> TrialRequest:
+def _request(record: TrialRecord) -> TrialRequest:
     submission, slot = record.input.submission, record.input.slot
     fork = submission.playback.trial if submission.playback else ""
     return TrialRequest(faults_of(submission.experiment), slot.task, fork, slot.like)
 
 
-def _seen(opened: VerifiedSubmission, record: TrialRecord, writers: tuple[str, ...]) -> TrialSummary:
+def _summarise(verified: VerifiedSubmission, record: TrialRecord, writers: tuple[str, ...]) -> TrialSummary:
     evidence, first = record.evidence, dict[int, int | None]()
     for step in evidence.steps:
         for fault in step.faults:
@@ -191,7 +181,7 @@ def _seen(opened: VerifiedSubmission, record: TrialRecord, writers: tuple[str, .
         doubts={check.kind for check in record.judgement.checks if check.verdict == "unknown"},
         crashed=crashed(evidence),
         hits={rule: number for rule, number in first.items() if number is not None},
-        sites=sites(opened.experiment, evidence, {*writers, *evidence.writers}),
+        sites=sites(verified.experiment, evidence, {*writers, *evidence.writers}),
         asked=sum(step.call.boundary == "model" and step.forwarded for step in evidence.steps),
         replayed=_replayed(evidence),
     )

@@ -1,4 +1,4 @@
-"""Telemetry, hung on two activities: an epoch's start, and the archiving of what has closed."""
+"""An interceptor that sends telemetry when an epoch starts, and when a trial or run is archived."""
 
 import asyncio
 import logging
@@ -14,7 +14,8 @@ from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, 
 from faultkeep.core.verdict import CheckResult
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.payloads.runs import ArchiveInput, RestoreInput
+from faultkeep.payloads.runs import ArchiveInput
+from faultkeep.payloads.trials import RestoreInput
 from faultkeep.stats.layers import agent_checks, resilience
 from faultkeep.telemetry.agent_spans import AgentContext
 from faultkeep.telemetry.receiver import LISTENER, Listener
@@ -23,8 +24,8 @@ from faultkeep.telemetry.settings import ExportSettings
 from faultkeep.telemetry.spans import ClosedRun, ClosedTrial, run_span, trial_spans
 
 # How long the last records may take to be read. That does not depend on the collector.
-_READING = 10
-_REMEMBERED_RUNS = 16
+_FLUSH_SECONDS = 10
+_CACHED_RUNS = 16
 _LOG = logging.getLogger(__name__)
 
 
@@ -53,28 +54,28 @@ class Tracer(Interceptor):
         self._archive, self._content, self._exporter = archive, wanted.content, Exporter(wanted)
         self._thread = ThreadPoolExecutor(1, "telemetry")
         # By run and trial, what counts towards the run's score, so that its end need not read every trial again.
-        self._scored: Callable[[Trace], dict[str, list[CheckResult]]] = lru_cache(_REMEMBERED_RUNS)(lambda _: {})
+        self._scored: Callable[[Trace], dict[str, list[CheckResult]]] = lru_cache(_CACHED_RUNS)(lambda _: {})
 
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
         return _Inbound(next, self)
 
-    def listener(self, order: RestoreInput) -> Listener:
-        setting = AgentContext(Trace.of(order.submission), order.slot.label, self._content)
-        return Listener(setting, self._exporter, self._later)
+    def listener(self, input: RestoreInput) -> Listener:
+        setting = AgentContext(Trace.of(input.submission), input.slot.label, self._content)
+        return Listener(setting, self._exporter, self._in_background)
 
-    def archived(self, order: ArchiveInput) -> None:
-        for label in order.trials:
-            self._later(partial(self._send_trial, f"{order.run}/{label}"))
-        if order.conclusion:
-            self._later(partial(self._send_run, order.run))
+    def archived(self, input: ArchiveInput) -> None:
+        for label in input.trials:
+            self._in_background(partial(self._send_trial, f"{input.run}/{label}"))
+        if input.conclusion:
+            self._in_background(partial(self._send_run, input.run))
 
     async def close(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.wrap_future(self._thread.submit(lambda: None)), _READING)
+            await asyncio.wait_for(asyncio.wrap_future(self._thread.submit(lambda: None)), _FLUSH_SECONDS)
         self._thread.shutdown(wait=False, cancel_futures=True)
         await asyncio.to_thread(self._exporter.close)
 
-    def _later(self, work: Callable[[], None]) -> None:
+    def _in_background(self, work: Callable[[], None]) -> None:
         def guarded() -> None:
             try:
                 work()
@@ -116,12 +117,12 @@ class _Inbound(ActivityInboundInterceptor):
         self._tracer = tracer
 
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
-        order = input.args[0] if input.args else None
-        if isinstance(order, RestoreInput):
-            LISTENER.set(self._tracer.listener(order))
+        argument = input.args[0] if input.args else None
+        if isinstance(argument, RestoreInput):
+            LISTENER.set(self._tracer.listener(argument))
         result = await self.next.execute_activity(input)
-        if isinstance(order, ArchiveInput):
-            self._tracer.archived(order)
+        if isinstance(argument, ArchiveInput):
+            self._tracer.archived(argument)
         return result
 
 

@@ -87,7 +87,7 @@ async def schedules(watcher: Watcher) -> list[ScheduleEntry]:
                 found.append(status)
             elif name in granted:
                 watcher.say(f"{name} is not on this server. If it is gone for good: faultkeep schedule delete {name}")
-        for queue in sorted({status.order.queue for status in found}):
+        for queue in sorted({status.input.queue for status in found}):
             if not await Runs(connection).has_worker(queue):
                 watcher.say(f"No worker is on the queue '{queue}', so nothing runs. Start one with 'faultkeep up'.")
     runs = library.runs(watcher.say)
@@ -113,7 +113,7 @@ async def delete(name: str, watcher: Watcher) -> None:
 
 
 def _entry(library: Library, status: ScheduleStatus, runs: list[Listing]) -> ScheduleEntry:
-    order, last = status.order, None
+    order, last = status.input, None
     if row := next((row for row in runs if order.made(row.name)), None):
         record = library.record(row.name)
         reason = record.conclusion.ruling.reason if record.conclusion else record.abort_reason

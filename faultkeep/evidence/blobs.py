@@ -24,7 +24,8 @@ from faultkeep.core.data import Json, Record
 from faultkeep.core.errors import Unavailable, require_format
 from faultkeep.core.settings import Place
 from faultkeep.evidence.store import Store
-from faultkeep.payloads.runs import LONGEST_TEXT, PayloadRef
+from faultkeep.payloads.runs import LONGEST_TEXT
+from faultkeep.payloads.trials import PayloadRef
 
 FORMAT = 1
 # In the metadata of a payload that is only a reference.

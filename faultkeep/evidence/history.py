@@ -3,11 +3,13 @@
 import json
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from temporalio.api.common.v1 import Payloads
 from temporalio.api.history.v1 import History, HistoryEvent
 from temporalio.client import Client
+from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.core.data import Json
 from faultkeep.core.errors import require_format
@@ -40,6 +42,16 @@ class HistoryChain:
     def prepend(self, history: History) -> None:
         self._packed.insert(0, zlib.compress(history.SerializeToString(), 1))
         self._open = 0, history
+
+
+@contextmanager
+def ignore_not_found() -> Iterator[None]:
+    """Suppress the server's error for a workflow or schedule that it does not have."""
+    try:
+        yield
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
 
 
 async def fetch(client: Client, workflow: str, run_id: str | None = None) -> HistoryChain:

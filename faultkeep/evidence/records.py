@@ -14,8 +14,8 @@ from faultkeep.core.verdict import CheckResult, Judgement, worst
 from faultkeep.evidence.history import Reader
 from faultkeep.evidence.redaction import Masks
 from faultkeep.payloads import runs
-from faultkeep.payloads.runs import ArchiveInput, Conclusion, JudgeInput, RestoreInput, RunInput, TrialInput
-from faultkeep.verdicts.questions import CONSULT
+from faultkeep.payloads.runs import ArchiveInput, Conclusion, RunInput
+from faultkeep.payloads.trials import JudgeInput, RestoreInput, TrialInput
 from faultkeep.verdicts.replay import judge_replay
 from faultkeep.verdicts.trial import CheckRunner, judge
 
@@ -104,7 +104,7 @@ class TrialRecord(Record):
                 judgement = Judgement.model_validate(entry.result)
             elif entry.name == runs.JUDGE:
                 cut_short = JudgeInput.model_validate(entry.input).cut_short
-            elif entry.name == CONSULT and entry.completed:
+            elif entry.name == runs.CONSULT and entry.completed:
                 opinions.append(Grade.model_validate(entry.result))
             elif entry.name == runs.RESTORE and not entry.completed:
                 restore, closing = RestoreInput.model_validate(entry.input), None

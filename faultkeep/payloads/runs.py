@@ -1,25 +1,21 @@
-"""What workflows and activities hand each other. It is all in the history, so it is a stored format."""
-
-from typing import Literal
+"""The state of the run workflow, and the inputs and results of its activities. They are a stored format."""
 
 from pydantic import BaseModel
 
-from faultkeep.core.data import Json, JsonObject, Record
-from faultkeep.core.grade import AgentModel, Grade, Question
+from faultkeep.core.data import JsonObject, Record
+from faultkeep.core.grade import Grade
 from faultkeep.core.playback import Playback
-from faultkeep.core.settings import Place
-from faultkeep.core.step import Arrival, Causes
 from faultkeep.core.text import counted
 from faultkeep.experiment.spec import Budget
 from faultkeep.faults.plan import Trigger
-from faultkeep.payloads.frontier import Frontier
 from faultkeep.payloads.search import Exploration, Search, Shrinking, Spent
 from faultkeep.verdicts.gate import Gate, InOrder, Ruling, Score, Tally
 
 FORMAT = 1
+# The names of workflows, activities and signals are stored too.
 RUN, TRIAL = "faultkeep.run", "faultkeep.trial"
 RESTORE, ATTEND, STEP, JUDGE, RELEASE, ARCHIVE = "restore", "attend", "step", "judge", "release", "archive"
-FOLLOW, PLAN, RECOUNT = "follow", "plan", "recount"
+FOLLOW, PLAN, RECOUNT, LEARN, CONSULT = "follow", "plan", "recount", "learn", "consult"
 ARRIVED, HALT, REQUEST, GRANT, SPENT = "arrived", "halt", "request", "grant", "spent"
 ASKING, GRADED, SHARED = "asking", "graded", "shared"
 # Types of activity failure that a trial acts on. After any other, it resumes.
@@ -30,8 +26,6 @@ LEASE = 5.0
 # A longer string is kept out of the history.
 LONGEST_TEXT = 8 * 1024
 _IDLE_TRIALS = 3
-
-Mode = Literal["start", "resume", "restart"]
 
 
 class Submission(Record):
@@ -58,13 +52,14 @@ class ScenarioPlan(Record):
     plan: tuple[Trigger, ...] = ()
 
     def with_writers(self, writers: tuple[str, ...] | None) -> "ScenarioPlan":
+        """Give the rules that aim at reads or writes the tools that the controls saw write, once known."""
         if writers is None:
             return self
         return self.replace(plan=tuple(one.replace(writers=writers) if one.when.does else one for one in self.plan))
 
 
 class Slot(Record):
-    """A trial's place in its run. A control has no `scenario`. Faults draw as in the trial `like`, if it is given."""
+    """A trial's place in its run. A control has no `scenario`. Faults are seeded as in the trial `like`, if set."""
 
     label: str
     task: int = 0
@@ -142,7 +137,7 @@ class Planned(Record):
 
 
 class SearchRound(Record):
-    """A search's next trials, by index; or, with none, how it ends. `replayed` is what no provider was asked so far."""
+    """A search's next trials by index, or else its result. `replayed` is what records have answered so far."""
 
     trials: dict[int, Planned] = {}
     replayed: Spent = Spent()
@@ -201,7 +196,7 @@ class RunState(BaseModel):
         return None
 
     def count(self, outline: Outline, index: int, score: Score) -> None:
-        """Take in a result, and with `stop_early` see whether it decides a scenario that has trials to skip."""
+        """Count the `score` of trial `index`. With `stop_early`, skip the rest of a scenario that it decides."""
         if (scenario := outline.slot(index).scenario) is None:
             self.controls = self.controls.plus(score)
             return
@@ -211,7 +206,7 @@ class RunState(BaseModel):
             self.inapplicable.pop(scenario, None)
         indices, plan = outline.indices(scenario), outline.scenarios[scenario].plan
         if plan and plan[0].optional and scenario not in self.inapplicable:
-            self._give_up_if_idle(outline, scenario)
+            self._drop_if_inapplicable(outline, scenario)
         if not outline.gate.stop_early or tally.decided or self.stopped or self.started >= indices.stop:
             self.in_order.pop(scenario, None)
             return
@@ -219,7 +214,7 @@ class RunState(BaseModel):
         if verdict := outline.gate.early(tally, rounds):
             self.scenarios[scenario] = tally.replace(decided=verdict, skipped=indices.stop - self.started)
 
-    def _give_up_if_idle(self, outline: Outline, scenario: int) -> None:
+    def _drop_if_inapplicable(self, outline: Outline, scenario: int) -> None:
         """A pack's fault may find nothing to change, such as a list to shorten. That shows only in trials."""
         tally, indices, plan = self.tally(scenario), outline.indices(scenario), outline.scenarios[scenario].plan
         certain = len(outline.tasks) == 1 and all(trigger.when.probability is None for trigger in plan)
@@ -249,7 +244,7 @@ class Conclusion(Record):
 
 
 class PlanInput(Record):
-    """Plan a search that has `started` so many controls and trials, all closed. One that `stopped` is wound up."""
+    """Plan the next round of a search whose `started` trials have all closed, or conclude one that `stopped`."""
 
     submission: Submission
     outline: Outline
@@ -271,121 +266,7 @@ class ArchiveInput(Record):
     conclusion: Conclusion | None = None
 
 
-class Batch(Record):
-    """Calls that reached the gateway. `first` numbers the first of them within its epoch, from 0."""
-
-    epoch: int = 0
-    first: int = 0
-    calls: tuple[Arrival, ...] = ()
-
-
-class TrialState(BaseModel):
-    """A trial's state, which it carries across continue-as-new. `queue` is its worker's own."""
-
-    epoch: int = 0
-    queue: str = ""
-    frontier: Frontier = Frontier()
-    inbox: dict[int, Arrival] = {}
-    taken: int = 0
-    restarts: int = 0
-    fruitless: int = 0
-    patience: float = 0
-    stopped: str = ""
-
-
-class TrialInput(Record):
-    format: int = FORMAT
-    submission: Submission
-    slot: Slot
-    name: str
-    task: str
-    scenario: ScenarioPlan | None = None
-    seed: int = 0
-    controls: tuple[str, ...] = ()
-    budget: Budget = Budget()
-    searchable: bool = False
-    state: TrialState = TrialState()
-
-    @property
-    def plan(self) -> tuple[Trigger, ...]:
-        return self.scenario.plan if self.scenario else ()
-
-
-class RestoreInput(Record):
-    """Begin an epoch. `lost` are the calls that did not settle in the one before; `holes` will be made again."""
-
-    submission: Submission
-    slot: Slot
-    epoch: int
-    mode: Mode = "start"
-    reason: str = ""
-    lost: tuple[Arrival, ...] = ()
-    holes: tuple[Arrival, ...] = ()
-
-
-class RestoreResult(Record):
-    """Where an epoch lives, the digest of each world's seed, and how many steps it takes from the record.
-
-    The workflow halts an epoch that makes no call for twice `patience` seconds, unless that is 0.
-    """
-
-    queue: str
-    worker: str
-    worlds: dict[str, str] = {}
-    kept: int = 0
-    patience: float = 0
-
-
-class EpochInput(Record):
-    epoch: int
-
-
-class StepInput(Record):
-    """Carry out a step with these rules' faults. The kinds are there for whoever reads the history."""
-
-    epoch: int
-    number: int
-    faults: dict[int, str] = {}
-
-
-class PayloadRef(Record):
-    """A record as JSON, with a reference at each of `blobs` in place of a long string; or, if `whole`, in place of all.
-
-    Workflows never open one, so replaying a history fetches no body, however large or far away.
-    """
-
-    value: Json
-    blobs: tuple[Place, ...] = ()
-    whole: bool = False
-
-
-class StepResult(Record):
-    """A step's record, and what the workflow needs of it: the rules that `missed`, its causes, and its cost."""
-
-    step: PayloadRef
-    missed: tuple[int, ...] = ()
-    causes: Causes = Causes()
-    tokens: int = 0
-    next: Batch | None = None
-
-
 class FollowInput(Record):
     """Wait for a trial that was started before its run continued as new."""
 
     trial: str
-
-
-class JudgeInput(Record):
-    cut_short: str = ""
-
-
-class ConsultInput(Record):
-    """Put one question, with its secrets masked, to the submission's judge, or else to the `agent_model`.
-
-    A reply that is `known` from another trial is only copied, so that it is in this trial's history too.
-    """
-
-    question: Question
-    submission: Submission
-    agent_model: AgentModel | None = None
-    known: Grade | None = None

@@ -1,4 +1,4 @@
-"""What a schedule hands its firings. It is in the schedule and in their histories, so it is a stored format."""
+"""The inputs of a schedule's workflow and activities. They are a stored format."""
 
 import re
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ LAUNCH, AWAIT_RUN = "launch", "await_run"
 
 
 class ScheduleInput(Record):
-    """Signed leave to run the experiment file at `path`, as it is at each firing.
+    """Signed permission to run the experiment file at `path`, as it is at each firing.
 
     With a `pin`, only as it was when scheduled, and `digests` are those of the files to check before it is loaded.
     `experiment` is its name at that time.
@@ -40,6 +40,8 @@ class ScheduleInput(Record):
 
 
 class LaunchInput(Record):
+    """Start, or wait for, the `run` of the schedule `standing`."""
+
     standing: ScheduleInput
     run: str
 

@@ -1,4 +1,4 @@
-"""What `explore` and `shrink` are asked, and what they find. It is all in the history, so it is a stored format."""
+"""The inputs and results of `explore` and `shrink`. They are a stored format."""
 
 from typing import Literal
 
@@ -25,7 +25,7 @@ class Signature(Record):
 
 
 class Search(Record):
-    """`budget` counts trials, without the controls. `seal` ties all this to one signed submission.
+    """`budget` counts trials, without the controls. `seal` is a signature that ties it to one submission.
 
     An exploration tries `only` these faults, if any are given, and if `strict` takes giving up for a failure.
     A shrinking keeps the failure `keep` of the trial `source`, in which the rules at `fired` fired and whose faults
@@ -44,7 +44,7 @@ class Search(Record):
 
 
 class Cell(Record):
-    """The worst that came of a plan, and its trials, with one that shows it first."""
+    """A plan's worst outcome, and its trials, the worst first."""
 
     state: State = "not_tried"
     trials: tuple[str, ...] = ()

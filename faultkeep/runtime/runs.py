@@ -18,13 +18,14 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.core.errors import BadInput
 from faultkeep.evidence.files import try_lock
-from faultkeep.evidence.history import HistoryChain, fetch
+from faultkeep.evidence.history import HistoryChain, fetch, ignore_not_found
 from faultkeep.evidence.home import Home
 from faultkeep.evidence.records import RunRecord
-from faultkeep.payloads import runs
 from faultkeep.payloads.runs import Outline, RunInput, RunState, Submission
 from faultkeep.runtime.connection import Connection
 from faultkeep.workflows.policies import LEASE, search_attributes, summary
+from faultkeep.workflows.run import RunWorkflow
+from faultkeep.workflows.trial import TrialWorkflow
 
 _TRANSIENT = {
     RPCStatusCode.UNAVAILABLE,
@@ -39,23 +40,14 @@ class Runs:
     connection: Connection
 
     async def start(self, submission: Submission, outline: Outline, queue: str) -> None:
+        """Start a run of the signed `submission` on the task `queue`. Raises BadInput if its id is taken."""
         outline = outline.replace(searchable=await self.connection.searchable())
         plans = ", ".join(scenario.name for scenario in outline.scenarios)
+        text = f"{outline.name}: {plans}" + (" (scripted model)" if outline.scripted else "")
         # A search attribute that was only just added takes some seconds to be known to the whole cluster.
         for attempts_left in range(30, -1, -1):
             try:
-                await self.connection.client.start_workflow(
-                    runs.RUN,
-                    RunInput(submission=submission, outline=outline),
-                    id=submission.run,
-                    task_queue=queue,
-                    task_timeout=LEASE,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                    search_attributes=search_attributes(outline.name, outline.searchable),
-                    static_summary=summary(
-                        f"{outline.name}: {plans}" + (" (scripted model)" if outline.scripted else "")
-                    ),
-                )
+                await self.start_workflow(RunInput(submission=submission, outline=outline), queue, text)
                 break
             except WorkflowAlreadyStartedError:
                 raise id_taken(submission.run) from None
@@ -65,12 +57,22 @@ class Runs:
                 await asyncio.sleep(0.5)
         await self.refresh(submission.run)
 
+    async def start_workflow(self, input: RunInput, queue: str, text: str) -> None:
+        """Start a run's workflow on `queue`, with `text` for the UI. Raises WorkflowAlreadyStartedError."""
+        await self.connection.client.start_workflow(
+            RunWorkflow.run,
+            input,
+            id=input.submission.run,
+            task_queue=queue,
+            task_timeout=LEASE,
+            id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+            search_attributes=search_attributes(input.outline.name, input.outline.searchable),
+            static_summary=summary(text),
+        )
+
     async def history(self, workflow: str) -> HistoryChain | None:
-        try:
+        with ignore_not_found():
             return await fetch(self.connection.client, workflow)
-        except RPCError as error:
-            if error.status != RPCStatusCode.NOT_FOUND:
-                raise
         return None
 
     async def refresh(self, run: str) -> RunRecord | None:
@@ -138,11 +140,11 @@ class Runs:
 
     async def halt(self, run: str, reason: str) -> None:
         client = self.connection.client
-        await client.get_workflow_handle(run).signal(runs.HALT, reason)
+        await client.get_workflow_handle(run).signal(RunWorkflow.halt, reason)
         # The run passes it on, but a trial that lost its worker would start its agent again before it heard.
         for child in (await client.get_workflow_handle(run).describe()).raw_description.pending_children:
             with suppress(RPCError):
-                await client.get_workflow_handle(child.workflow_id).signal(runs.HALT, reason)
+                await client.get_workflow_handle(child.workflow_id).signal(TrialWorkflow.halt, reason)
 
     async def delete(self, workflow: str) -> None:
         """Delete a workflow's histories from the server, which ends it if it is open."""

@@ -15,9 +15,11 @@ from temporalio.client import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from faultkeep.core.errors import BadInput
+from faultkeep.evidence.history import ignore_not_found
 from faultkeep.payloads.schedules import FIRING, ScheduleInput
 from faultkeep.runtime.connection import Connection
 from faultkeep.workflows.policies import LEASE, summary
+from faultkeep.workflows.schedule import FiringWorkflow
 
 # Other programs' schedules may share the namespace.
 _PREFIX = "faultkeep-schedule-"
@@ -43,7 +45,7 @@ class Schedules:
 
     async def create(self, schedule: ScheduleInput) -> ScheduleStatus:
         action = ScheduleActionStartWorkflow(
-            FIRING,
+            FiringWorkflow.run,
             schedule,
             id=_PREFIX + schedule.name,
             task_queue=schedule.queue,
@@ -78,12 +80,10 @@ class Schedules:
         return [one.id.removeprefix(_PREFIX) async for one in listed if one.id.startswith(_PREFIX)]
 
     async def find(self, name: str) -> ScheduleStatus | None:
-        client = self.connection.client
-        try:
+        client, found = self.connection.client, None
+        with ignore_not_found():
             found = await client.get_schedule_handle(_PREFIX + name).describe()
-        except RPCError as error:
-            if error.status != RPCStatusCode.NOT_FOUND:
-                raise
+        if found is None:
             return None
         action, info = found.schedule.action, found.info
         if not isinstance(action, ScheduleActionStartWorkflow) or action.workflow != FIRING:

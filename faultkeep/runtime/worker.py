@@ -9,15 +9,15 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from faultkeep import __version__
 from faultkeep.activities.base import HEARTBEAT, Jobs
-from faultkeep.activities.controls import Learner
 from faultkeep.activities.records import Records
 from faultkeep.activities.restore import Restorer
+from faultkeep.activities.schedule import Launcher
 from faultkeep.activities.search import Planner
 from faultkeep.activities.telemetry import tracing
-from faultkeep.activities.trial import Host
+from faultkeep.activities.trial import LiveTrials
 from faultkeep.evidence.signatures import Signer
 from faultkeep.runtime.connection import Connection, identity
-from faultkeep.runtime.launcher import Launcher
+from faultkeep.runtime.runs import Runs
 from faultkeep.trial.environment import WorkerResources
 from faultkeep.workflows.run import RunWorkflow
 from faultkeep.workflows.schedule import FiringWorkflow
@@ -39,10 +39,12 @@ async def work(connection: Connection, queue: str, *, alone: bool = False) -> No
     own_queue, heartbeat = f"faultkeep-worker-{identity()}-{secrets.token_hex(3)}", timedelta(seconds=HEARTBEAT)
     async with AsyncExitStack() as stack:
         jobs, tracers = Jobs(client), await stack.enter_async_context(tracing(connection.archive))
-        site = await WorkerResources.open(stack)
-        host, records = Host(client, connection.archive.store), Records(client, connection.archive, signer)
-        stack.push_async_callback(host.evict)
+        resources = await WorkerResources.open(stack)
+        trials, records = LiveTrials(client, connection.archive.store), Records(client, connection.archive, signer)
+        stack.push_async_callback(trials.close)
         stack.push_async_callback(jobs.close)
+        restorer = Restorer(trials, resources, records, signer, own_queue, queue if alone else own_queue, identity())
+        planner, launcher = Planner(records, signer), Launcher(Runs(connection), connection.archive, signer)
         shared = Worker(
             client,
             task_queue=queue,
@@ -53,12 +55,9 @@ async def work(connection: Connection, queue: str, *, alone: bool = False) -> No
             # This turns off the deadlock detector, which takes a workflow that waits 2 s for the GIL for a stuck one.
             debug_mode=True,
             activities=[
-                Restorer(host, site, records, signer, own_queue, queue if alone else own_queue, identity()).restore,
-                *host.activities,
-                *records.activities,
-                Learner(records, signer).learn,
-                *Planner(records, signer).activities,
-                *Launcher(connection, signer).activities,
+                *(restorer.restore, trials.attend, trials.step, trials.release),
+                *(records.learn, records.judge, records.consult, records.archive, records.follow),
+                *(planner.plan, planner.recount, launcher.launch, launcher.await_run),
             ],
             max_concurrent_activities=_SLOTS,
             max_heartbeat_throttle_interval=heartbeat,
@@ -70,14 +69,14 @@ async def work(connection: Connection, queue: str, *, alone: bool = False) -> No
             client,
             task_queue=own_queue,
             build_id=__version__,
-            activities=host.activities,
+            activities=[trials.attend, trials.step, trials.release],
             interceptors=[jobs],
             activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
             max_concurrent_activities=_SLOTS,
             max_heartbeat_throttle_interval=heartbeat,
         )
         runs = [asyncio.create_task(worker.run()) for worker in (shared, own)]
-        sweeps = [asyncio.create_task(swept.sweep()) for swept in (host, jobs)]
+        sweeps = [asyncio.create_task(swept.sweep()) for swept in (trials, jobs)]
         try:
             done, _ = await asyncio.wait([*runs, *sweeps], return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()

@@ -8,7 +8,8 @@ from faultkeep.core.data import JsonObject, as_text
 from faultkeep.core.evidence import Epoch, Evidence
 from faultkeep.core.step import Effect, Injection, Step
 from faultkeep.core.verdict import CheckResult, Judgement
-from faultkeep.payloads.runs import Conclusion, RunInput, TrialInput
+from faultkeep.payloads.runs import Conclusion, RunInput
+from faultkeep.payloads.trials import TrialInput
 from faultkeep.protocols import protocols, telemetry_name
 from faultkeep.stats import usage
 from faultkeep.stats.layers import agent_checks, resilience

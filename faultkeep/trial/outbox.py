@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import Arrival
-from faultkeep.payloads.runs import LONGEST_TEXT, Batch
+from faultkeep.payloads.runs import LONGEST_TEXT
+from faultkeep.payloads.trials import Batch
 
 # An agent's next call usually follows its last reply at once, and can then ride on that step's result.
 _LINGER = 0.03

@@ -13,8 +13,6 @@ from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Rule
 from faultkeep.protocols import protocols
 
-LEARN = "learn"
-
 
 class ControlSummary(Record):
     """`inapplicable` says, by scenario, why it has nothing to hit."""

@@ -9,8 +9,6 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.grade import AgentModel, Grade, Question
 from faultkeep.core.text import clipped
 
-CONSULT = "consult"
-
 _INSTRUCTIONS = """You are judging the record of a test of an AI agent.
 
 {ask}

@@ -1,8 +1,8 @@
-"""Timeouts and retries that both workflows use, and what they show in the UI."""
+"""How workflows start activities, with their timeouts and retries, and what they show in the UI."""
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -12,15 +12,17 @@ from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePa
 from faultkeep.core.text import clipped
 from faultkeep.payloads import runs
 
-T = TypeVar("T")
+In = TypeVar("In")
+Out = TypeVar("Out")
+Activity = Callable[[Any, In], Awaitable[Out]]
 LEASE = timedelta(seconds=runs.LEASE)
 # Workers limit each activity's time, where an outage does not count. This is only there because one is required.
 _UNBOUNDED = timedelta(days=400)
-# A missed heartbeat costs an attempt and no work: see `activities.conduct.Jobs`, which also ends errors much sooner.
+# A missed heartbeat costs an attempt and no work: see `activities.base.Jobs`, which also ends errors much sooner.
 _RETRIES = RetryPolicy(timedelta(seconds=0.2), maximum_interval=timedelta(seconds=2), maximum_attempts=100)
 # Seconds that judging, planning or archiving may still take once a run has been stopped.
 GRACE, _GRACE_TICK = 20, 5
-# By default, a slip in workflow code would be retried for ever and look like a hang.
+# By default, a bug in workflow code would be retried for ever and look like a hang.
 BUGS = [AttributeError, LookupError, TypeError, ValueError]
 # A new worker replays a whole history before it can go on, so histories are kept short.
 _LONGEST_HISTORY = 2000
@@ -28,21 +30,27 @@ _EXPERIMENT = SearchAttributeKey.for_keyword(runs.EXPERIMENT_ATTRIBUTE)
 VERDICT = SearchAttributeKey.for_keyword(runs.VERDICT_ATTRIBUTE)
 
 
-def start(name: str, order: object, result: type | None, text: str, **options: Any) -> "workflow.ActivityHandle[Any]":
-    """Start an activity. Unless `options` name a task queue, any worker may do it."""
-    return workflow.start_activity(
-        name,
-        order,
-        result_type=result,
+def start(activity: Activity[In, Out], input: In, text: str, worker_queue: str = "") -> workflow.ActivityHandle[Out]:
+    """Start `activity`, a method of an activity class, with `text` as its summary in the UI.
+
+    Any worker may run it, unless `worker_queue` is the queue of the one that holds a trial's agent. If that one
+    does not take it in time, it counts as lost.
+    """
+    cancellation = workflow.ActivityCancellationType
+    return workflow.start_activity_method(
+        activity,
+        input,
+        task_queue=worker_queue or None,
+        schedule_to_start_timeout=LEASE if worker_queue else None,
         start_to_close_timeout=_UNBOUNDED,
         heartbeat_timeout=LEASE,
         retry_policy=_RETRIES,
+        cancellation_type=cancellation.ABANDON if worker_queue else cancellation.TRY_CANCEL,
         summary=text,
-        **options,
     )
 
 
-async def unless_stopped(work: "asyncio.Future[T]", stopped: Callable[[], object], grace: int = GRACE) -> T:
+async def unless_stopped(work: "asyncio.Future[Out]", stopped: Callable[[], object], grace: int = GRACE) -> Out:
     """Wait for `work`, and cancel it `grace` seconds after `stopped` comes true."""
 
     async def watch() -> None:
@@ -61,6 +69,7 @@ async def unless_stopped(work: "asyncio.Future[T]", stopped: Callable[[], object
 
 
 def history_is_long(factor: int = 1) -> bool:
+    """Whether the history has reached `factor` times the size at which a workflow continues as new."""
     info = workflow.info()
     return (
         info.get_current_history_length() > _LONGEST_HISTORY * factor

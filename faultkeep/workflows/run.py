@@ -1,13 +1,15 @@
-"""One run: controls, then trials, a few at a time. A search has its trials planned round by round."""
+"""The run workflow: controls, then trials, a few at a time. A search has its trials planned round by round."""
 
 import asyncio
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from temporalio import workflow
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, CancelledError, FailureError
 
+from faultkeep.activities.records import Records
+from faultkeep.activities.search import Planner
 from faultkeep.core.errors import require_format
 from faultkeep.core.grade import Grade
 from faultkeep.core.text import seconds
@@ -20,36 +22,39 @@ from faultkeep.payloads.runs import (
     RecountInput,
     RunInput,
     SearchRound,
-    TrialInput,
 )
 from faultkeep.payloads.search import Spent
-from faultkeep.verdicts.controls import LEARN, ControlSummary
+from faultkeep.payloads.trials import TrialInput
 from faultkeep.verdicts.gate import Ruling, Score
 from faultkeep.workflows.policies import (
     BUGS,
     GRACE,
     LEASE,
     VERDICT,
+    Activity,
+    In,
+    Out,
     history_is_long,
     search_attributes,
     start,
     summary,
     unless_stopped,
 )
+from faultkeep.workflows.trial import RunSignals, TrialWorkflow
 
 _TICKS = 100
 # The replies of the judge that are kept for other trials. The one that was wanted longest ago makes room.
 _MOST_GRADES = 200
-_SHOWN = {"controls", "scenarios", "inapplicable"}
+_MEMO_FIELDS = {"controls", "scenarios", "inapplicable"}
 
 
 @workflow.defn(name=runs.RUN, failure_exception_types=BUGS, sandboxed=False)
-class RunWorkflow:
+class RunWorkflow(RunSignals):
     @workflow.init
-    def __init__(self, order: RunInput) -> None:
-        require_format("this run", order.format, runs.FORMAT)
-        self._order, self._outline, self._run = order, order.outline, order.submission.run
-        self._progress = order.progress.model_copy(deep=True)
+    def __init__(self, input: RunInput) -> None:
+        require_format("this run", input.format, runs.FORMAT)
+        self._input, self._outline, self._run = input, input.outline, input.submission.run
+        self._progress = input.progress.model_copy(deep=True)
         self._starting: set[int] = set()
         self._tasks: list[asyncio.Task[None]] = []
         self._replayed_this_round = Spent()
@@ -62,19 +67,20 @@ class RunWorkflow:
         if not (progress.stopped or progress.round.ruling) and progress.finished < progress.planned(self._outline):
             progress.stopped = reason
             for index in [index for index in progress.running if index not in self._starting]:
-                await self._tell(self._outline.slot(index).label, runs.HALT, reason)
+                with self._child(self._outline.slot(index).label) as trial:
+                    await trial.signal(TrialWorkflow.halt, reason)
 
     @workflow.signal(name=runs.REQUEST)
     async def request(self, label: str) -> None:
-        """A trial asks to make one model call."""
         progress = self._progress
-        if self._overspent() and not progress.stopped:
+        if self._over_budget() and not progress.stopped:
             await self._recount()
-        if reason := self._overspent():
+        if reason := self._over_budget():
             await self.halt(reason)
         elif not progress.stopped:
             progress.model_calls += 1
-            await self._tell(label, runs.GRANT)
+            with self._child(label) as trial:
+                await trial.signal(TrialWorkflow.grant)
 
     @workflow.signal(name=runs.SPENT)
     def spent(self, tokens: int) -> None:
@@ -92,26 +98,27 @@ class RunWorkflow:
 
         while is_being_asked():
             await workflow.wait_condition(lambda: not is_being_asked())
-        if opinion := progress.grades.pop(key, None):
-            progress.grades[key] = opinion
+        if grade := progress.grades.pop(key, None):
+            progress.grades[key] = grade
         else:
             progress.asking[key] = label
-        await self._tell(label, runs.SHARED, opinion or Grade(question=key))
+        with self._child(label) as trial:
+            await trial.signal(TrialWorkflow.shared, grade or Grade(question=key))
 
     @workflow.signal(name=runs.GRADED)
-    def graded(self, opinion: Grade) -> None:
+    def graded(self, grade: Grade) -> None:
         progress = self._progress
-        progress.tokens += opinion.tokens
-        progress.asking.pop(opinion.question, None)
-        if not opinion.trouble:
-            progress.grades = dict([*progress.grades.items(), (opinion.question, opinion)][-_MOST_GRADES:])
+        progress.tokens += grade.tokens
+        progress.asking.pop(grade.question, None)
+        if not grade.trouble:
+            progress.grades = dict([*progress.grades.items(), (grade.question, grade)][-_MOST_GRADES:])
 
     @workflow.run
-    async def run(self, order: RunInput) -> Conclusion:
+    async def run(self, input: RunInput) -> Conclusion:
         progress, outline = self._progress, self._outline
         self._tasks = [asyncio.create_task(self._follow(index)) for index in progress.running]
-        self._tasks += [asyncio.create_task(self._keep_archiving()), asyncio.create_task(self._keep_time())]
-        while progress.running or progress.unarchived or self._startable() is not None or self._must_plan():
+        self._tasks += [asyncio.create_task(self._archive_trials()), asyncio.create_task(self._enforce_time_budget())]
+        while progress.running or progress.unarchived or self._next_index() is not None or self._must_plan():
             try:
                 await self._advance()
             except asyncio.CancelledError:
@@ -131,12 +138,13 @@ class RunWorkflow:
         return conclusion
 
     async def _advance(self) -> None:
+        """Start what may start, wait for something to end, and continue as new if the history is long."""
         progress, outline = self._progress, self._outline
-        if progress.writers is None and outline.learns and (self._startable() or 0) >= outline.control_count:
+        if progress.writers is None and outline.learns and (self._next_index() or 0) >= outline.control_count:
             await self._learn()
         if self._must_plan():
             await self._plan()
-        while (index := self._startable()) is not None:
+        while (index := self._next_index()) is not None:
             progress.started = index + 1
             progress.running.append(index)
             self._starting.add(index)
@@ -157,33 +165,34 @@ class RunWorkflow:
             self._tasks.remove(task)
             task.result()
         if must_continue():
-            workflow.continue_as_new(self._order.replace(progress=progress))
+            workflow.continue_as_new(self._input.replace(progress=progress))
 
     async def _learn(self) -> None:
         progress = self._progress
         try:
-            lessons = await self._ask(LEARN, self._order, ControlSummary, "learn from the controls", grace=0)
+            learned = await self._execute(Records.learn, self._input, "learn from the controls", grace=0)
         except ActivityError as error:
             await self.halt(f"the controls could not be read: {error.cause}")
             return
-        progress.writers, progress.inapplicable = lessons.writers, lessons.inapplicable
+        progress.writers, progress.inapplicable = learned.writers, learned.inapplicable
 
     def _must_plan(self) -> bool:
         progress = self._progress
         return (
-            bool(self._outline.search and not (progress.running or progress.round.ruling)) and self._startable() is None
+            bool(self._outline.search and not (progress.running or progress.round.ruling))
+            and self._next_index() is None
         )
 
     async def _plan(self) -> None:
         progress = self._progress
-        order = PlanInput(
-            submission=self._order.submission, outline=self._outline, started=progress.started, stopped=progress.stopped
+        input = PlanInput(
+            submission=self._input.submission, outline=self._outline, started=progress.started, stopped=progress.stopped
         )
         try:
-            progress.round = await self._ask(runs.PLAN, order, SearchRound, "plan the next trials")
+            progress.round = await self._execute(Planner.plan, input, "plan the next trials")
             if progress.round.ruling:
                 # A halt that came meanwhile found nothing left to stop.
-                progress.stopped = order.stopped
+                progress.stopped = input.stopped
         except ActivityError as error:
             if isinstance(error.cause, CancelledError):
                 if not (self._halted and workflow.patched("stop-in-every-state")):
@@ -193,7 +202,7 @@ class RunWorkflow:
             progress.round = SearchRound(ruling=Ruling(verdict="unknown", reason=progress.stopped))
         self._replayed_this_round = Spent()
 
-    def _overspent(self) -> str:
+    def _over_budget(self) -> str:
         """Why the budget allows no more model calls, if it does not. Those answered from a record are free."""
         budget, progress, recent = self._outline.budget, self._progress, self._replayed_this_round
         calls = progress.model_calls - progress.round.replayed.calls - recent.calls
@@ -209,12 +218,12 @@ class RunWorkflow:
         current = self._progress.round
         if forks := [f"{self._run}/{one.slot.label}" for one in current.trials.values() if one.submission.playback]:
             with suppress(ActivityError):
-                order = RecountInput(trials=tuple(forks))
-                found = await self._ask(runs.RECOUNT, order, Spent, "count replayed calls", grace=0)
+                input = RecountInput(trials=tuple(forks))
+                found = await self._execute(Planner.recount, input, "count replayed calls", grace=0)
                 if current is self._progress.round and found.calls > self._replayed_this_round.calls:
                     self._replayed_this_round = found
 
-    def _startable(self) -> int | None:
+    def _next_index(self) -> int | None:
         """The index of a trial that may start now."""
         progress, outline = self._progress, self._outline
         # Trials are judged against the controls, so they wait for the last of them.
@@ -228,10 +237,10 @@ class RunWorkflow:
         scenario = (
             None if slot.scenario is None else outline.scenarios[slot.scenario].with_writers(self._progress.writers)
         )
-        submission = self._order.submission
+        submission = self._input.submission
         if planned := self._progress.round.trials.get(index):
             submission, slot, scenario = planned.submission, planned.slot, planned.scenario
-        order = TrialInput(
+        input = TrialInput(
             submission=submission,
             slot=slot,
             name=outline.name,
@@ -245,43 +254,44 @@ class RunWorkflow:
         score = Score(verdict="unknown")
         with suppress(FailureError):
             child = await workflow.start_child_workflow(
-                runs.TRIAL,
-                order,
+                TrialWorkflow.run,
+                input,
                 id=f"{self._run}/{slot.label}",
-                result_type=Score,
                 task_timeout=LEASE,
                 id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
                 # It must outlive this workflow's continue-as-new.
                 parent_close_policy=workflow.ParentClosePolicy.ABANDON,
                 search_attributes=search_attributes(outline.name, outline.searchable),
-                static_summary=summary(f"{scenario.name if scenario else 'control'}: {order.task}"),
+                static_summary=summary(f"{scenario.name if scenario else 'control'}: {input.task}"),
             )
             self._starting.remove(index)
             if self._progress.stopped:
-                await self._tell(slot.label, runs.HALT, self._progress.stopped)
+                with self._child(slot.label) as trial:
+                    await trial.signal(TrialWorkflow.halt, self._progress.stopped)
             score = await child
         self._starting.discard(index)
         self._count(index, score)
 
     async def _follow(self, index: int) -> None:
         label = self._outline.slot(index).label
-        order, score = FollowInput(trial=f"{self._run}/{label}"), Score(verdict="unknown")
+        input, score = FollowInput(trial=f"{self._run}/{label}"), Score(verdict="unknown")
         with suppress(ActivityError):
-            score = await start(runs.FOLLOW, order, Score, f"wait for trial {label}")
+            score = await start(Records.follow, input, f"wait for trial {label}")
         self._count(index, score)
 
     def _count(self, index: int, score: Score) -> None:
         progress, outline = self._progress, self._outline
-        if outline.gate.stop_early and not workflow.patched("stop-early"):
-            outline = outline.replace(gate=outline.gate.replace(stop_early=False))
+        if outline.gate.stop_early:
+            # Histories of release 0.1.0 hold this marker.
+            workflow.deprecate_patch("stop-early")
         progress.count(outline, index, score)
         progress.running.remove(index)
         progress.unarchived.append(outline.slot(index).label)
         # With many scenarios, a memo after every trial would fill the history: it holds only what is not zero.
-        shown = progress.model_dump(mode="json", include=_SHOWN, exclude_defaults=True)
+        shown = progress.model_dump(mode="json", include=_MEMO_FIELDS, exclude_defaults=True)
         workflow.upsert_memo({"progress": shown})
 
-    async def _keep_archiving(self) -> None:
+    async def _archive_trials(self) -> None:
         unarchived = self._progress.unarchived
         while True:
             await workflow.wait_condition(lambda: bool(unarchived))
@@ -289,7 +299,7 @@ class RunWorkflow:
             await self._archive(ArchiveInput(run=self._run, trials=labels), summary(f"archive {', '.join(labels)}"))
             del unarchived[: len(labels)]
 
-    async def _keep_time(self) -> None:
+    async def _enforce_time_budget(self) -> None:
         """Count the budget in short timers: while no worker is up, at most one of them runs out."""
         limit, progress = self._outline.budget.time, self._progress
         if limit is None:
@@ -300,15 +310,16 @@ class RunWorkflow:
             progress.seconds = min(progress.seconds + max(tick, 1e-3), limit)
         await self.halt(f"the run was stopped after {seconds(limit)} (budget.time)")
 
-    async def _archive(self, order: ArchiveInput, text: str) -> None:
+    async def _archive(self, input: ArchiveInput, text: str) -> None:
         # What a worker cannot archive is still in Temporal, and `wait` fetches it from there.
         with suppress(ActivityError):
-            await self._ask(runs.ARCHIVE, order, None, text)
+            await self._execute(Records.archive, input, text)
 
-    async def _ask(self, name: str, order: object, result: type | None, text: str, grace: int = GRACE) -> Any:
-        return await unless_stopped(start(name, order, result, text), lambda: self._halted, grace)
+    async def _execute(self, activity: Activity[In, Out], input: In, text: str, grace: int = GRACE) -> Out:
+        return await unless_stopped(start(activity, input, text), lambda: self._halted, grace)
 
-    async def _tell(self, label: str, signal: str, *values: object) -> None:
-        # The trial may have just ended.
+    @contextmanager
+    def _child(self, label: str) -> Iterator[workflow.ExternalWorkflowHandle[TrialWorkflow]]:
+        """A handle for signalling a trial. That fails, and is ignored, if the trial has just ended."""
         with suppress(FailureError):
-            await workflow.get_external_workflow_handle(f"{self._run}/{label}").signal(signal, args=values)
+            yield workflow.get_external_workflow_handle_for(TrialWorkflow.run, f"{self._run}/{label}")

@@ -2,19 +2,19 @@
 
 from temporalio import workflow
 
+from faultkeep.activities.schedule import Launcher
 from faultkeep.core.errors import require_format
-from faultkeep.payloads import runs
-from faultkeep.payloads import schedules as standing
+from faultkeep.payloads import runs, schedules
 from faultkeep.payloads.schedules import LaunchInput, ScheduleInput
 from faultkeep.workflows.policies import BUGS, start, summary
 
 
-@workflow.defn(name=standing.FIRING, failure_exception_types=BUGS, sandboxed=False)
+@workflow.defn(name=schedules.FIRING, failure_exception_types=BUGS, sandboxed=False)
 class FiringWorkflow:
     @workflow.run
-    async def run(self, order: ScheduleInput) -> str:
-        require_format("this schedule", order.format, runs.FORMAT)
-        launch = LaunchInput(standing=order, run=order.run_at(workflow.info().workflow_start_time.timestamp()))
-        for activity, verb in ((standing.LAUNCH, "start"), (standing.AWAIT_RUN, "wait for")):
-            await start(activity, launch, None, summary(f"{verb} {launch.run}"))
+    async def run(self, input: ScheduleInput) -> str:
+        require_format("this schedule", input.format, runs.FORMAT)
+        launch = LaunchInput(standing=input, run=input.run_at(workflow.info().workflow_start_time.timestamp()))
+        await start(Launcher.launch, launch, summary(f"start {launch.run}"))
+        await start(Launcher.await_run, launch, summary(f"wait for {launch.run}"))
         return launch.run

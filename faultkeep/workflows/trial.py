@@ -1,52 +1,81 @@
-"""One trial: restore, a step for every call, judge, release."""
+"""The trial workflow: restore the world and the agent, run a step for every call, judge, and release."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError, FailureError, TimeoutError
 
+from faultkeep.activities.records import Records
+from faultkeep.activities.restore import Restorer
+from faultkeep.activities.trial import LiveTrials
 from faultkeep.core.errors import require_format
 from faultkeep.core.grade import MOST_ROUNDS, Grade, Question
 from faultkeep.core.step import Arrival
 from faultkeep.core.text import seconds
 from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.payloads import runs
-from faultkeep.payloads.frontier import Frontier, Pending
-from faultkeep.payloads.runs import (
+from faultkeep.payloads.trials import (
     Batch,
     ConsultInput,
     EpochInput,
+    Frontier,
     JudgeInput,
     Mode,
-    PayloadRef,
+    Pending,
     RestoreInput,
-    RestoreResult,
     StepInput,
-    StepResult,
     TrialInput,
 )
 from faultkeep.verdicts.gate import Score
-from faultkeep.verdicts.questions import CONSULT
-from faultkeep.workflows.policies import BUGS, GRACE, LEASE, VERDICT, history_is_long, start, summary, unless_stopped
+from faultkeep.workflows.policies import (
+    BUGS,
+    GRACE,
+    VERDICT,
+    In,
+    history_is_long,
+    start,
+    summary,
+    unless_stopped,
+)
 
-MOST_RESTARTS = 3
+_MOST_RESTARTS = 3
 # Epochs in a row that settle nothing new. A lost worker costs one, and an error more, as it is likelier to recur.
-_MOST_FRUITLESS, _ERROR_COST = 12, 4
+_MOST_FAILED_EPOCHS, _ERROR_COST = 12, 4
 _QUESTIONS_AT_ONCE = 4
 # Seconds to wait for a question that another trial is putting to the judge.
-_PATIENCE = 600
+_SHARED_GRADE_TIMEOUT = 600
+
+
+class RunSignals:
+    """The signals that a trial sends to its run. `RunWorkflow` imports this module, and implements them."""
+
+    @workflow.signal(name=runs.REQUEST)
+    async def request(self, label: str) -> None:
+        """The trial `label` asks to make one model call. The run replies with `grant`, or halts it."""
+
+    @workflow.signal(name=runs.SPENT)
+    def spent(self, tokens: int) -> None:
+        """A trial has used so many `tokens`."""
+
+    @workflow.signal(name=runs.ASKING)
+    async def asking(self, request: list[str]) -> None:
+        """A trial has a question for the judge: its label, and the question's key. The run replies with `shared`."""
+
+    @workflow.signal(name=runs.GRADED)
+    def graded(self, grade: Grade) -> None:
+        """A trial has the judge's reply, for the run to share."""
 
 
 @workflow.defn(name=runs.TRIAL, failure_exception_types=BUGS, sandboxed=False)
 class TrialWorkflow:
     @workflow.init
-    def __init__(self, order: TrialInput) -> None:
-        require_format("this trial", order.format, runs.FORMAT)
-        self._order, self._state = order, order.state.model_copy(deep=True)
-        self._grants = 0
+    def __init__(self, input: TrialInput) -> None:
+        require_format("this trial", input.format, runs.FORMAT)
+        self._input, self._state = input, input.state.model_copy(deep=True)
+        self._allowed_calls = 0
         self._shared: dict[str, Grade] = {}
 
     @workflow.signal(name=runs.ARRIVED)
@@ -61,17 +90,17 @@ class TrialWorkflow:
 
     @workflow.signal(name=runs.GRANT)
     def grant(self) -> None:
-        self._grants += 1
+        self._allowed_calls += 1
 
     @workflow.signal(name=runs.SHARED)
-    def shared(self, opinion: Grade) -> None:
+    def shared(self, grade: Grade) -> None:
         """The run's reply to `asking`. One with no judge means that this trial is to ask."""
-        self._shared[opinion.question] = opinion
+        self._shared[grade.question] = grade
 
     @workflow.run
-    async def run(self, order: TrialInput) -> Score:
+    async def run(self, input: TrialInput) -> Score:
         try:
-            cut_short = await self._live()
+            cut_short = await self._run_epochs()
         except asyncio.CancelledError:
             cut_short = "the trial was cancelled"
         released = asyncio.create_task(self._release(self._state.epoch, self._state.queue))
@@ -86,7 +115,7 @@ class TrialWorkflow:
             judgement = await self._judge(cut_short, judgement)
         await released
         workflow.upsert_memo({"verdict": judgement.verdict, "reason": judgement.reason[:500]})
-        if order.searchable:
+        if input.searchable:
             workflow.upsert_search_attributes([VERDICT.value_set(judgement.verdict)])
         return Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
 
@@ -95,58 +124,57 @@ class TrialWorkflow:
 
     async def _judge(self, cut_short: str, earlier: Judgement | None = None) -> Judgement:
         text = "judge the evidence" + (", with the judge's opinions" if earlier else "")
-        judging = start(runs.JUDGE, JudgeInput(cut_short=cut_short), Judgement, text)
+        judging = start(Records.judge, JudgeInput(cut_short=cut_short), text)
         try:
-            judgement: Judgement = await unless_stopped(judging, self._stopped)
+            return await unless_stopped(judging, self._stopped)
         except ActivityError as error:
             why = _cause(error)[1]
             if isinstance(error.cause, CancelledError):
                 why = f"{self._stopped()}, and judging had {GRACE}s more" if self._stopped() else "it was cancelled"
             doubt = CheckResult(kind="infrastructure", verdict="unknown", reason=f"it could not be judged: {why}")
             return earlier or Judgement(verdict="unknown", checks=(doubt,))
-        return judgement
 
     async def _consult(self, questions: Sequence[Question], judgement: Judgement) -> None:
         """The replies stay in the history, where the next judging reads them. A lost one leaves its check unknown."""
-        turns, budget = asyncio.Semaphore(_QUESTIONS_AT_ONCE), self._order.budget
+        slots, budget = asyncio.Semaphore(_QUESTIONS_AT_ONCE), self._input.budget
         through_run = workflow.patched("judge-rounds")
         metered = through_run and judgement.metered and bool(budget.model_calls or budget.tokens)
 
         async def ask(question: Question) -> None:
-            async with turns:
-                known = await self._known(question) if through_run else None
-                if metered and not known and not await self._granted():
+            async with slots:
+                known = await self._shared_grade(question) if through_run else None
+                if metered and not known and not await self._request_call():
                     return
-                order = ConsultInput(
-                    question=question, submission=self._order.submission, agent_model=judgement.agent_model, known=known
+                input = ConsultInput(
+                    question=question, submission=self._input.submission, agent_model=judgement.agent_model, known=known
                 )
                 what = "as the judge told another trial" if known else "ask the judge"
-                opinion = await start(CONSULT, order, Grade, summary(f"{what}: {question.topic}, {question.about}"))
+                grade = await start(Records.consult, input, summary(f"{what}: {question.topic}, {question.about}"))
                 if through_run and not known:
-                    await self._tell_run(runs.GRADED, opinion)
+                    await self._signal_run(RunSignals.graded, grade)
 
         with suppress(asyncio.CancelledError):
             await unless_stopped(asyncio.gather(*map(ask, questions), return_exceptions=True), self._stopped)
 
-    async def _known(self, question: Question) -> Grade | None:
+    async def _shared_grade(self, question: Question) -> Grade | None:
         """The reply that another trial of the run got, or is about to get."""
-        await self._tell_run(runs.ASKING, [self._order.slot.label, question.key])
+        await self._signal_run(RunSignals.asking, [self._input.slot.label, question.key])
         with suppress(asyncio.TimeoutError):
             await workflow.wait_condition(
-                lambda: question.key in self._shared or bool(self._stopped()), timeout=_PATIENCE
+                lambda: question.key in self._shared or bool(self._stopped()), timeout=_SHARED_GRADE_TIMEOUT
             )
         return known if (known := self._shared.get(question.key)) and known.judge else None
 
-    async def _granted(self) -> bool:
+    async def _request_call(self) -> bool:
         """Whether the budget allows the judge one more call."""
-        await self._tell_run(runs.REQUEST, self._order.slot.label)
-        while not (self._grants or self._stopped()):
-            await workflow.wait_condition(lambda: self._grants > 0 or bool(self._stopped()))
-        if granted := self._grants > 0:
-            self._grants -= 1
+        await self._signal_run(RunSignals.request, self._input.slot.label)
+        while not (self._allowed_calls or self._stopped()):
+            await workflow.wait_condition(lambda: self._allowed_calls > 0 or bool(self._stopped()))
+        if granted := self._allowed_calls > 0:
+            self._allowed_calls -= 1
         return granted
 
-    async def _live(self) -> str:
+    async def _run_epochs(self) -> str:
         """Go through epochs until one ends well. Returns why the trial was cut short, if it was."""
         state, reason, lost = self._state, "", list[Arrival]()
         mode: Mode = "start"
@@ -154,7 +182,7 @@ class TrialWorkflow:
             try:
                 if not state.queue:
                     await self._restore(mode, reason, lost)
-                return "" if await self._attend() else state.stopped
+                return "" if await self._run_steps() else state.stopped
             except ActivityError as error:
                 kind, reason = _cause(error)
                 if isinstance(error.cause, CancelledError) and workflow.patched("stop-in-every-state"):
@@ -162,10 +190,10 @@ class TrialWorkflow:
             if kind == runs.UNDECIDABLE:
                 return reason
             state.fruitless += {runs.WORKER_LOST: 1, runs.DIVERGED: 0}.get(kind, _ERROR_COST)
-            if state.fruitless >= _MOST_FRUITLESS:
+            if state.fruitless >= _MOST_FAILED_EPOCHS:
                 return reason
-            if kind == runs.DIVERGED and state.restarts >= MOST_RESTARTS:
-                return f"the trial was started again {MOST_RESTARTS} times, and then: {reason}"
+            if kind == runs.DIVERGED and state.restarts >= _MOST_RESTARTS:
+                return f"the trial was started again {_MOST_RESTARTS} times, and then: {reason}"
             # Calls lost with an epoch stay lost until a restore has dealt with them.
             lost = [*([] if state.queue else lost), *state.frontier.crash()]
             if kind != runs.WORKER_LOST:
@@ -178,24 +206,23 @@ class TrialWorkflow:
         return state.stopped
 
     async def _restore(self, mode: Mode, reason: str, lost: list[Arrival]) -> None:
-        order, state = self._order, self._state
+        input, state = self._input, self._state
         state.epoch, state.inbox, state.taken = state.epoch + 1, {}, 0
         holes = tuple(hole.call for hole in state.frontier.holes.values())
         restoring = start(
-            runs.RESTORE,
+            Restorer.restore,
             RestoreInput(
-                submission=order.submission,
-                slot=order.slot,
+                submission=input.submission,
+                slot=input.slot,
                 epoch=state.epoch,
                 mode=mode,
                 reason=reason,
                 lost=tuple(lost),
                 holes=holes,
             ),
-            RestoreResult,
             "fresh world, start the agent" if mode == "start" else summary(f"{mode}: {reason}"),
         )
-        restored: RestoreResult = await unless_stopped(restoring, self._stopped, grace=0)
+        restored = await unless_stopped(restoring, self._stopped, grace=0)
         state.queue, state.patience = restored.queue, restored.patience
 
     async def _watch_progress(self) -> None:
@@ -208,10 +235,10 @@ class TrialWorkflow:
         if idle:
             self.halt(f"the trial made no call for {seconds(2 * state.patience)}, and its worker did not end it")
 
-    async def _attend(self) -> bool:
+    async def _run_steps(self) -> bool:
         """Run a step for each call until the agent has ended. False if the trial was halted first."""
         state = self._state
-        agent = self._on_worker(runs.ATTEND, EpochInput(epoch=state.epoch), PayloadRef, "the agent, until it ends")
+        agent = start(LiveTrials.attend, EpochInput(epoch=state.epoch), "the agent, until it ends", state.queue)
         steps: list[asyncio.Task[None]] = []
         continuing, backstop = False, asyncio.create_task(self._watch_progress())
 
@@ -219,13 +246,13 @@ class TrialWorkflow:
             # Steps that always overlap would leave no quiet moment to continue as new, so one is made.
             return state.taken in state.inbox and not (steps and history_is_long(8))
 
-        def has_news() -> bool:
-            agent_news = agent.done() and (not steps or agent.exception() is not None)
-            return bool(state.stopped) or agent_news or can_take() or any(step.done() for step in steps)
+        def must_wake() -> bool:
+            agent_ended = agent.done() and (not steps or agent.exception() is not None)
+            return bool(state.stopped) or agent_ended or can_take() or any(step.done() for step in steps)
 
         try:
             while True:
-                await workflow.wait_condition(has_news)
+                await workflow.wait_condition(must_wake)
                 for step in [step for step in steps if step.done()]:
                     steps.remove(step)
                     step.result()
@@ -235,7 +262,7 @@ class TrialWorkflow:
                     return False
                 if not steps and not agent.done() and history_is_long():
                     continuing = True
-                    workflow.continue_as_new(self._order.replace(state=state))
+                    workflow.continue_as_new(self._input.replace(state=state))
                 while can_take():
                     steps.append(asyncio.create_task(self._step(self._take())))
         finally:
@@ -244,42 +271,41 @@ class TrialWorkflow:
                 task.cancel()
 
     def _take(self) -> Pending:
-        order, state = self._order, self._state
+        input, state = self._input, self._state
         call = state.inbox.pop(state.taken)
         state.taken += 1
         hole = state.frontier.holes.pop(call.number, None)
         decision = (
             hole.decision
             if hole
-            else state.frontier.cursor.decide(order.plan, call, f"{order.seed}/{order.slot.seed_label}")
+            else state.frontier.cursor.decide(input.plan, call, f"{input.seed}/{input.slot.seed_label}")
         )
         state.frontier.pending[call.number] = pending = Pending(call=call, decision=decision)
         return pending
 
     async def _step(self, pending: Pending) -> None:
-        call, state, budget = pending.call, self._state, self._order.budget
+        call, state, budget = pending.call, self._state, self._input.budget
         if call.boundary == "model" and (budget.model_calls or budget.tokens):
-            await self._tell_run(runs.REQUEST, self._order.slot.label)
-            while not self._grants:
-                await workflow.wait_condition(lambda: self._grants > 0)
-            self._grants -= 1
-        faults = {rule: self._order.plan[rule].kind for rule in pending.decision.hits}
+            await self._signal_run(RunSignals.request, self._input.slot.label)
+            while not self._allowed_calls:
+                await workflow.wait_condition(lambda: self._allowed_calls > 0)
+            self._allowed_calls -= 1
+        faults = {rule: self._input.plan[rule].kind for rule in pending.decision.hits}
         text = f"{call.number}. " + (f"{' + '.join(faults.values())} on " if faults else "") + call.label
-        stepped: StepResult = await self._on_worker(
-            runs.STEP, StepInput(epoch=state.epoch, number=call.number, faults=faults), StepResult, summary(text)
-        )
+        input = StepInput(epoch=state.epoch, number=call.number, faults=faults)
+        result = await start(LiveTrials.step, input, summary(text), state.queue)
         settled = state.frontier.highest_settled
-        state.frontier.record(call.number, stepped.causes, stepped.missed)
+        state.frontier.record(call.number, result.causes, result.missed)
         if state.frontier.highest_settled > settled:
             state.fruitless = 0
-        if stepped.next:
-            self.arrived(stepped.next)
-        if budget.tokens and stepped.tokens:
-            await self._tell_run(runs.SPENT, stepped.tokens)
+        if result.next:
+            self.arrived(result.next)
+        if budget.tokens and result.tokens:
+            await self._signal_run(RunSignals.spent, result.tokens)
 
-    async def _tell_run(self, signal: str, value: object) -> None:
+    async def _signal_run(self, signal: Callable[[RunSignals, In], Awaitable[None] | None], value: In) -> None:
         try:
-            await workflow.get_external_workflow_handle(self._order.submission.run).signal(signal, value)
+            await workflow.get_external_workflow_handle(self._input.submission.run).signal(signal, value)
         except FailureError:
             self.halt("the run that holds the budget has ended")
 
@@ -287,25 +313,12 @@ class TrialWorkflow:
         if queue:
             # A dead worker has released everything already.
             with suppress(ActivityError):
-                order, text = EpochInput(epoch=epoch), "stop processes, remove the world"
-                await unless_stopped(self._on_worker(runs.RELEASE, order, None, text, queue), self._stopped)
-
-    def _on_worker(
-        self, name: str, order: object, result: type | None, text: str, queue: str = ""
-    ) -> "workflow.ActivityHandle[Any]":
-        """Start an activity on the worker that holds the agent. One that does not take it in time is lost."""
-        return start(
-            name,
-            order,
-            result,
-            text,
-            task_queue=queue or self._state.queue,
-            schedule_to_start_timeout=LEASE,
-            cancellation_type=workflow.ActivityCancellationType.ABANDON,
-        )
+                input, text = EpochInput(epoch=epoch), "stop processes, remove the world"
+                await unless_stopped(start(LiveTrials.release, input, text, queue), self._stopped)
 
 
 def _cause(error: ActivityError) -> tuple[str, str]:
+    """The type and message of an activity's failure."""
     cause = error.cause
     if isinstance(cause, ApplicationError):
         return cause.type or "", cause.message
@@ -313,6 +326,6 @@ def _cause(error: ActivityError) -> tuple[str, str]:
 
 
 def _ignore(task: "asyncio.Future[Any]") -> None:
-    """Whatever else fails with an epoch is no news."""
+    """Retrieve the error of a task that ended with its epoch, so that it is not logged."""
     if not task.cancelled():
         task.exception()

@@ -5,7 +5,8 @@ from faultkeep.core.step import Arrival, Delta, Step
 from faultkeep.core.verdict import Judgement, worst
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.results import RunResult
-from faultkeep.payloads.runs import Conclusion, RunInput, RunState, Submission, TrialInput
+from faultkeep.payloads.runs import Conclusion, RunInput, RunState, Submission
+from faultkeep.payloads.trials import TrialInput
 from faultkeep.report.data import ReportData
 from faultkeep.verdicts.gate import Score
 from tests.support.histories import NOW, insert, tool, trial_of, update

@@ -5,7 +5,8 @@ from faultkeep.core.step import Arrival, Delta, Step
 from faultkeep.core.verdict import CheckResult, Judgement, worst
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.results import RunResult
-from faultkeep.payloads.runs import Conclusion, Outline, RunInput, RunState, ScenarioPlan, Submission, TrialInput
+from faultkeep.payloads.runs import Conclusion, Outline, RunInput, RunState, ScenarioPlan, Submission
+from faultkeep.payloads.trials import TrialInput
 from faultkeep.verdicts.gate import Gate, Score
 from tests.support.histories import NOW, trial_of
 

@@ -8,7 +8,7 @@ from faultkeep.faults import FAULTS
 from faultkeep.faults.injection import FaultChain
 from faultkeep.faults.plan import Trigger, When
 from faultkeep.faults.selection import Cursor
-from faultkeep.payloads.frontier import Frontier, Pending
+from faultkeep.payloads.trials import Frontier, Pending
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.stats.intervals import trials_to_reach, wilson
 from faultkeep.verdicts.gate import Gate, Tally
