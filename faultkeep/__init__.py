@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from faultkeep.core.errors import BadInput, Unavailable
     from faultkeep.core.evidence import Evidence
     from faultkeep.core.exchange import Call, Failure, Forward, Reply, Request
+    from faultkeep.core.step import Effect
     from faultkeep.core.verdict import Finding, failed, passed, undecided
     from faultkeep.faults.base import Context, Fault
     from faultkeep.faults.results.base import ResultFault
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from faultkeep.protocols.model import ModelProtocol
     from faultkeep.protocols.provider import Provider
     from faultkeep.sessions import Session, session
+    from faultkeep.worlds.base import LiveWorld, WorldKind
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "Client",
     "Context",
     "Conversation",
+    "Effect",
     "Evidence",
     "Failure",
     "Fault",
@@ -38,6 +41,7 @@ __all__ = [
     "InjectedDisconnect",
     "InjectedError",
     "InjectedTimeout",
+    "LiveWorld",
     "Message",
     "ModelProtocol",
     "ParsedReply",
@@ -48,6 +52,7 @@ __all__ = [
     "Session",
     "ToolCall",
     "Unavailable",
+    "WorldKind",
     "call",
     "failed",
     "memory",
@@ -72,6 +77,8 @@ _LATE = {
     "faults.base": ("Context", "Fault"),
     "faults.results.base": ("ResultFault",),
     "loader.plugins": ("register",),
+    "core.step": ("Effect",),
+    "worlds.base": ("LiveWorld", "WorldKind"),
     "sessions": ("Session", "session"),
 }
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from faultkeep.core.errors import BadFile, BadInput
 from faultkeep.evidence.files import write_whole
 from faultkeep.evidence.home import Home
-from faultkeep.experiment.schema import schema
 from faultkeep.loader.clues import Clues
 from faultkeep.loader.draft import Draft
 from faultkeep.loader.load import load
+from faultkeep.loader.schema import schema
 from faultkeep.worlds.sqlite.seed import create_database
 
 

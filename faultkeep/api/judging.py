@@ -19,7 +19,7 @@ from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.judge import ask
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.forks import run_check, stoppable
-from faultkeep.loader.criteria import Standard, load_standard
+from faultkeep.loader.criteria import Criteria, load_criteria
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import Conclusion
 from faultkeep.verdicts.gate import Score, Tally
@@ -32,7 +32,7 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
 
     The run keeps its own `min_pass_rate` and `max_unknown`. An invariant that it never asked is `unknown`.
     """
-    library, standard = Library.open(), load_standard(file)
+    library, standard = Library.open(), load_criteria(file)
     run = library.record(run_id)
     checks = _checks(run, standard, library)
     # Masks depend on the submission alone, so a run that another key signed can be judged too.
@@ -80,7 +80,7 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
     return RunResult.of(_concluded(run, tallies), judged)
 
 
-def _checks(run: RunRecord, standard: Standard, library: Library) -> dict[int | None, tuple[Check, ...]]:
+def _checks(run: RunRecord, standard: Criteria, library: Library) -> dict[int | None, tuple[Check, ...]]:
     """The checks for each of the run's scenarios, which go by name, and for its controls."""
     names = [scenario.name for scenario in run.input.outline.scenarios]
     if not standard.checks:
@@ -95,7 +95,7 @@ def _checks(run: RunRecord, standard: Standard, library: Library) -> dict[int | 
     return {None: standard.checks} | {n: standard.scenarios.get(name, standard.checks) for n, name in enumerate(names)}
 
 
-def _under(standard: Standard, record: TrialRecord) -> TrialRecord:
+def _under(standard: Criteria, record: TrialRecord) -> TrialRecord:
     """Recorded opinions stand, unless the judge is now off, another model, or a function, which may have changed."""
     evidence, judge = record.evidence, standard.judge
     same = judge.model if isinstance(judge, JudgeModel) else None

@@ -114,6 +114,6 @@ def doctor(
 
 def schema() -> None:
     """Print the JSON Schema of an experiment file, for an editor."""
-    from faultkeep.experiment import schema
+    from faultkeep.loader import schema
 
     print_json(schema.schema())

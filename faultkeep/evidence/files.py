@@ -16,6 +16,7 @@ from typing import IO
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from faultkeep.core.text import suggestion
 from faultkeep.evidence.home import Home
 
 
@@ -143,3 +144,12 @@ def _rules(folder: Path) -> GitIgnoreSpec:
                 with suppress(ValueError):
                     patterns.append(GitIgnoreSpecPattern(line))
     return GitIgnoreSpec(patterns)
+
+
+def missing_hint(path: Path) -> str:
+    """The likely fix for a file that is not there."""
+    try:
+        hint = suggestion(path.name, (other.name for other in path.parent.iterdir()))
+    except OSError:
+        return f"There is no folder {path.parent}."
+    return hint if hint.startswith("Did") else f"Nothing of that name is in {path.parent.absolute()}."

@@ -24,7 +24,7 @@ from faultkeep.experiment.hosts import Host, intercept_errors
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
-from faultkeep.experiment.worlds import DECLARED, Declaration, World
+from faultkeep.experiment.worlds import DECLARED, Declaration, World, WrittenWorld
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.protocols import function
 from faultkeep.stats.intervals import trials_to_reach, wilson
@@ -62,8 +62,8 @@ class Experiment(Meaning):
     model: Model | None = None
     models: dict[Name, Model] = {}
     servers: dict[Name, Server] = {}
-    world: World | None = None
-    worlds: dict[Name, World] = {}
+    world: WrittenWorld | None = None
+    worlds: dict[Name, WrittenWorld] = {}
     setup: Command | None = None
     faults: tuple[WrittenRule, ...] = ()
     checks: tuple[WrittenCheck, ...] = ()

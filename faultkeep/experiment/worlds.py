@@ -1,99 +1,13 @@
-"""The worlds that an experiment names."""
+"""What an experiment knows of its worlds. Each kind of world is defined in `faultkeep.worlds`."""
 
-import re
-from typing import Annotated
+from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, PlainValidator, ValidationInfo
 
-from faultkeep.core.data import JsonObject
-from faultkeep.core.settings import Command, Duration, FieldError, Settings, Texts
-from faultkeep.experiment.parts import Variables
+from faultkeep.core.settings import Settings, Texts
 
-# The world that their effects are in.
+# The name of the world that holds declared effects.
 DECLARED = "declared"
-KINDS = ("sqlite", "directory", "postgres", "command", "python")
-_ONLY_FOR = {
-    "at": ("sqlite", "command", "python"),
-    "env": ("command", "python"),
-    "timeout": ("command", "python"),
-    "options": ("python",),
-    "interpreter": ("python",),
-}
-
-
-def _ignore(value: object) -> object:
-    return () if value is None else value
-
-
-def _dsn(value: str) -> str:
-    # In any other spelling a password would not be recognised, and so would reach the history.
-    if not re.fullmatch(r"\$\{[^{}]+\}[^@\s]*|postgres(ql)?(\+\w+)?://([^@/?#\[\]\s]*@)?[^@#\s]*", value):
-        raise ValueError(
-            "expected a URL such as postgresql://USER:PASSWORD@localhost/TEMPLATE, with special characters "
-            "percent-encoded; or ${env.NAME}."
-        )
-    return value
-
-
-def _factory(value: str) -> str:
-    if not re.fullmatch(r"[^:]+:[\w.]+|[\w.-]+", value):
-        raise ValueError(f"expected module:name or the name of an installed world, but found {value!r}.")
-    return value
-
-
-class Programs(Settings):
-    """The user's own programs for a world. Only with `load` can it be resumed or copied."""
-
-    restore: Command
-    observe: Command
-    load: Command | None = None
-    close: Command | None = None
-
-
-class World(Settings):
-    """State of one of KINDS, made afresh for each trial; or restored in place `at` a fixed location."""
-
-    sqlite: str | None = None
-    directory: Annotated[str, Field(min_length=1)] | None = None
-    postgres: Annotated[str, AfterValidator(_dsn)] | None = None
-    command: Programs | None = None
-    python: Annotated[str, AfterValidator(_factory)] | None = None
-    at: str | None = None
-    ignore: Annotated[Texts, BeforeValidator(_ignore)] = ()
-    options: JsonObject = {}
-    env: Variables = {}
-    interpreter: str = "${python}"
-    timeout: Duration = Field(60.0, gt=0)
-
-    def validation_errors(self) -> list[FieldError]:
-        return self.exactly_one(*KINDS) or [
-            ((key,), f"a {self.kind} world takes no '{key}'. It is for these kinds: {', '.join(kinds)}.")
-            for key, kinds in _ONLY_FOR.items()
-            if self.kind not in kinds and getattr(self, key) != World.model_fields[key].default
-        ]
-
-    @property
-    def kind(self) -> str:
-        return next(kind for kind in KINDS if getattr(self, kind) is not None)
-
-    @property
-    def shared(self) -> bool:
-        """Whether it is restored in one place, where a running server finds it, so that trials must take turns."""
-        return self.at is not None
-
-    @property
-    def copyable(self) -> bool:
-        """Whether a throwaway copy can be made of it, with its latest write undone. Python's tells when it runs."""
-        return not self.shared and (self.command is None or self.command.load is not None)
-
-    @property
-    def takes_sql(self) -> bool:
-        return self.kind in ("sqlite", "postgres")
-
-    @property
-    def seed(self) -> str | None:
-        """The file or folder that it is restored from."""
-        return self.sqlite or self.directory
 
 
 class Declaration(Settings):
@@ -102,3 +16,47 @@ class Declaration(Settings):
     tool: str
     resource: str | None = None
     key: str | None = None
+
+
+class World(Settings):
+    """State that is made afresh for each trial, or restored in place `at` a fixed location."""
+
+    kind: ClassVar[str]
+    takes_sql: ClassVar[bool] = False
+
+    at: str | None = None
+    ignore: Annotated[Texts, BeforeValidator(lambda value: () if value is None else value)] = ()
+
+    @property
+    def shared(self) -> bool:
+        """Whether every trial uses the same location, so that trials must run one at a time."""
+        return self.at is not None
+
+    @property
+    def at_is_path(self) -> bool:
+        """Whether `at` names a file or folder, and not an address such as a URL."""
+        return bool(self.at) and ":" not in str(self.at)
+
+    @property
+    def copyable(self) -> bool:
+        """False if it is known before the run that no throwaway copy can be made of it."""
+        return not self.shared
+
+    @property
+    def seed(self) -> str | None:
+        """The file or folder that it is restored from."""
+        return self.seed_folder
+
+    @property
+    def seed_folder(self) -> str | None:
+        """The folder that it is a copy of, if it is one. Coding agents and checks' commands run in the copy."""
+        return None
+
+
+def _world(data: object, info: ValidationInfo) -> object:
+    """The loader's `Plugins`, given as the context, knows the kinds."""
+    assert info.context, "validating a world needs context=Plugins(folder)"
+    return info.context.world(data)
+
+
+WrittenWorld = Annotated[World, PlainValidator(_world)]

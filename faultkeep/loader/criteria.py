@@ -35,7 +35,7 @@ class _ChecksFile(Meaning):
 
 
 @dataclass(frozen=True)
-class Standard:
+class Criteria:
     """`checks` are for controls, and for a scenario that `scenarios` does not name. With none, a run keeps its own.
 
     `meaning` has those of `roles`, `expect` and `accepted` that replace the run's.
@@ -49,7 +49,7 @@ class Standard:
     meaning: dict[str, object]
 
 
-def load_standard(path: Path) -> Standard:
+def load_criteria(path: Path) -> Criteria:
     """Raises BadFile. The agent's programs and variables need not be here, since it will not run."""
     document, folder = read(path), path.parent.resolve()
     given = document.data if isinstance(document.data, dict) else {}
@@ -57,22 +57,22 @@ def load_standard(path: Path) -> Standard:
         raise BadFile([document.problem((), "expected 'checks:' or 'judge:' at the top of the file.")])
     data = {key: value for key, value in given.items() if value is not None and not key.startswith("x-")}
     judge = {key: data[key] for key in data.keys() & {"judge"}}
-    mistakes = [*placeholder_errors(judge, here=True), *Preflight(judge, folder, here=True).mistakes]
+    errors = [*placeholder_errors(judge, here=True), *Preflight(judge, folder, here=True).errors]
     if "agent" in data:
         experiment = load(path, here=False).experiment
-        _require_none(document, mistakes)
+        _require_none(document, errors)
         scenarios = {one.name: experiment.checks_of(index) for index, one in enumerate(experiment.all_scenarios)}
         meaning = {key: getattr(experiment, key) for key in Meaning.model_fields}
-        return Standard(folder, experiment.checks_of(None), scenarios, experiment.judge, experiment.prices, meaning)
+        return Criteria(folder, experiment.checks_of(None), scenarios, experiment.judge, experiment.prices, meaning)
     try:
         file = _ChecksFile.model_validate(data, context=Plugins(folder))
     except ValidationError as error:
-        raise BadFile([document.problem(*item) for item in (*places(error), *mistakes)]) from None
-    _require_none(document, mistakes)
+        raise BadFile([document.problem(*item) for item in (*places(error), *errors)]) from None
+    _require_none(document, errors)
     meaning = {key: getattr(file, key) for key in Meaning.model_fields if key in data}
-    return Standard(folder, file.checks, {}, file.judge, file.prices, meaning)
+    return Criteria(folder, file.checks, {}, file.judge, file.prices, meaning)
 
 
-def _require_none(document: Document, mistakes: list[FieldError]) -> None:
-    if mistakes:
-        raise BadFile([document.problem(*item) for item in mistakes])
+def _require_none(document: Document, errors: list[FieldError]) -> None:
+    if errors:
+        raise BadFile([document.problem(*item) for item in errors])

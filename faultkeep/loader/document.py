@@ -15,8 +15,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from faultkeep.core.data import Json
 from faultkeep.core.errors import BadFile, Problem
 from faultkeep.core.settings import Place
-from faultkeep.core.text import suggestion
-from faultkeep.evidence.files import decode
+from faultkeep.evidence.files import decode, missing_hint
 
 LARGEST_FILE = 2**20
 MOST_VALUES = 100_000
@@ -58,15 +57,6 @@ class Document:
         self.origins |= {(*place, *inner): origin for inner, origin in other.origins.items() if inner}
 
 
-def missing(path: Path) -> str:
-    """The likely fix for a file that is not there."""
-    try:
-        hint = suggestion(path.name, (other.name for other in path.parent.iterdir()))
-    except OSError:
-        return f"There is no folder {path.parent}."
-    return hint if hint.startswith("Did") else f"Nothing of that name is in {path.parent.absolute()}."
-
-
 def read(path: Path) -> Document:
     """Raises BadFile."""
     name = str(path)
@@ -83,7 +73,7 @@ def read(path: Path) -> Document:
         # JSON may be indented with tabs, which YAML forbids; inside JSON strings a tab is always escaped.
         root = YAML(typ="safe", pure=True).compose(text.replace("\t", " ") if path.suffix == ".json" else text)
     except FileNotFoundError:
-        raise refusal(f"no such file. {missing(path)}") from None
+        raise refusal(f"no such file. {missing_hint(path)}") from None
     except OSError as error:
         raise refusal(f"cannot read it: {error.strerror}.") from None
     except UnicodeDecodeError as error:

@@ -1,4 +1,4 @@
-"""Loading an experiment file, with every mistake in it reported at once."""
+"""Loading an experiment file, with every error in it reported at once."""
 
 import os
 import time
@@ -12,11 +12,11 @@ from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadFile, BadInput, Problem
 from faultkeep.core.playback import Playback
 from faultkeep.core.settings import places
-from faultkeep.evidence.files import digest
+from faultkeep.evidence.files import digest, missing_hint
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.spec import Experiment
 from faultkeep.loader.credentials import extract_credentials
-from faultkeep.loader.document import Document, missing, read
+from faultkeep.loader.document import Document, read
 from faultkeep.loader.packs import gather_scenarios
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.preflight import Preflight
@@ -104,15 +104,17 @@ def load_document(
     document.origins = {at: line for at, line in document.origins.items() if not at or at[0] not in (overrides or {})}
     problems = [*_include_scripts(document, path.parent), *gather_scenarios(document, path.parent)]
     preflight = Preflight(data, path.parent.resolve(), here=here)
-    mistakes = [*preflight.mistakes, *placeholder_errors(data, here=here)]
+    errors = [*preflight.errors, *placeholder_errors(data, here=here)]
     plugins = Plugins(path.parent.resolve())
     try:
         experiment = Experiment.model_validate(data, context=plugins)
     except ValidationError as error:
-        raise BadFile([*problems, *(document.problem(*item) for item in (*places(error), *mistakes))]) from None
-    if problems := [*problems, *(document.problem(*item) for item in mistakes)]:
+        raise BadFile([*problems, *(document.problem(*item) for item in (*places(error), *errors))]) from None
+    if problems := [*problems, *(document.problem(*item) for item in errors)]:
         raise BadFile(problems)
-    return Loaded(path.parent.resolve() / path.name, data, experiment, frozenset(preflight.files | plugins.files))
+    return Loaded(
+        path.parent.resolve() / path.name, data, experiment, frozenset(preflight.checker.files | plugins.files)
+    )
 
 
 def _include_scripts(document: Document, folder: Path) -> list[Problem]:
@@ -124,7 +126,7 @@ def _include_scripts(document: Document, folder: Path) -> list[Problem]:
         model["script"] = [{"say": ""}]
         if not os.path.isfile(folder / name):
             problems.append(
-                document.problem((*place, "script"), f"there is no file '{name}'. {missing(folder / name)}")
+                document.problem((*place, "script"), f"there is no file '{name}'. {missing_hint(folder / name)}")
             )
             continue
         try:

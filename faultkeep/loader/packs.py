@@ -12,7 +12,8 @@ from faultkeep.core.data import Json
 from faultkeep.core.errors import BadFile, Problem
 from faultkeep.core.settings import Place
 from faultkeep.core.text import suggestion
-from faultkeep.loader.document import Document, missing, read
+from faultkeep.evidence.files import missing_hint
+from faultkeep.loader.document import Document, read
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _SUFFIXES = {".yaml", ".yml", ".json"}
@@ -66,7 +67,7 @@ def _chosen(name: Json, folder: Path) -> list[tuple[Path, str]]:
     for file, only in ((Path(name), ""), (Path(name).parent, Path(name).name)):
         if file.suffix in _SUFFIXES:
             if not os.path.isfile(folder / file):
-                raise LookupError(f"there is no file '{file}'. {missing(folder / file)}")
+                raise LookupError(f"there is no file '{file}'. {missing_hint(folder / file)}")
             return [(folder / file, only)]
     known = built_in()
     pack, _, only = name.strip().lower().replace("_", "-").partition("/")

@@ -1,4 +1,4 @@
-"""The user's own faults, checks and protocols: by `module:name`, by entry point, or registered in code."""
+"""The user's own faults, checks, protocols and worlds: by `module:name`, by entry point, or registered in code."""
 
 import importlib
 import importlib.util
@@ -19,18 +19,23 @@ from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
 from faultkeep.protocols import register_protocol
 from faultkeep.protocols.model import ModelProtocol
+from faultkeep.worlds import parse_world, register_world
+from faultkeep.worlds.base import WorldKind
 
-Plugin = TypeVar("Plugin", bound=type[Fault] | type[Check] | type[ModelProtocol])
+Plugin = TypeVar("Plugin", bound=type[Fault] | type[Check] | type[ModelProtocol] | type[WorldKind])
 _BASES: dict[str, type[Settings]] = {"fault": Fault, "check": Check}
 
 
 def register(plugin: Plugin) -> Plugin:
-    """Make `plugin` known to this process: a fault or check by its `kind`, or a model protocol by its `name`.
+    """Make `plugin` known to this process: a fault, check or world by its `kind`, or a model protocol by its `name`.
 
     It can be used as a decorator. Raises ValueError if the class is incomplete, or its name is taken.
     """
     if issubclass(plugin, ModelProtocol):
         register_protocol(plugin)
+        return plugin
+    if issubclass(plugin, WorldKind):
+        register_world(plugin)
         return plugin
     noun = "fault" if issubclass(plugin, Fault) else "check"
     kinds: dict[str, type[Settings]] = FAULTS if noun == "fault" else CHECKS  # type: ignore[assignment]
@@ -44,6 +49,8 @@ def register(plugin: Plugin) -> Plugin:
 
 class Plugins:
     """Finds the classes that one experiment names. `files` are the sources among them that lie in its `folder`."""
+
+    world = staticmethod(parse_world)
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -21,7 +21,7 @@ from faultkeep.loader.document import read
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.templates import variables_used
 from faultkeep.payloads.runs import FORMAT, Submission
-from faultkeep.worlds.seeds import WRITES_THE_SEED
+from faultkeep.worlds.group import WRITES_THE_SEED
 
 
 class Unsigned(BadInput):

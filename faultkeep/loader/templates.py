@@ -8,8 +8,9 @@ from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.placeholders import names_in
 from faultkeep.core.settings import FieldError, Place
 from faultkeep.core.text import suggestion
+from faultkeep.worlds import kinds
 
-_TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "headers", "postgres", "options"}
+_TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "headers", "options"}
 
 
 def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonObject]]:
@@ -38,7 +39,8 @@ def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
         ("paraphraser", ""),
     ):
         for place, block in blocks(data, one, many):
-            for key in block.keys() & _TEMPLATES:
+            keys = {key for kind in kinds().values() for key in kind.templates} if one == "world" else _TEMPLATES
+            for key in block.keys() & keys:
                 yield from _texts((*place, key), block[key])
     if isinstance(agent := data.get("agent"), dict):
         yield from _texts(("agent", "http"), agent.get("http"))

@@ -31,7 +31,7 @@ from faultkeep.trial.state import EpochState
 from faultkeep.trial.step import TrialPipeline, land
 from faultkeep.trial.transcript import Transcript
 from faultkeep.worlds.backup import reserve
-from faultkeep.worlds.seeds import Seeds
+from faultkeep.worlds.group import SeedWatch
 
 T = TypeVar("T")
 # The least time that open tool calls get to settle, after the agent has ended.
@@ -107,7 +107,7 @@ class LiveTrial:
         environment = environment.with_values({"gateway": url, "port": str(free_port())})
         lease, transcript = Lease(), Transcript()
         self.spawn(lease.keep())
-        self._seeds = Seeds(experiment, environment.folder)
+        self._seeds = SeedWatch(experiment, environment.folder)
         trial_env = await TrialEnvironment.build(
             self._stack, experiment, environment, worker.scratch, worker.pool, self._player
         )

@@ -10,11 +10,11 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.step import ProbeResult
 from faultkeep.core.text import clipped
 from faultkeep.isolation.environment import python_command
-from faultkeep.isolation.placement import place_in
 from faultkeep.isolation.processes import Process, wait_or_stop
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.workspace import sandbox_for_check
 from faultkeep.worlds.base import Busy
+from faultkeep.worlds.directory.placement import place_in
 
 
 async def ask(probe: Probe, trial_env: TrialEnvironment, seconds: float) -> ProbeResult:
@@ -78,4 +78,4 @@ def _place(probe: Probe, trial_env: TrialEnvironment) -> Path | None:
 def _seed(probe: Probe, trial_env: TrialEnvironment) -> Path | None:
     worlds = trial_env.experiment.all_worlds
     world = worlds.get(probe.world or next(iter(worlds), ""))
-    return trial_env.environment.folder / world.directory if world and world.directory else None
+    return trial_env.environment.folder / world.seed_folder if world and world.seed_folder else None

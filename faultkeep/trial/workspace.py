@@ -29,9 +29,9 @@ async def with_workspace(experiment: Experiment, environment: Environment, scrat
 def _workspace(experiment: Experiment, environment: Environment, scratch: Path) -> Path:
     """The copy of `cwd`: in a directory world if one holds it, so that changes are seen."""
     copies = {
-        (environment.folder / world.directory).resolve(): Path(environment.values[f"worlds.{name}"])
+        (environment.folder / world.seed_folder).resolve(): Path(environment.values[f"worlds.{name}"])
         for name, world in experiment.all_worlds.items()
-        if world.directory
+        if world.seed_folder
     }
     if copies and experiment.agent.cwd == ".":
         return next(iter(copies.values()))

@@ -37,7 +37,7 @@ _LOCK_WAIT, _TOUCH_INTERVAL = 10, 0.1
 
 def path_of(world: World, folder: Path) -> Path | None:
     """The file or folder that `at` names, with a final symlink not followed. None if it is an address or unset."""
-    if not world.at or (world.sqlite is None and ":" in world.at):
+    if not (world.at and world.at_is_path):
         return None
     path = folder / world.at
     return path.parent.resolve() / path.name if path.is_symlink() else path.resolve()

@@ -7,8 +7,6 @@ from faultkeep.core.step import Effect
 from faultkeep.core.text import shared_start
 from faultkeep.worlds.base import change
 
-SQLITE, POSTGRES = "sqlite_schema", "pg_catalog"
-SCHEMAS = {"sqlite": SQLITE, "postgres": POSTGRES}
 # `of` is the table that an object belongs to, or else its own name.
 _COLUMNS = ("type", "object", "of", "sql")
 

@@ -6,26 +6,27 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.step import Effect
 from faultkeep.experiment.spec import Experiment
 from faultkeep.experiment.worlds import World
 from faultkeep.isolation.environment import Environment
-from faultkeep.worlds.base import Busy, LiveWorld, NoCopy
-from faultkeep.worlds.definitions import SCHEMAS
+from faultkeep.worlds.base import Busy, LiveWorld, NoCopy, WorldKind
 from faultkeep.worlds.ignore import IgnoreRules
-from faultkeep.worlds.kinds import make
+
+WRITES_THE_SEED = "The agent may be using the seed in place of ${world}, through a path in its code or its .env file"
 
 
 class Worlds:
     """Closing them closes their copies too, since a cancelled step never receives the one that it asked for."""
 
     def __init__(self, settings: Mapping[str, World]) -> None:
-        self._settings = settings
-        # A directory's patterns name paths, and it applies them itself.
-        self._ignore = {name: IgnoreRules(() if w.directory else w.ignore) for name, w in settings.items()}
+        self._settings = kinds = _kinds(settings)
+        self._ignore = {
+            name: IgnoreRules(() if w.applies_ignore else w.ignore, w.schema_resource) for name, w in kinds.items()
+        }
         self._open = ExitStack()
         self._read_only = False
         self.live: dict[str, LiveWorld] = {}
@@ -36,8 +37,8 @@ class Worlds:
     ) -> Self:
         worlds = cls(settings)
         with worlds._open as made:
-            for name, world in settings.items():
-                worlds.live[name] = make(name, world, environment, scratch / name, allow_remote=allow_remote)
+            for name, world in worlds._settings.items():
+                worlds.live[name] = world.restore(name, scratch / name, environment, allow_remote=allow_remote)
                 made.callback(worlds.live[name].close)
             worlds._open = made.pop_all()
         return worlds
@@ -90,7 +91,7 @@ class Worlds:
 
     def _resources(self, name: str) -> dict[str, tuple[str, ...]]:
         found = {**self.live[name].resources()}
-        if schema := SCHEMAS.get(self._settings[name].kind):
+        if schema := self._settings[name].schema_resource:
             # With no columns, so that a mistyped one of a table's is not taken for one of these.
             found[schema] = ()
         return {t: columns for t, columns in found.items() if not self._ignore[name].hides(t, columns)}
@@ -100,6 +101,27 @@ class Worlds:
 
     def close(self) -> None:
         self._open.close()
+
+
+class SeedWatch:
+    """Notices that a seed in the experiment's `folder` was written, in place of a trial's copy."""
+
+    def __init__(self, experiment: Experiment, folder: Path) -> None:
+        self._folder, self._worlds = folder, _kinds(experiment.all_worlds).values()
+        self._before = self._states()
+
+    def doubts(self) -> list[str]:
+        """A message for each seed that has changed."""
+        changed = [seed for seed, state in self._states().items() if state != self._before[seed]]
+        return [f"the seed {seed} itself was written during the trial. {WRITES_THE_SEED}" for seed in changed]
+
+    def _states(self) -> dict[str, object]:
+        return {world.seed: world.seed_state(self._folder) for world in self._worlds if world.seed}
+
+
+def _kinds(settings: Mapping[str, World]) -> Mapping[str, WorldKind]:
+    """Every world is a `WorldKind`, which `experiment` cannot name because it does no I/O."""
+    return cast(Mapping[str, WorldKind], settings)
 
 
 @cache

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from faultkeep.core.step import Effect
-from faultkeep.worlds.definitions import SCHEMAS, only_adds
+from faultkeep.worlds.definitions import only_adds
 
 _WRITES = {"thread_id", "checkpoint_ns", "checkpoint_id", "task_id", "idx", "channel"}
 # LangGraph's checkpointers for SQLite and Postgres. The columns tell their tables from a user's of the same name.
@@ -25,7 +25,8 @@ class IgnoreRules:
     The last pattern that matches decides, and `!` in front brings back.
     """
 
-    def __init__(self, patterns: Sequence[str]) -> None:
+    def __init__(self, patterns: Sequence[str], schema: str | None) -> None:
+        self._schema = schema
         self._patterns = [pattern.lower() for pattern in patterns]
         self._unmatched = {pattern.removeprefix("!") for pattern in self._patterns}
 
@@ -39,7 +40,7 @@ class IgnoreRules:
         return hidden
 
     def mark(self, effect: Effect) -> Effect:
-        if effect.resource in SCHEMAS.values() and not effect.ignored:
+        if effect.resource == self._schema and not effect.ignored:
             unwanted = self.hides(effect.resource) or self.hides(effect.values["of"])
             incidental = not unwanted and self.hides(effect.resource, hidden=only_adds(effect))
             return effect.replace(ignored=unwanted or incidental, incidental=incidental)

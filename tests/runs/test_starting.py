@@ -3,8 +3,8 @@
 import pytest
 from jsonschema import Draft7Validator
 
-from faultkeep.experiment.schema import schema
 from faultkeep.loader.document import read
+from faultkeep.loader.schema import schema
 from tests.support.experiments import LOST_REPLY, NO_DUPLICATE, booking, program
 from tests.support.lab import ROOT
 from tests.support.provider import Provider

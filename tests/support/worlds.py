@@ -5,9 +5,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from faultkeep.evidence.redaction import Masks
-from faultkeep.experiment.worlds import World
 from faultkeep.isolation.environment import Environment
-from faultkeep.worlds.definitions import SCHEMAS
+from faultkeep.worlds import kinds, parse_world
 from faultkeep.worlds.group import Worlds
 from tests.support.crashes import Case, play
 from tests.support.experiments import booking
@@ -15,11 +14,12 @@ from tests.support.lab import findings
 
 PROGRAMS = {name: f"${{python}} inn.py {name}" for name in ("restore", "observe", "load")}
 INNS = {"directory": {"directory": "rooms"}, "command": {"command": PROGRAMS}, "python": {"python": "inn:Inn"}}
+SCHEMAS = {kind.schema_resource for kind in kinds().values()}
 NO_DUPLICATE = {"kind": "no_duplicate_effect", "resource": "bookings"}
 
 
 def restored(folder, scratch=None, **blocks):
-    settings = {name: World.model_validate(block) for name, block in blocks.items()}
+    settings = {name: parse_world(block) for name, block in blocks.items()}
     return closing(Worlds.restore(settings, Environment(folder, Masks(), {}), Path(mkdtemp(dir=scratch or folder))))
 
 
@@ -28,11 +28,11 @@ def told(effects):
 
 
 def of_rows(effects):
-    return [effect for effect in effects if effect.resource not in SCHEMAS.values()]
+    return [effect for effect in effects if effect.resource not in SCHEMAS]
 
 
 def redefined(effects):
-    own = [effect for effect in effects if effect.resource in SCHEMAS.values() and not effect.ignored]
+    own = [effect for effect in effects if effect.resource in SCHEMAS and not effect.ignored]
     return [(effect.op, effect.values["type"], effect.values["object"]) for effect in own]
 
 

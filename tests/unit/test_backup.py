@@ -9,8 +9,8 @@ import pytest
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.evidence.home import Home
-from faultkeep.experiment.worlds import World
 from faultkeep.worlds import backup as backups
+from faultkeep.worlds import parse_world
 from faultkeep.worlds.backup import Backup, put_back_abandoned, reserve
 from tests.support.lab import until
 from tests.support.worlds import restored
@@ -48,7 +48,7 @@ def reserved(folder, **block):
     with asyncio.Runner() as runner:
         stack = AsyncExitStack()
         try:
-            runner.run(reserve(stack, SimpleNamespace(all_worlds={"w": World(**block)}), folder))
+            runner.run(reserve(stack, SimpleNamespace(all_worlds={"w": parse_world(block)}), folder))
             yield
         finally:
             runner.run(stack.aclose())

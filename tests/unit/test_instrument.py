@@ -51,9 +51,10 @@ print(sorted({name.partition(".")[0] for name in set(sys.modules) - before} - sy
 
 def test_the_public_names_are_these_and_all_exist():
     assert " ".join(name for name in faultkeep.__all__ if getattr(faultkeep, name)) == (
-        "BadInput Call Check Client Context Evidence Failure Fault Finding Forward InjectedDisconnect InjectedError "
-        "InjectedTimeout Reply ResultFault Session Unavailable call failed memory node passed register session tool "
-        "undecided"
+        "BadInput Call Check Client Context Conversation Effect Evidence Failure Fault Finding Forward "
+        "InjectedDisconnect InjectedError InjectedTimeout LiveWorld Message ModelProtocol ParsedReply Provider Reply "
+        "Request ResultFault Session ToolCall Unavailable WorldKind call failed memory node passed register session "
+        "tool undecided"
     )
 
 

@@ -3,23 +3,54 @@
 import asyncio
 import json
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import Unavailable
+from faultkeep.core.settings import Command, FieldError, Settings
 from faultkeep.core.text import seconds
-from faultkeep.experiment.worlds import World
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.processes import run_to_end
+from faultkeep.isolation.programs import FileChecker
 from faultkeep.worlds.custom.states import State
+from faultkeep.worlds.custom.world import CustomKind, Driver
 
 _MOST_OUTPUT = 2**28
 
 
+class Programs(Settings):
+    """The user's own programs for a world. Only with `load` can it be resumed or copied."""
+
+    restore: Command
+    observe: Command
+    load: Command | None = None
+    close: Command | None = None
+
+
+class CommandKind(CustomKind):
+    kind, rank, templates = "command", 4, ("command", "env")
+
+    command: Programs
+
+    @property
+    def copyable(self) -> bool:
+        return not self.shared and self.command.load is not None
+
+    def driver(self, environment: Environment, folder: Path) -> Driver:
+        return CommandDriver(self, environment, folder)
+
+    def preflight(self, checker: FileChecker, checks: Sequence[JsonObject]) -> Iterator[FieldError]:
+        yield from super().preflight(checker, checks)
+        for name, words in self.command.model_dump(mode="json").items():
+            yield from checker.command(("command", name), words, checker.folder, self.env.get("PATH"))
+
+
 class CommandDriver:
-    def __init__(self, world: World, environment: Environment, folder: Path) -> None:
+    def __init__(self, world: CommandKind, environment: Environment, folder: Path) -> None:
         self._world, self._environment, self._folder = world, environment, folder
         self.location = world.at or str(folder)
-        self.loads = bool(world.command and world.command.load)
+        self.loads = bool(world.command.load)
 
     def restore(self) -> None:
         if named := re.findall(r"^world=(.+)$", self._run("restore"), re.MULTILINE):

@@ -1,14 +1,24 @@
 """One trial's copy of a user's own kind of world."""
 
 import logging
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
 
+from pydantic import Field
+
+from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import Diverged, Unavailable
+from faultkeep.core.settings import Duration, FieldError
 from faultkeep.core.step import Effect
-from faultkeep.worlds.base import LiveWorld, NoCopy, WithoutSql
+from faultkeep.evidence.home import Home
+from faultkeep.experiment.parts import Variables
+from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.programs import FileChecker
+from faultkeep.worlds.backup import path_of
+from faultkeep.worlds.base import LiveWorld, NoCopy, WorldKind
 from faultkeep.worlds.custom.states import State, applied, changes, keyed, parse_state
 
 _IN_USE: dict[str, "CustomWorld"] = {}
@@ -31,7 +41,7 @@ class Driver(Protocol):
     def close(self) -> None: ...
 
 
-class CustomWorld(WithoutSql, LiveWorld):
+class CustomWorld(LiveWorld):
     def __init__(
         self, make_driver: Callable[[Path], Driver], folder: Path, *, shared: bool = False, state: State | None = None
     ) -> None:
@@ -44,6 +54,7 @@ class CustomWorld(WithoutSql, LiveWorld):
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._driver.restore()
+            self.location = self._driver.location
             if not shared and _IN_USE.setdefault(self.location, self) is not self:
                 raise Unavailable(
                     "the world was restored where another copy of it is in use. Give each a place of its own, "
@@ -51,10 +62,6 @@ class CustomWorld(WithoutSql, LiveWorld):
                 )
             self._state = self._read_state() if state is None else self._load(state)
             on_failure.pop_all()
-
-    @property
-    def location(self) -> str:
-        return self._driver.location
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
         old, new = self._state, self._read_state()
@@ -81,11 +88,8 @@ class CustomWorld(WithoutSql, LiveWorld):
     def resources(self) -> dict[str, tuple[str, ...]]:
         return {name: tuple(columns) for name, columns in self._columns.items()}
 
-    def unobserved(self) -> list[str]:
-        return []
-
     def close(self) -> None:
-        if _IN_USE.get(self.location) is self:
+        if _IN_USE.get(self._driver.location) is self:
             del _IN_USE[self.location]
         try:
             self._driver.close()
@@ -105,3 +109,29 @@ class CustomWorld(WithoutSql, LiveWorld):
         if differing := next((e for e in changes(state, now) if not e.ignored), None):
             raise Unavailable(f"after the world's load, {differing.label} is not as it was given")
         return now
+
+
+class CustomKind(WorldKind):
+    """The settings that `command` and `python` worlds share. `timeout` is for each program or method."""
+
+    takes_at = fills_location = True
+
+    env: Variables = {}
+    timeout: Duration = Field(60.0, gt=0)
+
+    @abstractmethod
+    def driver(self, environment: Environment, folder: Path) -> Driver:
+        """The user's code for a copy in `folder`, to be run in `environment`."""
+
+    def restore(self, name: str, folder: Path, environment: Environment, *, allow_remote: bool) -> LiveWorld:
+        world = CustomWorld(lambda own: self.driver(environment, own), folder, shared=self.shared)
+        environment.masks.add_url(f"password.{name}", world.location)
+        if not self.shared and not world.location.startswith(str(folder)):
+            environment.masks.add(f"worlds.{name}", world.location)
+        return world
+
+    def preflight(self, checker: FileChecker, checks: Sequence[JsonObject]) -> Iterator[FieldError]:
+        at = path_of(self, checker.folder)
+        if at and any(path.resolve().is_relative_to(at.resolve()) for path in (checker.folder, Home.find().path)):
+            message = "this holds the experiment or FAULTKEEP_HOME, which a trial must not reset. Name a subfolder."
+            yield ("at",), message

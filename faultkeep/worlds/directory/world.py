@@ -11,7 +11,7 @@ from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
 from faultkeep.evidence.files import Ignored, walk
-from faultkeep.worlds.base import Busy, LiveWorld, WithoutSql, change
+from faultkeep.worlds.base import Busy, LiveWorld, change
 from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry
 from faultkeep.worlds.directory.copy import copy
 
@@ -23,9 +23,10 @@ _TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
 _Change: TypeAlias = tuple[str, FileEntry | None, FileEntry | None]
 
 
-class DirectoryWorld(WithoutSql, LiveWorld):
+class DirectoryWorld(LiveWorld):
     def __init__(self, root: Path, contents: Contents, ignored: Ignored, outward: Sequence[str]) -> None:
         self._root, self._contents, self._ignored, self._outward = root, contents, ignored, outward
+        self.location = str(root)
         self._statuses: dict[str, tuple[int, ...]] = {}
         self._entries: dict[str, FileEntry] = {}
         self._entries = self._scan(keep=False)
@@ -45,10 +46,6 @@ class DirectoryWorld(WithoutSql, LiveWorld):
             if not entry.is_folder and not entry.is_link:
                 contents.note(entry, seed / path)
         return world
-
-    @property
-    def location(self) -> str:
-        return str(self._root)
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
         if thorough:

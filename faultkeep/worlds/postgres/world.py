@@ -13,11 +13,11 @@ from faultkeep.core.data import Json
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld, NoCopy, change
-from faultkeep.worlds.definitions import POSTGRES, redefinitions
+from faultkeep.worlds.definitions import redefinitions
 from faultkeep.worlds.postgres import catalog, change_log
 from faultkeep.worlds.postgres.catalog import PostgresTable
 from faultkeep.worlds.postgres.server import Connection, Database, PostgresServer, reported
-from faultkeep.worlds.postgres.writer import SEQUENCES, write
+from faultkeep.worlds.postgres.writer import SCHEMA, SEQUENCES, write
 
 _UNREADABLE = "the world's database cannot be read: "
 # We give up on a lock before the server would look for a deadlock, and perhaps fail the agent for it.
@@ -27,6 +27,7 @@ _SESSION = (*change_log.SETTINGS, "lock_timeout = 900", "jit = off", "synchronou
 class PostgresWorld(LiveWorld):
     def __init__(self, server: PostgresServer, source: str) -> None:
         self._server, self._database = server, Database(server, source)
+        self.name, self.location = self._database.name, server.dsn(self._database.name)
         self._session: Connection | None = None
         self._log = change_log.ChangeLog()
         # Every effect so far, from which a copy can be made while the database is in use.
@@ -51,14 +52,6 @@ class PostgresWorld(LiveWorld):
     @classmethod
     def restore(cls, server: PostgresServer) -> Self:
         return cls(server, server.template)
-
-    @property
-    def name(self) -> str:
-        return self._database.name
-
-    @property
-    def location(self) -> str:
-        return self._server.dsn(self.name)
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
         with reported(_UNREADABLE):
@@ -85,11 +78,11 @@ class PostgresWorld(LiveWorld):
                 with self._disconnected():
                     copy = PostgresWorld(self._server, self.name)
         if copy:
-            rows = [effect for effect in undo if effect.resource != POSTGRES]
+            rows = [effect for effect in undo if effect.resource != SCHEMA]
             effects = [change(e.resource, e.after, e.before, row=e.row) for e in reversed(rows)]
         else:
             effects = self._journal[: len(self._journal) - len(undo)]
-            if any(effect.resource == POSTGRES for effect in effects):
+            if any(effect.resource == SCHEMA for effect in effects):
                 raise NoCopy("the database is in use, and its schema is no longer the template's. Put it all there")
             copy = PostgresWorld.restore(self._server)
         with ExitStack() as on_failure:
@@ -210,8 +203,8 @@ class PostgresWorld(LiveWorld):
         self._missed = False
         reshaped |= tables.keys() != self._tables.keys()
         # A change that no definition shows still keeps a resume from trusting the template.
-        unnamed = [change(POSTGRES, None, {}, ignored=True)] * reshaped
-        redefined = redefinitions(POSTGRES, self._objects, objects) or unnamed
+        unnamed = [change(SCHEMA, None, {}, ignored=True)] * reshaped
+        redefined = redefinitions(SCHEMA, self._objects, objects) or unnamed
         self._version, self._tables, self._objects, self._references = version, tables, objects, references
         return [*redefined, *effects, *self._sequence_changes(positions)]
 

@@ -9,13 +9,12 @@ from psycopg.types.json import Jsonb
 
 from faultkeep.core.data import JsonObject, canonical
 from faultkeep.core.step import Effect
-from faultkeep.worlds.definitions import POSTGRES
 from faultkeep.worlds.postgres import change_log
 from faultkeep.worlds.postgres.catalog import ROW_TRIGGER, TRUNCATE_TRIGGER, PostgresTable
 from faultkeep.worlds.postgres.server import Connection
 
-# The resource of the ignored effects that tell of a sequence that moved.
-SEQUENCES = "pg_sequences"
+# The resources of the effects that change the schema, and of the ignored ones that advance a sequence.
+SCHEMA, SEQUENCES = "pg_catalog", "pg_sequences"
 _ENABLE = {"O": "ENABLE", "A": "ENABLE ALWAYS"}
 
 
@@ -25,7 +24,7 @@ def write(connection: Connection, tables: Mapping[int, PostgresTable], effects: 
     The user's triggers are held off, as what they did is among the effects. Foreign keys cannot be, so a row
     that is refused waits for the others, and one that a cascade has changed is left alone. The log has the last word.
     """
-    if any(effect.resource == POSTGRES for effect in effects):
+    if any(effect.resource == SCHEMA for effect in effects):
         raise LookupError("the schema changed")
     by_name = {table.name: table for table in tables.values()}
     rows = pending = [effect for effect in effects if effect.resource != SEQUENCES]

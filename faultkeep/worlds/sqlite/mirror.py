@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from faultkeep.core.step import Effect
-from faultkeep.worlds.definitions import SQLITE, redefinitions
+from faultkeep.worlds.definitions import redefinitions
 from faultkeep.worlds.sqlite.btree import Forest, Read, Span, rewrites_overflow
 from faultkeep.worlds.sqlite.files import Patch, page_size
-from faultkeep.worlds.sqlite.tables import Row, Schema, Table, connect, quoted
+from faultkeep.worlds.sqlite.tables import SCHEMA, Row, Schema, Table, connect, quoted
 
 
 class Mirror:
@@ -52,7 +52,7 @@ class Mirror:
             was, now = before.roots.get(name, 0), after.roots.get(name, 0)
             if was != now or was in dirty:
                 spans[name] = self._forest.spans(old, was, new, now, dirty)
-        effects = redefinitions(SQLITE, before.objects, after.objects)
+        effects = redefinitions(SCHEMA, before.objects, after.objects)
         effects += self._compare(patch, before, after, spans, rebuilt=rebuilt)
         self.schema = after
         return effects

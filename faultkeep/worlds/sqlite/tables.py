@@ -15,6 +15,8 @@ from faultkeep.core.step import Effect
 from faultkeep.worlds.base import change
 from faultkeep.worlds.definitions import defined
 
+# The resource of the effects that change the schema.
+SCHEMA = "sqlite_schema"
 Row: TypeAlias = tuple[object, ...]
 _GENERATED = re.compile(r"current_time|\bnow\b|random|unixepoch|uuid", re.IGNORECASE)
 _SHADOWS = ("data", "idx", "content", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")

@@ -12,21 +12,20 @@ from pathlib import Path
 from faultkeep.core.data import Json
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
-from faultkeep.worlds.base import FIRST_ROWS, Busy
-from faultkeep.worlds.definitions import SQLITE
+from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld
 from faultkeep.worlds.sqlite.files import DatabaseFiles
 from faultkeep.worlds.sqlite.mirror import Mirror
 from faultkeep.worlds.sqlite.seed import create_database
-from faultkeep.worlds.sqlite.tables import Row, Schema, connect, quoted, references, to_json
+from faultkeep.worlds.sqlite.tables import SCHEMA, Row, Schema, connect, quoted, references, to_json
 
 _FILE = "world.db"
 _CREATES = r"CREATE ((VIRTUAL )?TABLE|VIEW|(UNIQUE )?INDEX) "
 _LOCKED = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED}
 
 
-class SqliteWorld:
+class SqliteWorld(LiveWorld):
     def __init__(self, path: Path, folder: Path) -> None:
-        self._path = path
+        self._path, self.location = path, str(path)
         self._unreported: list[Effect] = []
         self._damage: Unavailable | None = None
         with _reported(path):
@@ -46,10 +45,6 @@ class SqliteWorld:
                 live.executescript("BEGIN EXCLUSIVE; ROLLBACK")
                 fresh.backup(live)
         return cls(at or folder / _FILE, folder)
-
-    @property
-    def location(self) -> str:
-        return str(self._path)
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
         self._catch_up()
@@ -73,7 +68,7 @@ class SqliteWorld:
         folder.mkdir(parents=True)
         self._catch_up()
         shutil.copyfile(self._mirror.path, folder / _FILE)
-        if backwards := [e.replace(before=e.after, after=e.before) for e in reversed(undo) if e.resource != SQLITE]:
+        if backwards := [e.replace(before=e.after, after=e.before) for e in reversed(undo) if e.resource != SCHEMA]:
             try:
                 with closing(connect(folder / _FILE)) as copy:
                     _write(copy, backwards)
@@ -130,7 +125,7 @@ class SqliteWorld:
                     if patch.commits is None or patch.commits > 1:
                         effects = [effect.replace(summed=True) for effect in effects]
                         if (traceless := (patch.commits or 1) - len(effects)) > 0:
-                            effects.append(Effect(resource=SQLITE, op="update", ignored=True, traceless=traceless))
+                            effects.append(Effect(resource=SCHEMA, op="update", ignored=True, traceless=traceless))
                     self._unreported += effects
         except Unavailable as error:
             self._damage = error
@@ -171,7 +166,7 @@ def _write(connection: sqlite3.Connection, effects: Sequence[Effect]) -> None:
     # A row may need a unique value that a later effect sets free.
     waiting: list[tuple[str, Row]] = []
     for effect in effects:
-        if effect.resource != SQLITE:
+        if effect.resource != SCHEMA:
             table = tables[effect.resource]
             before, after = table.row(effect.before, effect.row), table.row(effect.after, effect.row)
             if before and not table.delete(connection, before):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 from pydantic.fields import FieldInfo
 
+from faultkeep import worlds
 from faultkeep.checks import CHECKS
 from faultkeep.checks.base import Check
 from faultkeep.core.data import JsonObject
@@ -15,6 +16,7 @@ from faultkeep.core.settings import Settings
 from faultkeep.experiment.parts import OneOf
 from faultkeep.experiment.scenario import Scenario
 from faultkeep.experiment.spec import Experiment
+from faultkeep.experiment.worlds import World
 from faultkeep.faults import FAULTS
 from faultkeep.faults.plan import Rule, When
 
@@ -67,6 +69,17 @@ def _block(settings: type[Settings]) -> JsonObject:
     }
 
 
+def _world() -> JsonObject:
+    """One block with the keys of every kind. Kinds may give one key different types."""
+    choices: dict[str, list[JsonObject]] = {}
+    for kind in worlds.kinds().values():
+        for key in kind.known_keys():
+            known, own = choices.setdefault(key, []), _block(kind)["properties"][key]
+            known += [one for one in (own, *[{"type": "null"}] * (key == kind.kind)) if one not in known]
+    properties = {key: {"anyOf": known} if known[1:] else known[0] for key, known in choices.items()}
+    return _block(World) | {"properties": properties}
+
+
 def _manual(settings: type[Settings]) -> str:
     return inspect.cleandoc(settings.__doc__ or "")
 
@@ -82,6 +95,8 @@ def _written(kind: Any, notes: list[Any] | None = None) -> JsonObject:
     origin, inner = get_origin(kind), get_args(kind)
     if origin is Annotated:
         return _written(inner[0], [*(notes or ()), *inner[1:]])
+    if kind is World:
+        return _world()
     if kind in (Rule, Check):
         return {"$ref": f"#/definitions/{'fault' if kind is Rule else 'check'}"}
     if any(isinstance(note, BeforeValidator | PlainValidator) for note in notes or ()):
