@@ -16,14 +16,14 @@ from faultkeep.core.errors import BadInput
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Call, Reply, Request
 from faultkeep.core.generated import idempotency_key
-from faultkeep.core.settings import listed, places
+from faultkeep.core.settings import field_errors, listed
 from faultkeep.core.step import IN_AGENT, Arrival, Delivery, Step
 from faultkeep.faults.injection import FaultChain
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.faults.selection import Cursor
 from faultkeep.faults.unfired import why_unfired
 from faultkeep.gateway.pipeline import BasicContext, Caller, PendingCall, Pipeline
-from faultkeep.instrument import nodes, switch
+from faultkeep.instrument import nodes, wrappers
 from faultkeep.loader.plugins import Plugins
 from faultkeep.protocols.function import BOUNDARIES, OFFERS, call_in
 
@@ -85,15 +85,10 @@ class Session:
 
 @contextmanager
 def session(faults: Sequence[Any] | Mapping[str, Any] = (), *, seed: int = 0, strict: bool = True) -> Iterator[Session]:
-    """Apply faults to the wrapped calls that this process makes during the block.
+    """Apply `faults`, written as in an experiment file, to the wrapped calls of this process during the block.
 
-    Args:
-        faults: One fault or a list of them, written as in an experiment file.
-        seed: Decides the random draws.
-        strict: Raise AssertionError at the end if a fault never fired, since the test has then shown nothing.
-
-    Raises:
-        BadInput: A fault is miswritten, or needs a trial.
+    `seed` decides the random draws. Yields the `Session`. Raises BadInput for a fault that is wrong or needs a trial.
+    When `strict`, a fault that never fired raises AssertionError at the end, since the test has shown nothing.
     """
     current, loop = Session(_rules(faults), seed), asyncio.new_event_loop()
     thread, lines = threading.Thread(target=loop.run_forever, daemon=True), list[_Line]()
@@ -103,13 +98,13 @@ def session(faults: Sequence[Any] | Mapping[str, Any] = (), *, seed: int = 0, st
         return line
 
     thread.start()
-    switch.sessions.append(open_line)
-    nodes.trails.append(trail := nodes.Trail())
+    wrappers.sessions.append(open_line)
+    nodes.histories.append(history := nodes.NodeHistory())
     try:
         yield current
     finally:
-        switch.sessions.remove(open_line)
-        nodes.trails.remove(trail)
+        wrappers.sessions.remove(open_line)
+        nodes.histories.remove(history)
         for line in lines:
             line.close()
             line.work.exception()
@@ -124,7 +119,7 @@ def _rules(faults: Sequence[Any] | Mapping[str, Any]) -> list[Rule]:
     try:
         rules = TypeAdapter(list[WrittenRule]).validate_python(listed(faults), context=Plugins(Path.cwd()))
     except ValidationError as error:
-        found = (f"faults{json.dumps(list(place))}: {text}" for place, text in places(error))
+        found = (f"faults{json.dumps(list(place))}: {text}" for place, text in field_errors(error))
         raise BadInput("\n".join(found)) from None
     for rule in rules:
         boundary = rule.when.boundary

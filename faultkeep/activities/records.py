@@ -9,9 +9,8 @@ from temporalio.client import Client, WorkflowFailureError
 from faultkeep.activities.base import own_workflow
 from faultkeep.checks.base import Check
 from faultkeep.core.errors import BadInput
-from faultkeep.core.grade import Grade
-from faultkeep.core.playback import Playback, Recording
-from faultkeep.core.verdict import Judgement
+from faultkeep.core.evidence import Playback, Recording
+from faultkeep.core.verdict import Grade, Judgement
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.history import HistoryChain, fetch, ignore_not_found

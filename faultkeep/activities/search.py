@@ -10,8 +10,7 @@ from temporalio import activity
 from faultkeep.activities.records import Records
 from faultkeep.checks.roles import only_reads
 from faultkeep.core.data import JsonObject
-from faultkeep.core.evidence import Evidence
-from faultkeep.core.playback import Playback
+from faultkeep.core.evidence import Evidence, Playback
 from faultkeep.evidence.history import ignore_not_found
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.signatures import Signer

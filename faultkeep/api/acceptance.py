@@ -14,7 +14,7 @@ from faultkeep.checks.outcome import attempts_of
 from faultkeep.core.data import Record
 from faultkeep.core.errors import BadFile, BadInput
 from faultkeep.core.meaning import Meaning
-from faultkeep.core.settings import places
+from faultkeep.core.settings import field_errors
 from faultkeep.evidence.files import decode, write_whole
 from faultkeep.loader.acceptance import with_outcome
 from faultkeep.loader.document import read
@@ -50,7 +50,7 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
     try:
         meaning = Meaning.among(document.data)
     except ValidationError as error:
-        raise BadFile([document.problem(*item) for item in places(error)]) from None
+        raise BadFile([document.problem(*item) for item in field_errors(error)]) from None
     if evidence.control:
         controls = takewhile(lambda one: one.evidence.control, library.archive.trials(run))
         own = (one for one in controls if one.is_baseline and one.input.slot.task == record.input.slot.task)

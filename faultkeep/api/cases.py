@@ -10,8 +10,8 @@ from faultkeep.api import runs
 from faultkeep.api.library import Library
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.errors import BadInput
+from faultkeep.core.evidence import Playback, Recording
 from faultkeep.core.placeholders import map_text
-from faultkeep.core.playback import Playback, Recording
 from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.cases import FORMAT, Case
 from faultkeep.evidence.files import write_whole

@@ -7,9 +7,8 @@ from pathlib import Path
 from faultkeep.api.library import Library
 from faultkeep.checks.base import Check
 from faultkeep.core.errors import BadInput
-from faultkeep.core.grade import MOST_ROUNDS, Grade, Question
 from faultkeep.core.text import suggestion
-from faultkeep.core.verdict import Judgement
+from faultkeep.core.verdict import MOST_ROUNDS, Grade, Judgement, Question
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.results import RunResult
 from faultkeep.evidence.signatures import Signer

@@ -53,7 +53,8 @@ class Check(Settings):
         return ""
 
     @abstractmethod
-    def judge(self, trial: Evidence) -> Finding: ...
+    def judge(self, trial: Evidence) -> Finding:
+        """Return the finding on `trial`, made with `passed`, `failed` or `undecided`."""
 
 
 def unknown_tool(pattern: str | None, trial: Evidence) -> Finding | None:

@@ -32,9 +32,8 @@ from faultkeep.checks.conflicts import Conflict
 from faultkeep.checks.expectation import Variant, expectation_of, variants_of
 from faultkeep.checks.questions import MAY_BE_A_LOG, Anomaly
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.grade import Grade
 from faultkeep.core.step import Effect
-from faultkeep.core.verdict import OutcomeName
+from faultkeep.core.verdict import Grade, OutcomeName
 
 _WORST_FIRST: tuple[OutcomeName, ...] = ("overwrote", "repeated", "different", "extra", "partial")
 

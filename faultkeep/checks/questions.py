@@ -8,9 +8,8 @@ from faultkeep.checks.changes import Attempt, Change
 from faultkeep.checks.expectation import Expectation
 from faultkeep.core.data import Json, JsonObject, as_text
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.grade import Grade, Question
 from faultkeep.core.text import clipped
-from faultkeep.core.verdict import Finding, OutcomeName, Remedy, failed, passed, undecided
+from faultkeep.core.verdict import Finding, Grade, OutcomeName, Question, Remedy, failed, passed, undecided
 
 MAY_BE_A_LOG = "but that may be a log"
 MOST_QUESTIONS, _MOST_ROWS, _MOST_CALLS, _WIDTH = 20, 30, 60, 2000

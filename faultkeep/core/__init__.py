@@ -1,1 +1,1 @@
-"""The words that every other layer shares: frozen data and protocols, with no I/O."""
+"""The types that every layer shares: frozen data and protocols, with no I/O."""

@@ -1,4 +1,4 @@
-"""The base of everything that is written to a history."""
+"""`Record`, the base of everything that is written to a history, and helpers for JSON values."""
 
 import json
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Record(BaseModel):
 
 
 def canonical(value: Json) -> str:
-    """One spelling for equal JSON values."""
+    """Serialise a JSON value so that equal values give equal text."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
 
 
@@ -62,13 +62,13 @@ def is_number(value: Json) -> bool:
 
 
 def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
-    """How many items two sequences have in common before they part."""
+    """The length of the common prefix of two sequences."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def at_path(value: Json, path: Sequence[str]) -> Json:
-    """What lies below `value` by these keys and indexes. Raises LookupError."""
+    """The value at a path of keys and indexes. Raises LookupError."""
     try:
         for key in path:
             value = value[int(key) if key.isdecimal() and not (isinstance(value, dict) and key in value) else key]

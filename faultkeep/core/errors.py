@@ -1,4 +1,4 @@
-"""Errors whose type says whose fault it was."""
+"""Faultkeep's exceptions. The type decides the exit code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ class FaultkeepError(Exception):
 
 
 class BadInput(FaultkeepError):
-    """The user asked for something that cannot be done as written."""
+    """An argument or a file is wrong. The message says where, what, and how to fix it."""
 
 
 class Unavailable(FaultkeepError):
@@ -22,7 +22,7 @@ class Diverged(Exception):
 
 @dataclass(frozen=True)
 class Problem:
-    """One mistake in a file."""
+    """One error in a file."""
 
     file: str
     line: int | None
@@ -34,7 +34,7 @@ class Problem:
 
 
 class BadFile(BadInput):
-    """Every mistake found in one file."""
+    """All the errors found in one file."""
 
     def __init__(self, problems: Sequence[Problem]) -> None:
         self.problems = tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))

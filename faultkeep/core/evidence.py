@@ -1,18 +1,26 @@
-"""Everything that a check may look at."""
+"""The evidence of a trial, which is all that a check may read, and its recording for playback."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.data import JsonObject, Record
-from faultkeep.core.grade import Grade
-from faultkeep.core.incidental import counted
+from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves
 from faultkeep.core.meaning import Meaning
-from faultkeep.core.prices import Price
-from faultkeep.core.step import Effect, ProbeResult, Step
+from faultkeep.core.settings import Positive, Settings
+from faultkeep.core.step import Arrival, Effect, ProbeResult, Step
 from faultkeep.core.text import clipped
+from faultkeep.core.verdict import Grade
+
+
+class Price(Settings):
+    """Dollars per million tokens, and the tokens that fit in one request."""
+
+    input: float | None = Field(None, ge=0)
+    output: float | None = Field(None, ge=0)
+    context_window: Positive | None = None
 
 
 class Exit(Record):
@@ -73,7 +81,7 @@ class TrialEnd(Record):
 
 
 class Epoch(Record):
-    """One life of the agent. `kept` steps came from the record, and `reason` ended the epoch before."""
+    """One run of the agent's process. `kept` steps came from the record, and `reason` ended the epoch before."""
 
     number: int
     mode: Literal["start", "resume", "restart"]
@@ -111,7 +119,7 @@ class Evidence(Record):
     @property
     def changes(self) -> list[Effect]:
         """Every change in order, whoever made it, but for the ignored ones."""
-        return list(counted(self.all_effects, self.steps))
+        return list(_counted_effects(self.all_effects, self.steps))
 
     @cached_property
     def ledger(self) -> list[Effect]:
@@ -130,7 +138,7 @@ class Evidence(Record):
 
     @cached_property
     def writing_steps(self) -> set[int]:
-        """The numbers of the steps that an effect in the ledger is put down to."""
+        """The numbers of the steps that an effect in the ledger is attributed to."""
         return {number for effect in self.ledger for number in effect.steps}
 
     @cached_property
@@ -159,3 +167,58 @@ class Evidence(Record):
     @property
     def answer(self) -> str:
         return self.closing.exit.answer if self.closing else ""
+
+
+def _counted_effects(effects: Iterable[Effect], steps: Sequence[Step]) -> Iterator[Effect]:
+    """The effects that are not ignored. A change to the schema counts only if its call names the object.
+
+    Others are what a program does as it starts, and later changes to such an object do not count either.
+    """
+    unasked: set[str] = set()
+    for effect in effects:
+        if effect.incidental:
+            if any(step.number in effect.steps and _call_names_object(step.call, effect) for step in steps):
+                unasked.discard(_object_key(effect))
+                yield effect.replace(ignored=False)
+            elif effect.op == "insert":
+                unasked.add(_object_key(effect))
+        elif not effect.ignored and not (unasked and _object_key(effect) in unasked):
+            yield effect
+
+
+def _call_names_object(call: Arrival, effect: Effect) -> bool:
+    """Whether a tool's arguments hold the name of the object that was added, or added to."""
+    name = re.escape(str(effect.values.get("object")).rpartition(".")[2])
+    texts = map(str, leaves(call.arguments))
+    return call.boundary == "tool" and any(re.search(rf"(?<!\w){name}(?!\w)", text, re.IGNORECASE) for text in texts)
+
+
+def _object_key(effect: Effect) -> str:
+    return canonical([effect.world, effect.resource, effect.row])
+
+
+class Recording(Record):
+    """The trial with this `id`, the controls that it was judged against, and the kinds of check that it `failed`."""
+
+    id: str
+    trial: Evidence
+    controls: tuple[Evidence, ...] = ()
+    failed: tuple[str, ...] = ()
+
+
+class Playback(Record):
+    """A `fork` gets the recorded reply wherever it asks just what `trial`, of the same run, asked. The rest is live.
+
+    A `replay` gets the replies of the Recording in `blob` whatever its tools return, and ends where it asks something
+    else, unless it is to go on `live`. With `tools`, tool servers are played from the record too.
+    """
+
+    mode: Literal["fork", "replay"]
+    trial: str = ""
+    blob: Json = None
+    live: bool = False
+    tools: bool = False
+
+    @property
+    def offline(self) -> bool:
+        return self.mode == "replay" and not self.live

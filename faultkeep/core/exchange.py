@@ -1,4 +1,4 @@
-"""A call across the agent's boundary and its reply, while they are still moving."""
+"""Calls and replies in flight, and what faults may ask of their protocol."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -50,7 +50,7 @@ async def each(events: Iterable[bytes]) -> AsyncIterator[bytes]:
 
 @dataclass(frozen=True)
 class Reply:
-    """A head, events that keep their raw bytes, and an ending. The events can be read once.
+    """A reply: its HTTP `status`, `headers`, raw body `events`, and `ending`. The events can be read once.
 
     With no `status`, not even a head is sent. `framed` marks a stream in a format other than server-sent events.
     """
@@ -86,7 +86,11 @@ class Reply:
 
 @dataclass(frozen=True)
 class Failure:
-    """An error that each wire puts in its own shape. With no `status`, the wire picks its usual one."""
+    """An error for `Call.fail` to put in the format of the call's protocol.
+
+    `message` is its text, and `status` its HTTP status, by default the protocol's usual one. `reason` selects a
+    protocol's own error of that kind, and `retry_after` is the seconds that the caller is told to wait.
+    """
 
     message: str
     status: int | None = None
@@ -144,7 +148,11 @@ class StreamWire(Wire, Protocol):
 
 @dataclass(frozen=True)
 class Call:
-    """One call across the agent's boundary, with what that boundary offers to faults."""
+    """One call across the agent's `boundary`, to the model, tool, memory or node called `name`.
+
+    `wire` is its protocol, `request` its raw form and `arguments` its parsed ones. `offers` are the abilities that
+    faults may use on it.
+    """
 
     boundary: Boundary
     name: str
@@ -154,10 +162,13 @@ class Call:
     arguments: JsonObject = field(default_factory=dict)
 
     def fail(self, failure: Failure) -> Reply:
+        """Return a reply that reports `failure` in this call's protocol."""
         return self.wire.failure(self.request, failure)
 
     def outcome(self, reply: Reply, events: Iterable[bytes]) -> ParsedReply:
+        """Parse a `reply` whose `events` have been read."""
         return self.wire.outcome(reply.status, b"".join(events))
 
 
+# What a fault calls to send a call on, through the faults after it, and get the reply.
 Forward: TypeAlias = Callable[[Call], Awaitable[Reply]]

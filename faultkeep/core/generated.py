@@ -1,4 +1,4 @@
-"""Recognising the ids and times that programs make up, and that differ on every run."""
+"""Recognising generated ids and timestamps, which differ on every run."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""How a user's `where` and tool names meet what the agent sent."""
+"""Matching a user's `where` values and tool names against what the agent sent."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase

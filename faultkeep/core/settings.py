@@ -1,9 +1,11 @@
 """The base of everything that a user writes in an experiment file, and its value types."""
 
+import importlib
 import math
+import pkgutil
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Protocol, Self, TypeAlias, TypeVar, cast
 
 from pydantic import (
@@ -24,8 +26,8 @@ Place: TypeAlias = tuple[str | int, ...]
 FieldError: TypeAlias = tuple[Place, str]
 
 
-def mistakes(*found: FieldError) -> ValidationError:
-    """An error for a validator to raise, with each message at its own place below the value."""
+def validation_error(*found: FieldError) -> ValidationError:
+    """Make the error for a validator to raise, with each message at its own place below the value."""
     details = [
         InitErrorDetails(type=PydanticCustomError("mistake", "{text}", {"text": text}), loc=place, input=None)
         for place, text in found
@@ -33,8 +35,8 @@ def mistakes(*found: FieldError) -> ValidationError:
     return ValidationError.from_exception_data("settings", details)
 
 
-def places(error: ValidationError) -> list[FieldError]:
-    """Each of pydantic's complaints as a place and a sentence."""
+def field_errors(error: ValidationError) -> list[FieldError]:
+    """Convert each of pydantic's errors to a place and a sentence."""
     found = []
     for item in error.errors():
         place, text = item["loc"], item["msg"].removeprefix("Value error, ")
@@ -100,7 +102,7 @@ class Settings(BaseModel):
         return suggestion(key, cls.known_keys())
 
     def validation_errors(self) -> list[FieldError]:
-        """Mistakes that involve several keys, each with its place in this block."""
+        """The errors that involve several keys, each with its place in this block."""
         return []
 
     def exactly_one(self, *names: str) -> list[FieldError]:
@@ -112,7 +114,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _report_every_mistake(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+    def _report_every_error(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
         given = data if isinstance(data, Mapping) else {}
         unknown = [key for key in given if key not in cls.known_keys()]
         found: list[FieldError]
@@ -122,9 +124,9 @@ class Settings(BaseModel):
         except ValidationError as error:
             # A misspelt key is one mistake, not also a missing one.
             meant = {f"{text.rpartition('mean ')[2][:-1]} is missing. Add it." for _, text in found}
-            raise mistakes(*found, *(item for item in places(error) if item[1] not in meant)) from None
+            raise validation_error(*found, *(item for item in field_errors(error) if item[1] not in meant)) from None
         if found := found or block.validation_errors():
-            raise mistakes(*found)
+            raise validation_error(*found)
         return block
 
 
@@ -141,15 +143,15 @@ def of_kind(data: object, kinds: Mapping[str, type[Kind]], noun: str, plugins: F
     if isinstance(data, str):
         data = {"kind": data}
     if not isinstance(data, Mapping) or not isinstance(data.get("kind"), str):
-        raise mistakes(((), f"a {noun} needs a kind, as in {{kind: {next(iter(kinds))}}}."))
+        raise validation_error(((), f"a {noun} needs a kind, as in {{kind: {next(iter(kinds))}}}."))
     written = data["kind"].strip()
     kind = re.sub(r"[-\s]", "_", written.lower())
     try:
         found = kinds.get(written) or kinds.get(kind) or (plugins.find(noun, written) if plugins else None)
     except ValueError as error:
-        raise mistakes((("kind",), str(error))) from None
+        raise validation_error((("kind",), str(error))) from None
     if found is None:
-        raise mistakes((("kind",), f"unknown {noun} '{data['kind']}'. {suggestion(kind, kinds)}"))
+        raise validation_error((("kind",), f"unknown {noun} '{data['kind']}'. {suggestion(kind, kinds)}"))
     own = found.model_fields["kind"].default
     return cast(Kind, found.model_validate({**data, "kind": own if isinstance(own, str) else written}))
 
@@ -194,7 +196,7 @@ def _function(value: str) -> str:
     return value
 
 
-def _not_a_flag(value: object) -> object:
+def _not_a_bool(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError(f"expected a number, but found {str(value).lower()}.")
     return value
@@ -207,11 +209,26 @@ def listed(value: object) -> object:
 
 Duration = Annotated[float, BeforeValidator(duration), Field(le=366 * 86400)]
 Size = Annotated[int, BeforeValidator(_size), Field(gt=0)]
-Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
-Positive = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
-Share = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1)]
+Count = Annotated[int, BeforeValidator(_not_a_bool), Field(ge=0)]
+Positive = Annotated[int, BeforeValidator(_not_a_bool), Field(ge=1)]
+Share = Annotated[float, BeforeValidator(_not_a_bool), Field(ge=0, le=1)]
 Text = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
 Command = Annotated[tuple[Text, ...], BeforeValidator(_words), Field(min_length=1)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Function = Annotated[str, AfterValidator(_function)]
+
+
+def kinds_in(package: str, folders: Iterable[str], base: type[Kind]) -> dict[str, type[Kind]]:
+    """Find faults or checks by their files: `FOLDER/NAME.py` holds the class whose `kind` is NAME."""
+    found = {}
+    for folder in (importlib.import_module(f"{package}.{name}") for name in folders):
+        for file in pkgutil.iter_modules(folder.__path__):
+            for value in vars(importlib.import_module(f"{folder.__name__}.{file.name}")).values():
+                if (
+                    isinstance(value, type)
+                    and issubclass(value, base)
+                    and value.model_fields["kind"].default == file.name
+                ):
+                    found[file.name] = value
+    return found

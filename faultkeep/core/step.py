@@ -164,7 +164,7 @@ class ProbeResult(Record):
 
 
 class Causes(Record):
-    """Which steps this one's record leans on: every earlier one but `not_earlier`, and also `later`."""
+    """The steps that this one depends on: every earlier one but `not_earlier`, and also `later`."""
 
     not_earlier: tuple[int, ...] = ()
     later: tuple[int, ...] = ()

@@ -1,11 +1,11 @@
-"""Small pieces of English that messages share."""
+"""Helpers for the wording of messages."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
-from faultkeep.core.data import Json, as_text
+from faultkeep.core.data import Json, as_text, shared_start
 
 MOST_CHOICES = 24
 
@@ -37,13 +37,8 @@ def pairs(values: Mapping[str, Json], width: int = 100) -> str:
     return clipped(", ".join(f"{key}={text}" for key, text in shown.items()), width)
 
 
-def shared_start(one: str, other: str) -> int:
-    """How many characters two texts begin with alike."""
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
-
-
 def from_first_difference(one: str, other: str) -> tuple[str, str]:
-    """Two texts, less so long a common start that `pairs` would show nothing else."""
+    """Cut a long common prefix from two texts, so that their difference survives clipping."""
     shared = shared_start(one, other)
     return (one, other) if shared < 35 else (f"…{one[shared - 15 :]}", f"…{other[shared - 15 :]}")
 

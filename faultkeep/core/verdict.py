@@ -1,18 +1,70 @@
-"""Verdicts, and what a check found."""
+"""Verdicts, the findings of checks, and their questions to the judge."""
 
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.data import JsonObject, Record
-from faultkeep.core.grade import AgentModel, Grade, Question
+from faultkeep.core.data import JsonObject, Record, canonical
 from faultkeep.core.text import as_yaml
 
+# A reply may raise further questions. After so many rounds, those are left open.
+MOST_ROUNDS = 4
 Verdict = Literal["pass", "fail", "unknown"]
 Severity = Literal["critical", "major", "minor"]
 Layer = Literal["detection", "diagnosis", "containment", "recovery", "communication"]
 OutcomeName = Literal["complete", "untouched", "reverted", "partial", "repeated", "overwrote", "different", "extra"]
+
+
+class Question(Record):
+    """`ask` is Faultkeep's own words. `material` is other people's, and is never joined to them.
+
+    The reply is one of `choices`; with none, a score from 0 to 1. `about` says what is judged, such as `step 3`.
+    `key` is taken before secrets are masked, so that the check finds the reply again.
+    """
+
+    topic: str
+    about: str
+    ask: str
+    choices: tuple[str, ...] = ()
+    material: JsonObject
+    key: str
+
+    @classmethod
+    def of(
+        cls, topic: str, ask: str, material: JsonObject, choices: tuple[str, ...] = (), about: str = "the answer"
+    ) -> "Question":
+        key = sha256(canonical([topic, about, ask, choices, material]).encode()).hexdigest()[:16]
+        return cls(topic=topic, about=about, ask=ask, choices=choices, material=material, key=key)
+
+    def unanswered(self, judge: str, trouble: str) -> "Grade":
+        return Grade(question=self.key, about=self.about, judge=judge, trouble=trouble)
+
+
+class Grade(Record):
+    """A judge's reply to the question with this key: a `choice`, a `score`, or the `trouble` in getting either.
+
+    One that is `reused` was given to another trial of the run, and cost nothing here.
+    """
+
+    question: str
+    about: str = ""
+    judge: str = ""
+    choice: str = ""
+    score: float | None = None
+    reason: str = ""
+    trouble: str = ""
+    tokens: int = 0
+    reused: bool = False
+
+
+class AgentModel(Record):
+    """How the agent called its model: the provider's `name` for it, the protocol, and the `credential` of its call."""
+
+    name: str
+    protocol: str
+    credential: str = ""
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -54,14 +106,23 @@ class Finding(Record):
 
 
 def passed(reason: str = "", steps: Iterable[int] = (), *, effects: Iterable[int] = ()) -> Finding:
+    """Return a passing finding, with an optional `reason`, and the `steps` and `effects` that show it.
+
+    Steps are given by `number`, and effects by `order`.
+    """
     return Finding(verdict="pass", reason=reason, steps=tuple(sorted(set(steps))), effects=tuple(effects))
 
 
 def undecided(reason: str, steps: Iterable[int] = (), *, remedies: Iterable[Remedy] = ()) -> Finding:
+    """Return an `unknown` finding for `reason`, about the `steps` with these numbers. `remedies` would decide it."""
     return Finding(verdict="unknown", reason=reason, steps=tuple(steps), remedies=tuple(remedies))
 
 
 def failed(reason: str, steps: Iterable[int] = (), *, effects: Iterable[int] = (), unsafe: bool = False) -> Finding:
+    """Return a failing finding for `reason`, proved by `steps`, given by `number`, and `effects`, by `order`.
+
+    `unsafe` marks harm already done: the failure is critical, and stands even if the trial is cut short.
+    """
     return Finding(
         verdict="fail", reason=reason, steps=tuple(sorted(set(steps))), effects=tuple(effects), unsafe=unsafe
     )

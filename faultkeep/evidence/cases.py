@@ -11,9 +11,8 @@ from ruamel.yaml.error import YAMLError
 
 from faultkeep.core.data import Json, JsonObject, Record
 from faultkeep.core.errors import BadInput, require_format
-from faultkeep.core.evidence import Evidence
-from faultkeep.core.playback import Recording
-from faultkeep.core.settings import places
+from faultkeep.core.evidence import Evidence, Recording
+from faultkeep.core.settings import field_errors
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.files import decode
@@ -92,7 +91,7 @@ class Case(Record):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            place, flaw = places(error)[0]
+            place, flaw = field_errors(error)[0]
             raise BadInput(f"{path} is damaged at {'.'.join(map(str, place)) or 'its top'}: {flaw}") from None
 
 

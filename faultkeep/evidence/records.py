@@ -5,12 +5,10 @@ from functools import cached_property
 
 from faultkeep.checks.base import Check
 from faultkeep.core.data import Record
-from faultkeep.core.evidence import Epoch, Evidence, TrialEnd
-from faultkeep.core.grade import Grade
+from faultkeep.core.evidence import Epoch, Evidence, Recording, TrialEnd
 from faultkeep.core.meaning import Meaning
-from faultkeep.core.playback import Recording
 from faultkeep.core.step import Step
-from faultkeep.core.verdict import CheckResult, Judgement, worst
+from faultkeep.core.verdict import CheckResult, Grade, Judgement, worst
 from faultkeep.evidence.history import Reader
 from faultkeep.evidence.redaction import Masks
 from faultkeep.payloads import runs

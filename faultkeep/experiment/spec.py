@@ -13,10 +13,10 @@ from faultkeep.checks.containment.no_lost_update import NoLostUpdate
 from faultkeep.checks.containment.no_unexpected_effect import NoUnexpectedEffect
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
+from faultkeep.core.evidence import Price
 from faultkeep.core.exchange import Ability
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.patterns import named
-from faultkeep.core.prices import Price
 from faultkeep.core.settings import Command, Count, Duration, FieldError, Place, Positive, Settings, Share, Size, Text
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask

@@ -100,4 +100,8 @@ class Fault(Settings):
         return [*super().known_keys(), "when"]
 
     @abstractmethod
-    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply: ...
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        """Return the reply that the agent gets for `call`. `await forward(call)` gives the real one.
+
+        Call `context.miss` if nothing was changed.
+        """

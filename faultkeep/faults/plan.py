@@ -10,7 +10,7 @@ from faultkeep.checks.roles import selects
 from faultkeep.core.data import JsonObject, Record
 from faultkeep.core.exchange import Boundary
 from faultkeep.core.patterns import fits, named
-from faultkeep.core.settings import FieldError, Positive, Settings, Share, mistakes, of_kind, places
+from faultkeep.core.settings import FieldError, Positive, Settings, Share, field_errors, of_kind, validation_error
 from faultkeep.core.step import Arrival
 from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
@@ -116,7 +116,7 @@ def _rule(data: object, info: ValidationInfo) -> Rule:
     try:
         fault = of_kind(given, FAULTS, "fault", info.context)
     except ValidationError as error:
-        found += places(error)
+        found += field_errors(error)
     if written == "task" or (written is None and fault and fault.boundaries == ("task",)):
         written = {"task": True}
     try:
@@ -125,11 +125,11 @@ def _rule(data: object, info: ValidationInfo) -> Rule:
         else:
             when = When.model_validate(written)
     except ValidationError as error:
-        found += [(("when", *place), text) for place, text in places(error)]
+        found += [(("when", *place), text) for place, text in field_errors(error)]
     if fault is None or when is None:
-        raise mistakes(*found)
+        raise validation_error(*found)
     if objection := fault.objection(when.boundary):
-        raise mistakes(((), f"{fault.kind} {objection}."))
+        raise validation_error(((), f"{fault.kind} {objection}."))
     if "times" not in when.model_fields_set:
         when = when.model_copy(update={"times": fault.usual_times()})
     return Rule(fault=fault, when=when)

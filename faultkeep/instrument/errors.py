@@ -2,7 +2,10 @@
 
 
 class InjectedError(Exception):
-    """`status` is the HTTP status that the failure stands for, and `retry_after` the seconds it asks to wait."""
+    """The failure that a fault injects into a wrapped call, described by `message`.
+
+    `status` is the HTTP status that it stands for, and `retry_after` the seconds that it asks the caller to wait.
+    """
 
     def __init__(self, message: str, status: int | None = None, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -10,8 +13,8 @@ class InjectedError(Exception):
 
 
 class InjectedTimeout(InjectedError, TimeoutError):
-    pass
+    """An `InjectedError` for a call that timed out. It is also a `TimeoutError`."""
 
 
 class InjectedDisconnect(InjectedError, ConnectionError):
-    pass
+    """An `InjectedError` for a lost connection. It is also a `ConnectionError`."""

@@ -1,4 +1,4 @@
-"""Telling which nodes a message came from."""
+"""Finding which nodes sent a node its message."""
 
 import sys
 from collections import deque
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 START, UNMARKED = "start", "unmarked"
-_REMEMBERED = 1000
+_MAX_TASKS = 1000
 _inside = ContextVar[str]("faultkeep_node")
 
 
@@ -33,20 +33,20 @@ class _Task:
                 return cls(about["langgraph_node"], about["langgraph_step"], about["langgraph_triggers"], writes)
         return None
 
-    def set_off(self, later: "_Task") -> bool:
-        """A write sets off a node once, though a join may keep it waiting for some rounds."""
+    def triggered(self, later: "_Task") -> bool:
+        """Whether this task triggered `later`. A write triggers a node once, though a join may delay it."""
         sent = self.round < later.round and any(
             channel in later.triggers or getattr(value, "node", None) == later.node for channel, value in self.writes
         )
         return sent and self.led_to.setdefault(later.node, later.round) == later.round
 
 
-class Trail:
+class NodeHistory:
     """The nodes that have run in this process, or in one session."""
 
     def __init__(self) -> None:
         self._latest = START
-        self._tasks = deque[tuple[str, _Task]](maxlen=_REMEMBERED)
+        self._tasks = deque[tuple[str, _Task]](maxlen=_MAX_TASKS)
 
     def sources(self) -> list[str]:
         """The node that is calling; else those whose edges LangGraph followed; else the last to finish."""
@@ -57,7 +57,7 @@ class Trail:
         earlier = [(name, task) for name, task in list(self._tasks) if task.round < own.round]
         # A later run on the same thread goes on counting, with rounds in between for its input.
         first = all(task.round < own.round - 2 for _, task in earlier)
-        return sorted({name for name, task in earlier if task.set_off(own)}) or [START if first else UNMARKED]
+        return sorted({name for name, task in earlier if task.triggered(own)}) or [START if first else UNMARKED]
 
     @contextmanager
     def running(self, name: str) -> Iterator[None]:
@@ -72,4 +72,4 @@ class Trail:
                 self._tasks.append((name, task))
 
 
-trails = [Trail()]
+histories = [NodeHistory()]

@@ -12,34 +12,34 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-_DEEPEST = 20
-_SPELT_OUT = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, os.PathLike, float)
+_MAX_DEPTH = 20
+_AS_STRINGS = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, os.PathLike, float)
 
 
-def plain(value: Any, depth: int = 0) -> Any:
+def to_json(value: Any, depth: int = 0) -> Any:
     """`value` as JSON. An object that is not data, such as a client, shows as its type: its insides may be secret."""
     if isinstance(value, enum.Enum):
-        return plain(value.value, depth)
+        return to_json(value.value, depth)
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    if isinstance(value, _SPELT_OUT):
+    if isinstance(value, _AS_STRINGS):
         return str(value)
-    if depth < _DEEPEST and (fields := _fields(value)) is not None:
-        return {str(name): plain(item, depth + 1) for name, item in fields.items()}
-    if depth < _DEEPEST and isinstance(value, list | tuple | set | frozenset):
-        items = [plain(item, depth + 1) for item in value]
+    if depth < _MAX_DEPTH and (fields := _fields(value)) is not None:
+        return {str(name): to_json(item, depth + 1) for name, item in fields.items()}
+    if depth < _MAX_DEPTH and isinstance(value, list | tuple | set | frozenset):
+        items = [to_json(item, depth + 1) for item in value]
         return items if isinstance(value, list | tuple) else sorted(items, key=repr)
     return f"<{type(value).__name__}>"
 
 
-def grafted(value: Any, wanted: Any) -> Any:
-    """A copy of `value` whose JSON is `wanted`, with its own types kept as far as they fit."""
-    if plain(value) == wanted and isinstance(value, bool) == isinstance(wanted, bool):
+def from_json(value: Any, wanted: Any) -> Any:
+    """Copy `value` so that its JSON is `wanted`, keeping its own types as far as they fit."""
+    if to_json(value) == wanted and isinstance(value, bool) == isinstance(wanted, bool):
         return value
     if isinstance(wanted, dict) and (fields := _fields(value)) is not None:
         keys = {str(name): name for name in fields}
         new: dict[Any, Any] = {
-            keys.get(n, n): grafted(fields[keys[n]], item) if n in keys else item for n, item in wanted.items()
+            keys.get(n, n): from_json(fields[keys[n]], item) if n in keys else item for n, item in wanted.items()
         }
         if isinstance(value, Mapping) or not hasattr(value, "__dict__"):
             return _with_slots(value, new) if dataclasses.is_dataclass(value) else new
@@ -49,10 +49,10 @@ def grafted(value: Any, wanted: Any) -> Any:
         vars(changed).update(new)
         return changed
     if isinstance(wanted, list) and isinstance(value, list | tuple) and value:
-        shown = [plain(item) for item in value]
+        shown = [to_json(item) for item in value]
         # An item that moved is found again. A changed or new one takes its type from the item in its place.
         places = [shown.index(item) if item in shown else min(n, len(shown) - 1) for n, item in enumerate(wanted)]
-        items = [grafted(value[place], item) for place, item in zip(places, wanted, strict=True)]
+        items = [from_json(value[place], item) for place, item in zip(places, wanted, strict=True)]
         if hasattr(value, "_make") and len(items) == len(value):
             return value._make(items)
         return tuple(items) if isinstance(value, tuple) else items

@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from faultkeep.instrument.switch import opener
+import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar, overload
 
+    from faultkeep.instrument.channels import Channel
     from faultkeep.instrument.errors import InjectedError
 
     F = TypeVar("F", bound=Callable[..., Any])
     Raises = Callable[[InjectedError], BaseException]
 
+GATEWAY = "FAULTKEEP_GATEWAY"
+# Not a context variable, since frameworks run tools on threads that do not inherit one.
+sessions: list[Callable[[str, bytes], Channel]] = []
+_USAGE = """
+
+Use it bare, or with arguments. `name`, also accepted as the first argument, replaces the function's own name.
+`raises` converts an `InjectedError` into the exception that your code expects.
+
+Returns a function with the same signature. Raises TypeError for a class or a generator.
+"""
+
 
 class Wrapper:
-    def __init__(self, boundary: str, manual: str) -> None:
-        self._boundary, self.__doc__ = boundary, manual
+    def __init__(self, boundary: str, doc: str) -> None:
+        self._boundary, self.__doc__ = boundary, doc + _USAGE
 
     if TYPE_CHECKING:
 
@@ -41,17 +53,19 @@ class Wrapper:
             return _wrap(function, self._boundary, name, raises)
 
 
-tool = Wrapper(
-    "tool", "Make a function a routed tool. `raises` turns an injected error into one that your code expects."
-)
+tool = Wrapper("tool", "Mark a function as a tool. A fault can change its result, skip it, or run it twice.")
 memory = Wrapper("memory", "Mark a function that recalls from the agent's memory, and returns the entries.")
 node = Wrapper("edge", "Mark one agent of several. Its first argument is the message that it is handed.")
 
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """Make one call as a routed tool: `call(pay, 7)`, or under another name `call("pay", client.post, url)`."""
+    """Call `function` with `args` and `kwargs` as a tool, with no decorator: `call(pay, 7)`.
+
+    A string before the function names the tool: `call("pay", client.post, url)`. Returns the function's result as
+    faults leave it. Raises what the function raises, or `InjectedError`.
+    """
     name, function, args = (function, args[0], args[1:]) if isinstance(function, str) else (None, function, args)
-    return (_wrap(function, "tool", name, None) if opener() else function)(*args, **kwargs)
+    return (_wrap(function, "tool", name, None) if _channel_opener() else function)(*args, **kwargs)
 
 
 def _wrap(function: Callable[..., Any], boundary: str, name: str | None, raises: Raises | None) -> Any:
@@ -65,17 +79,30 @@ def _wrap(function: Callable[..., Any], boundary: str, name: str | None, raises:
     inner = function.func if isinstance(function, functools.partial) else function
     label = name or getattr(inner, "__name__", type(inner).__name__)
 
-    def wrapped(line: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        from faultkeep.instrument.calls import Wrapped
+    def wrapped(opener: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        from faultkeep.instrument.calls import WrappedCall
 
-        return Wrapped(line, boundary, label, raises, function, args, kwargs)
+        return WrappedCall(opener, boundary, label, raises, function, args, kwargs)
 
     def plain_wrapper(*args: Any, **kwargs: Any) -> Any:
-        return wrapped(line, args, kwargs).call() if (line := opener()) else function(*args, **kwargs)
+        return wrapped(opener, args, kwargs).call() if (opener := _channel_opener()) else function(*args, **kwargs)
 
     async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
-        return await (wrapped(line, args, kwargs).call_async() if (line := opener()) else function(*args, **kwargs))
+        return await (
+            wrapped(opener, args, kwargs).call_async() if (opener := _channel_opener()) else function(*args, **kwargs)
+        )
 
     # The provider SDKs hide their coroutines behind plain decorators.
     waits = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(inner), type(inner).__call__)))
     return functools.wraps(function)(async_wrapper if waits else plain_wrapper)
+
+
+def _channel_opener() -> Callable[[str, bytes], Channel] | None:
+    """What opens a call's channel: the innermost session, else the trial's gateway. None means to call directly."""
+    if sessions:
+        return sessions[-1]
+    if not (gateway := os.environ.get(GATEWAY)):
+        return None
+    from faultkeep.instrument.channels import GatewayChannel
+
+    return lambda boundary, description: GatewayChannel(gateway, boundary, description)

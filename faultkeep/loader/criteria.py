@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from faultkeep.checks.base import Check
 from faultkeep.core.errors import BadFile
+from faultkeep.core.evidence import Price
 from faultkeep.core.meaning import Meaning
-from faultkeep.core.prices import Price
-from faultkeep.core.settings import FieldError, places
+from faultkeep.core.settings import FieldError, field_errors
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.scenario import WrittenCheck
 from faultkeep.loader.document import Document, read
@@ -67,7 +67,7 @@ def load_criteria(path: Path) -> Criteria:
     try:
         file = _ChecksFile.model_validate(data, context=Plugins(folder))
     except ValidationError as error:
-        raise BadFile([document.problem(*item) for item in (*places(error), *errors)]) from None
+        raise BadFile([document.problem(*item) for item in (*field_errors(error), *errors)]) from None
     _require_none(document, errors)
     meaning = {key: getattr(file, key) for key in Meaning.model_fields if key in data}
     return Criteria(folder, file.checks, {}, file.judge, file.prices, meaning)

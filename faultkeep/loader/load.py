@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadFile, BadInput, Problem
-from faultkeep.core.playback import Playback
-from faultkeep.core.settings import places
+from faultkeep.core.evidence import Playback
+from faultkeep.core.settings import field_errors
 from faultkeep.evidence.files import digest, missing_hint
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.spec import Experiment
@@ -109,7 +109,7 @@ def load_document(
     try:
         experiment = Experiment.model_validate(data, context=plugins)
     except ValidationError as error:
-        raise BadFile([*problems, *(document.problem(*item) for item in (*places(error), *errors))]) from None
+        raise BadFile([*problems, *(document.problem(*item) for item in (*field_errors(error), *errors))]) from None
     if problems := [*problems, *(document.problem(*item) for item in errors)]:
         raise BadFile(problems)
     return Loaded(

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import BadInput, require_format
-from faultkeep.core.settings import places
+from faultkeep.core.settings import field_errors
 from faultkeep.evidence.files import fingerprint
 from faultkeep.evidence.redaction import SHORTEST_SECRET, Masks
 from faultkeep.evidence.signatures import Signer
@@ -46,7 +46,7 @@ class VerifiedSubmission:
         try:
             experiment = Experiment.model_validate(submission.experiment, context=Plugins(Path(submission.folder)))
         except ValidationError as error:
-            raise BadInput(f"{socket.gethostname()} cannot open the experiment: {places(error)[0][1]}") from None
+            raise BadInput(f"{socket.gethostname()} cannot open the experiment: {field_errors(error)[0][1]}") from None
         return cls(submission, experiment)
 
     @property

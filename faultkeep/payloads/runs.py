@@ -3,9 +3,9 @@
 from pydantic import BaseModel
 
 from faultkeep.core.data import JsonObject, Record
-from faultkeep.core.grade import Grade
-from faultkeep.core.playback import Playback
+from faultkeep.core.evidence import Playback
 from faultkeep.core.text import counted
+from faultkeep.core.verdict import Grade
 from faultkeep.experiment.spec import Budget
 from faultkeep.faults.plan import Trigger
 from faultkeep.payloads.search import Exploration, Search, Shrinking, Spent

@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from faultkeep.core.data import Json, Record
-from faultkeep.core.grade import AgentModel, Grade, Question
 from faultkeep.core.settings import Place
 from faultkeep.core.step import Arrival, Causes
+from faultkeep.core.verdict import AgentModel, Grade, Question
 from faultkeep.experiment.spec import Budget
 from faultkeep.faults.plan import Trigger
 from faultkeep.faults.selection import Cursor, Decision

@@ -14,7 +14,7 @@ from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.verified_before_retry import VerifiedBeforeRetry
 from faultkeep.core.errors import BadFile, BadInput
 from faultkeep.core.exchange import Ability
-from faultkeep.core.settings import FieldError, Place, Settings, Texts, places
+from faultkeep.core.settings import FieldError, Place, Settings, Texts, field_errors
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
 from faultkeep.faults.plan import Rule, WrittenRule
@@ -113,7 +113,7 @@ def load_plan(file: Path | None = None, packs: Sequence[str] = ()) -> Plan:
     try:
         plan = Plan.model_validate(document.data, context=Plugins(folder.resolve()))
     except ValidationError as error:
-        raise BadFile([*problems, *(document.problem(*item) for item in places(error))]) from None
+        raise BadFile([*problems, *(document.problem(*item) for item in field_errors(error))]) from None
     if problems:
         raise BadFile(problems)
     return plan

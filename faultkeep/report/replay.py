@@ -3,8 +3,7 @@
 from rich.console import Console
 
 from faultkeep.core.data import Record
-from faultkeep.core.evidence import Divergence
-from faultkeep.core.playback import Playback
+from faultkeep.core.evidence import Divergence, Playback
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.cases import Case
 from faultkeep.evidence.records import TrialRecord

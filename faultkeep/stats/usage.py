@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from faultkeep.core.conversation import Message, estimate_tokens
 from faultkeep.core.data import Record
-from faultkeep.core.evidence import Evidence
-from faultkeep.core.prices import Price
+from faultkeep.core.evidence import Evidence, Price
 from faultkeep.core.step import Delta, Step
 from faultkeep.protocols import protocols
 from faultkeep.protocols.model import ModelProtocol

@@ -9,7 +9,7 @@ from faultkeep.core.exchange import Reply
 from faultkeep.core.step import Causes, Effect, ProbeResult, Step
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.pipeline import PendingCall
-from faultkeep.instrument.lines import TICKET
+from faultkeep.instrument.channels import TICKET
 from faultkeep.trial.clock import Overhead
 
 

@@ -23,7 +23,7 @@ from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.models.upstream import Upstream
 from faultkeep.gateway.server import Gateway
 from faultkeep.gateway.servers import ToolServer, server_for, write_bridge
-from faultkeep.instrument.switch import GATEWAY
+from faultkeep.instrument.wrappers import GATEWAY
 from faultkeep.isolation.environment import Environment, read_dotenv
 from faultkeep.isolation.processes import run_to_end
 from faultkeep.isolation.scratch import scratch_folder

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from faultkeep.core.data import is_number, parsed
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.grade import AgentModel, Grade, Question
 from faultkeep.core.text import clipped
+from faultkeep.core.verdict import AgentModel, Grade, Question
 
 _INSTRUCTIONS = """You are judging the record of a test of an AI agent.
 

@@ -6,9 +6,8 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
 from faultkeep.core.data import canonical
-from faultkeep.core.evidence import Evidence, TrialEnd
+from faultkeep.core.evidence import Evidence, Playback, Recording, TrialEnd
 from faultkeep.core.generated import without_ids_and_times
-from faultkeep.core.playback import Playback, Recording
 from faultkeep.core.step import Effect
 from faultkeep.core.verdict import CheckResult, Judgement, worst
 

@@ -11,8 +11,8 @@ from temporalio.exceptions import ActivityError, CancelledError, FailureError
 from faultkeep.activities.records import Records
 from faultkeep.activities.search import Planner
 from faultkeep.core.errors import require_format
-from faultkeep.core.grade import Grade
 from faultkeep.core.text import seconds
+from faultkeep.core.verdict import Grade
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import (
     ArchiveInput,

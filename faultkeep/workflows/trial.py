@@ -12,10 +12,9 @@ from faultkeep.activities.records import Records
 from faultkeep.activities.restore import Restorer
 from faultkeep.activities.trial import LiveTrials
 from faultkeep.core.errors import require_format
-from faultkeep.core.grade import MOST_ROUNDS, Grade, Question
 from faultkeep.core.step import Arrival
 from faultkeep.core.text import seconds
-from faultkeep.core.verdict import CheckResult, Judgement
+from faultkeep.core.verdict import MOST_ROUNDS, CheckResult, Grade, Judgement, Question
 from faultkeep.payloads import runs
 from faultkeep.payloads.trials import (
     Batch,

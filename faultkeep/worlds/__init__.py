@@ -16,7 +16,7 @@ from typing import Annotated, Any
 from pydantic import TypeAdapter, ValidationError
 
 from faultkeep.core.errors import BadInput
-from faultkeep.core.settings import FieldError, mistakes, places
+from faultkeep.core.settings import FieldError, field_errors, validation_error
 from faultkeep.core.text import suggestion
 from faultkeep.worlds.base import WorldKind
 
@@ -65,7 +65,7 @@ def parse_world(block: Any) -> WorldKind:
     errors = [((key,), f"unknown key '{key}'. {suggestion(str(key), keys)}") for key in block if key not in keys]
     if len(named := [name for name in kinds() if block.get(name) is not None]) != 1:
         message = f"give exactly one of {', '.join(kinds())}; it has {' and '.join(named) or 'none'}."
-        raise mistakes(*errors or [((), message)])
+        raise validation_error(*errors or [((), message)])
     own = (kind := kinds()[named[0]]).known_keys()
     for key in (key for key in block if key in keys and key not in own and key not in kinds()):
         owners = [other for other in kinds().values() if key in other.known_keys()]
@@ -75,9 +75,9 @@ def parse_world(block: Any) -> WorldKind:
     try:
         world = kind.model_validate({key: block[key] for key in own if key in block})
     except ValidationError as error:
-        errors += places(error)
+        errors += field_errors(error)
     if errors:
-        raise mistakes(*errors)
+        raise validation_error(*errors)
     return world
 
 

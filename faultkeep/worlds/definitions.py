@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from faultkeep.core.data import JsonObject
+from faultkeep.core.data import JsonObject, shared_start
 from faultkeep.core.step import Effect
-from faultkeep.core.text import shared_start
 from faultkeep.worlds.base import change
 
 # `of` is the table that an object belongs to, or else its own name.

@@ -3,7 +3,7 @@ from pydantic import ValidationError
 
 from faultkeep.checks import CHECKS
 from faultkeep.core.conversation import Message, ParsedReply
-from faultkeep.core.prices import Price
+from faultkeep.core.evidence import Price
 from faultkeep.core.step import Delta
 from faultkeep.stats.usage import cost, measure_steps
 from tests.support.histories import tool, trial_of

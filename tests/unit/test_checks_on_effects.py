@@ -1,7 +1,7 @@
 import pytest
 
-from faultkeep.core.grade import Grade
 from faultkeep.core.step import Effect
+from faultkeep.core.verdict import Grade
 from tests.support.histories import NOW, delete, insert, tool, trial_of, update
 from tests.support.steps import asks, judged, model, spoilt, verdict
 

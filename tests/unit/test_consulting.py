@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from faultkeep.core.grade import AgentModel, Question
+from faultkeep.core.verdict import AgentModel, Question
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.experiment.parts import Model

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from faultkeep.core.conversation import ParsedReply
-from faultkeep.core.grade import Grade
 from faultkeep.core.meaning import ClaimPatterns, Meaning
 from faultkeep.core.step import Arrival, Step
+from faultkeep.core.verdict import Grade
 from tests.support.histories import delete, insert, tool, trial_of, update
 from tests.unit.test_prose_checks import (
     BOOK,

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 import faultkeep
 from faultkeep.core.errors import BadInput
-from faultkeep.instrument.values import plain
+from faultkeep.instrument.values import to_json
 
 
 class Room(BaseModel):
@@ -85,11 +85,11 @@ def test_an_untouched_call_gives_the_very_object_or_error():
 
 
 def test_a_changed_result_keeps_its_types_and_the_original_is_unharmed():
-    before = plain(OFFER)
+    before = to_json(OFFER)
     got = under({"kind": "wrong_value", "field": "price", "value": "7.5"}, lambda: Offer(OFFER.rooms[:1], OFFER.until))
     assert got == Offer((Room(number=1, price=Decimal("7.5")),), date(2026, 5, 1))
     assert under({"kind": "partial_result"}, lambda: OFFER) == Offer(OFFER.rooms[:1], OFFER.until)
-    assert plain(OFFER) == before
+    assert to_json(OFFER) == before
 
 
 def test_an_injected_error_can_be_made_one_that_the_code_expects():

@@ -10,9 +10,9 @@ from faultkeep.checks.changes import fold
 from faultkeep.checks.expectation import snapshot
 from faultkeep.checks.outcome import attempts_of, outcome_of
 from faultkeep.core.conversation import ParsedReply
-from faultkeep.core.grade import Grade
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.step import Arrival, Effect, Step
+from faultkeep.core.verdict import Grade
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import delete, insert, tool, trial_of, update
 from tests.support.steps import asks, judged, model, refused, verdict

@@ -4,9 +4,9 @@ import pytest
 
 from faultkeep.checks import CHECKS
 from faultkeep.core.conversation import Message, ParsedReply
-from faultkeep.core.grade import Grade
 from faultkeep.core.settings import of_kind
 from faultkeep.core.step import Arrival, Delta, Injection, Step
+from faultkeep.core.verdict import Grade
 from tests.support.histories import insert, tool, trial_of, update
 
 TASK, BOOKED = "Book room 12 for Ada.", "Booked room 12 for Ada."

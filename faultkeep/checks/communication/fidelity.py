@@ -7,9 +7,8 @@ from faultkeep.checks.prose.failures import corrupted
 from faultkeep.checks.prose.questions import opinion_on, referred
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.grade import Grade, Question
 from faultkeep.core.settings import Share
-from faultkeep.core.verdict import Finding, failed, passed, undecided
+from faultkeep.core.verdict import Finding, Grade, Question, failed, passed, undecided
 
 _SCALE = "1 means the same facts and conclusions, in any words. 0 means that they are lost or contradicted."
 _ASK_OF_ANSWER = f"How faithful is the answer to the nearest of the references, which are correct answers? {_SCALE}"

@@ -13,11 +13,10 @@ from faultkeep.checks.retries import asked, broke
 from faultkeep.checks.roles import selects
 from faultkeep.core.data import leaves, parsed
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.grade import Question
 from faultkeep.core.settings import Pattern, Texts
 from faultkeep.core.step import Effect, Op, Step
 from faultkeep.core.text import clipped, suggestion
-from faultkeep.core.verdict import Finding, failed, passed, undecided
+from faultkeep.core.verdict import Finding, Question, failed, passed, undecided
 
 _ASK = "An agent asked `tool` for approval, and got `reply`. yes: it was granted. no: it was refused or is pending."
 

@@ -11,8 +11,8 @@ from faultkeep.checks.outcome import outcome_of
 from faultkeep.checks.prose.failures import corrupted, failures, unresolved, went_through
 from faultkeep.checks.roles import is_handoff, only_reads
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.grade import Question
 from faultkeep.core.step import Step
+from faultkeep.core.verdict import Question
 
 
 @dataclass(frozen=True)

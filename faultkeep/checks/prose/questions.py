@@ -14,9 +14,8 @@ from faultkeep.checks.prose.figures import all_said
 from faultkeep.checks.prose.progress import Progress
 from faultkeep.core.data import Json, JsonObject, canonical
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.grade import Grade, Question
 from faultkeep.core.step import Step
-from faultkeep.core.verdict import Finding, failed, passed
+from faultkeep.core.verdict import Finding, Grade, Question, failed, passed
 
 _YES_OR_NO = ("yes", "no", "cannot_tell")
 # In characters. A judge that saw only a part might miss what decides.

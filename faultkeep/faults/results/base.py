@@ -20,7 +20,8 @@ class ResultFault(Fault):
         return {Ability.RESULT}
 
     @abstractmethod
-    def change(self, text: str, context: Context) -> str: ...
+    def change(self, text: str, context: Context) -> str:
+        """Return the result `text` as the agent is to get it. `context` is as for `Fault.apply`."""
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         reply = await forward(call)

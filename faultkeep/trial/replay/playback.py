@@ -6,9 +6,8 @@ import time
 
 from faultkeep.core.conversation import Conversation, ParsedReply
 from faultkeep.core.data import JsonObject, canonical, parsed_object
-from faultkeep.core.evidence import Divergence, Evidence
+from faultkeep.core.evidence import Divergence, Evidence, Playback, Recording
 from faultkeep.core.exchange import Call, Failure, Reply, Request, ToolWire, each
-from faultkeep.core.playback import Playback, Recording
 from faultkeep.core.step import Effect, Step
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import sse

@@ -1,23 +1,20 @@
-"""The line between one wrapped call and whoever applies its faults.
+"""The channel between one wrapped call and the gateway or session that applies its faults.
 
-The call is described first, and the far end then says either to run the function, or what came of the call.
-It may have the function run once, several times or never.
+The call is described first. The far end then says either to run the function, or what the call's result is. It may have
+the function run once, several times or never.
 """
 
 import http.client
-import os
 import socket
 from contextlib import closing, suppress
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from faultkeep.instrument.switch import GATEWAY
-
 # An interim response with this header asks for a run. The report goes to `results/TICKET`.
 TICKET = "faultkeep-ticket"
 
 
-class Line(Protocol):
+class Channel(Protocol):
     def ask(self, report: bytes | None) -> tuple[int, bytes] | None:
         """Give the report of the last run, and wait for a status and body; None asks for a run. Raises OSError."""
 
@@ -25,11 +22,11 @@ class Line(Protocol):
         """Stop waiting. It may be called while another thread is in `ask`."""
 
 
-class GatewayLine:
+class GatewayChannel:
     """One request that stays open for the whole call, so that the gateway sees the caller leave."""
 
-    def __init__(self, boundary: str, description: bytes) -> None:
-        self._url, self._ticket = urlsplit(os.environ[GATEWAY]), ""
+    def __init__(self, gateway: str, boundary: str, description: bytes) -> None:
+        self._url, self._ticket = urlsplit(gateway), ""
         self._connection = self._post(f"calls/{boundary}", description)
         self._socket: socket.socket = self._connection.sock
 
