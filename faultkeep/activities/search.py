@@ -18,7 +18,7 @@ from faultkeep.experiment.single_trial import faults_of, with_faults
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.loader.plugins import Plugins
-from faultkeep.loader.submission import Unsigned, VerifiedSubmission
+from faultkeep.loader.submission import UnsignedSubmission, VerifiedSubmission
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import PlanInput, Planned, RecountInput, ScenarioPlan, SearchRound, Slot
 from faultkeep.payloads.search import Search, Spent
@@ -42,7 +42,7 @@ class Planner:
     async def plan(self, input: PlanInput) -> SearchRound:
         verified, outline = VerifiedSubmission.of(input.submission, self._signer), input.outline
         if (search := outline.search) is None or not self._signer.trusts_search(search, input.submission):
-            raise Unsigned("the search is not signed with this worker's key, so no fault was tried")
+            raise UnsignedSubmission("the search is not signed with this worker's key, so no fault was tried")
         labels = [outline.slot(index).label for index in range(input.started)]
         controls = await self._closed(input, labels[: outline.control_count])
         writers = tuple(sorted({name for control in controls for name in control.evidence.writers}))

@@ -1,7 +1,7 @@
 """The ways of running an agent. Agent code only ever runs in a process of its own."""
 
 from faultkeep.agents.coding import CLIENTS
-from faultkeep.agents.coding.runner import CodingRunner
+from faultkeep.agents.coding.client import CodingRunner
 from faultkeep.agents.http import HttpRunner
 from faultkeep.agents.python import PythonRunner
 from faultkeep.agents.runner import AgentRunner, CommandRunner
@@ -11,6 +11,7 @@ from faultkeep.isolation.warm import ForkServers
 
 
 def runner_for(agent: Agent, most_output: int, pool: Pool, warm: ForkServers) -> AgentRunner:
+    """The runner for `agent`, which may print `most_output` bytes. `pool` and `warm` are the worker's."""
     if agent.http:
         return HttpRunner(agent, agent.http, most_output, pool)
     if agent.coding_agent:

@@ -1,7 +1,6 @@
 """A service as an agent."""
 
 import asyncio
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import quote, urlsplit
@@ -21,7 +20,7 @@ from faultkeep.protocols import sse
 
 _WHO = "the agent's service"
 # With its gateway closed, a service's calls fail at once, and it soon gives up.
-_SETTLING = 30
+_SETTLE_TIMEOUT = 30
 # What an Exit says of a request that was given up because the trial stopped.
 _KILLED = -9
 
@@ -79,7 +78,7 @@ class HttpRunner:
     async def settle(self) -> None:
         """A request that went on in a running service would make its calls in the next trial."""
         if self._requests:
-            await asyncio.wait(self._requests, timeout=0 if self._process else _SETTLING)
+            await asyncio.wait(self._requests, timeout=0 if self._process else _SETTLE_TIMEOUT)
         for request in self._requests:
             request.cancel()
         await asyncio.gather(*self._requests, return_exceptions=True)
@@ -100,10 +99,7 @@ class HttpRunner:
         return headers
 
     async def _request(self, turn: Turn) -> Exit:
-        service, values = (
-            self._service,
-            {"task": turn.text, "turn": str(turn.number), "messages": json.dumps(turn.messages)},
-        )
+        service, values = self._service, turn.placeholders
         plain = self._environment.with_values(values)
         # In a URL or a header, the user's words must stay one value.
         escaped = self._environment.with_values({name: quote(value, safe="") for name, value in values.items()})

@@ -1,4 +1,4 @@
-"""All that a trial knows of its agent."""
+"""The interface between a trial and its agent, and the runner for an agent that is a command."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from faultkeep.isolation.processes import Launch, Process
 
 @dataclass(frozen=True)
 class Turn:
-    """One thing that the user says. `history` is the dialogue before it, and `more` says that it goes on."""
+    """One user message. `history` is the dialogue before it, and `more` says that further turns follow."""
 
     text: str
     history: tuple[JsonObject, ...] = ()
@@ -29,15 +29,19 @@ class Turn:
     def messages(self) -> list[JsonObject]:
         return [*self.history, {"role": "user", "content": self.text}]
 
+    @property
+    def placeholders(self) -> dict[str, str]:
+        return {"task": self.text, "turn": str(self.number), "messages": json.dumps(self.messages)}
+
 
 class AgentRunner(Protocol):
     """An agent. Its calls reach the trial through the gateway, and the replies go back that way."""
 
     async def start(self, environment: Environment, variables: Mapping[str, str]) -> Exit | None:
-        """Make it ready to be asked, or say how it ended instead. `variables` point it at the gateway."""
+        """Prepare the agent in `environment`, with `variables` that point it at the gateway. An Exit is a failure."""
 
     async def ask(self, turn: Turn) -> Exit:
-        """Wait until it has answered, or has been stopped. Several turns may be open at once."""
+        """Send `turn`, and wait until the agent answers or is stopped. Several turns may be open at once."""
         ...
 
     async def stop(self) -> None:
@@ -48,7 +52,7 @@ class AgentRunner(Protocol):
 
 
 class CommandRunner:
-    """It is run once for each turn, and its answer is its standard output."""
+    """Runs the agent's command once for each turn. Its standard output is the answer."""
 
     def __init__(self, agent: Agent, most_output: int) -> None:
         self.agent = agent
@@ -73,14 +77,13 @@ class CommandRunner:
         return
 
     async def run(self, command: Sequence[str], turn: Turn, *, stdin: bool = False) -> Process:
-        launch = self.environment_of(turn).launch(command, self.agent.env, self.agent.cwd, self._variables)
+        """Start `command` for `turn`. With `stdin`, the caller owns its standard input and output."""
+        environment = self._environment.with_values(turn.placeholders)
+        launch = environment.launch(command, self.agent.env, self.agent.cwd, self._variables)
         return await self.spawn(launch, stdin=stdin)
 
-    def environment_of(self, turn: Turn) -> Environment:
-        values = {"task": turn.text, "turn": str(turn.number), "messages": json.dumps(turn.messages)}
-        return self._environment.with_values(values)
-
     async def spawn(self, launch: Launch, *, stdin: bool = False) -> Process:
+        """Start `launch` as a process that `stop` will end."""
         async with self._starting:
             self._processes.append(await self._process(launch, stdin=stdin))
             return self._processes[-1]

@@ -19,7 +19,7 @@ from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.redaction import Masks
 from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.evidence.signatures import Signer
-from faultkeep.experiment.single_trial import narrowed
+from faultkeep.experiment.single_trial import single_trial
 from faultkeep.experiment.spec import Experiment
 from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.submission import VerifiedSubmission
@@ -99,7 +99,7 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
         like=order.slot.seed_label,
         writers=next((trigger.writers for trigger in order.plan if trigger.writers), ()),
         scripted=library.record(run).input.outline.scripted,
-        experiment=narrowed(order.submission.experiment, order.slot.task, order.slot.scenario),
+        experiment=single_trial(order.submission.experiment, order.slot.task, order.slot.scenario),
         recording=Recording(id=record.id, trial=record.evidence.replace(controls=()), controls=controls, failed=failed),
     )
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from faultkeep.core.errors import BadFile, BadInput
 from faultkeep.evidence.files import write_whole
 from faultkeep.evidence.home import Home
-from faultkeep.loader.clues import Clues
 from faultkeep.loader.draft import Draft
 from faultkeep.loader.load import load
+from faultkeep.loader.project import Project
 from faultkeep.loader.schema import schema
 from faultkeep.worlds.sqlite.seed import create_database
 
@@ -30,7 +30,7 @@ def write_experiment(
         raise BadInput(f"cannot split the command: {error}.") from None
     if not words:
         raise BadInput("give the command that runs your agent, as in: faultkeep init --task '...' python agent.py")
-    home, draft = Home.find(), Draft(Clues(folder, words))
+    home, draft = Home.find(), Draft(Project(folder, words))
     text = draft.text(task, upstream, os.path.relpath(home.path / "experiment.schema.json", folder), in_place=in_place)
     if draft.snapshot:
         if (copy := folder / draft.snapshot[1]).exists():

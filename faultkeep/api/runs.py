@@ -23,7 +23,7 @@ from faultkeep.protocols import providers
 from faultkeep.runtime.connection import Connection, connect
 from faultkeep.runtime.runs import Runs, id_taken, run_lock
 from faultkeep.runtime.worker import work
-from faultkeep.worlds.backup import Backup, path_of, put_back_abandoned
+from faultkeep.worlds.backup import Backup, fixed_path, put_back_abandoned
 
 # A run made by `run` has a queue to itself, so that its agents get that command's environment and no other's.
 _OWN_QUEUE = "faultkeep-run-"
@@ -169,7 +169,7 @@ async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, 
     if loaded.experiment.serial and loaded.experiment.concurrency > 1:
         watcher.say("Trials share a server or a database, so they run one at a time.")
     for world in (world for world in loaded.experiment.all_worlds.values() if world.at):
-        if (path := path_of(world, loaded.path.parent)) and path.exists():
+        if (path := fixed_path(world, loaded.path.parent)) and path.exists():
             kept = Backup(path.resolve(), connection.home).original
             watcher.say(f"{world.at} is replaced during each trial and then put back. Meanwhile it is kept in {kept}.")
         else:

@@ -13,7 +13,7 @@ from faultkeep.core.text import suggestion
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.results import RunResult, ShrinkResult
 from faultkeep.evidence.signatures import Signer
-from faultkeep.experiment.single_trial import narrowed
+from faultkeep.experiment.single_trial import single_trial
 from faultkeep.experiment.spec import MOST_TRIALS, Experiment
 from faultkeep.faults import FAULTS
 from faultkeep.loader.load import Loaded, load
@@ -77,7 +77,7 @@ async def shrink(
         )
     runs.require_variables(library.record(order.submission.run), "shrink")
     whole = order.submission.experiment
-    data = narrowed(whole, order.slot.task, order.slot.scenario) | {
+    data = single_trial(whole, order.slot.task, order.slot.scenario) | {
         key: whole[key] for key in whole.keys() & {"budget"}
     }
     experiment = Experiment.model_validate(data, context=Plugins(opened.folder))

@@ -66,7 +66,7 @@ class Service(Settings):
 
 
 def fill_port(url: str) -> str:
-    """A URL as far as it can be checked before its placeholders have values."""
+    """`url` with dummy values for its placeholders, so that its form can be checked."""
     return "http://127.0.0.1:1/${token}" if url.startswith("${") else re.sub(r":\$\{[^}]+\}", ":1", url)
 
 
@@ -117,7 +117,7 @@ class Agent(Program):
 
     @property
     def granted(self) -> tuple[Tool, ...]:
-        """Its tools. Clients edit only what they have read."""
+        """The tools that it may use. `edit` implies `read`, since clients edit only what they have read."""
         return tuple(dict.fromkeys(("read", *self.tools) if "edit" in self.tools else self.tools))
 
     @property

@@ -1,4 +1,4 @@
-"""The hosts whose HTTPS a trial takes over, and whose requests they are."""
+"""The hosts whose HTTPS a trial intercepts, and the model or server that each belongs to."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -33,7 +33,7 @@ class Owner:
 def owners(
     host: str, models: Mapping[str, Model], servers: Mapping[str, Server], fill: Callable[[str], str]
 ) -> list[Owner]:
-    """Those whose URL has `host`; or else the only scripted model, which has no URL of its own."""
+    """The `models` and `servers` whose URL has `host` after `fill`, or else the only scripted model."""
     known = [Owner("models", name, fill(model.upstream or "")) for name, model in models.items()]
     known += [Owner("servers", name, fill(server.url or "")) for name, server in servers.items()]
     scripted = [Owner("models", name, f"https://{host}") for name, model in models.items() if model.script]
@@ -43,7 +43,7 @@ def owners(
 def intercept_errors(
     hosts: Iterable[str], models: Mapping[str, Model], servers: Mapping[str, Server]
 ) -> list[FieldError]:
-    """A host that comes from a placeholder is known only on the worker, so it might be any."""
+    """An error for each of `hosts` with no owner. None if a URL's host is a placeholder, which could be any."""
     urls = [*(model.upstream for model in models.values()), *(server.url for server in servers.values())]
     if any(re.match(r"(\w+://)?[^/:]*\$\{", url or "") for url in urls):
         return []
@@ -55,4 +55,5 @@ def intercept_errors(
 
 
 def no_owner(host: str) -> str:
+    """The error for an intercepted `host` that no model or server has."""
     return f"no model's upstream and no server's url has the host {host}. Add one, or stop intercepting it."

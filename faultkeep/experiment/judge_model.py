@@ -45,5 +45,6 @@ JudgeSetting = Annotated[
 
 
 def lacks_judge(check: Check, *, has_judge: bool) -> list[FieldError]:
+    """An error if `check` needs a judge and the experiment has none, as `has_judge` says."""
     fix = "Add one, as in judge: {upstream: URL, model: NAME} or judge: {python: module:function}."
     return [((), f"{check.kind} needs a judge. {fix}")] if check.needs_judge and not has_judge else []

@@ -27,4 +27,5 @@ class Scenario(Settings):
     optional: bool = False
 
     def plan(self, handoffs: tuple[str, ...] = ()) -> tuple[Trigger, ...]:
+        """The triggers of its faults. `handoffs` are the tools that have that role."""
         return tuple(rule.trigger.replace(optional=self.optional, handoffs=handoffs) for rule in self.faults)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from faultkeep.core.data import JsonObject
 
-_OF_A_WHOLE_RUN = {"task", "tasks", "faults", "scenarios", "budget", "min_pass_rate", "max_unknown", "stop_early"}
+_RUN_KEYS = {"task", "tasks", "faults", "scenarios", "budget", "min_pass_rate", "max_unknown", "stop_early"}
 
 
-def narrowed(data: JsonObject, task: int, scenario: int | None) -> JsonObject:
+def single_trial(data: JsonObject, task: int, scenario: int | None) -> JsonObject:
     """The submitted experiment `data` with one task, one trial, and one scenario: for a control, none."""
     named = data.get("scenarios") or []
     # As in Experiment.all_scenarios, the top-level faults come first.
@@ -16,7 +16,7 @@ def narrowed(data: JsonObject, task: int, scenario: int | None) -> JsonObject:
     return {
         "task": data["tasks"][task] if "tasks" in data else data["task"],
         **({} if scenario is None else plans[scenario]),
-        **{key: value for key, value in data.items() if key not in _OF_A_WHOLE_RUN},
+        **{key: value for key, value in data.items() if key not in _RUN_KEYS},
         "trials": 1,
     }
 

@@ -135,18 +135,22 @@ class Experiment(Meaning):
         own = self.all_scenarios[scenario]
         shared = self.checks or self._default_checks(own.faults)
 
-        def idle(check: Check) -> bool:
+        def useless(check: Check) -> bool:
             blind = isinstance(check, LedgerCheck) and not self.sees_effects
             redundant = check.model_fields_set <= {"kind"} and any(check.kind == other.kind for other in shared)
             return blind or redundant or (check.needs_model and not self.all_models) or bool(self._unsupported(check))
 
-        return (*shared, *(check for check in own.checks if check not in shared and not (own.optional and idle(check))))
+        return (
+            *shared,
+            *(check for check in own.checks if check not in shared and not (own.optional and useless(check))),
+        )
 
     def rules_of(self, scenario: int | None) -> tuple[Rule, ...]:
+        """The fault rules of the scenario at this index. A control, None, has none."""
         return () if scenario is None else self.all_scenarios[scenario].faults
 
     def declaration(self, *names: str) -> Declaration | None:
-        """What declares the calls to a tool of one of these names to be effects."""
+        """The entry under `effects` for a tool that has one of these `names`."""
         return next((one for one in self.effects if any(named(one.tool, name) for name in names if name)), None)
 
     @cached_property
@@ -176,7 +180,7 @@ class Experiment(Meaning):
         return function.OFFERS | {ability for ability, condition in conditional.items() if condition}
 
     def lacks(self, rule: Rule) -> str:
-        """What the rule needs and this experiment cannot give, whatever the agent does. Empty if it may fire."""
+        """Why `rule` can never fire in this experiment, or an empty string."""
         boundary = rule.when.boundary
         if boundary == "model":
             return "" if self.all_models else "it aims at a model, but there is none. Add 'model'."

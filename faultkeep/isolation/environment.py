@@ -1,4 +1,4 @@
-"""What a trial's programs are started with."""
+"""The variables, placeholders and working folder that a trial's programs start with."""
 
 import io
 import os
@@ -29,9 +29,11 @@ class Environment:
     sandbox: Sandbox | None = None
 
     def with_values(self, values: Mapping[str, str]) -> "Environment":
+        """A copy in which placeholders also have these `values`."""
         return replace(self, values={**self.values, **values})
 
     def fill(self, text: str) -> str:
+        """`text` with its placeholders filled. Raises Unavailable if one has no value."""
         return fill(text, self._value)
 
     def launch(
@@ -42,7 +44,7 @@ class Environment:
         defaults: Mapping[str, str] | None = None,
         inherited: Mapping[str, str] = os.environ,
     ) -> Launch:
-        """`env` is the user's, with placeholders; `defaults` is ours, and gives way to it."""
+        """How to start `command` in `cwd`. Its variables are `inherited`, then `defaults`, then the user's `env`."""
         variables = {name: value for name, value in inherited.items() if not name.startswith(_PRIVATE)}
         variables = {name: value for name, value in variables.items() if not _COLLECTOR_SECRETS.fullmatch(name)}
         for name in ("task", "world", "trial", "scratch", "session", "turn"):
@@ -70,12 +72,12 @@ class Environment:
 
 
 def python_command(interpreter: str, role: str, function: str) -> list[str]:
-    """The command that calls `module:function` as an `agent`, in a `dialogue` or as a `predicate`."""
+    """The command that has `interpreter` call `module:function` in a `role` that `python_entry.py` lists."""
     return [interpreter, _PYTHON_ENTRY.replace("${", "$${"), role, function]
 
 
 def read_dotenv(*folders: Path) -> dict[str, str]:
-    """What the `.env` and `.env.local` files of these folders set. One that cannot be read sets nothing."""
+    """The variables in the `.env` and `.env.local` files of `folders`, which an agent may load for itself."""
     found: dict[str, str] = {}
     for path in dict.fromkeys(folder / name for folder in folders for name in (".env", ".env.local")):
         try:

@@ -37,7 +37,7 @@ _FORKING = threading.Lock()
 
 
 async def stoppable(work: Callable[..., T], *arguments: object) -> T:
-    """As `asyncio.to_thread`, but cancelling it kills its forks, and the program's exit does not wait for it."""
+    """Call `work` with `arguments` in a thread. Cancelling kills its forks, and exiting does not wait for it."""
     stop, result = threading.Event(), Future[T]()
 
     def run() -> None:
@@ -56,7 +56,7 @@ async def stoppable(work: Callable[..., T], *arguments: object) -> T:
 
 
 def run_check(check: Check, find: Callable[[], Finding]) -> Finding:
-    """What `find` returns. A user's check that takes too long, or ends its process, is undecided."""
+    """The result of `find`, which runs `check`. A user's check that takes too long or exits is undecided."""
     if not _runs_user_code(check):
         return find()
     limit, stop = _limit(), _STOP.get(threading.Event())

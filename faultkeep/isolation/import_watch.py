@@ -1,4 +1,4 @@
-"""Telling which imports of a trial would be the same in every other, so that they can be done once for all.
+"""Finding the imports that are the same in every trial, so that the fork server can do them once.
 
 It runs in the agent's interpreter, beside `warm_entry.py`, and needs only the standard library.
 """
@@ -102,7 +102,7 @@ class ImportWatch:
 
 
 def _process_state() -> object:
-    """What a fork would lose, would share with every other, or would have in another order than the agent's."""
+    """The process state that a fork would lose, share with other forks, or set up in another order."""
     with open("/proc/self/maps", "rb") as maps:
         shared_memory = maps.read().count(b" rw-s ")
     log = getattr(sys.modules.get("logging"), "root", None)

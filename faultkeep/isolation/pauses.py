@@ -18,7 +18,7 @@ _THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 
 
 def pauses() -> int:
-    """How often this process has been paused for over a second since it first asked, up to this very moment."""
+    """How many times this process has been paused for over a second, between the first call and this one."""
     watch = _watch(os.getpid())
     while time.monotonic() - watch.woke > _LONGEST_PAUSE:
         time.sleep(0.001)

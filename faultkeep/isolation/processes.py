@@ -26,7 +26,7 @@ _LAST_OUTPUT = 2.0
 
 @dataclass(frozen=True)
 class Launch:
-    """`input` is what it finds on standard input."""
+    """How to start a program. `input` is its standard input."""
 
     command: Sequence[str]
     env: Mapping[str, str]
@@ -60,7 +60,7 @@ def find_program(name: str, cwd: Path, path: str | None) -> str | None:
 
 
 def resolve_command(launch: Launch) -> list[str]:
-    """Its command, with the program's full path."""
+    """The command of `launch`, with the program's full path. Raises Unavailable if it is not found."""
     program = find_program(launch.command[0], launch.cwd, launch.env.get("PATH"))
     if program is None:
         raise Unavailable(f"there is no program '{launch.command[0]}' on {socket.gethostname()}")
@@ -68,11 +68,12 @@ def resolve_command(launch: Launch) -> list[str]:
 
 
 def supervised(lifeline: int, command: Sequence[str]) -> list[str]:
+    """`command` under the supervisor, which kills it when the pipe `lifeline` closes."""
     return [sys.executable, "-I", "-S", _SUPERVISOR, str(lifeline), *command]
 
 
 def free_port(preferred: int = 0) -> int:
-    """A loopback port that nothing is bound to just now."""
+    """A loopback port that is free right now: `preferred`, if that is."""
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -95,6 +96,8 @@ def _input(text: str) -> Iterator[int]:
 
 
 class Child(Protocol):
+    """The part of `asyncio.subprocess.Process` that `Process` uses."""
+
     @property
     def stdin(self) -> asyncio.StreamWriter | None: ...
 
@@ -143,9 +146,9 @@ class Process:
     async def start(
         cls, launch: Launch, *, stdin: bool = False, most_output: int | None = None, share: int | None = None
     ) -> "Process":
-        """Start it. Past `most_output` bytes it is stopped; with no such limit, only the tail is kept.
+        """Start `launch`. With `stdin` the caller owns its input and output. It inherits the descriptor `share`.
 
-        It inherits the descriptor `share`.
+        It is stopped after `most_output` bytes of output. With no such limit, only the tail is kept.
         """
         command, loop = resolve_command(launch), asyncio.get_running_loop()
         with ExitStack() as given, ExitStack() as failing:
@@ -235,12 +238,12 @@ class Process:
 
 
 async def run_to_end(launch: Launch, seconds: float, most_output: int | None = None) -> Exit:
-    """Raises TimeoutError if the program is still running after `seconds`."""
+    """Run `launch`, as `Process.start` does. Raises TimeoutError if it is still running after `seconds`."""
     return await wait_or_stop(await Process.start(launch, most_output=most_output), seconds)
 
 
 async def wait_or_stop(process: Process, seconds: float) -> Exit:
-    """As `run_to_end`, for one that has been started."""
+    """Wait for `process` to exit. After `seconds`, stop it and raise TimeoutError."""
     try:
         return await asyncio.wait_for(process.exit(), seconds)
     finally:
@@ -248,11 +251,11 @@ async def wait_or_stop(process: Process, seconds: float) -> Exit:
 
 
 class LineProcess:
-    """A program under a supervisor that answers each line with a line, for callers that block."""
+    """A supervised program that replies to each line with a line. Its methods block."""
 
     def __init__(self, launch: Launch) -> None:
         command = resolve_command(launch)
-        # A pipe would fill up between questions, when nobody reads it.
+        # A pipe would fill up between requests, when nobody reads it.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._socket, theirs = socket.socketpair()
         self._lines = self._socket.makefile("rb")
@@ -270,7 +273,7 @@ class LineProcess:
             )
 
     def ask(self, line: str, seconds: float) -> str:
-        """Raises Unavailable, and stops the program, if no answer comes."""
+        """The reply to `line`. If none comes within `seconds`, stops the program and raises Unavailable."""
         try:
             with suppress(ConnectionError):
                 self._socket.settimeout(seconds)

@@ -19,7 +19,7 @@ from typing import Any
 
 
 def locate(target: str) -> tuple[str, str]:
-    """The function's module, and the folder that it is imported from."""
+    """The module of `target`, and the folder that it is imported from."""
     module, folder = target.rpartition(":")[0], os.getcwd()
     if module.endswith(".py"):
         folder, module = os.path.split(os.path.abspath(module[:-3]))
@@ -27,6 +27,7 @@ def locate(target: str) -> tuple[str, str]:
 
 
 def find(target: str) -> Any:
+    """Import `target`, which is `module:name`."""
     module, folder = locate(target)
     sys.path.insert(0, folder)
     found: Any = importlib.import_module(module)
@@ -72,6 +73,7 @@ def main() -> None:
 
 
 def run(role: str, target: str, question: str = "", *, imported: Callable[[], object] = object) -> None:
+    """Call `target` in its `role`. `question` is a judge's file, and `imported` is called after the import."""
     # What the function prints is not its answer.
     answer = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)

@@ -96,7 +96,7 @@ class Sandbox:
 
 
 def sandbox_error() -> str:
-    """Why this machine can have no sandbox; empty if it can."""
+    """Why no sandbox can be made on this machine, or an empty string."""
     try:
         probe = [*_bubblewrap(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", sys.executable, "-V"]
     except Unavailable as error:
@@ -149,7 +149,7 @@ def _links(path: Path) -> Iterator[Path]:
 
 
 def _outermost(paths: Sequence[Path]) -> list[Path]:
-    """Without those that another one holds. A link among them stays a link, so what it leads to is added."""
+    """`paths` and the targets of links among them, without any that lies inside another."""
     every = {*paths, *(path.resolve() for path in paths)}
     return sorted(path for path in every if every.isdisjoint(path.parents))
 
@@ -192,7 +192,7 @@ def _is_endpoint(name: str) -> bool:
 
 
 async def _relay(listener: socket.socket, port: int) -> None:
-    """Serve until cancelled. When one side of a connection hangs up, so does the other."""
+    """Forward connections from `listener`, inside the sandbox, to our loopback `port` until cancelled."""
     listener.setblocking(False)
     async with asyncio.TaskGroup() as connections:
         while True:

@@ -1,4 +1,4 @@
-"""Room for the worlds of running trials.
+"""The scratch folder for the worlds of running trials.
 
 It lies outside `FAULTKEEP_HOME`, since an agent may write anything into its world, a key included.
 """
@@ -17,7 +17,7 @@ _PREFIX = "faultkeep-worker-"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A worker's own folder. Those that killed workers left are removed on the way."""
+    """A temporary folder for this worker. Also removes those that killed workers left."""
     for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/owner"):
         with suppress(OSError), lock.open("rb") as file:
             if lock.parent.lstat().st_uid == os.getuid() and try_lock(file):

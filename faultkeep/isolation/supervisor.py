@@ -18,6 +18,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def adopt_orphans() -> None:
+    """On Linux, become the parent of descendants whose own parent has exited."""
     if sys.platform == "linux":
         import ctypes
 
@@ -54,7 +55,7 @@ def _kill(target: int) -> None:
 
 
 def reap(statuses: dict[int, int]) -> bool:
-    """Collect the children that have ended, and say whether any are left."""
+    """Collect the `statuses` of children that have exited, and return whether any are left."""
     while True:
         try:
             pid, status = os.waitpid(-1, os.WNOHANG)

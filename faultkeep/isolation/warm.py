@@ -1,4 +1,4 @@
-"""The warm processes of one worker, from which Python agents are forked."""
+"""Fork servers: processes that have imported a Python agent's libraries, from which each trial is forked."""
 
 import asyncio
 import json
@@ -53,6 +53,8 @@ class _ForkServer:
 
 
 class ForkServers:
+    """One worker's fork servers. Each is started on first use, and stopped when idle."""
+
     async def __aenter__(self) -> Self:
         self._servers: dict[str, _ForkServer] = {}
         self._lock = asyncio.Lock()
@@ -66,9 +68,9 @@ class ForkServers:
     async def fork(
         self, run: str, launch: Launch, own: Mapping[str, str], *, stdin: bool, most_output: int
     ) -> Process | None:
-        """What starting `launch`, a `python_command`, would give. `own` are its variables that vary by trial.
+        """Start `launch`, a `python_command` of the `run`, as a fork. Returns None if it cannot be forked.
 
-        None if it cannot be forked.
+        `own` are its variables that vary by trial. `stdin` and `most_output` are as in `Process.start`.
         """
         interpreter, _, role, function = launch.command
         request = json.dumps({"role": role, "env": own}).encode()

@@ -77,7 +77,7 @@ class _ForkLoop:
         _entry.run(role, self._target, imported=lambda: self._report(_IMPORTED))
 
     def _report(self, word: bytes) -> None:
-        """A word that finds no room is lost, and with it only some speed."""
+        """If the socket is full the report is dropped, which only costs speed."""
         with suppress(OSError):
             self._reporter.send(word, socket.MSG_DONTWAIT)
 

@@ -20,7 +20,7 @@ _EXTRACTED = re.compile(r"(?<!\$)\$\{(file\.\d+)\}")
 
 
 def extract_credentials(data: JsonObject, masks: Masks | None = None) -> tuple[JsonObject, dict[str, str]]:
-    """The experiment without its credentials or what `masks` would hide, and their values by placeholder."""
+    """`data` with placeholders for its credentials and what `masks` would hide, and the values by placeholder."""
     data, values, masks = copy.deepcopy(data), dict[str, str](), masks or Masks()
     # An experiment that comes from a run or a case has some numbers taken.
     taken = max(map(int, re.findall(r"\$\{(?:file\.|env\.FAULTKEEP_SECRET_)(\d+)\}", str(data))), default=0)
@@ -41,7 +41,10 @@ def extract_credentials(data: JsonObject, masks: Masks | None = None) -> tuple[J
 
 
 def credential_values(submitted: JsonObject, written: JsonObject) -> dict[str, str]:
-    """What the file has in place of each `${file.N}`. Lifting it again would not do: another release lifts others."""
+    """The value in the file's data `written` of each `${file.N}` in `submitted`.
+
+    Extracting them again would not work, since another release may extract other values.
+    """
     texts, values = list(templates(written)), dict[str, str]()
     for place, text in templates(submitted):
         if len(parts := _EXTRACTED.split(text)) > 1:

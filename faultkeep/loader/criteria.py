@@ -12,7 +12,7 @@ from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import FieldError, field_errors
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.scenario import WrittenCheck
-from faultkeep.loader.document import Document, read
+from faultkeep.loader.document import read
 from faultkeep.loader.load import load
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.preflight import Preflight
@@ -50,17 +50,17 @@ class Criteria:
 
 
 def load_criteria(path: Path) -> Criteria:
-    """Raises BadFile. The agent's programs and variables need not be here, since it will not run."""
+    """Read the criteria at `path`. Raises BadFile. The agent will not run, so its programs need not be here."""
     document, folder = read(path), path.parent.resolve()
-    given = document.data if isinstance(document.data, dict) else {}
-    if not given:
+    if not (document.data and isinstance(document.data, dict)):
         raise BadFile([document.problem((), "expected 'checks:' or 'judge:' at the top of the file.")])
-    data = {key: value for key, value in given.items() if value is not None and not key.startswith("x-")}
+    data = document.top_level()
     judge = {key: data[key] for key in data.keys() & {"judge"}}
     errors = [*placeholder_errors(judge, here=True), *Preflight(judge, folder, here=True).errors]
     if "agent" in data:
         experiment = load(path, here=False).experiment
-        _require_none(document, errors)
+        if errors:
+            raise BadFile([document.problem(*item) for item in errors])
         scenarios = {one.name: experiment.checks_of(index) for index, one in enumerate(experiment.all_scenarios)}
         meaning = {key: getattr(experiment, key) for key in Meaning.model_fields}
         return Criteria(folder, experiment.checks_of(None), scenarios, experiment.judge, experiment.prices, meaning)
@@ -68,11 +68,7 @@ def load_criteria(path: Path) -> Criteria:
         file = _ChecksFile.model_validate(data, context=Plugins(folder))
     except ValidationError as error:
         raise BadFile([document.problem(*item) for item in (*field_errors(error), *errors)]) from None
-    _require_none(document, errors)
-    meaning = {key: getattr(file, key) for key in Meaning.model_fields if key in data}
-    return Criteria(folder, file.checks, {}, file.judge, file.prices, meaning)
-
-
-def _require_none(document: Document, errors: list[FieldError]) -> None:
     if errors:
         raise BadFile([document.problem(*item) for item in errors])
+    meaning = {key: getattr(file, key) for key in Meaning.model_fields if key in data}
+    return Criteria(folder, file.checks, {}, file.judge, file.prices, meaning)

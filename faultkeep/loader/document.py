@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from faultkeep.core.data import Json
+from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadFile, Problem
 from faultkeep.core.settings import Place
 from faultkeep.evidence.files import decode, missing_hint
@@ -34,10 +34,15 @@ class Document:
 
     @classmethod
     def of(cls, name: str, data: Mapping[str, Json]) -> "Document":
-        """Data that came from no file. It is copied, with paths as text."""
+        """A document called `name` for `data` that came from no file. It is copied, with paths as text."""
         return cls(name, json.loads(json.dumps(dict(data), default=os.fspath)))
 
+    def top_level(self) -> JsonObject:
+        """Its keys, without `x-` keys, which hold anchors, and empty ones, whose lines were commented out."""
+        return {key: value for key, value in self.data.items() if value is not None and not key.startswith("x-")}
+
     def problem(self, place: Place, text: str) -> Problem:
+        """The error `text` at `place`, with its file and line."""
         # A place may hold steps that the file does not, as when one item stands for a list of one.
         known: Place = ()
         for key in place:
@@ -58,35 +63,35 @@ class Document:
 
 
 def read(path: Path) -> Document:
-    """Raises BadFile."""
+    """Read the YAML or JSON file at `path`. Raises BadFile."""
     name = str(path)
 
-    def refusal(message: str, line: int | None = None) -> BadFile:
+    def bad_file(message: str, line: int | None = None) -> BadFile:
         return BadFile([Problem(name, line, message)])
 
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
         if len(data) > LARGEST_FILE:
-            raise refusal(f"the file is larger than {LARGEST_FILE // 2**20} MiB. Keep data in the world's seed.")
+            raise bad_file(f"the file is larger than {LARGEST_FILE // 2**20} MiB. Keep data in the world's seed.")
         text = decode(data)
         # JSON may be indented with tabs, which YAML forbids; inside JSON strings a tab is always escaped.
         root = YAML(typ="safe", pure=True).compose(text.replace("\t", " ") if path.suffix == ".json" else text)
     except FileNotFoundError:
-        raise refusal(f"no such file. {missing_hint(path)}") from None
+        raise bad_file(f"no such file. {missing_hint(path)}") from None
     except OSError as error:
-        raise refusal(f"cannot read it: {error.strerror}.") from None
+        raise bad_file(f"cannot read it: {error.strerror}.") from None
     except UnicodeDecodeError as error:
-        raise refusal("this is not UTF-8 text. Save it as UTF-8.", data.count(b"\n", 0, error.start) + 1) from None
+        raise bad_file("this is not UTF-8 text. Save it as UTF-8.", data.count(b"\n", 0, error.start) + 1) from None
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise refusal(f"not valid YAML: {error.problem}. {_syntax_hint(error, text)}", line) from None
+        raise bad_file(f"not valid YAML: {error.problem}. {_syntax_hint(error, text)}", line) from None
     except YAMLError as error:
-        raise refusal(f"not valid YAML: {str(error).splitlines()[0]}.") from None
+        raise bad_file(f"not valid YAML: {str(error).splitlines()[0]}.") from None
     except RecursionError:
-        raise refusal(f"it is nested more than {DEEPEST} levels deep.") from None
+        raise bad_file(f"it is nested more than {DEEPEST} levels deep.") from None
     if root is None:
-        raise refusal("the file is empty. An experiment needs at least a task and an agent.", 1)
+        raise bad_file("the file is empty. An experiment needs at least a task and an agent.", 1)
     return _Builder(name).document(root)
 
 

@@ -1,18 +1,23 @@
-"""From clues to the text of an experiment file."""
+"""Drafting an experiment file for a project, for `init`."""
 
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from faultkeep.checks.roles import words
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
 from faultkeep.core.text import as_yaml
 from faultkeep.evidence.secret_rules import is_credential, secrets_in_url
-from faultkeep.loader.clues import Clues
-from faultkeep.loader.roles import proposed_roles
+from faultkeep.loader.project import Project
 
+_LOG = re.compile(r"\b(logs?|audit\w*|history|traces?|idempotency)\b")
+_HANDOFF = re.compile(r"\b(escalat\w+|hand ?(off|over)s?|humans?|on ?call|dead letters?|(create|open) (ticket|case))\b")
+_UNDO = re.compile(r"(?:cancel|void|refund|reverse|revoke|release|undo) (.+)")
+_READ = re.compile(r"(get|list|find|search|read|fetch|show|look ?up)\b")
 _SNAPSHOT = "faultkeep-seed.db"
 
 
@@ -20,12 +25,13 @@ _SNAPSHOT = "faultkeep-seed.db"
 class Draft:
     """`notes` are what the user should know. `snapshot` is a database to copy, and the name for the copy."""
 
-    clues: Clues
+    project: Project
     notes: list[str] = field(default_factory=list)
     snapshot: tuple[Path, str] | None = None
     _env: dict[str, str] = field(default_factory=dict)
 
     def text(self, task: str | None, upstream: str | None, schema: str, *, in_place: bool) -> str:
+        """The file for `task` and the model at `upstream`. `schema` is the schema's path. `in_place` allows `at`."""
         words, task = self._command(task)
         servers = self._servers(words)
         world = self._world(in_place=in_place, served=any("${world}" in line for line in servers))
@@ -38,12 +44,12 @@ class Draft:
             *self._models(upstream),
             *servers,
             *world,
-            *proposed_roles(self.clues.names),
+            *proposed_roles(self.project.names),
             "packs: [ambiguous-write]  # for `run`; `explore` needs none, and `faultkeep list packs` has more",
             "trials: 3",
         ]
-        given = {*self._env, *(provider.base_url_variable for provider in self.clues.providers)}
-        if self.clues.dotenv_wins and (lost := sorted(given & self.clues.dotenv.keys())):
+        given = {*self._env, *(provider.base_url_variable for provider in self.project.providers)}
+        if self.project.dotenv_wins and (lost := sorted(given & self.project.dotenv.keys())):
             self.notes.append(
                 f"The agent lets its .env file override {', '.join(lost)}, so trials would use the real thing. "
                 "Take those lines out of the file, or load it without 'override'."
@@ -51,20 +57,22 @@ class Draft:
         return "\n".join(lines) + "\n"
 
     def _command(self, task: str | None) -> tuple[list[str], str]:
-        words = [_literal(word).replace("$${task}", "${task}") for word in self.clues.command]
+        words = [_literal(word).replace("$${task}", "${task}") for word in self.project.command]
         if (
             len(words) > 1
             and " " in words[-1]
             and task in (None, words[-1])
-            and not (self.clues.folder / words[-1]).exists()
+            and not (self.project.folder / words[-1]).exists()
         ):
-            return [*words[:-1], "${task}"], self.clues.command[-1]
+            return [*words[:-1], "${task}"], self.project.command[-1]
         if task is None:
             raise BadInput("say what the agent is to do, with --task 'Book room 12 for Ada.'")
-        variable = next((name for name in self.clues.variables if re.search(r"(^|_)(TASK|PROMPT|QUERY)$", name)), None)
+        variable = next(
+            (name for name in self.project.variables if re.search(r"(^|_)(TASK|PROMPT|QUERY)$", name)), None
+        )
         if "${task}" in " ".join(words) or variable == "FAULTKEEP_TASK":
             return words, task
-        if self.clues.takes_arguments:
+        if self.project.takes_arguments:
             return [*words, "${task}"], task
         if variable and "SYSTEM" not in variable:
             self._env[variable] = "${task}"
@@ -74,13 +82,13 @@ class Draft:
 
     def _models(self, upstream: str | None) -> list[str]:
         urls = {}
-        for provider in self.clues.providers:
+        for provider in self.project.providers:
             variable = provider.base_url_variable
-            own = os.environ.get(variable) or self.clues.dotenv.get(variable, "")
+            own = os.environ.get(variable) or self.project.dotenv.get(variable, "")
             urls[provider.name] = (
                 upstream
                 or (f"${{env.{variable}}}" if secrets_in_url(own) else own)
-                or provider.endpoint({**self.clues.dotenv, **os.environ})
+                or provider.endpoint({**self.project.dotenv, **os.environ})
             )
         self.notes.append(f"Model calls go on to {' and '.join(dict.fromkeys(urls.values()))}; --model names another.")
         if len(set(urls.values())) == 1:
@@ -88,21 +96,21 @@ class Draft:
         return [f"models: {as_yaml({name: {'upstream': url, 'provider': name} for name, url in urls.items()})}"]
 
     def _world(self, *, in_place: bool, served: bool) -> list[str]:
-        clues, variable = self.clues, self.clues.database_variable
-        if clues.database is None:
+        project, variable = self.project, self.project.database_variable
+        if project.database is None:
             self.notes.append(
                 "No SQLite database was found. Until you add a world, no check can see what the agent did."
             )
             return ["# world: {sqlite: seed.sql}  # or directory, postgres; give the agent ${world} in its env"]
-        name = os.path.relpath(clues.database, clues.folder)
+        name = os.path.relpath(project.database, project.folder)
         if variable:
-            is_url = "sqlite:///" in clues.variables[variable] or variable.endswith(("URL", "URI"))
+            is_url = "sqlite:///" in project.variables[variable] or variable.endswith(("URL", "URI"))
             self._env[variable] = "sqlite:///${world}" if is_url else "${world}"
         if variable or served:
             self.notes.append(f"Each trial gets its own copy of {name}, through {variable or 'the tool server'}.")
             return [f"world: {as_yaml({'sqlite': name})}  # each trial gets a copy"]
-        if in_place and clues.database.suffix != ".sql":
-            self.snapshot = (clues.database, _SNAPSHOT)
+        if in_place and project.database.suffix != ".sql":
+            self.snapshot = (project.database, _SNAPSHOT)
             self.notes.append(f"{name} will be OVERWRITTEN before each trial, from the copy of it in {_SNAPSHOT}.")
             return [f"world: {as_yaml({'sqlite': _SNAPSHOT, 'at': name})}  # `at` is put back after each trial"]
         self.notes.append(
@@ -116,10 +124,10 @@ class Draft:
         return [f"# world: {as_yaml({'sqlite': name})}  # then give the agent ${{world}} in its env"]
 
     def _servers(self, words: list[str]) -> list[str]:
-        file, servers = self.clues.mcp
+        file, servers = self.project.mcp
         if not servers:
             return []
-        variables, lines = self.clues.variables, ["servers:"]
+        variables, lines = self.project.variables, ["servers:"]
         for key, server in servers.items():
             name = re.sub(r"[^A-Za-z0-9_-]", "_", key)
             lines.append(f"  {name}: {as_yaml(self._server(server))}")
@@ -139,7 +147,7 @@ class Draft:
         return [f"# {line.replace('${world}', '...')}" for line in lines]
 
     def _server(self, server: JsonObject) -> JsonObject:
-        database = self.clues.database
+        database = self.project.database
 
         def value(name: str, text: Json) -> str:
             # A script stands for whatever database is made from it.
@@ -174,3 +182,22 @@ class Draft:
 
 def _literal(text: str) -> str:
     return text.replace("${", "$${")
+
+
+def proposed_roles(names: Iterable[str]) -> list[str]:
+    """Comment lines for the roles that the `names` of tools and tables suggest. They never decide a verdict."""
+    writing = {name: words(name) for name in sorted(names) if not _READ.match(words(name))}
+    objects = {name: found[1] for name, text in writing.items() if (found := _UNDO.fullmatch(text))}
+    undoes = {
+        name: other
+        for name, what in objects.items()
+        for other, text in writing.items()
+        if other not in objects and text.removesuffix("s").endswith(what.removesuffix("s"))
+    }
+    roles = {
+        "logs": [name for name, text in writing.items() if _LOG.search(text)],
+        "handoffs": [name for name, text in writing.items() if _HANDOFF.search(text)],
+        "undoes": undoes,
+    }
+    lines = [f"#   {role}: {as_yaml(value)}" for role, value in roles.items() if value]
+    return ["# roles:  # guessed from their names; uncomment those that are true", *lines] if lines else []

@@ -27,7 +27,7 @@ from faultkeep.verdicts.gate import Gate
 
 @dataclass(frozen=True)
 class Loaded:
-    """`outlined` are fields of the outline that are not as the experiment has them."""
+    """A valid experiment and the `files` that it depends on. `outlined` overrides fields of its outline."""
 
     path: Path
     data: JsonObject
@@ -37,7 +37,7 @@ class Loaded:
     outlined: Mapping[str, object] = field(default_factory=dict)
 
     def submission(self, run: str) -> Submission:
-        """What goes into the history, not yet signed."""
+        """The unsigned submission for the run `run`, which goes into the history."""
         data, credentials = extract_credentials(self.data)
         folder = self.path.parent
         tasks = self._masked_tasks()
@@ -86,19 +86,20 @@ class Loaded:
 
 
 def load(path: Path, overrides: Mapping[str, Json] | None = None, *, here: bool = True) -> Loaded:
-    """Raises BadFile. Pass `here=False` if the trials will run on other machines, with other programs."""
+    """Load the experiment at `path`, with `overrides` for its top-level keys. Raises BadFile.
+
+    Pass `here=False` if the trials will run on other machines, with other programs.
+    """
     return load_document(read(path), path, overrides, here=here)
 
 
 def load_document(
     document: Document, path: Path, overrides: Mapping[str, Json] | None = None, *, here: bool = True
 ) -> Loaded:
-    """As `load`, for what would be in a file at `path`."""
+    """As `load`, for a `document` that stands for a file at `path`."""
     if not isinstance(document.data, dict):
         raise BadFile([document.problem((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
-    # A key with nothing after it is a list or block whose lines were commented out. `x-` keys hold anchors.
-    given = {key: value for key, value in document.data.items() if value is not None and not key.startswith("x-")}
-    document.data = data = {"name": path.stem, **given, **(overrides or {})}
+    document.data = data = {"name": path.stem, **document.top_level(), **(overrides or {})}
     if not document.origins and extract_credentials(data)[1]:
         raise BadInput(f"{document.name} has a credential written out, and no file to keep it in. Use ${{env.NAME}}.")
     document.origins = {at: line for at, line in document.origins.items() if not at or at[0] not in (overrides or {})}

@@ -57,7 +57,7 @@ class Plugins:
         self.files: set[Path] = set()
 
     def find(self, noun: str, name: str) -> type[Settings] | None:
-        """Raises ValueError if `name` is there and cannot be used."""
+        """The fault or check, as `noun` says, called `name`. Raises ValueError if it exists and cannot be used."""
         if ":" not in name and name not in installed(noun):
             return None
         module, _, attribute = name.rpartition(":")
@@ -91,10 +91,12 @@ class Plugins:
 
 @cache
 def installed(noun: str) -> dict[str, EntryPoint]:
+    """The entry points for `noun`, which is `fault` or `check`, by name."""
     return {point.name: point for point in entry_points(group=f"faultkeep.{noun}s")}
 
 
 def all_installed(noun: str) -> dict[str, Any]:
+    """The classes of every installed fault or check, as `noun` says. Raises BadInput."""
     try:
         return {name: Plugins(Path()).find(noun, name) for name in installed(noun)}
     except ValueError as error:

@@ -20,7 +20,7 @@ from faultkeep.isolation.sandbox import sandbox_error
 from faultkeep.loader.templates import blocks, templates
 from faultkeep.worlds import kinds, parse_world
 from faultkeep.worlds.base import WorldKind
-from faultkeep.worlds.directory.placement import in_both, place_in, seed_named
+from faultkeep.worlds.directory.placement import ambiguous_argument, seed_argument, working_folder
 
 _SET_AFTER_RESTORE = {"scratch", "worlds", "setup", "servers", "models", "model_url"}
 
@@ -91,12 +91,12 @@ class Preflight:
         folder, words, at = self.checker.folder, command_words(check.get("command")), (*place, "command")
         if not (world and world.seed_folder and words and (seed := folder / world.seed_folder).is_dir()):
             yield from self.checker.program(place, check)
-        elif word := seed_named(seed, folder, words):
+        elif word := seed_argument(seed, folder, words):
             yield at, f"'{word}' is the seed, which no agent changes. The trial's copy is ${{world}}."
-        elif word := in_both(seed, folder, words):
+        elif word := ambiguous_argument(seed, folder, words):
             choice = f"Write ${{world}}/{word} or ${{folder}}/{word}."
             yield at, f"both the world and the experiment's folder have '{word}'. {choice}"
-        elif (inside := place_in(seed, folder, words)) is None:
+        elif (inside := working_folder(seed, folder, words)) is None:
             yield from self.checker.program(place, check)
         else:
             # Writing its script may be the agent's task.
@@ -123,6 +123,7 @@ def _partial_world(block: JsonObject) -> WorldKind | None:
 
 
 def remote_refusal(host: str) -> str:
+    """The error for a `host` on another machine, without `allow_remote`."""
     return (
         f"{host} is not on this machine, and faults duplicate and corrupt writes. "
         "If it is a test server, say allow_remote: true."

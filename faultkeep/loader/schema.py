@@ -26,6 +26,7 @@ _STRING: JsonObject = {"type": "string"}
 
 
 def schema() -> JsonObject:
+    """The schema, with every registered fault, check, protocol and kind of world."""
     top = _block(Experiment)
     one: JsonObject = _block(Scenario) | {"required": []}
     top["properties"] |= {
@@ -49,7 +50,7 @@ def schema() -> JsonObject:
 
 def _kinds(kinds: Mapping[str, type[Settings]], **shared: JsonObject) -> JsonObject:
     """Each kind has keys of its own. One that is not built in may have any."""
-    name = {"anyOf": [*({"const": name, "description": _manual(kind)} for name, kind in kinds.items()), _STRING]}
+    name = {"anyOf": [*({"const": name, "description": _description(kind)} for name, kind in kinds.items()), _STRING]}
     cases = []
     for own, kind in kinds.items():
         block = _block(kind)
@@ -62,7 +63,7 @@ def _block(settings: type[Settings]) -> JsonObject:
     fields = {field.alias or name: field for name, field in settings.model_fields.items()}
     return {
         "type": "object",
-        "description": _manual(settings),
+        "description": _description(settings),
         "properties": {name: _field(name, field) for name, field in fields.items()},
         "required": [name for name, field in fields.items() if field.is_required()],
         "additionalProperties": False,
@@ -80,40 +81,40 @@ def _world() -> JsonObject:
     return _block(World) | {"properties": properties}
 
 
-def _manual(settings: type[Settings]) -> str:
+def _description(settings: type[Settings]) -> str:
     return inspect.cleandoc(settings.__doc__ or "")
 
 
 def _field(name: str, field: FieldInfo) -> JsonObject:
-    written = _written(field.annotation, field.metadata)
+    written = _type_schema(field.annotation, field.metadata)
     # A script is its rules, or the name of a file that has them.
     written = {"anyOf": [written, _STRING]} if name == "script" else written
     return written | ({"description": field.description} if field.description else {})
 
 
-def _written(kind: Any, notes: list[Any] | None = None) -> JsonObject:
+def _type_schema(kind: Any, notes: list[Any] | None = None) -> JsonObject:
     origin, inner = get_origin(kind), get_args(kind)
     if origin is Annotated:
-        return _written(inner[0], [*(notes or ()), *inner[1:]])
+        return _type_schema(inner[0], [*(notes or ()), *inner[1:]])
     if kind is World:
         return _world()
     if kind in (Rule, Check):
         return {"$ref": f"#/definitions/{'fault' if kind is Rule else 'check'}"}
     if any(isinstance(note, BeforeValidator | PlainValidator) for note in notes or ()):
         # Such a value can be written as text (30s, a command line), or one item can stand for its list.
-        single = [_written(inner[0])] if origin is tuple else []
-        return {"anyOf": [_written(kind), *single, _STRING]}
+        single = [_type_schema(inner[0])] if origin is tuple else []
+        return {"anyOf": [_type_schema(kind), *single, _STRING]}
     for note in notes or ():
         if isinstance(note, AfterValidator) and isinstance(note.func, OneOf):
             return {"enum": list(note.func.names())}
     if origin in (Union, UnionType):
-        return {"anyOf": [_written(one) for one in inner]}
+        return {"anyOf": [_type_schema(one) for one in inner]}
     if origin is Literal:
         return {"enum": list(inner)}
     if origin is tuple:
-        return {"type": "array", "items": _written(inner[0])}
+        return {"type": "array", "items": _type_schema(inner[0])}
     if origin is dict:
-        return {"type": "object", "additionalProperties": _written(inner[1])}
+        return {"type": "object", "additionalProperties": _type_schema(inner[1])}
     if isinstance(kind, type) and issubclass(kind, Settings):
         return _block(kind)
     return _TEXT if kind is str else {"type": _SCALARS[kind]} if kind in _SCALARS else {}

@@ -24,8 +24,8 @@ from faultkeep.payloads.runs import FORMAT, Submission
 from faultkeep.worlds.group import WRITES_THE_SEED
 
 
-class Unsigned(BadInput):
-    pass
+class UnsignedSubmission(BadInput):
+    """The submission's signature does not match this worker's key."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,10 @@ class VerifiedSubmission:
 
     @classmethod
     def of(cls, submission: Submission, signer: Signer) -> "VerifiedSubmission":
+        """Verify `submission` with `signer`, and parse its experiment. Raises BadInput."""
         require_format(f"run {submission.run}", submission.format, FORMAT)
         if not signer.trusts(submission):
-            raise Unsigned(
+            raise UnsignedSubmission(
                 f"the experiment is not signed with the key that {socket.gethostname()} holds, so nothing was started. "
                 "Give submitters and workers the same FAULTKEEP_KEY or FAULTKEEP_HOME."
             )
@@ -54,6 +55,7 @@ class VerifiedSubmission:
         return Path(self.submission.folder)
 
     def require_same_files(self) -> None:
+        """Raise BadInput unless this machine has the files that were submitted."""
         host = socket.gethostname()
         if not self.folder.is_dir():
             raise BadInput(f"{host} has no folder {self.folder}. A worker needs the experiment's files at that path.")
@@ -67,20 +69,20 @@ class VerifiedSubmission:
 
     def credentials(self) -> dict[str, str]:
         """The values of the `${file.N}` placeholders."""
-        return credential_values(self.submission.experiment, self._written())
+        return credential_values(self.submission.experiment, self._file_data())
 
-    def _written(self) -> JsonObject:
+    def _file_data(self) -> JsonObject:
         """The worker's copy of the experiment file, if the submission left a secret in it."""
         has_some = self.submission.file in self.submission.digests
         return read(self.folder / self.submission.file).data if has_some else {}
 
     def masks(self, credentials: dict[str, str]) -> Masks:
-        """Masks for every secret that is known before a trial starts."""
+        """Masks for `credentials` and every other secret that is known before a trial starts."""
         masks = Masks()
         masks.learn(self.submission.experiment)
         # A stored run can be judged without its file.
         with suppress(BadInput):
-            masks.learn(self._written())
+            masks.learn(self._file_data())
         for name in sorted(variables_used(self.submission.experiment) & os.environ.keys()):
             masks.add(f"env.{name}", os.environ[name])
         masks.add_credentials("env", os.environ)

@@ -14,7 +14,7 @@ _TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "header
 
 
 def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonObject]]:
-    """The blocks under a singular key or its plural, as far as they are well formed."""
+    """The well-formed blocks of `data` under the singular key `one` and its plural `many`, with their places."""
     if isinstance(data.get(one), dict):
         yield (one,), data[one]
     group = data.get(many)
@@ -27,7 +27,7 @@ def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonO
 
 
 def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
-    """Every text of an experiment whose placeholders are filled."""
+    """Every text in the experiment `data` whose placeholders are filled, with its place."""
     yield from _texts(("setup",), data.get("setup"))
     for one, many in (
         ("agent", ""),
@@ -51,11 +51,12 @@ def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
 
 
 def variables_used(data: JsonObject) -> set[str]:
+    """The environment variables that the experiment `data` names as `${env.NAME}`."""
     return {name[4:] for _, text in templates(data) for name in names_in(text) if name.startswith("env.")}
 
 
 def placeholder_errors(data: JsonObject, *, here: bool) -> Iterator[FieldError]:
-    """Placeholders that will have no value. Variables can be checked only if the trials run `here`."""
+    """The placeholders in `data` that will have no value. Variables are checked only if the trials run `here`."""
     known = {"task", "trial", "port", "python", "scratch", "session", "folder"}
     known |= {f"servers.{place[1]}.stdio" for place, s in blocks(data, "", "servers") if s.get("protocol") != "rest"}
     known |= {"mcp_config"} if any(name.endswith(".stdio") for name in known) else set()

@@ -14,7 +14,7 @@ from faultkeep.isolation.processes import Process, wait_or_stop
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.workspace import sandbox_for_check
 from faultkeep.worlds.base import Busy
-from faultkeep.worlds.directory.placement import place_in
+from faultkeep.worlds.directory.placement import working_folder
 
 
 async def ask(probe: Probe, trial_env: TrialEnvironment, seconds: float) -> ProbeResult:
@@ -72,7 +72,7 @@ def _is_confined(probe: Probe, trial_env: TrialEnvironment) -> bool:
 
 def _place(probe: Probe, trial_env: TrialEnvironment) -> Path | None:
     seed = _seed(probe, trial_env)
-    return place_in(seed, trial_env.environment.folder, probe.command) if seed and probe.command else None
+    return working_folder(seed, trial_env.environment.folder, probe.command) if seed and probe.command else None
 
 
 def _seed(probe: Probe, trial_env: TrialEnvironment) -> Path | None:

@@ -11,7 +11,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.experiment.spec import Experiment
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.sandbox import Sandbox
-from faultkeep.worlds.directory.copy import copy
+from faultkeep.worlds.directory.contents import copy_folder
 
 
 async def with_workspace(experiment: Experiment, environment: Environment, scratch: Path) -> Environment:
@@ -44,7 +44,7 @@ def _workspace(experiment: Experiment, environment: Environment, scratch: Path) 
         if wanted.is_relative_to(seed):
             return copied / wanted.relative_to(seed)
     try:
-        copy(wanted, scratch / ".workspace" / wanted.name)
+        copy_folder(wanted, scratch / ".workspace" / wanted.name)
     except OSError as error:
         raise Unavailable(f"the folder {wanted} cannot be copied: {error}") from error
     return scratch / ".workspace" / wanted.name

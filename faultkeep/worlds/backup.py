@@ -35,8 +35,8 @@ _SIDECARS = ("-wal", "-shm", "-journal")
 _LOCK_WAIT, _TOUCH_INTERVAL = 10, 0.1
 
 
-def path_of(world: World, folder: Path) -> Path | None:
-    """The file or folder that `at` names, with a final symlink not followed. None if it is an address or unset."""
+def fixed_path(world: World, folder: Path) -> Path | None:
+    """The path in `folder` that the `world`'s `at` names, with a final symlink not followed. None for an address."""
     if not (world.at and world.at_is_path):
         return None
     path = folder / world.at
@@ -44,22 +44,24 @@ def path_of(world: World, folder: Path) -> Path | None:
 
 
 def put_back_abandoned(home: Home) -> None:
-    """Put back every path that this home's trials took and that no living process holds."""
-    for note in sorted((home.path / "backups").glob("*")):
+    """Put back every path that is listed in `home` and that no running process holds."""
+    for entry in sorted((home.path / "backups").glob("*")):
         with suppress(OSError, Unavailable):
-            backup = Backup(note.readlink(), home)
+            backup = Backup(entry.readlink(), home)
             if not backup.folder.is_dir():
-                note.unlink()
+                entry.unlink()
             elif backup.lock():
                 backup.release(abandoned=True)
 
 
 class Backup:
+    """The backup of `path`. It is listed in `home`, so that a later run can put it back after a kill."""
+
     def __init__(self, path: Path, home: Home) -> None:
         self.path, self.folder = path, path.with_name(f"{path.name}.faultkeep")
         self.original, self._draft, self._parked = (self.folder / name for name in ("original", "draft", "parked"))
         self._names = [path.name + suffix for suffix in ("", *_SIDECARS)]
-        self._note = home.path / "backups" / sha256(os.fsencode(path)).hexdigest()[:16]
+        self._index_entry = home.path / "backups" / sha256(os.fsencode(path)).hexdigest()[:16]
         self._lock: IO[bytes] | None = None
         self._saved = False
 
@@ -75,16 +77,16 @@ class Backup:
                 else:
                     file.close()
         except OSError as error:
-            raise self._refusal(error) from error
+            raise self._backup_error(error) from error
         return self._lock is not None
 
     def save(self) -> None:
         """Make the backup, once that of a killed trial has been put back. Raises Unavailable."""
         try:
             (self.folder / ".gitignore").write_text("*\n")
-            self._note.parent.mkdir(parents=True, exist_ok=True)
+            self._index_entry.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):
-                self._note.symlink_to(self.path)
+                self._index_entry.symlink_to(self.path)
             self._recover()
             self._copy_to(self.original)
             self._saved = True
@@ -92,7 +94,7 @@ class Backup:
                 self._move(self._parked, self.path.parent)
             _remove(self._parked)
         except OSError as error:
-            raise self._refusal(error) from error
+            raise self._backup_error(error) from error
 
     def touch(self) -> None:
         """Record that the trial still runs, so that all writes up to now are its own."""
@@ -100,7 +102,7 @@ class Backup:
             os.utime(self.folder / "lock")
 
     def release(self, *, abandoned: bool = False) -> None:
-        """Put the original back and unlock. If that fails the backup stays, and the user is told."""
+        """Put the original back and unlock; `abandoned` if its trial was killed. If that fails, the backup stays."""
         assert self._lock
         with self._lock:
             try:
@@ -112,7 +114,7 @@ class Backup:
                 _remove(self._draft)
                 left = {*os.listdir(self.folder)} - {"lock", ".gitignore"}
                 if not left & {self.original.name, self._parked.name}:
-                    self._note.unlink(missing_ok=True)
+                    self._index_entry.unlink(missing_ok=True)
                 if not left:
                     for name in (".gitignore", "lock"):
                         (self.folder / name).unlink(missing_ok=True)
@@ -158,7 +160,7 @@ class Backup:
         for path in _existing(source, self._names):
             path.rename(target / path.name)
 
-    def _refusal(self, error: OSError) -> Unavailable:
+    def _backup_error(self, error: OSError) -> Unavailable:
         return Unavailable(f"{self.path} cannot be backed up in {self.folder}, so no trial may overwrite it: {error}")
 
 
@@ -265,13 +267,13 @@ def _sync(path: Path) -> None:
 
 
 async def reserve(stack: AsyncExitStack, experiment: Experiment, folder: Path) -> None:
-    """Wait for each world's `at`, which other trials may be using, and back it up. `stack` puts it back."""
+    """Lock and back up each `at` of the `experiment` in `folder`, waiting for other trials. `stack` puts it back."""
     worlds = sorted((w for w in experiment.all_worlds.values() if w.at), key=lambda w: (folder / str(w.at)).resolve())
-    for address in sorted({str(world.at) for world in worlds if not path_of(world, folder)}):
+    for address in sorted({str(world.at) for world in worlds if not fixed_path(world, folder)}):
         name = sha256(address.encode()).hexdigest()[:16]
         await stack.enter_async_context(locked(Path(tempfile.gettempdir(), f"faultkeep-{name}.lock")))
     held = set[Path]()
-    for path in filter(None, (path_of(world, folder) for world in worlds)):
+    for path in filter(None, (fixed_path(world, folder) for world in worlds)):
         # A symlink comes before its target, since a killed trial may have left it changed.
         for follow in (Path, Path.resolve):
             if (own := follow(path)) not in held:

@@ -26,7 +26,7 @@ class NoCopy(Unavailable):
 
 
 def change(resource: str, before: JsonObject | None, after: JsonObject | None, **facts: Json) -> Effect:
-    """The effect that turns `before` into `after`."""
+    """The effect that turns the row `before` of `resource` into `after`. `facts` are more fields of the effect."""
     op: Op = "insert" if before is None else "delete" if after is None else "update"
     return Effect(resource=resource, op=op, before=before, after=after, **facts)
 

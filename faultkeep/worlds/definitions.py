@@ -12,18 +12,19 @@ _COLUMNS = ("type", "object", "of", "sql")
 Definitions = Mapping[tuple[str, str], JsonObject]
 
 
-def defined(rows: list[tuple[str, str, str, str]]) -> Definitions:
-    """From rows with the `_COLUMNS`."""
+def definitions_of(rows: list[tuple[str, str, str, str]]) -> Definitions:
+    """Schema objects by type and name, from `rows` with the `_COLUMNS`."""
     return {row[:2]: dict(zip(_COLUMNS, row, strict=True)) for row in rows}
 
 
 def redefinitions(resource: str, old: Definitions, new: Definitions) -> list[Effect]:
+    """The effects on `resource` that turn the schema `old` into `new`."""
     keys = [key for key in {**old, **new} if old.get(key) != new.get(key)]
     return [change(resource, old.get(key), new.get(key), row=key[1:]) for key in keys]
 
 
 def only_adds(effect: Effect) -> bool:
-    """Whether it makes an object, or gives a table more columns: what many programs do as they start."""
+    """Whether `effect` only creates an object or adds columns, as many programs do when they start."""
     if effect.before is None or effect.after is None:
         return effect.before is None
     old, new = str(effect.before["sql"]), str(effect.after["sql"])

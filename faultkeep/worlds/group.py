@@ -20,7 +20,7 @@ WRITES_THE_SEED = "The agent may be using the seed in place of ${world}, through
 
 
 class Worlds:
-    """Closing them closes their copies too, since a cancelled step never receives the one that it asked for."""
+    """The live worlds by name. Closing them closes their forks too, since a cancelled step never receives its fork."""
 
     def __init__(self, settings: Mapping[str, World]) -> None:
         self._settings = kinds = _kinds(settings)
@@ -35,6 +35,7 @@ class Worlds:
     def restore(
         cls, settings: Mapping[str, World], environment: Environment, scratch: Path, *, allow_remote: bool = False
     ) -> Self:
+        """Restore each world in `settings` under `scratch`. The other parameters are as in `WorldKind.restore`."""
         worlds = cls(settings)
         with worlds._open as made:
             for name, world in worlds._settings.items():
@@ -49,7 +50,7 @@ class Worlds:
         return {"world": next(iter(values.values())), **values} if values else {}
 
     def observe(self, *, thorough: bool = False) -> tuple[list[Effect], bool]:
-        """The changes in every world, and whether each could be looked at."""
+        """The changes in every world, and whether all could be observed. A `thorough` call trusts no change log."""
         effects, whole = [], True
         for name, world in self.live.items():
             try:
@@ -61,11 +62,13 @@ class Worlds:
         return effects, whole
 
     def redo(self, effects: Sequence[Effect]) -> None:
+        """Apply recorded `effects` again, each in its own world. Raises Diverged."""
         for name, world in self.live.items():
             if own := [effect for effect in effects if effect.world == name]:
                 world.redo(own)
 
     def fork(self, folder: Path, undo: Sequence[Effect] = ()) -> "Worlds":
+        """Throwaway copies under `folder`, with the latest effects `undo` taken back. Raises Unavailable."""
         copies = Worlds(self._settings)
         with copies._open as made:
             for name, world in self.live.items():
@@ -81,7 +84,7 @@ class Worlds:
         return copies
 
     def for_reading(self) -> "Worlds":
-        """The same worlds, for a caller that only reads: in a fork, one that has no copy stands for itself."""
+        """A view for a caller that only reads: its forks use the world itself where no copy can be made."""
         view = Worlds(self._settings)
         view.live, view._open, view._read_only = self.live, self._open, True
         return view
@@ -126,12 +129,12 @@ def _kinds(settings: Mapping[str, World]) -> Mapping[str, WorldKind]:
 
 @cache
 def _warn(text: str) -> None:
-    """Once, however many trials find it."""
+    """Log `text` once, however many trials report it."""
     logging.getLogger(__name__).error(text)
 
 
 async def restore(stack: AsyncExitStack, experiment: Experiment, environment: Environment, scratch: Path) -> Worlds:
-    """Fresh worlds, which `stack` takes down again. Their places must have been reserved."""
+    """Restore the `experiment`'s worlds under `scratch`, after `backup.reserve`. `stack` closes them."""
     settings, allow_remote = experiment.all_worlds, experiment.allow_remote
     making = asyncio.create_task(
         asyncio.to_thread(Worlds.restore, settings, environment, scratch, allow_remote=allow_remote)

@@ -20,9 +20,9 @@ _CHECKPOINTS = {
 
 
 class IgnoreRules:
-    """Checkpoint tables, additions to a schema, and what `patterns` name.
+    """Ignores checkpoint tables, additions to the `schema` resource, and what `patterns` match.
 
-    The last pattern that matches decides, and `!` in front brings back.
+    The last matching pattern decides, and one that starts with `!` includes its matches again.
     """
 
     def __init__(self, patterns: Sequence[str], schema: str | None) -> None:
@@ -31,6 +31,7 @@ class IgnoreRules:
         self._unmatched = {pattern.removeprefix("!") for pattern in self._patterns}
 
     def hides(self, name: str, columns: Iterable[str] = (), *, hidden: bool = False) -> bool:
+        """Whether the resource or column `name` is ignored. `columns` are a table's, and `hidden` is the default."""
         with suppress(KeyError):
             hidden = _CHECKPOINTS[name.rpartition(".")[2]] <= set(columns)
         for pattern in self._patterns:
@@ -40,6 +41,7 @@ class IgnoreRules:
         return hidden
 
     def mark(self, effect: Effect) -> Effect:
+        """`effect`, marked as ignored if it is, and with its ignored columns marked as generated."""
         if effect.resource == self._schema and not effect.ignored:
             unwanted = self.hides(effect.resource) or self.hides(effect.values["of"])
             incidental = not unwanted and self.hides(effect.resource, hidden=only_adds(effect))
@@ -51,7 +53,7 @@ class IgnoreRules:
         return effect.replace(ignored=ignored, generated=tuple(dict.fromkeys((*effect.generated, *columns))))
 
     def misspelt(self, resources: Mapping[str, Sequence[str]]) -> dict[str, str]:
-        """The patterns that have matched nothing so far and are close to a name, each with that name."""
+        """The patterns that have matched nothing and resemble a name in `resources`, each with that name."""
         names = [*resources, *(f"{table}.{column}" for table, columns in resources.items() for column in columns)]
         for name in (lowered := [name.lower() for name in names]):
             self.hides(name)

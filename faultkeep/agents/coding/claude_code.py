@@ -16,7 +16,7 @@ class ClaudeCode(CodingClient):
     def invocation(self, setup: ClientSetup) -> Invocation:
         servers = {name: {"type": "http", "url": url} for name, url in setup.servers.items()}
         tools = setup.granted({"read": ["Read", "Glob", "Grep"], "edit": ["Edit", "Write"], "shell": ["Bash"]})
-        # Reading needs no leave inside the folder, and a bare rule would reach outside it.
+        # Reading needs no permission inside the folder, and a bare rule would reach outside it.
         allowed = setup.granted({"read": [], "edit": ["Edit(./**)"], "shell": ["Bash"]})
         # A repository's own settings outrank the environment, and could send it past the gateway.
         settings = {"env": {"ANTHROPIC_BASE_URL": setup.url}}

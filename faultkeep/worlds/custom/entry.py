@@ -1,4 +1,4 @@
-"""Keep a user's world object in their own interpreter, and answer a line of JSON for each that asks about it.
+"""Host a user's world object in their own interpreter. Each request and each reply is a line of JSON.
 
 It needs only the standard library, since Faultkeep may not be installed there.
 """
@@ -44,6 +44,7 @@ class WorldHost:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def restore(self, target: str, location: str, options: dict[str, Any]) -> dict[str, Any]:
+        """Create the world that `target` names, at `location` and with `options`."""
         if ":" in target:
             make = runpy.run_path(str(Path(__file__).parents[2] / "isolation" / "python_entry.py"))["find"](target)
         elif installed := entry_points(group=GROUP, name=target):
@@ -70,7 +71,7 @@ class WorldHost:
 def main() -> None:
     # This file's folder comes first on the path, and its modules would hide the user's.
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
-    # What the world prints is no answer, and what it reads is no question.
+    # Keep the world's own printing and reading off the protocol's streams.
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -1,4 +1,4 @@
-"""The state that a user's world tells: each resource is a list of objects, or a mapping from ids to objects."""
+"""The state that a user's world reports: each resource is a list of objects, or a mapping from ids to objects."""
 
 import json
 from collections import Counter
@@ -15,12 +15,12 @@ Rows: TypeAlias = list[JsonObject] | dict[str, JsonObject]
 State: TypeAlias = dict[str, Rows]
 # The column that shows a row's id in a mapping.
 KEY = "_key"
-# The resource of an effect that holds a whole resource, for the little that rows do not tell, such as their order.
+# The resource of an effect that holds a whole resource, for what rows do not show, such as their order.
 _WHOLE = "_whole"
 
 
 def parse_state(text: str) -> State:
-    """Raises Unavailable, so that garbled output is never read as a world where nothing happens."""
+    """The state in `text`. Raises Unavailable, so that garbled output is never read as an unchanged world."""
     try:
         state = json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
@@ -40,7 +40,7 @@ def parse_state(text: str) -> State:
 
 
 def keyed(rows: Rows) -> dict[tuple[Json, ...], JsonObject]:
-    """Rows by their identity: the mapping's key, or else `id`, or else all that they hold."""
+    """`rows` by their identity: the mapping's key, or else `id`, or else their whole content."""
     if isinstance(rows, dict):
         return {(key,): {KEY: key, **row} for key, row in rows.items()}
     found, seen = {}, Counter[Json]()
@@ -52,6 +52,7 @@ def keyed(rows: Rows) -> dict[tuple[Json, ...], JsonObject]:
 
 
 def changes(old: State, new: State) -> Iterator[Effect]:
+    """The effects that turn the state `old` into `new`."""
     for name in {**old, **new}:
         if (was := old.get(name)) == (now := new.get(name)) and list(was or ()) == list(now or ()):
             continue
@@ -68,7 +69,7 @@ def changes(old: State, new: State) -> Iterator[Effect]:
 
 
 def applied(state: State, effects: Iterable[Effect]) -> State:
-    """Raises LookupError where the state is not as an effect found it."""
+    """`state` after `effects`. Raises LookupError if a row is not as its effect found it."""
     state = {name: rows.copy() for name, rows in state.items()}
     for effect in effects:
         if effect.resource == _WHOLE:

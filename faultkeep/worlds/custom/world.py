@@ -1,4 +1,4 @@
-"""One trial's copy of a user's own kind of world."""
+"""What `command` and `python` worlds share."""
 
 import logging
 from abc import abstractmethod
@@ -17,7 +17,7 @@ from faultkeep.evidence.home import Home
 from faultkeep.experiment.parts import Variables
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.programs import FileChecker
-from faultkeep.worlds.backup import path_of
+from faultkeep.worlds.backup import fixed_path
 from faultkeep.worlds.base import LiveWorld, NoCopy, WorldKind
 from faultkeep.worlds.custom.states import State, applied, changes, keyed, parse_state
 
@@ -42,6 +42,8 @@ class Driver(Protocol):
 
 
 class CustomWorld(LiveWorld):
+    """A copy in `folder` that a driver keeps. It starts from `state` if given. A `shared` one is at a fixed place."""
+
     def __init__(
         self, make_driver: Callable[[Path], Driver], folder: Path, *, shared: bool = False, state: State | None = None
     ) -> None:
@@ -131,7 +133,7 @@ class CustomKind(WorldKind):
         return world
 
     def preflight(self, checker: FileChecker, checks: Sequence[JsonObject]) -> Iterator[FieldError]:
-        at = path_of(self, checker.folder)
+        at = fixed_path(self, checker.folder)
         if at and any(path.resolve().is_relative_to(at.resolve()) for path in (checker.folder, Home.find().path)):
             message = "this holds the experiment or FAULTKEEP_HOME, which a trial must not reset. Name a subfolder."
             yield ("at",), message

@@ -1,4 +1,4 @@
-"""What a path holds, and where that content can be had again."""
+"""The files of a directory world: every version of their content, and copying a folder."""
 
 import base64
 import hashlib
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faultkeep.core.data import Json, JsonObject
-from faultkeep.evidence.files import digest
+from faultkeep.evidence.files import digest, walk
 
 COLUMNS = ("content", "path", "folder", "size", "mode")
 LARGEST_RECORDED = 256 * 1024
@@ -43,9 +43,11 @@ class Contents:
         self._places: dict[str, Path] = {}
 
     def note(self, entry: FileEntry, original: Path) -> None:
+        """Record that the content of `entry` can be read from the seed's file `original`."""
         self._places[entry.content] = original
 
     def read(self, path: Path, status: os.stat_result, *, keep: bool = True) -> FileEntry:
+        """The entry for `path`, which has this `status`. With `keep`, new content is copied for later use."""
         if stat.S_ISDIR(status.st_mode):
             return FileEntry(status.st_mode)
         if stat.S_ISLNK(status.st_mode):
@@ -59,14 +61,14 @@ class Contents:
         return FileEntry(status.st_mode, content, size)
 
     def values(self, path: str, entry: FileEntry | None) -> JsonObject | None:
-        """An entry as the ledger shows it."""
+        """The ledger row for the `entry` at `path`."""
         if entry is None:
             return None
         row = (self._shown(entry), _printable(path), _printable(os.path.dirname(path)) or ".", entry.size)
         return dict(zip(COLUMNS, (*row, f"{stat.S_IMODE(entry.mode):03o}"), strict=True))
 
     def entry(self, values: JsonObject) -> FileEntry:
-        """The reverse of `values`."""
+        """The entry for the ledger row `values`."""
         content, mode = values["content"], int(values["mode"], 8)
         if content is None:
             return FileEntry(stat.S_IFDIR | mode)
@@ -84,7 +86,7 @@ class Contents:
         return entry
 
     def write(self, path: Path, entry: FileEntry | None) -> None:
-        """Make `path` hold `entry`, or nothing. Raises LookupError if its content is not to be had."""
+        """Make `path` hold `entry`, or remove it. Raises LookupError if the content was not kept."""
         if path.is_symlink() or (path.is_file() and (entry is None or not stat.S_ISREG(entry.mode))):
             path.unlink()
         elif path.is_dir() and not (entry and entry.is_folder):
@@ -132,3 +134,42 @@ class Contents:
 
 def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def copy_folder(source: Path, target: Path) -> list[str]:
+    """Copy `source` to `target` so that no link leads back into it. Returns the links that lead outside it."""
+    source, outward, folders = source.resolve(), [], []
+    target.mkdir(parents=True)
+    way_to_target = {target.resolve(), *target.resolve().parents}
+
+    def skip(path: str, is_folder: bool) -> bool:
+        if is_folder:
+            return source / path in way_to_target or os.path.basename(path) == ".faultkeep"
+        return os.path.basename(path) == ".git" and _leads_to_a_repository_outside(source / path, source)
+
+    for path, status in walk(source, skip):
+        if stat.S_ISDIR(status.st_mode):
+            (target / path).mkdir()
+            folders.append(path)
+        elif not stat.S_ISLNK(status.st_mode):
+            shutil.copy2(source / path, target / path)
+        else:
+            link = source / path
+            text, end = os.readlink(link), Path(os.path.realpath(link))
+            if not end.is_relative_to(source):
+                outward.append(path)
+                text = text if os.path.isabs(text) else str(end)
+            elif os.path.isabs(text) or os.path.normpath(os.path.join(os.path.dirname(path), text)).startswith("../"):
+                text = os.path.relpath(end, link.parent)
+            (target / path).symlink_to(text)
+    for path in reversed(folders):
+        shutil.copystat(source / path, target / path)
+    return outward
+
+
+def _leads_to_a_repository_outside(file: Path, source: Path) -> bool:
+    """A worktree's `.git` names the user's own repository, where a commit in the copy would land."""
+    if file.is_symlink():
+        return not Path(os.path.realpath(file)).is_relative_to(source)
+    named = file.read_text(errors="replace").removeprefix("gitdir:").strip()
+    return os.path.isabs(named) or not (file.parent / named).resolve().is_relative_to(source)

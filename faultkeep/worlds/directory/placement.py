@@ -1,4 +1,4 @@
-"""Where a command that judges a directory runs."""
+"""Where a check's `command` runs, given a directory world's `seed` and the experiment's `folder`."""
 
 import os
 import re
@@ -9,8 +9,8 @@ from pathlib import Path
 _WORD = re.compile(r"""[^\s'";|&<>()=]+""")
 
 
-def place_in(seed: Path, folder: Path, command: Sequence[str]) -> Path | None:
-    """Its folder within the copy of `seed`; or None, if it names a file that only the experiment's `folder` has."""
+def working_folder(seed: Path, folder: Path, command: Sequence[str]) -> Path | None:
+    """Its folder within the copy of `seed`, or None if it names a file that only `folder` has."""
     seed, folder = seed.resolve(), folder.resolve()
     if folder.is_relative_to(seed):
         return folder.relative_to(seed)
@@ -18,17 +18,17 @@ def place_in(seed: Path, folder: Path, command: Sequence[str]) -> Path | None:
     return None if own else Path()
 
 
-def seed_named(seed: Path, folder: Path, command: Sequence[str]) -> str:
-    """A word that leads to the seed itself, in a command that never names the copy."""
+def seed_argument(seed: Path, folder: Path, command: Sequence[str]) -> str:
+    """An argument that points into `seed` itself, if `command` never names the trial's copy."""
     if any("${world" in word or "FAULTKEEP_WORLD" in word for word in command):
         return ""
-    seed, outside = seed.resolve(), place_in(seed, folder, command) is None
+    seed, outside = seed.resolve(), working_folder(seed, folder, command) is None
     paths = [word for word in _paths(command) if outside and os.path.exists(folder / word)]
     return next((word for word in paths if (folder / word).resolve().is_relative_to(seed)), "")
 
 
-def in_both(seed: Path, folder: Path, command: Sequence[str]) -> str:
-    """A word that may be meant of the copy or of the experiment's folder, as `tests` may."""
+def ambiguous_argument(seed: Path, folder: Path, command: Sequence[str]) -> str:
+    """An argument of `command` that exists both in `seed` and in `folder`, as `tests` may."""
     if folder.resolve().is_relative_to(seed.resolve()):
         return ""
     paths = [word for word in _paths(command) if word.strip("./")]

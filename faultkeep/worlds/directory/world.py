@@ -12,8 +12,7 @@ from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
 from faultkeep.evidence.files import Ignored, walk
 from faultkeep.worlds.base import Busy, LiveWorld, change
-from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry
-from faultkeep.worlds.directory.copy import copy
+from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry, copy_folder
 
 # The resource of the files that are in no folder. With a name such as ".", a check on it would seem to cover them all.
 TOP = "top-level"
@@ -36,10 +35,10 @@ class DirectoryWorld(LiveWorld):
 
     @classmethod
     def restore(cls, seed: Path, folder: Path, ignore: Sequence[str] = ()) -> Self:
-        """The ignore files are read in the seed, so that an agent cannot hide a change by editing them."""
+        """Copy `seed` into `folder`. Ignore files are read from the seed, so an agent cannot hide a change."""
         contents, root = Contents(folder / "contents"), folder / "world"
         try:
-            world = cls(root, contents, Ignored(seed, ignore), copy(seed, root))
+            world = cls(root, contents, Ignored(seed, ignore), copy_folder(seed, root))
         except OSError as error:
             raise Unavailable(f"the folder {seed.name} cannot be copied: {error}") from error
         for path, entry in world._entries.items():
@@ -84,7 +83,7 @@ class DirectoryWorld(LiveWorld):
         for look in {id(look): look for look in reversed(self._past[len(self._past) - len(undo) :])}.values():
             earlier |= look
         try:
-            copy(self._root, root)
+            copy_folder(self._root, root)
             for path in sorted((path for path in earlier if not earlier[path] and path in self._entries), reverse=True):
                 self._write(root, path, None)
             for path in sorted(path for path in earlier if earlier[path]):
@@ -135,8 +134,8 @@ class DirectoryWorld(LiveWorld):
         hidden = {one for one in changes if self._hides(*one)}
         size = sum(entry.size for _, *entries in hidden for entry in entries if entry)
         if len(hidden) > _MOST_IGNORED or size > _MOST_IGNORED_BYTES:
-            flood = change("a large change to ignored files", None, {"files": len(hidden)}, ignored=True)
-            return [flood, *(self._effect(*one) for one in changes if one not in hidden)]
+            summary = change("a large change to ignored files", None, {"files": len(hidden)}, ignored=True)
+            return [summary, *(self._effect(*one) for one in changes if one not in hidden)]
         return [self._effect(*one).replace(ignored=one in hidden) for one in changes]
 
     def _hides(self, path: str, old: FileEntry | None, new: FileEntry | None) -> bool:
@@ -147,9 +146,9 @@ class DirectoryWorld(LiveWorld):
         before, after = self._contents.values(path, old), self._contents.values(path, new)
         top, slash, rest = (after or before or {})["path"].partition("/")
         texts = [values["content"] for values in (before, after) if values and isinstance(values["content"], str)]
-        # Writing a file over again with a new time in it is no second piece of business.
-        restamped = len(set(texts)) == 2 and len(set(map(without_ids_and_times, texts))) == 1
-        generated = ("content", "size") if restamped else ()
+        # Rewriting a file with only a new time or id in it does not count as a second write.
+        only_timestamps = len(set(texts)) == 2 and len(set(map(without_ids_and_times, texts))) == 1
+        generated = ("content", "size") if only_timestamps else ()
         return change(top if slash else TOP, before, after, row=(rest or top,), generated=generated)
 
     def _write(self, root: Path, path: str, entry: FileEntry | None) -> None:

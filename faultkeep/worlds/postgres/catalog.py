@@ -1,4 +1,4 @@
-"""The tables and sequences of a database."""
+"""Queries for the tables, sequences and other schema objects of the database behind a `connection`."""
 
 import json
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from decimal import Decimal
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import change
-from faultkeep.worlds.definitions import Definitions, defined
+from faultkeep.worlds.definitions import Definitions, definitions_of
 from faultkeep.worlds.postgres.server import Connection
 
 # Triggers fire in the order of their names, and ours must see a row before the user's change it again.
@@ -118,13 +118,14 @@ class PostgresTable:
     virtual: list[str]
 
     def values(self, text: str) -> JsonObject | None:
-        """A row's JSON, with its columns in the table's order."""
+        """The row in the JSON `text`, with its columns in the table's order."""
         if not text:
             return None
         row = {name: value for name, value in json.loads(text, parse_float=_number).items() if name not in self.virtual}
         return {**{column: row[column] for column in self.columns if column in row}, **row}
 
     def effect(self, before: JsonObject | None, after: JsonObject | None) -> Effect:
+        """The effect that turns the row `before` into `after`."""
         row = tuple((after or before or {}).get(column) for column in self.key)
         return change(self.name, before, after, row=row, generated=tuple(self.generated))
 
@@ -135,7 +136,7 @@ def _number(text: str) -> Json:
 
 
 def version(connection: Connection) -> str:
-    """Changes whenever the schema does."""
+    """A digest that changes whenever the schema does."""
     return str(connection.execute(_VERSION).fetchall()[0][0])
 
 
@@ -145,6 +146,7 @@ def snapshot(connection: Connection) -> str:
 
 
 def tables(connection: Connection) -> dict[int, PostgresTable]:
+    """Every table, by its oid."""
     return {row[0]: PostgresTable(*row) for row in connection.execute(_TABLES)}
 
 
@@ -164,7 +166,7 @@ def references(connection: Connection, known: dict[int, PostgresTable]) -> dict[
 
 
 def sequences(connection: Connection) -> list[str]:
-    """The quoted names of those that can be read."""
+    """The quoted names of the sequences that this role can read."""
     found = connection.execute(
         f"SELECT oid::regclass::text FROM ({RELATIONS}) s WHERE relkind = 'S' AND has_table_privilege(oid, 'SELECT')"
     )
@@ -172,11 +174,12 @@ def sequences(connection: Connection) -> list[str]:
 
 
 def positions(connection: Connection, names: list[str]) -> dict[str, JsonObject]:
-    """Where each of these sequences stands."""
+    """The current value of each sequence in `names`."""
     query = " UNION ALL ".join(f"SELECT {index}, last_value, is_called FROM {name}" for index, name in enumerate(names))
     rows = connection.execute(query).fetchall() if names else []
     return {names[index]: {"last_value": value, "is_called": called} for index, value, called in rows}
 
 
 def objects(connection: Connection) -> Definitions:
-    return defined(connection.execute(_OBJECTS).fetchall())
+    """The definition of every schema object."""
+    return definitions_of(connection.execute(_OBJECTS).fetchall())

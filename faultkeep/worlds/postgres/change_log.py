@@ -72,13 +72,14 @@ class ChangeLog:
         self._checksums: dict[str, int] = {}
 
     def listen(self, connection: Connection) -> None:
-        """Make the triggers' function where listings of the user's objects do not look, and receive what it sends."""
+        """Create the triggers' function outside the user's schemas, and receive its notifications on `connection`."""
         self._schema = "pg_catalog" if connection.info.parameter_status("is_superuser") == "on" else "pg_temp"
         self._pieces = []
         connection.add_notify_handler(self._receive)
         connection.execute(f"LISTEN faultkeep; {_FUNCTION.format(schema=self._schema)}")
 
     def watch(self, connection: Connection, table: PostgresTable) -> None:
+        """Put the triggers on `table`."""
         for name, when, each in (
             (ROW_TRIGGER, "AFTER INSERT OR UPDATE OR DELETE", "ROW"),
             (TRUNCATE_TRIGGER, "BEFORE TRUNCATE", "STATEMENT"),
@@ -125,12 +126,13 @@ class ChangeLog:
                 self._add(name, rows)
 
     def keep_scan(self, table: PostgresTable) -> None:
+        """Replace the mirror of `table` with its latest scan."""
         old, new = f"old{table.oid}", f"new{table.oid}"
         self._mirror.executescript(f"DROP TABLE IF EXISTS {old}; ALTER TABLE {new} RENAME TO {old}")
         self._checksums[old] = self._checksums.pop(new)
 
     def unlogged(self, table: PostgresTable, *, dropped: bool) -> Iterator[Effect]:
-        """How a table's scan differs from the mirror, which is brought up to date."""
+        """The changes to `table` that the log missed: how its scan differs from the mirror, which is then updated."""
         old, new = f"old{table.oid}", f"new{table.oid}"
         if dropped:
             self._clear(new)
@@ -184,25 +186,28 @@ def echoed(connection: Connection) -> Iterator[list[str]]:
 
 
 def effects_in(entries: Iterable[str], tables: Mapping[int, PostgresTable]) -> list[Effect]:
+    """The effects of the log `entries` on these `tables`."""
     changes = ((tables.get(int(oid)), was, now) for _, oid, was, now in (entry.split("\n") for entry in entries))
     effects = (table.effect(table.values(was), table.values(now)) for table, was, now in changes if table)
     return [effect for effect in effects if effect.before != effect.after]
 
 
 def _paired(table: PostgresTable, differences: Iterable[tuple[str, int]]) -> Iterator[Effect]:
-    """The effects that explain rows that are gone, with a negative weight, and rows that are new."""
+    """The effects that explain rows that were removed, with a negative weight, and rows that are new."""
     net = Counter[str]()
     for text, weight in differences:
         net[json.dumps(table.values(text))] += weight
     rows = [(json.loads(text), weight) for text, weight in net.items() for _ in range(abs(weight))]
-    lasting = [column for column in table.columns if all(column in row for row, _ in rows)]
-    identity = table.key if table.key and set(table.key) <= set(lasting) else lasting
+    common = [column for column in table.columns if all(column in row for row, _ in rows)]
+    identity = table.key if table.key and set(table.key) <= set(common) else common
     sides: dict[str, tuple[list[JsonObject], list[JsonObject]]] = {}
     for row, weight in rows:
         sides.setdefault(canonical([row[column] for column in identity]), ([], []))[weight > 0].append(row)
-    for gone, come in sorted(sides.values(), key=lambda pair: [_rank((pair[0] or pair[1])[0][c]) for c in identity]):
-        while gone or come:
-            before, after = gone.pop() if gone else None, come.pop() if come else None
+    for removed, added in sorted(
+        sides.values(), key=lambda pair: [_rank((pair[0] or pair[1])[0][c]) for c in identity]
+    ):
+        while removed or added:
+            before, after = removed.pop() if removed else None, added.pop() if added else None
             if before is None or after is None or not _only_reshaped(table, before, after):
                 yield table.effect(before, after)
 

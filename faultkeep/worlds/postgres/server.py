@@ -31,7 +31,8 @@ _PRISMA = {"schema", "sslaccept", "sslidentity", "connection_limit", "pool_timeo
 
 
 @contextmanager
-def reported(doing: str = "") -> Iterator[None]:
+def translated_errors(doing: str = "") -> Iterator[None]:
+    """Turn psycopg's errors into Busy or Unavailable, whose message starts with `doing`."""
     try:
         yield
     except (errors.LockNotAvailable, errors.DeadlockDetected) as error:
@@ -72,6 +73,7 @@ class PostgresServer:
         return f"{url['scheme']}{url['driver']}{url['server']}/{database}{'?' * bool(query)}{query}"
 
     def connect(self, database: str, name: str = "faultkeep") -> Connection:
+        """A connection to `database`, with `name` as its application name."""
         own = {"dbname": database, "application_name": name, "connect_timeout": "10", "client_encoding": "utf8"}
         connection = psycopg.connect(make_conninfo("", **self._parameters | own), autocommit=True)
         connection.execute(
@@ -81,9 +83,9 @@ class PostgresServer:
         return connection
 
     def admin(self, name: str = "faultkeep") -> Connection:
-        """A connection from which databases can be made. One to the template would keep it from being copied."""
+        """A connection called `name` for creating databases. One to the template would keep it from being copied."""
         first, *others = (database for database in ("postgres", "template1") if database != self.template)
-        with reported("Postgres cannot be reached: "):
+        with translated_errors("Postgres cannot be reached: "):
             try:
                 return self.connect(first, name)
             except psycopg.OperationalError as error:
@@ -92,7 +94,8 @@ class PostgresServer:
                 return self.connect(others[0], name)
 
     def require_template(self) -> None:
-        with self.admin() as admin, reported():
+        """Raise Unavailable unless the template exists and this role may copy it."""
+        with self.admin() as admin, translated_errors():
             if admin.info.server_version < _OLDEST:
                 raise Unavailable("a postgres world needs PostgreSQL 13 or newer")
             may_copy: dict[str, bool] = dict(
@@ -111,12 +114,12 @@ class PostgresServer:
 
 
 class Database:
-    """A copy of `source`. It is in use for as long as the session that bears its name lasts."""
+    """A copy of the database `source` on `server`. It is in use while a session with its name is open."""
 
     def __init__(self, server: PostgresServer, source: str) -> None:
         self.name = _signed(secrets.token_hex(8))
         self._admin = server.admin(self.name)
-        with ExitStack() as on_failure, reported(f"the database '{source}' cannot be copied: "):
+        with ExitStack() as on_failure, translated_errors(f"the database '{source}' cannot be copied: "):
             on_failure.callback(self.drop)
             self._sweep()
             try:

@@ -16,7 +16,7 @@ from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld, NoCopy, change
 from faultkeep.worlds.definitions import redefinitions
 from faultkeep.worlds.postgres import catalog, change_log
 from faultkeep.worlds.postgres.catalog import PostgresTable
-from faultkeep.worlds.postgres.server import Connection, Database, PostgresServer, reported
+from faultkeep.worlds.postgres.server import Connection, Database, PostgresServer, translated_errors
 from faultkeep.worlds.postgres.writer import SCHEMA, SEQUENCES, write
 
 _UNREADABLE = "the world's database cannot be read: "
@@ -32,7 +32,7 @@ class PostgresWorld(LiveWorld):
         self._log = change_log.ChangeLog()
         # Every effect so far, from which a copy can be made while the database is in use.
         self._journal: list[Effect] = []
-        with ExitStack() as on_failure, reported(_UNREADABLE):
+        with ExitStack() as on_failure, translated_errors(_UNREADABLE):
             on_failure.callback(self.close)
             connection = self._connection()
             if foreign := [t.name for t in catalog.tables(connection).values() if t.writable and not t.owned]:
@@ -54,7 +54,7 @@ class PostgresWorld(LiveWorld):
         return cls(server, server.template)
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
-        with reported(_UNREADABLE):
+        with translated_errors(_UNREADABLE):
             self._connection()
             settled = not (thorough or self._missed) and all(table.watched for table in self._owned.values())
             effects = self._follow_log() if settled else None
@@ -70,9 +70,9 @@ class PostgresWorld(LiveWorld):
             raise Diverged(f"a recorded write cannot be put back ({error})") from error
 
     def fork(self, folder: Path, undo: Sequence[Effect] = ()) -> "PostgresWorld":
-        """Postgres copies only a database that nobody is connected to. Else the template is brought up to date."""
+        """Postgres copies only a database with no connections. Otherwise the effects are replayed on the template."""
         copy = None
-        with suppress(Unavailable), reported():
+        with suppress(Unavailable), translated_errors():
             others = "SELECT FROM pg_stat_activity WHERE datname = %s AND pid <> pg_backend_pid() AND usename NOTNULL"
             if not self._connection().execute(others, [self.name]).fetchall():
                 with self._disconnected():
@@ -96,7 +96,11 @@ class PostgresWorld(LiveWorld):
         return copy
 
     def query(self, sql: str, seconds: float) -> list[tuple[Json, ...]]:
-        with reported(), self._server.connect(self.name) as connection, connection.transaction(force_rollback=True):
+        with (
+            translated_errors(),
+            self._server.connect(self.name) as connection,
+            connection.transaction(force_rollback=True),
+        ):
             connection.execute(
                 f"SET TRANSACTION READ ONLY; SET statement_timeout = {min(seconds, 86400) * 1000 + 1:.0f}"
             )
@@ -106,7 +110,7 @@ class PostgresWorld(LiveWorld):
 
     def execute(self, sql: str) -> None:
         try:
-            with reported(), self._server.connect(self.name) as connection, connection.transaction():
+            with translated_errors(), self._server.connect(self.name) as connection, connection.transaction():
                 connection.execute("SET lock_timeout = '2s'; SET statement_timeout = '60s'")
                 connection.execute(sql)
         except Busy as error:

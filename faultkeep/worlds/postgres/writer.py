@@ -22,7 +22,7 @@ def write(connection: Connection, tables: Mapping[int, PostgresTable], effects: 
     """Make exactly these changes, within a transaction. Raises LookupError if that cannot be done.
 
     The user's triggers are held off, as what they did is among the effects. Foreign keys cannot be, so a row
-    that is refused waits for the others, and one that a cascade has changed is left alone. The log has the last word.
+    that is refused waits for the others, and one that a cascade has changed is left alone. The log verifies it.
     """
     if any(effect.resource == SCHEMA for effect in effects):
         raise LookupError("the schema changed")

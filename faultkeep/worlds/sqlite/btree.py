@@ -14,6 +14,8 @@ _INDEX_INTERIOR, _TABLE_INTERIOR, _TABLE_LEAF = 2, 5, 13
 
 
 class Node:
+    """The b-tree page `number`, as `read` returns it."""
+
     def __init__(self, read: Read, number: int) -> None:
         self._read, self._page = read, read(number)
         self._start = 100 if number == 1 else 0
@@ -70,6 +72,7 @@ class Forest:
             self._leaves(read, [root], learn=True)
 
     def dirty(self, changed: Iterable[int]) -> set[int]:
+        """The `changed` pages and their ancestors."""
         found = set[int]()
         for number in changed:
             while number and number not in found:

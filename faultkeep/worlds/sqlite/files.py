@@ -57,7 +57,10 @@ class DatabaseFiles:
         self._seen, self._position, self._settled = _Stamp(), _Position(), False
 
     def patches(self, mirror: Path, *, thorough: bool = False, copied: bool = False) -> list[Patch]:
-        """What brings the mirror up to date, in order. The caller must apply them all. Raises Busy."""
+        """The patches that bring `mirror` up to date, in order. The caller must apply them all. Raises Busy.
+
+        A `thorough` call compares the whole file. `copied` says that the mirror was just copied from it.
+        """
         if copied:
             self._seen = self._stamp()
             self._settled = not _has_log(self._seen.header)
@@ -153,6 +156,7 @@ class DatabaseFiles:
 
 
 def page_size(header: bytes) -> int:
+    """The page size that a database's `header` gives."""
     size = int.from_bytes(header[16:18])
     return 65536 if size == 1 else max(size, 512)
 

@@ -26,7 +26,7 @@ class Mirror:
         return connect(self._uri)
 
     def follow(self, patch: Patch) -> list[Effect]:
-        """Take a patch, and return what it changes. The schema's changes added first."""
+        """Apply `patch`, and return its effects. Those on the schema come first."""
         if not patch.pages and patch.length == self.path.stat().st_size:
             return []
         old, new, before, after = self._reader(), self._reader(patch), self.schema, self.schema

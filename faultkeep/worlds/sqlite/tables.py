@@ -13,7 +13,7 @@ from typing import TypeAlias
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import change
-from faultkeep.worlds.definitions import defined
+from faultkeep.worlds.definitions import definitions_of
 
 # The resource of the effects that change the schema.
 SCHEMA = "sqlite_schema"
@@ -24,6 +24,7 @@ _INDEXES_A_TABLE = re.compile(r"""\bcontent\s*=\s*["'`\[]?\w""", re.IGNORECASE)
 
 
 def connect(path: Path | str, *, timeout: float = 2) -> sqlite3.Connection:
+    """An autocommit connection to `path` that any thread may use. It waits `timeout` seconds for a lock."""
     connection = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True)
     connection.text_factory = lambda data: data.decode(errors="replace")
     return connection
@@ -41,16 +42,19 @@ def syntax_error(sql: object) -> str:
 
 
 def quoted(name: str) -> str:
+    """`name` as a SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def to_json(value: object) -> Json:
+    """A column's `value` as JSON. Blobs and infinities become objects."""
     if isinstance(value, bytes):
         return {"base64": base64.b64encode(value).decode()}
     return {"real": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def from_json(value: Json) -> object:
+    """The column's value that `to_json` turned into `value`."""
     if isinstance(value, dict):
         return base64.b64decode(value["base64"]) if "base64" in value else float(value["real"])
     return value
@@ -78,6 +82,7 @@ class Table:
         return tuple(dict.fromkeys((*self.key, *self.columns)))
 
     def effect(self, before: Row | None, after: Row | None) -> Effect:
+        """The effect that turns the row `before` into `after`."""
         row = tuple(map(to_json, (after or before or ())[: len(self.key)]))
         return change(self.name, self._values(before), self._values(after), row=row, generated=self.generated)
 
@@ -93,7 +98,7 @@ class Table:
         connection.execute(f"INSERT OR ABORT INTO {quoted(self.name)} ({names}) VALUES ({marks})", row)
 
     def delete(self, connection: sqlite3.Connection, row: Row) -> bool:
-        """False if there is no such row. A hidden rowid may have moved since, by a REPLACE or a VACUUM."""
+        """Delete `row`, or return False if it is absent. A REPLACE or a VACUUM may have changed its hidden rowid."""
         table, tests = quoted(self.name), [f"{quoted(name)} IS ?" for name in self.fields]
         if connection.execute(f"DELETE FROM {table} WHERE {' AND '.join(tests)}", row).rowcount:
             return True
@@ -133,7 +138,7 @@ class Schema:
                 own = _SHADOWS[-3:] if table and not table.by_rowid else _SHADOWS[:-3]
                 shadows |= {f"{name}_{part}" for part in own} - {"" if table else f"{name}_content"}
         self.tables = {name: table for name, table in self.tables.items() if name not in shadows}
-        self.objects = defined([row[:4] for row in found if row[2] not in shadows])
+        self.objects = definitions_of([row[:4] for row in found if row[2] not in shadows])
 
     def _virtual(self, connection: sqlite3.Connection, name: str, sql: str) -> Table | None:
         """A full-text table that keeps its own text, or an R*Tree, if this SQLite has its module."""

@@ -27,8 +27,8 @@ class SqliteWorld(LiveWorld):
     def __init__(self, path: Path, folder: Path) -> None:
         self._path, self.location = path, str(path)
         self._unreported: list[Effect] = []
-        self._damage: Unavailable | None = None
-        with _reported(path):
+        self._fatal_error: Unavailable | None = None
+        with _translated_errors(path):
             copy = shutil.copyfile(path, folder / ".mirror")
             self._files = DatabaseFiles(path)
             # Nobody else has a file in the folder yet, so its copy need not be compared.
@@ -40,7 +40,11 @@ class SqliteWorld(LiveWorld):
         folder.mkdir(parents=True)
         create_database(seed, folder / _FILE)
         if at is not None:
-            with _reported(at), closing(connect(folder / _FILE)) as fresh, closing(connect(at, timeout=10)) as live:
+            with (
+                _translated_errors(at),
+                closing(connect(folder / _FILE)) as fresh,
+                closing(connect(at, timeout=10)) as live,
+            ):
                 # A backup would wait for a lock without end.
                 live.executescript("BEGIN EXCLUSIVE; ROLLBACK")
                 fresh.backup(live)
@@ -116,10 +120,10 @@ class SqliteWorld(LiveWorld):
 
     def _catch_up(self, *, thorough: bool = False) -> None:
         # After a patch that could not be taken, the mirror is no longer a state that the database has had.
-        if self._damage:
-            raise self._damage
+        if self._fatal_error:
+            raise self._fatal_error
         try:
-            with _reported(self._path):
+            with _translated_errors(self._path):
                 for patch in self._files.patches(self._mirror.path, thorough=thorough):
                     effects = self._mirror.follow(patch)
                     if patch.commits is None or patch.commits > 1:
@@ -128,12 +132,12 @@ class SqliteWorld(LiveWorld):
                             effects.append(Effect(resource=SCHEMA, op="update", ignored=True, traceless=traceless))
                     self._unreported += effects
         except Unavailable as error:
-            self._damage = error
+            self._fatal_error = error
             raise
 
 
 @contextmanager
-def _reported(path: Path) -> Iterator[None]:
+def _translated_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError, struct.error, IndexError) as error:

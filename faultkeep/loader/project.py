@@ -22,7 +22,9 @@ _VARIABLE = re.compile(r"""(?:environ(?:\.get)?[\[(]|getenv\(|process\.env[.\[])
 
 
 @dataclass(frozen=True)
-class Clues:
+class Project:
+    """What the source files in `folder` show of the agent that `command` runs."""
+
     folder: Path
     command: Sequence[str]
 
@@ -32,7 +34,7 @@ class Clues:
 
     @cached_property
     def source(self) -> str:
-        """Of the files that the command names and those that they import; failing that, of all."""
+        """The text of the files that the command names and those that they import, or else of all source files."""
         own = [path for path in self.files if path.suffix in _SOURCES and path.stat().st_size < _LARGEST]
         named = {self.folder / word for word in self.command}
         waiting, texts = [path for path in own if path in named] or list(own), dict[Path, str]()
@@ -45,7 +47,7 @@ class Clues:
 
     @cached_property
     def variables(self) -> dict[str, str]:
-        """Those that the agent reads, each with the rest of its line, where a default would be."""
+        """The variables that the agent reads, each with the rest of its line, where a default would be."""
         return dict(_VARIABLE.findall(self.source))
 
     @cached_property
