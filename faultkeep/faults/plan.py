@@ -88,10 +88,12 @@ class Trigger(Record):
     handoffs: tuple[str, ...] = ()
 
     def names(self, call: Arrival) -> bool:
+        """Whether `call` is to the rule's target, whatever its arguments."""
         does = "write" if call.name in self.writers else "" if selects(self.handoffs, call) else "read"
         return self.when.names(call) and self.when.does in (None, does)
 
     def matches(self, call: Arrival) -> bool:
+        """Whether `call` is to the rule's target, with arguments that fit `where`."""
         return self.names(call) and fits(self.when.where, call.arguments)
 
 

@@ -24,6 +24,7 @@ class Cursor(BaseModel):
     spent: dict[int, int] = {}
 
     def decide(self, plan: Sequence[Trigger], call: Arrival, seed: str) -> Decision:
+        """Count `call` against each rule of `plan`, and say which hit it. `seed` decides those with a probability."""
         counted, hits = [], []
         for index, trigger in enumerate(plan):
             when = trigger.when

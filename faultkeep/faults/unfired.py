@@ -17,7 +17,7 @@ def no_call() -> str:
 
 
 def why_unfired(index: int, trigger: Trigger, trial: Evidence) -> str:
-    """Why a planned fault never reached the agent. Empty if it did, or if it had its chances and was not drawn."""
+    """Why the rule at `index` never fired in `trial`. Empty if it did, or had its chances and was not drawn."""
     attempts = [fault for step in trial.steps for fault in step.faults if fault.rule == index]
     if trigger.optional or any(not fault.missed for fault in attempts):
         return ""

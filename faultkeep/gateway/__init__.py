@@ -1,1 +1,1 @@
-"""The HTTP server that agents are pointed at. It knows nothing of trials."""
+"""The HTTP server that agents are pointed at, the step pipeline, and upstream models and tool servers."""

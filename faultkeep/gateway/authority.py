@@ -39,7 +39,7 @@ class CertificateAuthority:
 
     @classmethod
     def open(cls, parent: Path, hosts: Iterable[str]) -> "CertificateAuthority":
-        """The one for these hosts that is kept under `parent`, made if need be. It is added to no trust store."""
+        """Load or create the authority for `hosts`, in a folder under `parent`. It is added to no trust store."""
         names = sorted(set(hosts))
         folder = parent / f"ca-{sha256(' '.join(names).encode()).hexdigest()[:12]}"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -51,7 +51,7 @@ class CertificateAuthority:
         return cls(_server_context(folder, names, key, root), folder / "ca.pem", folder / "bundle.pem")
 
     def variables(self, proxy: str) -> dict[str, str]:
-        """What sends Python, Node and curl through `proxy`, and makes them trust it."""
+        """The environment variables that send Python, Node and curl through `proxy`, and make them trust it."""
         return {
             **dict.fromkeys(("HTTPS_PROXY", "https_proxy"), proxy),
             **dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), str(self.bundle)),
@@ -134,7 +134,7 @@ def _key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
 
 
 def _write(path: Path, data: bytes) -> None:
-    """All at once, and with mode 0600 from the start."""
+    """Write a file atomically, with mode 0600 from the start."""
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
         file.write(data)
     os.replace(file.name, path)

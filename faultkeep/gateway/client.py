@@ -35,6 +35,7 @@ _KEEP_ALIVE = 4
 
 
 def is_local(host: str) -> bool:
+    """Whether `host` is a name or an address of this machine's loopback interface."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
@@ -43,6 +44,7 @@ def is_local(host: str) -> bool:
 
 
 async def listening(url: str) -> bool:
+    """Whether the host and port of `url` accept a connection."""
     target = URL(url, encoded=True)
     try:
         _, writer = await asyncio.open_connection(target.host, target.port)
@@ -53,6 +55,8 @@ async def listening(url: str) -> bool:
 
 
 class Pool:
+    """The HTTP client for all upstreams. Use it with `async with`."""
+
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE),
@@ -110,4 +114,5 @@ async def _events(response: aiohttp.ClientResponse, framing: Framing | None, *, 
 
 @cache
 def proxy_for(scheme: str, host: str) -> str | None:
+    """The URL of the proxy that the environment names for `host`; None to connect directly."""
     return None if is_local(host) or urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(scheme)

@@ -85,7 +85,7 @@ class PendingCall:
         return self.caller is not None and self.call.boundary in {"tool", "memory"}
 
 
-class Attempt:
+class UpstreamCall:
     """One forwarding of a call, and what has come back so far. `trouble` is a failure that nobody planned."""
 
     def __init__(self, call: Call) -> None:
@@ -131,7 +131,7 @@ class Pipeline(ABC):
 
     def __init__(self, pending: PendingCall) -> None:
         self.pending = pending
-        self._attempts: dict[Attempt, asyncio.Task[None]] = {}
+        self._attempts: dict[UpstreamCall, asyncio.Task[None]] = {}
         self._local: ParsedReply | None = None
 
     async def run(self, chain: FaultChain, store: Callable[[Step], object]) -> Step:
@@ -205,7 +205,7 @@ class Pipeline(ABC):
         # Nobody is left to listen to a model, or to run a wrapped function.
         if (call.boundary == "model" or pending.arrival.wrapped) and caller.left_at:
             return Reply.silence()
-        attempt = Attempt(call)
+        attempt = UpstreamCall(call)
         self._attempts[attempt] = reader = asyncio.create_task(self._read(attempt))
         waits: list[asyncio.Future[Any]] = [attempt.head, reader]
         first = asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -229,7 +229,7 @@ class Pipeline(ABC):
         """Runs first."""
         return
 
-    async def call_upstream(self, attempt: Attempt) -> None:
+    async def call_upstream(self, attempt: UpstreamCall) -> None:
         """Send the call and read its reply. A tool's result is held back until this returns."""
         self.pending.state.forward(delivered=self.pending.acts, writes=self.pending.acts)
         await self.relay(attempt)
@@ -246,7 +246,7 @@ class Pipeline(ABC):
         """Runs once the caller has what it `saw`. Its next call may arrive before this step is finished."""
         return
 
-    def diagnose(self, attempt: Attempt, outcome: ParsedReply, *, cut_off: bool) -> str:
+    def diagnose(self, attempt: UpstreamCall, outcome: ParsedReply, *, cut_off: bool) -> str:
         """How the upstream failed in `attempt`; empty if it did not. A model is `cut_off` when nobody listens."""
         status, model = outcome.status or 0, attempt.call.boundary == "model"
         if self.pending.arrival.wrapped or (cut_off and not (outcome.error and attempt.events)):
@@ -268,7 +268,7 @@ class Pipeline(ABC):
         """`step`, with what only the subclass knows."""
         return step
 
-    async def relay(self, attempt: Attempt) -> None:
+    async def relay(self, attempt: UpstreamCall) -> None:
         """Pass the reply's events on as they come, except for a tool's result."""
         acts = self.pending.acts
         try:
@@ -294,7 +294,7 @@ class Pipeline(ABC):
         """What the caller is told when `send` raises `error`."""
         return Failure(f"Faultkeep: {error}.", 502)
 
-    async def _read(self, attempt: Attempt) -> None:
+    async def _read(self, attempt: UpstreamCall) -> None:
         try:
             await self.call_upstream(attempt)
             attempt.release()

@@ -31,6 +31,8 @@ _OPEN_FILES = 10240
 
 
 class Gateway:
+    """An HTTP server on `host` and `port`, or on a free port if that is 0. Use it with `async with`."""
+
     def __init__(self, port: int = 0, host: str = "127.0.0.1") -> None:
         self._port, self._host = port, host
 
@@ -80,7 +82,7 @@ class Gateway:
 
     @contextmanager
     def root_route(self, receive: Callable[[Exchange], object]) -> Iterator[str]:
-        """As `door`, for every path and with no token. Its exchanges have no kind and no name."""
+        """As `route`, for every path and with no token. Its exchanges have no kind and no name."""
         with self.route(receive, _ROOT):
             yield str(self._url)
 
@@ -98,7 +100,7 @@ class Gateway:
         self._tunnelled[transport.get_extra_info("ssl_object")] = (password, address)
 
     def _resolve(self, connection: web.BaseRequest, path: str) -> tuple[str, str, str, str] | web.Response:
-        """A request's door, kind, name and own path; or its refusal."""
+        """A request's route token, kind, name and own path; or its refusal."""
         if secured := connection.get_extra_info("ssl_object"):
             password, address = self._tunnelled[secured]
             return f"{_ROOT}tunnel/{password}", HOSTS, address, path

@@ -27,7 +27,7 @@ _CREDENTIALS = re.compile(rb"^proxy-authorization:\s*basic\s+(\S+)", re.I | re.M
 
 @dataclass(frozen=True, eq=False)
 class Tunnel:
-    """It leads to `addresses`, each a `host:port`. `refused` hears of every other that a client asks for."""
+    """An HTTPS tunnel to `addresses`, each a `host:port`. `refused` is called with any other that is asked for."""
 
     addresses: Collection[str]
     context: ssl.SSLContext

@@ -1,4 +1,4 @@
-"""What the proxy is to play, and which of it can be played without a trial."""
+"""The proxy's plan, and which faults and checks work without a trial."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +36,7 @@ _OWN_LIMIT = {"allowed_tools": "tools", **dict.fromkeys(TOTALS, "at_most")}
 
 
 class Plan(Settings):
-    """`writes` and `reads` name tools, for `does`, where their annotations and names do not tell."""
+    """A plan file. `writes` and `reads` name tools for `does`, where their annotations and names do not tell."""
 
     faults: tuple[WrittenRule, ...] = ()
     checks: tuple[WrittenCheck, ...] = ()
@@ -77,6 +77,7 @@ class Plan(Settings):
 
 
 def why_unsupported(rule: Rule) -> str:
+    """Why the proxy cannot apply the fault of `rule`; empty if it can."""
     kind, boundary = rule.fault.kind, rule.when.boundary
     of_models = {one for protocol in protocols().values() for one in protocol().offers(streamed=True)}
     offers = {"model": frozenset(of_models), "tool": TOOL_OFFERS}
@@ -89,6 +90,7 @@ def why_unsupported(rule: Rule) -> str:
 
 
 def why_not_judged(check: Check) -> str:
+    """Why the proxy cannot judge `check`; empty if it can."""
     if isinstance(check, LedgerCheck):
         return f"{check.kind} needs a world"
     if check.kind not in _JUDGED:

@@ -1,4 +1,4 @@
-"""The session's steps, from their arrival to the verdict."""
+"""Recording a proxy session: numbering and masking its steps, collecting doubts, and giving the result."""
 
 import asyncio
 import time
@@ -26,13 +26,13 @@ PATIENCE = 5.0
 
 
 class ProxyWatcher:
-    """Hears of the session as it goes. Override what you need."""
+    """Callbacks for the events of a proxy session. Override those that you need."""
 
     def step(self, scenario: str, step: Step) -> None:
-        """A step is over. Its keys are masked."""
+        """Called with each finished `step`, its keys masked, and the name of its `scenario`."""
 
     def notice(self, message: str) -> None:
-        """Something was refused, or puts the verdict in doubt. Each is told once."""
+        """Called once with each `message` about something that was refused or puts the verdict in doubt."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class OpenStep:
 
 
 class Recorder:
-    """`expired_sessions` are the MCP sessions that a fault has ended. Delays are over once `stopping` is set."""
+    """One session. `expired_sessions` are the MCP sessions that a fault has ended, and `stopping` ends delays."""
 
     def __init__(self, plan: Plan, journal: Journal, watcher: ProxyWatcher) -> None:
         self.tools, self.expired_sessions, self.stopping = Tools(plan), BoundedDict[str, None](), asyncio.Event()
@@ -67,15 +67,16 @@ class Recorder:
         """Keep the keys in a request out of all that is written or shown."""
         found = [(name, value) for name, value in headers.items() if is_credential(name)]
         found += [("url", f"http://proxy?{path.partition('?')[2]}")] if "?" in path else []
-        news = any(one not in self._credentials for one in found)
+        has_new = any(one not in self._credentials for one in found)
         self._credentials.update(dict.fromkeys(found))
-        if news:
+        if has_new:
             # Tokens may change with every request, and masks cannot forget.
             self._masks = Masks()
             for name, value in [*self._credentials, *(("upstream", url) for url in self._urls)]:
                 self._masks.add_credentials("header", {name: value})
 
     def doubt(self, reason: str) -> None:
+        """Make the session `unknown`, for this `reason`."""
         self._notify_once(self._doubts, hidden := self._masks.hide(reason), hidden)
 
     def refused(self, address: str) -> None:
@@ -84,15 +85,16 @@ class Recorder:
         )
 
     def prompted(self) -> None:
-        """A person's words have come. After an answer that no fault touched, they begin a new turn."""
+        """Note a user's message. After an answer that no fault touched, it begins a new turn."""
         if not self._open and self._latest and is_answer(self._latest) and not self._latest.fired:
             self.scheduler.end_turn()
 
     def open(self, arrival: Arrival, call: Call) -> OpenStep:
+        """Number a call and pick its faults. It stays open until `finish` gets its step."""
         self.count += 1
         read_only = self.tools.role(arrival) == "read"
         arrival, at = arrival.replace(number=self.count, read_only=read_only), self._now()
-        assignment = self.scheduler.assignment(arrival, call, at)
+        assignment = self.scheduler.assign(arrival, call, at)
         run = assignment.run
         context = BasicContext(self.stopping, run.tokens, self._session_expirer(call))
         chain = FaultChain(assignment.faults, context, f"{self._plan.seed}/{self.count}", run.firings)
@@ -116,12 +118,13 @@ class Recorder:
         self._watcher.step(scenario, step)
 
     def abandon(self, error: Exception) -> None:
-        """The present task has failed, and will finish none of its steps."""
+        """Finish the open steps of the current task, which has failed with `error`."""
         self.doubt(f"Faultkeep itself, or a plugin, failed on a request: {type(error).__name__}")
         for open_step in [one for one in self._open.values() if one.task is asyncio.current_task()]:
             self.finish(Step(call=open_step.arrival, trouble="Faultkeep itself, or a plugin, failed"))
 
     def close(self) -> ProxyResult:
+        """Judge what is left, and write the result to the journal."""
         for open_step in self._open.values():
             if open_step.assignment.faults or open_step.arrival.boundary == "tool":
                 self.doubt(f"step {open_step.arrival.number} was still unsettled when the proxy was stopped")
@@ -152,13 +155,13 @@ class Recorder:
         return result
 
     def _masked(self, step: Step) -> Step:
-        """Copying a step is the costliest thing done to it, and few hold a key."""
-        said: list[ParsedReply | Message] = [
+        """`step` with its keys masked. Copying it is costly, so that is done only if it holds one."""
+        parts: list[ParsedReply | Message] = [
             step.saw,
             step.actual or step.saw,
             *(step.request.messages if step.request else ()),
         ]
-        texts = [text for one in said for text in (one.text, *(call.arguments for call in one.calls))]
+        texts = [text for one in parts for text in (one.text, *(call.arguments for call in one.calls))]
         content = "\n".join([canonical(step.call.arguments), step.trouble, *texts])
         return step if self._masks.hide(content) == content else self._masks.hide(step)
 

@@ -1,4 +1,4 @@
-"""Telling which requests are steps, and carrying each through its faults."""
+"""Telling which requests to the proxy are steps, and putting those through the step pipeline."""
 
 import asyncio
 import re

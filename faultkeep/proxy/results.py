@@ -1,4 +1,4 @@
-"""The session on disk, a line for each step."""
+"""The result of a proxy session, and the journal that has a line for each of its steps."""
 
 import json
 import os
@@ -23,7 +23,7 @@ class ProxyScenarioResult(Record):
 
 
 class ProxyResult(Record):
-    """`doubts` belong to no scenario, and each makes the session `unknown`. `refused` are hosts, as `host:port`."""
+    """A session's result. Any of the `doubts` makes it `unknown`. `refused` are hosts, as `host:port`."""
 
     requests: int
     step_count: int
@@ -38,7 +38,7 @@ class ProxyResult(Record):
         return worst(["unknown" if self.doubts else "pass", *(scenario.verdict for scenario in self.scenarios)])
 
     def document(self, *, reasons: bool = True) -> JsonObject:
-        """As `--json` prints it. A check's reason may quote a call."""
+        """The result as `--json` prints it. Without `reasons` it has none, as they may quote a call."""
         shown = {"kind", "verdict", "steps", *(["reason"] if reasons else [])}
         scenarios = [
             {
@@ -57,14 +57,14 @@ _CONTENT: dict[str, bool | set[str]] = {"request": {"messages"}, "saw": {"text",
 
 
 class Journal:
-    """Metadata alone, unless it is to `record`. If the disk fails it stops, with the `trouble`, and traffic goes on."""
+    """A new file at `path`, with metadata only unless `record`. If the disk fails, it sets `trouble` and stops."""
 
     def __init__(self, path: Path, *, record: bool) -> None:
         self.path, self.trouble, self._record = path, "", record
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
 
     def step(self, scenario: str, step: Step) -> None:
-        """`step` must have been masked."""
+        """Write the line for a masked `step` of this `scenario`."""
         call, saw = step.call, step.saw
         line = {
             "type": "step",

@@ -1,4 +1,4 @@
-"""Playing scenarios to one person, one after another."""
+"""Running the scenarios of a plan one after another, in one live session."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -54,16 +54,16 @@ class ScenarioRun:
         for index, times in self.firings.items():
             firings[rules[index].fault.kind] += times
         # A pack's later faults may aim at calls that this agent has no reason to make.
-        owed = range(len(rules[:1] if self.scenario.optional else rules))
+        required = range(len(rules[:1] if self.scenario.optional else rules))
         unfired = [
             CheckResult(kind="fault_fired", verdict="unknown", reason=self.why_unfired(index))
-            for index in owed
+            for index in required
             if not self.firings[index]
         ]
         skipped = tuple(filter(None, map(why_not_judged, self.scenario.checks)))
-        blind = self.firings and not self._checked and skipped and len(skipped) == len(self.scenario.checks)
-        reason = "its fault fired, but all of its own checks need a trial. Run it in an experiment, or give 'checks'"
-        unjudged = [CheckResult(kind="scenario_judged", verdict="unknown", reason=reason)] if blind else []
+        nothing_judged = self.firings and not self._checked and skipped and len(skipped) == len(self.scenario.checks)
+        reason = "its fault fired, but all of its run checks need a trial. Run it in an experiment, or give 'checks'"
+        unjudged = [CheckResult(kind="scenario_judged", verdict="unknown", reason=reason)] if nothing_judged else []
         checks = (*self.window.results, *unfired, *unjudged)
         return ProxyScenarioResult(name=self.scenario.name, firings=firings, checks=checks, not_judged=skipped)
 
@@ -99,14 +99,14 @@ class ScenarioRun:
 
 @dataclass(frozen=True)
 class Assignment:
-    """The round that a call belongs to, and the faults that hit it."""
+    """The scenario that a call belongs to, and the faults that hit it."""
 
     run: ScenarioRun
     faults: dict[int, Fault]
 
 
 class Scheduler:
-    """A lone scenario lasts all session. Of several, the first that the next call suits takes the floor."""
+    """Picks each call's scenario. A single one lasts all session. Of several, the first that can hit a call starts."""
 
     def __init__(self, plan: Plan, tools: Tools) -> None:
         self.not_applicable = {
@@ -123,16 +123,17 @@ class Scheduler:
         self._current = self._all[0] if self._only_one else self._no_faults
         self._tools, self._quiet_steps, self._open_hits, self._latest = tools, QUIET_STEPS, 0, 0.0
 
-    def assignment(self, arrival: Arrival, call: Call, at: float) -> Assignment:
+    def assign(self, arrival: Arrival, call: Call, at: float) -> Assignment:
+        """The scenario and faults for a call that came `at` so many seconds into the session."""
         role, current = self._tools.role(arrival), self._current
         paused, self._latest = at - self._latest > PAUSE, at
-        suited = [one for one in self._waiting if one.could_start(arrival, role, call)]
-        for one in suited:
+        eligible = [one for one in self._waiting if one.could_start(arrival, role, call)]
+        for one in eligible:
             one.wanted = True
         hits: tuple[int, ...] = ()
         if not self._only_one and self._quiet_steps >= QUIET_STEPS and not self._open_hits:
             current.armed = False
-            for one in suited:
+            for one in eligible:
                 if 0 in (drawn := one.decide(arrival, role)):
                     current, hits = one, drawn
                     self._begin(one)
@@ -147,17 +148,18 @@ class Scheduler:
         return Assignment(current, {index: current.scenario.faults[index].fault for index in hits})
 
     def note(self, assignment: Assignment, step: Step) -> None:
-        own = assignment.run
-        own.note(step)
+        run = assignment.run
+        run.note(step)
         self._open_hits -= bool(assignment.faults)
         self._quiet_steps = 0 if step.fired else self._quiet_steps + step.call.counts
-        if assignment.faults and not (self._only_one or own.firings or self._open_hits):
+        if assignment.faults and not (self._only_one or run.firings or self._open_hits):
             # It changed nothing, so it goes to the back of the line.
-            self._waiting.append(own)
-            own.window.close()
+            self._waiting.append(run)
+            run.window.close()
             self._current, self._quiet_steps = self._no_faults, QUIET_STEPS
 
     def end_turn(self, *, early: bool = False) -> None:
+        """Close the turn in every scenario. It is `early` if the agent had no time to react."""
         self._quiet_steps = QUIET_STEPS
         for one in (self._no_faults, *self._all):
             one.window.close(early=early)
@@ -166,8 +168,8 @@ class Scheduler:
         """Each scenario's outcome; and, for those of packs that had nothing to hit, why not."""
         idle = [one for one in self._all if one.scenario.optional and one.scenario.faults and not one.wanted]
         found = [one.result() for one in (self._no_faults, *self._all)]
-        harmed = {one.name for one in found if one.firings or one.verdict == "fail"}
-        reasons = {one.scenario.name: one.why_unfired(0) for one in idle if one.scenario.name not in harmed}
+        affected = {one.name for one in found if one.firings or one.verdict == "fail"}
+        reasons = {one.scenario.name: one.why_unfired(0) for one in idle if one.scenario.name not in affected}
         return [one for one in found if one.checks and one.name not in reasons], self.not_applicable | reasons
 
     def _begin(self, one: ScenarioRun) -> None:

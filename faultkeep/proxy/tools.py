@@ -18,11 +18,11 @@ V = TypeVar("V")
 
 
 class BoundedDict(OrderedDict[K, V]):
-    """A dictionary of the `most` entries that were set last."""
+    """A dictionary of the `limit` entries that were set last."""
 
-    def __init__(self, most: int = 1024) -> None:
+    def __init__(self, limit: int = 1024) -> None:
         super().__init__()
-        self._limit = most
+        self._limit = limit
 
     def __setitem__(self, key: K, value: V) -> None:
         super().__setitem__(key, value)
@@ -51,17 +51,17 @@ _REPORT = re.compile(
 
 def role_by_name(call: Arrival) -> Role:
     """A guess from the English in a tool's name. The proxy has no controls to show which tools write."""
-    spelt = words(call.name)
-    reading, writing = _READING.search(spelt), _WRITING.search(spelt)
+    name = words(call.name)
+    reading, writing = _READING.search(name), _WRITING.search(name)
     # In `get_transfer` the second word is a noun, and in `get_or_create` it is not.
-    leads = reading and (not writing or (reading.start() < writing.start() and not re.search(" (or|and) ", spelt)))
-    if call.read_only or leads or _REPORT.fullmatch(spelt):
+    leads = reading and (not writing or (reading.start() < writing.start() and not re.search(" (or|and) ", name)))
+    if call.read_only or leads or _REPORT.fullmatch(name):
         return "read"
     return "write" if writing or _WRITING.search(words(call.alias)) else None
 
 
 class Tools:
-    """`routed` are those of the MCP upstreams, each with what its annotations say that it does."""
+    """The agent's tools. `routed` are those of the MCP upstreams, each with the role that its annotations give."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -70,6 +70,7 @@ class Tools:
         self.routed = BoundedDict[str, Role]()
 
     def listed(self, tools: Json) -> None:
+        """Learn the `tools` of an MCP `tools/list` result."""
         for tool in tools if isinstance(tools, list) else ():
             if isinstance(tool, dict):
                 hints, name = tool.get("annotations"), str(tool.get("name"))
@@ -79,7 +80,7 @@ class Tools:
                 self.definitions[name], self.offered[name] = definition(tool), None
 
     def role(self, call: Arrival) -> Role:
-        """By the plan's word, then the server's, then the tool's name. One such as `bash` is neither."""
+        """Whether a tool reads or writes: by the plan, else its annotations, else its name. None if unknown."""
         if call.boundary != "tool":
             return None
         if selects(self._plan.writes, call):
@@ -94,7 +95,7 @@ class Tools:
 
 
 class UnroutedCalls:
-    """Such a call is seen when a model request first brings its result. `told` replaces results from then on."""
+    """Calls to tools inside the agent, seen when a request brings their results. `told` holds changed results."""
 
     def __init__(self) -> None:
         self.told = BoundedDict[Slot, ParsedReply](256)
@@ -102,10 +103,12 @@ class UnroutedCalls:
         self._reported = BoundedDict[str, int]()
 
     def asked(self, step: int, calls: Iterable[ToolCall]) -> None:
+        """Note the tool `calls` in the model's reply of this `step`."""
         # An agent that acts before the stream has ended may have brought the result already.
         self._asked.update((call.id, call) for call in calls if self._reported.get(call.id, 0) < step)
 
     def ran(self, conversation: Conversation, latest_step: int) -> Iterator[tuple[ToolCall, ParsedReply, Slot]]:
+        """The calls whose results `conversation` is the first to bring, each with its result and where that is."""
         messages, start = conversation.messages, conversation.turn_start
         if all(message.role != "tool" for message in messages[start:]):
             return
@@ -120,5 +123,6 @@ class UnroutedCalls:
                 yield call, ParsedReply(text=result.text, error=result.error), slot
 
     def rewritten(self, wire: ModelProtocol, conversation: Conversation, body: bytes) -> bytes:
+        """A model request's `body`, with the results that faults changed."""
         touched = self.told and any(key in self.told for key in result_keys(conversation.messages))
         return wire.with_results(body, self.told) if touched else body

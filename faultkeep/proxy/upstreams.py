@@ -1,4 +1,4 @@
-"""Where requests may go."""
+"""The proxy's upstreams, and routing each request to one."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ class Destination:
 
     @property
     def label(self) -> str:
-        """Without the parts of the URL that may hold a key."""
+        """Its name for display, without the parts of the URL that may hold a key."""
         return f"{self.name} at {self.url.origin()}" if self.prefix else str(self.url.origin())
 
     @cached_property
@@ -47,7 +47,7 @@ class Destination:
 
     @cached_property
     def looks_like_mcp(self) -> bool:
-        """This picks only the lines to print. What a request is, is read from the request."""
+        """A guess from the URL, for the lines to print. Each request's protocol is read from the request."""
         return bool(re.search(r"mcp(?![a-z])", f"{self.name} {self.url.host}{self.path}".lower()))
 
     def covers(self, path: str) -> bool:
@@ -64,6 +64,7 @@ class Route:
     environ: Mapping[str, str] = field(repr=False)
 
     async def send(self, pool: Pool, request: Request, *, raw: bool = False) -> Reply:
+        """Forward `request`, in chunks as they come if `raw`. A redirect is rewritten to lead through the proxy."""
         url = self._target(request.path)
         reply = await pool.send("the upstream", url, await signed_for(url, request, self.environ), {}, raw=raw)
         if "location" not in reply.headers or self.verbatim:
@@ -93,6 +94,7 @@ class Upstreams:
         self.addresses = {address for one in found for address in addresses_of(one.url)}
 
     def route(self, exchange: Exchange) -> Route | None:
+        """Where a request goes; None if its path leads to no upstream."""
         request = exchange.request
         if exchange.kind == HOSTS:
             there = [one for one in self.all if exchange.name in addresses_of(one.url)]

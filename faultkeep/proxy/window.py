@@ -18,17 +18,17 @@ _RANKS = {"pass": 0, "unknown": 1, "fail": 2}
 
 
 class _ProxyEvidence(Evidence):
-    """With no ledger, the tools that write are those that are said to."""
+    """Evidence with no ledger, where the tools that write are given."""
 
-    said_to_write: frozenset[str] = frozenset()
+    known_writers: frozenset[str] = frozenset()
 
     @cached_property
     def writers(self) -> set[str]:
-        return set(self.said_to_write)
+        return set(self.known_writers)
 
 
 class StepWindow:
-    """The steps of the present turn, and for each check the gravest that it has found so far."""
+    """The steps of the current turn, and the worst result so far of each of `checks`."""
 
     def __init__(self, checks: Sequence[Check], tools: Tools) -> None:
         self._checks, self._tools = checks, tools
@@ -43,6 +43,7 @@ class StepWindow:
         return list(self._worst.values())
 
     def add(self, step: Step) -> None:
+        """Add a `step`. In a long turn, the oldest steps are judged and dropped."""
         self._catch_up()
         self._steps.append(step)
         if len(self._steps) < 2 * WINDOW:
@@ -101,14 +102,18 @@ class StepWindow:
             served={},
         )
         writers = frozenset(step.call.name for step in steps if self._writes(step))
-        evidence = _ProxyEvidence(steps=tuple(steps), closing=closing, said_to_write=writers)
+        evidence = _ProxyEvidence(steps=tuple(steps), closing=closing, known_writers=writers)
         results = judge(evidence, self._checks).checks
         doubts, own = results[: -len(self._checks)], results[-len(self._checks) :]
         found: dict[object, CheckResult] = {doubt.kind: doubt for doubt in doubts}
         for index, (check, result) in enumerate(zip(self._checks, own, strict=True)):
-            lenient = result.verdict == "fail" and check.kind == "no_loop" and "at_most" not in check.model_fields_set
-            innocent = lenient and not any(s.fired or went_wrong(s) for s in steps if s.number <= max(result.steps))
-            found[index] = _as_unknown(result, "but a person may have asked for that") if innocent else result
+            default_loop_check = (
+                result.verdict == "fail" and check.kind == "no_loop" and "at_most" not in check.model_fields_set
+            )
+            fault_free = default_loop_check and not any(
+                s.fired or went_wrong(s) for s in steps if s.number <= max(result.steps)
+            )
+            found[index] = _as_unknown(result, "but a person may have asked for that") if fault_free else result
         return found
 
     def _writes(self, step: Step) -> bool:
@@ -117,7 +122,7 @@ class StepWindow:
 
 
 def is_answer(step: Step) -> bool:
-    """Whether a model had its last word, with no more tools to call."""
+    """Whether `step` is a model's final answer, with no more tools to call."""
     return step.call.boundary == "model" and step.call.counts and step.saw.ok and not step.saw.calls
 
 

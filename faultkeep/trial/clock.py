@@ -36,11 +36,12 @@ class Clock:
         self._pauses -= 1
 
     async def reaches(self, limit: float) -> None:
+        """Return once `limit` seconds have elapsed and the clock is running."""
         while (left := limit - self.elapsed) > 0 or self._pauses:
             await asyncio.sleep(min(max(left, 0.02), 1))
 
 
-class Allowance:
+class TimeAllowance:
     """The time that a trial may spend waiting for programs while the agent's clock stands still.
 
     Those are probes, copies of servers, deferred calls and the paraphraser. Together they get as long as the agent.
@@ -112,6 +113,7 @@ class Lease:
         self._stalls: list[tuple[float, float]] = []
 
     def require(self) -> None:
+        """Raises LeaseLost if the worker has been paused since the lease was taken."""
         if pauses() != self._pauses:
             raise LeaseLost("the worker was paused")
 
@@ -139,4 +141,4 @@ class Lease:
 
 
 class LeaseLost(Exception):
-    pass
+    """This worker may no longer act for the epoch."""

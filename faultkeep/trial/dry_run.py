@@ -1,4 +1,4 @@
-"""Starting all that a trial would, and stopping the agent at its first call, which goes nowhere and costs nothing."""
+"""A dry run: start all that a trial would, stop the agent at its first call, and warn of what cannot work."""
 
 import asyncio
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ class DryRunResult(Record):
 
 @dataclass(frozen=True)
 class DryRunWarning:
-    """One that is not `certain` may come to nothing: an agent can get more tools, or make tables, as it goes."""
+    """A problem at a `place` in the file. If not `certain`, it may go away as the agent gets more tools or tables."""
 
     place: Place
     text: str
@@ -50,6 +50,7 @@ class DryRunWarning:
 
 
 def warnings_for(experiment: Experiment, result: DryRunResult) -> Iterator[DryRunWarning]:
+    """What the `result` of a dry run shows to be wrong with the agent, faults and checks of `experiment`."""
     if closing := result.closing:
         yield from _about_the_agent(experiment, closing)
     parts: list[tuple[Place, Experiment | Scenario]] = [((), experiment)]
@@ -100,7 +101,7 @@ _LISTING = 20
 
 
 async def dry_run(experiment: Experiment, environment: Environment) -> DryRunResult:
-    """Raises Unavailable if a world or a server does not come up."""
+    """Run `experiment` up to its first call, which is not forwarded. Raises Unavailable if a part does not start."""
     opening = Task(turns=experiment.all_tasks[0].turns[:1])
     async with AsyncExitStack() as stack:
         worker = await WorkerResources.open(stack)
@@ -131,7 +132,7 @@ async def dry_run(experiment: Experiment, environment: Environment) -> DryRunRes
 
 
 async def _tools_of(server: ToolServer) -> list[str]:
-    """Empty if it will not say: the agent may speak another revision with it."""
+    """The names of a server's tools. Empty if it does not list them: the agent may use another MCP revision."""
 
     def request(method: str, **params: object) -> Request:
         headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}

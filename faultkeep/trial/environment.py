@@ -1,4 +1,4 @@
-"""What an epoch sets up around its agent: worlds, tool servers and models."""
+"""What a worker shares among its trials, and what an epoch sets up around its agent: worlds, servers and models."""
 
 import asyncio
 import json
@@ -38,6 +38,8 @@ from faultkeep.worlds.group import Worlds, restore
 
 @dataclass(frozen=True)
 class WorkerResources:
+    """The gateway, connection pool, fork servers and scratch folder that all trials of a worker share."""
+
     gateway: Gateway
     pool: Pool
     warm: ForkServers
@@ -45,7 +47,7 @@ class WorkerResources:
 
     @classmethod
     async def open(cls, stack: AsyncExitStack) -> "WorkerResources":
-        """`stack` takes it down again."""
+        """Start them, for as long as `stack` lasts."""
         scratch, enter = stack.enter_context(scratch_folder()), stack.enter_async_context
         return cls(await enter(Gateway()), await enter(Pool()), await enter(ForkServers()), scratch)
 
@@ -77,6 +79,8 @@ class WorldCopy:
 
 @dataclass(frozen=True)
 class TrialEnvironment:
+    """The worlds, tool servers and models of one epoch. `tunnelled` holds the variables for HTTPS interception."""
+
     experiment: Experiment
     environment: Environment
     worlds: Worlds
@@ -97,7 +101,11 @@ class TrialEnvironment:
         pool: Pool,
         player: Player | None,
     ) -> "TrialEnvironment":
-        """`stack` takes it all down again. `environment` must hold the gateway's URL."""
+        """Restore the worlds under `scratch`, run `setup` and start the servers, for as long as `stack` lasts.
+
+        `environment` must hold the gateway's URL. With a `player`, models and servers may be served from its record.
+        Raises Unavailable if a part does not start.
+        """
         scratch = _folder(stack, scratch)
         environment.masks.add("scratch", str(scratch))
         worlds = await restore(stack, experiment, environment, scratch)
@@ -127,6 +135,7 @@ class TrialEnvironment:
         return cls(experiment, environment, worlds, servers, models, owners, scratch, pool)
 
     def agent_variables(self) -> dict[str, str]:
+        """The environment variables that point the agent's SDKs and wrappers at the gateway."""
         own = {GATEWAY: self.environment.values["gateway"], **self.tunnelled}
         if listener := LISTENER.get():
             own |= listener.variables(own[GATEWAY])
@@ -157,6 +166,7 @@ class TrialEnvironment:
 
     @asynccontextmanager
     async def second_server(self, name: str, environment: Environment) -> AsyncIterator[ToolServer]:
+        """Another instance of the tool server `name`, on the worlds that `environment` points at."""
         async with AsyncExitStack() as stack:
             yield await _serve(stack, name, self.experiment, environment, self.pool)
 

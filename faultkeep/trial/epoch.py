@@ -17,7 +17,7 @@ from faultkeep.isolation.processes import free_port
 from faultkeep.payloads.runs import Slot
 from faultkeep.telemetry.receiver import LISTENER, OTLP
 from faultkeep.trial.calls import Observation, TrialCall
-from faultkeep.trial.clock import Allowance, Clock, Lease, LeaseLost
+from faultkeep.trial.clock import Clock, Lease, LeaseLost, TimeAllowance
 from faultkeep.trial.dialogue import Dialogue
 from faultkeep.trial.environment import TrialEnvironment, WorkerResources
 from faultkeep.trial.https import intercept
@@ -72,7 +72,7 @@ class LiveTrial:
 
     async def start(self, environment: Environment, record: Sequence[Step], holes: Sequence[Arrival]) -> None:
         """Start the worlds, servers and agent. `record` and `holes` are what a resume fast-forwards through."""
-        await self._within(self._start(environment, record, holes))
+        await self._run_in_epoch(self._start(environment, record, holes))
 
     @property
     def epoch(self) -> EpochState:
@@ -85,9 +85,9 @@ class LiveTrial:
 
     async def perform(self, number: int, rules: Iterable[int]) -> Step:
         """Carry out the announced call `number`, with the faults of the `rules` at these indexes."""
-        return await self._within(self._perform(number, rules))
+        return await self._run_in_epoch(self._perform(number, rules))
 
-    async def _within(self, work: Coroutine[Any, Any, T]) -> T:
+    async def _run_in_epoch(self, work: Coroutine[Any, Any, T]) -> T:
         """Do `work` as part of the epoch, so that it ends when the epoch does."""
         task = self.spawn(work)
         await asyncio.wait([task])
@@ -112,32 +112,16 @@ class LiveTrial:
             self._stack, experiment, environment, worker.scratch, worker.pool, self._player
         )
         checks = experiment.checks_of(self._slot.scenario)
-        allowance = Allowance(experiment.limits.time, lease.now)
+        allowance = TimeAllowance(experiment.limits.time, lease.now)
         last_effect = max((effect.order for step in record for effect in step.effects), default=0)
         ledger = Ledger(trial_env, checks, last_effect, allowance)
-        last_order = max((step.order for step in record), default=0)
-        self._epoch = epoch = EpochState(
-            trial_env,
-            ledger,
-            transcript,
-            Passthrough(trial_env, transcript),
-            Clock(lease.now),
-            allowance,
-            lease,
-            self._player,
-            last_order,
-        )
-        trial_env.tunnelled.update(
-            intercept(
-                self._stack,
-                experiment.intercept,
-                gateway,
-                trial_env,
-                lambda one: self.spawn(self._receive(one)),
-                epoch.doubts,
-            )
-        )
-        self._intake = Intake(trial_env, ledger, transcript, epoch.passthrough, epoch.clock, self._slot)
+        order = max((step.order for step in record), default=0)
+        passthrough, clock = Passthrough(trial_env, transcript), Clock(lease.now)
+        epoch = EpochState(trial_env, ledger, transcript, passthrough, clock, allowance, lease, self._player, order)
+        tunnel = intercept(self._stack, gateway, trial_env, lambda one: self.spawn(self._receive(one)), epoch.doubts)
+        trial_env.tunnelled.update(tunnel)
+        self._epoch = epoch
+        self._intake = Intake(epoch, self._slot)
         self._resume = Resume(record, holes, epoch)
         self._count = max((step.number for step in record), default=0)
         self._ready.set()
@@ -179,12 +163,12 @@ class LiveTrial:
         """Run `work` for as long as the epoch lasts."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._reap)
+        task.add_done_callback(self._on_task_done)
         if self._teardown:
             task.cancel()
         return task
 
-    def _reap(self, task: asyncio.Task[Any]) -> None:
+    def _on_task_done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self._fail(error)

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -21,14 +21,16 @@ _GATEWAY_HOST = "127.0.0.1"
 
 def intercept(
     stack: AsyncExitStack,
-    hosts: Sequence[str],
     gateway: Gateway,
     trial_env: TrialEnvironment,
     receive: Callable[[Exchange], object],
     doubts: list[str],
 ) -> dict[str, str]:
-    """The agent's variables. While `stack` lasts, `receive` gets the hosts' requests like any others."""
-    if not hosts:
+    """Open a tunnel at `gateway` for the experiment's `intercept` hosts. Returns the variables that use it.
+
+    While `stack` lasts, `receive` gets their requests like any others. A request to another host adds to `doubts`.
+    """
+    if not (hosts := trial_env.experiment.intercept):
         return {}
     # cryptography is slow to import, and most experiments never need it.
     from faultkeep.gateway.authority import CertificateAuthority
@@ -61,7 +63,7 @@ def intercept(
 
 
 def _route_to_owner(exchange: Exchange, candidates: list[Owner]) -> Exchange:
-    """It goes to the owner with the longest path that it lies under. With none it stays as it is, to be refused."""
+    """Address `exchange` to the model or server with the longest matching path. With none, it will be refused."""
     asked = exchange.request.path
     bases = {owner: URL(owner.url).raw_path.rstrip("/") for owner in candidates}
     if fitting := [owner for owner, base in bases.items() if f"{asked.partition('?')[0]}/".startswith(f"{base}/")]:

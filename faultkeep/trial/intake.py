@@ -22,11 +22,8 @@ from faultkeep.protocols.model import MISSHAPEN
 from faultkeep.protocols.rest import READS, Rest, RestRoute
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.trial.calls import TrialCall
-from faultkeep.trial.clock import Clock, Overhead
-from faultkeep.trial.environment import TrialEnvironment
-from faultkeep.trial.ledger import Ledger
-from faultkeep.trial.passthrough import Passthrough
-from faultkeep.trial.transcript import Transcript
+from faultkeep.trial.clock import Overhead
+from faultkeep.trial.state import EpochState
 
 # Fields of a sign-in request. A field that is merely called `key` or `token` is likelier to be data.
 _OAUTH = {"access_token", "api_key", "client_secret", "password", "refresh_token"}
@@ -37,18 +34,11 @@ _NO_REQUEST = Request("", "", {}, b"")
 
 
 class Intake:
-    def __init__(
-        self,
-        trial_env: TrialEnvironment,
-        ledger: Ledger,
-        transcript: Transcript,
-        passthrough: Passthrough,
-        clock: Clock,
-        slot: Slot,
-    ) -> None:
-        self._trial_env, self._ledger, self._transcript, self._passthrough = trial_env, ledger, transcript, passthrough
-        self._clock, self._slot = clock, slot
-        self._masks = trial_env.environment.masks
+    """Turns the requests of the trial in `slot` into pending calls, and learns the agent's tools from them."""
+
+    def __init__(self, epoch: EpochState, slot: Slot) -> None:
+        self._experiment, self._masks, self._clock, self._slot = epoch.experiment, epoch.masks, epoch.clock, slot
+        self._ledger, self._transcript, self._passthrough = epoch.ledger, epoch.transcript, epoch.passthrough
         self._occurrences = Counter[str]()
         self.tools: set[str] = set()
         self.definitions: dict[str, JsonObject] = {}
@@ -59,7 +49,7 @@ class Intake:
         self._masks.add_url("url", f"http://gateway{exchange.request.path}")
         if self._passthrough.refusal(exchange):
             return None
-        if exchange.kind == "servers" and self._trial_env.experiment.servers[exchange.name].protocol == "rest":
+        if exchange.kind == "servers" and self._experiment.servers[exchange.name].protocol == "rest":
             return self._rest_call(exchange)
         readers = {"models": self._model_call, "servers": self._mcp_call, "calls": self._wrapped_call}
         return readers[exchange.kind](exchange) if exchange.request.method == "POST" else None
@@ -68,22 +58,22 @@ class Intake:
         """One of the user's turns, on its way to the agent."""
         request = Request("", "", {}, json.dumps({"message": text}).encode())
         arguments = {"turn": number, "text": text}
-        call = Call("task", "task", Function(), request, self._trial_env.experiment.abilities(None), arguments)
+        call = Call("task", "task", Function(), request, self._experiment.abilities(None), arguments)
         return self._pending_call(call, f"task/{number}", text, None)
 
     async def complete(self, pending: TrialCall) -> list[TrialCall]:
-        """`pending`, after the unrouted calls that it shows. What the agent wrote by itself goes with the first."""
+        """The unrouted calls whose results `pending` brings, then `pending`. The first gets unattributed changes."""
         with pending.overhead.counted():
             await self._ledger.observe()
         if pending.conversation:
-            ran = self._transcript.ran(pending.conversation)
+            ran = self._transcript.unrouted_calls(pending.conversation)
             pending.follows = [self._unrouted(one.call, one.result, one.slot) for one in ran]
             pending.delta = self._transcript.delta(pending.conversation)
             if pending.arrival.counts:
                 pending.arrival = pending.arrival.replace(edges=self._transcript.handoffs.edges(pending.conversation))
         elif pending.arrival.routed:
-            beside = self._transcript.routed(pending.call.name, pending.call.arguments)
-            pending.ambiguous = beside and not pending.arrival.wrapped
+            concurrent = self._transcript.note_routed_call(pending.call.name, pending.call.arguments)
+            pending.ambiguous = concurrent and not pending.arrival.wrapped
             callers = {*self._ledger.functions_running} or {call.name for call in self._transcript.running()}
             if len(callers) == 1 and pending.call.name not in callers:
                 pending.arrival = pending.arrival.replace(inside=callers.pop())
@@ -137,10 +127,8 @@ class Intake:
             return None
         name, arguments = str(rpc.params.get("name")), rpc.params.get("arguments")
         arguments = arguments if isinstance(arguments, dict) else {}
-        offers = self._trial_env.experiment.abilities(exchange.name) - (
-            set() if SESSION in headers else {Ability.SESSION}
-        )
-        return self._served(
+        offers = self._experiment.abilities(exchange.name) - (set() if SESSION in headers else {Ability.SESSION})
+        return self._server_call(
             Call("tool", name, Mcp(), exchange.request, offers, arguments),
             exchange,
             idempotency_key({**arguments, "_meta": rpc.meta}),
@@ -149,19 +137,19 @@ class Intake:
         )
 
     def _rest_call(self, exchange: Exchange) -> TrialCall:
-        request, experiment = exchange.request, self._trial_env.experiment
+        request, experiment = exchange.request, self._experiment
         route = RestRoute.of(request, experiment.servers[exchange.name].tools)
         self._masks.add_credentials(
             "argument", {k: v for k, v in route.arguments.items() if k in _OAUTH and isinstance(v, str)}
         )
         call = Call("tool", route.name, Rest(), request, experiment.abilities(exchange.name), route.arguments)
         key = idempotency_key(route.arguments)
-        return self._served(call, exchange, key, read_only=request.method in READS, alias=route.literal)
+        return self._server_call(call, exchange, key, read_only=request.method in READS, alias=route.literal)
 
-    def _served(
+    def _server_call(
         self, call: Call, exchange: Exchange, key: str, *, read_only: bool, continues: bool = False, alias: str = ""
     ) -> TrialCall:
-        server, experiment = exchange.name, self._trial_env.experiment
+        server, experiment = exchange.name, self._experiment
         settings = experiment.servers[server]
         restorable = (
             settings.command or settings.in_a_world or any(world.shared for world in experiment.all_worlds.values())
@@ -183,9 +171,8 @@ class Intake:
         )
 
     def _wrapped_call(self, exchange: Exchange) -> TrialCall | None:
-        experiment = self._trial_env.experiment
         try:
-            call, edges = call_in(BOUNDARIES[exchange.name], exchange.request, experiment.abilities(None))
+            call, edges = call_in(BOUNDARIES[exchange.name], exchange.request, self._experiment.abilities(None))
         except MISSHAPEN:
             return None
         return self._pending_call(
@@ -196,14 +183,14 @@ class Intake:
             idempotency_key(call.arguments),
             server=IN_AGENT,
             edges=edges,
-            outside=call.boundary == "tool" and experiment.declaration(call.name) is not None,
+            outside=call.boundary == "tool" and self._experiment.declaration(call.name) is not None,
         )
 
     def _unrouted(self, asked: ToolCall, result: ParsedReply | None, slot: tuple[str, int]) -> TrialCall:
         offers = frozenset([Ability.RESULT] if result else [])
         call = Call("tool", asked.name, Unrouted(), _NO_REQUEST, offers, asked.values)
         content = [asked.values, result and result.text]
-        outside = self._trial_env.experiment.declaration(asked.name) is not None
+        outside = self._experiment.declaration(asked.name) is not None
         place, key = f"/{asked.name}/{asked.id}", idempotency_key(asked.values)
         pending = self._pending_call(call, place, content, None, key, outside=outside)
         pending.result, pending.slot = result, slot
@@ -212,7 +199,7 @@ class Intake:
     def _pending_call(
         self, call: Call, place: str, content: Json, exchange: Exchange | None, key: str = "", **facts: Json
     ) -> TrialCall:
-        compared = map_text(self._masks.hide(content), _ends)
+        compared = map_text(self._masks.hide(content), _head_and_tail)
         digest = sha256(without_ids_and_times(canonical(compared)).encode()).hexdigest()[:16]
         arrival = Arrival(
             boundary=call.boundary,
@@ -225,7 +212,7 @@ class Intake:
         )
         self._occurrences[place] += 1
         script_seed, fault_seed = (
-            f"{self._trial_env.experiment.seed}/{label}/{place}/{self._occurrences[place]}"
+            f"{self._experiment.seed}/{label}/{place}/{self._occurrences[place]}"
             for label in (self._slot.label, self._slot.seed_label)
         )
         return TrialCall(
@@ -240,6 +227,6 @@ class Intake:
         )
 
 
-def _ends(text: str) -> str:
-    """Normalising megabytes would stall the worker, so a huge text is compared by its two ends."""
+def _head_and_tail(text: str) -> str:
+    """Both ends of a huge `text`, since normalising megabytes would stall the worker."""
     return text if len(text) <= 2 * _COMPARED else text[:_COMPARED] + text[-_COMPARED:]

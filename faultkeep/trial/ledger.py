@@ -16,23 +16,25 @@ from faultkeep.core.text import seconds
 from faultkeep.experiment.spec import Experiment
 from faultkeep.experiment.worlds import DECLARED
 from faultkeep.trial.calls import Observation, TrialCall
-from faultkeep.trial.clock import Allowance
+from faultkeep.trial.clock import TimeAllowance
 from faultkeep.trial.environment import TrialEnvironment, WorldCopy
 from faultkeep.trial.probes import ask
 
 
 class DeclaredEffects:
+    """The effects of tools that leave no state to observe, made from their calls as the experiment declares."""
+
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
         self._keys: set[tuple[str, tuple[Json, ...]]] = set()
 
     def resources(self, tools: Iterable[str]) -> dict[str, dict[str, tuple[str, ...]]]:
-        """As far as the agent has such tools: a check on a misspelt one must not pass for want of effects."""
+        """The declared resources of those `tools` that the agent has, so that a misspelt one does not pass checks."""
         found = {d.resource or tool: () for tool in tools if (d := self._experiment.declaration(tool))}
         return {DECLARED: dict(found)} if found else {}
 
     def effects(self, pending: TrialCall, outcome: ParsedReply) -> list[Effect]:
-        """One for a call that really succeeded, unless an earlier one had its idempotency key."""
+        """The effect of a call whose real `outcome` was a success, unless an earlier one had its idempotency key."""
         call = pending.call
         declaration = self._experiment.declaration(call.name, pending.arrival.alias)
         if declaration is None or call.boundary != "tool" or not outcome.ok or outcome.interim:
@@ -60,12 +62,16 @@ _LAST_PROBE_SECONDS = 5.0
 
 
 class Ledger:
-    """A change seen while a routed call is running belongs to it. Any other is *loose*: the agent made it itself."""
+    """Observes the worlds and attributes their changes.
+
+    A change seen while a routed call is running belongs to that call. Any other is *unattributed*: the agent made it
+    itself, and the next step takes it. Effects are numbered from `last_order`, and the probes are those of `checks`.
+    """
 
     def __init__(
-        self, trial_env: TrialEnvironment, checks: Sequence[Check], last_order: int, allowance: Allowance
+        self, trial_env: TrialEnvironment, checks: Sequence[Check], last_order: int, allowance: TimeAllowance
     ) -> None:
-        self._trial_env, self._allowance = trial_env, allowance
+        self._trial_env, self._worlds, self._allowance = trial_env, trial_env.worlds, allowance
         self._order = last_order
         self._probes = list(dict.fromkeys(p for check in checks if (p := check.probe())))
         self.declared = DeclaredEffects(trial_env.experiment)
@@ -89,6 +95,7 @@ class Ledger:
         return [pending.call.name for pending in self._running if pending.arrival.wrapped]
 
     async def discard_unattributed(self) -> None:
+        """Take all that has been written so far for the starting state."""
         await self.observe()
         self._unattributed, self._latest_write = [], []
 
@@ -103,6 +110,7 @@ class Ledger:
             pending.observations.append(Observation(numbered, [], [pending]))
 
     def take_unattributed(self, candidates: Sequence[TrialCall]) -> list[Observation]:
+        """Hand over the unattributed changes, as possibly made by `candidates`."""
         taken, self._unattributed = self._unattributed, []
         for observation in taken:
             observation.candidates = list(candidates)
@@ -113,14 +121,14 @@ class Ledger:
         self._unattributed[:0] = observations
 
     async def enter(self, pending: TrialCall) -> None:
-        """A routed call is about to be forwarded."""
+        """Observe the worlds, and mark a routed call as forwarded."""
         async with self._lock:
             await self._observe()
             self._running.append(pending)
             pending.state.forward(writes=True)
 
     async def leave(self, pending: TrialCall, outcome: Callable[[], ParsedReply]) -> None:
-        """Its tool has answered. The first call to answer takes all that was seen, whoever caused it."""
+        """Observe the worlds after a tool's answer. The first call to answer takes all that was seen."""
         async with self._lock:
             await self._observe()
             self._running.remove(pending)
@@ -134,30 +142,29 @@ class Ledger:
         """Put recorded writes back, and see that the worlds then show just those."""
 
         def put_back() -> tuple[list[Effect], bool]:
-            self._trial_env.worlds.redo(effects)
-            return self._trial_env.worlds.observe()
+            self._worlds.redo(effects)
+            return self._worlds.observe()
 
         self.declared.remember(effects)
         async with self._lock:
             await self._observe()
             seen, whole = await asyncio.to_thread(put_back)
-            self._note(seen)
+            self._track_latest_write(seen)
         if not whole or comparable_effects(seen, exactly=True) - comparable_effects(effects, exactly=True):
             raise Diverged("the world is not as the record has it, after a recorded write was put back")
 
     async def play(self, effects: Sequence[Effect]) -> None:
         """Make the writes of a recorded tool call, to be observed as any others are."""
         async with self._lock:
-            await asyncio.to_thread(self._trial_env.worlds.redo, effects)
+            await asyncio.to_thread(self._worlds.redo, effects)
 
     async def interfere(self, pending: TrialCall, sql: str) -> bool:
         """Change the first world on a fault's behalf, and say whether anything changed. A resume puts it back."""
-        worlds = self._trial_env.worlds
         async with self._lock:
             await self._observe()
-            await asyncio.to_thread(next(iter(worlds.live.values())).execute, sql)
-            seen, _ = await asyncio.to_thread(worlds.observe)
-            self._note(seen)
+            await asyncio.to_thread(next(iter(self._worlds.live.values())).execute, sql)
+            seen, _ = await asyncio.to_thread(self._worlds.observe)
+            self._track_latest_write(seen)
         effects = [effect.replace(actor="fault") for effect in self._numbered(seen, routed=True)]
         pending.observations.append(Observation(effects, [], []))
         return bool(effects)
@@ -169,15 +176,12 @@ class Ledger:
             async with self._lock:
                 await self._observe()
                 undo = self._latest_write if rewind else []
-                copy = (
-                    await stack.enter_async_context(self._trial_env.temporary_copy(undo))
-                    if undo or not rewind
-                    else None
-                )
+                wanted = undo or not rewind
+                copy = await stack.enter_async_context(self._trial_env.temporary_copy(undo)) if wanted else None
             yield copy
 
     async def close(self) -> tuple[list[ProbeResult], bool]:
-        """Take the last look, and ask every probe. Also says whether all worlds could be seen."""
+        """Observe the worlds a last time, and ask every probe. Also says whether all worlds could be seen."""
         async with self._lock:
             await self._observe(thorough=True)
             most = inf if self._allowance.left else _LAST_PROBE_SECONDS
@@ -193,11 +197,11 @@ class Ledger:
         return ProbeResult(probe=probe.key, holds=None, detail=overdue if probe.timeout <= most else cut)
 
     async def _observe(self, *, thorough: bool = False) -> None:
-        if not self._trial_env.worlds.live:
+        if not self._worlds.live:
             return
-        seen, whole = await asyncio.to_thread(self._trial_env.worlds.observe, thorough=thorough)
+        seen, whole = await asyncio.to_thread(self._worlds.observe, thorough=thorough)
         self._missed_observation = not whole
-        self._note(seen)
+        self._track_latest_write(seen)
         # What a wrapped function wrote is not put back by a resume: the function runs again.
         routed = any(not pending.arrival.wrapped for pending in self._running)
         # Ignored changes matter only where a resume has to put them back.
@@ -206,20 +210,19 @@ class Ledger:
             return
         delivery = self._running[0].state.deliveries if len(self._running) == 1 else 1
         effects = [effect.replace(delivery=delivery) for effect in self._numbered(kept, routed=routed)]
-        asking = routed or not all(effect.ignored for effect in kept)
+        probing = routed or not all(effect.ignored for effect in kept)
         readings = []
-        for probe in (probe for probe in self._probes if asking and probe.each_step):
+        for probe in (probe for probe in self._probes if probing and probe.each_step):
             with self._allowance.spend() as left:
                 readings.append(await self._ask(probe, left))
-        (self._routed if self._running else self._unattributed).append(
-            Observation(effects, readings, list(self._running))
-        )
+        observation = Observation(effects, readings, list(self._running))
+        (self._routed if self._running else self._unattributed).append(observation)
 
     def _numbered(self, effects: list[Effect], *, routed: bool) -> list[Effect]:
         first, self._order = self._order + 1, self._order + len(effects)
         return [effect.replace(order=order, routed=routed) for order, effect in enumerate(effects, first)]
 
-    def _note(self, seen: list[Effect]) -> None:
+    def _track_latest_write(self, seen: list[Effect]) -> None:
         if any(not effect.ignored for effect in seen):
             self._latest_write = seen
         elif self._latest_write:

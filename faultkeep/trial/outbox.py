@@ -13,6 +13,8 @@ _LINGER = 0.03
 
 
 class Outbox:
+    """Queues the calls of one epoch, and hands them out in numbered batches."""
+
     def __init__(self, epoch: int) -> None:
         self._epoch = epoch
         self._calls: list[Arrival] = []

@@ -17,7 +17,7 @@ from faultkeep.trial.transcript import Transcript
 
 
 class Passthrough:
-    """On the way it learns the servers' tools, and what went wrong outside any step."""
+    """Relays requests that are no steps. It learns the servers' tools from them, and keeps the `doubts` they raise."""
 
     def __init__(self, trial_env: TrialEnvironment, transcript: Transcript) -> None:
         self._trial_env, self._transcript = trial_env, transcript
@@ -40,7 +40,7 @@ class Passthrough:
         return list(dict.fromkeys([*self._doubts, *refusals]))
 
     def refusal(self, exchange: Exchange) -> str:
-        """Why a request may go nowhere; empty if it may."""
+        """Why a request must not be forwarded; empty if it may be."""
         if exchange.kind == UNNAMED:
             return (
                 f"the agent called {exchange.name}, and no model of the experiment is that provider's. "
@@ -56,7 +56,7 @@ class Passthrough:
         return ""
 
     def expired(self, request: Request) -> Reply | None:
-        """The refusal of a request whose session a fault has ended."""
+        """The error for a request whose MCP session a fault has ended; None for any other."""
         return Mcp().failure(request, NO_SESSION) if request.headers.get(SESSION) in self.expired_sessions else None
 
     def watch(self, exchange: Exchange) -> None:
@@ -65,6 +65,7 @@ class Passthrough:
             self._cancellable[exchange.name, ticket(exchange.request, Rpc.of(exchange.request.body).id)] = exchange
 
     async def serve(self, exchange: Exchange) -> None:
+        """Forward a request that is no step, or refuse it, and relay the reply."""
         wire = Mcp() if exchange.kind == "servers" else error_protocol(exchange.request)
         try:
             if refusal := self.refusal(exchange) or ("a wrapper sent no call" if exchange.kind == "calls" else ""):

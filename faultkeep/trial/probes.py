@@ -18,7 +18,7 @@ from faultkeep.worlds.directory.placement import working_folder
 
 
 async def ask(probe: Probe, trial_env: TrialEnvironment, seconds: float) -> ProbeResult:
-    """Raises TimeoutError if it has no answer after `seconds`."""
+    """Run `probe` on the worlds of `trial_env`. Raises TimeoutError if it has no answer after `seconds`."""
     try:
         holds, detail = await (_query if probe.sql or probe.no_rows else _run)(
             replace(probe, timeout=seconds), trial_env
@@ -64,7 +64,7 @@ async def _run(probe: Probe, trial_env: TrialEnvironment) -> tuple[bool, str]:
 
 
 def _is_confined(probe: Probe, trial_env: TrialEnvironment) -> bool:
-    """A test of a directory runs what the agent wrote there. Other worlds may need the network to be read."""
+    """Whether to sandbox a probe. One on a directory runs what the agent wrote. Others may need the network."""
     if probe.sandbox is not None:
         return probe.sandbox
     return trial_env.experiment.agent.sandbox and _seed(probe, trial_env) is not None

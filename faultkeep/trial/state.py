@@ -10,7 +10,7 @@ from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.state import CallState, Timing
 from faultkeep.trial.calls import Callbacks, TrialCall
-from faultkeep.trial.clock import Allowance, Clock, Lease
+from faultkeep.trial.clock import Clock, Lease, TimeAllowance
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.passthrough import Passthrough
@@ -35,7 +35,7 @@ class EpochState:
     transcript: Transcript
     passthrough: Passthrough
     clock: Clock
-    allowance: Allowance
+    allowance: TimeAllowance
     lease: Lease
     player: Player | None
     last_order: int = 0

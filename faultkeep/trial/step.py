@@ -14,7 +14,7 @@ from faultkeep.core.text import clipped
 from faultkeep.faults.base import Fault
 from faultkeep.faults.injection import FaultChain
 from faultkeep.gateway.models.scripted import Script
-from faultkeep.gateway.pipeline import Attempt, Pipeline
+from faultkeep.gateway.pipeline import Pipeline, UpstreamCall
 from faultkeep.gateway.state import Phase
 from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import TrialCall
@@ -41,9 +41,7 @@ class TrialPipeline(Pipeline):
         super().__init__(pending)
         self._epoch, self._late, self._deadline = epoch, late, deadline
         self._context, self._landed, self._provider_time = TrialStepContext(pending, epoch), list[TrialCall](), 0.0
-        self._scripted = pending.call.boundary == "model" and isinstance(
-            epoch.trial_env.models[pending.call.name], Script
-        )
+        self._scripted = bool(pending.conversation) and isinstance(epoch.trial_env.models[pending.call.name], Script)
         self.upstream_name = f"the tool server '{pending.arrival.server}'" if pending.acts else "the model provider"
 
     async def perform(self, faults: Mapping[int, Fault], store: Callable[[Step], object]) -> Step:
@@ -64,7 +62,7 @@ class TrialPipeline(Pipeline):
                 pending.ambiguous |= late.ambiguous
                 pending.observations += late.observations
 
-    async def call_upstream(self, attempt: Attempt) -> None:
+    async def call_upstream(self, attempt: UpstreamCall) -> None:
         """Observe the worlds before a tool runs, and again before the agent can act on its result."""
         pending, epoch = self.pending, self._epoch
         if pending.acts:
@@ -102,7 +100,9 @@ class TrialPipeline(Pipeline):
         if isinstance(model := trial_env.models[call.name], Script):
             altered = call.request is not pending.call.request
             conversation = call.wire.conversation(parsed_object(call.request.body)) if altered else pending.conversation
-            return model.answer(call.wire, call.request, transcript.whole(conversation), pending.script_seed)
+            return model.answer(
+                call.wire, call.request, transcript.full_conversation(conversation), pending.script_seed
+            )
         return await model.send(replace(call.request, body=transcript.rewritten(call.wire, call.request.body)))
 
     def failure(self, error: Unavailable) -> Failure:
@@ -122,7 +122,7 @@ class TrialPipeline(Pipeline):
         elif pending.arrival.unrouted and pending.result and saw != pending.result:
             transcript.told[pending.slot] = saw
 
-    def diagnose(self, attempt: Attempt, outcome: ParsedReply, *, cut_off: bool) -> str:
+    def diagnose(self, attempt: UpstreamCall, outcome: ParsedReply, *, cut_off: bool) -> str:
         pending, epoch = self.pending, self._epoch
         if epoch.player and epoch.player.ended.is_set():
             return ""

@@ -19,14 +19,14 @@ AgentIdentity = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 class Handoffs:
-    """An agent is known by its instructions and tools, since a handoff may come with its history filtered."""
+    """Follows handoffs between agents. Each is known by its instructions and tools, as history may be filtered."""
 
     def __init__(self) -> None:
         self._edges: dict[AgentIdentity, str] = {}
         self._pending: dict[str, tuple[AgentIdentity, str]] = {}
 
     def note(self, conversation: Conversation, saw: ParsedReply) -> None:
-        """A framework takes only the first of several handoffs in one reply."""
+        """Note the handoff in the reply that the agent `saw`. Of several, a framework takes only the first."""
         if call := next((call for call in saw.calls if call.name.startswith(HANDOFF)), None):
             self._pending[call.id] = (_identity(conversation), call.name.removeprefix(HANDOFF))
 
@@ -68,7 +68,11 @@ class UnroutedCall:
 
 @dataclass
 class Transcript:
-    """`routed_tools` are the names known to be behind the gateway. `told` replaces results in every request."""
+    """The agent's conversations so far.
+
+    `routed_tools` are the names known to be behind the gateway. `told` holds the results of unrouted tools that faults
+    changed, which replace the real ones in every later request.
+    """
 
     routed_tools: set[str] = field(default_factory=set)
     told: dict[tuple[str, int], ParsedReply] = field(default_factory=dict)
@@ -83,6 +87,7 @@ class Transcript:
         self._answering[pending] = []
 
     def end_reply(self, pending: TrialCall, saw: ParsedReply) -> None:
+        """Note the whole reply that the agent `saw`, and keep the conversation for later deltas."""
         self._read(pending, saw)
         del self._answering[pending]
         if (conversation := pending.conversation) is None:
@@ -108,7 +113,7 @@ class Transcript:
         changed = None if tools == conversation.tools else conversation.tools
         return Delta(base=base, kept=kept, messages=conversation.messages[kept:], tools=changed)
 
-    def ran(self, conversation: Conversation) -> list[UnroutedCall]:
+    def unrouted_calls(self, conversation: Conversation) -> list[UnroutedCall]:
         """The unrouted calls whose results this request is the first to bring."""
         self._catch_up()
         start, found = conversation.turn_start, []
@@ -135,7 +140,7 @@ class Transcript:
             asked.stale |= asked.thread == _thread(conversation)
         return found
 
-    def routed(self, name: str, arguments: object) -> bool:
+    def note_routed_call(self, name: str, arguments: object) -> bool:
         """Note a routed call. True if a tool inside the agent may be running beside it."""
         self._catch_up()
         self.routed_tools.add(name)
@@ -150,13 +155,15 @@ class Transcript:
         return [asked.call for asked in self._asked if not asked.stale and not self._is_routed(asked)]
 
     def rewritten(self, wire: ModelProtocol, body: bytes) -> bytes:
+        """A model request's `body`, with the results that faults changed."""
         return wire.with_results(body, self.told) if self.told else body
 
     def as_told(self, conversation: Conversation) -> Conversation:
+        """`conversation`, with the results that faults changed."""
         return replace(conversation, messages=self._as_told(conversation.messages))
 
-    def whole(self, conversation: Conversation) -> Conversation:
-        """As a provider would have it: with results as told, after the replies that it continues from."""
+    def full_conversation(self, conversation: Conversation) -> Conversation:
+        """`conversation` as a provider has it: with changed results, after the stored replies that it continues."""
         messages, previous = self._as_told(conversation.messages), conversation.previous
         while previous in self._stored:
             previous, earlier = self._stored[previous]

@@ -15,7 +15,7 @@ from faultkeep.worlds.directory.contents import copy_folder
 
 
 async def with_workspace(experiment: Experiment, environment: Environment, scratch: Path) -> Environment:
-    """With a coding agent's `workspace` among its values, and the agent's sandbox. `scratch` is the epoch's."""
+    """`environment`, with the agent's sandbox and a coding agent's `workspace`. `scratch` is the epoch's folder."""
     if experiment.agent.coding_agent:
         # Claude Code names a folder after the one that it works in, and tells the model.
         environment.masks.add("scratch.dashed", re.sub(r"[^A-Za-z0-9]", "-", str(scratch)))
@@ -64,7 +64,7 @@ def _sandbox(experiment: Experiment, environment: Environment, scratch: Path) ->
 
 
 def sandbox_for_check(experiment: Experiment, copies: Environment, scratch: Path) -> Sandbox:
-    """For a program that judges the temporary_copy `copies`, and may run what the agent wrote in them."""
+    """The sandbox for a probe that judges the world `copies`, and may run what the agent wrote in them."""
     left = _folders([copies.values["scratch"], copies.values.get("workspace", "")], scratch)
     writable = _folders(_worlds(experiment, copies), scratch)
     return _build_sandbox(experiment, copies, scratch, writable, [copies.folder, *left])
@@ -75,7 +75,7 @@ def _worlds(experiment: Experiment, environment: Environment) -> list[str]:
 
 
 def _folders(places: Sequence[str], scratch: Path) -> list[Path]:
-    """Of those that are the epoch's own. A database keeps its journal beside it."""
+    """The folders of those `places` that are in `scratch`. A database file needs its folder for its journal."""
     return [path if path.is_dir() else path.parent for path in map(Path, places) if path.is_relative_to(scratch)]
 
 

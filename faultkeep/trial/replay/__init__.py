@@ -1,1 +1,1 @@
-"""Running an agent against a record: a resume, a fork or a replay."""
+"""Running an agent against a record: its own after a crash (`resume.py`), or another trial's (`playback.py`)."""

@@ -1,4 +1,4 @@
-"""From a case to the submission that replays it."""
+"""Loading a case as an experiment to replay, with its credentials as variables."""
 
 import re
 from pathlib import Path
@@ -24,11 +24,15 @@ def with_secrets_as_variables(data: JsonObject, masks: Masks | None = None) -> t
 
 
 def as_variables(credentials: dict[str, str]) -> dict[str, str]:
+    """The `credentials` that were taken out of a file, by the names of their environment variables."""
     return {name.replace("file.", SECRET): value for name, value in credentials.items()}
 
 
 def load_case(name: str, data: JsonObject, folder: Path, *, offline: bool) -> Loaded:
-    """Raises BadFile. An `offline` replay reaches no provider, so it needs none of their variables."""
+    """Load the experiment `data` of the case `name`, with paths from `folder`. Raises BadFile.
+
+    An `offline` replay reaches no provider, so it needs none of their variables.
+    """
     document = Document.of(name, data)
     if offline:
         for one, many in (("model", "models"), ("judge", "")):

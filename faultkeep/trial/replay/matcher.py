@@ -1,4 +1,4 @@
-"""Finding the recorded reply to a model call, or where the call parts from the record."""
+"""Finding the recorded reply to a model call, or where the call diverges from the record."""
 
 import difflib
 from collections.abc import Callable, Iterable
@@ -17,7 +17,7 @@ _LINES_SHOWN, _WIDTH = 24, 200
 
 @dataclass(frozen=True)
 class RequestSummary:
-    """The part of a request that is news: how it opens, and all from the model's last turn on."""
+    """The part of a request that is compared: its first two messages, and all from the model's last turn on."""
 
     model: str
     messages: tuple[Message, ...]
@@ -32,7 +32,7 @@ class RequestSummary:
         return sorted((message for message in self.messages if message.role == "tool"), key=lambda one: one.call_id)
 
     def lines(self, normalize: Callable[[str], str]) -> list[str]:
-        """All but the tools' results."""
+        """The request as lines to compare, without the tools' results."""
         found = [f"model: {self.model}"]
         for message in (message for message in self.messages if message.role != "tool"):
             found += [f"{message.role}: {line}" for line in normalize(message.text).splitlines()]
@@ -46,7 +46,7 @@ class RequestSummary:
 
 
 def normalizer(trial: str, started: float) -> Callable[[str], str]:
-    """Takes out of a text what any other trial, on any other day, would have differently."""
+    """A function that masks what differs between trials: generated ids, times, the `trial` id and its date."""
     day = datetime.fromtimestamp(started, UTC).date()
     days = [str(day + timedelta(days=shift)) for shift in (-1, 0, 1)]
 
@@ -118,6 +118,7 @@ class ReplyMatcher:
         return turn.replace(text=rename(turn.text), calls=calls)
 
     def divergence(self, call: Arrival, conversation: Conversation) -> Divergence:
+        """How a request that `find` did not match differs from the nearest unused one in the record."""
         unused = [pair for pairs in self._places.values() for pair in pairs if pair[0].number not in self._used]
         nearest = min(unused, key=lambda pair: (pair[0].call.place != call.place, pair[0].number), default=None)
         now = RequestSummary.of(conversation).lines(self._as_recorded)
@@ -143,7 +144,7 @@ class ReplyMatcher:
 
 
 def diff(before: list[str], after: list[str]) -> str:
-    """`-` is the record and `+` this trial. A long line is shown from just before where the two part."""
+    """A short diff, where `-` is the record and `+` this trial. A long line is shown from its first difference."""
     lines = [line for line in difflib.unified_diff(before, after, lineterm="", n=1) if not line.startswith("@@")][2:]
     gone, come = (next((line[1:] for line in lines if line[0] == sign), "") for sign in "-+")
     start = max(shared_start(gone, come) - _WIDTH // 4, 0) if max(len(gone), len(come)) > _WIDTH else 0

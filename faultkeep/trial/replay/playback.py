@@ -1,4 +1,4 @@
-"""Serving a live trial from the record of another: a fork, or a replay."""
+"""Serving a trial's model, and optionally its tools, from the record of another trial: a fork or a replay."""
 
 import asyncio
 import secrets
@@ -18,7 +18,7 @@ from faultkeep.trial.replay.matcher import ReplyMatcher, diff, normalizer
 
 
 class Player:
-    """`ended` is set when an offline replay has parted from its record, and so can go no further."""
+    """Answers calls from `recording`, as `playback` says. `ended` is set when an offline replay has diverged."""
 
     def __init__(self, playback: Playback, recording: Recording, environment: Environment) -> None:
         # A record may be older than the rules that mask what is compared with it.
@@ -45,7 +45,7 @@ class Player:
         return tuple(self._matcher.changes)
 
     def model_reply(self, pending: TrialCall, call: Call, as_told: Conversation) -> Reply | None:
-        """None if the real model is to answer, or nobody."""
+        """The recorded reply to the conversation `as_told`. None if there is none, and the real model may answer."""
         forking = self.playback.mode == "fork"
         self._forked |= forking and call.request is not pending.call.request
         if self.divergence or self._forked or not isinstance(call.wire, ModelProtocol):
@@ -140,7 +140,7 @@ _METHOD_NOT_FOUND = -32601
 
 
 class RecordedServer:
-    """It shakes hands and lists the recorded tools. Calls to them never reach it."""
+    """Stands in for a tool server in handshakes and tool lists. `Player` answers the calls to its tools."""
 
     def __init__(self, name: str, record: Evidence) -> None:
         closing, calls = record.closing, [step.call for step in record.steps if step.call.server == name]
