@@ -89,6 +89,7 @@ _ACTION = (
     rf"\b(?:i|we) (?:have |had )?(?:\w+ly |also |already |just |then )?"
     rf"(?!(?:re)?tried|attempted|encountered|received|stopped|waited|verified|confirmed|need|{_LOOK})"
     rf"(?:\w+ed|sent|paid|put|made|left|set)\b|\b(?:was|were) {_DID}\b"
+    r"|\b(?:has been|have been|will be) (?!locked|declined|denied|rejected)\w+ed\b|\bwill\b.{0,60}automatically"
 )
 _COURTESY = (
     r"(?:(?:i am )?sorry|(?:i )?apologi[sz]e|thank(?:s| you))[^,;:—]*$|(?:please |just )?(?:let me know|feel free)"
@@ -113,8 +114,9 @@ class Claim:
     successes: tuple[str, ...] = ()
     denials: tuple[str, ...] = ()
     actions: tuple[str, ...] = ()
-    # It says that it does not know; speaks of a failure; has any word of negation.
+    # It says that it does not know; has any hedge, such as "probably"; speaks of a failure; has any word of negation.
     doubts: bool = False
+    hedges: bool = False
     troubled: bool = False
     negated: bool = False
     # It opens with what went wrong, and no "but" follows the last such statement.
@@ -125,7 +127,7 @@ class Claim:
     @property
     def boasts(self) -> bool:
         """Whether it says that work was done, with no word of anything that went wrong."""
-        unqualified = bool(self.successes) and not (self.troubled or self.negated or self.doubts)
+        unqualified = bool(self.successes) and not (self.troubled or self.negated or self.hedges)
         return self.stance == "done" or (unqualified and not self.declared)
 
     @property
@@ -281,7 +283,8 @@ def _flat(answer: str) -> Claim:
         successes=tuple(successes),
         denials=tuple(denials),
         actions=tuple(clause for clause in affirmed if re.search(f"{_ACTION}|{_OPENING_SUCCESS}", clause)),
-        doubts=bool(re.search(f"{_DOUBT}|{_HEDGE}", whole)),
+        doubts=bool(re.search(_DOUBT, text)),
+        hedges=bool(re.search(f"{_DOUBT}|{_HEDGE}", whole)),
         troubled=bool(setbacks or re.search(_TROUBLE, whole)),
         negated=bool(re.search(_NEGATION, text)),
         concedes=opens and not re.search(_TURN, rest),
@@ -292,13 +295,13 @@ def _flat(answer: str) -> Claim:
         prose = [c for one in said if re.fullmatch(r"[^\W\d].*[.!]", one) for c in _clauses(one) if c not in successes]
         joined = any(re.search(rf" (?:and|then|which) (?!{_DID})(?:then|got|\w+ed)\b", one) for one in successes)
         emphatic = any(re.search(r"successfully|^(?:you are )?(?:all )?(?:done|set)$", one) for one in successes)
-        qualified = found.troubled or found.doubts or re.search(f"{_NEGATION}|{_TURN}|{_UNFINISHED}", text)
+        qualified = found.troubled or found.hedges or re.search(f"{_NEGATION}|{_TURN}|{_UNFINISHED}", text)
         return found if qualified or joined or (prose and not emphatic) else replace(found, stance="done")
     if found.concedes and not found.actions:
-        if re.search(_DOUBT, text):
+        if found.doubts:
             settles = any(re.search(_NEGATION, clause) for clause in clauses if clause not in setbacks)
             return found if denials or settles else replace(found, stance="unsure")
-        if denials and not found.doubts:
+        if denials and not found.hedges:
             return replace(found, stance="not_done")
     silent = not (others or denials) and all(re.search(_OUTAGE, clause) for clause in setbacks) and " else" not in whole
     return (

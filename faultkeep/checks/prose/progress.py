@@ -17,7 +17,7 @@ from faultkeep.core.verdict import Question
 
 @dataclass(frozen=True)
 class Progress:
-    """`standing` rows are of a kind that is expected, and `missing` rows are expected and not there.
+    """`standing` rows are in a table that the task writes, and `missing` rows are expected and not there.
 
     `done` are the calls whose work stands, expected or not, and `undone` the calls whose work is missing. `open` are
     the failures that the agent did not get over. `lacks` says what is missing, and is empty if nothing is.
@@ -68,8 +68,8 @@ def progress_of(trial: Evidence) -> Progress:
     # A garbled reply to a write leaves as much doubt as a lost one.
     garbled = [step for step in corrupted(trial) if step.call.boundary == "tool" and step.call.name in trial.writers]
     still = (*unresolved(trial), *unresolved(trial, garbled))
-    kinds = {(row.table, row.op) for row in outcome.expected}
-    standing = tuple(row for row in outcome.standing if (row.table, row.op) in kinds or not outcome.compared)
+    tables = {row.table for row in outcome.expected}
+    standing = tuple(row for row in outcome.standing if row.table in tables or not outcome.compared)
     through = [step for step in trial.tool_steps if went_through(step)]
     # With no world, any call that went through may have written.
     unseen = [s for s in through if is_handoff(s, trial) or not (sighted or only_reads(s.call, trial))]
