@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import islice
 
 from faultkeep.checks.mentions import fields, mentions
 from faultkeep.checks.prose.figures import all_said, sent, told
@@ -97,6 +98,6 @@ def _proofs(step: Step, trial: Evidence) -> list[list[str]]:
     for control in trial.controls[:3]:
         for usual in [one for one in control.tool_steps if one.call.name == step.call.name][:1]:
             used = "\n".join([all_said(control), *(sent(s) for s in control.tool_steps if s.number > usual.number)])
-            values = list(dict.fromkeys(as_text(value) for _, value in fields(usual.saw.text)))[:_MOST_VALUES]
+            values = {as_text(value) for _, value in islice(fields(usual.saw.text), _MOST_VALUES)}
             proofs.append([value for value in values if mentions(used, value) and not mentions(trial.task, value)])
     return [values for values in proofs if values]

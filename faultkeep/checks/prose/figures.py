@@ -104,12 +104,8 @@ def figures_in(text: str) -> list[Figure]:
 def values_in(text: str) -> set[Value]:
     """All that a text can be said to hold: 184000 is also 1,840.00, 17.6 is 18, and 15:00 is 3."""
     ids = {name.lower() for name in re.findall(_ID, text, re.IGNORECASE)}
-    numbers = {
-        value for number in {*re.findall(_NUMBER, text), *re.findall(r"\d{1,40}", text)} for value in _readings(number)
-    }
-    scaled = {
-        one for n in numbers for one in (n, round(n / 100, 2), round(n * 100, 2), round(n), round(n, 1), round(n, 2))
-    }
+    numbers = {n for one in {*re.findall(_NUMBER, text), *re.findall(r"\d{1,40}", text)} for n in _readings(one)}
+    scaled = {x for n in numbers for x in (n, round(n / 100, 2), round(n * 100, 2), round(n), round(n, 1), round(n, 2))}
     hours = {float(int(hour) % 12 or 12) for hour in re.findall(r"(\d\d):\d\d", text)}
     return {*ids, *scaled, *hours}
 
@@ -124,6 +120,7 @@ class Sources:
     def __init__(self, trial: Evidence, *, real: bool = True) -> None:
         self._trial, self._real = trial, real
         self.figures = figures_in(all_said(trial))
+        self._wanted = {value for figure in self.figures for value in figure.values}
 
     @cached_property
     def cells(self) -> dict[tuple[str, str], str]:
@@ -141,11 +138,18 @@ class Sources:
 
     @cached_property
     def _by_value(self) -> dict[Value, list[tuple[str, str]]]:
-        wanted, found = {value for figure in self.figures for value in figure.values}, {}  # type: ignore[var-annotated]
+        found: dict[Value, list[tuple[str, str]]] = {}
         for source, text in self.cells.items():
-            for value in values_in(text) & wanted:
+            for value in self._held_by(text) & self._wanted:
                 found.setdefault(value, []).append(source)
         return found
+
+    def _held_by(self, text: str) -> set[Value]:
+        """A long text is only searched for the digits of the answer's figures, which errs towards finding them."""
+        if len(text) <= LONGEST:
+            return values_in(text)
+        text = text.lower().replace(",", "")
+        return {value for value in self._wanted if str(value).removesuffix(".0") in text}
 
     @cached_property
     def _text(self) -> str:
@@ -155,7 +159,7 @@ class Sources:
 
     @cached_property
     def _values(self) -> set[Value]:
-        return values_in(self._text)
+        return self._held_by(self._text)
 
     def of(self, figure: Figure) -> list[tuple[str, str]]:
         """The sources of one of this answer's figures."""
