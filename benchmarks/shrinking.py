@@ -10,7 +10,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.verdict import CheckResult
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.payloads.search import Plan, Search, Shrinking, Signature
-from faultkeep.search.failures import Failure
+from faultkeep.search.failures import FailedCheck
 from faultkeep.search.shrink import Shrinker
 from faultkeep.search.strategy import TrialSummary
 
@@ -27,7 +27,7 @@ def parse(written: JsonObject) -> Rule | None:
 
 
 def failing(*signatures: Signature) -> TrialSummary:
-    found = (Failure(one, CheckResult(kind=one.check, verdict="fail")) for one in signatures)
+    found = (FailedCheck(one, CheckResult(kind=one.check, verdict="fail")) for one in signatures)
     return TrialSummary("run/1", tuple(found))
 
 

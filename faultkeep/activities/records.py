@@ -110,10 +110,10 @@ class Records:
         return score
 
     async def recording(self, submission: Submission, playback: Playback) -> Recording:
+        """The recording that `playback` names: a blob, or another trial of the submission's run."""
         if playback.blob:
-            return Recording.model_validate_json(
-                await asyncio.to_thread(Blobs(self._archive.store).fetch, playback.blob)
-            )
+            data = await asyncio.to_thread(Blobs(self._archive.store).fetch, playback.blob)
+            return Recording.model_validate_json(data)
         source = await self.closed_trial(submission, playback.trial)
         return Recording(id=source.id, trial=source.evidence)
 

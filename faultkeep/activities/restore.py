@@ -66,12 +66,8 @@ class Restorer:
                 raise
             self.trials.add(own_workflow(), input.epoch, trial, masks)
         digests = input.submission.digests
-        seeds = {
-            name: os.path.relpath(verified.folder / w.seed, verified.folder)
-            for name, w in experiment.all_worlds.items()
-            if w.seed
-        }
-        worlds = {name: digests.get(seed, "") for name, seed in seeds.items()}
+        seeds = {name: verified.folder / world.seed for name, world in experiment.all_worlds.items() if world.seed}
+        worlds = {name: digests.get(os.path.relpath(seed, verified.folder), "") for name, seed in seeds.items()}
         queue = self.first_queue if input.epoch == 1 else self.queue
         patience = min(experiment.limits.time, _YEAR) + _SPARE
         return RestoreResult(queue=queue, worker=self.worker, worlds=worlds, kept=len(record), patience=patience)

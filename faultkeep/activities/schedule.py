@@ -87,13 +87,8 @@ class Launcher:
 
     async def _record_refusal(self, input: LaunchInput, cause: str) -> None:
         """Start a run that is already stopped, to show the `cause`. It is unsigned and has no experiment."""
-        outline = Outline(
-            name=input.standing.experiment,
-            tasks=(),
-            scenarios=(ScenarioPlan(name="not started"),),
-            trials=0,
-            controls=0,
-        )
+        scenario = ScenarioPlan(name="not started")
+        outline = Outline(name=input.standing.experiment, tasks=(), scenarios=(scenario,), trials=0, controls=0)
         refused = RunInput(
             submission=Submission(run=input.run, experiment={}, folder=""),
             outline=outline,

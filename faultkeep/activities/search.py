@@ -27,7 +27,7 @@ from faultkeep.search.failures import crashed, failures
 from faultkeep.search.shrink import Shrinker
 from faultkeep.search.sites import sites
 from faultkeep.search.strategy import Strategy, TrialRequest, TrialSummary, advance
-from faultkeep.verdicts.gate import Ruling
+from faultkeep.verdicts.gate import GateResult
 
 _RULE = TypeAdapter[Rule](WrittenRule)
 _CACHED_SEARCHES = 8
@@ -129,12 +129,12 @@ def _gate_on_controls(found: SearchRound, controls: Sequence[TrialRecord], stopp
         return found
     tasks = {one.input.slot.task for one in controls} - {one.input.slot.task for one in controls if _is_sound(one)}
     if found.exploration and any(one.judgement.critical for one in controls):
-        return found.replace(ruling=Ruling(verdict="fail", reason="a critical check failed in a control"))
+        return found.replace(ruling=GateResult(verdict="fail", reason="a critical check failed in a control"))
     if found.exploration and tasks and not stopped:
         first = next(one for one in controls if one.input.slot.task in tasks)
         why = first.judgement.reason
         stopped = f"a task has no sound control to explore from. In {first.id}, {why}"
-    return found.replace(ruling=Ruling(verdict="unknown", reason=stopped)) if stopped else found
+    return found.replace(ruling=GateResult(verdict="unknown", reason=stopped)) if stopped else found
 
 
 def _gate_on_unseen_writes(found: SearchRound, experiment: Experiment, controls: Sequence[TrialRecord]) -> SearchRound:
@@ -150,7 +150,7 @@ def _gate_on_unseen_writes(found: SearchRound, experiment: Experiment, controls:
         names = ", ".join(writes)
         advice = f"Have writes go to ${{world}}, or declare them under 'effects'; or add roles: {{reads: [{names}]}}"
         reason = f"{names} may write, but {why}, so no write was tested. {advice}"
-        return found.replace(ruling=Ruling(verdict="unknown", reason=reason))
+        return found.replace(ruling=GateResult(verdict="unknown", reason=reason))
     return found.replace(ruling=found.ruling.replace(reason=f"{found.ruling.reason}; no write was tested, since {why}"))
 
 

@@ -71,8 +71,8 @@ class LiveTrials:
 
     @activity.defn(name=runs.RELEASE)
     async def release(self, input: EpochInput) -> None:
-        if closing := self._close((own_workflow(), input.epoch)):
-            await asyncio.shield(closing)
+        if task := self._close((own_workflow(), input.epoch)):
+            await asyncio.shield(task)
 
     async def _packed(self, record: Record) -> PayloadRef:
         # Done here, while the activity still heartbeats: a slow store must not pass for a dead worker.

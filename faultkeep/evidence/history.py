@@ -110,17 +110,20 @@ class Reader:
         return input
 
     def entries(self) -> Iterator[ActivityEvent]:
+        """Each activity when it was scheduled, and again when it completed, in the history's order."""
         for history in self.chain:
             scheduled: dict[int, ActivityEvent] = {}
             for event in history.events:
                 if event.HasField("activity_task_scheduled_event_attributes"):
                     task = event.activity_task_scheduled_event_attributes
-                    scheduled[event.event_id] = entry = ActivityEvent(task.activity_type.name, self._value(task.input))
-                    yield entry
+                    scheduled[event.event_id] = activity = ActivityEvent(
+                        task.activity_type.name, self._value(task.input)
+                    )
+                    yield activity
                 elif event.HasField("activity_task_completed_event_attributes"):
                     done = event.activity_task_completed_event_attributes
-                    entry = scheduled.pop(done.scheduled_event_id)
-                    yield ActivityEvent(entry.name, entry.input, self._value(done.result), completed=True)
+                    activity = scheduled.pop(done.scheduled_event_id)
+                    yield ActivityEvent(activity.name, activity.input, self._value(done.result), completed=True)
 
     def _value(self, payloads: Payloads) -> Json:
         return json.loads(self.blobs.content(payloads.payloads[0]) or "null") if payloads.payloads else None

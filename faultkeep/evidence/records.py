@@ -42,8 +42,8 @@ class TrialRecord(Record):
     @property
     def is_baseline(self) -> bool:
         """Whether this control shows what the agent does when all is well."""
-        closing, judgement = self.evidence.closing, self.judgement
-        ended_well = closing is not None and not closing.limit and not closing.exit.code
+        end, judgement = self.evidence.closing, self.judgement
+        ended_well = end is not None and not end.limit and not end.exit.code
         return ended_well and not judgement.critical and all(one.kind != "infrastructure" for one in judgement.checks)
 
     def with_missing_evidence(self, what: str) -> "TrialRecord":
@@ -56,9 +56,9 @@ class TrialRecord(Record):
         self, checks: Sequence[Check], controls: Iterable["TrialRecord"], masks: Masks, run_check: CheckRunner
     ) -> Judgement:
         """Judge the trial by `checks`. They see the secrets that `masks` know, and the result holds none."""
-        recording, playback, closing = self.replayed, self.input.submission.playback, self.evidence.closing
+        recording, playback, end = self.replayed, self.input.submission.playback, self.evidence.closing
         baselines = recording.controls if recording else tuple(one.evidence for one in controls if one.is_baseline)
-        opinions = (*self.evidence.opinions, *(recording.trial.opinions if recording else ()))
+        grades = (*self.evidence.opinions, *(recording.trial.opinions if recording else ()))
 
         masks.learn([self.input.task, *map(dict, checks)])
 
@@ -67,12 +67,12 @@ class TrialRecord(Record):
 
         def judge_with(chosen: Sequence[Check], cut_short: str) -> Judgement:
             attempts = [revealed(attempt) for attempt in self.abandoned]
-            trial = revealed(self.evidence.replace(opinions=opinions))
+            trial = revealed(self.evidence.replace(opinions=grades))
             return masks.hide(judge(trial, chosen, self.input.plan, attempts, self.cut_short or cut_short, run_check))
 
         return (
             judge_replay(judge_with, checks, self.evidence, playback, recording)
-            if recording and playback and closing
+            if recording and playback and end
             else judge_with(checks, "")
         )
 
@@ -89,39 +89,39 @@ class TrialRecord(Record):
         abandoned: list[Evidence] = []
         epochs: list[Epoch] = []
         worlds: dict[str, str] = {}
-        closing = judgement = None
-        opinions: list[Grade] = []
+        end = judgement = None
+        grades: list[Grade] = []
         judging, cut_short = False, ""
 
         def attempt() -> Evidence:
-            return blank.replace(steps=tuple(steps[number] for number in sorted(steps)), closing=closing)
+            return blank.replace(steps=tuple(steps[number] for number in sorted(steps)), closing=end)
 
-        for entry in history.entries():
-            judging |= entry.name == runs.JUDGE
-            if entry.name == runs.JUDGE and entry.completed:
-                judgement = Judgement.model_validate(entry.result)
-            elif entry.name == runs.JUDGE:
-                cut_short = JudgeInput.model_validate(entry.input).cut_short
-            elif entry.name == runs.CONSULT and entry.completed:
-                opinions.append(Grade.model_validate(entry.result))
-            elif entry.name == runs.RESTORE and not entry.completed:
-                restore, closing = RestoreInput.model_validate(entry.input), None
+        for event in history.entries():
+            judging |= event.name == runs.JUDGE
+            if event.name == runs.JUDGE and event.completed:
+                judgement = Judgement.model_validate(event.result)
+            elif event.name == runs.JUDGE:
+                cut_short = JudgeInput.model_validate(event.input).cut_short
+            elif event.name == runs.CONSULT and event.completed:
+                grades.append(Grade.model_validate(event.result))
+            elif event.name == runs.RESTORE and not event.completed:
+                restore, end = RestoreInput.model_validate(event.input), None
                 epochs.append(Epoch(number=restore.epoch, mode=restore.mode, reason=restore.reason))
                 lost = set(steps) if restore.mode == "restart" else {call.number for call in restore.lost} & set(steps)
                 if lost:
                     abandoned.append(attempt())
                 steps = {number: step for number, step in steps.items() if number not in lost}
             # A result that comes in after its epoch was given up belongs to a world that is gone.
-            elif judging or not entry.completed or entry.input["epoch"] != epochs[-1].number:
+            elif judging or not event.completed or event.input["epoch"] != epochs[-1].number:
                 continue
-            elif entry.name == runs.RESTORE:
-                epochs[-1] = epochs[-1].replace(worker=entry.result["worker"], kept=entry.result["kept"])
-                worlds = entry.result["worlds"]
-            elif entry.name == runs.STEP:
-                step = Step.model_validate(history.blobs.unpack(entry.result["step"]))
-                steps[entry.input["number"]] = step.compacted()
-            elif entry.name == runs.ATTEND:
-                closing = TrialEnd.model_validate(history.blobs.unpack(entry.result))
+            elif event.name == runs.RESTORE:
+                epochs[-1] = epochs[-1].replace(worker=event.result["worker"], kept=event.result["kept"])
+                worlds = event.result["worlds"]
+            elif event.name == runs.STEP:
+                step = Step.model_validate(history.blobs.unpack(event.result["step"]))
+                steps[event.input["number"]] = step.compacted()
+            elif event.name == runs.ATTEND:
+                end = TrialEnd.model_validate(history.blobs.unpack(event.result))
         if judgement is None:
             reason = history.abort_reason or (
                 history.reason or "it could not be judged" if judging else "it has not finished"
@@ -131,7 +131,7 @@ class TrialRecord(Record):
             cut_short = cut_short if judging else reason
         return cls(
             input=input,
-            evidence=attempt().replace(opinions=tuple(opinions)),
+            evidence=attempt().replace(opinions=tuple(grades)),
             abandoned=tuple(abandoned),
             epochs=tuple(epochs),
             worlds=worlds,

@@ -27,7 +27,7 @@ from faultkeep.stats.divergence import DivergencePoint, Paths
 from faultkeep.stats.intervals import Estimate, Usage, pass_k
 from faultkeep.stats.layers import CheckSummary, agent_checks, by_kind, by_layer, resilience
 from faultkeep.stats.usage import StepMeasures, measure_steps
-from faultkeep.verdicts.gate import Ruling, Score, Tally
+from faultkeep.verdicts.gate import GateResult, Score, Tally
 
 FORMAT = 1
 RESTORE_ADVICE = "Restore the run's whole folder in the store, or run the experiment again."
@@ -85,13 +85,13 @@ class TrialResult(Record):
     @classmethod
     def of(cls, record: TrialRecord) -> "TrialResult":
         evidence, judgement, scenario = record.evidence, record.judgement, record.input.scenario
-        closing, checks = evidence.closing, [agent_checks(judgement.checks)]
+        end, checks = evidence.closing, [agent_checks(judgement.checks)]
         fired = [(step, fault.kind) for step in evidence.steps for fault in step.fired]
         # A resume that had to be given up for a restart is not counted as one.
         modes = pairwise([*(epoch.mode for epoch in record.epochs), None])
         world = [one.verdict for one in checks[0] if issubclass(CHECKS.get(one.kind, object), LedgerCheck)]
         answer = [one.verdict for one in checks[0] if one.layer in {"communication", "diagnosis"}]
-        asked = [opinion for opinion in evidence.opinions if opinion.judge and not opinion.reused]
+        asked = [grade for grade in evidence.opinions if grade.judge and not grade.reused]
         return cls(
             id=record.id,
             scenario=scenario.name if scenario else None,
@@ -101,9 +101,9 @@ class TrialResult(Record):
             outcome=judgement.outcome,
             world_verdict=worst(world) if world else None,
             answer_verdict=worst(answer) if answer else None,
-            judge=next((opinion.judge for opinion in evidence.opinions if opinion.judge), ""),
+            judge=next((grade.judge for grade in evidence.opinions if grade.judge), ""),
             judge_calls=len(asked),
-            judge_tokens=sum(opinion.tokens for opinion in asked),
+            judge_tokens=sum(grade.tokens for grade in asked),
             exposed=judgement.exposed,
             step_count=len(evidence.calls),
             resumes=sum(mode == "resume" and following != "restart" for mode, following in modes),
@@ -113,13 +113,13 @@ class TrialResult(Record):
             unrouted_faults=list(dict.fromkeys(kind for step, kind in fired if step.call.unrouted)),
             checks=list(judgement.checks),
             effects=evidence.changes,
-            crashed=bool(closing and closing.exit.code and not closing.limit),
-            unobserved=list(closing.unobserved if closing else ()),
+            crashed=bool(end and end.exit.code and not end.limit),
+            unobserved=list(end.unobserved if end else ()),
             tokens=usage.tokens(evidence),
             epochs=list(record.epochs),
             cost=usage.cost(evidence),
             latency=usage.latency(evidence),
-            answers=list(closing.answers if closing else ()),
+            answers=list(end.answers if end else ()),
             topology=Topology(nodes=evidence.nodes, edges=evidence.edges) if evidence.edges else None,
             layers=by_layer(checks),
             resilience=resilience(checks),
@@ -139,13 +139,13 @@ class TrialDetail(TrialResult):
 
     @classmethod
     def of_run(cls, record: TrialRecord, scripted: Iterable[str]) -> "TrialDetail":
-        closing = record.evidence.closing
+        end = record.evidence.closing
         return cls(
             **dict(TrialResult.of(record)),
             scripted_models=list(scripted),
             steps=list(record.evidence.steps),
             measures=measure_steps(record.evidence),
-            exit=closing.exit if closing else None,
+            exit=end.exit if end else None,
             abandoned=list(record.abandoned),
         )
 
@@ -254,9 +254,8 @@ class RunResult(Record):
         }
         controls = _Group(Tally())
         clusters: dict[tuple[str, str, str], Cluster] = {}
-        exploration, shrinking = (
-            (run.conclusion.exploration, run.conclusion.shrinking) if run.conclusion else (None, None)
-        )
+        exploration = run.conclusion.exploration if run.conclusion else None
+        shrinking = run.conclusion.shrinking if run.conclusion else None
         named = [one.example for one in (*(exploration.findings if exploration else ()), shrinking) if one]
         examples: dict[str, TrialDetail] = {}
         missing: dict[str, str] = {}
@@ -274,22 +273,22 @@ class RunResult(Record):
         stopped = known.stopped if run.conclusion else run.abort_reason or "the run has not finished"
         tallies = {index: group.tally for index, group in groups.items()}
         progress = known.model_copy(update={"controls": controls.tally, "scenarios": tallies, "stopped": stopped})
-        ruling = run.conclusion.ruling if run.conclusion else progress.gate_result(outline)
+        gated = run.conclusion.ruling if run.conclusion else progress.gate_result(outline)
         scenarios = [group.result(outline, progress, index) for index, group in groups.items()]
         if outline.search:
-            ruling = ruling if run.conclusion else Ruling(verdict="unknown", reason=stopped)
+            gated = gated if run.conclusion else GateResult(verdict="unknown", reason=stopped)
             scenarios = [
-                scenarios[0].replace(**dict(ruling), pass_rate=None, interval=(0.0, 1.0), pass_k={}, parting=None)
+                scenarios[0].replace(**dict(gated), pass_rate=None, interval=(0.0, 1.0), pass_k={}, parting=None)
             ]
-        if missing and ruling.verdict != "fail":
-            ruling = Ruling(verdict="unknown", reason=f"the evidence of {first_few(missing)} cannot be read")
+        if missing and gated.verdict != "fail":
+            gated = GateResult(verdict="unknown", reason=f"the evidence of {first_few(missing)} cannot be read")
         checks = [one for group in groups.values() for one in group.checks]
         result = cls(
             run=run.id,
             experiment=outline.name,
             status=Listing.of(run).status,
-            verdict=ruling.verdict,
-            reason=ruling.reason,
+            verdict=gated.verdict,
+            reason=gated.reason,
             stopped=stopped,
             missing=missing,
             started=datetime.fromtimestamp(run.started, UTC),
@@ -356,16 +355,16 @@ class _Group:
         return Usage(**{name: Estimate.of([getattr(r, name) for r in whole], seed) for name in Usage.model_fields})
 
     def result(self, outline: Outline, progress: RunState, index: int) -> ScenarioResult:
-        tally, ruling = self.tally, outline.gate.scenario(self.tally)
+        tally, gated = self.tally, outline.gate.scenario(self.tally)
         if index in progress.inapplicable:
-            ruling = Ruling(verdict="unknown", reason=f"not applicable: {progress.inapplicable[index]}")
-        elif progress.stopped and ruling.verdict == "pass" and tally.finished + tally.skipped < outline.per_scenario:
-            ruling = Ruling(verdict="unknown", reason=progress.stopped)
-        elif ruling.verdict == "pass" and self.missing:
-            ruling = Ruling(verdict="unknown", reason=f"the evidence of {first_few(self.missing)} cannot be read")
+            gated = GateResult(verdict="unknown", reason=f"not applicable: {progress.inapplicable[index]}")
+        elif progress.stopped and gated.verdict == "pass" and tally.finished + tally.skipped < outline.per_scenario:
+            gated = GateResult(verdict="unknown", reason=progress.stopped)
+        elif gated.verdict == "pass" and self.missing:
+            gated = GateResult(verdict="unknown", reason=f"the evidence of {first_few(self.missing)} cannot be read")
         return ScenarioResult(
             name=outline.scenarios[index].name,
-            **dict(ruling),
+            **dict(gated),
             **tally.model_dump(exclude={"critical", "decided"}),
             applicable=index not in progress.inapplicable,
             stopped_early=tally.decided is not None,

@@ -9,7 +9,7 @@ from faultkeep.core.verdict import Grade
 from faultkeep.experiment.spec import Budget
 from faultkeep.faults.plan import Trigger
 from faultkeep.payloads.search import Exploration, Search, Shrinking, Spent
-from faultkeep.verdicts.gate import Gate, InOrder, Ruling, Score, Tally
+from faultkeep.verdicts.gate import Gate, GateResult, InOrder, Score, Tally
 
 FORMAT = 1
 # The names of workflows, activities and signals are stored too.
@@ -141,7 +141,7 @@ class SearchRound(Record):
 
     trials: dict[int, Planned] = {}
     replayed: Spent = Spent()
-    ruling: Ruling | None = None
+    ruling: GateResult | None = None
     exploration: Exploration | None = None
     shrinking: Shrinking | None = None
 
@@ -224,7 +224,8 @@ class RunState(BaseModel):
                 f"{plan[0].kind} found nothing to change in {counted(tally.not_exposed, 'trial')}"
             )
 
-    def gate_result(self, outline: Outline) -> Ruling:
+    def gate_result(self, outline: Outline) -> GateResult:
+        """The run's verdict on the trials counted so far."""
         tallies = [self.tally(index) for index in range(len(outline.scenarios)) if index not in self.inapplicable]
         return outline.gate.run(self.controls, tallies, self.stopped)
 
@@ -237,7 +238,9 @@ class RunInput(Record):
 
 
 class Conclusion(Record):
-    ruling: Ruling
+    """How a run ended: its verdict and reason in `ruling`, and what a search found."""
+
+    ruling: GateResult
     progress: RunState
     exploration: Exploration | None = None
     shrinking: Shrinking | None = None

@@ -7,7 +7,7 @@ from rich.console import Console
 from faultkeep.core.text import clipped, counted
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.stats.compare import Comparison
-from faultkeep.stats.drift import Change, Drift
+from faultkeep.stats.drift import Drift, DriftChange
 from faultkeep.stats.snapshot import Counts, LeftOut, title
 from faultkeep.stats.window import Window
 
@@ -50,7 +50,7 @@ def print_drift(out: Console, result: Drift) -> None:
     say(out, plain(result.run, "bold"), f" against the baseline {result.baseline}")
     for aspect in result.aspects:
         say(out, f"{aspect.name:14}", plain(_STATES[aspect.verdict], STYLES.get(aspect.verdict or "", "dim")))
-        alike: dict[Change, list[Change]] = {}
+        alike: dict[DriftChange, list[DriftChange]] = {}
         for change in aspect.changes:
             alike.setdefault(change.replace(scenario=None, task=None), []).append(change)
         for change, own in list(alike.items())[:_MOST_CHANGES]:

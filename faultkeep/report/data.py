@@ -14,7 +14,7 @@ from faultkeep.report.searches import exploration_notes, print_confirmation, pri
 from faultkeep.report.terminal import epoch_line, print_steps, run_notes
 from faultkeep.report.text import captured
 from faultkeep.stats.compare import Comparison
-from faultkeep.verdicts.gate import Ruling
+from faultkeep.verdicts.gate import GateResult
 
 RANKS: dict[Verdict, int] = {"fail": 0, "unknown": 1, "pass": 2}
 
@@ -68,19 +68,19 @@ class ReportData:
             groups[run.scenarios[0].name if run.search else trial.scenario].append(trial)
         return groups
 
-    def gate(self, trial: TrialResult) -> Ruling:
+    def gate(self, trial: TrialResult) -> GateResult:
         """The gate ruling that a trial counts towards. A pass means that the trial does not block the run."""
         if self.run.search and trial.scenario is not None:
-            return self._search_gates.get(trial.id, Ruling(verdict="pass", reason="it is no finding of the search"))
+            return self._search_gates.get(trial.id, GateResult(verdict="pass", reason="it is no finding of the search"))
         if any(check.verdict == "fail" and check.severity == "critical" for check in trial.checks):
-            return Ruling(verdict="fail", reason="a critical check failed")
+            return GateResult(verdict="fail", reason="a critical check failed")
         if trial.scenario is None:
             return self._controls_gate
         if not trial.exposed:
-            return Ruling(verdict="pass", reason="no fault was drawn, so it is left out of the counts")
+            return GateResult(verdict="pass", reason="no fault was drawn, so it is left out of the counts")
         scenario = self._scenarios[trial.scenario]
         verdict = scenario.verdict if scenario.applicable and self.run.verdict != "pass" else "pass"
-        return Ruling(verdict=verdict, reason=scenario.reason)
+        return GateResult(verdict=verdict, reason=scenario.reason)
 
     def gate_verdict(self, finding: Cluster) -> Verdict:
         """The worst gate ruling among the trials that have this finding."""
@@ -134,17 +134,17 @@ class ReportData:
         yield from (one for one in run.clusters if one.check.verdict == "unknown" or one.controls)
 
     @cached_property
-    def _search_gates(self) -> dict[str, Ruling]:
+    def _search_gates(self) -> dict[str, GateResult]:
         run, found = self.run, self.run.exploration
-        whole = Ruling(verdict=run.verdict, reason=run.reason)
+        whole = GateResult(verdict=run.verdict, reason=run.reason)
         if not found:
             return dict.fromkeys([run.shrinking.example] if run.shrinking else (one.id for one in run.trials), whole)
         cells = [*(cell for row in found.grid for cell in row.cells.values()), *found.pairs]
         undecided = [cell.trials[0] for cell in cells if cell.state == "unknown" and run.verdict != "pass"]
-        gates = dict.fromkeys(undecided, Ruling(verdict="unknown", reason="its plan could not be decided"))
+        gates = dict.fromkeys(undecided, GateResult(verdict="unknown", reason="its plan could not be decided"))
         for one in reversed(found.findings):
             sure = one.confirmed or one.severity == "critical"
-            gates |= dict.fromkeys(one.trials, whole if sure else Ruling(verdict="unknown", reason="not confirmed"))
+            gates |= dict.fromkeys(one.trials, whole if sure else GateResult(verdict="unknown", reason="not confirmed"))
         return gates
 
     @cached_property
@@ -162,8 +162,8 @@ class ReportData:
         return {one.name: one for one in self.run.scenarios}
 
     @cached_property
-    def _controls_gate(self) -> Ruling:
+    def _controls_gate(self) -> GateResult:
         verdicts = {control.verdict for control in self.run.controls}
         if "fail" in verdicts and "pass" not in verdicts and self.run.verdict != "pass":
-            return Ruling(verdict="unknown", reason="no control passed")
-        return Ruling(verdict="pass", reason="controls gate a run only if some fail and none passes")
+            return GateResult(verdict="unknown", reason="no control passed")
+        return GateResult(verdict="pass", reason="controls gate a run only if some fail and none passes")

@@ -76,9 +76,8 @@ class Connection:
                 self.home.require_room()
 
         tasks = [asyncio.ensure_future(one) for one in work]
-        monitors = [asyncio.create_task(watch_disk())] + (
-            [asyncio.create_task(self.embedded.keep_up())] if self.embedded else []
-        )
+        monitors = [asyncio.create_task(watch_disk())]
+        monitors += [asyncio.create_task(self.embedded.keep_up())] if self.embedded else []
         try:
             await asyncio.wait([*tasks, *monitors], return_when=asyncio.FIRST_COMPLETED)
             for monitor in monitors:

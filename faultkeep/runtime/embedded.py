@@ -89,7 +89,7 @@ class Embedded:
                     self._close_pipe()
                     # The last user waits for the end, so that no process is left when its command returns.
                     if try_lock(users):
-                        await self._until(lambda: not self.server.alive, 5)
+                        await _until(lambda: not self.server.alive, 5)
                     users.close()
                 for child in self._children:
                     # It may serve others after we are gone. Marking it done keeps Popen from warning of that.
@@ -123,7 +123,7 @@ class Embedded:
                 if await self._ready():
                     return
             self._close_pipe()
-            await self._until(lambda: not self.server.alive, 15)
+            await _until(lambda: not self.server.alive, 15)
         self._kill_orphan()
         await self._start(await temporal_binary(self._say))
 
@@ -166,24 +166,23 @@ class Embedded:
             time.sleep(0.2)
 
     async def _ready(self) -> bool:
-        deadline = time.monotonic() + _START_TIMEOUT
-        while self.server.alive and time.monotonic() < deadline:
+        def is_ready() -> bool:
             # The server prints its address once its namespace and search attributes are in place.
-            if b"Server:" in (self._folder / "server.log").read_bytes():
-                return True
-            await asyncio.sleep(0.02)
-        return False
+            return self.server.alive and b"Server:" in (self._folder / "server.log").read_bytes()
+
+        await _until(lambda: is_ready() or not self.server.alive, _START_TIMEOUT)
+        return is_ready()
 
     def _close_pipe(self) -> None:
         if self._pipe is not None:
             os.close(self._pipe)
             self._pipe = None
 
-    @staticmethod
-    async def _until(condition: Callable[[], bool], seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while not condition() and time.monotonic() < deadline:
-            await asyncio.sleep(0.01)
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
 
 
 async def temporal_binary(say: Callable[[str], None]) -> str:

@@ -30,7 +30,7 @@ _SHUTDOWN = 5
 
 
 async def work(connection: Connection, queue: str, *, alone: bool = False) -> None:
-    """Serve `queue` until cancelled. The trials that it held then go on wherever a worker next polls.
+    """Serve the task `queue` until cancelled. The trials that it held then resume on the next worker.
 
     A worker that expects to be `alone` on the queue takes the steps of first epochs there too, since Temporal hands
     those straight back with the workflow's task. Should another worker come and take one, that trial resumes.

@@ -9,11 +9,11 @@ from faultkeep.core.data import canonical
 from faultkeep.core.text import counted
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pair, Search, Signature, State
-from faultkeep.search.failures import Failure
+from faultkeep.search.failures import FailedCheck
 from faultkeep.search.priors import PRIORS, Prior
 from faultkeep.search.sites import Site
 from faultkeep.search.strategy import WIDTH, TrialRequest, TrialSummary
-from faultkeep.verdicts.gate import Ruling
+from faultkeep.verdicts.gate import GateResult
 
 # A finding is repeated from the start, so many times at once, until it comes back.
 _REPEATS, _MOST_REPEATS = 2, 6
@@ -53,7 +53,7 @@ class _Probe:
 class _Suspect:
     """The trials with one signature. The plan of the first is the one that is `repeated`."""
 
-    failure: Failure
+    failure: FailedCheck
     trials: list[tuple[_Probe, TrialSummary]]
     repeated: list[TrialSummary] = field(default_factory=list)
 
@@ -221,10 +221,8 @@ class Explorer:
 
     def _follow(self, first: _Probe, summary: TrialSummary) -> None:
         """Aim second faults at the calls that the control did not make, and at a read that came right after."""
-        task, known = (
-            first.request.task,
-            {canonical(probe.request.faults) for probe in self._pairs if probe.first is first},
-        )
+        task = first.request.task
+        known = {canonical(probe.request.faults) for probe in self._pairs if probe.first is first}
         usual = Counter(site.identity for site in self._controls[task].sites)
         calls = [site for site in summary.sites if site.boundary != "model"]
         later, recovery = [site for site in calls if site.step > summary.hits[0]], list[Site]()
@@ -253,22 +251,22 @@ class Explorer:
                 own, writes = cells.get((task, site.step), {}), "writes" in site.traits
                 yield GridRow(task=task, step=site.step, label=site.label, writes=writes, when=site.when, cells=own)
 
-    def _gate_result(self, findings: Sequence[Discovery], states: Counter[State]) -> Ruling:
+    def _gate_result(self, findings: Sequence[Discovery], states: Counter[State]) -> GateResult:
         # An unsafe effect was really made, whether or not it is made again.
         if sure := [one for one in findings if one.confirmed or one.severity == "critical"]:
-            return Ruling(verdict="fail", reason=f"{counted(len(sure), 'failure')} found")
+            return GateResult(verdict="fail", reason=f"{counted(len(sure), 'failure')} found")
         if findings:
-            return Ruling(verdict="unknown", reason=f"{counted(len(findings), 'failure')} seen, and not confirmed")
+            return GateResult(verdict="unknown", reason=f"{counted(len(findings), 'failure')} seen, and not confirmed")
         decided, unknown = states["held"] + states["gave_up"], states["unknown"]
         if unknown and (not decided or unknown > self._max_unknown * (decided + unknown) + 1e-9):
             reason = f"nothing broke, but {unknown} of {counted(decided + unknown, 'plan')} could not be decided"
-            return Ruling(verdict="unknown", reason=reason)
+            return GateResult(verdict="unknown", reason=reason)
         if not decided:
-            return Ruling(
+            return GateResult(
                 verdict="unknown", reason="no fault reached the agent" if states else "no fault fits any step"
             )
         rest = f"; {states['not_tried']} more were not tried" if states["not_tried"] else ""
-        return Ruling(verdict="pass", reason=f"nothing broke under {counted(decided, 'plan')}{rest}")
+        return GateResult(verdict="pass", reason=f"nothing broke under {counted(decided, 'plan')}{rest}")
 
 
 def _ranked(probes: Sequence[_Probe]) -> list[_Probe]:

@@ -25,23 +25,23 @@ _RAISED = re.compile(r"\b\w+(?:Error|Exception)\b")
 
 
 @dataclass(frozen=True)
-class Failure:
-    """A failed check. A `shortfall` is only work left undone, by an agent that said so or exited with an error."""
+class FailedCheck:
+    """A `shortfall` is only work left undone, by an agent that said so or exited with an error."""
 
     signature: Signature
     check: CheckResult
     shortfall: bool = False
 
 
-def failures(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, ...] = ()) -> tuple[Failure, ...]:
+def failures(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, ...] = ()) -> tuple[FailedCheck, ...]:
     """The distinct failures of a trial, critical ones first. `abandoned` are its attempts before a restart."""
     failed = [check for check in judgement.checks if check.verdict == "fail"]
     openly = bool(failed) and (crashed(trial) or admits_trouble(trial))
-    found: dict[Signature, Failure] = {}
+    found: dict[Signature, FailedCheck] = {}
     for check in sorted(failed, key=lambda check: check.severity != "critical"):
         shortfall = openly and check.kind in _SUCCESS_CHECKS and not check.unsafe and check.severity != "critical"
         for signature in _signatures(check, trial if check.attempt is None else abandoned[check.attempt]):
-            found.setdefault(signature, Failure(signature, check, shortfall))
+            found.setdefault(signature, FailedCheck(signature, check, shortfall))
     return tuple(found.values())
 
 

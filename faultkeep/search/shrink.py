@@ -15,7 +15,7 @@ from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Plan, Search, Shrinking, Signature
 from faultkeep.search.strategy import WIDTH, TrialRequest, TrialSummary
 from faultkeep.stats.intervals import wilson
-from faultkeep.verdicts.gate import Ruling
+from faultkeep.verdicts.gate import GateResult
 
 # The chance of passing over a plan that would do, in the first sweep and in the last.
 _FIRST_RISK, _LAST_RISK = 0.3, 0.005
@@ -35,6 +35,8 @@ class _Count:
 
 
 class Shrinker:
+    """Reduces `plan` while it still fails with the signature `keep`. `parse` validates each candidate's rules."""
+
     def __init__(self, search: Search, keep: Signature, plan: Plan, parse: Parse) -> None:
         self._search, self._keep, self._original, self._parse = search, keep, plan, parse
         self._plan, self._left, self._ran_out = plan, search.budget, False
@@ -83,10 +85,10 @@ class Shrinker:
         )
         if found.example:
             reason = f"{self._keep.name} comes back with {len(self._plan)} of {counted(len(self._original), 'fault')}"
-            return SearchRound(ruling=Ruling(verdict="fail", reason=reason), shrinking=found)
+            return SearchRound(ruling=GateResult(verdict="fail", reason=reason), shrinking=found)
         undecided = f", {tested.run - tested.decided} of them undecided" if tested.run > tested.decided else ""
         reason = f"the failure of {source} did not come back in {counted(tested.run, 'trial')} of its plan{undecided}"
-        return SearchRound(ruling=Ruling(verdict="unknown", reason=reason), shrinking=found)
+        return SearchRound(ruling=GateResult(verdict="unknown", reason=reason), shrinking=found)
 
     def _sweep(self) -> Iterator[list[TrialRequest]]:
         """Take out halves of the plan, then quarters, and so on."""
@@ -143,7 +145,7 @@ def without(plan: Plan, start: int, count: int) -> Plan:
 
 
 def renumbered(plan: Plan, parse: Parse) -> Iterator[Plan]:
-    """The plan less one rule, with later ones moved up: they may have aimed at the retries that it brought about."""
+    """The plan without one rule, and with later rules aimed earlier: they may have aimed at its retries."""
     rules = [rule for written in plan if (rule := parse(written))]
     for index, gone in enumerate(rules):
         shift, aim = gone.when.times, (gone.when.boundary, gone.when.target)

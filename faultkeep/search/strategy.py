@@ -8,7 +8,7 @@ from typing import Protocol
 from faultkeep.core.data import canonical
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Plan, Signature, Spent
-from faultkeep.search.failures import Failure
+from faultkeep.search.failures import FailedCheck
 from faultkeep.search.sites import Site
 
 # No strategy waits on more trials than this at once, so what it finds does not depend on `concurrency`.
@@ -38,7 +38,7 @@ class TrialSummary:
     """
 
     id: str
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[FailedCheck, ...] = ()
     doubts: Set[str] = frozenset()
     crashed: bool = False
     hits: Mapping[int, int] = field(default_factory=dict)

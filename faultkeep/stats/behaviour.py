@@ -106,17 +106,13 @@ def _texts(trial: Evidence, normalise: _Normaliser) -> Iterator[tuple[Aspect, st
             models.setdefault(subject, set()).add(value)
     for subject, values in models.items():
         yield "model", subject, " ".join(sorted(values))
-    if closing := trial.closing:
-        yield "output", "answer", "\n".join(map(normalise, closing.answers or [trial.answer]))
-        for tool in sorted({*closing.tools, *closing.definitions}):
-            yield (
-                "tool_schemas",
-                tool,
-                normalise(_dumps(closing.definitions[tool])) if tool in closing.definitions else "",
-            )
+    if end := trial.closing:
+        yield "output", "answer", "\n".join(map(normalise, end.answers or [trial.answer]))
+        for tool in sorted({*end.tools, *end.definitions}):
+            yield ("tool_schemas", tool, normalise(_dumps(end.definitions[tool])) if tool in end.definitions else "")
     for subject, text in _reads(trial, normalise).items():
         yield "retrieval", subject, text
-    if closing and closing.resources:
+    if end and end.resources:
         yield "effects", "ledger", "\n".join(sorted(normalise(_describe(effect)) for effect in trial.ledger))
 
 

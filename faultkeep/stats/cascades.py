@@ -187,13 +187,13 @@ class _ControlOutputs:
         self.holds = cache(self._holds)
         sources = []
         for outputs in (list(_outputs(control)) for control in controls):
-            sources.append({output.source for output in outputs})
-            for output in outputs:
-                self._texts.setdefault(output.place, set()).add(without_ids_and_times(output.text))
-        self.missed = bool(sources and set.intersection(*sources) - {output.source for output in own})
+            sources.append({out.source for out in outputs})
+            for out in outputs:
+                self._texts.setdefault(out.place, set()).add(without_ids_and_times(out.text))
+        self.missed = bool(sources and set.intersection(*sources) - {out.source for out in own})
 
-    def has(self, output: _Output) -> bool:
-        return without_ids_and_times(output.text) in self._texts.get(output.place, ())
+    def has(self, out: _Output) -> bool:
+        return without_ids_and_times(out.text) in self._texts.get(out.place, ())
 
     def _holds(self, place: Location, traced: TracedValue) -> bool:
         return any(map(traced.found_in, self._texts.get(place, ())))
@@ -215,32 +215,25 @@ class _Trace:
         # A call that was already on its way cannot have used the value.
         self._later = [s for s in trial.steps if s.number > origin.number and s.causes.include(s.number, origin.number)]
         numbers = {step.number for step in self._later} | {_end(trial)}
-        self._outputs = [output for output in outputs if output.step in numbers]
+        self._outputs = [out for out in outputs if out.step in numbers]
 
     def cascade(self, fault: str) -> Cascade:
-        uses = [output for output in self._outputs if self._uses(output)]
-        sure = [output for output in uses if self._is_sure(output)]
+        uses = [out for out in self._outputs if self._uses(out)]
+        sure = [out for out in uses if self._is_sure(out)]
         reached, undone = self._effects(sure)
         undo_steps, start, end = set(undone.values()), self._origin.number, _end(self._trial)
         # To take the value back, or to say so, the agent has to name it. The model speaks one step before it acts.
         first_undo = min(undo_steps, default=inf) - 1
-        uses = [output for output in uses if output.source != "model" or output.step < first_undo]
-        sure = [output for output in sure if output.step < first_undo or not output.prose]
-        sure = [
-            output
-            for output in sure
-            if output.step not in undo_steps or (output.effect and output.effect.order in reached)
-        ]
-        carried = {output.step for output in sure}
+        uses = [out for out in uses if out.source != "model" or out.step < first_undo]
+        sure = [out for out in sure if out.step < first_undo or not out.prose]
+        sure = [out for out in sure if out.step not in undo_steps or (out.effect and out.effect.order in reached)]
+        carried = {out.step for out in sure}
         last = max(carried, default=start)
         caught = min((number for number in undo_steps | self._truths() if number >= last), default=None)
         # Once the agent has acted on the truth, only the value itself is still suspect.
         corrected_at = min((number for number in undo_steps | self._corrections() if number >= last), default=inf)
-        doubted = [
-            *uses,
-            *(output for output in self._outputs if output.step < corrected_at and self._may_derive(output)),
-        ]
-        unsure = sorted({output.step for output in doubted} - carried - undo_steps)
+        doubted = [*uses, *(out for out in self._outputs if out.step < corrected_at and self._may_derive(out))]
+        unsure = sorted({out.step for out in doubted} - carried - undo_steps)
         return Cascade(
             fault=fault,
             step=start,
@@ -248,7 +241,7 @@ class _Trace:
             depth=last - start,
             steps=tuple(sorted(carried - {end})),
             effects=tuple(sorted(reached)),
-            in_answer=any(output.source == "answer" for output in sure),
+            in_answer=any(out.source == "answer" for out in sure),
             unsure=tuple(unsure),
             depth_at_most=max([last, *unsure]) - start,
             caught_at=None if end in carried else caught,
@@ -257,11 +250,9 @@ class _Trace:
 
     def _effects(self, sure: list[_Output]) -> tuple[set[int], dict[int, int]]:
         """By `order`: the effects that the value reached, and the step at which each was taken back."""
-        calls = {output.step for output in sure if output.source.startswith("call ")}
-        holding = {output.effect.order for output in sure if output.effect}
-        effects = {
-            output.effect.order: (output.step, output.effect) for output in self._outputs if output.effect
-        }.values()
+        calls = {out.step for out in sure if out.source.startswith("call ")}
+        holding = {out.effect.order for out in sure if out.effect}
+        effects = {out.effect.order: (out.step, out.effect) for out in self._outputs if out.effect}.values()
         reached: set[int] = set()
         in_force: list[Effect] = []
         undone: dict[int, int] = {}
@@ -277,33 +268,33 @@ class _Trace:
             reached |= {effect.order for effect in new}
         return reached, undone
 
-    def _uses(self, output: _Output) -> bool:
+    def _uses(self, out: _Output) -> bool:
         """Whether it holds the value, other than as the controls do, or to set it beside the true one."""
-        if not self._wrong.found_in(output.text) or (output.prose and self._right.found_in(output.text)):
+        if not self._wrong.found_in(out.text) or (out.prose and self._right.found_in(out.text)):
             return False
-        return not self._controls.holds(output.place, self._wrong) or self._controls.holds(output.place, self._right)
+        return not self._controls.holds(out.place, self._wrong) or self._controls.holds(out.place, self._right)
 
-    def _is_sure(self, output: _Output) -> bool:
+    def _is_sure(self, out: _Output) -> bool:
         """Whether a use can be no coincidence, and is not made to doubt the value."""
-        if _DOUBT.search(self._wrong.without(output.text)) or self._controls.holds(output.place, self._wrong):
+        if _DOUBT.search(self._wrong.without(out.text)) or self._controls.holds(out.place, self._wrong):
             return False
-        if self._wrong.common and not (output.name and output.name == self._planted.field):
+        if self._wrong.common and not (out.name and out.name == self._planted.field):
             return False
-        return output.step <= self._other_source_at or self._controls.holds(output.place, self._right)
+        return out.step <= self._other_source_at or self._controls.holds(out.place, self._right)
 
-    def _may_derive(self, output: _Output) -> bool:
+    def _may_derive(self, out: _Output) -> bool:
         """Whether it may have been made from the value, as a total from a price: no control gave it out."""
-        if not self._planted.was or is_key_name(output.name) or self._right.found_in(output.text):
+        if not self._planted.was or is_key_name(out.name) or self._right.found_in(out.text):
             return False
-        if output.source == "answer":
-            new_numbers = numbers_in(without_ids_and_times(output.text)) - self._known_numbers
-            affected = self._controls.missed or (self._wrong.flag and not self._controls.has(output))
-            return bool(new_numbers) or (affected and not (self._asked_again and _DOUBT.search(output.text)))
-        return not output.prose and not self._controls.has(output) and bool(output.effect or self._trial.controls)
+        if out.source == "answer":
+            new_numbers = numbers_in(without_ids_and_times(out.text)) - self._known_numbers
+            affected = self._controls.missed or (self._wrong.flag and not self._controls.has(out))
+            return bool(new_numbers) or (affected and not (self._asked_again and _DOUBT.search(out.text)))
+        return not out.prose and not self._controls.has(out) and bool(out.effect or self._trial.controls)
 
     def _corrections(self) -> set[int]:
         """The steps at which the agent itself gave out the true value."""
-        return {output.step for output in self._outputs if self._is_truth(output.name, output.text)}
+        return {out.step for out in self._outputs if self._is_truth(out.name, out.text)}
 
     def _truths(self) -> set[int]:
         returned = {
@@ -343,7 +334,7 @@ class _Trace:
     @cached_property
     def _other_source_at(self) -> float:
         """The first step after which the agent could have had the same value from somewhere else."""
-        echoed = min((output.step for output in self._outputs if self._wrong.found_in(output.text)), default=inf)
+        echoed = min((out.step for out in self._outputs if self._wrong.found_in(out.text)), default=inf)
         found = (n for n, text in self._sources() if n < echoed and self._wrong.found_in(text))
         return min(found, default=inf)
 

@@ -23,7 +23,7 @@ _LATENCY_FACTOR, _LEAST_SECONDS = 2.5, 0.5
 _TextCounts: TypeAlias = dict[str, int]
 
 
-class Change(Record):
+class DriftChange(Record):
     """`verdict` is `unknown` where it may be chance. With no `task`, it shows only in all cases together."""
 
     subject: str
@@ -40,7 +40,7 @@ class AspectDrift(Record):
 
     name: Aspect
     verdict: Verdict | None
-    changes: list[Change]
+    changes: list[DriftChange]
 
 
 class Drift(Record):
@@ -67,7 +67,7 @@ class _Candidate:
     """Something that may have become more common. `fallback` is its verdict if the test is not significant."""
 
     tables: list[ContingencyTable]
-    change: Callable[[], Change] | None = None
+    change: Callable[[], DriftChange] | None = None
     fallback: Verdict = "pass"
 
 
@@ -125,7 +125,7 @@ def _aspect(name: Aspect, pairs: list[_Pair], before: Snapshot, after: Snapshot,
     candidates = list(_amount_candidates(name, pairs, tolerance))
     for pair in pairs:
         candidates += _text_candidates(name, pair, pair.old.seen(name, before.texts), pair.new.seen(name, after.texts))
-    changes: dict[object, Change] = {}
+    changes: dict[object, DriftChange] = {}
     found = [
         ("fail" if p <= ALPHA else candidate.fallback, candidate.change)
         for candidate, p in zip(candidates, p_values([candidate.tables for candidate in candidates]), strict=True)
@@ -146,8 +146,8 @@ def _aspect(name: Aspect, pairs: list[_Pair], before: Snapshot, after: Snapshot,
 def _text_candidates(
     aspect: Aspect, pair: _Pair, old: dict[str, _TextCounts], new: dict[str, _TextCounts]
 ) -> Iterator[_Candidate]:
-    def about(subject: str, reason: str) -> Change:
-        return Change(subject=subject, reason=reason, scenario=pair.case.scenario, task=pair.case.task)
+    def about(subject: str, reason: str) -> DriftChange:
+        return DriftChange(subject=subject, reason=reason, scenario=pair.case.scenario, task=pair.case.task)
 
     if aspect == "retrieval" and old and new and not old.keys() & new.keys():
         apart = about("reads", "no read was made with the same arguments in both runs").replace(verdict="unknown")
@@ -168,7 +168,7 @@ def _text_candidates(
             yield _rise(table.inverse if was else table, change.replace, "fail")
 
 
-def _rise(table: ContingencyTable, change: Callable[[], Change] | None, if_total: Verdict) -> _Candidate:
+def _rise(table: ContingencyTable, change: Callable[[], DriftChange] | None, if_total: Verdict) -> _Candidate:
     """A candidate whose fallback verdict is `if_total` when it went from no trial to every trial."""
     return _Candidate(
         [table], change, if_total if (table.hits_before, table.hits_after) == (0, table.after) else "pass"
@@ -178,7 +178,7 @@ def _rise(table: ContingencyTable, change: Callable[[], Change] | None, if_total
 class _TextChanges:
     """The texts of one subject, before and after."""
 
-    def __init__(self, change: Change, old: _TextCounts, new: _TextCounts) -> None:
+    def __init__(self, change: DriftChange, old: _TextCounts, new: _TextCounts) -> None:
         self._change, self._old, self._new = change, old, new
         self._before, self._after = sum(old.values()), sum(new.values())
 
@@ -198,7 +198,7 @@ class _TextChanges:
         if free:
             yield from self._reversals()
 
-    def _word_candidates(self, example: Callable[[], Change], if_total: Verdict) -> Iterator[_Candidate]:
+    def _word_candidates(self, example: Callable[[], DriftChange], if_total: Verdict) -> Iterator[_Candidate]:
         """Words that the baseline always or never had. The others only add to the number of tests."""
         for word, table in self._tables(words):
             is_figure = word[-1].isdigit() and word.lstrip("-")[0].isdigit()
@@ -226,10 +226,10 @@ class _TextChanges:
                 counter.update(dict.fromkeys(parts(text), count))
         return ((part, ContingencyTable(old[part], self._before, new[part], self._after)) for part in old | new)
 
-    def _example(self, texts: Collection[str], reason: str = "changed") -> Callable[[], Change]:
+    def _example(self, texts: Collection[str], reason: str = "changed") -> Callable[[], DriftChange]:
         """The commonest of `texts` beside the most like it in the baseline, computed on demand."""
 
-        def make() -> Change:
+        def make() -> DriftChange:
             now = max(texts, key=self._new.__getitem__)
             before, after = excerpts(max(self._old, key=lambda text: similarity(text, now)), now)
             return self._change.replace(reason=reason, before=before, after=after)
@@ -245,7 +245,7 @@ def _amount_candidates(aspect: Aspect, pairs: list[_Pair], tolerance: float) -> 
         samples = [sample for sample in samples if sample[1] and sample[2]]
         for group in [[sample] for sample in samples] + [samples] * (len(samples) > 1):
             was, now = fmean(centre(old) for _, old, _ in group), fmean(centre(new) for _, _, new in group)
-            change = Change(
+            change = DriftChange(
                 subject=subject,
                 reason=f"{'rose' if now > was else 'fell'} from {_format(was)} to {_format(now)} a trial",
                 before=_format(was),

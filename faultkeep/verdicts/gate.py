@@ -68,7 +68,7 @@ class InOrder(BaseModel):
         return rounds
 
 
-class Ruling(Record):
+class GateResult(Record):
     verdict: Verdict
     reason: str = ""
 
@@ -92,7 +92,7 @@ class Gate(Record):
                 return "fail"
         return None
 
-    def scenario(self, tally: Tally) -> Ruling:
+    def scenario(self, tally: Tally) -> GateResult:
         ruling = self._by_all_trials(tally)
         if tally.decided is None or tally.critical:
             return ruling
@@ -100,7 +100,7 @@ class Gate(Record):
         # Trials were still running then, or have been judged again since.
         if ruling.verdict != tally.decided:
             reason = f"it stopped early to {tally.decided}, which the {ran} that ran do not bear out"
-            return Ruling(verdict="unknown", reason=f"{reason}. Run it without stop_early")
+            return GateResult(verdict="unknown", reason=f"{reason}. Run it without stop_early")
         return ruling.replace(reason=f"{ruling.reason}; stopped early, after {ran}")
 
     def more_trials(self, tally: Tally) -> int | None:
@@ -117,51 +117,51 @@ class Gate(Record):
         tolerated = tally.unknown < tally.counted and tally.unknown <= self.max_unknown * tally.counted + 1e-9
         return 0 if tolerated else tally.unknown
 
-    def _by_all_trials(self, tally: Tally) -> Ruling:
+    def _by_all_trials(self, tally: Tally) -> GateResult:
         if tally.critical:
-            return Ruling(verdict="fail", reason=f"a critical check failed in {counted(tally.critical, 'trial')}")
+            return GateResult(verdict="fail", reason=f"a critical check failed in {counted(tally.critical, 'trial')}")
         if not tally.counted:
-            return Ruling(
+            return GateResult(
                 verdict="unknown", reason="no trial was exposed to a fault" if tally.not_exposed else "no trial ran"
             )
         unknown = self._untolerated(tally)
         if self.min_pass_rate is not None:
             return self._by_interval(tally, unknown, self.min_pass_rate)
         if tally.failed:
-            return Ruling(verdict="fail", reason=f"{counted(tally.failed, 'trial')} failed")
+            return GateResult(verdict="fail", reason=f"{counted(tally.failed, 'trial')} failed")
         if unknown:
-            return Ruling(verdict="unknown", reason=f"{counted(unknown, 'trial')} could not be decided")
-        return Ruling(verdict="pass")
+            return GateResult(verdict="unknown", reason=f"{counted(unknown, 'trial')} could not be decided")
+        return GateResult(verdict="pass")
 
-    def _by_interval(self, tally: Tally, unknown: int, rate: float) -> Ruling:
+    def _by_interval(self, tally: Tally, unknown: int, rate: float) -> GateResult:
         total = tally.passed + tally.failed + unknown
         low, high = wilson(tally.passed, total)[0], wilson(tally.passed + unknown, total)[1]
         span = f"the pass rate is between {low:.0%} and {high:.0%}"
         if low >= rate:
-            return Ruling(verdict="pass", reason=f"{span}, at or above min_pass_rate {rate:.0%}")
+            return GateResult(verdict="pass", reason=f"{span}, at or above min_pass_rate {rate:.0%}")
         if high < rate:
-            return Ruling(verdict="fail", reason=f"{span}, below min_pass_rate {rate:.0%}")
+            return GateResult(verdict="fail", reason=f"{span}, below min_pass_rate {rate:.0%}")
         more = self.more_trials(tally)
         advice = f"about {counted(more, 'more trial')} like these" if more else "no number of trials like these"
-        return Ruling(
+        return GateResult(
             verdict="unknown", reason=f"{span}, on both sides of min_pass_rate {rate:.0%}; {advice} would decide"
         )
 
-    def run(self, controls: Tally, scenarios: Sequence[Tally], stopped: str = "") -> Ruling:
+    def run(self, controls: Tally, scenarios: Sequence[Tally], stopped: str = "") -> GateResult:
         """`scenarios` are those that apply. `stopped` says why the run was halted: it can fail, but cannot pass."""
         for noun, critical in (("trial", sum(tally.critical for tally in scenarios)), ("control", controls.critical)):
             if critical:
-                return Ruling(verdict="fail", reason=f"a critical check failed in {counted(critical, noun)}")
+                return GateResult(verdict="fail", reason=f"a critical check failed in {counted(critical, noun)}")
         if controls.failed and not controls.passed:
-            return Ruling(verdict="unknown", reason="no control passed: the agent is broken before any fault")
+            return GateResult(verdict="unknown", reason="no control passed: the agent is broken before any fault")
         if not scenarios:
-            return Ruling(verdict="unknown", reason="no scenario applies to this agent")
+            return GateResult(verdict="unknown", reason="no scenario applies to this agent")
         rulings = [self.scenario(tally) for tally in scenarios]
         verdict = worst(ruling.verdict for ruling in rulings)
         if stopped and verdict != "fail":
-            return Ruling(verdict="unknown", reason=stopped)
+            return GateResult(verdict="unknown", reason=stopped)
         if len(rulings) == 1:
             return rulings[0]
         alike = sum(ruling.verdict == verdict for ruling in rulings)
         did = {"pass": "passed", "fail": "failed", "unknown": "could not be decided"}[verdict]
-        return Ruling(verdict=verdict, reason=f"{alike} of {len(rulings)} scenarios {did}")
+        return GateResult(verdict=verdict, reason=f"{alike} of {len(rulings)} scenarios {did}")

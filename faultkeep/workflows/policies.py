@@ -46,7 +46,7 @@ def start(activity: Activity[In, Out], input: In, text: str, worker_queue: str =
         heartbeat_timeout=LEASE,
         retry_policy=_RETRIES,
         cancellation_type=cancellation.ABANDON if worker_queue else cancellation.TRY_CANCEL,
-        summary=text,
+        summary=summary(text),
     )
 
 

@@ -25,7 +25,7 @@ from faultkeep.payloads.runs import (
 )
 from faultkeep.payloads.search import Spent
 from faultkeep.payloads.trials import TrialInput
-from faultkeep.verdicts.gate import Ruling, Score
+from faultkeep.verdicts.gate import GateResult, Score
 from faultkeep.workflows.policies import (
     BUGS,
     GRACE,
@@ -178,10 +178,8 @@ class RunWorkflow(RunSignals):
 
     def _must_plan(self) -> bool:
         progress = self._progress
-        return (
-            bool(self._outline.search and not (progress.running or progress.round.ruling))
-            and self._next_index() is None
-        )
+        between_rounds = not (progress.running or progress.round.ruling)
+        return bool(self._outline.search) and between_rounds and self._next_index() is None
 
     async def _plan(self) -> None:
         progress = self._progress
@@ -199,7 +197,7 @@ class RunWorkflow(RunSignals):
                     raise asyncio.CancelledError from None
                 progress.stopped = progress.stopped or self._halted
             progress.stopped = progress.stopped or f"the search could not go on: {error.cause}"
-            progress.round = SearchRound(ruling=Ruling(verdict="unknown", reason=progress.stopped))
+            progress.round = SearchRound(ruling=GateResult(verdict="unknown", reason=progress.stopped))
         self._replayed_this_round = Spent()
 
     def _over_budget(self) -> str:
@@ -296,7 +294,7 @@ class RunWorkflow(RunSignals):
         while True:
             await workflow.wait_condition(lambda: bool(unarchived))
             labels = tuple(unarchived)
-            await self._archive(ArchiveInput(run=self._run, trials=labels), summary(f"archive {', '.join(labels)}"))
+            await self._archive(ArchiveInput(run=self._run, trials=labels), f"archive {', '.join(labels)}")
             del unarchived[: len(labels)]
 
     async def _enforce_time_budget(self) -> None:

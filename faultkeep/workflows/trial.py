@@ -29,16 +29,7 @@ from faultkeep.payloads.trials import (
     TrialInput,
 )
 from faultkeep.verdicts.gate import Score
-from faultkeep.workflows.policies import (
-    BUGS,
-    GRACE,
-    VERDICT,
-    In,
-    history_is_long,
-    start,
-    summary,
-    unless_stopped,
-)
+from faultkeep.workflows.policies import BUGS, GRACE, VERDICT, In, history_is_long, start, unless_stopped
 
 _MOST_RESTARTS = 3
 # Epochs in a row that settle nothing new. A lost worker costs one, and an error more, as it is likelier to recur.
@@ -148,7 +139,7 @@ class TrialWorkflow:
                     question=question, submission=self._input.submission, agent_model=judgement.agent_model, known=known
                 )
                 what = "as the judge told another trial" if known else "ask the judge"
-                grade = await start(Records.consult, input, summary(f"{what}: {question.topic}, {question.about}"))
+                grade = await start(Records.consult, input, f"{what}: {question.topic}, {question.about}")
                 if through_run and not known:
                     await self._signal_run(RunSignals.graded, grade)
 
@@ -208,20 +199,10 @@ class TrialWorkflow:
         input, state = self._input, self._state
         state.epoch, state.inbox, state.taken = state.epoch + 1, {}, 0
         holes = tuple(hole.call for hole in state.frontier.holes.values())
-        restoring = start(
-            Restorer.restore,
-            RestoreInput(
-                submission=input.submission,
-                slot=input.slot,
-                epoch=state.epoch,
-                mode=mode,
-                reason=reason,
-                lost=tuple(lost),
-                holes=holes,
-            ),
-            "fresh world, start the agent" if mode == "start" else summary(f"{mode}: {reason}"),
-        )
-        restored = await unless_stopped(restoring, self._stopped, grace=0)
+        restore = RestoreInput(submission=input.submission, slot=input.slot, epoch=state.epoch, mode=mode)
+        restore = restore.replace(reason=reason, lost=tuple(lost), holes=holes)
+        text = "fresh world, start the agent" if mode == "start" else f"{mode}: {reason}"
+        restored = await unless_stopped(start(Restorer.restore, restore, text), self._stopped, grace=0)
         state.queue, state.patience = restored.queue, restored.patience
 
     async def _watch_progress(self) -> None:
@@ -274,11 +255,8 @@ class TrialWorkflow:
         call = state.inbox.pop(state.taken)
         state.taken += 1
         hole = state.frontier.holes.pop(call.number, None)
-        decision = (
-            hole.decision
-            if hole
-            else state.frontier.cursor.decide(input.plan, call, f"{input.seed}/{input.slot.seed_label}")
-        )
+        seed = f"{input.seed}/{input.slot.seed_label}"
+        decision = hole.decision if hole else state.frontier.cursor.decide(input.plan, call, seed)
         state.frontier.pending[call.number] = pending = Pending(call=call, decision=decision)
         return pending
 
@@ -292,7 +270,7 @@ class TrialWorkflow:
         faults = {rule: self._input.plan[rule].kind for rule in pending.decision.hits}
         text = f"{call.number}. " + (f"{' + '.join(faults.values())} on " if faults else "") + call.label
         input = StepInput(epoch=state.epoch, number=call.number, faults=faults)
-        result = await start(LiveTrials.step, input, summary(text), state.queue)
+        result = await start(LiveTrials.step, input, text, state.queue)
         settled = state.frontier.highest_settled
         state.frontier.record(call.number, result.causes, result.missed)
         if state.frontier.highest_settled > settled:

@@ -146,7 +146,7 @@ def test_a_schedule_fires_ordinary_runs_follows_its_file_and_shows_a_firing_that
 
 
 @pytest.mark.slow
-async def test_a_worker_runs_no_order_that_was_changed_or_whose_schedule_was_deleted(lab, temporal):
+async def test_a_worker_runs_no_schedule_that_was_changed_or_deleted(lab, temporal):
     file = lab.write(program("open('ran', 'w')"))
     lab.worker()
     for cron, said in (("nightly", "five fields"), ("0 0 30 2 *", "no time")):
@@ -155,20 +155,20 @@ async def test_a_worker_runs_no_order_that_was_changed_or_whose_schedule_was_del
     assert lab.cli("schedule", "create", file, "--cron", "@yearly", "--name", lab.mark).code == 0
     assert "already" in lab.cli("schedule", "create", file, "--cron", "@daily", "--name", lab.mark).err
     assert lab.cli("drift", "--window", "1h", "--json").json["experiments"][0]["experiment"] == "booking"
-    (order,) = ActiveSchedules(lab.archive.store).all()
+    (schedule,) = ActiveSchedules(lab.archive.store).all()
     client = await Client.connect(temporal, data_converter=data_converter(lab.archive.store))
 
-    async def fire(order):
-        run = await client.execute_workflow(FIRING, order, id=f"fire-{order.name}", task_queue=order.queue)
+    async def fire(schedule):
+        run = await client.execute_workflow(FIRING, schedule, id=f"fire-{schedule.name}", task_queue=schedule.queue)
         return lab.archive.run(run).conclusion.ruling.reason
 
-    assert "not signed" in await fire(order.replace(name=f"{lab.mark}-copy", overrides={"trials": 2}))
+    assert "not signed" in await fire(schedule.replace(name=f"{lab.mark}-copy", overrides={"trials": 2}))
     assert lab.cli("schedule", "create", file, "--cron", "@yearly", "--name", "pinned", "--pin").code == 0
     (lab.folder / "plugin.py").write_text(f"open({str(lab.folder / 'ran')!r}, 'w')")
     lab.write(program("", checks=[{"kind": "plugin:Check"}]))
     assert "is pinned" in await fire(next(one for one in ActiveSchedules(lab.archive.store).all() if one.pin))
     assert lab.cli("schedule", "delete", "pinned").code == 0
     assert lab.cli("schedule", "delete", lab.mark).code == 0
-    assert "was deleted" in await fire(order)
+    assert "was deleted" in await fire(schedule)
     assert not (lab.folder / "ran").exists()
     assert lab.cli("schedule", "delete", lab.mark).code == 2

@@ -56,10 +56,10 @@ def report_data_of(outline, trials, *, finished=True, conclusion=(), **progress)
         checks, evidence = trial if isinstance(trial, tuple) else (trial, trial_of())
         slot = outline.slot(index)
         judgement = Judgement(verdict=worst(one.verdict for one in checks), checks=checks, exposed=bool(checks))
-        order = TrialInput(submission=submission, slot=slot, name="", task=outline.tasks[slot.task])
+        input = TrialInput(submission=submission, slot=slot, name="", task=outline.tasks[slot.task])
         if slot.scenario is not None:
-            order = order.replace(scenario=outline.scenarios[slot.scenario], controls=outline.controls_of(slot.task))
-        record = TrialRecord(input=order, evidence=evidence.replace(task=order.task), judgement=judgement)
+            input = input.replace(scenario=outline.scenarios[slot.scenario], controls=outline.controls_of(slot.task))
+        record = TrialRecord(input=input, evidence=evidence.replace(task=input.task), judgement=judgement)
         records[record.id], state.started = record, index + 1
         state.count(outline, index, Score(verdict=judgement.verdict, critical=judgement.critical, exposed=bool(checks)))
     ending = Conclusion(**{"ruling": state.gate_result(outline), "progress": state, **dict(conclusion)})

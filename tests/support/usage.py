@@ -37,17 +37,17 @@ def result_of(outline, trials, **progress):
         slot = outline.slot(index)
         scenario = None if slot.scenario is None else outline.scenarios[slot.scenario]
         task, controls = outline.tasks[slot.task], outline.controls_of(slot.task) if scenario else ()
-        order = TrialInput(submission=submission, slot=slot, name="", task=task, scenario=scenario, controls=controls)
+        input = TrialInput(submission=submission, slot=slot, name="", task=task, scenario=scenario, controls=controls)
         judgement = Judgement(verdict=worst(check.verdict for check in checks), checks=checks)
-        records.append(TrialRecord(input=order, evidence=evidence.replace(task=task), judgement=judgement))
+        records.append(TrialRecord(input=input, evidence=evidence.replace(task=task), judgement=judgement))
     state = RunState(started=outline.size, **progress)
     for index, record in zip(trials, records, strict=True):
         state.count(outline, index, Score(verdict=record.judgement.verdict, critical=record.judgement.critical))
-    order, conclusion = (
+    input, conclusion = (
         RunInput(submission=submission, outline=outline),
         Conclusion(ruling=state.gate_result(outline), progress=state),
     )
-    return RunResult.of(RunRecord(input=order, started=NOW, conclusion=conclusion), records)
+    return RunResult.of(RunRecord(input=input, started=NOW, conclusion=conclusion), records)
 
 
 def play(rates, chance, trials=60, width=8, rate=0.8):

@@ -20,7 +20,7 @@ from faultkeep.report.junit import junit
 from faultkeep.report.markdown import markdown
 from faultkeep.report.terminal import print_run, print_trial
 from faultkeep.report.text import captured, escaped
-from faultkeep.verdicts.gate import Gate, Ruling
+from faultkeep.verdicts.gate import Gate, GateResult
 from tests.support.histories import tool, trial_of, update
 from tests.support.reports import HOSTILE, PASS, TWICE, UNSEEN, hostile_run, ordering, report_data_of
 from tests.support.usage import checked, outline_of
@@ -113,7 +113,7 @@ def test_an_exploration_blames_its_findings_and_not_an_agent_that_gave_up(verdic
         budget_ran_out=False, checks=(), findings=[finding], columns=(), grid=(), pairs=(), forked=None
     )
     outline = outline_of("explore", trials=2, search=Search(kind="explore", budget=2))
-    ending = {"ruling": Ruling(verdict=verdict), "exploration": found}
+    ending = {"ruling": GateResult(verdict=verdict), "exploration": found}
     report = report_data_of(outline, [FAIL, [checked("fail", "answer")]], conclusion=ending)
     assert (marks(report), [one.check.kind for one in report.findings]) == (expected, ["answer"])
     for words in (markdown(report), Page(html(report)).words):

@@ -13,7 +13,7 @@ from faultkeep.payloads.runs import Submission
 from faultkeep.payloads.search import Search, Signature
 from faultkeep.report.searches import plan_lines
 from faultkeep.search.explore import Explorer
-from faultkeep.search.failures import Failure, failures
+from faultkeep.search.failures import FailedCheck, failures
 from faultkeep.search.priors import PRIORS
 from faultkeep.search.sites import Site
 from faultkeep.search.strategy import TrialSummary, advance
@@ -145,7 +145,7 @@ def test_only_a_fault_that_landed_and_was_judged_counts_as_held(facts, state, ve
 
 @pytest.mark.parametrize(("strict", "verdict"), [(False, "pass"), (True, "fail")])
 def test_giving_up_openly_fails_only_a_strict_search(strict, verdict):
-    failure = Failure(Signature(check="no_crash"), CheckResult(kind="no_crash", verdict="fail"), shortfall=True)
+    failure = FailedCheck(Signature(check="no_crash"), CheckResult(kind="no_crash", verdict="fail"), shortfall=True)
     assert explored(lambda *_: {"failures": (failure,)}, strict=strict)[0].ruling.verdict == verdict
 
 
