@@ -203,7 +203,7 @@ async def _await_runs(
 async def _warn_if_unserved(connection: Connection, name: str, queue: str, watcher: Watcher) -> None:
     if queue.startswith(_OWN_QUEUE):
         watcher.left_to_one_command(name)
-    elif not await Runs(connection).has_worker(queue):
+    elif not await connection.has_worker(queue):
         watcher.say(f"No worker is on the queue '{queue}' yet. Start one with 'faultkeep up' or 'faultkeep worker'.")
 
 

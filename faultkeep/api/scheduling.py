@@ -17,7 +17,6 @@ from faultkeep.loader.load import load
 from faultkeep.payloads.schedules import ScheduleInput, pin_of
 from faultkeep.report.listings import LastRun, ScheduleEntry
 from faultkeep.runtime.connection import connect
-from faultkeep.runtime.runs import Runs
 from faultkeep.runtime.schedules import Schedules, ScheduleStatus
 
 # With a firing's time after it, it must still be fit for a run's id.
@@ -67,7 +66,7 @@ async def create(
         except BadInput:
             grants.remove(order)
             raise
-        if not await Runs(connection).has_worker(order.queue):
+        if not await connection.has_worker(order.queue):
             watcher.say(f"It runs only while a worker is on the queue '{order.queue}'. Start one with 'faultkeep up'.")
     return _entry(library, created, [])
 
@@ -88,7 +87,7 @@ async def schedules(watcher: Watcher) -> list[ScheduleEntry]:
             elif name in granted:
                 watcher.say(f"{name} is not on this server. If it is gone for good: faultkeep schedule delete {name}")
         for queue in sorted({status.input.queue for status in found}):
-            if not await Runs(connection).has_worker(queue):
+            if not await connection.has_worker(queue):
                 watcher.say(f"No worker is on the queue '{queue}', so nothing runs. Start one with 'faultkeep up'.")
     runs = library.runs(watcher.say)
     return [_entry(library, status, runs) for status in found]

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 import psutil
 from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, DescribeTaskQueueRequest
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -105,16 +103,6 @@ class Runs:
         """The task queue of a run that is still open."""
         description = await self.connection.client.get_workflow_handle(run).describe()
         return description.task_queue if description.status == WorkflowExecutionStatus.RUNNING else None
-
-    async def has_worker(self, queue: str) -> bool:
-        """Whether a worker polled `queue` lately. The server remembers one for some minutes."""
-        client = self.connection.client
-        request = DescribeTaskQueueRequest(
-            namespace=client.namespace,
-            task_queue=TaskQueue(name=queue),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
-        )
-        return bool((await client.workflow_service.describe_task_queue(request)).pollers)
 
     async def finished(self, run: str) -> None:
         """Wait until the run has closed, through any outage of the server."""
