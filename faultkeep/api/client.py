@@ -43,7 +43,7 @@ from faultkeep.stats.window import THRESHOLD, Window
 
 # A file, or the same as a mapping, whose paths are relative to the working directory.
 Source: TypeAlias = str | Path | Mapping[str, Any]
-_Block: TypeAlias = Mapping[str, Any]
+_Section: TypeAlias = Mapping[str, Any]
 T = TypeVar("T")
 
 
@@ -51,38 +51,38 @@ class ExperimentKeys(TypedDict, total=False):
     """The top-level keys of an experiment, with values as its file would have them."""
 
     name: str
-    task: str | _Block | None
-    tasks: Sequence[str | _Block] | None
-    agent: _Block
-    model: _Block | None
-    models: Mapping[str, _Block]
-    servers: Mapping[str, _Block]
-    world: _Block | None
-    worlds: Mapping[str, _Block]
+    task: str | _Section | None
+    tasks: Sequence[str | _Section] | None
+    agent: _Section
+    model: _Section | None
+    models: Mapping[str, _Section]
+    servers: Mapping[str, _Section]
+    world: _Section | None
+    worlds: Mapping[str, _Section]
     setup: str | Sequence[str] | None
-    faults: Sequence[str | _Block]
-    checks: Sequence[str | _Block]
-    scenarios: Sequence[_Block]
+    faults: Sequence[str | _Section]
+    checks: Sequence[str | _Section]
+    scenarios: Sequence[_Section]
     packs: Sequence[str]
-    effects: Sequence[_Block]
-    roles: _Block
-    expect: Sequence[_Block] | _Block | None
-    accepted: Sequence[Sequence[_Block]] | _Block
-    claims: _Block
+    effects: Sequence[_Section]
+    roles: _Section
+    expect: Sequence[_Section] | _Section | None
+    accepted: Sequence[Sequence[_Section]] | _Section
+    claims: _Section
     trials: int
     controls: int
     seed: int
     concurrency: int
-    limits: _Block
-    budget: _Block
+    limits: _Section
+    budget: _Section
     min_pass_rate: float | None
     max_unknown: float
     stop_early: bool
     allow_remote: bool
     intercept: Sequence[str]
-    prices: Mapping[str, _Block]
-    judge: _Block | Literal["off"] | None
-    paraphraser: _Block | None
+    prices: Mapping[str, _Section]
+    judge: _Section | Literal["off"] | None
+    paraphraser: _Section | None
 
 
 class Client:

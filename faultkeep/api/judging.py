@@ -27,13 +27,14 @@ _QUESTIONS_AT_ONCE = 4
 
 
 async def judge_again(run_id: str, file: Path) -> RunResult:
-    """The result that a stored run has under the checks and judge in `file`. Raises BadInput.
+    """Judge the stored run `run_id` by the checks and judge in `file`, and return the new result.
 
-    The run keeps its own `min_pass_rate` and `max_unknown`. An invariant that it never asked is `unknown`.
+    The run keeps its own `min_pass_rate` and `max_unknown`. An invariant that it never probed is `unknown`. Raises
+    BadInput for a bad file or an unknown run, and Unavailable if the store cannot be read.
     """
-    library, standard = Library.open(), load_criteria(file)
+    library, criteria = Library.open(), load_criteria(file)
     run = library.record(run_id)
-    checks = _checks(run, standard, library)
+    checks = _checks(run, criteria, library)
     # Masks depend on the submission alone, so a run that another key signed can be judged too.
     masks = VerifiedSubmission(run.input.submission, Experiment.model_construct()).masks({})  # type: ignore[call-arg]
     controls: dict[str, TrialRecord] = {}
@@ -42,18 +43,18 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
     replies: dict[str, Grade] = {}
     opinions: dict[str, tuple[Grade, ...]] = {}
     async with Pool() as pool:
-        environment, turns = Environment(standard.folder, masks, {}), asyncio.Semaphore(_QUESTIONS_AT_ONCE)
+        environment, limit = Environment(criteria.folder, masks, {}), asyncio.Semaphore(_QUESTIONS_AT_ONCE)
 
-        async def opinion_on(question: Question) -> Grade:
-            assert isinstance(standard.judge, JudgeModel)
+        async def grade(question: Question) -> Grade:
+            assert isinstance(criteria.judge, JudgeModel)
             if known := replies.get(question.key):
                 return known.replace(tokens=0, reused=True)
-            async with turns:
-                replies[question.key] = await ask(standard.judge, question, environment, pool)
+            async with limit:
+                replies[question.key] = await ask(criteria.judge, question, environment, pool)
             return replies[question.key]
 
         for stored in library.archive.trials(run):
-            record, slot = _under(standard, stored), stored.input.slot
+            record, slot = _with_criteria(criteria, stored), stored.input.slot
             _require_worlds(checks[slot.scenario], record)
             own = [controls[label] for label in record.input.controls if label in controls]
             if lost := next((one.missing for one in own if one.missing), ""):
@@ -61,8 +62,8 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             judgement = record.judgement
             if not record.missing:
                 judgement = await stoppable(record.judged, checks[slot.scenario], own, masks, run_check)
-            for _ in range(MOST_ROUNDS * isinstance(standard.judge, JudgeModel)):
-                if not (new := await asyncio.gather(*map(opinion_on, judgement.questions))):
+            for _ in range(MOST_ROUNDS * isinstance(criteria.judge, JudgeModel)):
+                if not (new := await asyncio.gather(*map(grade, judgement.questions))):
                     break
                 record = record.replace(evidence=record.evidence.replace(opinions=(*record.evidence.opinions, *new)))
                 judgement = await stoppable(record.judged, checks[slot.scenario], own, masks, run_check)
@@ -72,35 +73,35 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
             if slot.scenario is None:
                 controls[slot.label] = record.replace(judgement=judgement)
     # The evidence is read twice rather than held, as a run may not fit in memory.
-    records = (_under(standard, one) for one in library.archive.trials(run) if one.id in judgements)
+    records = (_with_criteria(criteria, one) for one in library.archive.trials(run) if one.id in judgements)
     judged = (
         r.replace(judgement=judgements[r.id], evidence=r.evidence.replace(opinions=opinions[r.id])) for r in records
     )
-    return RunResult.of(_concluded(run, tallies), judged)
+    return RunResult.of(_with_new_conclusion(run, tallies), judged)
 
 
-def _checks(run: RunRecord, standard: Criteria, library: Library) -> dict[int | None, tuple[Check, ...]]:
+def _checks(run: RunRecord, criteria: Criteria, library: Library) -> dict[int | None, tuple[Check, ...]]:
     """The checks for each of the run's scenarios, which go by name, and for its controls."""
     names = [scenario.name for scenario in run.input.outline.scenarios]
-    if not standard.checks:
+    if not criteria.checks:
         experiment = VerifiedSubmission.of(run.input.submission, Signer.of(library.home)).experiment
         return {index: experiment.checks_of(index) for index in (None, *range(len(names)))}
-    unnamed = [name for name in names if name not in standard.scenarios]
-    if unnamed and any(own != standard.checks for own in standard.scenarios.values()):
+    unnamed = [name for name in names if name not in criteria.scenarios]
+    if unnamed and any(own != criteria.checks for own in criteria.scenarios.values()):
         raise BadInput(
             f"{run.id} has a scenario '{unnamed[0]}', and the file has none of that name to take its checks from. "
-            + suggestion(unnamed[0], standard.scenarios)
+            + suggestion(unnamed[0], criteria.scenarios)
         )
-    return {None: standard.checks} | {n: standard.scenarios.get(name, standard.checks) for n, name in enumerate(names)}
+    return {None: criteria.checks} | {n: criteria.scenarios.get(name, criteria.checks) for n, name in enumerate(names)}
 
 
-def _under(standard: Criteria, record: TrialRecord) -> TrialRecord:
-    """Recorded opinions stand, unless the judge is now off, another model, or a function, which may have changed."""
-    evidence, judge = record.evidence, standard.judge
+def _with_criteria(criteria: Criteria, record: TrialRecord) -> TrialRecord:
+    """Apply new criteria to a record. Its grades are kept unless the judge is off, another model, or a function."""
+    evidence, judge = record.evidence, criteria.judge
     same = judge.model if isinstance(judge, JudgeModel) else None
     kept = [o for o in evidence.opinions if judge is None or (o.judge == same and not o.trouble)]
-    meaning = evidence.meaning.model_copy(update=standard.meaning)
-    evidence = evidence.replace(opinions=tuple(kept), prices=evidence.prices | standard.prices, meaning=meaning)
+    meaning = evidence.meaning.model_copy(update=criteria.meaning)
+    evidence = evidence.replace(opinions=tuple(kept), prices=evidence.prices | criteria.prices, meaning=meaning)
     return record.replace(evidence=evidence, abandoned=tuple(one.replace(meaning=meaning) for one in record.abandoned))
 
 
@@ -113,7 +114,7 @@ def _require_worlds(checks: tuple[Check, ...], record: TrialRecord) -> None:
                 raise BadInput(f"{check.kind}: the run had no world '{world}'. {suggestion(world, known)}")
 
 
-def _concluded(run: RunRecord, tallies: Mapping[int | None, Tally]) -> RunRecord:
+def _with_new_conclusion(run: RunRecord, tallies: Mapping[int | None, Tally]) -> RunRecord:
     if run.conclusion is None:
         return run
     before = run.conclusion.progress

@@ -21,9 +21,10 @@ from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, MOST_QUESTIONS, Anomaly
 from faultkeep.checks.retries import went_wrong
 from faultkeep.checks.roles import alike
+from faultkeep.core.data import shared_start
 from faultkeep.core.patterns import fits
 from faultkeep.core.step import Effect, Step
-from faultkeep.core.text import clipped, from_first_difference, pairs
+from faultkeep.core.text import clipped, pairs
 
 _OFFERED = "but the task may allow that"
 
@@ -346,7 +347,7 @@ def _against(write: Change, usual: Change, names: Sequence[str]) -> str:
     def shown(name: str) -> tuple[str, str]:
         if usual.declared and usual.move(name):
             return f"{write.move(name) or 0:+g}", f"{usual.move(name):+g}"
-        return from_first_difference(*((one.after or one.before).get(name, "") for one in (write, usual)))
+        return _from_first_difference(*((one.after or one.before).get(name, "") for one in (write, usual)))
 
     own, theirs = (pairs({name: shown(name)[side] for name in names}) for side in (0, 1))
     return f" with {own} where {has} {theirs}"
@@ -373,3 +374,9 @@ def _doubt_what_may_be_undone(account: Account) -> None:
         elif not one.opinion and (later := next((tied[write] for write in one.writes if write in tied), None)):
             doubt = f"but the later write to {later.label} may take that back"
             account.anomalies[index] = replace(one, doubt=doubt, depends_on=later)
+
+
+def _from_first_difference(one: str, other: str) -> tuple[str, str]:
+    """Cut a long common prefix from two texts, so that their difference survives clipping."""
+    shared = shared_start(one, other)
+    return (one, other) if shared < 35 else (f"…{one[shared - 15 :]}", f"…{other[shared - 15 :]}")

@@ -59,7 +59,7 @@ class Attempt:
         self.evidence, self.noise = evidence, noise
         self.steps = {step.number: step for step in evidence.tool_steps}
         self.slack = _SLACK + (evidence.closing.took if evidence.closing else 0)
-        self._requests: dict[tuple[int, ...], Request] = {}
+        self._requests: dict[tuple[int, ...], WriteRequest] = {}
 
     @cached_property
     def writes(self) -> list["Change"]:
@@ -134,13 +134,13 @@ class Attempt:
         reads = (step for step in reversed(self.steps.values()) if step.number not in self.evidence.writing_steps)
         return {found: step.number for step in reads for found in ids_in(step.saw.text)}
 
-    def request(self, numbers: tuple[int, ...]) -> "Request":
+    def request(self, numbers: tuple[int, ...]) -> "WriteRequest":
         if numbers not in self._requests:
-            self._requests[numbers] = Request(self, [self.steps[n] for n in numbers if n in self.steps])
+            self._requests[numbers] = WriteRequest(self, [self.steps[n] for n in numbers if n in self.steps])
         return self._requests[numbers]
 
 
-class Request:
+class WriteRequest:
     """What the calls behind a write asked for. Its `form` holds in any attempt, and is empty if there were none."""
 
     def __init__(self, attempt: Attempt, steps: Sequence[Step]) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
-from faultkeep.core.data import Json, as_text, shared_start
+from faultkeep.core.data import Json, as_text
 
 MOST_CHOICES = 24
 
@@ -35,12 +35,6 @@ def pairs(values: Mapping[str, Json], width: int = 100) -> str:
     """`guest=Ada, room=12`."""
     shown = {key: clipped(as_text(value), 40) or '""' for key, value in values.items()}
     return clipped(", ".join(f"{key}={text}" for key, text in shown.items()), width)
-
-
-def from_first_difference(one: str, other: str) -> tuple[str, str]:
-    """Cut a long common prefix from two texts, so that their difference survives clipping."""
-    shared = shared_start(one, other)
-    return (one, other) if shared < 35 else (f"…{one[shared - 15 :]}", f"…{other[shared - 15 :]}")
 
 
 def seconds(duration: float) -> str:

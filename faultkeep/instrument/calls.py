@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from faultkeep.instrument import nodes
-from faultkeep.instrument.channels import Channel
+from faultkeep.instrument.channels import CallChannel
 from faultkeep.instrument.errors import InjectedDisconnect, InjectedError, InjectedTimeout
 from faultkeep.instrument.values import from_json, to_json
 
@@ -27,7 +27,7 @@ class ChannelCall:
 
     def __init__(
         self,
-        opener: Callable[[str, bytes], Channel],
+        opener: Callable[[str, bytes], CallChannel],
         boundary: str,
         description: dict[str, Any],
         raises: Callable[[InjectedError], BaseException] | None = None,
@@ -114,14 +114,14 @@ def _refuse_coroutine(value: Any) -> None:
         raise TypeError(f"a plain function returned the coroutine {value.__name__}(). Give Faultkeep an async def.")
 
 
-def _ask(channel: Channel, report: bytes | None) -> tuple[int, bytes] | None:
+def _ask(channel: CallChannel, report: bytes | None) -> tuple[int, bytes] | None:
     try:
         return channel.ask(report)
     except OSError:
         return 0, b"{}"
 
 
-def _ask_on_a_thread(channel: Channel, report: bytes | None) -> Awaitable[tuple[int, bytes] | None]:
+def _ask_on_a_thread(channel: CallChannel, report: bytes | None) -> Awaitable[tuple[int, bytes] | None]:
     """Ask on a new thread. The loop's small pool would queue parallel calls behind a slow one."""
     answer = Future[tuple[int, bytes] | None]()
     answer.set_running_or_notify_cancel()
@@ -140,7 +140,7 @@ def _ask_on_a_thread(channel: Channel, report: bytes | None) -> Awaitable[tuple[
 class WrappedCall:
     """One call to a wrapped function."""
 
-    opener: Callable[[str, bytes], Channel]
+    opener: Callable[[str, bytes], CallChannel]
     boundary: str
     name: str
     raises: Callable[[InjectedError], BaseException] | None

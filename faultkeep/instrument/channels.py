@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 TICKET = "faultkeep-ticket"
 
 
-class Channel(Protocol):
+class CallChannel(Protocol):
     def ask(self, report: bytes | None) -> tuple[int, bytes] | None:
         """Give the report of the last run, and wait for a status and body; None asks for a run. Raises OSError."""
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar, overload
 
-    from faultkeep.instrument.channels import Channel
+    from faultkeep.instrument.channels import CallChannel
     from faultkeep.instrument.errors import InjectedError
 
     F = TypeVar("F", bound=Callable[..., Any])
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 GATEWAY = "FAULTKEEP_GATEWAY"
 # Not a context variable, since frameworks run tools on threads that do not inherit one.
-sessions: list[Callable[[str, bytes], Channel]] = []
+sessions: list[Callable[[str, bytes], CallChannel]] = []
 _USAGE = """
 
 Use it bare, or with arguments. `name`, also accepted as the first argument, replaces the function's own name.
@@ -97,7 +97,7 @@ def _wrap(function: Callable[..., Any], boundary: str, name: str | None, raises:
     return functools.wraps(function)(async_wrapper if waits else plain_wrapper)
 
 
-def _channel_opener() -> Callable[[str, bytes], Channel] | None:
+def _channel_opener() -> Callable[[str, bytes], CallChannel] | None:
     """What opens a call's channel: the innermost session, else the trial's gateway. None means to call directly."""
     if sessions:
         return sessions[-1]

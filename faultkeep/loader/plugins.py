@@ -27,9 +27,9 @@ _BASES: dict[str, type[Settings]] = {"fault": Fault, "check": Check}
 
 
 def register(plugin: Plugin) -> Plugin:
-    """Make the fault or check class `plugin` known to this process by its `kind`. It works as a decorator too.
+    """Make `plugin` known to this process: a fault, check or world by its `kind`, or a model protocol by its `name`.
 
-    Returns `plugin`. Raises ValueError if it is not a usable subclass, has no `kind`, or has one that is taken.
+    Returns the class, so it works as a decorator. Raises ValueError if the class is incomplete, or its name is taken.
     """
     if issubclass(plugin, ModelProtocol):
         register_protocol(plugin)

@@ -87,7 +87,7 @@ def trial_spans(trial: ClosedTrial, *, content: bool) -> Iterator[Span]:
     yield Span(trace.span(label), trace.span(), name, evidence.started, trial.ended, attributes, events)
     timed = {step.number: step for step in evidence.steps if not step.call.unrouted}
     for step, abandoned in trial.steps():
-        start, end = _times(step, {} if abandoned else timed, evidence.started)
+        start, end = _times(step, {} if abandoned else timed)
         own = trace.span(label, step.number, step.began)
         tags = trace.tags("faultkeep", label) | namespaced(step=step.number)
         about = call_attributes(step, content=content)
@@ -110,18 +110,16 @@ def trial_spans(trial: ClosedTrial, *, content: bool) -> Iterator[Span]:
             yield Span(place, own, "upstream", sent.began, sent.began + sent.lasted, attributes, kind="client")
 
 
-def _times(step: Step, timed: Mapping[int, Step], started: float) -> tuple[float, float]:
+def _times(step: Step, timed: Mapping[int, Step]) -> tuple[float, float]:
     """A tool that shows only in the conversation ran at some time between the `timed` steps on either side of it."""
     if step.call.unrouted and timed:
         before = next((timed[number] for number in range(step.number, 0, -1) if number in timed), None)
         after = next(
             (timed[number] for number in range(step.number, max(timed, default=0) + 1) if number in timed), None
         )
-        end = _times(after or step, {}, started)[0]
-        return min(_times(before, {}, started)[1], end) if before else end, end
-    # A step from before wall-clock times were kept has only the agent's.
-    start = step.began or started + step.at
-    return start, start + (step.lasted or step.took)
+        end = (after or step).began
+        return min(before.began + before.lasted, end) if before else end, end
+    return step.began, step.began + step.lasted
 
 
 def call_attributes(step: Step, *, content: bool = False) -> JsonObject:
