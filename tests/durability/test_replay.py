@@ -22,6 +22,11 @@ def test_there_are_recordings():
 
 
 @pytest.mark.parametrize("run", RUNS)
+def test_a_run_that_was_stored_with_no_default_judge_gains_none(run):
+    assert not ARCHIVE.run(run).input.submission.default_judge
+
+
+@pytest.mark.parametrize("run", RUNS)
 async def test_the_workflows_replay(run):
     replayer = Replayer(workflows=WORKFLOWS, data_converter=data_converter(ARCHIVE.store))
     for workflow in [run, *ARCHIVE.trial_ids(run)]:

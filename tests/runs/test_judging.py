@@ -71,11 +71,13 @@ def with_a_provider(provider, **changes):
     return saying("", model={"upstream": provider.url}, checks=None, **changes)
 
 
+@pytest.mark.slow
 def test_the_agents_own_model_judges_with_its_key_and_each_question_is_asked_once(lab):
     with Provider(books_and_judges) as provider:
         result = lab.run(with_a_provider(provider, trials=3), OPENAI_API_KEY=KEY)
         asked = len(provider.requests)
         again = lab.cli("judge", result["run"], "experiment.yaml", OPENAI_API_KEY=KEY)
+        replayed = lab.cli("replay", result["trials"][-1]["id"], OPENAI_API_KEY=KEY)
     assert [(t["world_verdict"], t["answer_verdict"]) for t in result["trials"]] == [("pass", "fail")] * 3
     assert (sum(t["judge_calls"] for t in result["trials"]), asked, len(provider.requests)) == (1, 4 * 2 + 1, asked)
     keys = {value for headers in provider.headers for name, value in headers.items() if name.lower() == "authorization"}
@@ -83,7 +85,7 @@ def test_the_agents_own_model_judges_with_its_key_and_each_question_is_asked_onc
         {f"Bearer {KEY}"},
         True,
     )
-    assert (again.code, "was asked 1 question" in again.out) == (1, True)
+    assert (again.code, replayed.code, "was asked 1 question" in again.out) == (1, 1, True)
     assert "on the world: PASS, on the answer: FAIL" in again.out
 
 
