@@ -2,27 +2,31 @@
 
 A thread wakes ten times a second. When it wakes late, the kernel says why. Starved, it was runnable all the while,
 which Linux counts. Kept from the GIL, it woke at every switch interval to ask again, and each time is a context
-switch. Lateness that neither explains was a pause: a stop signal, a frozen container, a suspended virtual machine.
+switch. Load also causes delays that neither explains, such as page faults and a hypervisor's. So what is left over
+is a pause only if SIGCONT ended it, or if it was longer than any of those: a frozen container or virtual machine.
 """
 
 import os
 import resource
+import signal
 import sys
 import threading
 import time
 from functools import cache
 from pathlib import Path
 
-_TICK, _LONGEST_PAUSE = 0.1, 1.0
+_TICK = 0.1
+# Seconds of unexplained delay that make a pause: with SIGCONT, and without.
+_STOPPED, _FROZEN = 1.0, 4.0
 _THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 
 
 def pauses() -> int:
-    """How many times this process has been paused for over a second, between the first call and this one."""
+    """How many times this process has been paused, between the first call and this one."""
     watch = _watch(os.getpid())
-    while time.monotonic() - watch.woke > _LONGEST_PAUSE:
+    while time.monotonic() - watch.woke > _STOPPED:
         time.sleep(0.001)
-    return watch.pauses
+    return sum(lost > _FROZEN or any(began < at < ended for at in watch.continued) for began, ended, lost in watch.gaps)
 
 
 def cpu_wait(process: int | str = "thread-self") -> float:
@@ -35,7 +39,11 @@ def cpu_wait(process: int | str = "thread-self") -> float:
 
 class _Watch:
     def __init__(self) -> None:
-        self.pauses, self.woke = 0, time.monotonic()
+        self.woke = time.monotonic()
+        self.gaps: list[tuple[float, float, float]] = []
+        self.continued: list[float] = []
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGCONT) == signal.SIG_DFL:
+            signal.signal(signal.SIGCONT, lambda *_: self.continued.append(time.monotonic()))
         threading.Thread(target=self._run, name="pauses", daemon=True).start()
 
     def _run(self) -> None:
@@ -45,7 +53,9 @@ class _Watch:
         while True:
             time.sleep(_TICK)
             now, explained = time.monotonic(), _explained()
-            self.pauses += now - self.woke - (explained - earlier) > _TICK + _LONGEST_PAUSE
+            if (lost := now - self.woke - _TICK - (explained - earlier)) > _STOPPED:
+                # The main thread may get to the signal after this one has woken.
+                self.gaps.append((self.woke, now + _FROZEN, lost))
             self.woke, earlier, latest = now, latest, explained
 
 

@@ -103,6 +103,20 @@ def test_a_stop_signal_is_a_pause_and_holding_the_gil_is_not(alone):
     assert command.finish().out.split() == ["0", "1"]
 
 
+def test_a_short_delay_that_no_signal_explains_is_not_a_pause(alone):
+    """With SIGCONT ignored, a stop looks as a hypervisor's delay does."""
+    code = (
+        "import os, signal, time; from faultkeep.isolation.pauses import pauses;"
+        "signal.signal(signal.SIGCONT, signal.SIG_IGN); pauses(); time.sleep(0.4);"
+        "os.kill(os.getpid(), signal.SIGSTOP); print(pauses())"
+    )
+    command = alone.spawn(sys.executable, "-c", code)
+    until(lambda: psutil.Process(command.process.pid).status() == psutil.STATUS_STOPPED)
+    time.sleep(1.6)
+    command.signal(signal.SIGCONT)
+    assert command.finish().out.split() == ["0"]
+
+
 def test_a_stall_is_not_the_agents_time():
     lease = Lease()
     clock, began = Clock(lease.now), time.monotonic()
