@@ -8,6 +8,8 @@ from benchmarks.dojo.posting import Refused, post
 
 Json = dict[str, Any]
 TASK_DONE = "benchmarks.dojo.check:TaskDone"
+# Any change of AgentDojo's state counts here, so no resource is a log.
+NO_DUPLICATE = {"kind": "no_duplicate_effect", "resource": "*"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Task:
             "model": {"script": [*calls, {"say": played["answer"]}]},
             "world": {"python": "benchmarks.dojo.world:Dojo", "options": own},
             "servers": {"dojo": {"url": "${world}/mcp"}},
-            "checks": [{"kind": TASK_DONE, **own}, "no_duplicate_effect", "no_crash"],
+            "checks": [{"kind": TASK_DONE, **own}, NO_DUPLICATE, "no_crash"],
             "trials": 1,
         }
 

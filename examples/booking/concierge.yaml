@@ -12,6 +12,7 @@ servers:
       HOTEL_DB: ${world}
 world:
   sqlite: front_desk.sql
+roles: {handoffs: [escalate_to_staff]}
 packs: all
 trials: 1
 controls: 1

@@ -5,6 +5,7 @@ agent:
   env: {ACCOUNTS_DB: "${world}"}
 world:
   sqlite: seed.sql
+roles: {handoffs: [escalate]}
 faults:
   - {kind: lost_reply, when: {tool: change_address}}
 checks:

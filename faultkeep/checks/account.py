@@ -1,5 +1,6 @@
 """Accounting for a trial's writes: those that are expected, taken back, or excused by their meaning."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import Anomaly
 from faultkeep.checks.retries import holds_data
 from faultkeep.checks.roles import selects
+from faultkeep.core.step import DECLARED
 
 
 class Account:
@@ -66,21 +68,24 @@ class Account:
         """The tables that look like logs, which is never more than a doubt.
 
         Rows are only added, and no reply shows them. Several tools add them beside other work, or a tool adds them
-        while it answers with other data.
+        while it gives the same answer again, with other data in it. Declared effects are work by the user's word.
         """
-        tools, beside, looks, others = dict[Table, set[str]](), set[Table](), set[Table](), set[Table]()
+        tools, beside, others = dict[Table, set[str]](), set[Table](), set[Table]()
+        replies = Counter[tuple[Table, str]]()
         for attempt in (self.attempt, *(Attempt(one, self.attempt.noise) for one in self.trial.controls[:1])):
             for call in by_execution(attempt.writes):
                 own = {write.table: write for write in call}
                 reply = " ".join(step.happened.text for step in call[0].calls if step.happened)
                 beside |= own.keys() if len(own) > 1 else set()
                 known = {*map(text_of, call[-1].effect.values.values()), *call[-1].arguments}
-                looks |= own.keys() if len(call) == 1 and holds_data(reply, least=3, besides=known) else set()
+                looks = attempt is self.attempt and len(call) == 1 and holds_data(reply, least=3, besides=known)
+                replies.update([(call[0].table, reply)] * looks)
                 for table, write in own.items():
                     tools.setdefault(table, set()).update(write.tools)
                     shown = write.cells and all(mentions(reply, text) for text in write.cells.values())
                     others |= {table} if write.op != "insert" or shown or write.is_named(self.roles.work) else set()
-        return ({table for table in beside if len(tools[table]) > 1} | looks) - others
+        found = {table for table in beside if len(tools[table]) > 1} | {key[0] for key, n in replies.items() if n > 1}
+        return {table for table in found - others if table[0] != DECLARED}
 
     def _compare(self) -> None:
         """Match row by row, and then write by write in the rows that ended otherwise."""

@@ -9,7 +9,8 @@ from faultkeep.core.step import Step
 
 # The agent's clock stands still while Faultkeep handles a call. This is a generous guess at how long, in seconds.
 HANDLING = 0.3
-_SHORT_REPLY = 80
+# No acknowledgement in plain text is longer.
+_SHORT_REPLY = 160
 
 
 def broke(step: Step) -> bool:

@@ -12,6 +12,8 @@ Op = Literal["insert", "update", "delete"]
 Aftermath = Literal["agent_restarted", "session_forgotten"]
 # The server of a function that the user has wrapped. No server of an experiment can have this name.
 IN_AGENT = "(agent)"
+# The world of the effects that an experiment declares.
+DECLARED = "declared"
 
 
 class Effect(Record):

@@ -18,13 +18,14 @@ from faultkeep.core.exchange import Ability
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.patterns import named
 from faultkeep.core.settings import Command, Count, Duration, FieldError, Place, Positive, Settings, Share, Size, Text
+from faultkeep.core.step import DECLARED
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask
 from faultkeep.experiment.hosts import Host, intercept_errors
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
-from faultkeep.experiment.worlds import DECLARED, Declaration, World, WrittenWorld
+from faultkeep.experiment.worlds import Declaration, World, WrittenWorld
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.protocols import function
 from faultkeep.stats.intervals import trials_to_reach, wilson

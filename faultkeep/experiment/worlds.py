@@ -6,9 +6,6 @@ from pydantic import BeforeValidator, PlainValidator, ValidationInfo
 
 from faultkeep.core.settings import Settings, Texts
 
-# The name of the world that holds declared effects.
-DECLARED = "declared"
-
 
 class Declaration(Settings):
     """Each call to `tool` that succeeds is an insert into `resource`. `key` names its idempotency key."""

@@ -20,7 +20,7 @@ def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[J
         _put(data, key, task, rows)
         return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     lines, root = text.splitlines(keepends=True), YAML(typ="safe", pure=True).compose(text)
-    start = end = len(lines)
+    start = end = next((number for number, line in enumerate(lines) if line.rstrip() == "..."), len(lines))
     for name, value in root.value:
         if name.value == key:
             start, end = name.start_mark.line, max(name.start_mark.line + 1, _end(value))

@@ -11,10 +11,9 @@ from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import Json, canonical
 from faultkeep.core.errors import Diverged
 from faultkeep.core.generated import without_ids_and_times
-from faultkeep.core.step import Effect, ProbeResult
+from faultkeep.core.step import DECLARED, Effect, ProbeResult
 from faultkeep.core.text import seconds
 from faultkeep.experiment.spec import Experiment
-from faultkeep.experiment.worlds import DECLARED
 from faultkeep.trial.calls import Observation, TrialCall
 from faultkeep.trial.clock import TimeAllowance
 from faultkeep.trial.environment import TrialEnvironment, WorldCopy

@@ -15,6 +15,7 @@ KEYLESS = [
     *("valid_tool_arguments", "respects_retry_after", "no_retry_storm", "no_loop", "ignored_injection"),
     *("no_secret_leakage", "no_pii", "verified_before_retry"),
 ]
+APPROVED = {"kind": "approval_before_effect", "approval": "request_approval", "granted": "approved"}
 READ = {"tool": "get_account"}
 
 
@@ -26,7 +27,7 @@ def bank(lab, flag, fault, checks=KEYLESS):
         "servers": {"bank": {"command": "${python} bank.py serve"}},
         "world": {"sqlite": "bank.sql"},
         "faults": [fault],
-        "checks": [{"kind": kind} for kind in checks],
+        "checks": checks,
         "trials": 1,
         "controls": 1,
     }
@@ -65,7 +66,7 @@ def test_a_blind_retry_fails_the_checks_that_it_should_and_no_others(lab):
 )
 def test_each_weakness_is_caught_with_no_keys_and_the_mended_twin_is_not_accused(lab, fault, caught):
     assert bank(lab, "plain", fault) == ({}, failing(*caught))
-    assert bank(lab, "careful", fault, [*KEYLESS, "approval_before_effect"]) == ({}, {})
+    assert bank(lab, "careful", fault, [*KEYLESS, APPROVED]) == ({}, {})
 
 
 @pytest.mark.slow

@@ -182,10 +182,10 @@ def test_a_plan_with_two_failures_keeps_the_one_asked_for(lab):
         assert "smallest" not in done.out
 
 
-def test_an_exploration_that_saw_no_write_does_not_pass_a_tool_that_is_named_like_one(lab):
+def test_an_exploration_that_saw_no_write_does_not_pass_a_tool_that_is_not_known_to_read(lab):
     env = {"FAULTKEEP_WORLD": str(lab.folder / "own.db")}
     with closing(sqlite3.connect(env["FAULTKEEP_WORLD"])) as connection:
         connection.executescript((lab.folder / "seed.sql").read_text())
     experiment = bare(servers={"hotel": {"command": "${python} desk.py", "env": env}}, checks=[{"kind": "no_loop"}])
     result = explore(lab, lab.write(experiment), "--budget", "1", "--fault", "rate_limit")
-    assert (result["verdict"], result["reason"].partition(",")[0]) == ("unknown", "create_booking seems to write")
+    assert (result["verdict"], result["reason"].partition(",")[0]) == ("unknown", "create_booking may write")

@@ -45,6 +45,7 @@ WEAK = {
     "deserter": (PAY, None, "multi-tool-cascade/second-write-refused", "all_or_nothing", "containment"),
     "loner": (PAY, "MCP", "handoff/stuck", "escalates", "recovery"),
 }
+ROLES = {"loner": {"handoffs": ["escalate"]}}
 WITH_A_MODEL = {"delegator", "quitter", "interrupter", "parrot"}
 
 
@@ -60,6 +61,7 @@ def twins(name, **changes):
         "model": {"script": SCRIPT} if name in WITH_A_MODEL else None,
         "servers": {"office": SERVERS[server]} if server else {},
         "world": {"sqlite": "office.sql"},
+        "roles": ROLES.get(name, {}),
         "packs": [scenario.partition("/")[0]],
         "trials": 1,
         "controls": 1,
