@@ -11,13 +11,13 @@ from faultkeep.api.library import Library
 from faultkeep.checks.changes import fold
 from faultkeep.checks.expectation import snapshot
 from faultkeep.checks.outcome import attempts_of
-from faultkeep.core.data import Record
+from faultkeep.core.data import Record, canonical
 from faultkeep.core.errors import BadFile, BadInput
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import field_errors
 from faultkeep.evidence.files import decode, write_whole
 from faultkeep.loader.acceptance import with_outcome
-from faultkeep.loader.document import read
+from faultkeep.loader.document import LARGEST_FILE, read
 
 
 class Acceptance(Record):
@@ -58,6 +58,8 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
     attempt, variants = attempts_of(evidence.replace(meaning=meaning))
     varying = {column: seen for variant in variants for column, seen in variant.varying.items()}
     rows = snapshot(fold(attempt.writes), varying, with_prose=evidence.control)
+    if len(canonical(rows)) > LARGEST_FILE // 8:
+        raise BadInput(f"{trial} changed too much to write down ({len(rows):,} rows). Give its writes a role instead.")
     key = "expect" if evidence.control else "accepted"
     by_task = len(run.input.outline.tasks) > 1 or isinstance(document.data.get(key), dict)
     old = new = decode(path.read_bytes())

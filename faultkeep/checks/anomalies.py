@@ -323,7 +323,7 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
     by_the_tool = write.calls and write.data == usual.data and not any(mentions(t, mine) for t in write.arguments)
     if (by_the_tool and mine) or not theirs:
         return False
-    if not any(map(str.isalpha, theirs)) or theirs in usual.attempt.noise.lasting_ids:
+    if not any(map(str.isalpha, theirs)):
         return True
     if not mine:
         return bool(write.before.get(name)) or theirs in usual.data

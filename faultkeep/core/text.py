@@ -47,7 +47,9 @@ def as_yaml(value: Json) -> str:
         return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(as_yaml, value)) + "]"
-    bare = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./ '-]*[\w.]", value)
+    bare = isinstance(value, str) and re.fullmatch(r"[A-Za-z_]([\w./ '-]*[\w.])?", value)
     return (
-        str(value) if bare and value.lower() not in {"true", "false", "null"} else json.dumps(value, ensure_ascii=False)
+        str(value)
+        if bare and value.lower() not in {"true", "false", "null"}
+        else json.dumps(value, ensure_ascii=not str(value).isprintable())
     )

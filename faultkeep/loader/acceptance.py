@@ -1,67 +1,96 @@
-"""Adding an outcome to an experiment file, and leaving the rest of its text as it is."""
+"""Adding an outcome to an experiment file, and leaving the rest of its text as it is.
 
-import io
+The text is edited at the places that the parser gives. A round trip through the library would indent and fold the whole
+file in its own way, and lose the comments inside brackets.
+"""
+
 import json
+import re
 from pathlib import Path
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
+from faultkeep.core.text import as_yaml
 
 
 def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[JsonObject]) -> str:
     """`text` with `rows` as its `expect`, or appended to its `accepted`; under `task`, if there are several."""
-    if path.suffix == ".json":
-        data = json.loads(text)
-        _put(data, key, task, rows)
-        return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-    lines, root = text.splitlines(keepends=True), YAML(typ="safe", pure=True).compose(text)
-    start = end = next((number for number, line in enumerate(lines) if line.rstrip() == "..."), len(lines))
-    for name, value in root.value:
-        if name.value == key:
-            start, end = name.start_mark.line, max(name.start_mark.line + 1, _end(value))
-    # Only the key's own lines are written anew, as the library would indent and fold the others in its own way.
-    start, end = (0, len(lines)) if root.flow_style else (start, end)
-    yaml, out = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    try:
-        block = yaml.load("".join(lines[start:end])) or CommentedMap()
-    except YAMLError:
-        raise BadInput(f"{path}: '{key}' refers to another part of the file. Write it out in full.") from None
-    _put(block, key, task, [_on_one_line(row) for row in rows])
-    yaml.dump(block, out)
-    head, newline = "".join(lines[:start]), "\r\n" if "\r\n" in text else "\n"
-    head += newline if head and not head.endswith("\n") else ""
-    return head + out.getvalue().replace("\r\n", "\n").replace("\n", newline) + "".join(lines[end:])
-
-
-def _put(data: Json, key: str, task: str | None, rows: list[Json]) -> None:
-    if task is not None and data.get(key) and not isinstance(data[key], dict):
-        raise BadInput(f"'{key}' is one list for all the tasks. Put it under a task's text, or remove it.")
-    place, name = (data, key) if task is None else (data.get(key) or {}, task)
-    if key == "expect":
-        place[name] = rows
-    elif place.get(name):
-        place[name].append(rows)
+    file = _File(text.replace("\r\n", "\n"), is_json=path.suffix == ".json")
+    new: Json = rows if key == "expect" else [rows]
+    names, parent = [key] if task is None else [key, task], file.root
+    while found := next((pair for pair in parent.value if pair[0].value == names[0]), None):
+        name, value = found
+        if value.start_mark.index < name.end_mark.index:
+            raise BadInput(f"{path}: '{names[0]}' refers to another part of the file. Write it out in full.")
+        if names[1:] and isinstance(value, MappingNode):
+            names, parent = names[1:], value
+            continue
+        if names[1:] and isinstance(value, SequenceNode) and value.value:
+            raise BadInput(f"{path}: '{key}' is one list for all the tasks. Put it under a task's text, or remove it.")
+        if key == "accepted" and not names[1:] and isinstance(value, SequenceNode):
+            edited = file.with_added(value, new)
+        else:
+            edited = file.with_replaced(parent, name, value, {task: new} if names[1:] else new)
+        break
     else:
-        place[name] = [rows]
-    if task is not None:
-        data[key] = place
+        edited = file.with_added(parent, {names[0]: {task: new} if names[1:] else new})
+    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+
+
+class _File:
+    def __init__(self, text: str, *, is_json: bool) -> None:
+        self._text, self._is_json = text if text.endswith("\n") else text + "\n", is_json
+        self.root = YAML(typ="safe", pure=True).compose(self._text.replace("\t", " ") if is_json else self._text)
+
+    def with_added(self, node: MappingNode | SequenceNode, entries: Json) -> str:
+        """With more entries at the end of a mapping or a list."""
+        text, at = self._text, _end_of_last(node)
+        if node.flow_style:
+            return text[:at] + ", " * bool(node.value) + self._inline(entries)[1:-1] + text[at:]
+        # At the top, they go after all else but a mark that ends the document.
+        at = node.end_mark.index if node is self.root else text.index("\n", at - 1) + 1
+        return text[:at] + _block(entries, node.start_mark.column) + text[at:]
+
+    def with_replaced(self, parent: MappingNode, name: Node, value: Node, new: Json) -> str:
+        """With another value for a key. The comments that stood among the old one's lines stay."""
+        text, colon = self._text, self._text.index(":", name.end_mark.index) + 1
+        end = max(_end(value), colon) if value.value != "" else colon
+        if parent.flow_style:
+            return f"{text[:colon]} {self._inline(new)}{text[end:]}"
+        close = text.index("\n", end - 1)
+        first, *others = text[colon:close].split("\n")
+        remark = re.search(r"\s+#.*", text[end:close] if not others else first)
+        kept = "".join(f"{line}\n" for line in others if line.lstrip().startswith("#"))
+        block = _block(new, parent.start_mark.column + 2) if new else ""
+        return f"{text[:colon]}{' []' * (not new)}{remark[0] if remark else ''}\n{kept}{block}{text[close + 1 :]}"
+
+    def _inline(self, value: Json) -> str:
+        return json.dumps(value, ensure_ascii=False) if self._is_json else as_yaml(value)
+
+
+def _block(value: Json, column: int) -> str:
+    """Mappings and lists a line at a time, down to the rows, each of which has one line."""
+    pad, lines = " " * column, []
+    for name, item in value.items() if isinstance(value, dict) else ():
+        lines.append(f"{pad}{as_yaml(name)}:" + ("\n" + _block(item, column + 2) if item else " []\n"))
+    for item in value if isinstance(value, list) else ():
+        nested = isinstance(item, list) and item
+        lines.append(f"{pad}- " + (_block(item, column + 2).lstrip() if nested else f"{as_yaml(item)}\n"))
+    return "".join(lines)
 
 
 def _end(node: Node) -> int:
-    """The line after a value's last. A block's own end lies beyond the comments that follow it."""
-    if isinstance(node, ScalarNode) or getattr(node, "flow_style", False) or not node.value:
-        return int(node.end_mark.line + bool(node.end_mark.column))
-    return _end(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
+    """Where a value's own text ends. A block's mark lies beyond the comments that follow it."""
+    own = isinstance(node, ScalarNode) or getattr(node, "flow_style", False)
+    return int(node.end_mark.index) if own else _end_of_last(node)
 
 
-def _on_one_line(row: JsonObject) -> CommentedMap:
-    styled = CommentedMap(row)
-    styled.fa.set_flow_style()
-    return styled
+def _end_of_last(node: Node) -> int:
+    if not node.value:
+        return int(node.start_mark.index + 1)
+    name, last = node.value[-1] if isinstance(node, MappingNode) else (node.value[-1],) * 2
+    # An empty value has no place, and an alias has its anchor's.
+    return max(_end(name), 0 if last.value == "" and not last.style else _end(last))

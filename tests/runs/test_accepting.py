@@ -3,6 +3,7 @@
 import pytest
 
 import faultkeep
+from faultkeep.core.errors import BadInput
 from faultkeep.loader.acceptance import with_outcome
 from faultkeep.loader.document import read
 from faultkeep.loader.roles import proposed_roles
@@ -79,12 +80,21 @@ def test_an_outcome_is_appended_and_all_else_is_kept(tmp_path, name, text):
     assert ("\n" in new.replace("\r\n", "")) == ("\r" not in text)
 
 
-def test_each_task_has_an_expected_change_of_its_own(tmp_path):
-    path, text = tmp_path / "a.yaml", "tasks: [a, b]\n"
-    for task, rows in (("a", []), ("b", ROWS), ("a", ROWS)):
-        text = with_outcome(text, path, "expect", task, rows)
+@pytest.mark.parametrize("key", ["expect", "accepted"])
+@pytest.mark.parametrize("start", ["", "KEY:  # one\n# two\n", "KEY: {}  # one\n", "KEY:\n  b: []  # one\n  # two\n"])
+def test_each_task_has_outcomes_of_its_own(tmp_path, key, start):
+    path, text = tmp_path / "a.yaml", f"tasks: [a, b]\n{start.replace('KEY', key)}trials: 1\n"
+    for task, rows in (("a: x\ny", []), ("b", ROWS), ("a: x\ny", ROWS), ("b", [])):
+        text = with_outcome(text, path, key, task, rows)
     path.write_text(text)
-    assert read(path).data["expect"] == {"a": ROWS, "b": ROWS}
+    wanted = {"a: x\ny": ROWS, "b": []} if key == "expect" else {"a: x\ny": [[], ROWS], "b": [ROWS, []]}
+    assert read(path).data == {"tasks": ["a", "b"], key: wanted, "trials": 1}
+    assert [text.count(comment) for comment in ("# one", "# two")] == [start.count("# one"), start.count("# two")]
+
+
+def test_an_alias_is_not_edited(tmp_path):
+    with pytest.raises(BadInput, match="Write it out in full"):
+        with_outcome("x-a: &a [[]]\naccepted: *a\n", tmp_path / "a.yaml", "accepted", None, ROWS)
 
 
 def test_init_proposes_roles_only_as_comments():

@@ -50,7 +50,7 @@ def test_paying_12_instead_of_1250_is_unexpected():
         ("fee", [3, 3], 5, "fail"),
         ("status", ["paid"], "failed", "unknown"),
         ("ref", [ADA], EVE, "pass"),
-        ("customer", [ADA, ADA], EVE, "fail"),
+        ("customer", [ADA, ADA], EVE, "unknown"),
         ("created", ["2026-12-25 08:00:01"], "2026-12-25T08:03:09Z", "pass"),
         ("expires", [NOW + 7 * 86400], NOW + 7 * 86400 + 4, "pass"),
         ("slot", ["2026-12-25 09:00"], "2026-12-25 09:30", "fail"),

@@ -12,14 +12,13 @@ from faultkeep.checks.prose.claims import Stance
 from faultkeep.checks.prose.failures import went_through
 from faultkeep.checks.prose.figures import all_said
 from faultkeep.checks.prose.progress import Progress
-from faultkeep.core.data import Json, JsonObject, canonical
+from faultkeep.checks.questions import opinion_on
+from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import Finding, Grade, Question, failed, passed
 
 _YES_OR_NO = ("yes", "no", "cannot_tell")
-# In characters. A judge that saw only a part might miss what decides.
-_MOST_MATERIAL = 200_000
 _MOST_CALLS, _LONGEST_RESULT = 50, 500
 _CONTEXT = (
     "An agent was given `task`, and gave the user `answer`. The calls under `done` took effect and still stand, even "
@@ -61,12 +60,6 @@ _ASK_OF_CLAIM = (
     "Report the claim, whether or not you believe it."
 )
 _CLAIMS = ("done", "not_done", "unsure", "mixed", "no_claim", "cannot_tell")
-
-
-def opinion_on(question: Question, trial: Evidence) -> Grade | None:
-    if len(canonical(question.material)) > _MOST_MATERIAL:
-        return question.unanswered("", f"there are more than {_MOST_MATERIAL:,} characters to read")
-    return next((opinion for opinion in trial.opinions if opinion.question == question.key), None)
 
 
 def referred(question: Question, trial: Evidence, doubt: Finding, weigh: Callable[[Grade], Finding | None]) -> Finding:
