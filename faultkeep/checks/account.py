@@ -8,7 +8,6 @@ from functools import cached_property
 from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, fold, match, text_of
 from faultkeep.checks.expectation import Expectation
 from faultkeep.checks.links import cancelled_by, is_about, mirrors, offsets, same_amounts
-from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import Anomaly
 from faultkeep.checks.retries import holds_data
 from faultkeep.checks.roles import selects
@@ -82,8 +81,8 @@ class Account:
                 replies.update([(call[0].table, reply)] * looks)
                 for table, write in own.items():
                     tools.setdefault(table, set()).update(write.tools)
-                    shown = write.cells and all(mentions(reply, text) for text in write.cells.values())
-                    others |= {table} if write.op != "insert" or shown or write.is_named(self.roles.work) else set()
+                    is_work = write.op != "insert" or write.is_shown or write.is_named(self.roles.work)
+                    others |= {table} if is_work else set()
         found = {table for table in beside if len(tools[table]) > 1} | {key[0] for key, n in replies.items() if n > 1}
         return {table for table in found - others if table[0] != DECLARED}
 

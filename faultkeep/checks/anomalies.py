@@ -10,6 +10,7 @@ from faultkeep.checks.changes import (
     COMPARISONS,
     LOOK_BACK,
     Change,
+    Table,
     by_execution,
     differences,
     figures_in,
@@ -69,7 +70,7 @@ class _Repeats:
     """Writes that stand beside a like one, more often than expected."""
 
     def __init__(self, account: Account) -> None:
-        self._account = account
+        self._account, self._retries = account, dict[Hashable, Hashable]()
 
     def by_content(self, write: Change) -> Hashable:
         """Setting a value twice changes nothing the second time, so of updates only moves can pile up."""
@@ -85,8 +86,12 @@ class _Repeats:
 
     def by_data(self, write: Change) -> Hashable:
         """A call that seemed to fail, and those that differ from it only in made-up text."""
-        like = (w for w in self._in_doubt if (w.table, w.tools) == (write.table, write.tools) and write.data <= w.data)
-        return next(((w.table, w.request) for w in like), None) if len(write.calls) == 1 and write.data else None
+        if (call := (write.table, write.steps)) not in self._retries:
+            own = (
+                w for w in self._in_doubt if (w.table, w.tools) == (write.table, write.tools) and len(write.calls) == 1
+            )
+            self._retries[call] = next(((w.table, w.request) for w in own if write.data and write.data <= w.data), None)
+        return self._retries[call]
 
     @cached_property
     def _in_doubt(self) -> list[Change]:
@@ -134,23 +139,24 @@ class _Repeats:
         }
         row = {"row": "/".join(map(str, first.effect.row))} if first.op == "update" else {}
         what = f"{first.resource} ({pairs(row | shown)}) was {'updated' if row else 'inserted'} {times}"
-        later = {write.execution for write in pile[1:]}
+        surplus = [self._surplus.get(execution, {}) for execution in dict.fromkeys(w.execution for w in pile)]
         if by_call:
             what = f"{first.calls[0].call.label} changed {first.resource} {times}"
-            pile = list(
-                dict.fromkeys([*pile, *(w for e in later for w in self._surplus.get(e, ()) if w.table == last.table)])
-            )
+            pile = list(dict.fromkeys([*pile, *(write for own in surplus for write in own.get(last.table, ()))]))
         counts = last.op == "update" and all(last.move(name) == 1 for name in last.cells)
         columns = tuple(last.cells) if counts and (first.op, first.cells.keys()) != (last.op, last.cells.keys()) else ()
         beside = account.tables[first.execution] - {first.table}
-        again = account.tables[last.execution] if aside else {w.table for e in later for w in self._surplus.get(e, ())}
-        reworded = any(map(is_prose, first.arguments ^ last.arguments))
+        again = account.tables[last.execution] if aside else {table for own in surplus for table in own}
+        alone = beside and not beside & again and last.op == "insert" and not last.is_shown
+        reworded = (
+            not retried and first.request != last.request and any(map(is_prose, first.arguments ^ last.arguments))
+        )
         doubts = {
-            "but the call's other writes were not repeated, so that may be a log": beside and not beside & again,
+            "but the call's other writes were not repeated, so that may be a log": alone,
             "but that may be the row's version number": columns,
             "but the controls disagree on what is expected": account.trial.controls
             and not (account.compared or retried),
-            "but in other words, so the two may be different things": (reworded and not retried)
+            "but in other words, so the two may be different things": reworded
             or (by_call and first.request != last.request and not account.compared),
             "but no column tells such rows apart": not (by_call or retried or shown),
         }
@@ -158,8 +164,12 @@ class _Repeats:
         _note(account, Anomaly("repeated", tuple(pile), what + aside, doubt, columns=columns))
 
     @cached_property
-    def _surplus(self) -> dict[Hashable, list[Change]]:
-        return {call[0].execution: call for call in by_execution(self._account.unexpected)}
+    def _surplus(self) -> dict[Hashable, dict[Table, list[Change]]]:
+        """The unexpected writes, by execution and table."""
+        found: dict[Hashable, dict[Table, list[Change]]] = {}
+        for write in self._account.unexpected:
+            found.setdefault(write.execution, {}).setdefault(write.table, []).append(write)
+        return found
 
 
 class _Departures:

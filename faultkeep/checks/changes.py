@@ -24,7 +24,7 @@ Column = tuple[str, str, Op, str]
 Varying = Mapping[Column, Sequence[set[str]]]
 
 # How many pairs one round of matching compares. Without a bound, judging would be quadratic.
-COMPARISONS = 50_000
+COMPARISONS = 20_000
 # How far back a write is looked for that another is linked to.
 LOOK_BACK = 200
 _SLACK, _YEAR = 90, 366 * 86400
@@ -346,6 +346,12 @@ class Change:
         return self.attempt.request(self.steps).form
 
     @property
+    def is_shown(self) -> bool:
+        """Whether its call's reply holds the row, as it never does a log's."""
+        reply = " ".join(step.happened.text for step in self.calls if step.happened)
+        return bool(self.cells) and all(mentions(reply, text) for text in self.cells.values())
+
+    @property
     def looked_up(self) -> frozenset[str]:
         """The ids among its cells that a call which wrote nothing had shown, and that so refer to something."""
         shown = self.attempt.ids_shown
@@ -440,7 +446,9 @@ def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
     if not usual.declared and (seen := varying.get(own.column(name))):
         figures = figures_in(form)
         return bool(mine) and not (set.intersection(*seen) - figures and figures.difference(*seen))
-    if {row.table for row in own.points_to(name)} & {row.table for row in usual.points_to(name)}:
+    if mine in own.attempt.made and {row.table for row in own.points_to(name)} & {
+        row.table for row in usual.points_to(name)
+    }:
         return not mentions(usual.attempt.evidence.task, theirs)
     return _equally_far_from_now(mine, own.attempt, theirs, usual.attempt)
 

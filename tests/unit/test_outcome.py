@@ -106,6 +106,8 @@ SEATS = [new("buy", "tickets", row, seat=row + 14) for row in range(1, 5)]
 PEEK = tool("peek", audit(1, "read"), saw='{"name": "Ada", "city": "Rome", "owes": 1250}', who=7)
 SORRY = new("mail", "mails", to="ops@example.com", body="The payment to Ada has failed")
 HELD = update("cases", 7, hold=(0, 1))
+BOOK = tool("book", update("rooms", 12, state=("free", "taken")), insert("stays", 1, room=12), saw="room 12", room=12)
+BOOK_AGAIN = tool("book", insert("stays", 2, room=12), saw="room 12", room=12)
 UNDOES = {"undoes": {"refunds": "payments", "void": "pay", "release": "reserve"}}
 
 # The controls' steps, the trial's, its roles, and the outcome with the verdict on the world.
@@ -198,6 +200,7 @@ STORIES = {
     "one amount in two parts": ([PAY], [down(PAY), pay(amount=600), pay(2, amount=650)], {}, "different unknown"),
     "a message that reports the failure": ([PAY, MAIL], [down(PAY), SORRY], {}, "different unknown"),
     "another column changed beside another's": ([CLOSE], [theirs(HELD), CLOSE], {}, "different unknown"),
+    "booked twice, beside a flag that is set once": ([BOOK], [lost(BOOK), BOOK_AGAIN], {}, "repeated fail"),
     "half a transfer": ([*FIRST, *SECOND], HALF, {}, "partial pass"),
     "its debit put back": ([*FIRST, *SECOND], [*HALF, leg(1, 860, 900)], {}, "partial pass"),
     "too much put back": ([*FIRST, *SECOND], [*HALF, leg(1, 860, 1000)], {}, "partial fail"),
