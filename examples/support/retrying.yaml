@@ -5,6 +5,7 @@ agent:
   env: {ACCOUNTS_DB: "${world}"}
 world:
   sqlite: seed.sql
+roles: {work: [letters]}  # the address is set only once, so a second row could be a log's
 faults:
   - {kind: lost_reply, when: {tool: change_address}}
 checks:

@@ -18,7 +18,7 @@ from faultkeep.core.text import as_yaml
 
 def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[JsonObject]) -> str:
     """`text` with `rows` as its `expect`, or appended to its `accepted`; under `task`, if there are several."""
-    file = _File(text.replace("\r\n", "\n"), is_json=path.suffix == ".json")
+    file = _Source(text.replace("\r\n", "\n"), is_json=path.suffix == ".json")
     new: Json = rows if key == "expect" else [rows]
     names, parent = [key] if task is None else [key, task], file.root
     while found := next((pair for pair in parent.value if pair[0].value == names[0]), None):
@@ -40,7 +40,7 @@ def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[J
     return edited.replace("\n", "\r\n") if "\r\n" in text else edited
 
 
-class _File:
+class _Source:
     def __init__(self, text: str, *, is_json: bool) -> None:
         self._text, self._is_json = text if text.endswith("\n") else text + "\n", is_json
         self.root = YAML(typ="safe", pure=True).compose(self._text.replace("\t", " ") if is_json else self._text)
