@@ -4,7 +4,8 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.prose.failures import corrupted
-from faultkeep.checks.prose.questions import opinion_on, referred
+from faultkeep.checks.prose.questions import referred
+from faultkeep.checks.questions import opinion_on
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Share
