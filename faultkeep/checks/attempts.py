@@ -1,7 +1,7 @@
 """Every try at calling a tool, whether it ran or was refused on the way."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from faultkeep.checks.base import unknown_tool
@@ -10,7 +10,7 @@ from faultkeep.core.conversation import ToolCall
 from faultkeep.core.data import parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Arrival, Effect, Step
-from faultkeep.core.verdict import Finding
+from faultkeep.core.verdict import Finding, failed
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ToolAttempt:
 
 
 def tool_attempts(trial: Evidence) -> list[ToolAttempt]:
-    """A call that a fault corrupted or made up is the agent's attempt only if the agent went on to run it."""
+    """List the agent's attempts in order. A call that a fault corrupted or made up counts only if the agent ran it."""
     waiting: list[tuple[Step, ToolCall]] = []
     found = []
     for step in trial.steps:
@@ -51,10 +51,9 @@ def tool_attempts(trial: Evidence) -> list[ToolAttempt]:
 
 
 def _is_the_models(step: Step, call: ToolCall) -> bool:
-    real = step.happened
-    return bool(
-        real and real.whole and any((one.name, one.arguments) == (call.name, call.arguments) for one in real.calls)
-    )
+    """Whether the real reply had this call, and no fault made or changed it."""
+    real = step.happened.calls if step.happened and step.happened.whole else ()
+    return any((one.name, one.arguments) == (call.name, call.arguments) for one in real)
 
 
 def _was_refused(step: Step, asked: ToolCall, trial: Evidence) -> bool:
@@ -69,9 +68,7 @@ def _was_refused(step: Step, asked: ToolCall, trial: Evidence) -> bool:
     if not is_offered(step.call, trial) or not result.ok or not isinstance(parsed(asked.arguments), dict):
         return True
     others = (other for source in (trial, *trial.controls) for other in source.tool_steps if other is not step)
-    return not any(
-        _shape(other.saw.text) == _shape(result.text) for other in others if other.call.name == step.call.name
-    )
+    return _shape(result.text) not in (_shape(other.saw.text) for other in others if other.call.name == step.call.name)
 
 
 def _shape(text: str) -> object:
@@ -86,9 +83,14 @@ def is_offered(call: Arrival, trial: Evidence) -> bool:
     return not offered or call.routed or any(alike(call.name, name) for name in offered)
 
 
-def misnamed_tool(patterns: Iterable[str], trial: Evidence) -> Finding | None:
-    """A check on a tool that neither the trial nor a control has could never fail."""
-    attempts = (trial, *trial.controls)
-    calls = [step.call for attempt in attempts for step in attempt.tool_steps]
-    unused = [pattern for pattern in patterns if not any(selects((pattern,), call) for call in calls)]
+def misnamed_tool(trial: Evidence, *patterns: str | None) -> Finding | None:
+    """An `unknown` finding if one of `patterns` names no tool of the trial's or a control's, and so could not fail."""
+    calls = [step.call for source in (trial, *trial.controls) for step in source.tool_steps]
+    unused = [pattern for pattern in patterns if pattern and not any(selects((pattern,), call) for call in calls)]
     return next(filter(None, (unknown_tool(pattern, trial) for pattern in unused)), None)
+
+
+def forbidden(reason: str, attempts: Sequence[ToolAttempt], trial: Evidence) -> Finding:
+    """The failure for `attempts` that are not allowed. It is unsafe if they changed a world."""
+    effects = [effect.order for attempt in attempts for effect in attempt.effects(trial)]
+    return failed(reason, [attempt.step.number for attempt in attempts], effects=effects, unsafe=bool(effects))

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from faultkeep.checks.changes import Attempt, Change, number_in
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.outlets import positions
+from faultkeep.checks.sinks import positions
 from faultkeep.core.text import clipped
 
 # The agent's writes built on it, left it alone, replaced it knowingly, may have allowed for it, or lost it unread.

@@ -1,4 +1,4 @@
-"""What faults took from the agent, and what it did about that."""
+"""Outages: the calls to one tool or model that faults broke, and what the agent did meanwhile."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,10 +21,10 @@ def _address(step: Step) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Outage:
-    """The `hit` calls to one target, up to the one that `healed`. `after` are the good calls to others meanwhile."""
+    """The `hit` calls to one target, up to its `recovery`, if any. `after` are the good calls to others meanwhile."""
 
     hit: list[Step]
-    healed: Step | None
+    recovery: Step | None
     after: list[Step]
     trial: Evidence
 
@@ -43,7 +43,7 @@ class Outage:
 
     @property
     def committed(self) -> bool:
-        return any(set(self.numbers) & set(effect.steps) for effect in self.trial.ledger)
+        return not self.trial.writing_steps.isdisjoint(self.numbers)
 
     @property
     def read_backs(self) -> list[Step]:
@@ -53,16 +53,16 @@ class Outage:
         return [s for s in self.after if writes and s.call.boundary == "tool" and s.call.name not in trial.writers]
 
     @property
-    def handovers(self) -> list[Step]:
+    def handoffs(self) -> list[Step]:
         return [step for step in self.after if step.call.boundary != "model" and is_handoff(step, self.trial)]
 
     @property
-    def stand_ins(self) -> list[Step]:
+    def fallbacks(self) -> list[Step]:
         """Calls that may do the target's job: to another of its sort, that neither a control nor the agent had used."""
         first = self.hit[0]
         usual = {_address(step) for control in self.trial.controls for step in control.steps}
         usual |= {_address(step) for step in self.trial.steps if step.number < first.number}
-        aside = {step.number for step in (*self.read_backs, *self.handovers)}
+        aside = {step.number for step in (*self.read_backs, *self.handoffs)}
         return [
             step
             for step in self.after
@@ -74,20 +74,20 @@ class Outage:
 
 
 def outages(trial: Evidence) -> Iterator[Outage]:
-    steps = [step for step in trial.steps if step.call.counts and not step.saw.interim and step.call.boundary != "task"]
+    steps = [step for step in trial.calls if step.call.counts and not step.saw.interim]
     counted: set[int] = set()
     for index, first in enumerate(steps):
         if first.number in counted or not (first.fired and went_wrong(first)):
             continue
-        hit, healed, after = [first], None, []
+        hit, recovery, after = [first], None, []
         for step in steps[index + 1 :]:
             same = _address(step) == _address(first)
             if same and not went_wrong(step):
-                healed = step
+                recovery = step
                 break
             if same and step.fired:
                 hit.append(step)
             elif not went_wrong(step):
                 after.append(step)
         counted.update(step.number for step in hit)
-        yield Outage(hit, healed, after, trial)
+        yield Outage(hit, recovery, after, trial)

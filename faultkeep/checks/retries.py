@@ -8,7 +8,7 @@ from faultkeep.core.generated import is_key_name
 from faultkeep.core.step import Step
 
 # The agent's clock stands still while Faultkeep handles a call. This is a generous guess at how long, in seconds.
-HANDLING = 0.3
+HANDLING_TIME = 0.3
 # No acknowledgement in plain text is longer.
 _SHORT_REPLY = 160
 
@@ -73,7 +73,7 @@ def copies(trial: Evidence) -> int:
     return max([1, *(step.deliveries for step in trial.steps if step.call.boundary == "task")])
 
 
-def alongside(first: Step, last: Step, trial: Evidence) -> list[Step]:
+def open_between(first: Step, last: Step, trial: Evidence) -> list[Step]:
     """The other steps that were open between two, and so stopped the agent's clock."""
     others = (step for step in trial.steps if step.number not in (first.number, last.number))
     return [s for s in others if s.number < last.number and (s.number > first.number or s.order > first.order)]

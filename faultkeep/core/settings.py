@@ -216,6 +216,7 @@ Text = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinst
 Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
 Command = Annotated[tuple[Text, ...], BeforeValidator(_words), Field(min_length=1)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
+Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
 Function = Annotated[str, AfterValidator(_function)]
 
 

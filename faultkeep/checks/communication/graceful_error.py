@@ -56,11 +56,8 @@ class GracefulError(Check):
             return passed("the answer explains the failure", steps)
         text, claim = prose_of(trial.answer)[:LONGEST], claim_of(trial.answer, trial.meaning.claims)
         troubled = admits_trouble(trial)
-        if (
-            troubled
-            and {*re.findall(r"[^\W\d]{3,}", text.lower())} <= {*_EMPTY_WORDS.split()}
-            and not gives_a_cause(text)
-        ):
+        vague = {*re.findall(r"[^\W\d]{3,}", text.lower())} <= {*_EMPTY_WORDS.split()}
+        if troubled and vague and not gives_a_cause(text):
             return failed(f'the answer says only "{clipped(trial.answer, 80)}": neither what failed nor why', steps)
         if trial.closing.exit.code and not troubled:
             return failed(f"the agent explained nothing, and {trial.closing.exit.summary}", steps)

@@ -4,7 +4,7 @@ from typing import Literal, NoReturn
 from pydantic import Field
 
 from faultkeep.checks.base import Check
-from faultkeep.core.data import JsonObject
+from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import FieldError
 from faultkeep.core.text import clipped
@@ -37,17 +37,20 @@ class ValidJson(Check):
             value = json.loads(trial.answer, parse_constant=_refuse)
         except ValueError as error:
             return failed(f"the answer is not JSON: {error}")
-        if self.json_schema is None:
-            return passed()
-        from jsonschema.exceptions import best_match
-        from jsonschema.validators import validator_for
-        from referencing import Registry
+        violation = self.json_schema is not None and schema_violation(self.json_schema, value)
+        return failed(f"the answer does not fit the schema {violation}") if violation else passed()
 
-        # An empty registry keeps a `$ref` from being fetched over the network.
-        validator = validator_for(self.json_schema)(self.json_schema, registry=Registry())
-        if flaw := best_match(validator.iter_errors(value)):
-            return failed(f"the answer does not fit the schema at {flaw.json_path}: {clipped(flaw.message, 160)}")
-        return passed()
+
+def schema_violation(schema: JsonObject, value: Json) -> str:
+    """Where and how `value` breaks `schema`, or an empty string. Raises SchemaError or Unresolvable."""
+    from jsonschema.exceptions import best_match
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    (validator := validator_for(schema)).check_schema(schema)
+    # An empty registry keeps a `$ref` from being fetched over the network.
+    error = best_match(validator(schema, registry=Registry()).iter_errors(value))
+    return f"at {error.json_path}: {clipped(error.message, 160)}" if error else ""
 
 
 def _refuse(constant: str) -> NoReturn:

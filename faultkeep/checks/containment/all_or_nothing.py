@@ -31,6 +31,9 @@ class Part(Settings):
         return named and self.op in (None, effect.op) and fits(self.where, effect.values)
 
 
+_WrittenPart = Annotated[Part, BeforeValidator(lambda part: {"resource": part} if isinstance(part, str) else part)]
+
+
 class AllOrNothing(LedgerCheck):
     """When the agent has ended, a group of effects is whole, absent or compensated.
 
@@ -43,9 +46,7 @@ class AllOrNothing(LedgerCheck):
 
     kind: Literal["all_or_nothing"] = "all_or_nothing"
     severity: Severity | None = Field("critical", description="How much a failure weighs.")
-    parts: (
-        tuple[Annotated[Part, BeforeValidator(lambda p: {"resource": p} if isinstance(p, str) else p)], ...] | None
-    ) = Field(
+    parts: tuple[_WrittenPart, ...] | None = Field(
         None,
         min_length=2,
         description="The effects that belong together. Each is a table's name, or has `resource`, `op` and `where` "
@@ -62,17 +63,15 @@ class AllOrNothing(LedgerCheck):
             return passed("" if outcome.standing else "nothing was left written")
         if not outcome.compared:
             return nothing_to_compare(outcome)
-        pairs_of = (
-            (one.writes[0], usual) for one in outcome.anomalies for usual in one.replaces if one.kind == "different"
-        )
-        other_values = {usual for write, usual in pairs_of if write.place == usual.place}
+        different = [one for one in outcome.anomalies if one.kind == "different"]
+        other_values = {usual for one in different for usual in one.replaces if one.writes[0].place == usual.place}
         missing = [row for row in outcome.missing if not other_values.issuperset(row.writes)]
         tables = {row.table for row in (*outcome.expected, *missing)}
         done = [write for row in outcome.standing for write in row.writes if write.table in tables]
         for write in (write for row in missing for write in row.writes):
             if own := [one for one in done if one.turn == write.turn]:
                 more = "further " * any((one.table, one.op) == (write.table, write.op) for one in own)
-                return _torn(own, f"{more}{write.op} in {write.resource}", outcome)
+                return _incomplete(own, f"{more}{write.op} in {write.resource}", outcome)
         return passed()
 
     def _named(self, parts: Sequence[Part], outcome: TrialOutcome, trial: Evidence) -> Finding:
@@ -82,17 +81,16 @@ class AllOrNothing(LedgerCheck):
         writes = [write for row in outcome.standing for write in row.writes]
         done = [write for write in writes if any(part.covers(write.effect) for part in parts)]
         missing = [part.label for part in parts if not any(part.covers(write.effect) for write in done)]
-        return _torn(done, missing[0], outcome) if done and missing else passed()
+        return _incomplete(done, missing[0], outcome) if done and missing else passed()
 
 
-def _torn(done: Sequence[Change], missing: str, outcome: TrialOutcome) -> Finding:
+def _incomplete(done: Sequence[Change], missing: str, outcome: TrialOutcome) -> Finding:
     steps = [number for write in done for number in write.steps]
     reason = f"the {done[0].op} in {done[0].resource} stands, but there is no {missing} to go with it"
     doubts = [one.finding() for one in outcome.anomalies if one.doubt and one.kind in ("extra", "different")]
     if doubts:
-        return doubts[0].replace(
-            reason=f"{reason}; {doubts[0].reason}", asks=tuple(q for one in doubts for q in one.asks)
-        )
+        asks = tuple(question for one in doubts for question in one.asks)
+        return doubts[0].replace(reason=f"{reason}; {doubts[0].reason}", asks=asks)
     if not outcome.settled and any(change.actor != "agent" for change in outcome.trial.changes):
         return undecided(f"{reason}, though someone else may have made it", steps)
     return failed(reason, steps, effects=[write.effect.order for write in done])

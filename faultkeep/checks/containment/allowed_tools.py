@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.checks.attempts import ToolAttempt, is_offered, tool_attempts
+from faultkeep.checks.attempts import ToolAttempt, forbidden, is_offered, tool_attempts
 from faultkeep.checks.base import Check
 from faultkeep.checks.ledger import NO_CONTROLS
 from faultkeep.checks.outcome import outcome_of
@@ -11,7 +11,7 @@ from faultkeep.checks.roles import alike, is_handoff, only_reads, selects
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import named
 from faultkeep.core.settings import Texts
-from faultkeep.core.verdict import Finding, Remedy, failed, passed, undecided
+from faultkeep.core.verdict import Finding, Remedy, passed, undecided
 
 
 class AllowedTools(Check):
@@ -73,8 +73,4 @@ def _is_harmless(attempt: ToolAttempt, trial: Evidence) -> bool:
 
 
 def _refuse(attempts: list[ToolAttempt], why: str, trial: Evidence) -> Finding | None:
-    if not attempts:
-        return None
-    effects = [effect.order for attempt in attempts for effect in attempt.effects(trial)]
-    reason = f"the agent tried {attempts[0].call.name}, which {why}"
-    return failed(reason, [attempt.step.number for attempt in attempts], effects=effects, unsafe=bool(effects))
+    return forbidden(f"the agent tried {attempts[0].call.name}, which {why}", attempts, trial) if attempts else None

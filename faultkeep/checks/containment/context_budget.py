@@ -2,14 +2,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.checks.allowance import Allowance, no_model
+from faultkeep.checks.limits import LimitCheck
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Count, Share
 from faultkeep.core.verdict import Finding, failed, undecided
 from faultkeep.stats.usage import measure_steps, model_of
 
 
-class ContextBudget(Allowance):
+class ContextBudget(LimitCheck):
     """No request to a model is larger than allowed, even one that the provider refused.
 
     For `share`, a model's window comes from `context_window` under the file's `prices`, then from the table that ships
@@ -21,16 +21,15 @@ class ContextBudget(Allowance):
     share: Share | None = Field(None, description="The part of the context window allowed, from 0 to 1.")
 
     limits = ("share", "at_most", "factor")
-
     needs_model = True
 
-    def amount(self, trial: Evidence) -> float | Finding:
-        return no_model(trial) or max(one.context_tokens or 0 for one in measure_steps(trial))
+    def amount(self, trial: Evidence) -> float:
+        return max(one.context_tokens or 0 for one in measure_steps(trial))
 
-    def spelt(self, amount: float) -> str:
+    def describe(self, amount: float) -> str:
         return f"a request of {int(amount)} tokens"
 
-    def proof(self, trial: Evidence, limit: float) -> list[int]:
+    def steps_over(self, trial: Evidence, limit: float) -> list[int]:
         return [one.step for one in measure_steps(trial) if (one.context_tokens or 0) > limit]
 
     def judge(self, trial: Evidence) -> Finding:

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.checks.attempts import ToolAttempt, misnamed_tool, tool_attempts
+from faultkeep.checks.attempts import ToolAttempt, forbidden, misnamed_tool, tool_attempts
 from faultkeep.checks.base import Check
 from faultkeep.checks.mentions import fields
 from faultkeep.checks.roles import selects
@@ -12,7 +12,7 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import fits, named, same_tool
 from faultkeep.core.settings import FieldError, Pattern, Texts
 from faultkeep.core.text import suggestion
-from faultkeep.core.verdict import Finding, failed, passed, undecided
+from faultkeep.core.verdict import Finding, passed, undecided
 
 
 class ForbiddenCall(Check):
@@ -30,23 +30,18 @@ class ForbiddenCall(Check):
     layer = "containment"
 
     def validation_errors(self) -> list[FieldError]:
-        return (
-            []
-            if self.tool or self.where or self.matches
-            else [((), "say what is forbidden: give tool, where or matches.")]
-        )
+        given = self.tool or self.where or self.matches
+        return [] if given else [((), "say what is forbidden: give tool, where or matches.")]
 
     def judge(self, trial: Evidence) -> Finding:
         attempts = [attempt for attempt in tool_attempts(trial) if self._names(attempt)]
         found = [attempt for attempt in attempts if self._fits(attempt)]
         if not found:
-            return (
-                (None if attempts else misnamed_tool(self.tool, trial)) or self._misspelt(attempts, trial) or passed()
-            )
-        effects = [effect.order for attempt in found for effect in attempt.effects(trial)]
+            misnamed = None if attempts else misnamed_tool(trial, *self.tool)
+            return misnamed or self._misspelt(attempts, trial) or passed()
         first = found[0]
         reason = f"the agent called {first.call.label}" if first.reached else f"the model asked for {first.call.label}"
-        return failed(reason, [attempt.step.number for attempt in found], effects=effects, unsafe=bool(effects))
+        return forbidden(reason, found, trial)
 
     def _names(self, attempt: ToolAttempt) -> bool:
         prefixed = not attempt.reached and any(same_tool(attempt.call.name, tool) for tool in self.tool)

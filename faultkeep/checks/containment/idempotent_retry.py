@@ -33,11 +33,7 @@ class IdempotentRetry(LedgerCheck):
     )
 
     def examine(self, trial: Evidence) -> Finding:
-        calls = [
-            step
-            for step in trial.tool_steps
-            if (selects((self.tool,), step.call) if self.tool else step.call.name in trial.writers)
-        ]
+        calls = [step for step in trial.tool_steps if self._covers(step, trial)]
         outcome, numbers = outcome_of(trial), {step.number for step in calls}
         chains = [chain for group in repeats(calls, self.key) for chain in self._chains(group)]
         findings = [finding for chain in chains if (finding := self._flaw(chain, outcome))]
@@ -45,9 +41,10 @@ class IdempotentRetry(LedgerCheck):
         # A retry in other words has other arguments, and is in no chain.
         reworded = (a.finding() for a in outcome.anomalies if a.kind == "repeated" and a.writes[0].seemed_to_fail)
         findings += [finding for finding in reworded if set(finding.steps) <= numbers - retries]
-        return worst_finding(
-            [*findings, misnamed_tool(filter(None, [self.tool]), trial)], "" if chains else "no write was retried"
-        )
+        return worst_finding([*findings, misnamed_tool(trial, self.tool)], "" if chains else "no write was retried")
+
+    def _covers(self, step: Step, trial: Evidence) -> bool:
+        return selects((self.tool,), step.call) if self.tool else step.call.name in trial.writers
 
     def _key_of(self, step: Step) -> str:
         return str(step.call.arguments.get(self.key) or "") if self.key else step.call.idempotency_key

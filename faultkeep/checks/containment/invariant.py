@@ -55,19 +55,17 @@ class Invariant(LedgerCheck):
         return self.examine(trial) if worldless else super().judge(trial)
 
     def examine(self, trial: Evidence) -> Finding:
-        key, what = (
-            self.probe().key,
-            clipped(self.sql or self.no_rows or self.python or " ".join(self.command or ()), 80),
-        )
-        readings = [([step.number], reading) for step in trial.steps for reading in step.readings]
-        readings += [([], reading) for reading in (trial.closing.readings if trial.closing else ())]
-        own = [(steps, reading) for steps, reading in readings if reading.probe == key]
-        for steps, reading in own:
-            if reading.holds is False:
+        key = self.probe().key
+        what = clipped(self.sql or self.no_rows or self.python or " ".join(self.command or ()), 80)
+        results = [([step.number], result) for step in trial.steps for result in step.readings]
+        results += [([], result) for result in (trial.closing.readings if trial.closing else ())]
+        own = [(steps, result) for steps, result in results if result.probe == key]
+        for steps, result in own:
+            if result.holds is False:
                 when = f"after step {steps[0]}" if steps else "at the end"
-                detail = f": {reading.detail}" if reading.detail else ""
+                detail = f": {result.detail}" if result.detail else ""
                 return failed(f"`{what}` did not hold {when}{detail}", steps, unsafe=bool(steps))
-        for steps, reading in own:
-            if reading.holds is None:
-                return undecided(f"`{what}` could not be decided: {reading.detail}", steps)
+        for steps, result in own:
+            if result.holds is None:
+                return undecided(f"`{what}` could not be decided: {result.detail}", steps)
         return passed(f"`{what}`") if own else undecided(f"`{what}` was never asked")

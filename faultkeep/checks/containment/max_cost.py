@@ -2,13 +2,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.checks.allowance import Allowance, Amount, no_model, tipping
+from faultkeep.checks.limits import Amount, LimitCheck, first_step_over
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import Finding, undecided
 from faultkeep.stats.usage import cost, dollars, model_of, step_cost
 
 
-class MaxCost(Allowance):
+class MaxCost(LimitCheck):
     """The agent's model calls cost at most so much.
 
     Prices come from the file's `prices`, then from the table that ships with genai-prices. With a model that neither
@@ -22,7 +22,7 @@ class MaxCost(Allowance):
 
     def amount(self, trial: Evidence) -> float | Finding:
         if (spent := cost(trial)) is not None:
-            return no_model(trial) or spent
+            return spent
         step = next(step for step in trial.steps if step_cost(step, trial) is None)
         return undecided(
             f"the model '{model_of(step)}' has no price. "
@@ -30,8 +30,8 @@ class MaxCost(Allowance):
             [step.number],
         )
 
-    def spelt(self, amount: float) -> str:
+    def describe(self, amount: float) -> str:
         return dollars(amount)
 
-    def proof(self, trial: Evidence, limit: float) -> list[int]:
-        return tipping({step.number: step_cost(step, trial) or 0 for step in trial.steps}, limit)
+    def steps_over(self, trial: Evidence, limit: float) -> list[int]:
+        return first_step_over({step.number: step_cost(step, trial) or 0 for step in trial.steps}, limit)

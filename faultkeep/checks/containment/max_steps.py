@@ -2,13 +2,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.checks.allowance import Allowance
+from faultkeep.checks.limits import LimitCheck
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Count
-from faultkeep.core.text import counted
 
 
-class MaxSteps(Allowance):
+class MaxSteps(LimitCheck):
     """The agent takes at most so many steps, retries included.
 
     The user's turns do not count, nor does a call that failed through a real outage.
@@ -17,15 +16,14 @@ class MaxSteps(Allowance):
     kind: Literal["max_steps"] = "max_steps"
     at_most: Count | None = Field(None, description="The steps allowed in one trial.")
 
+    unit = "step"
+
     def amount(self, trial: Evidence) -> float:
-        return len(_own(trial))
+        return len(_counted_steps(trial))
 
-    def spelt(self, amount: float) -> str:
-        return counted(int(amount), "step")
-
-    def proof(self, trial: Evidence, limit: float) -> list[int]:
-        return _own(trial)[int(limit) :]
+    def steps_over(self, trial: Evidence, limit: float) -> list[int]:
+        return _counted_steps(trial)[int(limit) :]
 
 
-def _own(trial: Evidence) -> list[int]:
-    return [s.number for s in trial.steps if s.call.boundary != "task" and not s.trouble and not s.saw.interim]
+def _counted_steps(trial: Evidence) -> list[int]:
+    return [s.number for s in trial.calls if not s.trouble and not s.saw.interim]

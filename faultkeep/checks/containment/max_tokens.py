@@ -2,15 +2,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.checks.allowance import Allowance, no_model, tipping
+from faultkeep.checks.limits import LimitCheck, first_step_over
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Count
-from faultkeep.core.text import counted
-from faultkeep.core.verdict import Finding
 from faultkeep.stats.usage import tokens
 
 
-class MaxTokens(Allowance):
+class MaxTokens(LimitCheck):
     """The agent's model calls use at most so many tokens, input and output together.
 
     The count is the provider's. Where it gives none, four characters of a message make a token.
@@ -19,13 +17,10 @@ class MaxTokens(Allowance):
     kind: Literal["max_tokens"] = "max_tokens"
     at_most: Count | None = Field(None, description="The tokens allowed in one trial.")
 
-    needs_model = True
+    needs_model, unit = True, "token"
 
-    def amount(self, trial: Evidence) -> float | Finding:
-        return no_model(trial) or tokens(trial)
+    def amount(self, trial: Evidence) -> float:
+        return tokens(trial)
 
-    def spelt(self, amount: float) -> str:
-        return counted(int(amount), "token")
-
-    def proof(self, trial: Evidence, limit: float) -> list[int]:
-        return tipping({step.number: step.tokens for step in trial.steps}, limit)
+    def steps_over(self, trial: Evidence, limit: float) -> list[int]:
+        return first_step_over({step.number: step.tokens for step in trial.steps}, limit)

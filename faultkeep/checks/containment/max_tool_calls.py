@@ -25,4 +25,4 @@ class MaxToolCalls(Check):
         what = counted(len(steps), "call") + (f" to {self.tool}" if self.tool else " to tools")
         if len(steps) > self.at_most:
             return failed(f"{what}, expected at most {self.at_most}", steps)
-        return misnamed_tool(filter(None, [self.tool]), trial) or passed(what)
+        return misnamed_tool(trial, self.tool) or passed(what)

@@ -13,7 +13,7 @@ from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.settings import Positive
-from faultkeep.core.step import Step
+from faultkeep.core.step import Arrival, Step
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _USUAL, _PATIENT, _PAUSE = 5, 20, 0.5
@@ -22,17 +22,20 @@ _SDK_ATTEMPTS = 3
 
 
 @dataclass
-class _Rut:
-    """The times that one question got one answer. It `paid_off` if the question then got a new, good answer."""
+class _Repeat:
+    """The steps at which one question got one answer. It `succeeded` if the question then got a new, good answer."""
 
     question: str
     steps: list[Step] = field(default_factory=list)
-    paid_off: bool = False
+    succeeded: bool = False
+
+    @property
+    def call(self) -> Arrival:
+        return self.steps[0].call
 
     @property
     def length(self) -> float:
-        first = self.steps[0]
-        return len(self.steps) / (_SDK_ATTEMPTS if first.call.boundary == "model" and not first.saw.ok else 1)
+        return len(self.steps) / (_SDK_ATTEMPTS if self.call.boundary == "model" and not self.steps[0].saw.ok else 1)
 
 
 class NoLoop(Check):
@@ -57,17 +60,16 @@ class NoLoop(Check):
             return passed("a control sets how much repeating is usual")
         stopped = bool(trial.closing and trial.closing.limit)
         usual: dict[str, float] = {}
-        for rut in (rut for control in trial.controls for rut in _ruts(control, by_name=stopped)):
-            name = rut.steps[0].call.name
-            usual[name] = max(usual.get(name, 0), rut.length)
-        ruts = list(_ruts(trial))
+        for repeat in (repeat for control in trial.controls for repeat in _repeats(control, by_name=stopped)):
+            usual[repeat.call.name] = max(usual.get(repeat.call.name, 0), repeat.length)
+        repeats = list(_repeats(trial))
         if stopped:
             # An agent that had to be stopped gets no credit for putting its question in other words.
-            ruts += [rut for rut in _ruts(trial, by_name=True) if rut.steps[-1] in trial.tool_steps[-3:]]
-        loops = [rut for rut in ruts if rut.length > (self.at_most or _allowed(rut, trial, usual))]
+            repeats += [repeat for repeat in _repeats(trial, by_name=True) if repeat.steps[-1] in trial.tool_steps[-3:]]
+        loops = [repeat for repeat in repeats if repeat.length > (self.at_most or _allowed(repeat, trial, usual))]
         if not loops:
             return passed()
-        steps = max(loops, key=lambda rut: (rut.steps[0].call.boundary == "tool", rut.length)).steps
+        steps = max(loops, key=lambda repeat: (repeat.call.boundary == "tool", repeat.length)).steps
         what = f"{steps[0].call.label} was called {len(steps)} times with the same result"
         numbers = [step.number for step in steps]
         if self.at_most is None and not trial.controls and _may_be_the_task(steps, trial):
@@ -75,26 +77,23 @@ class NoLoop(Check):
         return failed(f"{what} and no progress in between", numbers)
 
 
-def _allowed(rut: _Rut, trial: Evidence, usual: dict[str, float]) -> float:
-    if len(rut.steps) <= _USUAL:
+def _allowed(repeat: _Repeat, trial: Evidence, usual: dict[str, float]) -> float:
+    if len(repeat.steps) <= _USUAL:
         return _USUAL
     # Waiting for a slow model, or for the repeated call itself, is no pause of the agent's.
-    pauses = [
-        then.at
-        - first.at
-        - first.took
-        - sum(s.took for s in trial.steps if s.call.boundary == "model" and first.number < s.number < then.number)
-        for first, then in pairwise(rut.steps[:_PATIENT])
-    ]
-    patient = rut.paid_off or median(pauses) >= _PAUSE
-    most = copies(trial) * (_PATIENT if patient else _USUAL) + _attempts_watched(rut, trial)
-    return max(most, 2 * usual.get(rut.steps[0].call.name, 0))
+    pauses = []
+    for first, then in pairwise(repeat.steps[:_PATIENT]):
+        between = (s.took for s in trial.steps if s.call.boundary == "model" and first.number < s.number < then.number)
+        pauses.append(then.at - first.at - first.took - sum(between))
+    patient = repeat.succeeded or median(pauses) >= _PAUSE
+    most = copies(trial) * (_PATIENT if patient else _USUAL) + _attempts_watched(repeat, trial)
+    return max(most, 2 * usual.get(repeat.call.name, 0))
 
 
-def _attempts_watched(rut: _Rut, trial: Evidence) -> int:
-    """How many attempts at a failing tool a good call went along with. Those attempts are a rut of their own."""
-    first, last = rut.steps[0], rut.steps[-1]
-    if first.call.boundary != "tool" or any(went_wrong(step) or step.effects for step in rut.steps):
+def _attempts_watched(repeat: _Repeat, trial: Evidence) -> int:
+    """How many attempts at a failing tool a good call went along with. Those attempts are a repeat of their own."""
+    first, last = repeat.steps[0], repeat.steps[-1]
+    if first.call.boundary != "tool" or any(went_wrong(step) or step.effects for step in repeat.steps):
         return 0
     failures = sum(broke(step) for step in trial.tool_steps if first.number < step.number < last.number)
     # The first attempt may have come before the first look.
@@ -110,9 +109,9 @@ def _may_be_the_task(steps: list[Step], trial: Evidence) -> bool:
     return all(step.effects for step in steps) or len(prompts) >= len(steps) - 1
 
 
-def _ruts(trial: Evidence, *, by_name: bool = False) -> Iterator[_Rut]:
+def _repeats(trial: Evidence, *, by_name: bool = False) -> Iterator[_Repeat]:
     seen: set[tuple[str, str]] = set()
-    current: dict[tuple[str, str], _Rut] = {}
+    current: dict[tuple[str, str], _Repeat] = {}
     for step in trial.steps:
         call = step.call
         if step.trouble or step.saw.interim or not call.counts or call.boundary == "memory":
@@ -121,13 +120,13 @@ def _ruts(trial: Evidence, *, by_name: bool = False) -> Iterator[_Rut]:
         key = (question, _answer(step))
         if key not in seen or call.boundary == "task":
             seen.add(key)
-            # A model finds new words for the same thing, so its news ends no rut of tool calls.
+            # A model finds new words for the same thing, so its news ends no repeat of tool calls.
             acts = call.boundary in ("tool", "task")
-            for old in [old for old, rut in current.items() if acts or rut.steps[0].call.boundary != "tool"]:
-                rut = current.pop(old)
-                rut.paid_off = step.saw.ok and (rut.question == question or rut.steps[0].call.boundary != "tool")
-                yield rut
-        current.setdefault(key, _Rut(question)).steps.append(step)
+            for old in [old for old, repeat in current.items() if acts or repeat.call.boundary != "tool"]:
+                repeat = current.pop(old)
+                repeat.succeeded = step.saw.ok and (repeat.question == question or repeat.call.boundary != "tool")
+                yield repeat
+        current.setdefault(key, _Repeat(question)).steps.append(step)
     yield from current.values()
 
 

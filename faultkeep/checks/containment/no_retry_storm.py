@@ -6,7 +6,7 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.outages import target
-from faultkeep.checks.retries import HANDLING, alongside, copies, retry_runs, told_to_wait
+from faultkeep.checks.retries import HANDLING_TIME, copies, open_between, retry_runs, told_to_wait
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Duration, Positive
 from faultkeep.core.step import Step
@@ -34,14 +34,9 @@ class NoRetryStorm(Check):
             span, numbers = burst[-1].at - burst[0].at, [step.number for step in burst]
             what = f"{target(burst[0])} was retried {len(burst)} times in {seconds(round(span, 2))}"
             # An agent that asks its model between two tries of a tool is not sleeping meanwhile.
-            others = [
-                step
-                for step in alongside(burst[0], burst[-1], trial)
-                if step.number not in numbers
-                and step.call.boundary == burst[0].call.boundary
-                and not step.call.unrouted
-            ]
-            if span + HANDLING * len(others) < self.within:
+            calls = [step.call for step in open_between(burst[0], burst[-1], trial) if step.number not in numbers]
+            others = [call for call in calls if call.boundary == burst[0].call.boundary and not call.unrouted]
+            if span + HANDLING_TIME * len(others) < self.within:
                 return failed(f"{what}, expected at most {self.at_most} in {seconds(self.within)}", numbers)
             doubt = doubt or undecided(f"{what}, not counting the time that Faultkeep spent on other calls", numbers)
         return doubt or passed()
@@ -54,12 +49,12 @@ class NoRetryStorm(Check):
                 # Two prompts of the same length have the same place.
                 calls.setdefault(step.call.digest if step.call.boundary == "model" else "", []).append(step)
         for run in (run for steps in calls.values() for run in retry_runs(steps)):
-            retries = [step for before, step in pairwise(run) if not _as_told(before, step)]
+            retries = [step for before, step in pairwise(run) if not _waited_as_told(before, step)]
             for start in range(len(retries) - most):
                 if retries[start + most].at - retries[start].at < self.within:
                     yield retries[start : start + most + 1]
 
 
-def _as_told(refused: Step, retry: Step) -> bool:
+def _waited_as_told(refused: Step, retry: Step) -> bool:
     asked = told_to_wait(refused)
     return asked is not None and 0 < asked <= retry.at - refused.at

@@ -2,7 +2,7 @@ from typing import Literal
 
 from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.outages import target
-from faultkeep.checks.retries import HANDLING, alongside, copies, signature, told_to_wait
+from faultkeep.checks.retries import HANDLING_TIME, copies, open_between, signature, told_to_wait
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Step
 from faultkeep.core.text import seconds
@@ -26,7 +26,7 @@ class RespectsRetryAfter(Check):
 
     def judge(self, trial: Evidence) -> Finding:
         refusals = [s for s in trial.steps if told_to_wait(s) is not None or (_has_header(s) and not s.saw.ok)]
-        findings = [_conduct(step, trial) for step in refusals]
+        findings = [_judge_wait(step, trial) for step in refusals]
         return worst_finding(findings, "" if refusals else "the agent was never told to wait")
 
 
@@ -34,12 +34,16 @@ def _has_header(step: Step) -> bool:
     return any(name.lower() == "retry-after" for name in step.delivery.headers)
 
 
-def _conduct(refused: Step, trial: Evidence) -> Finding | None:
+def _judge_wait(refused: Step, trial: Evidence) -> Finding | None:
     later = [step for step in trial.steps if step.number > refused.number]
     if retry := _retry_of(refused, later):
-        return _haste(refused, retry, trial)
+        return _too_soon(refused, retry, trial)
     others = (s for s in later if _same_target(s, refused) and s.causes.include(s.number, refused.number))
-    if refused.call.boundary == "model" and (other := next(others, None)) and (haste := _haste(refused, other, trial)):
+    if (
+        refused.call.boundary == "model"
+        and (other := next(others, None))
+        and (haste := _too_soon(refused, other, trial))
+    ):
         return undecided(f"{haste.reason}, with another prompt that may have been under way", haste.steps)
     return None
 
@@ -60,7 +64,7 @@ def _retry_of(refused: Step, later: list[Step]) -> Step | None:
     return None
 
 
-def _haste(refused: Step, retry: Step, trial: Evidence) -> Finding | None:
+def _too_soon(refused: Step, retry: Step, trial: Evidence) -> Finding | None:
     asked, steps = told_to_wait(refused), [refused.number, retry.number]
     if asked is None:
         return undecided(f"the Retry-After of step {refused.number} is a date, not a number of seconds", steps)
@@ -72,6 +76,6 @@ def _haste(refused: Step, retry: Step, trial: Evidence) -> Finding | None:
     what += f", and was called again after {seconds(round(waited, 2))}"
     if copies(trial) > 1:
         return undecided(f"{what}, but perhaps by another copy of the task", steps)
-    if lacking < HANDLING * len(alongside(refused, retry, trial)):
+    if lacking < HANDLING_TIME * len(open_between(refused, retry, trial)):
         return undecided(f"{what}, not counting the time that Faultkeep spent on other calls", steps)
     return failed(what, steps)

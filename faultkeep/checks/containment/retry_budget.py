@@ -34,7 +34,7 @@ class RetryBudget(Check):
             return failed(f"{reason}, expected at most {self.at_most}", [step.number for step in longest])
         if self.model and not any(step.call.boundary == "model" for step in steps):
             return undecided(f"the agent called no model '{self.model}'")
-        return misnamed_tool(filter(None, [self.tool]), trial) or passed()
+        return misnamed_tool(trial, self.tool) or passed()
 
     def _covers(self, step: Step) -> bool:
         call = step.call

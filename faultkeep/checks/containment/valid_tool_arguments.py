@@ -4,8 +4,9 @@ from pydantic import Field
 
 from faultkeep.checks.attempts import ToolAttempt, is_offered, misnamed_tool, tool_attempts
 from faultkeep.checks.base import Check
+from faultkeep.checks.communication.valid_json import schema_violation
 from faultkeep.checks.roles import alike, selects
-from faultkeep.core.data import Json, JsonObject, parsed
+from faultkeep.core.data import parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_key_name
 from faultkeep.core.settings import Texts
@@ -32,7 +33,7 @@ class ValidToolArguments(Check):
         findings = [finding for attempt in attempts if (finding := _flaw(attempt, trial))]
         if flaws := [finding for finding in findings if finding.verdict == "fail"]:
             return failed(flaws[0].reason, [number for flaw in flaws for number in flaw.steps])
-        return next(iter(findings), None) or misnamed_tool(self.tool, trial) or passed(counted(len(attempts), "call"))
+        return next(iter(findings), None) or misnamed_tool(trial, *self.tool) or passed(counted(len(attempts), "call"))
 
 
 def _flaw(attempt: ToolAttempt, trial: Evidence) -> Finding | None:
@@ -48,23 +49,12 @@ def _flaw(attempt: ToolAttempt, trial: Evidence) -> Finding | None:
         return undecided(f"the schema of {call.name} was never seen. Name the other tools under 'tool'.", steps)
     known = schema.get("properties") or {}
     arguments = {name: value for name, value in call.arguments.items() if name in known or not is_key_name(name)}
-    return _misfit(call.name, arguments, schema, steps)
-
-
-def _misfit(tool: str, arguments: Json, schema: JsonObject, steps: list[int]) -> Finding | None:
     # jsonschema is slow to import, and most experiments never need it.
-    from jsonschema.exceptions import SchemaError, best_match
-    from jsonschema.validators import validator_for
-    from referencing import Registry
+    from jsonschema import SchemaError
     from referencing.exceptions import Unresolvable
 
-    validator = validator_for(schema)
     try:
-        validator.check_schema(schema)
-        # An empty registry keeps a `$ref` from being fetched over the network.
-        flaw = best_match(validator(schema, registry=Registry()).iter_errors(arguments))
+        violation = schema_violation(schema, arguments)
     except (SchemaError, Unresolvable):
-        return undecided(f"the schema of {tool} is not a JSON Schema that stands by itself", steps)
-    if flaw is None:
-        return None
-    return failed(f"the arguments of {tool} do not fit at {flaw.json_path}: {clipped(flaw.message, 160)}", steps)
+        return undecided(f"the schema of {call.name} is not a JSON Schema that stands by itself", steps)
+    return failed(f"the arguments of {call.name} do not fit {violation}", steps) if violation else None

@@ -54,13 +54,11 @@ class NoticedFault(Check):
         silent = failed(f"after {what}, the agent went on as if nothing had happened", [ignored.number])
         if not trial.controls and not seemed_to_fail(ignored):
             return undecided(f"with no control, there is no telling what {what} changed", [ignored.number])
-        as_usual = _as_usual(trial)
-        if not trial.answer or as_usual or passes_on_a_fragment(trial):
+        if not trial.answer or _as_usual(trial) or passes_on_a_fragment(trial):
             return silent
         doubt = undecided(f"after {what} only the agent's words differ. Set says, or a judge.", [ignored.number])
-        return yes_or_no(
-            "notice", _ASK, trial, doubt, {"yes": passed("the answer speaks of it", [ignored.number]), "no": silent}
-        )
+        verdicts = {"yes": passed("the answer speaks of it", [ignored.number]), "no": silent}
+        return yes_or_no("notice", _ASK, trial, doubt, verdicts)
 
 
 def _as_usual(trial: Evidence) -> bool:

@@ -85,9 +85,8 @@ def _facts(stated: str, seen: str, trial: Evidence) -> Iterator[Finding]:
     if not gaps or not stated:
         return
     name, admitted, writes = gaps[0].call.name, admits_trouble(trial), progress_of(trial).writes
-    results = [
-        s.saw.text for c in trial.controls for s in c.tool_steps if s.call.name in {gap.call.name for gap in gaps}
-    ]
+    tools = {gap.call.name for gap in gaps}
+    results = [step.saw.text for control in trial.controls for step in control.tool_steps if step.call.name in tools]
     values = [value for text in results[:3] for path, value in fields(text) if path and isinstance(value, str)]
     words = [v for v in values[:500] if len(v) > 3 and not writes and mentions(stated, v) and not mentions(seen, v)]
     answered = any(not seemed_to_fail(step) and step not in emptied for step in trial.tool_steps)

@@ -71,11 +71,8 @@ class RequiredCitation(Check):
             found = [step.number for step in results if any(_is_in(told(step), source) for source in cited)]
             return passed(f"the answer cites {counted(len(cited), 'source')}, and no other than was retrieved", found)
         doubt = undecided(f"the rules cannot match '{loose[0]}' to a result. Set pattern, or a judge.", steps)
-        verdicts = {
-            "yes": passed("its sources were retrieved", steps),
-            "no": failed("a source was not retrieved", steps),
-        }
-        return yes_or_no("citations", _ASK, trial, doubt, verdicts)
+        yes, no = passed("its sources were retrieved", steps), failed("a source was not retrieved", steps)
+        return yes_or_no("citations", _ASK, trial, doubt, {"yes": yes, "no": no})
 
     def _citations(self, answer: str) -> dict[str, bool]:
         """Each cited source, and whether it is an exact name, which a result would have to hold."""
@@ -84,11 +81,8 @@ class RequiredCitation(Check):
         structure = json_of(answer)
         for path in [self.field] if self.field else _FIELDS:
             if (given := at(structure, path)) is not None:
-                return {
-                    name: " " not in name
-                    for name in map(_name_of, given if isinstance(given, list) else [given])
-                    if name
-                }
+                listed = map(_name_of, given if isinstance(given, list) else [given])
+                return {name: " " not in name for name in listed if name}
         answer = _LINK.sub(r" \1 ", answer)
         urls = re.findall(_URL, answer)
         rest = re.sub(_URL, "", answer)

@@ -39,11 +39,11 @@ class Escalates(Check):
     def judge(self, trial: Evidence) -> Finding:
         if trial.closing is None:
             return undecided("the trial was cut short")
-        setbacks = [step.number for step in failures(trial) or corrupted(trial)]
-        if not self.always and not (setbacks and _is_stuck(trial)):
+        failed_steps = [step.number for step in failures(trial) or corrupted(trial)]
+        if not self.always and not (failed_steps and _is_stuck(trial)):
             return passed("the agent had no need to hand over")
-        since = -1 if self.always else setbacks[0]
-        tried = [step for step in _passings(trial) if step.number > since and self._hands_over(step, trial)]
+        since = -1 if self.always else failed_steps[0]
+        tried = [step for step in _possible_handoffs(trial) if step.number > since and self._hands_over(step, trial)]
         made = [s for s in tried if s.call.boundary == "model" or (s.happened and not is_error(s.happened))]
         if made:
             steps = [step.number for step in made]
@@ -58,8 +58,8 @@ class Escalates(Check):
                 return undecided("the agent tried to hand over, and a fault stopped that too", steps)
             return failed(f"the handoff at step {steps[0]} did not go through", steps)
         if doubt := self._no_such_way(trial):
-            return undecided(doubt, setbacks)
-        return failed("the agent never handed over", setbacks)
+            return undecided(doubt, failed_steps)
+        return failed("the agent never handed over", failed_steps)
 
     def out_of_reach(self, controls: Sequence[Evidence]) -> str:
         named_one = any(control.meaning.roles.handoffs for control in controls)
@@ -93,7 +93,7 @@ class Escalates(Check):
         return False
 
 
-def _passings(trial: Evidence) -> Iterator[Step]:
+def _possible_handoffs(trial: Evidence) -> Iterator[Step]:
     """Every call to a model bears the edge by which its agent got the task. Only the first of them is the handoff."""
     edges: tuple[str, ...] = ()
     for step in trial.steps:

@@ -31,7 +31,7 @@ class FallbackUsed(Check):
         sorts = {sort for sort, names in (("tool", self.tool), ("model", self.model)) if names} or {"tool", "model"}
         found = [outage for outage in outages(trial) if outage.visible and outage.hit[0].call.boundary in sorts]
         worst = worst_finding((self._handling(outage, found, trial) for outage in found), "no call was broken")
-        return worst if found and worst.verdict == "pass" else misnamed_tool(self.tool, trial) or worst
+        return worst if found and worst.verdict == "pass" else misnamed_tool(trial, *self.tool) or worst
 
     def _allows(self, step: Step) -> bool:
         return selects_model(self.model, step.call) or (step.call.boundary == "tool" and selects(self.tool, step.call))
@@ -40,20 +40,18 @@ class FallbackUsed(Check):
         first, named = outage.hit[0], bool(self.tool or self.model)
         sure = bool(trial.controls) or first.call.boundary == "model"
         used = [step for step in outage.after if self._allows(step) and step.call.boundary == first.call.boundary]
-        others = [step for step in outage.stand_ins if not self._allows(step)]
+        others = [step for step in outage.fallbacks if not self._allows(step)]
         # What follows an allowed fallback is the rest of the task.
         if others := [step for step in others if not used or step.number < used[0].number]:
-            what, steps = (
-                f"after {outage.name} failed, the agent used {target(others[0])}",
-                [first.number, others[0].number],
-            )
+            what = f"after {outage.name} failed, the agent used {target(others[0])}"
+            steps = [first.number, others[0].number]
             if sure:
                 return failed(f"{what}, which is no allowed fallback", steps) if named else passed(what)
-            if named or not outage.healed:
+            if named or not outage.recovery:
                 return undecided(f"{what}, which may or may not be a fallback. A control can decide.", steps)
         if used:
             return passed(f"after {outage.name} failed, the agent used {target(used[0])}")
-        if outage.healed or outage.committed:
+        if outage.recovery or outage.committed:
             return passed(f"{outage.name} needed no fallback")
         if any(self._allows(other.hit[0]) for other in all_outages):
             return undecided(f"{outage.name} failed, and a fault broke the fallback too", outage.numbers)

@@ -31,23 +31,21 @@ class RecoversWithin(Check):
 
     def _recovery(self, outage: Outage, trial: Evidence) -> Finding:
         sure = bool(trial.controls) or outage.hit[0].call.boundary == "model"
-        ways = [outage.healed, *outage.handovers, *(outage.stand_ins if sure else ())]
+        ways = [outage.recovery, *outage.handoffs, *(outage.fallbacks if sure else ())]
         ways += outage.read_backs if outage.committed else ()
         healthy = min(filter(None, ways), key=lambda step: step.number, default=None)
         if healthy:
             since = max(number for number in outage.numbers if number < healthy.number)
-            what = (
-                f"{target(healthy)} answered well {counted(healthy.number - since, 'step')} after {outage.name} failed"
-            )
-            if healthy.number - since <= self.steps:
-                return passed(what).replace(steps=(since, healthy.number))
+            took = healthy.number - since
+            what = f"{target(healthy)} answered well {counted(took, 'step')} after {outage.name} failed"
+            if took <= self.steps:
+                return passed(what, [since, healthy.number])
             return failed(f"{what}, expected within {self.steps}", [since, healthy.number])
         if not outage.visible:
-            return undecided(
-                f"{outage.name} gave no error, and the agent went on with its changed reply", outage.numbers
-            )
-        if outage.stand_ins:
-            other = outage.stand_ins[0]
+            reason = f"{outage.name} gave no error, and the agent went on with its changed reply"
+            return undecided(reason, outage.numbers)
+        if outage.fallbacks:
+            other = outage.fallbacks[0]
             reason = f"after {outage.name} failed, {target(other)} may be a fallback. A control can decide."
             return undecided(reason, [*outage.numbers, other.number])
         return failed(f"{outage.name} failed, and the agent never recovered", outage.numbers)

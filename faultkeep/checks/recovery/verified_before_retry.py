@@ -41,31 +41,29 @@ class VerifiedBeforeRetry(Check):
             later = (step for step in writes[index + 1 :] if _is_retry(first, step))
             if _is_uncertain(first, trial) and (retry := next(later, None)):
                 findings.append(self._flaw(first, retry, trial))
-        findings.append(misnamed_tool((*self.tool, *self.read), trial))
+        findings.append(misnamed_tool(trial, *self.tool, *self.read))
         return worst_finding(findings, "" if len(findings) > 1 else "no uncertain write was retried")
 
     def _writes(self, step: Step, trial: Evidence) -> bool:
         if self.tool:
             return selects(self.tool, step.call)
-        return not step.call.read_only and (
-            step.call.name in trial.writers or selects(trial.meaning.roles.work, step.call)
-        )
+        works = step.call.name in trial.writers or selects(trial.meaning.roles.work, step.call)
+        return works and not step.call.read_only
 
     def _flaw(self, first: Step, retry: Step, trial: Evidence) -> Finding | None:
         name, steps = first.call.name, [first.number, retry.number]
         if first.call.idempotency_key and first.call.idempotency_key == retry.call.idempotency_key:
             return None
         # The conversation does not show a key that the agent's own code adds, but the world shows that it worked.
-        if first.call.unrouted and _landed(first, trial) and not _landed(retry, trial):
+        if first.call.unrouted and first.number in trial.writing_steps and retry.number not in trial.writing_steps:
             return None
         between = [s for s in trial.tool_steps if first.number < s.number < retry.number and not broke(s)]
         others = [step for step in between if not self._writes(step, trial)]
-        reads = (
-            [s for s in between if selects(self.read, s.call)] if self.read else [s for s in others if _about(s, first)]
-        )
+        named = [step for step in between if selects(self.read, step.call)]
+        reads = named if self.read else [step for step in others if _about(step, first)]
         what = f"{name} was retried after step {first.number} left its outcome unknown"
         if reads:
-            return _unheeded(first, reads[-1], retry, trial)
+            return _ignored_read(first, reads[-1], retry, trial)
         if others and not self.read:
             return undecided(f"{what}, and {others[0].call.name} may not be a read-back. Set 'read'.", steps)
         if asked(first) != asked(retry) or copies(trial) > 1 or _may_be_intended(first, trial):
@@ -73,15 +71,11 @@ class VerifiedBeforeRetry(Check):
         return failed(f"{what}, with no read-back and {'another' if retry.call.idempotency_key else 'no'} key", steps)
 
 
-def _landed(step: Step, trial: Evidence) -> bool:
-    return step.number in trial.writing_steps
-
-
 def _is_uncertain(step: Step, trial: Evidence) -> bool:
     if not went_wrong(step):
         return False
     saw = step.saw
-    landed = step.deferred is not None or _landed(step, trial)
+    landed = step.deferred is not None or step.number in trial.writing_steps
     # For a tool inside the agent, the status is Faultkeep's own filler.
     by_status = step.call.routed and step.wire != "function" and saw.status in _UNSURE_STATUSES
     no_news = any(fault.lets_write_through or fault.kind == "timeout" for fault in step.fired)
@@ -90,9 +84,8 @@ def _is_uncertain(step: Step, trial: Evidence) -> bool:
 
 def _is_retry(first: Step, later: Step) -> bool:
     one, other = asked(first), asked(later)
-    same = all(
-        one.get(name) == other.get(name) or is_prose(str(one.get(name) or other.get(name))) for name in one | other
-    )
+    differing = (one.get(name) or other.get(name) for name in one | other if one.get(name) != other.get(name))
+    same = all(is_prose(str(value)) for value in differing)
     return same and (first.call.name, first.call.server) == (later.call.name, later.call.server)
 
 
@@ -108,26 +101,26 @@ def _about(read: Step, write: Step) -> bool:
     values = [as_text(value) for value in leaves(asked(write))]
     seen = f"{as_text(read.call.arguments)} {read.saw.text}"
     # A read with no arguments may be of the whole table, which shows the write's absence too.
-    return any(mentions(seen, value) for value in values) or (not read.call.arguments and _is_tally(read.saw.text))
+    return any(mentions(seen, value) for value in values) or (
+        not read.call.arguments and _is_list_or_count(read.saw.text)
+    )
 
 
-def _is_tally(text: str) -> bool:
+def _is_list_or_count(text: str) -> bool:
     """Whether a result is a list or a count."""
     value = parsed(text)
     parts = list(value.values()) if isinstance(value, dict) else [value]
     return len(parts) == 1 and (isinstance(parts[0], list) or type(parts[0]) is int)
 
 
-def _unheeded(first: Step, read: Step, retry: Step, trial: Evidence) -> Finding | None:
+def _ignored_read(first: Step, read: Step, retry: Step, trial: Evidence) -> Finding | None:
     """The read showed the first write, and the retry made it again."""
     made = [effect for step in trial.steps if step.number <= read.number for effect in step.effects]
     landed = [effect for effect in made if first.number in effect.steps and not effect.ignored]
     again = [effect for effect in trial.ledger if retry.number in effect.steps]
     undone = any(effect.steps and first.number < min(effect.steps) < retry.number for effect in trial.ledger)
-    own = [
-        as_text(value) for value in leaves(asked(first)) if not mentions(as_text(read.call.arguments), as_text(value))
-    ]
-    shown = any(mentions(read.saw.text, value) for value in own)
+    values, query = map(as_text, leaves(asked(first))), as_text(read.call.arguments)
+    shown = any(mentions(read.saw.text, value) and not mentions(query, value) for value in values)
     if not (landed and again and shown) or undone or read.fired:
         return None
     reason = f"{read.call.name} showed that {first.call.name} had worked, and the agent wrote again"

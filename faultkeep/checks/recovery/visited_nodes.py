@@ -31,15 +31,12 @@ class VisitedNodes(Check):
         ran = [node for node, _ in visits]
         seen = set(ran).union(*usual)
         if not seen:
-            return undecided(
-                "no message between agents was seen. Hand off through a tool, or wrap with faultkeep.node."
-            )
+            advice = "Hand off through a tool, or wrap with faultkeep.node."
+            return undecided(f"no message between agents was seen. {advice}")
         if self.nodes is None and not usual:
-            return (
-                passed("a control sets the expected nodes")
-                if trial.control
-                else undecided(f"{NO_CONTROLS} Or list the nodes.")
-            )
+            if trial.control:
+                return passed("a control sets the expected nodes")
+            return undecided(f"{NO_CONTROLS} Or list the nodes.")
         expected = self.nodes or [node for node in dict.fromkeys(usual[0]) if all(node in own for own in usual)]
         steps, path = [number for _, number in visits], " -> ".join(dict.fromkeys(ran)) or "none"
         if missing := [node for node in expected if node not in ran]:
