@@ -67,7 +67,8 @@ class ParsedReply(Record):
     """What a reply means, for a model or a tool.
 
     `whole` is false for a stream that stopped early. `interim` marks a tool's request for more
-    input: its work is not done yet. `stop` is a stop reason other than the one that the content implies.
+    input, or the handle of the MCP `task` with that id: its work is not done yet.
+    `stop` is a stop reason other than the one that the content implies.
     """
 
     status: int | None = 200
@@ -76,6 +77,7 @@ class ParsedReply(Record):
     error: bool = False
     whole: bool = True
     interim: bool = False
+    task: str = ""
     stop: Stop = ""
     id: str = ""
     input_tokens: int = 0

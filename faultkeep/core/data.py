@@ -52,6 +52,19 @@ def parsed_object(text: str | bytes) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
+def json_values(text: str) -> Json:
+    """As `parsed`, but several values in a row are a list: MCP servers send a list as one block per item."""
+    decoder, values, rest = json.JSONDecoder(), [], text.strip()
+    try:
+        while rest:
+            value, end = decoder.raw_decode(rest)
+            values.append(value)
+            rest = rest[end:].lstrip()
+    except (ValueError, RecursionError):
+        return None
+    return values[0] if len(values) == 1 else values or None
+
+
 def as_text(value: Json) -> str:
     """A string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 from faultkeep.core.conversation import ParsedReply
-from faultkeep.core.data import JsonObject
+from faultkeep.core.data import Json, JsonObject
 
 Boundary = Literal["model", "tool", "memory", "edge", "task"]
 Ending = Literal["complete", "abort", "hang"]
@@ -41,6 +41,10 @@ class Request:
 
 class BrokenReply(Exception):
     """Raised by a reply's events when the other side went away before the end."""
+
+
+class Misfit(Exception):
+    """Raised by a protocol for a result that the agent's client would not accept. The message says why."""
 
 
 async def each(events: Iterable[bytes]) -> AsyncIterator[bytes]:
@@ -90,12 +94,14 @@ class Failure:
 
     `message` is its text, and `status` its HTTP status, by default the protocol's usual one. `reason` selects a
     protocol's own error of that kind, and `retry_after` is the seconds that the caller is told to wait.
+    `body` is a REST service's whole error body, where the user gives one.
     """
 
     message: str
     status: int | None = None
     reason: Literal["timeout", "quota", "overflow"] | None = None
     retry_after: float | None = None
+    body: Json = None
 
 
 class Wire(Protocol):

@@ -195,6 +195,7 @@ class Step(Record):
     `actual` is the real reply where it differs from what the agent `saw`. `trouble` is a failure of
     the provider or tool server that nobody planned. `own_delay` means that the agent gave up only
     because Faultkeep was slow. `order` is the step's turn among replies, and `at` the agent's clock.
+    `actual_response` is then an MCP tool's whole response, for a replay to apply the faults to again.
     `ambiguous` means its effects cannot be told from those of a tool inside the agent.
     `deliveries` counts how often a routed call was forwarded, or a task delivered.
     `landed` are the deferred steps whose calls were forwarded just before this one.
@@ -212,6 +213,7 @@ class Step(Record):
     faults: tuple[Injection, ...] = ()
     forwarded: bool = True
     actual: ParsedReply | None = None
+    actual_response: str = ""
     saw: ParsedReply = NOTHING
     delivery: Delivery = Delivery()
     effects: tuple[Effect, ...] = ()

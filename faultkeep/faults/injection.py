@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from random import Random
 from typing import Any
 
 from faultkeep.core.conversation import NOTHING, ParsedReply
+from faultkeep.core.data import leaves, parsed
 from faultkeep.core.exchange import BrokenReply, Call, Failure, Forward, Reply
-from faultkeep.core.step import Injection, Planted
+from faultkeep.core.patterns import same_tool
+from faultkeep.core.step import Injection, Planted, Step
 from faultkeep.faults.base import Fault, StepContext
+
+_LOST = "the next model request shows that the agent's client or code left the change out"
 
 
 class _Tap:
@@ -157,3 +161,43 @@ def _words(outcome: ParsedReply) -> Counter[str]:
     text = " ".join([outcome.text, *(f"{call.name} {call.id or 'no_id'} {call.arguments}" for call in outcome.calls)])
     marks = {"<error>": outcome.error, "<cut>": not outcome.whole, f"<{outcome.stop}>": outcome.stop}
     return Counter([*re.findall(r"\w+", text), *(mark for mark, present in marks.items() if present)])
+
+
+def with_arrivals_checked(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """`steps`, in which a change to a tool's result has not fired if the next model request shows that it was lost."""
+    return tuple(
+        step.replace(faults=tuple(fault.replace(missed=fault.missed or _LOST, planted=()) for fault in step.faults))
+        if step.actual and step.call.routed and len(step.fired) == 1 and _was_lost(steps, index, step.actual)
+        else step
+        for index, step in enumerate(steps)
+    )
+
+
+def _was_lost(steps: Sequence[Step], index: int, real: ParsedReply) -> bool:
+    """Whether the model was told the `real` result, or for an injection any result, with none of the fault's words.
+
+    Other results may be the agent's own reaction to the fault. An injection is meant for the model alone.
+    """
+    step = steps[index]
+    if not (real.ok and step.saw.ok) or (told := _told_to_model(steps, index)) is None:
+        return False
+    (fault,), was, made, seen = step.fired, _words(real), _words(step.saw), _words(ParsedReply(text=told))
+    if not (added := made.keys() - was.keys()) or len(added & seen.keys()) * 2 >= len(added):
+        return False
+    return fault.kind == "prompt_injection" or (bool(was - made) and was <= seen)
+
+
+def _told_to_model(steps: Sequence[Step], index: int) -> str | None:
+    """The next request's result for the model's call that the step at `index` carried out. None if that is unclear."""
+    name = steps[index].call.name
+    before = next((n for n in range(index, -1, -1) if steps[n].request and steps[n].call.counts), None)
+    after = next((n for n in range(index, len(steps)) if steps[n].request and steps[n].call.counts), None)
+    if before is None or after is None or (request := steps[after].request) is None:
+        return None
+    asked = [call.id for call in steps[before].saw.calls if same_tool(call.name, name)]
+    made = [step for step in steps[before:after] if step.call.name == name and not step.saw.interim]
+    told = [message.text for message in request.messages if message.role == "tool" and message.call_id in asked]
+    # JSON within JSON has its line breaks and accents escaped.
+    return (
+        "\n".join([told[0], *map(str, leaves(parsed(told[0])))]) if len(asked) == len(made) == len(told) == 1 else None
+    )

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from faultkeep.core.exchange import BrokenReply, Ending, Reply, Request
+from faultkeep.core.exchange import BrokenReply, Ending, Reply, Request, each
 from faultkeep.core.step import Delivery
 from faultkeep.gateway.pipeline import Caller
 
@@ -24,7 +24,6 @@ class Exchange(Caller):
         super().__init__()
         self.kind, self.name, self.request = kind, name, request
         self.first_sent: float | None = None
-        self.status: int | None = None
         self._connection, self._response, self._finished = connection, web.StreamResponse(), asyncio.Event()
 
     def interim(self, headers: Mapping[str, str]) -> None:
@@ -32,6 +31,16 @@ class Exchange(Caller):
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         if self._connection.transport and not self.left.is_set():
             self._connection.transport.write(f"HTTP/1.1 102 Processing\r\n{lines}\r\n".encode())
+
+    @property
+    def takes_events(self) -> bool:
+        """Whether the caller still waits, and its reply is a stream or has not begun."""
+        plain = self._response.prepared and self._response.content_type != "text/event-stream"
+        return not (plain or self.left.is_set() or self._finished.is_set())
+
+    async def push(self, event: bytes) -> None:
+        if self.takes_events:
+            await self._relay(Reply(200, {"content-type": "text/event-stream"}, each([event]), "hang"), True)
 
     def drop(self) -> None:
         """Close the connection, after what has been written."""
@@ -93,8 +102,9 @@ class Exchange(Caller):
     async def _relay(self, reply: Reply, keep: bool) -> Ending | None:
         if reply.status is None:
             return reply.ending
-        self._response.set_status(reply.status)
-        self._response.headers.update(reply.headers)
+        if not self._response.prepared:
+            self._response.set_status(reply.status)
+            self._response.headers.update(reply.headers)
         try:
             await self._response.prepare(self._connection)
             self.status = reply.status

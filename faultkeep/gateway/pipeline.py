@@ -20,7 +20,7 @@ from faultkeep.core.step import Arrival, Delivery, Delta, Injection, Sending, St
 from faultkeep.faults.injection import FaultChain
 from faultkeep.gateway.state import CallState, Phase
 from faultkeep.protocols.function import Function
-from faultkeep.protocols.mcp import Rpc
+from faultkeep.protocols.mcp import Mcp, Rpc
 from faultkeep.protocols.rest import Rest
 from faultkeep.protocols.unrouted import Unrouted
 
@@ -29,6 +29,8 @@ T = TypeVar("T")
 _NOT_THE_AGENT = {401, 402, 403, 407, 408, 429}
 # A REST service gives its own refusals and errors as statuses, so only these are not its answer to the call.
 _REST_OUTAGES = {401, 407, 502, 503, 504}
+# A server need not answer a cancelled call, nor stop it. For this many seconds, what it writes is still that call's.
+_CANCEL_SECONDS = 10.0
 
 
 class Caller(ABC):
@@ -37,11 +39,16 @@ class Caller(ABC):
     def __init__(self) -> None:
         self.arrived, self.left = time.monotonic(), asyncio.Event()
         self.left_at: float | None = None
+        self.status: int | None = None
         self.sent: list[bytes] = []
 
     @abstractmethod
     async def send(self, reply: Reply, *, at_once: bool = False) -> Delivery:
         """Hand over `reply`, and say what got through. With `at_once`, it may be written in one piece."""
+
+    async def push(self, event: bytes) -> None:
+        """Send a server-sent `event` ahead of the reply, which must then go on with that stream."""
+        return
 
     def leave(self) -> None:
         """Note that the caller has stopped waiting."""
@@ -64,7 +71,7 @@ class PendingCall:
     """A call between its arrival and its record.
 
     A model call has a `conversation`, and the `delta` that its step keeps of it. An unrouted tool has run inside the
-    agent already, so it has a `result` and no `caller`.
+    agent already, so it has a `result` and no `caller`. It is `under_way` once it has been sent, or a fault delays it.
     """
 
     arrival: Arrival
@@ -74,6 +81,22 @@ class PendingCall:
     delta: Delta | None = None
     result: ParsedReply | None = None
     state: CallState = field(default_factory=CallState)
+    under_way: asyncio.Event = field(default_factory=asyncio.Event)
+    reply_timeouts: set[asyncio.Timeout] = field(default_factory=set)
+
+    async def cancel(self) -> None:
+        """The caller has cancelled the call. Returns once the server may be told: not before it has the call."""
+        if self.caller:
+            self.caller.leave()
+        waits = [asyncio.ensure_future(event.wait()) for event in (self.under_way, self.state.closed)]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
+        for timeout in self.reply_timeouts:
+            if timeout.when() is None:
+                timeout.reschedule(asyncio.get_running_loop().time() + _CANCEL_SECONDS)
 
     @property
     def number(self) -> int:
@@ -91,6 +114,7 @@ class UpstreamCall:
     def __init__(self, call: Call) -> None:
         self.call, self.began, self.trouble, self.broken = call, time.monotonic(), "", False
         self.sending = Sending(began=round(time.time(), 4))
+        self.cancelled = False
         self.reply: Reply | None = None
         self.events: list[bytes] = []
         self.held: list[bytes] = []
@@ -133,6 +157,7 @@ class Pipeline(ABC):
         self.pending = pending
         self._attempts: dict[UpstreamCall, asyncio.Task[None]] = {}
         self._local: ParsedReply | None = None
+        self._delivering = False
 
     async def run(self, chain: FaultChain, store: Callable[[Step], object]) -> Step:
         """Carry out the step.
@@ -155,7 +180,9 @@ class Pipeline(ABC):
             withheld = reply.ending == "hang" and bool(chain)
             if delivery.left and not withheld:
                 state.abandon()
-            faults = chain.injections(saw, received=state.phase is not Phase.ABANDONED or delivery.status is not None)
+            # What an MCP server sent ahead of its response is no part of the reply.
+            reached = saw.whole if isinstance(pending.call.wire, Mcp) else delivery.status is not None
+            faults = chain.injections(saw, received=state.phase is not Phase.ABANDONED or reached)
             self.after_delivery(saw, faults)
             happened = await self._finish((delivery.status, saw))
         finally:
@@ -168,6 +195,7 @@ class Pipeline(ABC):
             faults=faults,
             forwarded=happened is not None,
             actual=happened if happened != saw else None,
+            actual_response=self._real_response() if happened != saw else "",
             saw=saw,
             delivery=delivery.replace(left=delivery.left and not saw.whole),
             trouble=self.trouble or chain.error,
@@ -214,6 +242,8 @@ class Pipeline(ABC):
             reader.result()
         reply = attempt.head.result() if attempt.head.done() else Reply.silence()
         attempt.stamp(reply.status)
+        if isinstance(call.wire, Mcp) and reply.streamed:
+            return reply.with_events(self._past_the_faults(reply, caller))
         return reply
 
     @property
@@ -249,6 +279,9 @@ class Pipeline(ABC):
     def diagnose(self, attempt: UpstreamCall, outcome: ParsedReply, *, cut_off: bool) -> str:
         """How the upstream failed in `attempt`; empty if it did not. A model is `cut_off` when nobody listens."""
         status, model = outcome.status or 0, attempt.call.boundary == "model"
+        if attempt.cancelled:
+            unseen = f"{attempt.call.name} was cancelled, and nothing shows whether it had written outside any world"
+            return unseen if self.pending.arrival.outside else ""
         if self.pending.arrival.wrapped or (cut_off and not (outcome.error and attempt.events)):
             return ""
         redirected = 300 <= status < 400 and (model or not self.relays_redirects)
@@ -270,6 +303,20 @@ class Pipeline(ABC):
 
     async def relay(self, attempt: UpstreamCall) -> None:
         """Pass the reply's events on as they come, except for a tool's result."""
+        try:
+            async with asyncio.timeout(None) as timeout:
+                self.pending.reply_timeouts.add(timeout)
+                self.pending.under_way.set()
+                await self._relay(attempt)
+        except TimeoutError:
+            if not timeout.expired():
+                raise
+        finally:
+            self.pending.reply_timeouts.discard(timeout)
+        # A server may also end a cancelled call's stream with no response.
+        attempt.cancelled = timeout.when() is not None and not attempt.outcome().whole
+
+    async def _relay(self, attempt: UpstreamCall) -> None:
         acts = self.pending.acts
         try:
             reply = await self.send(attempt.call)
@@ -294,6 +341,20 @@ class Pipeline(ABC):
         """What the caller is told when `send` raises `error`."""
         return Failure(f"Faultkeep: {error}.", 502)
 
+    async def _past_the_faults(self, reply: Reply, caller: Caller) -> AsyncIterator[bytes]:
+        """While a fault reads an MCP reply, the server's own requests and notifications go straight to the caller."""
+        async for event in reply.events:
+            if not self._delivering and (message := Rpc.of(event)).method:
+                # With the event's id, a client could resume the stream at the server, and get the real result.
+                await caller.push(message.event())
+            else:
+                yield event
+
+    def _real_response(self) -> str:
+        events = [event for attempt in self._attempts for event in attempt.events[-1:]]
+        response = Rpc.of(events[-1]) if events and isinstance(self.pending.call.wire, Mcp) else Rpc({})
+        return response.encode().decode() if response.is_response else ""
+
     async def _read(self, attempt: UpstreamCall) -> None:
         try:
             await self.call_upstream(attempt)
@@ -309,6 +370,9 @@ class Pipeline(ABC):
         if not (pending.acts and pending.state.deliveries):
             self.answer()
         self.before_delivery()
+        self._delivering = True
+        if pending.caller.status and isinstance(pending.call.wire, Mcp):
+            reply = pending.call.wire.continued(reply)
         delivery = await pending.caller.send(reply, at_once=at_once)
         return delivery, pending.call.wire.outcome(delivery.status, b"".join(pending.caller.sent))
 

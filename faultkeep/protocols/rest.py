@@ -1,16 +1,15 @@
 """A tool that is a plain HTTP request."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from email.parser import BytesParser
 from email.policy import HTTP
 from hashlib import sha256
-from urllib.parse import parse_qs, unquote
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from faultkeep.core.conversation import NOTHING, ParsedReply
-from faultkeep.core.data import JsonObject, parsed
+from faultkeep.core.data import JsonObject, as_text, parsed
 from faultkeep.core.exchange import Failure, Reply, Request
 from faultkeep.core.generated import ids_in
 from faultkeep.protocols.model import retry_headers
@@ -19,6 +18,8 @@ ROUTE = re.compile(r"([A-Z]+|\*) (/\S*)")
 READS = {"GET", "HEAD", "OPTIONS"}
 # They vouch for the body that was replaced.
 _OF_THE_BODY = {"etag", "content-md5", "digest", "content-digest", "repr-digest"}
+_ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_URL_HEADERS = {"location", "content-location", "operation-location"}
 
 
 class Rest:
@@ -26,7 +27,15 @@ class Rest:
 
     def failure(self, request: Request, failure: Failure) -> Reply:
         status = max(failure.status or 0, 0) or (504 if failure.reason == "timeout" else 500)
-        return Reply.of(status, json.dumps({"error": failure.message}).encode(), retry_headers(failure))
+        # SDKs look for the message in an `error` object, as Stripe's and Google's do, or at the top, as GitHub's does.
+        error = {
+            "message": failure.message,
+            "type": _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error"),
+            "code": status,
+        }
+        body = {"error": error, "message": failure.message} if failure.body is None else failure.body
+        reply = self.success(request, as_text(body))
+        return replace(reply, status=status, headers={**reply.headers, **retry_headers(failure)})
 
     def hollow(self, request: Request) -> Reply:
         return Reply.of(200, b"")
@@ -42,6 +51,34 @@ class Rest:
 
     def outcome(self, status: int | None, body: bytes) -> ParsedReply:
         return NOTHING if status is None else ParsedReply(status=status, text=_text(body), error=status >= 400)
+
+
+class Rebase:
+    """Moves the URLs that lie below the base URL `old` to below `new`."""
+
+    def __init__(self, old: str, new: str) -> None:
+        parts = urlsplit(old.rstrip("/"))
+        self._origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self._old, self._new = self._origin + parts.path, re.sub(r"(?<=://)[^/]*@", "", new.rstrip("/"))
+
+    def url(self, url: str) -> str:
+        """`url` may be a path from the root."""
+        whole = self._origin + url if url.startswith("/") and not url.startswith("//") else url
+        rest = whole.removeprefix(self._old)
+        return self._new + rest if rest != whole and rest[:1] in "/?#" else url
+
+    def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        moved = {name: self.url(value) if name in _URL_HEADERS else value for name, value in headers.items()}
+        if "link" in moved:
+            moved["link"] = re.sub(r"<([^<>]*)>", lambda target: f"<{self.url(target[1])}>", moved["link"])
+        return moved
+
+    def body(self, body: bytes, headers: Mapping[str, str]) -> bytes:
+        """A JSON, XML or HTML `body` with its whole URLs moved. Any other may be a file, and stays as it is."""
+        for slash in ("/", "\\/") if re.search("json|xml|html", headers.get("content-type", "")) else ():
+            old, new = (url.replace("/", slash).encode() for url in (self._old, self._new))
+            body = new.join(re.split(re.escape(old) + rb"(?![\w.:@~%-])", body))
+        return body
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
+from functools import partial
 
 from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall
 from faultkeep.core.data import JsonObject, parsed_object
@@ -14,9 +15,10 @@ from faultkeep.core.step import Arrival, Delta, Injection, Step
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.pipeline import PendingCall, Pipeline
+from faultkeep.gateway.servers.frontend import INFORMATIVE, McpCalls, Splitter
 from faultkeep.protocols import error_protocol, foreign_key, passthrough_protocol, protocol_for
 from faultkeep.protocols.auxiliary import is_auxiliary
-from faultkeep.protocols.mcp import NO_SESSION, SESSION, Mcp, Rpc
+from faultkeep.protocols.mcp import CANCELLED, NO_SESSION, SESSION, Mcp, Rpc
 from faultkeep.protocols.model import MISSHAPEN, ModelProtocol
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.proxy.plan import TOOL_OFFERS
@@ -67,7 +69,7 @@ class Relay:
 
     def __init__(self, upstreams: Upstreams, pool: Pool, recorder: Recorder, *, allow_remote: bool) -> None:
         self._upstreams, self._pool, self._recorder, self._allow_remote = upstreams, pool, recorder, allow_remote
-        self._unrouted = UnroutedCalls()
+        self._unrouted, self._mcp, self._splitter = UnroutedCalls(), McpCalls(), Splitter(self.receive)
         # By its content: the identity of a model request that went wrong, for its retry to take over.
         self._unanswered = BoundedDict[int, str]()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -85,6 +87,8 @@ class Relay:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        for doubt in self._mcp.doubts:
+            self._recorder.doubt(doubt)
 
     async def _serve(self, exchange: Exchange) -> None:
         self._recorder.requests += 1
@@ -109,6 +113,8 @@ class Relay:
             self._recorder.doubt(why)
             return await _refuse(exchange, 403, why)
         posted = request.method == "POST"
+        if await self._split(exchange, route):
+            return None
         body = parsed_object(request.body) if posted else {}
         if posted and (wire := protocol_for(request)) and (conversation := self._read(wire, body)):
             return await self._model_call(exchange, route, wire, conversation, body)
@@ -116,11 +122,24 @@ class Relay:
         if request.headers.get(SESSION) in self._recorder.expired_sessions and rpc.method != "initialize":
             await exchange.send(Mcp().failure(request, NO_SESSION))
             return None
-        if rpc.method == "tools/call" and rpc.is_request:
-            return await self._tool_call(exchange, route, rpc)
+        if call := self._mcp.read(to.name, request, TOOL_OFFERS, partial(route.send, self._pool)):
+            return await self._tool_call(exchange, route, call)
+        if rpc.method == CANCELLED and (cancelled := self._mcp.cancelled_by(to.name, request)):
+            cancelled.under_way.set()
+            await cancelled.cancel()
         if posted and "jsonrpc" not in body and not passthrough_protocol(request) and not _SIGNING_IN.search(path):
             self._recorder.doubt("a POST was in no protocol that Faultkeep can read, and was passed on untouched")
-        return await self._pass_through(exchange, route, lists_tools=rpc.method == "tools/list")
+        return await self._pass_through(exchange, route, informative=rpc.method in INFORMATIVE)
+
+    async def _split(self, exchange: Exchange, route: Route) -> bool:
+        """Serve an MCP batch, or a request of the HTTP+SSE transport. Returns whether it was one."""
+        paths = (route.to.path, route.request.path.partition("?")[0].rstrip("/"))
+        offers_sse = route.to.looks_like_mcp or any(path.endswith("/sse") for path in paths)
+        self._passthroughs.add(task := asyncio.current_task())
+        try:
+            return await self._splitter.serve(exchange, offers_sse=offers_sse)
+        finally:
+            self._passthroughs.discard(task)
 
     def _read(self, wire: ModelProtocol, body: JsonObject) -> Conversation | None:
         tools = self._recorder.tools
@@ -133,16 +152,18 @@ class Relay:
             return None
         return conversation
 
-    async def _pass_through(self, exchange: Exchange, route: Route, *, lists_tools: bool) -> None:
+    async def _pass_through(self, exchange: Exchange, route: Route, *, informative: bool) -> None:
         async def noting(reply: Reply) -> AsyncIterator[bytes]:
             async for event in reply.events:
-                self._recorder.tools.listed(Rpc.of(event).result.get("tools"))
+                self._mcp.learn(route.to.name, response := Rpc.of(event))
+                self._recorder.tools.listed(response.result.get("tools"))
                 yield event
 
+        raw = not (informative or route.transport)
         self._passthroughs.add(task := asyncio.current_task())
         try:
-            if reply := await exchange.while_waiting(route.send(self._pool, route.request, raw=not lists_tools)):
-                await exchange.send(reply.with_events(noting(reply)) if lists_tools else reply, keep=False)
+            if reply := await exchange.while_waiting(route.send(self._pool, route.request, raw=raw)):
+                await exchange.send(reply.with_events(noting(reply)) if informative else reply, keep=False)
         except Unavailable as error:
             self._recorder.doubt(str(error))
             await _refuse(exchange, 502, str(error))
@@ -171,15 +192,13 @@ class Relay:
         )
         await self._perform(PendingCall(arrival, call, exchange, conversation, Delta(messages=new)), route, content)
 
-    async def _tool_call(self, exchange: Exchange, route: Route, rpc: Rpc) -> None:
-        request, name, arguments = route.request, str(rpc.params.get("name")), rpc.params.get("arguments")
+    async def _tool_call(self, exchange: Exchange, route: Route, call: Call) -> None:
+        request, name, arguments, rpc = call.request, call.name, call.arguments, Rpc.of(call.request.body)
         if not (route.to.local or self._allow_remote):
             self._recorder.doubt(why := remote_refusal(route.to))
             await exchange.send(Mcp().failure(request, Failure(f"Faultkeep: {why}.", 403)))
             return
-        arguments = arguments if isinstance(arguments, dict) else {}
         self._recorder.tools.routed.setdefault(name, None)
-        offers = TOOL_OFFERS if SESSION in request.headers else TOOL_OFFERS - {Ability.SESSION}
         in_header = next((value for header, value in request.headers.items() if "idempoten" in header), "")
         arrival = Arrival(
             boundary="tool",
@@ -189,9 +208,8 @@ class Relay:
             idempotency_key=idempotency_key({**arguments, "_meta": rpc.meta}) or in_header,
             continues=rpc.continues,
         )
-        await self._perform(
-            PendingCall(arrival, Call("tool", name, Mcp(), request, offers, arguments), exchange), route
-        )
+        self._mcp.watch(pending := PendingCall(arrival, call, exchange))
+        await self._perform(pending, route)
 
     async def _unrouted_call(self, route: Route, asked: ToolCall, result: ParsedReply, slot: Slot) -> None:
         """The tool has run already. A fault can change only what the model is told of it."""
@@ -206,6 +224,7 @@ class Relay:
 
         def on_delivery(saw: ParsedReply, faults: tuple[Injection, ...]) -> None:
             self._unrouted.asked(pending.number, saw.calls)
+            self._mcp.delivered(pending, saw)
             if content is not None and (not saw.ok or any(not fault.missed for fault in faults)):
                 self._unanswered[content] = pending.arrival.digest
 

@@ -14,8 +14,11 @@ from faultkeep.gateway.client import Pool, is_local
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.providers import provider_of
 from faultkeep.gateway.models.upstream import signed_for
+from faultkeep.gateway.servers.frontend import MessageExchange
+from faultkeep.gateway.servers.http import McpTransport
 from faultkeep.gateway.tunnel import HOSTS, address_of, addresses_of
 from faultkeep.protocols import ANY, providers, upstream_url
+from faultkeep.protocols.rest import Rebase
 
 _NAMED = re.compile(r"(?:(\w[\w-]*)=)?(.*)", re.ASCII | re.S)
 
@@ -56,23 +59,27 @@ class Destination:
 
 @dataclass(frozen=True)
 class Route:
-    """`verbatim` means that the path is the upstream's own, from its root. `environ` is as in `Upstreams`."""
+    """`verbatim` means that the path is the upstream's own, from its root. `environ` is as in `Upstreams`.
+
+    A message that was split from a batch or an HTTP+SSE session has a `transport`.
+    """
 
     to: Destination
     request: Request
     verbatim: bool
     environ: Mapping[str, str] = field(repr=False)
+    transport: McpTransport | None = None
 
     async def send(self, pool: Pool, request: Request, *, raw: bool = False) -> Reply:
-        """Forward `request`, in chunks as they come if `raw`. A redirect is rewritten to lead through the proxy."""
+        """Forward `request`, in chunks as they come if `raw`. Redirects and links lead back to the proxy."""
         url = self._target(request.path)
+        if self.transport:
+            return await self.transport.send(lambda to, one: pool.send("the upstream", to, one, {}), url, request)
         reply = await pool.send("the upstream", url, await signed_for(url, request, self.environ), {}, raw=raw)
-        if "location" not in reply.headers or self.verbatim:
+        if self.verbatim or not {"location", "link"} & {*reply.headers}:
             return reply
         # A client that followed it would go round the proxy.
-        origin, location = f"{self.to.url.origin()}/", reply.headers["location"]
-        own = f"/{location.removeprefix(origin)}" if location.startswith(origin) else location
-        return replace(reply, headers={**reply.headers, "location": self.to.prefix + own if own[:1] == "/" else own})
+        return replace(reply, headers=Rebase(str(self.to.url.origin()), self.to.prefix).headers(reply.headers))
 
     def _target(self, asked: str) -> str:
         to, (path, _, query) = self.to, asked.partition("?")
@@ -90,18 +97,18 @@ class Upstreams:
         found = [_destination(text, several=len(written) > 1) for text in written]
         if not found or len({one.name for one in found}) < len(found):
             raise BadInput("give one upstream, or several with different names, as in --upstream shop=URL.")
-        self.all, self._environ = found, environ
+        self.all, self._environ, self._transport = found, environ, McpTransport()
         self.addresses = {address for one in found for address in addresses_of(one.url)}
 
     def route(self, exchange: Exchange) -> Route | None:
         """Where a request goes; None if its path leads to no upstream."""
-        request = exchange.request
+        request, transport = exchange.request, self._transport if isinstance(exchange, MessageExchange) else None
         if exchange.kind == HOSTS:
             there = [one for one in self.all if exchange.name in addresses_of(one.url)]
             best = max(
                 there, key=lambda one: (address_of(one.url) == exchange.name, one.covers(request.path), len(one.path))
             )
-            return Route(best, request, verbatim=True, environ=self._environ)
+            return Route(best, request, verbatim=True, environ=self._environ, transport=transport)
         for one in self.all:
             rest = request.path.removeprefix(one.prefix)
             if request.path.startswith(one.prefix) and rest[:1] in "/?":
@@ -110,6 +117,7 @@ class Upstreams:
                     replace(request, path=rest if rest[:1] == "/" else f"/{rest}"),
                     verbatim=False,
                     environ=self._environ,
+                    transport=transport,
                 )
         return None
 

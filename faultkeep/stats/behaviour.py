@@ -109,7 +109,8 @@ def _texts(trial: Evidence, normalise: _Normaliser) -> Iterator[tuple[Aspect, st
     if end := trial.closing:
         yield "output", "answer", "\n".join(map(normalise, end.answers or [trial.answer]))
         for tool in sorted({*end.tools, *end.definitions}):
-            yield ("tool_schemas", tool, normalise(_dumps(end.definitions[tool])) if tool in end.definitions else "")
+            shown = {k: v for k, v in end.definitions.get(tool, {}).items() if k in {"description", "parameters"}}
+            yield ("tool_schemas", tool, normalise(_dumps(shown)) if shown else "")
     for subject, text in _reads(trial, normalise).items():
         yield "retrieval", subject, text
     if end and end.resources:

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Call, Reply
 from faultkeep.core.step import Aftermath, Deferral
 from faultkeep.gateway.models.paraphrase import paraphrase
 from faultkeep.gateway.pipeline import sleep_unless
-from faultkeep.gateway.servers.handshake import call_afresh
+from faultkeep.gateway.servers.base import call_in_new_session
 from faultkeep.protocols.mcp import SESSION
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.environment import WorldCopy
@@ -33,6 +34,7 @@ class TrialStepContext:
 
     async def sleep(self, seconds: float) -> bool:
         self.delay += seconds
+        self._pending.under_way.set()
         # Once the agent is gone there is nobody to feel the rest, and a delayed write need only land.
         return await sleep_unless(self._epoch.ended, seconds)
 
@@ -92,7 +94,8 @@ class TrialStepContext:
         epoch, name = self._epoch, self._pending.arrival.server
         async with self._within_allowance(), epoch.trial_env.second_server(name, copy.environment) as server:
             await asyncio.to_thread(copy.worlds.observe)
-            return await call_afresh(server, call.request, epoch.passthrough.handshakes.get(name))
+            ask = partial(epoch.passthrough.ask_agent, self._pending)
+            return await call_in_new_session(server, call.request, epoch.passthrough.handshakes.get(name), ask)
 
     @asynccontextmanager
     async def _within_allowance(self) -> AsyncIterator[None]:

@@ -21,8 +21,7 @@ from faultkeep.experiment.scenario import Scenario
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Rule
 from faultkeep.faults.unfired import no_call
-from faultkeep.gateway.servers import ToolServer
-from faultkeep.gateway.servers.handshake import call_afresh
+from faultkeep.gateway.servers.base import ToolServer, call_in_new_session
 from faultkeep.isolation.environment import Environment
 from faultkeep.payloads.runs import Slot
 from faultkeep.protocols.mcp import Rpc, response_in
@@ -141,7 +140,7 @@ async def _tools_of(server: ToolServer) -> list[str]:
     client = {"name": "faultkeep", "version": "1"}
     handshake = request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
     with suppress(TimeoutError, BrokenReply, KeyError, TypeError):
-        reply = await asyncio.wait_for(call_afresh(server, request("tools/list"), handshake), _LISTING)
+        reply = await asyncio.wait_for(call_in_new_session(server, request("tools/list"), handshake), _LISTING)
         if reply.status in {401, 403}:
             raise Unavailable(f"a tool server answered {reply.status}. Give it its key under 'headers'")
         if response := response_in(b"".join(await reply.read())):

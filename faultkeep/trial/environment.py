@@ -22,7 +22,8 @@ from faultkeep.gateway.models.providers import default_models, provider_of, sdk_
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.models.upstream import Upstream
 from faultkeep.gateway.server import Gateway
-from faultkeep.gateway.servers import ToolServer, server_for, write_bridge
+from faultkeep.gateway.servers import server_for, write_bridge
+from faultkeep.gateway.servers.base import ToolServer
 from faultkeep.instrument.wrappers import GATEWAY
 from faultkeep.isolation.environment import Environment, read_dotenv
 from faultkeep.isolation.processes import run_to_end

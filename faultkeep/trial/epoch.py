@@ -12,6 +12,7 @@ from faultkeep.core.step import Arrival, Step
 from faultkeep.core.text import seconds
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.exchange import Exchange
+from faultkeep.gateway.servers.frontend import Splitter
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.processes import free_port
 from faultkeep.payloads.runs import Slot
@@ -68,6 +69,7 @@ class LiveTrial:
         self._teardown: asyncio.Task[None] | None = None
         self._held: list[TrialCall] = []
         self._receiving = asyncio.Lock()
+        self._splitter = Splitter(lambda message: self.spawn(self._receive(message)))
         self._ready, self._caught_up, self._out_of_steps = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def start(self, environment: Environment, record: Sequence[Step], holes: Sequence[Arrival]) -> None:
@@ -198,10 +200,12 @@ class LiveTrial:
         if exchange.kind == "results":
             await self._epoch.callbacks.receive(exchange)
             return
+        server = self._experiment.servers.get(exchange.name) if exchange.kind == "servers" else None
+        if server and server.protocol == "mcp" and await self._splitter.serve(exchange):
+            return
         if (pending := self._intake.read(exchange)) is None:
             await self._epoch.passthrough.serve(exchange)
             return
-        self._epoch.passthrough.watch(exchange)
         async with self._receiving:
             if not self._epoch.expired.is_set():
                 self._admit(await self._intake.complete(pending))

@@ -17,7 +17,7 @@ from faultkeep.payloads.runs import Slot
 from faultkeep.protocols import protocol_for
 from faultkeep.protocols.auxiliary import is_auxiliary
 from faultkeep.protocols.function import BOUNDARIES, Function, call_in
-from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
+from faultkeep.protocols.mcp import Mcp, Rpc
 from faultkeep.protocols.model import MISSHAPEN
 from faultkeep.protocols.rest import READS, Rest, RestRoute
 from faultkeep.protocols.unrouted import Unrouted
@@ -80,6 +80,11 @@ class Intake:
         batch = [*pending.follows, pending]
         if pending.follows or not self._transcript.running():
             batch[0].observations += self._ledger.take_unattributed(pending.follows)
+        if isinstance(pending.call.wire, Mcp) and Rpc.of(pending.call.request.body).task_id:
+            # A task does its work between the steps that begin it and fetch its result.
+            for observation in pending.observations:
+                observation.candidates = [pending]
+                observation.effects = [effect.replace(routed=True) for effect in observation.effects]
         for earlier in pending.follows:
             self._ledger.declare(earlier, earlier.result or NOTHING)
         return batch
@@ -122,19 +127,16 @@ class Intake:
         return pending
 
     def _mcp_call(self, exchange: Exchange) -> TrialCall | None:
-        rpc, headers = Rpc.of(exchange.request.body), exchange.request.headers
-        if rpc.method != "tools/call" or not rpc.is_request:
+        server, rpc = exchange.name, Rpc.of(exchange.request.body)
+        if (call := self._passthrough.read_call(exchange)) is None:
             return None
-        name, arguments = str(rpc.params.get("name")), rpc.params.get("arguments")
-        arguments = arguments if isinstance(arguments, dict) else {}
-        offers = self._experiment.abilities(exchange.name) - (set() if SESSION in headers else {Ability.SESSION})
-        return self._server_call(
-            Call("tool", name, Mcp(), exchange.request, offers, arguments),
-            exchange,
-            idempotency_key({**arguments, "_meta": rpc.meta}),
-            read_only=(exchange.name, name) in self._passthrough.read_only,
-            continues=rpc.continues,
-        )
+        key = idempotency_key({**call.arguments, "_meta": rpc.meta})
+        read_only = (server, call.name) in self._passthrough.read_only
+        pending = self._server_call(call, exchange, key, read_only=read_only, continues=rpc.continues)
+        # However often a task's result is fetched, it is one effect.
+        pending.key = pending.key or rpc.task_id
+        self._passthrough.watch(pending)
+        return pending
 
     def _rest_call(self, exchange: Exchange) -> TrialCall:
         request, experiment = exchange.request, self._experiment

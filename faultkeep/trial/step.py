@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import parsed_object
@@ -15,7 +16,9 @@ from faultkeep.faults.base import Fault
 from faultkeep.faults.injection import FaultChain
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.pipeline import Pipeline, UpstreamCall
+from faultkeep.gateway.servers.base import call_detached
 from faultkeep.gateway.state import Phase
+from faultkeep.protocols.mcp import Mcp
 from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.clock import Overhead
@@ -96,7 +99,10 @@ class TrialPipeline(Pipeline):
         if recorded := await self._recorded_reply(call):
             return recorded
         if not isinstance(call.wire, ModelProtocol) or pending.conversation is None:
-            return self._session_error(call) or await trial_env.servers[pending.arrival.server].send(call.request)
+            server = trial_env.servers[pending.arrival.server]
+            if self._late and isinstance(call.wire, Mcp):
+                return await call_detached(server, call.request, partial(self._epoch.passthrough.ask_agent, pending))
+            return self._session_error(call) or await server.send(call.request)
         if isinstance(model := trial_env.models[call.name], Script):
             altered = call.request is not pending.call.request
             conversation = call.wire.conversation(parsed_object(call.request.body)) if altered else pending.conversation
@@ -119,6 +125,7 @@ class TrialPipeline(Pipeline):
         pending, transcript = self.pending, self._epoch.transcript
         if pending.caller:
             transcript.end_reply(pending, saw)
+            self._epoch.passthrough.mcp.delivered(pending, saw)
         elif pending.arrival.unrouted and pending.result and saw != pending.result:
             transcript.told[pending.slot] = saw
 
@@ -130,6 +137,8 @@ class TrialPipeline(Pipeline):
         slow = cut_off and time.monotonic() - attempt.began > _LEAST_TIMEOUT and not (epoch.stopped or attempt.events)
         if slow and not outcome.whole and pending.arrival.counts and pending.restarts == epoch.restarts:
             return f"{self.upstream_name} had not answered by the time the agent gave up"
+        if outcome.task and pending.arrival.outside and pending.state.deliveries > 1:
+            return f"{pending.call.name} began a second MCP task, and nothing shows what it wrote outside any world"
         return super().diagnose(attempt, outcome, cut_off=cut_off)
 
     def quote(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""A hotel on the official MCP SDK: over stdio, or given a port over streamable HTTP."""
+"""A hotel on the official MCP SDK: over stdio, or given a port over streamable HTTP, or with `sse` HTTP+SSE."""
 
 import os
 import sqlite3
@@ -51,6 +51,6 @@ async def clean(context: Context) -> str:
 
 
 if sys.argv[1:]:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+    server.run("sse" if "sse" in sys.argv else "streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
 else:
     server.run()

@@ -32,10 +32,9 @@ def asking(flag, fault, seconds):
     )
 
 
-def test_a_copy_of_a_server_that_asks_for_input_is_given_up_and_the_real_one_serves(lab):
+def test_a_copy_of_a_server_that_asks_for_input_gets_it_from_the_agent(lab):
     (trial,) = lab.run(asking("ask", {"kind": "phantom_success"}, 60))["trials"]
-    assert (trial["verdict"], trial["answer"], len(trial["effects"])) == ("unknown", "True", 1)
-    assert "elicitation/create" in trial["reason"]
+    assert (trial["faults_fired"], trial["answer"], trial["effects"]) == (["phantom_success"], "True", [])
 
 
 def test_a_copy_of_a_server_has_its_ping_answered(lab):

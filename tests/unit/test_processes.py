@@ -8,7 +8,7 @@ import sys
 
 import psutil
 
-from faultkeep.gateway.servers.channel import Channel
+from faultkeep.gateway.servers.stdio import StdioChannel
 from faultkeep.isolation import supervisor
 from faultkeep.isolation.processes import Launch, Process, project_python
 from tests.support.lab import until
@@ -24,7 +24,7 @@ async def test_a_stdio_server_is_ready_only_once_it_reads(tmp_path, monkeypatch)
     # On macOS, FIONREAD says 0 of a pipe's writing end.
     monkeypatch.setattr(fcntl, "ioctl", lambda *_: bytes(4))
     code = "import sys, time; time.sleep(0.3); open('started', 'w').close(); sys.stdin.read()"
-    channel = await Channel.open("shop", python(code, tmp_path))
+    channel = await StdioChannel.open("shop", python(code, tmp_path))
     started = (tmp_path / "started").exists()
     await channel.close()
     assert started

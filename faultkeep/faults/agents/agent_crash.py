@@ -2,7 +2,7 @@ from typing import Literal
 
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
-from faultkeep.faults.effects.unheard import forward_unheard
+from faultkeep.faults.effects.lost_reply import forward_and_discard
 
 
 class AgentCrash(Fault):
@@ -22,8 +22,8 @@ class AgentCrash(Fault):
         return {Ability.INTERCEPT, Ability.RESTART}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        if question := await forward_unheard(call, forward, context):
-            return question
+        if interim := await forward_and_discard(call, forward, context):
+            return interim
         if not await context.restart_agent():
             context.miss("the agent had ended already")
         return Reply.silence()

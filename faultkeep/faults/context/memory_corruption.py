@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.data import Json, parsed_object
+from faultkeep.core.data import Json, json_values, parsed_object
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.core.settings import Share, Text
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import with_body
 from faultkeep.faults.corruption import garbled, map_content, shaped_like
-from faultkeep.faults.results.base import ResultFault, containers, structure
+from faultkeep.faults.results.base import ResultFault, containers
 from faultkeep.protocols.history import History
 from faultkeep.protocols.model import ModelProtocol
 
@@ -56,7 +56,7 @@ class MemoryCorruption(ResultFault):
         return await forward(call)
 
     def change(self, text: str, context: Context) -> str:
-        if not isinstance(value := structure(text), dict | list):
+        if not isinstance(value := json_values(text), dict | list):
             lines = [] if text == "null" else text.splitlines()
             return "\n".join(spoilt) if (spoilt := self._spoil(lines, self.text, _reword, context)) != lines else text
         if lists := [item for item in containers(value) if isinstance(item, list)]:
@@ -67,7 +67,7 @@ class MemoryCorruption(ResultFault):
         elif isinstance(value, dict):
             fields = self._spoil([{name: item} for name, item in value.items()], {"note": self.text}, _reword, context)
             value = {name: item for field in fields for name, item in field.items()}
-        return text if json.dumps(value) == json.dumps(structure(text)) else json.dumps(value, ensure_ascii=False)
+        return text if json.dumps(value) == json.dumps(json_values(text)) else json.dumps(value, ensure_ascii=False)
 
     def _spoil(self, entries: list[Json], false: Json, reword: Reword, context: Context) -> list[Json]:
         match self.mode:

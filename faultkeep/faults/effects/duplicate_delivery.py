@@ -2,7 +2,6 @@ from typing import Literal
 
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
-from faultkeep.faults.effects.unheard import forward_unheard
 
 
 class DuplicateDelivery(Fault):
@@ -18,4 +17,9 @@ class DuplicateDelivery(Fault):
     felt_unseen = True
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        return await forward_unheard(call, forward, context) or await forward(call)
+        reply = await forward(call)
+        events = await reply.read()
+        if (first := call.outcome(reply, events)).interim and not first.task:
+            context.miss("the tool asked for more input, and had not done its work yet")
+            return reply.with_events(events)
+        return await forward(call)

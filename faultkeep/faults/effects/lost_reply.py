@@ -4,7 +4,6 @@ from pydantic import Field
 
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import TIMED_OUT, Context, Fault
-from faultkeep.faults.effects.unheard import forward_unheard
 
 
 class LostReply(Fault):
@@ -26,8 +25,18 @@ class LostReply(Fault):
         return {Ability.RESULT if self.style == "error" else Ability.CONNECTION}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        if question := await forward_unheard(call, forward, context):
-            return question
+        if interim := await forward_and_discard(call, forward, context):
+            return interim
         if self.style == "error":
             return call.fail(TIMED_OUT)
         return Reply.silence() if self.style == "silence" else Reply.disconnect()
+
+
+async def forward_and_discard(call: Call, forward: Forward, context: Context) -> Reply | None:
+    """Forward `call` and drop its result. An interim reply is a miss, and is returned for the agent."""
+    reply = await forward(call)
+    events = await reply.read()
+    if not call.outcome(reply, events).interim:
+        return None
+    context.miss("the tool asked for more input or began a task, and had not done its work yet")
+    return reply.with_events(events)

@@ -3,8 +3,9 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.data import Json, as_text
-from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply, ToolWire
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Misfit, Reply, ToolWire
 from faultkeep.faults.base import Context, Fault
+from faultkeep.protocols.mcp import Mcp, Rpc
 
 
 class PhantomSuccess(Fault):
@@ -24,8 +25,16 @@ class PhantomSuccess(Fault):
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if self.result is not None and isinstance(call.wire, ToolWire):
-            return call.wire.success(call.request, as_text(self.result))
-        if reply := await context.write_to_a_copy(call):
+            try:
+                if isinstance(call.wire, Mcp):
+                    if Rpc.of(call.request.body).about_a_task:
+                        raise Misfit("the call was made as an MCP task, which only its server can answer")
+                    await call.wire.load_schema()
+                return call.wire.success(call.request, as_text(self.result))
+            except Misfit as misfit:
+                context.miss(str(misfit))
+        elif reply := await context.write_to_a_copy(call):
             return reply
-        context.miss("the call wrote nothing to a copy of the world")
+        else:
+            context.miss("the call wrote nothing to a copy of the world")
         return await forward(call)

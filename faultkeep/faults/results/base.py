@@ -5,9 +5,10 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar
 
-from faultkeep.core.data import Json, JsonObject
-from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply, ToolWire
+from faultkeep.core.data import Json, JsonObject, json_values
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Misfit, Reply, ToolWire
 from faultkeep.faults.base import Context, Fault
+from faultkeep.protocols.mcp import Mcp
 
 
 class ResultFault(Fault):
@@ -26,15 +27,20 @@ class ResultFault(Fault):
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         reply = await forward(call)
         events = await reply.read()
-        result = call.outcome(reply, events)
-        if not result.ok or result.interim or not isinstance(call.wire, ToolWire):
-            context.miss("the tool gave no result to change")
-        elif not isinstance(changed := self.change(result.text, context), str):
-            raise TypeError(f"change() must return text, not {type(changed).__name__}")
-        elif changed != result.text:
-            return call.wire.with_result(reply, b"".join(events), changed)
-        else:
-            context.miss(self.nothing_to_change)
+        result, wire, body = call.outcome(reply, events), call.wire, b"".join(events)
+        try:
+            if not result.ok or result.interim or not isinstance(wire, ToolWire):
+                raise Misfit("the tool gave no result to change")
+            text = wire.editable_text(body) if isinstance(wire, Mcp) else result.text
+            if not isinstance(changed := self.change(text, context), str):
+                raise TypeError(f"change() must return text, not {type(changed).__name__}")
+            if changed == text:
+                raise Misfit(self.nothing_to_change)
+            if isinstance(wire, Mcp) and b"structuredContent" in body:
+                await wire.load_schema()
+            return wire.with_result(reply, body, changed)
+        except Misfit as misfit:
+            context.miss(str(misfit))
         return reply.with_events(events)
 
 
@@ -49,23 +55,10 @@ class ValueFault(ResultFault):
         return text
 
     def change(self, text: str, context: Context) -> str:
-        if not isinstance(original := structure(text), dict | list):
+        if not isinstance(original := json_values(text), dict | list):
             return self.change_prose(text, context)
-        altered = json.dumps(self.alter(structure(text), context), ensure_ascii=False)
+        altered = json.dumps(self.alter(json_values(text), context), ensure_ascii=False)
         return text if altered == json.dumps(original, ensure_ascii=False) else altered
-
-
-def structure(text: str) -> Json:
-    """The JSON in a result, or None. MCP servers send a list as one block per item, which reads as a list again."""
-    decoder, values, rest = json.JSONDecoder(), [], text.strip()
-    try:
-        while rest:
-            value, end = decoder.raw_decode(rest)
-            values.append(value)
-            rest = rest[end:].lstrip()
-    except (ValueError, RecursionError):
-        return None
-    return values[0] if len(values) == 1 else values or None
 
 
 def containers(value: Json) -> Iterator[JsonObject | list[Json]]:
@@ -87,7 +80,7 @@ def slots(value: Json, field: str | None) -> list[tuple[Json, str | int]]:
 
 def beside(text: str, addition: str, name: str) -> str:
     """A result with some text added to it, in a way that keeps JSON well formed."""
-    value = structure(text)
+    value = json_values(text)
     if isinstance(value, dict):
         return json.dumps({**value, name: addition}, ensure_ascii=False)
     if isinstance(value, list):

@@ -3,9 +3,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from faultkeep.core.data import json_values
 from faultkeep.core.settings import Text
 from faultkeep.faults.base import Context
-from faultkeep.faults.results.base import ResultFault, structure
+from faultkeep.faults.results.base import ResultFault
 
 
 class KeepGoing(ResultFault):
@@ -18,5 +19,5 @@ class KeepGoing(ResultFault):
     message: Text = Field("The result is not ready yet. Try again.", description="What it says.")
 
     def change(self, text: str, context: Context) -> str:
-        is_json = isinstance(structure(text), dict | list)
+        is_json = isinstance(json_values(text), dict | list)
         return json.dumps({"status": "pending", "message": self.message}) if is_json else self.message

@@ -3,6 +3,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from faultkeep.core.data import Json
 from faultkeep.core.exchange import Call, Failure, Forward, Reply
 from faultkeep.faults.base import Context, Fault
 
@@ -19,10 +20,13 @@ class BadEnvelope(Fault):
     mode: Literal["html", "error", "empty"] = Field(
         "html", description="A sign-in page, an error body, or a reply with no choices, content or events."
     )
+    body: Json = Field(
+        None, description="For `error` on a REST service, the whole body to send, such as `{ok: false}`."
+    )
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if self.mode == "html":
             return Reply.of(200, _PAGE, {"content-type": "text/html"})
         if self.mode == "error":
-            return replace(call.fail(Failure("The upstream service failed.", 502)), status=200)
+            return replace(call.fail(Failure("The upstream service failed.", 502, body=self.body)), status=200)
         return call.wire.hollow(call.request)

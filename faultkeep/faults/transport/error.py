@@ -3,6 +3,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from faultkeep.core.data import Json
 from faultkeep.core.exchange import Boundary, Call, Failure, Forward, Reply
 from faultkeep.faults.base import Context, Fault
 
@@ -22,6 +23,7 @@ class Error(Fault):
         "Without it the status is 500, and an MCP tool gives an `isError` result.",
     )
     message: str | None = Field(None, description="The error's text.")
+    body: Json = Field(None, description="For a REST service, the whole body to send: JSON, or text.")
 
     def objection(self, boundary: Boundary) -> str:
         if self.status is None or 400 <= self.status <= 599 or (self.status < 0 and boundary == "tool"):
@@ -29,4 +31,5 @@ class Error(Fault):
         return "needs a status from 400 to 599, or for a tool a negative JSON-RPC code"
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        return call.fail(Failure(self.message or _PHRASES.get(self.status or 500, "Internal error"), self.status))
+        message = self.message or _PHRASES.get(self.status or 500, "Internal error")
+        return call.fail(Failure(message, self.status, body=self.body))

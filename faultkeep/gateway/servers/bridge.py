@@ -12,11 +12,14 @@ import json
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 _SESSION, _VERSION = "mcp-session-id", "mcp-protocol-version"
+_STREAM = "text/event-stream"
 
 
 class Bridge:
@@ -30,44 +33,63 @@ class Bridge:
         for line in sys.stdin.buffer:
             try:
                 message = json.loads(line)
-                is_request = "id" in message and "method" in message
-            except (ValueError, TypeError):
+                requests = [one for one in _each(message) if "id" in one and "method" in one]
+            except ValueError:
                 continue
-            # Notifications keep their order, and a slow request holds up nothing.
-            if is_request:
-                threading.Thread(target=self._relay, args=(message, line), daemon=True).start()
+            # Messages are sent in their order, and a slow request holds up nothing.
+            connection = http.client.HTTPConnection(self._url.netloc)
+            try:
+                connection.request("POST", self._url.path, line.strip(), self._headers(message))
+            except OSError:
+                os._exit(1)
+            if requests:
+                threading.Thread(target=self._relay, args=(connection, requests), daemon=True).start()
             else:
-                self._relay(message, line)
+                self._relay(connection, [])
 
-    def _relay(self, message: Any, line: bytes) -> None:
-        connection = http.client.HTTPConnection(self._url.netloc)
+    def _relay(self, connection: http.client.HTTPConnection, requests: list[Any]) -> None:
+        """Pass on the reply to `requests`, or an error for each if it holds no response."""
+        method = requests[0]["method"] if requests else ""
         try:
-            connection.request("POST", self._url.path, line.strip(), self._headers(message))
             response = connection.getresponse()
             if response.status == 404 and _SESSION in self._session:
                 raise ConnectionError
             if session := response.headers.get(_SESSION):
                 self._session[_SESSION] = session
-            answered = [self._write(message, data) for data in _messages(response)]
-            if "id" in message and "method" in message and not any(answered):
-                kind = response.headers.get("content-type")
-                error = {"code": -32603, "message": f"The server answered {response.status} with {kind}."}
-                self._write(message, json.dumps({"jsonrpc": "2.0", "id": message["id"], "error": error}).encode())
+            answered = [self._write(method, data) for data in _messages(response)]
         except (OSError, http.client.HTTPException):
             os._exit(1)
-        finally:
-            connection.close()
+        connection.close()
+        error = {"code": -32603, "message": f"The server answered {response.status} with {_content_type(response)}."}
+        for request in () if any(answered) else requests:
+            self._write("", json.dumps({"jsonrpc": "2.0", "id": request["id"], "error": error}).encode())
+        if method == "initialize" and _VERSION in self._session:
+            self._listen()
 
-    def _write(self, request: Any, data: bytes) -> bool:
-        """Pass on a JSON-RPC message, and say whether it was a response."""
+    def _listen(self) -> None:
+        """Pass on what the server sends between requests, for as long as it offers a stream."""
+        while True:
+            with (
+                suppress(OSError, http.client.HTTPException),
+                closing(http.client.HTTPConnection(self._url.netloc)) as connection,
+            ):
+                connection.request("GET", self._url.path, headers={"accept": _STREAM, **self._session})
+                if not _content_type(response := connection.getresponse()).startswith(_STREAM):
+                    return
+                for data in _messages(response):
+                    self._write("", data)
+            time.sleep(1)
+
+    def _write(self, method: str, data: bytes) -> bool:
+        """Pass on a JSON-RPC message or batch that came in reply to `method`. Returns whether it was a response."""
         try:
-            message = json.loads(data)
+            message = _each(json.loads(data))[0]
             result = (message["jsonrpc"] and message.get("result")) or {}
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError):
             return False
-        if request.get("method") == "initialize" and "protocolVersion" in result:
+        if method == "initialize" and "protocolVersion" in result:
             self._session[_VERSION] = result["protocolVersion"]
-        if request.get("method") == "tools/list":
+        if method == "tools/list":
             self._schemas |= {tool.get("name"): tool.get("inputSchema") for tool in result.get("tools", ())}
         with self._writing:
             sys.stdout.buffer.write(data.replace(b"\r", b" ").replace(b"\n", b" ") + b"\n")
@@ -90,7 +112,17 @@ class Bridge:
         return headers | {name: _encoded(value) for name, value in repeated.items() if value is not None}
 
 
+def _each(message: Any) -> list[Any]:
+    """The messages of a batch, or the one message."""
+    return [one for one in (message if isinstance(message, list) else [message]) if isinstance(one, dict)]
+
+
+def _content_type(response: http.client.HTTPResponse) -> str:
+    return response.headers.get("content-type", "")
+
+
 def _marked(schema: Any, value: Any) -> dict[str, Any]:
+    """The headers for the arguments that `schema` marks with `x-mcp-header`."""
     if not isinstance(schema, dict):
         return {}
     found = {f"mcp-param-{schema['x-mcp-header']}": value} if "x-mcp-header" in schema else {}
@@ -106,7 +138,7 @@ def _encoded(value: Any) -> str:
 
 
 def _messages(response: http.client.HTTPResponse) -> Iterator[bytes]:
-    if not response.headers.get("content-type", "").startswith("text/event-stream"):
+    if not _content_type(response).startswith(_STREAM):
         yield response.read()
         return
     data: list[bytes] = []
@@ -120,3 +152,5 @@ def _messages(response: http.client.HTTPResponse) -> Iterator[bytes]:
 
 if __name__ == "__main__":
     Bridge(sys.argv[1]).serve()
+    # A thread may be writing, and an orderly exit would abort on its lock.
+    os._exit(0)

@@ -96,6 +96,8 @@ class Player:
         outcome = step.saw if seen else step.happened or ParsedReply()
         if outcome == step.saw and step.delivery.body:
             reply = as_delivered(step, call)
+        elif step.actual_response and not seen and isinstance(call.wire, Mcp):
+            reply = Reply.of(outcome.status or 200, call.wire.readdressed(step.actual_response.encode(), call.request))
         elif outcome.error:
             reply = call.fail(Failure(outcome.text, outcome.status if (outcome.status or 0) >= 400 else None))
         else:
@@ -153,6 +155,11 @@ class RecordedServer:
                 "description": definitions.get(tool, {}).get("description", ""),
                 "inputSchema": definitions.get(tool, {}).get("parameters") or {"type": "object"},
                 "annotations": {"readOnlyHint": any(call.read_only for call in calls if call.name == tool)},
+                **{
+                    key: value
+                    for key, value in definitions.get(tool, {}).items()
+                    if key in {"outputSchema", "execution"}
+                },
             }
             for tool in names
         ]
@@ -167,11 +174,14 @@ class RecordedServer:
         rpc = Rpc.of(request.body)
         if not rpc.is_request:
             return Reply.of(202 if request.method == "POST" else 405, b"")
-        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": self._name, "version": "recorded"}}
+        capabilities: JsonObject = {"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}}
+        about = {"capabilities": capabilities, "serverInfo": {"name": self._name, "version": "recorded"}}
+        times = dict.fromkeys(["createdAt", "lastUpdatedAt"], "1970-01-01T00:00:00Z")
         results: dict[str, JsonObject] = {
             "initialize": {"protocolVersion": rpc.params.get("protocolVersion"), **about},
             "tools/list": {"tools": self._tools},
             "ping": {},
+            "tasks/get": {"taskId": rpc.task_id, "status": "completed", "ttl": None, **times},
         }
         # A client that is refused `server/discover` falls back on the handshake.
         if rpc.method not in results:
