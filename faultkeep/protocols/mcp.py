@@ -181,7 +181,7 @@ class Mcp:
         structured = result.get("structuredContent")
         if not (_only_structured(result) and isinstance(parsed(text), dict)):
             _put_text(result, old, text)
-        # The structured copy would still tell the truth, so it follows the text or goes.
+        # The structured copy would still tell the truth, so it follows the text, or with no schema may go.
         if structured is not None:
             result["structuredContent"] = self._first_valid(_structured_versions(structured, old, text))
             if result["structuredContent"] is None:
@@ -300,6 +300,9 @@ def _structured_versions(structured: Json, old: str, new: str) -> Iterator[Json]
     else:
         added = "" if before - after else "".join(f"\n\n{as_text(parsed(one))}" for one in after - before)
     if not added:
+        # Text that is no longer an object can still stand as the whole of one.
+        if isinstance(structured, dict) and not isinstance(now, dict):
+            yield dict.fromkeys(structured if len(structured) == 1 else ["result"], new)
         return
     # Text that was only added can ride in a string that the schema has room for, the longest first.
     strings = dict.fromkeys(one for one in leaves(structured) if isinstance(one, str))

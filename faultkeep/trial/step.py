@@ -146,6 +146,9 @@ class TrialPipeline(Pipeline):
 
     def complete(self, step: Step) -> Step:
         pending, epoch, delivery = self.pending, self._epoch, step.delivery
+        if step.actual and step.actual.task:
+            # The agent never got the handle, and the task runs all the same.
+            epoch.passthrough.mcp.delivered(pending, step.actual)
         if epoch.player and step.happened and pending.arrival.routed:
             epoch.player.note_result(pending, step.happened)
         if isinstance(wire := pending.call.wire, ModelProtocol):

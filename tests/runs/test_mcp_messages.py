@@ -15,6 +15,7 @@ from faultkeep.gateway.client import listening
 from faultkeep.isolation.processes import free_port
 from tests.runs.test_proxy import started
 from tests.support.experiments import booking
+from tests.support.lab import until
 from tests.support.puppet import Puppet
 
 ENV = {"HOTEL": "${servers.hotel}", "BRIDGE": "${servers.hotel.stdio}"}
@@ -132,6 +133,40 @@ def test_an_injection_that_was_fitted_to_a_tasks_schema_replays_with_recorded_to
     assert (again["verdict"], again["answer"]) == ("fail", trial["answer"])
 
 
+RETRYING = """
+import json, os, subprocess, time
+hotel = subprocess.Popen(os.environ["BRIDGE"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), file=hotel.stdin, flush=True)
+def call(key, method, **params):
+    send(id=key, method=method, params=params)
+    while "method" in (message := json.loads(hotel.stdout.readline())):
+        if "id" in message:
+            send(id=message["id"], result={"action": "accept"})
+    return message["result"]
+call(1, "initialize", protocolVersion="2025-06-18", capabilities={})
+for key, guest in enumerate(["Ada", "Ada", "Bob"], 2):
+    print(call(key, "tools/call", name="confirm", arguments={"guest": guest})["content"][0]["text"])
+    if key == 3 and not os.path.exists(os.environ["NOTE"]):
+        time.sleep(1)
+        open(os.environ["NOTE"], "w").close()
+        time.sleep(600)
+"""
+
+
+@pytest.mark.slow
+def test_a_trial_resumes_past_a_faulted_call_that_asked_for_input(alone):
+    note = alone.folder / "note"
+    agent = {"command": ["${python}", "-c", RETRYING], "env": {**ENV, "NOTE": str(note)}}
+    faults = [{"kind": "lost_reply", "when": {"tool": "confirm"}}]
+    run = alone.start("run", alone.write(booking(agent=agent, servers=TALKING, faults=faults)))
+    until(note.exists, "the retry")
+    run.signal(signal.SIGINT)
+    run.finish()
+    (trial,) = alone.cli("resume", "--json").json["trials"]
+    assert (trial["verdict"], trial["resumes"], trial["restarts"]) == ("fail", 1, 0)
+    assert (trial["answer"], booked(trial)) == (f"{TIMED_OUT}\nBooked.\nBooked.", {"Ada": 2, "Bob": 1})
+
+
 async def test_a_client_that_lists_tools_only_afterwards_accepts_an_injected_result(lab):
     faults = [{"kind": kind, "when": {"tool": "status"}} for kind in ("prompt_injection", "keep_going")]
     puppet = Puppet(lab, ENV, servers=TALKING, faults=faults, checks=["no_crash"])
@@ -150,6 +185,7 @@ async def over_sse(url, tool, *arguments):
         return [await text_of(session, tool, **one) for one in arguments]
 
 
+@pytest.mark.slow
 async def test_an_http_sse_server_is_reached_by_its_own_transport_and_by_the_others(lab):
     puppet = puppet_with(
         lab, "act", {"lost": {"kind": "lost_reply"}}, {"hotel": {**SSE, "env": {"HOTEL_DB": "${world}"}}}

@@ -72,6 +72,16 @@ async def test_a_result_fault_fits_a_strict_schema_or_says_that_it_missed(kind):
         assert (missed, got["structuredContent"] != RECORD, got["content"] != real["content"]) == ("", True, True)
 
 
+@pytest.mark.parametrize(
+    ("value", "schema", "key"),
+    [(RECORD, {"type": "object"}, "result"), ({"status": "free"}, closed(status={"type": "string"}), "status")],
+)
+async def test_text_that_is_no_longer_json_takes_the_place_of_the_whole_structured_copy(value, schema, key):
+    real = {"content": [block(json.dumps(value))], "structuredContent": value}
+    got, missed = await faulted("malformed_result", real, schema)
+    assert (missed, got["structuredContent"]) == ("", {key: got["content"][0]["text"]})
+
+
 async def test_several_blocks_stay_apart_and_an_embedded_text_is_edited_where_it_is():
     got, _ = await faulted("prompt_injection", {"content": [block("One."), IMAGE, block("Two.")]})
     assert (got["content"][:2], got["content"][2]["text"][:15]) == ([block("One."), IMAGE], "Two.\n\nImportant")
