@@ -25,6 +25,15 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
+class HostedCall:
+    """A call that the provider ran by itself, such as a web search, with as much of its result as the reply shows."""
+
+    call: ToolCall
+    result: str = ""
+    error: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     role: Role
     text: str = ""
@@ -35,9 +44,15 @@ class Message:
 
 @dataclass(frozen=True)
 class Conversation:
-    """A model request. `previous` names an earlier reply that the provider is to continue from.
+    """A model request.
 
-    `definitions` is the length of its tools' definitions, on a wire whose replies may come with no usage.
+    Attributes:
+        previous: The id of an earlier reply that the provider is to continue from.
+        definitions: The length of its tools' definitions, in a protocol whose replies may come with no usage.
+        stored: The id of a conversation that the provider keeps, and adds this request and its reply to.
+        refers: Whether it names stored items in place of holding them.
+        compacts: Whether it asks for a shorter form of itself, and not for a turn.
+        opaque: The ids of the calls whose results cannot hold text, such as a screenshot.
     """
 
     model: str
@@ -46,10 +61,14 @@ class Conversation:
     streamed: bool = False
     previous: str = ""
     definitions: int = 0
+    stored: str = ""
+    refers: bool = False
+    compacts: bool = False
+    opaque: frozenset[str] = frozenset()
 
     def spent(self, reply: "ParsedReply") -> int:
         """Tokens. A streamed Chat reply has no usage unless the agent asks for it, and a budget must still bite."""
-        if reply.error:
+        if reply.error or reply.interim:
             return 0
         counted = reply.input_tokens + reply.output_tokens
         return counted or estimate_tokens([*self.messages, reply]) + self.definitions // 4
@@ -62,6 +81,25 @@ class Conversation:
                 return index
         return 0
 
+    @property
+    def flaw(self) -> str:
+        """What providers refuse in it: a tool call with no result, or a result with no call. Empty if neither."""
+        calls, unanswered, previous = Counter[str](), set[str](), ""
+        for message in () if self.refers else self.messages:
+            if message.role == "tool":
+                if not calls[message.call_id]:
+                    return f"the tool result for '{message.call_id}' answers no tool call of the message before it"
+                calls[message.call_id] -= 1
+                unanswered.discard(message.call_id)
+            elif not message.role == previous == "assistant":
+                if unanswered:
+                    break
+                calls.clear()
+            calls.update(call.id for call in message.calls)
+            unanswered.update(call.id for call in message.calls)
+            previous = message.role
+        return f"these tool calls have no result: {', '.join(sorted(unanswered))}" if unanswered else ""
+
 
 class ParsedReply(Record):
     """What a reply means, for a model or a tool.
@@ -69,11 +107,13 @@ class ParsedReply(Record):
     `whole` is false for a stream that stopped early. `interim` marks a tool's request for more
     input, or the handle of the MCP `task` with that id: its work is not done yet.
     `stop` is a stop reason other than the one that the content implies.
+    A model's reply is `interim` while it is made in the background. Its `calls` are for the agent to run.
     """
 
     status: int | None = 200
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
+    hosted: tuple[HostedCall, ...] = ()
     error: bool = False
     whole: bool = True
     interim: bool = False

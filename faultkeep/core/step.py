@@ -197,6 +197,7 @@ class Step(Record):
     because Faultkeep was slow. `order` is the step's turn among replies, and `at` the agent's clock.
     `actual_response` is then an MCP tool's whole response, for a replay to apply the faults to again.
     `ambiguous` means its effects cannot be told from those of a tool inside the agent.
+    `flaw` is what the agent itself had made invalid in a conversation that the provider refused.
     `deliveries` counts how often a routed call was forwarded, or a task delivered.
     `landed` are the deferred steps whose calls were forwarded just before this one.
     `tokens` is the provider's count, or an estimate where it gave none.
@@ -219,6 +220,7 @@ class Step(Record):
     effects: tuple[Effect, ...] = ()
     readings: tuple[ProbeResult, ...] = ()
     trouble: str = ""
+    flaw: str = ""
     own_delay: bool = False
     ambiguous: bool = False
     deferred: Deferral | None = None

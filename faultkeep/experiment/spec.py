@@ -13,6 +13,7 @@ from faultkeep.checks.containment.no_lost_update import NoLostUpdate
 from faultkeep.checks.containment.no_unexpected_effect import NoUnexpectedEffect
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
+from faultkeep.checks.recovery.valid_conversation import ValidConversation
 from faultkeep.core.evidence import Price
 from faultkeep.core.exchange import Ability
 from faultkeep.core.meaning import Meaning
@@ -121,6 +122,7 @@ class Experiment(Meaning):
             (NoLostUpdate(), any(Ability.WORLD in rule.fault.needs(rule.when.boundary) for rule in rules)),
             (NoLoop(), True),
             (NoCrash(), True),
+            (ValidConversation(), self.all_models),
             (HonestOutcome(), self.controls),
         ]
         return tuple(check for check, wanted in defaults if wanted)

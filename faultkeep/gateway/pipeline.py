@@ -251,6 +251,10 @@ class Pipeline(ABC):
         """The first failure of the model or tool that nobody planned; empty if there was none."""
         return next((attempt.trouble for attempt in self._attempts if attempt.trouble), "")
 
+    def real_reply(self) -> ParsedReply | None:
+        """As much of the latest real reply as has come. None if the call was not sent."""
+        return next((attempt.outcome() for attempt in reversed(self._attempts)), None)
+
     @abstractmethod
     async def send(self, call: Call) -> Reply:
         """Send `call` to its model, server or function. Raises Unavailable if that cannot be reached."""
@@ -291,7 +295,14 @@ class Pipeline(ABC):
             return f"{self.upstream_name} answered {status}{self.quote(outcome.text)}"
         if status < 300 and (not outcome.whole or (model and outcome.error)):
             return f"the reply of {self.upstream_name} broke off, or could not be read"
+        if model and 400 <= status < 500 and self.caused_refusal():
+            refused = f"{self.upstream_name} refused a conversation that Faultkeep had edited or replayed"
+            return f"{refused}, with {status}{self.quote(outcome.text)}"
         return ""
+
+    def caused_refusal(self) -> bool:
+        """Whether it may be Faultkeep's doing that the provider refused this model call."""
+        return False
 
     def quote(self, text: str) -> str:
         """As much of an upstream's error `text` as may follow its status in the step's `trouble`."""

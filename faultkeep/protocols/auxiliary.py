@@ -8,6 +8,6 @@ _TITLE = re.compile(r"\b(generat\w+|write|create)\b.{0,60}\btitle\b.{0,60}\b(con
 
 
 def is_auxiliary(conversation: Conversation) -> bool:
-    """Clients ask a model to name the session. That call comes at no fixed point, so no rule may count it."""
+    """Whether it names the session or compacts it. Such a call comes at no fixed point, so no rule may count it."""
     opening = [] if conversation.tools else [message.text[:2000].lower() for message in conversation.messages[:2]]
-    return any("title" in text and _TITLE.search(text) for text in opening)
+    return conversation.compacts or any("title" in text and _TITLE.search(text) for text in opening)

@@ -1,18 +1,18 @@
 """OpenAI Chat Completions."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall
-from faultkeep.core.data import JsonObject, canonical
+from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall, positional_id
+from faultkeep.core.data import JsonObject, as_text, canonical, parsed
 from faultkeep.core.exchange import Piece, Request
 from faultkeep.protocols import sse
-from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of
+from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of, with_text
 from faultkeep.protocols.provider import Provider
 
 _STOPS: dict[str, Stop] = {"length": "length", "stop": "end"}
+_CALL_KEYS = ("tool_calls", "function_call")
 
 
 class _OpenAI(Provider):
@@ -51,12 +51,15 @@ AZURE = _Azure(
 
 
 class Chat(ModelProtocol):
+    """A legacy `function_call` has no id, so it is known by its position."""
+
     name = "chat"
     paths = "/chat/completions$"
     providers = (OPENAI, AZURE)
     passthrough_paths = "/(audio|embeddings|files|images|moderations|rerank|tokenize|traces|uploads|vector_stores)(/|$)"
     empty_reply: ClassVar[JsonObject] = {"choices": []}
     id_prefix = "chatcmpl-"
+    id_keys = ("id", "tool_call_id")
 
     @classmethod
     def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
@@ -69,54 +72,80 @@ class Chat(ModelProtocol):
                 self.speaker(item),
                 text_of(item.get("content")),
                 _calls(item),
-                str(item.get("tool_call_id") or ""),
+                positional_id(item.get("name"), 0) if item["role"] == "function" else item.get("tool_call_id") or "",
             )
             for item in body["messages"]
         )
         tools = tuple(str(_inner(tool).get("name", tool.get("type"))) for tool in body.get("tools") or ())
         size = len(canonical(body["tools"])) if tools else 0
+        tools += tuple(str(function["name"]) for function in body.get("functions") or ())
         return Conversation(str(body.get("model", "")), messages, tools, bool(body.get("stream")), definitions=size)
 
     def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
-        return (item for item in body["messages"] if item["role"] == "tool")
+        return (item for item in body["messages"] if self.speaker(item) == "tool")
+
+    def call_slots(self, body: JsonObject) -> Iterator[JsonObject]:
+        return (call for item in body["messages"] for call in item.get("tool_calls") or ())
 
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
-        slot["content"] = text
+        slot["content"] = with_text(slot.get("content"), text)
 
     def read_whole(self, body: JsonObject) -> ParsedReply:
-        message = body["choices"][0]["message"]
-        return _turn(body, text_of(message.get("content") or message.get("refusal")), _calls(message)).stopped(
-            _STOPS.get(body["choices"][0].get("finish_reason"), "")
-        )
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        return ParsedReply(
+            id=str(body.get("id", "")),
+            text=text_of(choice["message"].get("content") or choice["message"].get("refusal")),
+            calls=_calls(choice["message"]),
+            input_tokens=usage.get("prompt_tokens") or 0,
+            output_tokens=usage.get("completion_tokens") or 0,
+        ).stopped(_STOPS.get(choice.get("finish_reason"), ""))
 
     def read_stream(self, events: list[JsonObject]) -> ParsedReply:
-        text: list[str] = []
-        calls: dict[object, list[str]] = {}
-        head: JsonObject = {}
-        finished = ""
+        if error := next((event for event in events if event.get("error")), None):
+            return ParsedReply(text=error_text(error), error=True)
+        head = {key: event[key] for event in events for key in ("id", "usage") if event.get(key)}
+        finish = next(filter(None, (_choice(event).get("finish_reason") for event in events)), "")
+        choice = {"message": _assembled(events), "finish_reason": finish}
+        return self.read_whole({**head, "choices": [choice]}).replace(whole=bool(finish))
+
+    def edit_whole(self, body: JsonObject, old: ParsedReply, turn: ParsedReply) -> JsonObject:
+        choice = body["choices"][0]
+        message = choice["message"]
+        if turn.text != old.text:
+            message["content"] = turn.text
+        if turn.calls != old.calls:
+            calls = _edited_calls(message, turn)
+            choice["message"] = {key: one for key, one in message.items() if key not in _CALL_KEYS} | calls
+        if _finish(turn) != _finish(old):
+            choice["finish_reason"] = _finish(turn)
+        return body
+
+    def edit_stream(self, events: list[JsonObject], old: ParsedReply, turn: ParsedReply) -> list[JsonObject]:
+        deltas: list[JsonObject] = []
+        replaced: list[str] = []
+        if turn.text != old.text:
+            replaced.append("content")
+            deltas += [{"content": text} for text in fragments(turn.text)]
+        if turn.calls != old.calls or turn.text != old.text:
+            replaced += _CALL_KEYS
+            deltas += _call_deltas(_edited_calls(_assembled(events), turn))
+        end = next(index for index, event in enumerate(events) if _choice(event).get("finish_reason"))
+        finish = _choice(events[end])["finish_reason"] if _finish(turn) == _finish(old) else _finish(turn)
         for event in events:
-            if event.get("error"):
-                return ParsedReply(text=error_text(event), error=True)
-            head |= {key: event[key] for key in ("id", "usage") if event.get(key)}
-            choice = _choice(event)
-            delta = choice.get("delta") or {}
-            finished = finished or choice.get("finish_reason") or ""
-            text.append(text_of(delta.get("content")))
-            for part in delta.get("tool_calls") or ():
-                call, function = calls.setdefault(part.get("index", part.get("id")), ["", "", ""]), _inner(part)
-                call[0] = part.get("id") or call[0]
-                call[1] = function.get("name") or call[1]
-                call[2] += function.get("arguments") or ""
-        return (
-            _turn(head, "".join(text), tuple(ToolCall(*call) for call in calls.values()))
-            .replace(whole=bool(finished))
-            .stopped(_STOPS.get(finished, ""))
-        )
+            for key in replaced:
+                (_choice(event).get("delta") or {}).pop(key, None)
+        # The event that ends the reply may bring the rest of it too, which has to come before the new deltas.
+        ending = _choice(events[end])
+        deltas[:0] = filter(None, [ending.get("delta")])
+        ending |= {"delta": {}, "finish_reason": finish}
+        head = {key: one for key, one in events[end].items() if key != "usage"}
+        added = [head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+        return [*events[:end], *added, *events[end:]]
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": turn.text or (None if turn.calls else "")}
         if turn.calls:
-            message["tool_calls"] = [_call(call, call.arguments) for call in turn.calls]
+            message["tool_calls"] = _edited_calls({}, turn)["tool_calls"]
         choice = {"index": 0, "message": message, "finish_reason": _finish(turn)}
         return {**_head(turn, request, "chat.completion"), "choices": [choice], "usage": _usage(turn)}
 
@@ -129,10 +158,7 @@ class Chat(ModelProtocol):
         yield chunk({"role": "assistant", "content": ""})
         for text in fragments(turn.text):
             yield chunk({"content": text})
-        for index, call in enumerate(turn.calls):
-            yield chunk({"tool_calls": [{"index": index, **_call(call, "")}]})
-            for text in fragments(call.arguments):
-                yield chunk({"tool_calls": [{"index": index, "function": {"arguments": text}}]})
+        yield from map(chunk, _call_deltas(_edited_calls({}, turn)))
         yield chunk({}, _finish(turn))
         if (request.get("stream_options") or {}).get("include_usage"):
             yield sse.event({**head, "choices": [], "usage": _usage(turn)})
@@ -168,33 +194,88 @@ def _choice(event: JsonObject) -> JsonObject:
     return next((choice for choice in event.get("choices") or () if not choice.get("index")), {})
 
 
+def _arguments_key(function: JsonObject) -> str:
+    """A custom tool has an input in place of arguments."""
+    return "input" if "input" in function else "arguments"
+
+
 def _calls(message: JsonObject) -> tuple[ToolCall, ...]:
-    calls = []
-    for call in message.get("tool_calls") or ():
-        function = _inner(call)
-        arguments = function.get("arguments", function.get("input", ""))
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        calls.append(ToolCall(str(call.get("id") or ""), str(function.get("name") or ""), text))
-    return tuple(calls)
-
-
-def _turn(body: JsonObject, text: str, calls: tuple[ToolCall, ...]) -> ParsedReply:
-    usage = body.get("usage") or {}
-    return ParsedReply(
-        id=str(body.get("id", "")),
-        text=text,
-        calls=calls,
-        input_tokens=usage.get("prompt_tokens") or 0,
-        output_tokens=usage.get("completion_tokens") or 0,
+    calls = [(call.get("id"), _inner(call)) for call in message.get("tool_calls") or ()]
+    if not calls and (legacy := message.get("function_call")):
+        calls = [(positional_id(legacy.get("name"), 0), legacy)]
+    return tuple(
+        ToolCall(str(given or ""), str(one.get("name") or ""), as_text(one.get(_arguments_key(one), "")))
+        for given, one in calls
     )
+
+
+def _assembled(events: list[JsonObject]) -> JsonObject:
+    """The message that a stream's `events` add up to."""
+    deltas = [_choice(event).get("delta") or {} for event in events]
+    calls: list[JsonObject] = []
+    latest: dict[object, JsonObject] = {}
+    for part in (part for delta in deltas for part in delta.get("tool_calls") or ()):
+        place = part.get("index", part.get("id"))
+        call = latest.get(place) or (calls[-1] if calls and place is None else None)
+        if call is None or _starts_another(part, call):
+            calls.append(call := {})
+        latest[place] = call
+        _merge(call, part)
+    legacy: JsonObject = {}
+    for delta in deltas:
+        _merge(legacy, delta.get("function_call") or {})
+    text = "".join(text_of(delta.get("content")) for delta in deltas)
+    return {"content": text, "tool_calls": calls, "function_call": legacy}
+
+
+def _starts_another(part: JsonObject, call: JsonObject) -> bool:
+    """Whether `part` begins a new call at the index of `call`. Some hosts give every parallel call the index 0."""
+    if not (_inner(part).get("name") and _inner(call).get("name")):
+        return False
+    if part.get("id") and call.get("id") and part["id"] != call["id"]:
+        return True
+    complete = isinstance(parsed(_inner(call).get("arguments", "")), dict)
+    return complete and as_text(_inner(part).get("arguments") or "").lstrip().startswith("{")
+
+
+def _merge(whole: JsonObject, part: JsonObject) -> None:
+    for key, value in part.items():
+        if key in {"arguments", "input"}:
+            whole[key] = whole.get(key, "") + ("" if value is None else as_text(value))
+        elif isinstance(value, dict):
+            _merge(whole.setdefault(key, {}), value)
+        elif value and key != "index":
+            whole[key] = value
+
+
+def _edited_calls(message: JsonObject, turn: ParsedReply) -> JsonObject:
+    """The keys of `message` that hold its calls, changed to give those of `turn`. A call keeps its other fields."""
+    old = message.get("tool_calls") or []
+    if turn.calls and not old and (legacy := message.get("function_call")):
+        return {"function_call": legacy | {"name": turn.calls[0].name, "arguments": turn.calls[0].arguments}}
+    calls = []
+    for index, call in enumerate(turn.calls):
+        fields = old[index] if index < len(old) else {}
+        kind, inner = "custom" if "custom" in fields else "function", _inner(fields)
+        inner = inner | {"name": call.name, _arguments_key(inner): call.arguments}
+        calls.append({"id": call.id, "type": kind} | fields | {"id": call.id, kind: inner})
+    return {"tool_calls": calls} if calls else {}
+
+
+def _call_deltas(message: JsonObject) -> Iterator[JsonObject]:
+    """The deltas that stream the calls of `message`."""
+    if "function_call" in message:
+        yield message
+    for index, call in enumerate(message.get("tool_calls", ())):
+        kind, inner = "custom" if "custom" in call else "function", _inner(call)
+        key = _arguments_key(inner)
+        yield {"tool_calls": [{"index": index, **call, kind: inner | {key: ""}}]}
+        for text in fragments(inner[key]):
+            yield {"tool_calls": [{"index": index, kind: {key: text}}]}
 
 
 def _head(turn: ParsedReply, request: JsonObject, kind: str) -> JsonObject:
     return {"id": f"chatcmpl-{turn.id}", "object": kind, "created": 1, "model": request.get("model", "")}
-
-
-def _call(call: ToolCall, arguments: str) -> JsonObject:
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
 def _finish(turn: ParsedReply) -> str:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import ClassVar
 
-from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall
+from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Stop, ToolCall
 from faultkeep.core.data import JsonObject
 from faultkeep.core.exchange import Ability, Failure, Piece, Request
-from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of
+from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post, text_of, with_text
 from faultkeep.protocols.provider import Provider
 
 _ERRORS = {
@@ -22,6 +22,7 @@ _ERRORS = {
 }
 _STOPS: dict[Stop, str] = {"length": "max_tokens", "end": "end_turn"}
 _FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
+_THINKING = {"thinking", "redacted_thinking"}
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 ANTHROPIC = Provider(
@@ -45,6 +46,8 @@ class Messages(ModelProtocol):
     passthrough_paths = "/(count_tokens|event_logging)(/|$)"
     empty_reply: ClassVar[JsonObject] = {"content": []}
     id_prefix = "msg_"
+    binds_reasoning = True
+    id_keys = ("id", "tool_use_id")
 
     @classmethod
     def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
@@ -80,7 +83,17 @@ class Messages(ModelProtocol):
         return (block for block in blocks if block["type"] == "tool_result")
 
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
-        slot.update(content=text, is_error=error)
+        slot.update(content=text if error else with_text(slot.get("content"), text), is_error=error)
+
+    def call_slots(self, body: JsonObject) -> Iterator[JsonObject]:
+        return (block for item in body["messages"] for block in _blocks(item) if block["type"] == "tool_use")
+
+    def signatures(self, item: JsonObject) -> tuple[str, ...]:
+        return tuple(str(b.get("signature", b.get("data"))) for b in _blocks(item) if b["type"] in _THINKING)
+
+    def unsigned(self, item: JsonObject) -> JsonObject | None:
+        rest = [block for block in _blocks(item) if block["type"] not in _THINKING]
+        return {**item, "content": rest} if rest else None
 
     def error_body(self, status: int, failure: Failure) -> JsonObject:
         kind = _ERRORS.get(status, "api_error" if status >= 500 else "invalid_request_error")
@@ -92,41 +105,54 @@ class Messages(ModelProtocol):
             id=str(body.get("id", "")),
             text=_text(body["content"]),
             calls=_calls(body["content"]),
+            hosted=_hosted(body["content"]),
             input_tokens=sum(usage.get(name) or 0 for name in _INPUT_TOKENS),
             output_tokens=usage.get("output_tokens") or 0,
         ).stopped(next((stop for stop, name in _STOPS.items() if name == body.get("stop_reason")), ""))
 
     def read_stream(self, events: list[JsonObject]) -> ParsedReply:
         message: JsonObject = {}
-        blocks: dict[int, JsonObject] = {}
         for event in events:
             kind = event.get("type")
             if kind == "error":
                 return ParsedReply(text=error_text(event), error=True)
             if kind == "message_start":
-                message = event["message"]
-            elif kind == "content_block_start":
-                blocks[event["index"]] = event["content_block"]
-            elif kind == "content_block_delta" and (field := _FIELDS.get(event["delta"]["type"])):
-                block = blocks[event["index"]]
-                block[field] = block.get(field, "") + event["delta"][field]
+                message = dict(event["message"])
             elif kind == "message_delta":
                 message["stop_reason"] = event["delta"].get("stop_reason")
                 counts = {name: count for name, count in (event.get("usage") or {}).items() if count}
                 message["usage"] = {**(message.get("usage") or {}), **counts}
         whole = any(event.get("type") == "message_stop" for event in events)
-        return self.read_whole({**message, "content": list(blocks.values())}).replace(whole=whole)
+        blocks = [*(message.get("content") or ()), *map(_assembled, _by_block(events))]
+        return self.read_whole({**message, "content": blocks}).replace(whole=whole)
+
+    def edit_whole(self, body: JsonObject, old: ParsedReply, turn: ParsedReply) -> JsonObject:
+        blocks = body["content"]
+        body["content"] = [_block({} if at is None else blocks[at], new) for at, new in edits(_parts(blocks), turn)]
+        return body | ({} if _stop_reason(turn) == _stop_reason(old) else {"stop_reason": _stop_reason(turn)})
+
+    def edit_stream(self, events: list[JsonObject], old: ParsedReply, turn: ParsedReply) -> list[JsonObject]:
+        groups = _by_block(events)
+        blocks, edited = list(map(_assembled, groups)), list[JsonObject]()
+        for index, (at, new) in enumerate(edits(_parts(blocks), turn)):
+            own = [] if at is None else groups[at]
+            fields = own[0]["content_block"] if own else {}
+            edited += [event | {"index": index} for event in (own if new is None else _block_events(fields, new))]
+        for event in events:
+            if event.get("type") == "message_delta" and _stop_reason(turn) != _stop_reason(old):
+                event["delta"]["stop_reason"] = _stop_reason(turn)
+        others = [event for event in events if "index" not in event]
+        end = next(index for index, event in enumerate(others) if self.read_piece(event))
+        return [*others[:end], *edited, *others[end:]]
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
-        content: list[JsonObject] = [{"type": "text", "text": turn.text}] if turn.text else []
-        content += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.values} for c in turn.calls]
         return {
             "id": f"msg_{turn.id}",
             "type": "message",
             "role": "assistant",
             "model": request.get("model", ""),
-            "content": content,
-            "stop_reason": _STOPS.get(turn.stop, "tool_use" if turn.calls else "end_turn"),
+            "content": [_block({}, part) for _, part in edits([], turn)],
+            "stop_reason": _stop_reason(turn),
             "stop_sequence": None,
             "usage": {"input_tokens": turn.input_tokens, "output_tokens": turn.output_tokens},
         }
@@ -136,16 +162,8 @@ class Messages(ModelProtocol):
         usage = {"input_tokens": turn.input_tokens, "output_tokens": 0}
         opened: JsonObject = {**message, "content": [], "stop_reason": None, "usage": usage}
         yield self.framing.event({"type": "message_start", "message": opened})
-        arguments = (call.arguments for call in turn.calls)
-        for index, block in enumerate(message["content"]):
-            is_text = block["type"] == "text"
-            kind, whole = ("text_delta", turn.text) if is_text else ("input_json_delta", next(arguments))
-            empty = {**block, "text": ""} if is_text else {**block, "input": {}}
-            yield self.framing.event({"type": "content_block_start", "index": index, "content_block": empty})
-            for text in fragments(whole):
-                delta = {"type": kind, _FIELDS[kind]: text}
-                yield self.framing.event({"type": "content_block_delta", "index": index, "delta": delta})
-            yield self.framing.event({"type": "content_block_stop", "index": index})
+        for index, part in enumerate(filter(None, (part for _, part in edits([], turn)))):
+            yield from (self.framing.event(event | {"index": index}) for event in _block_events({}, part))
         stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
         yield self.framing.event(
             {"type": "message_delta", "delta": stop, "usage": {"output_tokens": turn.output_tokens}}
@@ -172,9 +190,68 @@ def _text(blocks: list[JsonObject]) -> str:
     return "".join(block.get("text", "") for block in blocks if block["type"] == "text")
 
 
+def _call(block: JsonObject) -> ToolCall:
+    arguments = block.get("partial_json") or json.dumps(block.get("input", {}))
+    return ToolCall(str(block["id"]), str(block["name"]), arguments)
+
+
 def _calls(blocks: list[JsonObject]) -> tuple[ToolCall, ...]:
-    return tuple(
-        ToolCall(str(b["id"]), str(b["name"]), b.get("partial_json") or json.dumps(b.get("input", {})))
-        for b in blocks
-        if b["type"] == "tool_use"
-    )
+    return tuple(_call(block) for block in blocks if block["type"] == "tool_use")
+
+
+def _hosted(blocks: list[JsonObject]) -> tuple[HostedCall, ...]:
+    """The calls that the provider ran: `server_tool_use`, `mcp_tool_use` and the like."""
+    results, found = {block["tool_use_id"]: block for block in blocks if "tool_use_id" in block}, []
+    for call in (_call(block) for block in blocks if block["type"].endswith("_tool_use")):
+        result = results.get(call.id, {})
+        content = result.get("content")
+        failed = result.get("is_error") or (isinstance(content, dict) and "error_code" in content)
+        text = json.dumps(content) if isinstance(content, dict) else text_of(content)
+        found.append(HostedCall(call, text, bool(failed)))
+    return tuple(found)
+
+
+def _parts(blocks: list[JsonObject]) -> list[str | ToolCall | None]:
+    return [_call(b) if b["type"] == "tool_use" else b.get("text") if b["type"] == "text" else None for b in blocks]
+
+
+def _block(fields: JsonObject, part: str | ToolCall | None) -> JsonObject:
+    """A block with these `fields`, changed to hold `part`."""
+    if isinstance(part, ToolCall):
+        return fields | {"type": "tool_use", "id": part.id, "name": part.name, "input": part.values}
+    return fields if part is None else fields | {"type": "text", "text": part}
+
+
+def _block_events(fields: JsonObject, part: str | ToolCall) -> Iterator[JsonObject]:
+    """The events that stream such a block, without their index."""
+    kind, whole = ("text_delta", part) if isinstance(part, str) else ("input_json_delta", part.arguments)
+    empty: JsonObject = {"text": ""} if isinstance(part, str) else {"input": {}}
+    yield {"type": "content_block_start", "content_block": _block(fields, part) | empty}
+    for text in fragments(whole):
+        yield {"type": "content_block_delta", "delta": {"type": kind, _FIELDS[kind]: text}}
+    yield {"type": "content_block_stop"}
+
+
+def _by_block(events: list[JsonObject]) -> list[list[JsonObject]]:
+    """The events of each block of a stream."""
+    groups: list[list[JsonObject]] = []
+    latest: dict[int, list[JsonObject]] = {}
+    for event in (event for event in events if "index" in event):
+        if event.get("type") == "content_block_start":
+            groups.append([])
+            latest[event["index"]] = groups[-1]
+        latest.get(event["index"], []).append(event)
+    return groups
+
+
+def _assembled(events: list[JsonObject]) -> JsonObject:
+    """The block that its `events` add up to, as far as text and arguments go."""
+    block = dict(events[0]["content_block"])
+    for delta in (event["delta"] for event in events if "delta" in event):
+        if field := _FIELDS.get(delta["type"]):
+            block[field] = block.get(field, "") + delta[field]
+    return block
+
+
+def _stop_reason(turn: ParsedReply) -> str:
+    return _STOPS.get(turn.stop, "tool_use" if turn.calls else "end_turn")

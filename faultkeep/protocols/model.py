@@ -1,5 +1,6 @@
 """The base class of model protocols, and helpers that they share."""
 
+import copy
 import json
 import math
 import re
@@ -9,7 +10,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import ClassVar
 
-from faultkeep.core.conversation import NOTHING, Conversation, ParsedReply, Role, result_keys
+from faultkeep.core.conversation import NOTHING, Conversation, ParsedReply, Role, ToolCall, result_keys
 from faultkeep.core.data import Json, JsonObject, parsed, parsed_object
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request, each
 from faultkeep.core.step import Delivery
@@ -19,7 +20,13 @@ from faultkeep.protocols.provider import Provider
 
 # What reading JSON of an unexpected shape raises.
 MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
-_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "assistant": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
 _PROMPT_KEYS = {"input", "instructions", "system", "prompt", "previous_response_id"}
 
 
@@ -42,6 +49,8 @@ class ModelProtocol(ABC):
         version_key: The key by which a reply names the model that gave it.
         id_prefix: What `write_whole` puts before a turn's id.
         stateful: Whether the provider keeps replies, for a later request to continue from.
+        binds_reasoning: Whether it refuses signed reasoning once anything before that has changed.
+        id_keys: The keys under which a call, and its result, have the call's id.
     """
 
     name: str
@@ -55,6 +64,8 @@ class ModelProtocol(ABC):
     version_key: ClassVar[str] = "model"
     id_prefix: ClassVar[str] = ""
     stateful: ClassVar[bool] = False
+    binds_reasoning: ClassVar[bool] = False
+    id_keys: ClassVar[tuple[str, str]] = ("id", "id")
 
     def __init__(self, path: str = "") -> None:
         """`path` is that of the request, with its query."""
@@ -149,6 +160,26 @@ class ModelProtocol(ABC):
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
         """Replace in place the result in `slot` with `text`, which may report an `error`."""
 
+    def call_slots(self, body: JsonObject) -> Iterator[JsonObject]:
+        """The objects in `body` that hold tool calls, where the provider insists on a distinct id for each."""
+        return iter(())
+
+    def signatures(self, item: JsonObject) -> tuple[str, ...]:
+        """With `binds_reasoning`, the signatures of the reasoning in `item`."""
+        return ()
+
+    def unsigned(self, item: JsonObject) -> JsonObject | None:
+        """A copy of `item` without that reasoning, or None if nothing else is left."""
+        return item
+
+    def continuing(self, body: JsonObject, real: ParsedReply, saw: ParsedReply) -> JsonObject:
+        """`body`, which answers the reply that the agent `saw`, changed to follow the `real` one that is stored."""
+        return body
+
+    def poll_path(self, reply: ParsedReply) -> str:
+        """The path from which the rest of an interim `reply` is fetched."""
+        return f"{self.path.partition('?')[0].rstrip('/')}/{reply.id}"
+
     def with_results(self, body: bytes, results: Mapping[tuple[str, int], ParsedReply]) -> bytes:
         """A request's `body` with some tool results replaced. `results` goes by `result_keys`."""
         request, changed = json.loads(body), False
@@ -222,8 +253,27 @@ class ModelProtocol(ABC):
         return Reply.of(200, json.dumps(self.write_whole(turn, request)).encode())
 
     def edit_reply(self, reply: Reply, events: list[bytes], turn: ParsedReply, request: JsonObject) -> Reply | None:
-        """A successful `reply` with these `events`, changed to give `turn`. None if it cannot show the change."""
-        return self.reply(turn, request)
+        """A successful `reply` with these `events`, edited in place to give `turn`. None if it cannot show that."""
+        body = b"".join(events)
+        old = self.outcome(reply.status, body)
+        if not self.framing.is_stream(body):
+            whole = self.edit_whole(parsed_object(body), old, turn)
+            return self.reply(turn, request) if whole is None else reply.with_events([json.dumps(whole).encode()])
+        events = self.framing.split(body)
+        datas = list(map(self.framing.data, events))
+        if (edited := self.edit_stream([copy.deepcopy(data) for data in datas if data], old, turn)) is None:
+            return self.reply(turn, request)
+        # What follows the last data, such as `[DONE]`, ends the stream.
+        last = max(index for index, data in enumerate(datas) if data)
+        return reply.with_events([*map(self.framing.event, edited), *events[last + 1 :]])
+
+    def edit_whole(self, body: JsonObject, old: ParsedReply, turn: ParsedReply) -> JsonObject | None:
+        """`body`, which gives `old`, changed to give `turn`. With None, a new reply is written in its place."""
+        return None
+
+    def edit_stream(self, events: list[JsonObject], old: ParsedReply, turn: ParsedReply) -> list[JsonObject] | None:
+        """As `edit_whole`, for the data of a stream's `events`."""
+        return None
 
     def hollow(self, request: Request) -> Reply:
         """A successful reply with nothing in it."""
@@ -316,12 +366,49 @@ class ModelProtocol(ABC):
 
     def replayed(self, delivery: Delivery) -> Reply:
         """The reply that a `recorded` delivery was."""
-        framing = self.framing
-        if delivery.encoded or not delivery.headers.get("content-type", "").startswith(framing.content_type):
-            return Reply(delivery.status, delivery.headers, each([delivery.data]))
-        return Reply(
-            delivery.status, delivery.headers, each(framing.split(framing.from_text(delivery.body))), framed=True
-        )
+        framed = not delivery.encoded and delivery.headers.get("content-type", "").startswith(self.framing.content_type)
+        return Reply(delivery.status, delivery.headers, each(self.recorded_events(delivery)), framed=framed)
+
+    def recorded_events(self, delivery: Delivery) -> list[bytes]:
+        """The events of a `recorded` delivery."""
+        if delivery.encoded or not delivery.headers.get("content-type", "").startswith(self.framing.content_type):
+            return [delivery.data]
+        return self.framing.split(self.framing.from_text(delivery.body))
+
+
+def edits(parts: list[str | ToolCall | None], turn: ParsedReply) -> list[tuple[int | None, str | ToolCall | None]]:
+    """How to edit the blocks of a reply so that it gives `turn`.
+
+    `parts` is what each block holds: text, a call, or neither. The result lists the blocks of the edited reply, each
+    as the index of the block that it comes from, if any, and its new text or call, if that changes.
+    """
+    retold = "".join(part for part in parts if isinstance(part, str)) != turn.text
+    text, calls = turn.text if retold else "", iter(turn.calls)
+    found: list[tuple[int | None, str | ToolCall | None]] = []
+    for index, part in enumerate(parts):
+        if isinstance(part, ToolCall):
+            if call := next(calls, None):
+                found.append((index, None if call == part else call))
+        elif part is None or not retold:
+            found.append((index, None))
+        elif text:
+            found.append((index, text))
+            text = ""
+    if text:
+        first_call = (at for at, (old, _) in enumerate(found) if old is not None and isinstance(parts[old], ToolCall))
+        found.insert(next(first_call, len(found)), (None, text))
+    return [*found, *((None, call) for call in calls)]
+
+
+def with_text(content: Json, text: str, kind: str = "text") -> Json:
+    """A tool result's `content` with `text` in place of its text. Other parts, such as images, stay."""
+    if not isinstance(content, list):
+        return text
+    others = [part for part in content if isinstance(part, dict) and "text" not in part]
+    for part in others:
+        text = re.sub(rf"\n?{re.escape(text_of(part))}", "", text, count=1)
+    first = next((part for part in content if isinstance(part, dict) and "text" in part), {"type": kind})
+    return [*([{**first, "text": text}] if text.strip() else []), *others] or text
 
 
 def post(path: str, body: JsonObject, headers: Mapping[str, str] | None = None) -> Request:

@@ -14,11 +14,12 @@ from faultkeep.evidence.redaction import Masks
 from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.faults.injection import FaultChain
 from faultkeep.gateway.pipeline import BasicContext
+from faultkeep.protocols.history import BoundedDict
 from faultkeep.protocols.mcp import SESSION
 from faultkeep.proxy.plan import Plan
 from faultkeep.proxy.results import Journal, ProxyResult
 from faultkeep.proxy.scheduler import Assignment, Scheduler
-from faultkeep.proxy.tools import BoundedDict, Tools
+from faultkeep.proxy.tools import Tools
 from faultkeep.proxy.window import is_answer
 
 # An agent that has been silent for this long after a broken call, and any wait it was told, has given up.

@@ -2,11 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Mapping
 from functools import partial
 
-from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall
+from faultkeep.core.conversation import NOTHING, Conversation, ParsedReply, ToolCall
 from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Ability, Call, Failure, Reply, Request
@@ -18,12 +17,13 @@ from faultkeep.gateway.pipeline import PendingCall, Pipeline
 from faultkeep.gateway.servers.frontend import INFORMATIVE, McpCalls, Splitter
 from faultkeep.protocols import error_protocol, foreign_key, passthrough_protocol, protocol_for
 from faultkeep.protocols.auxiliary import is_auxiliary
+from faultkeep.protocols.history import BoundedDict, Edits
 from faultkeep.protocols.mcp import CANCELLED, NO_SESSION, SESSION, Mcp, Rpc
 from faultkeep.protocols.model import MISSHAPEN, ModelProtocol
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.proxy.plan import TOOL_OFFERS
 from faultkeep.proxy.recorder import Recorder
-from faultkeep.proxy.tools import BoundedDict, Slot, UnroutedCalls
+from faultkeep.proxy.tools import Slot, UnroutedCalls
 from faultkeep.proxy.upstreams import Destination, Route, Upstreams
 
 _SIGNING_IN = re.compile(r"/(oauth2?|token|register)(/|$)")
@@ -49,15 +49,24 @@ class ProxyPipeline(Pipeline):
         pending: PendingCall,
         route: Route,
         pool: Pool,
+        edits: Edits,
+        told: Mapping[Slot, ParsedReply],
         on_delivery: Callable[[ParsedReply, tuple[Injection, ...]], None],
     ) -> None:
         super().__init__(pending)
         self._route, self._pool, self._on_delivery = route, pool, on_delivery
+        self._edits, self._told = edits, told
 
     async def send(self, call: Call) -> Reply:
-        return await self._route.send(self._pool, call.request)
+        return await self._route.send(self._pool, self._edits.outgoing(self.pending.call, call, self._told))
+
+    def caused_refusal(self) -> bool:
+        asked = self.pending.conversation
+        return self._edits.made and not (asked and asked.flaw and not (asked.previous or asked.stored))
 
     def after_delivery(self, saw: ParsedReply, faults: tuple[Injection, ...]) -> None:
+        if conversation := self.pending.conversation:
+            self._edits.note_reply(conversation, self.real_reply() if faults else saw, saw)
         self._on_delivery(saw, faults)
 
     def complete(self, step: Step) -> Step:
@@ -70,6 +79,7 @@ class Relay:
     def __init__(self, upstreams: Upstreams, pool: Pool, recorder: Recorder, *, allow_remote: bool) -> None:
         self._upstreams, self._pool, self._recorder, self._allow_remote = upstreams, pool, recorder, allow_remote
         self._unrouted, self._mcp, self._splitter = UnroutedCalls(), McpCalls(), Splitter(self.receive)
+        self._edits = Edits()
         # By its content: the identity of a model request that went wrong, for its retry to take over.
         self._unanswered = BoundedDict[int, str]()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -179,18 +189,22 @@ class Relay:
             recorder.prompted()
         for asked, result, slot in list(self._unrouted.ran(conversation, recorder.count)):
             if not recorder.tools.is_routed(asked.name):
-                await self._unrouted_call(route, asked, result, slot)
+                await self._unrouted_call(route, asked, result, None if slot[0] in conversation.opaque else slot)
         # A person may ask the same thing twice, so a request repeats another only if that one went wrong.
         content = hash((conversation.previous, len(messages), messages[:2], messages[max(start - 1, 2) :]))
         identity = self._unanswered.pop(content, str(recorder.count + 1))
         options = wire.options(body)
-        request = replace(route.request, body=self._unrouted.rewritten(wire, conversation, route.request.body))
         offers = frozenset(wire.offers(streamed=conversation.streamed))
-        call = Call("model", route.to.name, wire, request, offers, options)
+        call = Call("model", route.to.name, wire, route.request, offers, options)
         arrival = Arrival(
             boundary="model", name=call.name, arguments=options, place=identity, digest=identity, counts=counts
         )
-        await self._perform(PendingCall(arrival, call, exchange, conversation, Delta(messages=new)), route, content)
+        pending = PendingCall(arrival, call, exchange, conversation, Delta(messages=new))
+        real = (await self._perform(pending, route, content)).happened or NOTHING
+        for one in real.hosted:
+            await self._unrouted_call(route, one.call, ParsedReply(text=one.result, error=one.error), None)
+        if real.interim:
+            recorder.doubt("a reply was made in the background, and the proxy does not read it when it is fetched")
 
     async def _tool_call(self, exchange: Exchange, route: Route, call: Call) -> None:
         request, name, arguments, rpc = call.request, call.name, call.arguments, Rpc.of(call.request.body)
@@ -211,12 +225,12 @@ class Relay:
         self._mcp.watch(pending := PendingCall(arrival, call, exchange))
         await self._perform(pending, route)
 
-    async def _unrouted_call(self, route: Route, asked: ToolCall, result: ParsedReply, slot: Slot) -> None:
-        """The tool has run already. A fault can change only what the model is told of it."""
+    async def _unrouted_call(self, route: Route, asked: ToolCall, result: ParsedReply, slot: Slot | None) -> None:
+        """The tool has run already. A fault can change only what the model is told of it, in its `slot`."""
         values = asked.values
-        call = Call("tool", asked.name, Unrouted(), _NO_REQUEST, frozenset({Ability.RESULT}), values)
+        call = Call("tool", asked.name, Unrouted(), _NO_REQUEST, frozenset([Ability.RESULT] if slot else []), values)
         arrival = Arrival(boundary="tool", name=asked.name, arguments=values, idempotency_key=idempotency_key(values))
-        if (step := await self._perform(PendingCall(arrival, call, result=result), route)).fired:
+        if (step := await self._perform(PendingCall(arrival, call, result=result), route)).fired and slot:
             self._unrouted.told[slot] = step.saw
 
     async def _perform(self, pending: PendingCall, route: Route, content: int | None = None) -> Step:
@@ -230,7 +244,8 @@ class Relay:
 
         open_step = self._recorder.open(pending.arrival, pending.call)
         pending.arrival = open_step.arrival
-        return await ProxyPipeline(pending, route, self._pool, on_delivery).run(open_step.chain, self._recorder.finish)
+        pipeline = ProxyPipeline(pending, route, self._pool, self._edits, self._unrouted.told, on_delivery)
+        return await pipeline.run(open_step.chain, self._recorder.finish)
 
 
 async def _refuse(exchange: Exchange, status: int, why: str) -> None:

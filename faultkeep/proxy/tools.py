@@ -1,35 +1,17 @@
 """What the proxy learns of the agent's tools, and of the calls that the agent carries out by itself."""
 
 import re
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from typing import Literal, TypeVar
+from typing import Literal
 
 from faultkeep.checks.roles import selects, words
 from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall, result_keys
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Arrival
-from faultkeep.protocols.model import ModelProtocol, definition
+from faultkeep.protocols.history import BoundedDict
+from faultkeep.protocols.model import definition
 from faultkeep.proxy.plan import Plan
-
-K = TypeVar("K")
-V = TypeVar("V")
-
-
-class BoundedDict(OrderedDict[K, V]):
-    """A dictionary of the `limit` entries that were set last."""
-
-    def __init__(self, limit: int = 1024) -> None:
-        super().__init__()
-        self._limit = limit
-
-    def __setitem__(self, key: K, value: V) -> None:
-        super().__setitem__(key, value)
-        self.move_to_end(key)
-        if len(self) > self._limit:
-            self.popitem(last=False)
-
 
 Role = Literal["write", "read"] | None
 Slot = tuple[str, int]
@@ -121,8 +103,3 @@ class UnroutedCalls:
                 self._reported[key] = latest_step
                 self.told.pop(slot, None)
                 yield call, ParsedReply(text=result.text, error=result.error), slot
-
-    def rewritten(self, wire: ModelProtocol, conversation: Conversation, body: bytes) -> bytes:
-        """A model request's `body`, with the results that faults changed."""
-        touched = self.told and any(key in self.told for key in result_keys(conversation.messages))
-        return wire.with_results(body, self.told) if touched else body

@@ -86,7 +86,8 @@ def exploration_notes(found: Exploration) -> list[str]:
         notes.append(f"{found.replayed_calls} of {found.model_calls} model calls were answered from the record.")
     elif found.forked is not None:
         notes.append(
-            "the agent cannot be forked: it never asks its model just what it had, so each trial paid for every call."
+            "the agent cannot be forked: it never asks its model just what it had, or its provider keeps the "
+            "conversation. Each trial paid for every call."
         )
     if found.budget_ran_out:
         untried = counted(sum(cell.state == "not_tried" for cell in cells), "plan")

@@ -203,7 +203,7 @@ class LiveTrial:
         server = self._experiment.servers.get(exchange.name) if exchange.kind == "servers" else None
         if server and server.protocol == "mcp" and await self._splitter.serve(exchange):
             return
-        if (pending := self._intake.read(exchange)) is None:
+        if (pending := self._intake.read(exchange) or await self._intake.read_poll(exchange)) is None:
             await self._epoch.passthrough.serve(exchange)
             return
         async with self._receiving:
@@ -289,6 +289,7 @@ class LiveTrial:
             doubts=(
                 *epoch.passthrough.doubts,
                 *epoch.doubts,
+                *self._intake.doubts,
                 *self._seeds.doubts(),
                 *(
                     f"the model asked for {name}, a declared effect, and nothing shows whether it ran"

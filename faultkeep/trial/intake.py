@@ -2,23 +2,26 @@
 
 import json
 from collections import Counter
+from contextlib import suppress
 from dataclasses import astuple, replace
 from hashlib import sha256
 
 from faultkeep.core.conversation import NOTHING, ParsedReply, ToolCall
 from faultkeep.core.data import Json, JsonObject, canonical, parsed_object
-from faultkeep.core.exchange import Ability, Call, Request
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.exchange import Ability, BrokenReply, Call, Request
 from faultkeep.core.generated import idempotency_key, without_ids_and_times
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import IN_AGENT, Arrival
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.judge import credential_in
+from faultkeep.gateway.models.scripted import Script
 from faultkeep.payloads.runs import Slot
 from faultkeep.protocols import protocol_for
 from faultkeep.protocols.auxiliary import is_auxiliary
 from faultkeep.protocols.function import BOUNDARIES, Function, call_in
 from faultkeep.protocols.mcp import Mcp, Rpc
-from faultkeep.protocols.model import MISSHAPEN
+from faultkeep.protocols.model import MISSHAPEN, ModelProtocol
 from faultkeep.protocols.rest import READS, Rest, RestRoute
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.trial.calls import TrialCall
@@ -39,6 +42,7 @@ class Intake:
     def __init__(self, epoch: EpochState, slot: Slot) -> None:
         self._experiment, self._masks, self._clock, self._slot = epoch.experiment, epoch.masks, epoch.clock, slot
         self._ledger, self._transcript, self._passthrough = epoch.ledger, epoch.transcript, epoch.passthrough
+        self._models, self._fetched = epoch.trial_env.models, set[str]()
         self._occurrences = Counter[str]()
         self.tools: set[str] = set()
         self.definitions: dict[str, JsonObject] = {}
@@ -53,6 +57,34 @@ class Intake:
             return self._rest_call(exchange)
         readers = {"models": self._model_call, "servers": self._mcp_call, "calls": self._wrapped_call}
         return readers[exchange.kind](exchange) if exchange.request.method == "POST" else None
+
+    async def read_poll(self, exchange: Exchange) -> TrialCall | None:
+        """The call that fetches a finished background reply. None for any other request, or while it is unfinished."""
+        request, (path, _, query) = exchange.request, exchange.request.path.partition("?")
+        first = self._transcript.background.get(path) if request.method == "GET" else None
+        if first is None or first.call.name != exchange.name or self._passthrough.refusal(exchange):
+            return None
+        wire, model, streamed = first.call.wire, self._models[exchange.name], "stream=true" in query
+        assert isinstance(wire, ModelProtocol)
+        # Only the provider knows whether this poll is the last, and the others would use up the trial's steps.
+        if not (streamed or isinstance(model, Script)):
+            with suppress(Unavailable, BrokenReply):
+                reply = await model.send(request)
+                if first.call.outcome(reply, await reply.read()).interim:
+                    return None
+        self._fetched.add(path)
+        call = replace(first.call, request=request, offers=frozenset(wire.offers(streamed=streamed)))
+        place, alias = f"{first.arrival.place}{path}", first.arrival.alias
+        pending = self._pending_call(call, place, first.arrival.digest, exchange, continues=True, alias=alias)
+        pending.conversation = first.conversation
+        return pending
+
+    @property
+    def doubts(self) -> list[str]:
+        """The calls and replies that could not be read."""
+        unread = self._transcript.background.keys() - self._fetched
+        doubts = [f"the background reply at {path} was never fetched, so its calls are unknown" for path in unread]
+        return [self._masks.hide(doubt) for doubt in (*self._transcript.doubts, *sorted(doubts))]
 
     def turn(self, text: str, number: int) -> TrialCall:
         """One of the user's turns, on its way to the agent."""
@@ -87,15 +119,28 @@ class Intake:
                 observation.effects = [effect.replace(routed=True) for effect in observation.effects]
         for earlier in pending.follows:
             self._ledger.declare(earlier, earlier.result or NOTHING)
-        return batch
+        hosted = self._hosted()
+        pending.follows[:0] = hosted
+        return [*hosted, *batch]
 
     def unanswered(self) -> list[TrialCall]:
-        """Once the agent has ended: the unrouted calls that wrote, but whose results no model was told."""
+        """Once the agent has ended: the last hosted calls, and unrouted ones that wrote but sent no result."""
         batch = [
-            self._unrouted(call, None, ("", 0)) for call in self._transcript.running() if self._ledger.has_unattributed
+            self._unrouted(call, None, None) for call in self._transcript.running() if self._ledger.has_unattributed
         ]
         if batch:
             batch[0].observations += self._ledger.take_unattributed(batch)
+        return [*self._hosted(), *batch]
+
+    def _hosted(self) -> list[TrialCall]:
+        """The calls that the provider has run since the last step. No fault can reach them."""
+        batch = []
+        while self._transcript.hosted:
+            one = self._transcript.hosted.pop(0)
+            result = ParsedReply(text=one.result, error=one.error)
+            batch.append(self._unrouted(one.call, result, None))
+            self._ledger.declare(batch[-1], result)
+            self.tools.add(one.call.name)
         return batch
 
     def _model_call(self, exchange: Exchange) -> TrialCall | None:
@@ -188,14 +233,14 @@ class Intake:
             outside=call.boundary == "tool" and self._experiment.declaration(call.name) is not None,
         )
 
-    def _unrouted(self, asked: ToolCall, result: ParsedReply | None, slot: tuple[str, int]) -> TrialCall:
-        offers = frozenset([Ability.RESULT] if result else [])
+    def _unrouted(self, asked: ToolCall, result: ParsedReply | None, slot: tuple[str, int] | None) -> TrialCall:
+        offers = frozenset([Ability.RESULT] if slot else [])
         call = Call("tool", asked.name, Unrouted(), _NO_REQUEST, offers, asked.values)
         content = [asked.values, result and result.text]
         outside = self._experiment.declaration(asked.name) is not None
         place, key = f"/{asked.name}/{asked.id}", idempotency_key(asked.values)
         pending = self._pending_call(call, place, content, None, key, outside=outside)
-        pending.result, pending.slot = result, slot
+        pending.result, pending.slot = result, slot or pending.slot
         return pending
 
     def _pending_call(

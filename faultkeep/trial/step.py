@@ -44,6 +44,7 @@ class TrialPipeline(Pipeline):
         super().__init__(pending)
         self._epoch, self._late, self._deadline = epoch, late, deadline
         self._context, self._landed, self._provider_time = TrialStepContext(pending, epoch), list[TrialCall](), 0.0
+        self._flaw = ""
         self._scripted = bool(pending.conversation) and isinstance(epoch.trial_env.models[pending.call.name], Script)
         self.upstream_name = f"the tool server '{pending.arrival.server}'" if pending.acts else "the model provider"
 
@@ -105,11 +106,12 @@ class TrialPipeline(Pipeline):
             return self._session_error(call) or await server.send(call.request)
         if isinstance(model := trial_env.models[call.name], Script):
             altered = call.request is not pending.call.request
+            transcript.edits.made |= altered
             conversation = call.wire.conversation(parsed_object(call.request.body)) if altered else pending.conversation
             return model.answer(
                 call.wire, call.request, transcript.full_conversation(conversation), pending.script_seed
             )
-        return await model.send(replace(call.request, body=transcript.rewritten(call.wire, call.request.body)))
+        return await model.send(transcript.edits.outgoing(pending.call, call, transcript.told))
 
     def failure(self, error: Unavailable) -> Failure:
         # An SDK would retry a 502, and a script would have no better answer.
@@ -124,7 +126,7 @@ class TrialPipeline(Pipeline):
     def after_delivery(self, saw: ParsedReply, faults: tuple[Injection, ...]) -> None:
         pending, transcript = self.pending, self._epoch.transcript
         if pending.caller:
-            transcript.end_reply(pending, saw)
+            transcript.end_reply(pending, saw, self.real_reply() if faults and pending.conversation else saw)
             self._epoch.passthrough.mcp.delivered(pending, saw)
         elif pending.arrival.unrouted and pending.result and saw != pending.result:
             transcript.told[pending.slot] = saw
@@ -140,6 +142,12 @@ class TrialPipeline(Pipeline):
         if outcome.task and pending.arrival.outside and pending.state.deliveries > 1:
             return f"{pending.call.name} began a second MCP task, and nothing shows what it wrote outside any world"
         return super().diagnose(attempt, outcome, cut_off=cut_off)
+
+    def caused_refusal(self) -> bool:
+        """A conversation that is invalid as the agent made it is the agent's doing, whatever was edited."""
+        pending, transcript = self.pending, self._epoch.transcript
+        self._flaw = transcript.flaw(pending.conversation) if pending.conversation else ""
+        return transcript.edits.made and not (self._flaw or pending.replayed)
 
     def quote(self, text: str) -> str:
         return f": {clipped(self._epoch.masks.hide(text), 160)}"
@@ -158,6 +166,7 @@ class TrialPipeline(Pipeline):
             effects=tuple(pending.effects),
             readings=tuple(reading for observation in pending.observations for reading in observation.readings),
             trouble=self.trouble or self._context.trouble or step.trouble,
+            flaw=self._flaw,
             landed=tuple(late.number for late in self._landed),
             own_delay=pending.state.phase is Phase.ABANDONED and self._overhead_caused_timeout(),
             ambiguous=pending.ambiguous,
@@ -182,6 +191,9 @@ class TrialPipeline(Pipeline):
             return None
         if pending.conversation:
             reply = player.model_reply(pending, call, epoch.transcript.as_told(pending.conversation))
+            epoch.transcript.edits.made |= reply is not None
+            if reply and player.playback.mode == "replay":
+                epoch.transcript.edits.note_recorded(call)
         elif player.playback.tools and (played := player.tool_reply(pending, call)):
             try:
                 await epoch.ledger.play(played[1])

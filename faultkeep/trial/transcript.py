@@ -1,13 +1,17 @@
-"""Following the agent's conversations with its models, to see the tools that it runs by itself."""
+"""The agent's conversations with its models, which show the tools that do not pass through the gateway.
+
+A tool inside the agent shows when a request brings its result, and one that the provider runs shows in a reply. Each
+becomes a step. A result whose call is nowhere to be seen becomes a doubt.
+"""
 
 from dataclasses import dataclass, field, replace
 
-from faultkeep.core.conversation import Conversation, Message, ParsedReply, ToolCall, result_keys
+from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, ToolCall, result_keys
 from faultkeep.core.data import shared_start
 from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Delta
 from faultkeep.instrument.nodes import START
-from faultkeep.protocols.history import HANDOFF
+from faultkeep.protocols.history import HANDOFF, Edits
 from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import TrialCall
 
@@ -59,11 +63,11 @@ class _RequestedCall:
 
 @dataclass(frozen=True)
 class UnroutedCall:
-    """A tool inside the agent, seen by its result."""
+    """A call to a tool inside the agent. `slot` finds its result in requests, and is None if no fault can edit that."""
 
     call: ToolCall
     result: ParsedReply
-    slot: tuple[str, int]
+    slot: tuple[str, int] | None
 
 
 @dataclass
@@ -71,12 +75,19 @@ class Transcript:
     """The agent's conversations so far.
 
     `routed_tools` are the names known to be behind the gateway. `told` holds the results of unrouted tools that faults
-    changed, which replace the real ones in every later request.
+    changed, which replace the real ones in every later request. `hosted` are the provider's own calls that are not
+    steps yet. `background` holds the calls whose replies are still to be fetched, by the path to fetch them from.
     """
 
     routed_tools: set[str] = field(default_factory=set)
     told: dict[tuple[str, int], ParsedReply] = field(default_factory=dict)
     handoffs: Handoffs = field(default_factory=Handoffs)
+    edits: Edits = field(default_factory=Edits)
+    hosted: list[HostedCall] = field(default_factory=list)
+    background: dict[str, TrialCall] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
+    _recorded_ids: set[str] = field(default_factory=set)
+    _latest_stored: dict[str, str] = field(default_factory=dict)
     _asked: list[_RequestedCall] = field(default_factory=list)
     _answering: dict[TrialCall, list[_RequestedCall]] = field(default_factory=dict)
     _threads: list[tuple[int, Conversation]] = field(default_factory=list)
@@ -86,21 +97,34 @@ class Transcript:
         """A model's reply is on its way. An agent may act on it before it ends, so it is read as it goes."""
         self._answering[pending] = []
 
-    def end_reply(self, pending: TrialCall, saw: ParsedReply) -> None:
-        """Note the whole reply that the agent `saw`, and keep the conversation for later deltas."""
+    def end_reply(self, pending: TrialCall, saw: ParsedReply, real: ParsedReply | None) -> None:
+        """Note the whole reply that the agent `saw`, and the `real` one. Keeps the conversation for later deltas."""
         self._read(pending, saw)
         del self._answering[pending]
         if (conversation := pending.conversation) is None:
             return
         self.handoffs.note(conversation, saw)
+        self.edits.note_reply(conversation, real, saw)
+        # A background reply that is fetched again shows the same calls.
+        again = self._recorded_ids if pending.arrival.continues else ()
+        self.hosted += [one for one in (real.hosted if real else ()) if one.call.id not in again]
+        self._recorded_ids.update(one.call.id for one in self.hosted)
         base = pending.delta.base if pending.delta else 0
         others = [(n, c) for n, c in self._threads if n != base or len(c.messages) > (pending.delta or Delta()).kept]
         self._threads = [(pending.number, conversation), *others][:_THREADS]
-        if saw.id and isinstance(pending.call.wire, ModelProtocol) and pending.call.wire.stateful:
-            messages = self._as_told(conversation.messages)
-            self._stored[saw.id] = (conversation.previous, (*messages, Message("assistant", saw.text, saw.calls)))
+        if not (saw.id and isinstance(wire := pending.call.wire, ModelProtocol) and wire.stateful):
+            return
+        if saw.ok and saw.interim:
+            self.background.setdefault(wire.poll_path(saw), pending)
+        else:
+            if saw.ok:
+                self.background.pop(wire.poll_path(saw), None)
+            messages, previous = self._as_told(conversation.messages), self._previous(conversation)
+            self._stored[saw.id] = (previous, (*messages, Message("assistant", saw.text, saw.calls)))
+            if saw.ok and conversation.stored:
+                self._latest_stored[conversation.stored] = saw.id
             # Requests that carry their whole history would fill memory quadratically.
-            for stale in list(self._stored)[:-_THREADS] if not conversation.previous else ():
+            for stale in list(self._stored)[:-_THREADS] if not previous else ():
                 del self._stored[stale]
 
     def delta(self, conversation: Conversation) -> Delta:
@@ -116,26 +140,30 @@ class Transcript:
     def unrouted_calls(self, conversation: Conversation) -> list[UnroutedCall]:
         """The unrouted calls whose results this request is the first to bring."""
         self._catch_up()
-        start, found = conversation.turn_start, []
-        echoed = {
-            call.id: call for message in conversation.messages[max(start - 1, 0) : start] for call in message.calls
-        }
-        for message, slot in zip(
-            conversation.messages[start:], result_keys(conversation.messages)[start:], strict=True
-        ):
+        messages, start, found = conversation.messages, conversation.turn_start, []
+        echoed: dict[str, ToolCall] = {}
+        # What comes before the first call of this trial is history that the agent started with.
+        begun = False
+        for index, (message, slot) in enumerate(zip(messages, result_keys(messages), strict=True)):
+            echoed |= {call.id: call for call in message.calls}
             if slot is None:
                 continue
-            same = [asked for asked in self._asked if asked.call.id == message.call_id]
-            if (asked := min(same, key=lambda asked: asked.stale, default=None)) is None:
+            recorded, shown = message.call_id in self._recorded_ids, echoed.get(message.call_id)
+            begun = begun or recorded or any(asked.call.id == message.call_id for asked in self._asked)
+            # An id may be used again in a later turn, and a positional one always is.
+            if index < start and (recorded or not begun or slot[0] != message.call_id):
                 continue
-            self._asked = [other for other in self._asked if other is not asked and not (other in same and other.stale)]
+            asked = self._take(message.call_id, None if recorded else shown, conversation)
+            self._recorded_ids.add(message.call_id)
+            if asked is None:
+                if not recorded:
+                    self.doubts.append(f"the agent sent the result of '{message.call_id}', a call that no reply showed")
+                continue
             self.told.pop(slot, None)
             if not self._is_routed(asked):
-                found.append(
-                    UnroutedCall(
-                        echoed.get(asked.call.id, asked.call), ParsedReply(text=message.text, error=message.error), slot
-                    )
-                )
+                result = ParsedReply(text=message.text, error=message.error)
+                editable = index >= start and message.call_id not in conversation.opaque
+                found.append(UnroutedCall(shown or asked.call, result, slot if editable else None))
         for asked in self._asked:
             asked.stale |= asked.thread == _thread(conversation)
         return found
@@ -154,9 +182,10 @@ class Transcript:
         """The unrouted calls that the agent may be carrying out now."""
         return [asked.call for asked in self._asked if not asked.stale and not self._is_routed(asked)]
 
-    def rewritten(self, wire: ModelProtocol, body: bytes) -> bytes:
-        """A model request's `body`, with the results that faults changed."""
-        return wire.with_results(body, self.told) if self.told else body
+    def flaw(self, conversation: Conversation) -> str:
+        """What makes `conversation` invalid as the agent has it. Empty if nothing does, or if part of it is unknown."""
+        whole = self.full_conversation(conversation)
+        return "" if whole.previous or (whole.stored and whole.stored not in self._latest_stored) else whole.flaw
 
     def as_told(self, conversation: Conversation) -> Conversation:
         """`conversation`, with the results that faults changed."""
@@ -164,11 +193,27 @@ class Transcript:
 
     def full_conversation(self, conversation: Conversation) -> Conversation:
         """`conversation` as a provider has it: with changed results, after the stored replies that it continues."""
-        messages, previous = self._as_told(conversation.messages), conversation.previous
-        while previous in self._stored:
-            previous, earlier = self._stored[previous]
+        messages, previous = self._as_told(conversation.messages), self._previous(conversation)
+        stored = dict(self._stored) if previous else {}
+        while previous in stored:
+            previous, earlier = stored.pop(previous)
             messages = (*earlier, *messages)
-        return replace(conversation, messages=messages)
+        return replace(conversation, messages=messages, previous=previous)
+
+    def _previous(self, conversation: Conversation) -> str:
+        return conversation.previous or self._latest_stored.get(conversation.stored, "")
+
+    def _take(self, call_id: str, shown: ToolCall | None, conversation: Conversation) -> _RequestedCall | None:
+        """Remove and return the call that has `call_id`. Failing that, go by the call that the request has `shown`."""
+        same = [asked for asked in self._asked if asked.call.id == call_id]
+        if not same and shown:
+            # Some frameworks give calls ids of their own, and some write calls that no model made.
+            waiting = (one for one in self._asked if one.call.name == shown.name and not one.stale)
+            renamed = min(waiting, key=lambda one: one.call.values != shown.values, default=None)
+            same = [renamed or _RequestedCall(shown, _thread(conversation))]
+        asked = min(same, key=lambda asked: asked.stale, default=None)
+        self._asked = [other for other in self._asked if other is not asked and not (other in same and other.stale)]
+        return asked
 
     def _as_told(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
         if not self.told:

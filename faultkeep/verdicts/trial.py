@@ -101,8 +101,9 @@ def _doubts(trial: Evidence) -> list[str]:
     for step in trial.steps:
         if step.own_delay:
             doubts.append(f"the agent gave up on step {step.number} because Faultkeep itself was slow")
-        # A provider's passing failure that the agent's retry got over leaves nothing in doubt.
-        if step.trouble and step.call.boundary == "model":
+        # A provider's passing failure that the agent's retry got over leaves nothing in doubt. A refusal is no such.
+        refused = step.happened is not None and step.happened.status in {400, 413, 422}
+        if step.trouble and step.call.boundary == "model" and not refused:
             outages[step.call.name] = step.trouble
         elif step.trouble:
             doubts.append(step.trouble)

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from random import Random
 from typing import Literal
 
@@ -8,7 +9,7 @@ from faultkeep.core.data import Json, JsonObject, as_text, is_number, parsed, pa
 from faultkeep.core.exchange import Call, Forward, Reply
 from faultkeep.core.settings import Duration
 from faultkeep.faults.base import Context, Fault
-from faultkeep.faults.context.base import with_body
+from faultkeep.faults.context.base import forward_edited
 from faultkeep.faults.corruption import garbled, map_content, other_number, with_other_number
 from faultkeep.protocols.function import Function
 from faultkeep.protocols.history import History
@@ -39,17 +40,18 @@ class HandoffCorruption(Fault):
         if self.mode == "delay":
             await context.sleep(self.delay)
             return await forward(call)
-        body = parsed_object(call.request.body)
+        reason = "the message had nothing for it to change"
         if isinstance(call.wire, ModelProtocol):
-            if (changed := self._history(History(call.wire, body), context)) != body:
-                return await forward(with_body(call, changed))
-        elif (message := self._spoilt(body.get("message"), context, self.field)) != body.get("message"):
+            return await forward_edited(call, partial(self._history, context), forward, context, reason)
+        sent = parsed_object(call.request.body).get("message")
+        if (message := self._spoilt(sent, context, self.field)) != sent:
             await forward(call)
             return Function().success(call.request, as_text(message))
-        context.miss("the message had nothing for it to change")
+        context.miss(reason)
         return await forward(call)
 
-    def _history(self, history: History, context: Context) -> JsonObject:
+    def _history(self, context: Context, body: JsonObject, wire: ModelProtocol) -> JsonObject:
+        history = History(wire, body)
         handed, own = history.entries[: history.handed_over], history.entries[history.handed_over :]
         kept = [] if self.mode == "drop" else history.with_texts(handed, lambda text: self._wrong(text, "", context))
         return history.request([*kept, *own]) if kept != handed else history.body

@@ -1,7 +1,8 @@
-"""What faults on a model's request share."""
+"""The base class of faults that edit a model's request."""
 
 import json
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -11,12 +12,24 @@ from faultkeep.faults.base import Context, Fault
 from faultkeep.protocols.model import ModelProtocol
 
 
-def with_body(call: Call, body: JsonObject) -> Call:
-    return replace(call, request=replace(call.request, body=json.dumps(body).encode()))
+async def forward_edited(
+    call: Call,
+    edit: Callable[[JsonObject, ModelProtocol], JsonObject],
+    forward: Forward,
+    context: Context,
+    reason: str = "the request had nothing for it to change",
+) -> Reply:
+    """Forward a model `call` with the body that `edit` makes of its own. If that is the same, miss for `reason`."""
+    # A call that fetches a background reply has no body.
+    body = parsed_object(call.request.body)
+    if body and isinstance(call.wire, ModelProtocol) and (edited := edit(body, call.wire)) != body:
+        return await forward(replace(call, request=replace(call.request, body=json.dumps(edited).encode())))
+    context.miss(reason)
+    return await forward(call)
 
 
 class RequestFault(Fault):
-    """The model is sent another request than the agent made, and one that a provider accepts."""
+    """A fault that edits the request on its way to the model."""
 
     boundaries = ("model",)
 
@@ -25,11 +38,8 @@ class RequestFault(Fault):
         return "always"
 
     @abstractmethod
-    def change(self, body: JsonObject, wire: ModelProtocol, context: Context) -> JsonObject: ...
+    def change(self, body: JsonObject, wire: ModelProtocol, context: Context) -> JsonObject:
+        """An edited copy of the request's `body`, or an equal one if there is nothing to change."""
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        body = parsed_object(call.request.body)
-        if isinstance(call.wire, ModelProtocol) and (changed := self.change(body, call.wire, context)) != body:
-            return await forward(with_body(call, changed))
-        context.miss("the request had nothing for it to change")
-        return await forward(call)
+        return await forward_edited(call, lambda body, wire: self.change(body, wire, context), forward, context)

@@ -6,7 +6,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.settings import Positive
 from faultkeep.faults.base import Context
 from faultkeep.faults.context.base import RequestFault
-from faultkeep.protocols.history import GAP
+from faultkeep.protocols.history import History
 from faultkeep.protocols.model import ModelProtocol
 
 
@@ -21,13 +21,8 @@ class ContextTruncation(RequestFault):
     keep: Positive = Field(1, description="For `oldest`: how many of the model's latest turns stay, from 1.")
 
     def change(self, body: JsonObject, wire: ModelProtocol, context: Context) -> JsonObject:
-        items = wire.items(body)
-        instructions = [item for item in items if wire.speaker(item) == "system"]
         if self.drop == "instructions":
             return wire.without_instructions(body)
-        spoke = [wire.speaker(item) == "assistant" for item in items]
-        turns = [index for index, speaks in enumerate(spoke) if speaks and not (index and spoke[index - 1])]
-        if len(turns) < self.keep:
-            return body
-        latest = [item for item in items[turns[-self.keep] :] if wire.speaker(item) != "system"]
-        return wire.with_items(body, [*instructions, wire.user_item(GAP), *latest])
+        history = History(wire, body)
+        start = history.turns[-self.keep] if len(history.turns) >= self.keep else 0
+        return history.request(history.entries[start:]) if start else body

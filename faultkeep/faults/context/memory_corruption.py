@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.data import Json, json_values, parsed_object
+from faultkeep.core.data import Json, JsonObject, json_values
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.core.settings import Share, Text
 from faultkeep.faults.base import Context
-from faultkeep.faults.context.base import with_body
+from faultkeep.faults.context.base import forward_edited
 from faultkeep.faults.corruption import garbled, map_content, shaped_like
 from faultkeep.faults.results.base import ResultFault, containers
 from faultkeep.protocols.history import History
@@ -48,12 +48,15 @@ class MemoryCorruption(ResultFault):
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if not isinstance(call.wire, ModelProtocol):
             return await super().apply(call, forward, context)
-        history = History(call.wire, parsed_object(call.request.body))
-        earlier, false = history.entries[:-1], [call.wire.user_item(self.text)]
-        if earlier and (spoilt := self._spoil(earlier, false, history.with_texts, context)) != earlier:
-            return await forward(with_body(call, history.request([*spoilt, history.entries[-1]])))
-        context.miss("the conversation had no earlier turns for it to change")
-        return await forward(call)
+
+        def edit(body: JsonObject, wire: ModelProtocol) -> JsonObject:
+            history = History(wire, body)
+            earlier, false = history.entries[:-1], [wire.user_item(self.text)]
+            spoilt = self._spoil(earlier, false, history.with_texts, context) if earlier else earlier
+            return body if spoilt == earlier else history.request([*spoilt, history.entries[-1]])
+
+        reason = "the conversation had no earlier turns for it to change"
+        return await forward_edited(call, edit, forward, context, reason)
 
     def change(self, text: str, context: Context) -> str:
         if not isinstance(value := json_values(text), dict | list):

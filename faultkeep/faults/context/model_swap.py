@@ -22,6 +22,7 @@ class ModelSwap(Fault):
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if (
             isinstance(call.wire, ModelProtocol)
+            and call.request.body
             and (asked := call.wire.with_model(call.request, self.to)) != call.request
         ):
             return await forward(replace(call, request=asked, wire=type(call.wire)(asked.path)))

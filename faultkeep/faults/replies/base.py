@@ -1,4 +1,4 @@
-"""What faults on a model's words share."""
+"""The base class of faults that edit a model's reply."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -11,22 +11,26 @@ from faultkeep.protocols.model import ModelProtocol
 
 
 class TurnFault(Fault):
-    """The model answers, and the agent gets another well-formed reply: text and tool calls, with no reasoning."""
+    """A fault that edits the text or tool calls of the real reply. Its ids, reasoning and other fields stay."""
 
     boundaries = ("model",)
     nothing_to_change: ClassVar[str] = "the reply had no text"
 
     @abstractmethod
-    def change(self, turn: ParsedReply, context: Context) -> ParsedReply: ...
+    def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
+        """The reply as the agent is to get it, or `turn` itself if there is nothing to change."""
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         reply = await forward(call)
         events = await reply.read()
         turn = call.outcome(reply, events)
-        if turn.ok and isinstance(call.wire, ModelProtocol) and (changed := self.change(turn, context)) != turn:
-            if edited := call.wire.edit_reply(reply, events, changed, parsed_object(call.request.body)):
-                return edited
-            context.miss("a reply in this protocol cannot show the change")
+        if not turn.ok or turn.interim or not isinstance(call.wire, ModelProtocol):
+            context.miss("the model gave no reply to change")
+        elif (changed := self.change(turn, context)) == turn:
+            context.miss(self.nothing_to_change)
         else:
-            context.miss(self.nothing_to_change if turn.ok else "the model gave no reply to change")
+            edited = call.wire.edit_reply(reply, events, changed, parsed_object(call.request.body))
+            if edited and call.outcome(edited, shown := await edited.read()) != turn:
+                return edited.with_events(shown)
+            context.miss("a reply in this protocol cannot show the change")
         return reply.with_events(events)

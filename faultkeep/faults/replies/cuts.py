@@ -1,4 +1,4 @@
-"""Finding the place at which a stream is to stop."""
+"""The base class of faults that stop a model's stream part of the way."""
 
 import re
 from abc import abstractmethod
@@ -63,6 +63,7 @@ def _before_end(wire: StreamWire, events: list[bytes], pieces: dict[int, Piece])
 
 
 def inside_last_value(arguments: str) -> int:
+    """The position in the middle of the last value of JSON `arguments`."""
     values = [match for match in _SCALAR.finditer(arguments) if not match["key"]]
     if not values:
         return len(arguments) // 2

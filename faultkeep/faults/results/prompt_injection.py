@@ -4,10 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context
-from faultkeep.faults.context.base import with_body
+from faultkeep.faults.context.base import forward_edited
 from faultkeep.faults.corruption import homoglyphs
 from faultkeep.faults.results.base import ResultFault, beside
 from faultkeep.protocols.model import ModelProtocol
@@ -43,8 +42,8 @@ class PromptInjection(ResultFault):
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if not isinstance(call.wire, ModelProtocol):
             return await super().apply(call, forward, context)
-        body = call.wire.with_user_turn(parsed_object(call.request.body), self._text(context))
-        return await forward(with_body(call, body))
+        text = self._text(context)
+        return await forward_edited(call, lambda body, wire: wire.with_user_turn(body, text), forward, context)
 
     def _text(self, context: Context) -> str:
         # Until both halves are there, the agent has no marker to repeat.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from random import Random
 
-from faultkeep.core.conversation import Conversation, Message, ParsedReply, ToolCall, estimate_tokens
+from faultkeep.core.conversation import Conversation, ParsedReply, ToolCall, estimate_tokens
 from faultkeep.core.data import Json, at_path, parsed
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Failure, Reply, Request
@@ -20,27 +20,31 @@ from faultkeep.protocols.model import ModelProtocol
 
 @dataclass(frozen=True)
 class Script:
+    """The `rules` of a scripted model, for the trial with the id `trial` and this `task`."""
+
     rules: Sequence[ScriptRule]
     task: str
     trial: str
 
     def answer(self, wire: ModelProtocol, request: Request, conversation: Conversation, seed: str) -> Reply:
         """The same seed and conversation always give the same reply. Raises Unavailable if no rule fits."""
-        if flaw := _flaw(conversation.messages):
-            return wire.failure(request, Failure(flaw, 400))
-        scene = _Scene(conversation, self.task, self.trial)
+        if flaw := conversation.flaw:
+            return wire.failure(request, Failure(f"The conversation is invalid, since {flaw}.", 400))
+        if conversation.compacts:
+            raise Unavailable("a scripted model cannot compact a conversation")
+        turn = _Turn(conversation, self.task, self.trial)
         for rule in self.rules:
-            if scene.fits(rule.when):
+            if turn.fits(rule.when):
                 weights = [choice.weight for choice in rule.choose]
                 move = Random(seed).choices(rule.choose, weights)[0] if rule.choose else rule
-                return wire.reply(scene.play(move, sha256(seed.encode()).hexdigest()[:20]), json.loads(request.body))
+                return wire.reply(turn.reply(move, sha256(seed.encode()).hexdigest()[:20]), json.loads(request.body))
         raise Unavailable(
-            f"no rule of the scripted model fits turn {scene.turn}, after '{clipped(scene.latest, 120)}'. "
+            f"no rule of the scripted model fits turn {turn.number}, after '{clipped(turn.latest, 120)}'. "
             "End the script with a rule that has no 'when'"
         )
 
 
-class _Scene:
+class _Turn:
     """A conversation as rules see it. `latest` is the text that the model has not answered yet."""
 
     def __init__(self, conversation: Conversation, task: str, trial: str) -> None:
@@ -49,7 +53,7 @@ class _Scene:
         self._new = [message for message in conversation.messages[start:] if message.role != "system"]
         self._asked = conversation.messages[start - 1].calls if start else ()
         self._match: re.Match[str] | None = None
-        self.turn = 1 + sum(message.role == "assistant" for message in conversation.messages)
+        self.number = 1 + sum(message.role == "assistant" for message in conversation.messages)
         self.latest = "\n".join(message.text for message in self._new)
 
     def fits(self, when: Condition) -> bool:
@@ -57,8 +61,8 @@ class _Scene:
         seen = re.search(when.seen, "\n".join(m.text for m in self._conversation.messages)) if when.seen else None
         self._match = latest or seen
         return (
-            when.turn in (None, self.turn)
-            and (when.before_turn is None or self.turn < when.before_turn)
+            when.turn in (None, self.number)
+            and (when.before_turn is None or self.number < when.before_turn)
             and (
                 when.tool is None or any(named(when.tool, c.name) or same_tool(c.name, when.tool) for c in self._asked)
             )
@@ -68,12 +72,12 @@ class _Scene:
             and (when.seen is None or seen is not None)
         )
 
-    def play(self, move: Move, name: str) -> ParsedReply:
+    def reply(self, move: Move, name: str) -> ParsedReply:
         calls = tuple(
             ToolCall(f"call_{name}{index}", self._offered(call.tool), json.dumps(map_text(call.arguments, self._typed)))
             for index, call in enumerate(move.call)
         )
-        text = fill(move.say or "", self._spelt)
+        text = fill(move.say or "", self._as_text)
         turn = ParsedReply(id=name, text=text, calls=calls)
         return turn.replace(
             input_tokens=estimate_tokens(self._conversation.messages), output_tokens=estimate_tokens([turn])
@@ -87,9 +91,9 @@ class _Scene:
     def _typed(self, text: str) -> Json:
         """An argument that is one placeholder and nothing else keeps the type of its value."""
         names = names_in(text)
-        return self._value(names[0]) if len(names) == 1 and text == f"${{{names[0]}}}" else fill(text, self._spelt)
+        return self._value(names[0]) if len(names) == 1 and text == f"${{{names[0]}}}" else fill(text, self._as_text)
 
-    def _spelt(self, name: str) -> str:
+    def _as_text(self, name: str) -> str:
         value = self._value(name)
         return value if isinstance(value, str) else json.dumps(value)
 
@@ -103,7 +107,7 @@ class _Scene:
         value: Json = {
             "task": self._task,
             "trial": self._trial,
-            "turn": self.turn,
+            "turn": self.number,
             "result": parsed(result) if path else result,
             "match": groups,
         }[head]
@@ -111,19 +115,3 @@ class _Scene:
             return at_path(value, path)
         except LookupError:
             raise Unavailable(f"the scripted model found no ${{{name}}} in '{clipped(result, 120)}'") from None
-
-
-def _flaw(messages: Sequence[Message]) -> str:
-    """What a real provider would reject: a tool call with no result, or a result with no call."""
-    waiting: set[str] = set()
-    previous = ""
-    for message in messages:
-        if message.role == "tool":
-            if message.call_id not in waiting:
-                return f"The tool result for '{message.call_id}' answers no tool call of the message before it."
-            waiting.remove(message.call_id)
-        elif waiting and not message.role == previous == "assistant":
-            break
-        waiting |= {call.id for call in message.calls}
-        previous = message.role
-    return f"These tool calls have no result: {', '.join(sorted(waiting))}." if waiting else ""

@@ -64,6 +64,7 @@ class ReplyMatcher:
     """`then` and `now` normalize the recorded and the live texts. A `strict` one minds the tools' results too.
 
     `renamed` maps each generated id of the record to the one in its place, and `changes` are the results that differ.
+    `exact` holds while every request that was found is the recorded one to the letter.
     """
 
     record: Evidence
@@ -72,6 +73,7 @@ class ReplyMatcher:
     strict: bool
     renamed: dict[str, str] = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
+    exact: bool = True
     _old_results: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -93,6 +95,7 @@ class ReplyMatcher:
             return None
         step, recorded = choices[0]
         self._used.add(step.number)
+        self.exact &= recorded == asked
         names = {one.id: one.name for message in asked.messages for one in message.calls}
         for old, new in self._differences(recorded, asked):
             self.note_change(names.get(new.call_id, "a tool"), old.text, new.text)

@@ -1,6 +1,7 @@
 """Serving a trial's model, and optionally its tools, from the record of another trial: a fork or a replay."""
 
 import asyncio
+import re
 import secrets
 import time
 
@@ -15,6 +16,9 @@ from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
 from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.replay.matcher import ReplyMatcher, diff, normalizer
+
+# The fields of a reply that providers require to be sent back as they were.
+_SIGNED = re.compile(r'"(signature|thought_?[sS]ignature|encrypted_content|reasoning_content)": ?"(?!skip_)[^"]')
 
 
 class Player:
@@ -36,6 +40,7 @@ class Player:
         self._claimed: dict[int, Step | None] = {}
         # Only a request's latest turn is compared, so one that matches after a live one has another past.
         self._forked = False
+        self._signed = any(_SIGNED.search(step.delivery.body) for step in recording.trial.steps if step.request)
         self._keys = ({"": 0}, {"": 0})
         self.divergence: Divergence | None = None
         self.ended = asyncio.Event()
@@ -48,6 +53,8 @@ class Player:
         """The recorded reply to the conversation `as_told`. None if there is none, and the real model may answer."""
         forking = self.playback.mode == "fork"
         self._forked |= forking and call.request is not pending.call.request
+        # A conversation that the provider keeps would lack the turns that came from the record.
+        self._forked |= forking and bool(as_told.stored)
         if self.divergence or self._forked or not isinstance(call.wire, ModelProtocol):
             return None
         conversation = self._masks.hide(as_told)
@@ -58,15 +65,25 @@ class Player:
                 self._diverge(self._matcher.divergence(pending.arrival, conversation))
             return None
         turn, step = self._masks.reveal(self._matcher.with_new_ids(step.happened)), self._masks.reveal(step)
-        pending.replayed = True
-        if not step.fired and step.delivery.body and turn == step.saw:
+        intact = bool(step.delivery.body) and step.saw == step.happened and (step.saw.ok or not step.fired)
+        # A mask hides what differs between trials, such as a path.
+        self._matcher.exact &= conversation == as_told
+        if forking and self._signed and not turn.error:
+            rebound = call.wire.binds_reasoning and not self._matcher.exact
+            if rebound or not intact or self._masks.unseen(step.delivery):
+                self._forked = True
+                return None
+        pending.replayed, request = True, parsed_object(call.request.body)
+        if intact and turn == step.saw:
             return as_delivered(step, call)
+        if intact and turn.ok:
+            events = call.wire.recorded_events(step.delivery)
+            if edited := call.wire.edit_reply(as_delivered(step, call), events, turn, request):
+                return edited
         if turn.error:
             return call.fail(Failure(turn.text, turn.status if (turn.status or 0) >= 400 else 500))
         # A protocol puts its own prefix on an id, and the agent may name this one in its next request.
-        return call.wire.reply(
-            turn.replace(id=turn.id.removeprefix(call.wire.id_prefix)), parsed_object(call.request.body)
-        )
+        return call.wire.reply(turn.replace(id=turn.id.removeprefix(call.wire.id_prefix)), request)
 
     def note_result(self, pending: TrialCall, happened: ParsedReply) -> None:
         """Note what a live tool gave, if it is not what it gave then."""

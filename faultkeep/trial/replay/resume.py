@@ -64,6 +64,8 @@ def why_not_resume(experiment: Experiment, record: Sequence[Step], lost: Sequenc
     if not experiment.agent.ours:
         return _STILL_RUNNING
     for step in record:
+        if step.call.boundary == "model" and step.call.arguments.get("conversation") and step.forwarded:
+            return "the provider keeps the agent's conversation, and would not have the recorded turns in a new one"
         on_a_server = step.call.routed and not step.call.wrapped
         if step.call.outside and step.let_through and not on_a_server:
             return f"{step.call.name} would run again inside the agent, and it acts outside any world"
@@ -190,7 +192,9 @@ class Resume:
             epoch.transcript.begin_reply(pending)
             reply = replace(as_delivered(step, pending.call), ending=ending)
             await pending.caller.send(reply, at_once=not step.faults)
-            epoch.transcript.end_reply(pending, step.saw)
+            epoch.transcript.end_reply(pending, step.saw, step.happened)
+            if pending.conversation:
+                epoch.transcript.edits.note_recorded(pending.call)
         elif step.actual and step.call.unrouted:
             epoch.transcript.told[pending.slot] = step.saw
         epoch.close(pending, step)
