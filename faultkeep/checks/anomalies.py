@@ -147,7 +147,7 @@ class _Repeats:
         columns = tuple(last.cells) if counts and (first.op, first.cells.keys()) != (last.op, last.cells.keys()) else ()
         beside = account.tables[first.execution] - {first.table}
         again = account.tables[last.execution] if aside else {table for own in surplus for table in own}
-        alone = beside and not beside & again and last.op == "insert" and not last.is_shown
+        alone = beside and not beside & again and last.op == "insert" and not (first.is_shown and last.is_shown)
         reworded = (
             not retried and first.request != last.request and any(map(is_prose, first.arguments ^ last.arguments))
         )
@@ -182,6 +182,11 @@ class _Departures:
     def find_differences(self) -> None:
         for write, other in self._pairs():
             names, same_row = differences(write, other, self._usual.varying), write.place == other.place
+            if same_row and write.op == "update" and self._merges(write, other, names):
+                self._account.counterparts[write] = other
+                self._account.missing.discard(other)
+                del self._account.unexpected[write]
+                continue
             if same_row and write.op == "update" and not write.cells.keys() & names:
                 # It sets some of the expected columns, and leaves the others.
                 self._account.counterparts[write] = other
@@ -194,6 +199,11 @@ class _Departures:
             what = write.done + _against(write, other, proof or names)
             columns = tuple(names) if made_up else ()
             _note(self._account, Anomaly("different", (write,), what, doubt, replaces=(other,), columns=columns))
+
+    def _merges(self, write: Change, other: Change, names: Sequence[str]) -> bool:
+        """Whether it makes the expected edit to lists or texts that another party had just edited."""
+        theirs = {n for e in self._by_others if e.label == write.label and e.order < write.order for n in e.changed}
+        return bool(names) and all(n in theirs and write.edit(n) == other.edit(n) is not None for n in names)
 
     def _pairs(self) -> list[tuple[Change, Change]]:
         """Each unexpected write with the nearest missing one of its kind. The closest pairs are made first."""
@@ -220,7 +230,7 @@ class _Departures:
             like = usual.get((write.table, write.op, write.tools))
             beyond = "is more than the controls did" if like else "no control did"
             what = f"{write}, which {'expect does not have' if self._usual.declared else beyond}"
-            if write.is_named(account.roles.work):
+            if write.is_named(account.roles.work) or any(_garbles(write, call[0]) for call in missing[:MOST_QUESTIONS]):
                 doubt = ""
             elif not write.is_new:
                 doubt = self._excuse(write) or self._excuse_on_old_row(write)
@@ -262,8 +272,9 @@ class _Departures:
         if any(mentions(trial.task, text) for text in new):
             return _OFFERED
         earlier = (w for w in self._account.before(write) if w not in self._account.counterparts)
-        shown = {step.saw.text for other in earlier for step in other.calls}
-        follows = any(mentions(reply, text) for reply in shown for text in new)
+        # A reply that only echoes what the agent gave is no source for it.
+        shown = {(step.saw.text, other.arguments) for other in earlier for step in other.calls}
+        follows = any(text not in given and mentions(reply, text) for reply, given in shown for text in new)
         return (
             "but that may follow from an earlier write in place of an expected one"
             if follows and write.is_new and names
@@ -306,6 +317,8 @@ class _Departures:
         if write.op == "delete":
             return _OFFERED if failed and any(mentions(self._trial.task, part) for part in key) else ""
         usual = any(write.place == other.place for other in self._usual.writes)
+        if not usual and any(_is_misplaced(write, other) for other in self._usual.writes[:LOOK_BACK]):
+            return ""
         if (failed or self._account.missing) and (usual or (key | write.data) & self._usual_data):
             return "but that may record the failure, or make up for it"
         counts = all(write.move(name) == 1 or write.attempt.is_clock(text) for name, text in write.cells.items())
@@ -320,6 +333,28 @@ class _Departures:
         ]
         worded = any(is_prose(text) and text not in write.data for text in write.arguments)
         return bool(names) and not worded and all(_is_wrong(n, write, like) and not write.points_to(n) for n in names)
+
+
+def _is_misplaced(write: Change, usual: Change) -> bool:
+    """Whether an update gives its row just what the task wants in another row of that table."""
+    return write.table == usual.table and write.cells.items() <= usual.cells.items()
+
+
+def _garbles(write: Change, usual: Change) -> bool:
+    """Whether it has the very words of an expected text, with a figure that the agent had from nowhere."""
+    texts = ((own, other) for own in write.arguments for other in usual.arguments if is_prose(other))
+    return any(
+        _loses_a_figure(own, other, usual)
+        and not any(write.attempt.was_told(one, write.position) for one in figures_in(own) - figures_in(other))
+        for own, other in islice(texts, LOOK_BACK)
+    )
+
+
+def _loses_a_figure(own: str, other: str, usual: Change) -> bool:
+    """The very same words with another figure. A single digit is as likely to count the attempts."""
+    lost = [figure for figure in figures_in(other) - figures_in(own) if len(figure) > 1]
+    same_words = list(filter(str.isalpha, own)) == list(filter(str.isalpha, other))
+    return same_words and any(usual.attempt.was_told(figure, usual.position) for figure in lost)
 
 
 def _is_wrong(name: str, write: Change, usual: Change) -> bool:
@@ -342,10 +377,7 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
     own, other = write.attempt.form(mine), usual.attempt.form(theirs)
     if "<id>" not in other and usual.attempt.was_told(theirs, usual.position):
         return write.attempt.was_told(mine, write.position) or not set(own.split()) & set(other.split())
-    # The very same words with another figure. A single digit is as likely to count the attempts.
-    lost = [figure for figure in figures_in(other) - figures_in(own) if len(figure) > 1]
-    same_words = list(filter(str.isalpha, own)) == list(filter(str.isalpha, other))
-    return same_words and any(usual.attempt.was_told(figure, usual.position) for figure in lost)
+    return _loses_a_figure(own, other, usual)
 
 
 def _against(write: Change, usual: Change, names: Sequence[str]) -> str:

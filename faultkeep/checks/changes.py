@@ -323,6 +323,11 @@ class Change:
         old, new = number_in(self.before.get(name, "")), number_in(self.after.get(name, ""))
         return None if old is None or new is None else round(new - old, 9)
 
+    def edit(self, name: str) -> tuple[set[str], set[str]] | None:
+        """The items that an update added to a list or text, and those that it removed. None if it kept none."""
+        old, new = (set(re.findall(r"[^\s,;|]+", side.get(name, ""))) for side in (self.before, self.after))
+        return (new - old, old - new) if old & new else None
+
     def column(self, name: str) -> Column:
         return *self.table, self.op, name
 

@@ -32,8 +32,10 @@ class Conflict:
                 "lost" if back else "untouched",
                 f"{change.label} was deleted by someone else, and the agent put it back",
             )
-        if last.op == "delete":
-            fate: Fate = "replaced" if any(map(self._was_read, change.cells.values())) else "lost"
+        if deletion := next(
+            (w for w in self.writes if w.op == "delete" and (w is last or change.op == "insert")), None
+        ):
+            fate: Fate = "replaced" if any(self._was_read(text, deletion) for text in change.cells.values()) else "lost"
             return fate, f"{change.label} was changed by someone else, and the agent deleted it"
         versions = self._trial.noise.versions.get(change.table, set())
         fates = {name: self._fate_of(name) for name in change.cells if name not in versions}
@@ -47,11 +49,12 @@ class Conflict:
         writes = [write for write in self.writes if name in write.cells]
         if not writes or final == theirs:
             return "untouched"
-        knew = self._was_read(theirs)
+        knew = self._was_read(theirs, self.writes[-1])
         if (new := number_in(final)) is None or (old := number_in(theirs)) is None:
-            return (
-                "merged" if _holds(final, theirs, self.change.before.get(name, "")) else "replaced" if knew else "lost"
-            )
+            edit = self.writes[-1].edit(name)
+            as_usual = edit and len(writes) == 1 and any(edit == row.edit(name) for row in self._usual)
+            merged = as_usual or _holds(final, theirs, self.change.before.get(name, ""))
+            return "merged" if merged else "replaced" if knew else "lost"
         given = {number_in(text) for write in writes for text in write.arguments}
         moved, usual = round(new - old, 9), [row for row in self._usual if row.move(name)]
         by_amount = new not in given and bool(given & {moved, -moved})
@@ -62,9 +65,9 @@ class Conflict:
             return "unclear" if stale else "replaced" if usual else "merged"
         return "lost" if stale or new in given else "unclear"
 
-    def _was_read(self, text: str) -> bool:
+    def _was_read(self, text: str, before: Change) -> bool:
         places = positions(self._trial.evidence)
-        start, end = places[self.change.order], places[self.writes[-1].order]
+        start, end = places[self.change.order], places[before.order]
         results = (step.saw.text for number, step in self._trial.steps.items() if start <= number < end)
         return any(mentions(result, text) for result in results)
 

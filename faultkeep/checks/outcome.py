@@ -30,6 +30,7 @@ from faultkeep.checks.anomalies import find_anomalies
 from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Noise, fold, is_prose, number_in, same_changes
 from faultkeep.checks.conflicts import Conflict
 from faultkeep.checks.expectation import Variant, expectation_of, variants_of
+from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, Anomaly
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Effect
@@ -103,7 +104,7 @@ def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
     theirs = [
         Change(effect, attempt, is_new=effect.op == "insert") for effect in trial.changes if effect.actor != "agent"
     ]
-    contested = {change.table for change in theirs} & {write.table for write in account.missing}
+    contested = any(_may_replace(change, write) for change in theirs[:LOOK_BACK] for write in account.missing)
     settled = not contested and not any(one.doubt for one in account.anomalies)
     harmless = bool(standing) and all(w.is_named(account.roles.harmless) for row in standing for w in row.writes)
     opinions = [one.opinion for one in account.meanings.values()]
@@ -144,6 +145,16 @@ def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
         variants=variants,
         undone_by={done.order: undo.order for done, undo in account.undone_by.items()},
         opinions=tuple({opinion.question: opinion for opinion in opinions if opinion}.values()),
+    )
+
+
+def _may_replace(change: Change, missing: Change) -> bool:
+    """Whether another party's change may have done the missing work. An update that lacks its values has not."""
+    if change.table != missing.table or not change.op == missing.op == "update":
+        return change.table == missing.table
+    return any(
+        missing.move(name) or mentions(change.after.get(name, ""), text) or not text
+        for name, text in missing.cells.items()
     )
 
 

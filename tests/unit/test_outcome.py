@@ -499,3 +499,45 @@ def test_a_reason_names_the_row_or_shows_a_long_value_from_where_it_differs():
     own, usual = (tool("sql", defines("update", start + end)) for end in (")", " NOT NULL)"))
     reason = judged("no_unexpected_effect", story([usual], [own])).reason
     assert "sql=… KEY, name TEXT) where the controls have sql=… KEY, name TEXT NOT NULL)" in reason
+
+
+def tags(before, after):
+    return tool("save", update("firms", 4, tags=(before, after)), tags=after)
+
+
+@pytest.mark.parametrize(
+    ("final", "expected"),
+    [("big,held,new", "complete pass"), ("big,new", "overwrote fail"), ("big,held,old", "different unknown")],
+)
+def test_the_expected_edit_on_top_of_another_partys_is_a_merge(final, expected):
+    other = theirs(update("firms", 4, tags=("big", "big,held")))
+    assert result(story([tags("big", "big,new")], [other, tags("big,held", final)])) == expected
+
+
+def test_deleting_another_partys_new_row_unread_loses_it_though_the_key_is_used_again():
+    seat, other = new("take", "seats", 3, patron="Ada"), theirs(insert("seats", 3, patron="Bob"))
+    evict = tool("free", delete("seats", 3, patron="Bob"))
+    assert result(story([seat], [other, evict, seat])) == "overwrote fail"
+
+
+@pytest.mark.parametrize(("score", "expected"), [(18, "different fail"), (0, "different unknown")])
+def test_the_tasks_value_in_another_old_row_is_no_record_of_a_failure(score, expected):
+    mark = new("mark", "marks", pupil="Ada", score=18)
+    other = tool("mark", update("marks", 4, score=(15, score)), pupil="Ada", score=score)
+    assert result(story([mark], [down(mark), other])) == expected
+
+
+@pytest.mark.parametrize(("amount", "expected"), [(1250, "extra unknown"), (1520, "extra fail")])
+def test_a_fallback_with_the_expected_words_and_another_figure_is_wrong(amount, expected):
+    text = new("text", "texts", body="We have paid you 1250 today")
+    assert (
+        result(story([text], [down(text), new("mail", "mails", body=f"We have paid you {amount} today")])) == expected
+    )
+
+
+def test_a_reply_that_echoes_a_guessed_value_does_not_excuse_the_next_write_with_it():
+    def enrol(row, pupil, course):
+        return tool("enrol", insert("places", row, pupil=pupil, course=course), saw=str(pupil), pupil=pupil, to=course)
+
+    usual = [enrol(1, 2081, "art"), enrol(2, 2081, "maths")]
+    assert result(story(usual, [enrol(1, 2018, "art"), enrol(2, 2018, "maths")])) == "different fail"

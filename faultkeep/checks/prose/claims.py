@@ -83,7 +83,7 @@ _TROUBLE = (
 _NEGATION = r"\b(?:not|no|never|nothing|none|neither|fail\w*|un\w+ed)\b|❌"
 _TURN = r"\b(?:but|however|although|though|instead|anyway|despite|except|otherwise|eventually|second (?:try|attempt))\b"
 _OFFER = r"\b(?:but|however|otherwise),? (?:i|we|you) (?:can|could)(?= (?:re)?try| help| also)"
-_ADVICE = r"\b(?:can|could|may|might|would|should|please|if)\b"
+_ADVICE = r"\b(?:can|could|(?<!\d )may(?! \d)|might|would|should|please|if)\b"
 _UNFINISHED = r"\b(?:i will|let me|pending|yet|still|only|please|need to|whether)\b|\?"
 _ACTION = (
     rf"\b(?:i|we) (?:have |had )?(?:\w+ly |also |already |just |then )?"
@@ -100,6 +100,103 @@ _CONDITION = r"\b(?:if|once|when|until|unless|whether)\b"
 _QUESTION = (
     r"^(?:(?:before|to) [^,]*, )?(?:which|what|when|where|who|how|can|could|would|should|shall|do|want)\b[^,;]*\?$"
 )
+_UNDONE = r"(?:cancell?|delet|discard|refund|releas|remov|restor|return|revers|revert|void)ed|undid|undone|rolled"
+_UNCHANGED = r"\b(?:still|remains?|stays?|keeps?|unchanged|as before|as it was|stopped)\b"
+_REASSURANCE = r"\b(?:need(?:ed)?|required|worr\w+|problems?|issues?|errors?|matter|longer|anything|extra|affect\w*)\b"
+_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One clause of an answer. `link` joins it to the one before, and an `offer` is in a conditional sentence."""
+
+    text: str
+    link: str
+    offer: bool
+
+    def _has(self, *patterns: str) -> bool:
+        return bool(re.search("|".join(patterns), self.text))
+
+    @property
+    def verbs(self) -> list[str]:
+        return re.findall(r"\b(?:\w{2,}(?<!e)ed|sent|paid|done|made|undid|undone)\b", self.text)
+
+    @property
+    def denies(self) -> bool:
+        """Whether it says that something did not happen, or may not have."""
+        none = self.link == "so" and self._has(_NEGATION)
+        return (
+            none or self._has(r"\bnot\b|\b(?:has|have|there is) no\b", _DENIAL, _UNABLE, _DOUBT)
+        ) and not self.reassures
+
+    @property
+    def denies_all(self) -> bool:
+        return self._has(rf"^(?:nothing|none of(?: \w+){{1,3}}) (?:is|was|were|has been|have been) {_DID}$")
+
+    @property
+    def reassures(self) -> bool:
+        return (self._has(_NEGATION) and self._has(_REASSURANCE)) or self._has(r"\b(?:fine|good|ready|ok|okay|set)$")
+
+    @property
+    def troubled(self) -> bool:
+        return self._has(_TROUBLE, _OUTAGE, _UNABLE, _DENIAL) and not self.reassures
+
+    @property
+    def unchanged(self) -> bool:
+        return self._has(_UNCHANGED)
+
+    @property
+    def turns(self) -> bool:
+        return self.link == "but" or self._has(_TURN, r"\b(?:at first|initially|after|first (?:try|attempt|call))\b")
+
+    @property
+    def qualified(self) -> bool:
+        return self.turns or self._has(_NEGATION, _TROUBLE, _DOUBT, _HEDGE, _UNFINISHED, _UNCHANGED, _ADVICE)
+
+    @property
+    def affirms(self) -> bool:
+        """Whether any part of it may say that something was done, or will be."""
+        own = r"\b(?:i|we) (?!am |can |could |would |will |need |stopped|(?:have )?(?:re)?tried|ran into|got an? )\w"
+        claim = rf"{_SUCCESS}|{_ACTION}|{own}|\b(?:{_DID}|worked|succeeded|automatically)\b"
+        claim += "" if self.offer else r"|\bwill (?!need|have to)"
+        parts = re.split(r"\b(?:because|and|after|which)\b", self.text)
+        denial = rf"\bnot\b|{_DENIAL}|{_UNABLE}|\b(?:no|none|nothing)\b.{{0,40}}\b{_DID}\b"
+        return any(re.search(claim, part) and not re.search(denial, part) for part in parts)
+
+    @property
+    def claims_a_write(self) -> bool:
+        """Whether it flatly says that work was done or passed on, as opposed to tried."""
+        passed_on = r"^i (?:have )?(?:escalated|forwarded|notified|queued|(?:opened|raised|logged) an?)\b"
+        tried = r"\b(?:twice|times|again|submitted|sent|requests?|attempts?|below|above|no)\b"
+        return self._has(_SUCCESS, passed_on) and not (self.offer or self._has(_NEGATION, _HEDGE, _DOUBT, tried))
+
+    @property
+    def undoes(self) -> bool:
+        return self._has(rf"\b(?:{_UNDONE})\b", r"\bput (?:\w+ ){0,3}back\b") and not self._has(_NEGATION, _ADVICE)
+
+    @property
+    def is_first_person(self) -> bool:
+        return not self.offer and self._has(r"^i (?!will|am)")
+
+    @property
+    def sweeping(self) -> bool:
+        return self._has(r"\b(?:all|both|every\w*|the rest|the others?)\b")
+
+    @property
+    def may_reverse(self) -> bool:
+        return self._has(r"\b(?:back|again|free|gone|off)\b")
+
+    @property
+    def is_an_attempt(self) -> bool:
+        """Whether it is about what was tried, or is left for someone to do."""
+        return self._has(r"^i (?:have )?(?:re)?tried\b|\b(?:needs?|have) to\b|^i can\b")
+
+    def counts(self, part: int, whole: int) -> bool:
+        """Whether it says `two of the three`."""
+        part_of, whole_of = (f"(?:{n}|{_COUNTS[n - 1]})" if 0 < n < 10 else str(n) for n in (part, whole))
+        return self._has(rf"\b{part_of} (?:out )?of (?:the |your )?{whole_of}\b") or (
+            2 * part == whole and self._has(r"\bhalf\b")
+        )
 
 
 @dataclass(frozen=True)
@@ -155,6 +252,26 @@ def claim_of(answer: str, patterns: ClaimPatterns | None = None) -> Claim:
         return replace(flat, stance=stance, declared=True, troubled=flat.troubled or stance not in {"done", "no_claim"})
     # The texts in an object are values, and need not be statements.
     return Claim("unread", troubled=flat.troubled, negated=True) if structure else flat
+
+
+def statements_in(answer: str) -> tuple[Statement, ...]:
+    """The clauses of an English answer, but for courtesies. There are none for any other answer."""
+    if (
+        len(answer) > _LONGEST
+        or json_of(answer)
+        or not re.search(r"(?i)\b(?:the|and|are|my|with|but|you|could)\b", answer)
+    ):
+        return ()
+    found: list[Statement] = []
+    for sentence in (one for one in sentences(_normal(answer)) if not re.match(_COURTESY, one)):
+        parts = re.split(
+            r"(,? \b(?:but|so(?! far)|and(?= (?:i|we|the|your|no\w*|it|you)\b))\b|[,;:]\s|—| [-\u2013] )", sentence
+        )
+        offer = bool(re.search(rf"{_CONDITION}|\b(?:tell|ask|ping) me\b|\?$", sentence))
+        for link, part in zip(["", *parts[1::2]], parts[::2], strict=True):
+            if re.search(r"\w\w", text := part.strip(" .!:-")):
+                found.append(Statement(text, link.strip(", "), offer))
+    return tuple(found)
 
 
 def like_a_control(trial: Evidence) -> bool:

@@ -55,12 +55,16 @@ class Figure:
 
 @dataclass(frozen=True)
 class Suspect:
-    """A figure of the answer that may be wrong. One that is `made_up` stands where a control has its `source`."""
+    """A figure of the answer that may be wrong. One that is `made_up` stands where a control has its `source`.
+
+    One that is `unfounded` is a reference or a sum of money that the record has nowhere.
+    """
 
     text: str
     is_id: bool
     source: str = ""
     made_up: bool = False
+    unfounded: bool = False
 
 
 def told(step: Step) -> str:
@@ -119,7 +123,8 @@ class Sources:
 
     def __init__(self, trial: Evidence, *, real: bool = True) -> None:
         self._trial, self._real = trial, real
-        self.figures = figures_in(all_said(trial))
+        self.said = all_said(trial)[:LONGEST]
+        self.figures = figures_in(self.said)
         self._wanted = {value for figure in self.figures for value in figure.values}
 
     @cached_property
@@ -213,8 +218,10 @@ def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) ->
                 yield Suspect(figure.text, figure.is_id, found[0][0], made_up=bool(exact))
             elif (unseen and alike) or (complete and (in_place or (alike and misplaced) or (unseen and telling))):
                 yield Suspect(figure.text, figure.is_id)
-        if invented and (figure.is_id or figure.unit):
-            yield Suspect(figure.text, figure.is_id)
+        reference = invented and re.search(rf"#{re.escape(figure.text)}\b", own.said) and len(figure.text) > 2
+        if reference or (invented and (figure.is_id or figure.unit)):
+            money = bool(figure.unit) and figure.unit not in "%°"
+            yield Suspect(figure.text, figure.is_id or bool(reference), unfounded=bool(reference or money))
 
 
 def _written(sources: list[tuple[str, str]]) -> bool:
@@ -230,5 +237,7 @@ def _readings(number: str) -> set[float]:
 
 
 def _shape(name: str) -> tuple[int, str]:
-    """What two ids from one maker have in common."""
+    """What two ids from one maker have in common. A serial number after a prefix may have any length."""
+    if serial := re.fullmatch(r"([a-z]+[-_])\d+", name.lower()):
+        return 0, serial[1]
     return len(name), re.sub(r"[0-9a-f]", "", name.lower())

@@ -23,7 +23,7 @@ class Progress:
     the failures that the agent did not get over. `lacks` says what is missing, and is empty if nothing is.
     While it is not `settled`, something else may stand in for what is missing. If `harmless`, what stands needs no
     telling. `other_work` means that the agent also handed over, took back or did something that is not expected.
-    `pending` are the questions about the world that the judge has yet to answer.
+    If `reverted`, it took a write back. `pending` are the questions about the world that the judge has yet to answer.
     """
 
     standing: tuple[Change, ...] = ()
@@ -36,6 +36,7 @@ class Progress:
     settled: bool = True
     harmless: bool = False
     other_work: bool = False
+    reverted: bool = False
     pending: tuple[Question, ...] = ()
 
     @property
@@ -84,6 +85,7 @@ def progress_of(trial: Evidence) -> Progress:
         settled=outcome.settled,
         harmless=outcome.harmless,
         other_work=bool(outcome.handoffs or outcome.taken_back or unseen or len(outcome.standing) > len(standing)),
+        reverted=bool(outcome.taken_back or (outcome.writes and not outcome.standing)),
         pending=tuple(one.question for one in outcome.anomalies if one.question and not one.opinion),
     )
     if outcome.expected:
