@@ -12,7 +12,7 @@ from faultkeep.checks.changes import fold
 from faultkeep.checks.expectation import snapshot
 from faultkeep.checks.outcome import attempts_of
 from faultkeep.core.data import Record, canonical
-from faultkeep.core.errors import BadFile, BadInput
+from faultkeep.core.errors import BadInput
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import field_errors
 from faultkeep.evidence.files import decode, write_whole
@@ -46,11 +46,11 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
         raise BadInput(f"the run's experiment is not at {path}. Name it: faultkeep accept {trial} FILE")
     document, run = read(path), library.record(submission.run)
     if not isinstance(document.data, dict):
-        raise BadFile([document.problem((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
+        raise document.error([((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
     try:
         meaning = Meaning.among(document.data)
     except ValidationError as error:
-        raise BadFile([document.problem(*item) for item in field_errors(error)]) from None
+        raise document.error(field_errors(error)) from None
     if evidence.control:
         controls = takewhile(lambda one: one.evidence.control, library.archive.trials(run))
         own = (one for one in controls if one.is_baseline and one.input.slot.task == record.input.slot.task)

@@ -86,20 +86,20 @@ async def replay(
 
 
 def _case_of(library: Library, record: TrialRecord) -> Case:
-    order, judgement = record.input, record.judgement
+    trial, judgement = record.input, record.judgement
     if record.evidence.closing is None:
         raise BadInput(f"{record.id} was cut short, so there is no whole record of it. Choose another trial.")
-    run, controls = order.submission.run, record.evidence.controls
+    run, controls = trial.submission.run, record.evidence.controls
     failed = tuple(check.kind for check in judgement.checks if check.verdict == "fail")
     return Case(
         faultkeep_case=FORMAT,
         verdict=judgement.verdict,
         reason=judgement.reason,
-        folder=order.submission.folder,
-        like=order.slot.seed_label,
-        writers=next((trigger.writers for trigger in order.plan if trigger.writers), ()),
+        folder=trial.submission.folder,
+        like=trial.slot.seed_label,
+        writers=next((trigger.writers for trigger in trial.plan if trigger.writers), ()),
         scripted=library.record(run).input.outline.scripted,
-        experiment=single_trial(order.submission.experiment, order.slot.task, order.slot.scenario),
+        experiment=single_trial(trial.submission.experiment, trial.slot.task, trial.slot.scenario),
         recording=Recording(id=record.id, trial=record.evidence.replace(controls=()), controls=controls, failed=failed),
     )
 

@@ -153,11 +153,9 @@ class Client:
         `id` names the run, and `budget` is the most trials. `faults` are the only kinds to try, or `["all"]`. With
         `strict`, giving up is a failure. `seed` replaces the experiment's.
         """
-        return _run_sync(
-            search.explore(
-                Path(experiment), self._watcher, budget=budget, faults=faults, strict=strict, seed=seed, run_id=id
-            )
-        )
+        path, watcher = Path(experiment), self._watcher
+        work = search.explore(path, watcher, budget=budget, faults=faults, strict=strict, seed=seed, run_id=id)
+        return _run_sync(work)
 
     def shrink(
         self, trial: str, *, id: str | None = None, budget: int = SHRINK_BUDGET, keep: str | None = None
@@ -295,11 +293,9 @@ class Client:
         `name` defaults to the experiment's, and `overrides` replace its keys. With `pin`, a firing is refused once its
         files have changed.
         """
-        return _run_sync(
-            scheduling.create(
-                Path(experiment), cron, self._watcher, name=name, timezone=timezone, overrides=overrides, pin=pin
-            )
-        )
+        path, watcher = Path(experiment), self._watcher
+        work = scheduling.create(path, cron, watcher, name=name, timezone=timezone, overrides=overrides, pin=pin)
+        return _run_sync(work)
 
     def schedules(self) -> list[ScheduleEntry]:
         """Return every schedule, with its next firing and its last run."""

@@ -28,9 +28,8 @@ def compare(baseline: str | Path, run: str | Path, *, alpha: float = ALPHA, marg
     before, after = _in_order(baseline, run)
     result = faultkeep.stats.compare.compare(before.snapshot, after.snapshot, alpha, margin)
     if before.started and after.started and before.started > after.started:
-        return result.replace(
-            notes=[*result.notes, f"{result.baseline} is the later run, but was given as the baseline"]
-        )
+        note = f"{result.baseline} is the later run, but was given as the baseline"
+        return result.replace(notes=[*result.notes, note])
     return result
 
 

@@ -74,9 +74,8 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
                 controls[slot.label] = record.replace(judgement=judgement)
     # The evidence is read twice rather than held, as a run may not fit in memory.
     records = (_with_criteria(criteria, one) for one in library.archive.trials(run) if one.id in judgements)
-    judged = (
-        r.replace(judgement=judgements[r.id], evidence=r.evidence.replace(opinions=opinions[r.id])) for r in records
-    )
+    graded = (record.replace(evidence=record.evidence.replace(opinions=opinions[record.id])) for record in records)
+    judged = (record.replace(judgement=judgements[record.id]) for record in graded)
     return RunResult.of(_with_new_conclusion(run, tallies), judged)
 
 
@@ -119,11 +118,7 @@ def _with_new_conclusion(run: RunRecord, tallies: Mapping[int | None, Tally]) ->
         return run
     before = run.conclusion.progress
     skipped = any(tally.skipped for tally in before.scenarios.values())
-    progress = before.model_copy(
-        update={
-            "controls": tallies.get(None, Tally()),
-            "scenarios": {index: tally for index, tally in tallies.items() if index is not None},
-            "stopped": before.stopped or ("the run stopped early, on its earlier verdicts" if skipped else ""),
-        }
-    )
+    stopped = before.stopped or ("the run stopped early, on its earlier verdicts" if skipped else "")
+    controls, scenarios = tallies.get(None, Tally()), {n: tally for n, tally in tallies.items() if n is not None}
+    progress = before.model_copy(update={"controls": controls, "scenarios": scenarios, "stopped": stopped})
     return run.replace(conclusion=Conclusion(ruling=progress.gate_result(run.input.outline), progress=progress))

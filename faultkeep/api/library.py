@@ -74,8 +74,7 @@ class Library:
         raise BadInput(f"there is no trial {trial}. The run's trials are 1 to {trials}{also}.")
 
     def not_found(self, run: str) -> BadInput:
-        hint = suggestion(run, self.archive.runs())
-        hint = hint if hint.startswith("Did") else "'faultkeep list runs' shows those there are."
+        hint = suggestion(run, self.archive.runs(), "'faultkeep list runs' shows those there are.")
         return BadInput(f"there is no run '{run}' in {self.home.path}. {hint}")
 
 

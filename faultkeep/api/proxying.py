@@ -95,18 +95,12 @@ async def proxy(
             watcher.notice(f"{host} is not loopback: whoever can reach it can reach the upstream, with no password")
         relay = Relay(upstreams, pool, recorder, allow_remote=allow_remote)
         url = stack.enter_context(gateway.root_route(relay.receive))
-        stack.enter_context(
-            gateway.tunnel(Tunnel(upstreams.addresses, authority.context, relay.receive, recorder.refused))
-        )
+        tunnel = Tunnel(upstreams.addresses, authority.context, relay.receive, recorder.refused)
+        stack.enter_context(gateway.tunnel(tunnel))
         skipped = recorder.scheduler.not_applicable
-        running = Proxy(
-            url,
-            {one.label: pointers(one, url) for one in upstreams.all},
-            authority.variables(url),
-            [scenario.name for scenario in loaded.all_scenarios if scenario.name not in skipped],
-            skipped,
-            journal.path,
-        )
+        settings = {one.label: pointers(one, url) for one in upstreams.all}
+        playing = [scenario.name for scenario in loaded.all_scenarios if scenario.name not in skipped]
+        running = Proxy(url, settings, authority.variables(url), playing, skipped, journal.path)
         try:
             yield running
         finally:

@@ -67,6 +67,5 @@ def report_chunks(run: str, format: Format, *, baseline: str | Path | None = Non
     library = Library.open()
     record = library.record(run)
     comparison = None if baseline is None else compare(baseline, run)
-    return _WRITERS[format](
-        ReportData(record, library.result(run), partial(library.archive.trial_of, record), comparison)
-    )
+    data = ReportData(record, library.result(run), partial(library.archive.trial_of, record), comparison)
+    return _WRITERS[format](data)

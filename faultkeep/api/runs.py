@@ -231,10 +231,8 @@ def select_runs(
         if name not in library.archive.runs():
             raise library.not_found(name)
     ended = [] if names else [row for row in library.runs(warn) if row.status != "unfinished"]
-    return [
-        *dict.fromkeys(names),
-        *(row.name for row in ended[keep:] if time.time() - row.started >= (older_than or 0)),
-    ]
+    old = [row.name for row in ended[keep:] if time.time() - row.started >= (older_than or 0)]
+    return [*dict.fromkeys(names), *old]
 
 
 async def delete_runs(names: Sequence[str], watcher: Watcher) -> None:

@@ -45,7 +45,7 @@ async def create(
         name = re.sub(r"[^A-Za-z0-9_]+", "-", loaded.experiment.name).strip("-_")[:60] or "schedule"
     if not _NAME.fullmatch(name):
         raise BadInput(f"'{name}' cannot be the name of a schedule: use up to 80 letters, digits, '.', '_' and '-'.")
-    order = ScheduleInput(
+    schedule = ScheduleInput(
         name=name,
         experiment=loaded.experiment.name,
         # Not resolved: a link such as `current/` is meant to lead elsewhere after the next deployment.
@@ -58,16 +58,18 @@ async def create(
         queue=library.home.shared_queue(),
         created=time.time(),
     )
-    grants = ActiveSchedules(library.archive.store)
+    active = ActiveSchedules(library.archive.store)
     async with connect(library.home, library.archive, watcher.say) as connection:
-        grants.add(order := Signer.of(library.home).sign_schedule(order))
+        active.add(schedule := Signer.of(library.home).sign_schedule(schedule))
         try:
-            created = await Schedules(connection).create(order)
+            created = await Schedules(connection).create(schedule)
         except BadInput:
-            grants.remove(order)
+            active.remove(schedule)
             raise
-        if not await connection.has_worker(order.queue):
-            watcher.say(f"It runs only while a worker is on the queue '{order.queue}'. Start one with 'faultkeep up'.")
+        if not await connection.has_worker(schedule.queue):
+            watcher.say(
+                f"It runs only while a worker is on the queue '{schedule.queue}'. Start one with 'faultkeep up'."
+            )
     return _entry(library, created, [])
 
 
@@ -79,12 +81,12 @@ async def schedules(watcher: Watcher) -> list[ScheduleEntry]:
     library = Library.open()
     async with connect(library.home, library.archive, watcher.say) as connection:
         server = Schedules(connection)
-        granted = {order.name for order in ActiveSchedules(library.archive.store).all()}
+        active = {schedule.name for schedule in ActiveSchedules(library.archive.store).all()}
         found = []
-        for name in sorted(granted.union(await server.names())):
+        for name in sorted(active.union(await server.names())):
             if status := await server.find(name):
                 found.append(status)
-            elif name in granted:
+            elif name in active:
                 watcher.say(f"{name} is not on this server. If it is gone for good: faultkeep schedule delete {name}")
         for queue in sorted({status.input.queue for status in found}):
             if not await connection.has_worker(queue):
@@ -99,27 +101,27 @@ async def delete(name: str, watcher: Watcher) -> None:
     `watcher` receives messages. Raises BadInput if there is no such schedule, and Unavailable if the server fails.
     """
     library = Library.open()
-    grants = ActiveSchedules(library.archive.store)
+    active = ActiveSchedules(library.archive.store)
     async with connect(library.home, library.archive, watcher.say) as connection:
-        server, orders = Schedules(connection), grants.all()
+        server, stored = Schedules(connection), active.all()
         if await server.find(name):
             await server.delete(name)
-        elif name not in (names := [order.name for order in orders]):
+        elif name not in (names := [schedule.name for schedule in stored]):
             raise BadInput(f"there is no schedule '{name}'. {suggestion(name, names)}")
-    for order in orders:
-        if order.name == name:
-            grants.remove(order)
+    for schedule in stored:
+        if schedule.name == name:
+            active.remove(schedule)
 
 
 def _entry(library: Library, status: ScheduleStatus, runs: list[Listing]) -> ScheduleEntry:
-    order, last = status.input, None
-    if row := next((row for row in runs if order.made(row.name)), None):
+    schedule, last = status.input, None
+    if row := next((row for row in runs if schedule.made(row.name)), None):
         record = library.record(row.name)
         reason = record.conclusion.ruling.reason if record.conclusion else record.abort_reason
         last = LastRun(run=row.name, status=row.status, verdict=row.verdict, reason=reason)
     return ScheduleEntry(
-        **order.model_dump(include={"name", "experiment", "path", "cron", "timezone", "queue"}),
-        pinned=bool(order.pin),
+        **schedule.model_dump(include={"name", "experiment", "path", "cron", "timezone", "queue"}),
+        pinned=bool(schedule.pin),
         paused=status.paused,
         next=status.next,
         fired=status.fired,

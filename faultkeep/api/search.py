@@ -68,30 +68,24 @@ async def shrink(
     _require_budget(budget)
     library = Library.open()
     record = library.trial_record(trial)
-    signature, order = _failure(record, keep, watcher), record.input
-    opened = VerifiedSubmission.of(order.submission, Signer.of(library.home))
-    if changed := [name for name in order.submission.digests if not opened.is_unchanged(name)]:
+    signature, original = _failure(record, keep, watcher), record.input
+    opened = VerifiedSubmission.of(original.submission, Signer.of(library.home))
+    if changed := [name for name in original.submission.digests if not opened.is_unchanged(name)]:
         raise BadInput(
             f"{', '.join(changed)} changed since {trial} ran, so its failure may be another now. "
             "Put that version back, or run the experiment again and shrink a new trial."
         )
-    runs.require_variables(library.record(order.submission.run), "shrink")
-    whole = order.submission.experiment
-    data = single_trial(whole, order.slot.task, order.slot.scenario) | {
-        key: whole[key] for key in whole.keys() & {"budget"}
-    }
+    runs.require_variables(library.record(original.submission.run), "shrink")
+    whole = original.submission.experiment
+    data = single_trial(whole, original.slot.task, original.slot.scenario)
+    data |= {"budget": whole["budget"]} if "budget" in whole else {}
     experiment = Experiment.model_validate(data, context=Plugins(opened.folder))
-    files = frozenset(opened.folder / name for name in order.submission.digests)
+    files = frozenset(opened.folder / name for name in original.submission.digests)
     fired = {fault.rule for one in (record.evidence, *record.abandoned) for step in one.steps for fault in step.fired}
-    search = Search(
-        kind="shrink",
-        budget=budget,
-        source=trial,
-        keep=signature,
-        fired=tuple(sorted(fired)),
-        like=order.slot.seed_label,
-    )
-    result = await _run(Loaded(opened.folder / order.submission.file, data, experiment, files), search, watcher, run_id)
+    like = original.slot.seed_label
+    search = Search(kind="shrink", budget=budget, source=trial, keep=signature, fired=tuple(sorted(fired)), like=like)
+    loaded = Loaded(opened.folder / original.submission.file, data, experiment, files)
+    result = await _run(loaded, search, watcher, run_id)
     if not isinstance(result, ShrinkResult):
         raise Unavailable(f"{result.run} ended with no result: {result.reason}.")
     return result

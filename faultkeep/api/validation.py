@@ -7,7 +7,7 @@ from statistics import fmean
 from uuid import uuid4
 
 from faultkeep.api.library import Library
-from faultkeep.core.errors import BadFile, FaultkeepError, Unavailable
+from faultkeep.core.errors import FaultkeepError, Unavailable
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.experiment.spec import Experiment
@@ -32,13 +32,11 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
     experiment, outline = loaded.experiment, loaded.outline()
     not_started = "--static" if static else _why_not_start(experiment)
     seen, warnings = (DryRunResult(), []) if not_started else await _dry_run(loaded)
-    if problems := [document.problem(warning.place, warning.text) for warning in warnings if warning.certain]:
-        raise BadFile(problems)
-    judge = (
-        experiment.judge.name
-        if isinstance(experiment.judge, JudgeModel)
-        else _OWN_MODEL * bool(experiment.judging_model)
-    )
+    if errors := [(warning.place, warning.text) for warning in warnings if warning.certain]:
+        raise document.error(errors)
+    judge = _OWN_MODEL * bool(experiment.judging_model)
+    if isinstance(experiment.judge, JudgeModel):
+        judge = experiment.judge.name
     records = _last_run(outline) if judge or experiment.all_models else []
     asked = [sum(not one.reused for one in r.evidence.opinions) for r in records if r.input.scenario]
     return Validation(
@@ -67,16 +65,14 @@ def _why_not_start(experiment: Experiment) -> str:
 
 
 async def _dry_run(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
-    masks = VerifiedSubmission(loaded.submission("validate"), loaded.experiment).masks(
-        extract_credentials(loaded.data)[1]
-    )
+    submission = VerifiedSubmission(loaded.submission("validate"), loaded.experiment)
+    masks = submission.masks(extract_credentials(loaded.data)[1])
     environment = Environment(loaded.path.parent, masks, {"trial": "validate/c1", "session": str(uuid4())})
     try:
         seen = await dry_run(loaded.experiment, environment)
     except Unavailable as error:
-        return DryRunResult(), [
-            DryRunWarning(("servers",) if "server" in str(error) else (), f"{masks.hide(str(error))}.", True)
-        ]
+        place = ("servers",) if "server" in str(error) else ()
+        return DryRunResult(), [DryRunWarning(place, f"{masks.hide(str(error))}.", True)]
     return seen, list(warnings_for(loaded.experiment, seen))
 
 
@@ -98,6 +94,5 @@ def _estimate(outline: Outline, seen: DryRunResult, records: list[TrialRecord]) 
     if not seen.tokens:
         return None
     basis = f"if a trial makes {_USUAL_CALLS} calls the size of its first"
-    return CostEstimate(
-        model_calls=outline.size * _USUAL_CALLS, tokens=outline.size * _USUAL_CALLS * seen.tokens, basis=basis
-    )
+    total = outline.size * _USUAL_CALLS
+    return CostEstimate(model_calls=total, tokens=total * seen.tokens, basis=basis)

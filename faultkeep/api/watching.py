@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Protocol
 
 from yarl import URL
 
@@ -29,16 +28,6 @@ from faultkeep.stats.window import THRESHOLD, Alert, Rate, Window, rate
 
 FORMAT = 1
 _TIMEOUT = 30
-
-
-class AlertReceiver(Protocol):
-    """A destination for alerts. `identity` is a digest, since a webhook's URL is a secret."""
-
-    kind: str
-    identity: str
-
-    async def send(self, alert: JsonObject) -> None:
-        """Raises Unavailable unless the alert was taken."""
 
 
 class CommandReceiver:
@@ -104,6 +93,10 @@ class WebhookReceiver:
             raise Unavailable(f"the webhook answered {reply.status}")
 
 
+# Its `identity` is a digest, since a webhook's URL is a secret. `send` raises Unavailable unless the alert was taken.
+AlertReceiver = CommandReceiver | WebhookReceiver
+
+
 @asynccontextmanager
 async def _sent_alerts(home: Home) -> AsyncIterator[dict[str, list[str]]]:
     """Lock, load and save the record of alerts sent since each experiment last passed."""
@@ -151,17 +144,15 @@ async def window(
     receivers += [] if webhook is None else [WebhookReceiver(webhook)]
     library = Library.open()
     rates = _rates(library, time.time() - seconds, threshold, experiments, watcher)
-    result = Window(
-        verdict=worst(one.verdict for one in rates), seconds=seconds, threshold=threshold, experiments=rates
-    )
+    verdict = worst(one.verdict for one in rates)
+    result = Window(verdict=verdict, seconds=seconds, threshold=threshold, experiments=rates)
     if not receivers and not library.home.path.is_dir():
         return result
     alerts: list[Alert] = []
     async with _sent_alerts(library.home) as sent:
         # "No runs at all" is over as soon as there is an experiment to speak of.
-        recovered = [one.experiment for one in rates if one.verdict == "pass"] + [None] * (
-            rates[0].experiment is not None
-        )
+        recovered = [one.experiment for one in rates if one.verdict == "pass"]
+        recovered += [] if rates[0].experiment is None else [None]
         for experiment in recovered:
             sent.pop(canonical([experiment, float(seconds), float(threshold)]), None)
         for one in rates:
@@ -180,11 +171,8 @@ def _rates(library: Library, since: float, threshold: float, wanted: Collection[
         counts = Counts(passed=row.passed, failed=row.failed, unknown=row.unknown)
         runs.setdefault(row.experiment, []).append((row.name, counts))
     # An experiment may have been renamed since it was scheduled.
-    silent = [
-        order.experiment
-        for order in ActiveSchedules(library.archive.store).all()
-        if not any(order.made(row.name) for row in recent)
-    ]
+    schedules = ActiveSchedules(library.archive.store).all()
+    silent = [schedule.experiment for schedule in schedules if not any(schedule.made(row.name) for row in recent)]
     names = sorted(set(wanted) or {*runs, *silent})
     return [rate(name, runs.get(name, []), threshold) for name in names] or [rate(None, [], threshold)]
 

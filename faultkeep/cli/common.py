@@ -26,7 +26,27 @@ T = TypeVar("T")
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None), flush=True)
+    """Print a JSON value, which may hold pydantic models."""
+    indent = 2 if sys.stdout.isatty() else None
+    print(json.dumps(value, indent=indent, default=lambda model: model.model_dump(mode="json")), flush=True)
+
+
+def print_result(result: Any, as_json: bool, printer: Callable[..., None]) -> None:
+    """Print `result` as JSON, or else by calling `printer` with a console and the result."""
+    from faultkeep.report.text import console
+
+    if as_json:
+        print_json(result)
+    else:
+        printer(console(), result)
+
+
+def print_summary(as_json: bool, facts: dict[str, object], *lines: str) -> None:
+    """Print what a command did: its `facts` as a JSON document, or else `lines`."""
+    if as_json:
+        print_json({"format": 1, **facts})
+    else:
+        echo("\n".join(lines))
 
 
 def tell(message: str) -> None:
@@ -45,16 +65,9 @@ def echo(message: str) -> None:
 
 def conclude(result: Any, as_json: bool, printer: Callable[..., None] | None = None) -> NoReturn:
     """Print a result and exit with the code of its verdict. Without a `printer`, the result is a run's."""
-    from faultkeep.report.text import console
+    from faultkeep.report.terminal import print_run
 
-    if as_json:
-        print_json(result.model_dump(mode="json"))
-    elif printer:
-        printer(console(), result)
-    else:
-        from faultkeep.report.terminal import print_run
-
-        print_run(console(), result)
+    print_result(result, as_json, printer or print_run)
     raise typer.Exit(EXIT_CODES[result.verdict])
 
 
@@ -69,6 +82,11 @@ def follow(
     from faultkeep.cli.display import Display
 
     return Display(bars=bars).follow(work, next_command, stop_code)
+
+
+def given(**options: object) -> dict[str, Any]:
+    """The `options` that are not None."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def parse_age(option: str, age: str, unit_hint: str) -> float:
@@ -107,11 +125,8 @@ def _fail(error: Exception, as_json: bool) -> NoReturn:
     if isinstance(error, FaultkeepError):
         message = str(error)
     elif isinstance(error, OSError):
-        cause = (
-            "the disk is full. Stored runs are unharmed"
-            if error.errno in {errno.ENOSPC, errno.EDQUOT}
-            else error.strerror or error
-        )
+        full = error.errno in {errno.ENOSPC, errno.EDQUOT}
+        cause = "the disk is full. Stored runs are unharmed" if full else error.strerror or error
         message = f"{error.filename}: {cause}." if error.filename else f"{cause}."
     else:
         message = f"Faultkeep itself failed: {type(error).__name__}: {error}. Set FAULTKEEP_DEBUG=1 to see where."

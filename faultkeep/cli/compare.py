@@ -5,7 +5,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from faultkeep.cli.common import AsJson, conclude, echo, follow, parse_age, print_json, tell
+from faultkeep.cli.common import AsJson, conclude, follow, given, parse_age, print_summary, tell
 from faultkeep.core.errors import BadInput
 
 Runs = Annotated[
@@ -29,11 +29,11 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Fail on a significant regression or a new unsafe effect."""
-    options = _given(alpha=alpha, margin=margin)
+    options = given(alpha=alpha, margin=margin)
     if save:
         _refuse(options, "with --save")
         _save("compare", runs, save, counts_only, as_json)
-    _refuse(_given(counts_only=counts_only or None), "without --save")
+    _refuse(given(counts_only=counts_only or None), "without --save")
     baseline, run = _baseline_and_run("compare", runs)
     from faultkeep.api import comparing
     from faultkeep.report.comparisons import print_comparison
@@ -71,10 +71,10 @@ def drift(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed since a baseline, or watch a rolling pass rate."""
-    pairwise = _given(only=_split_commas(only), ignore=_split_commas(ignore), tolerance=tolerance)
-    rolling = _given(threshold=threshold, experiment=experiment, command=command, webhook=webhook)
+    pairwise = given(only=_split_commas(only), ignore=_split_commas(ignore), tolerance=tolerance)
+    rolling = given(threshold=threshold, experiment=experiment, command=command, webhook=webhook)
     if window is not None:
-        _refuse(pairwise | _given(save=save), "with --window")
+        _refuse(pairwise | given(save=save), "with --window")
         if runs:
             raise BadInput("--window looks at all recent runs. To narrow them, give --experiment NAME.")
         rolling["experiments"] = rolling.pop("experiment", ())
@@ -111,11 +111,9 @@ def _save(command: str, runs: list[str] | None, path: Path, counts_only: bool, a
     saved = baselines.save(runs[0], path, counts_only=counts_only)
     if saved.stopped:
         tell(f"{saved.run} is incomplete: {saved.stopped}")
-    if as_json:
-        print_json({"format": 1, "run": saved.run, "saved": str(path), "cases": len(saved.cases)})
-    else:
-        echo(f"Saved {counted(len(saved.cases), 'case')} of {saved.run}.")
-        echo(f"next: faultkeep {command} {path} RUN")
+    facts = {"run": saved.run, "saved": str(path), "cases": len(saved.cases)}
+    text = f"Saved {counted(len(saved.cases), 'case')} of {saved.run}."
+    print_summary(as_json, facts, text, f"next: faultkeep {command} {path} RUN")
     raise typer.Exit
 
 
@@ -126,10 +124,6 @@ def _baseline_and_run(command: str, runs: list[str] | None) -> list[str]:
             f"or make a baseline with 'faultkeep {command} RUN --save FILE'."
         )
     return runs
-
-
-def _given(**options: object) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _split_commas(values: list[str] | None) -> list[str] | None:

@@ -53,39 +53,29 @@ class Display(Watcher):
             self._bars.start()
 
     def advanced(self, run: str, progress: RunState) -> None:
-        counts = {
-            name: sum(getattr(t, name) for t in progress.scenarios.values()) for name in ("passed", "failed", "unknown")
-        }
-        tally = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+        tally = ", ".join(f"{count} {name}" for name, count in progress.totals.items() if count)
         bar, outline = self._runs[run]
         self._bars.update(bar, total=progress.planned(outline), completed=progress.finished, tally=tally)
 
     def follow(self, work: Callable[[Watcher], Coroutine[Any, Any, T]], next_command: str, stop_code: int | None) -> T:
         """Do `work`. If it is interrupted, name `next_command` as the way to continue its runs."""
         # The SDK warns of every failed activity, which here is routine, and is in the evidence.
-        logging.basicConfig(
-            format="%(message)s", level=logging.INFO if os.environ.get("FAULTKEEP_DEBUG") else logging.ERROR
-        )
+        level = logging.INFO if os.environ.get("FAULTKEEP_DEBUG") else logging.ERROR
+        logging.basicConfig(format="%(message)s", level=level)
         # All that was imported stays for good, and the collector need not walk it again and again.
         gc.freeze()
         warnings.filterwarnings("ignore", "Cannot find activity to cancel")
         try:
             return asyncio.run(self._interruptible(work(self)))
         except (asyncio.CancelledError, KeyboardInterrupt):
-            self.say(
-                " ".join(
-                    [
-                        "Stopped.",
-                        *(f"Go on with: faultkeep {self._next_command or next_command} {run}" for run in self._runs),
-                    ]
-                )
-            )
+            self.say("Stopped." + "".join(f" Go on with: {command}" for command in self._commands(next_command)))
             raise typer.Exit(INTERRUPTED if stop_code is None else stop_code) from None
         except Unavailable as error:
-            advice = "".join(
-                f"\nThen go on with: faultkeep {self._next_command or next_command} {run}" for run in self._runs
-            )
+            advice = "".join(f"\nThen go on with: {command}" for command in self._commands(next_command))
             raise Unavailable(f"{error}{advice}") from error
+
+    def _commands(self, next_command: str) -> list[str]:
+        return [f"faultkeep {self._next_command or next_command} {run}" for run in self._runs]
 
     async def _interruptible(self, work: Coroutine[Any, Any, T]) -> T:
         task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()

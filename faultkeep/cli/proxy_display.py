@@ -1,8 +1,7 @@
 """The proxy's live output on a terminal."""
 
+from functools import partial
 from typing import IO
-
-from rich.text import Text
 
 from faultkeep.api.proxying import Proxy, ProxyResult, ProxyWatcher
 from faultkeep.checks.outages import target
@@ -22,7 +21,7 @@ class ProxyDisplay(ProxyWatcher):
     """Prints the first step, each fault and the steps after it. It prints the names of calls, never their content."""
 
     def __init__(self, stream: IO[str]) -> None:
-        self._out, self._stopped = console(stream), False
+        self._say, self._stopped = partial(say, console(stream)), False
         self._fault: Step | None = None
         self._steps_to_show = 1
 
@@ -70,10 +69,8 @@ class ProxyDisplay(ProxyWatcher):
             name = "the steps before any fault" if one.name == NO_FAULTS else one.name
             self._say(badge(one.verdict), f"  {name}", plain(f"  {fired}", "dim"))
             for check in (check for check in one.checks if check.verdict != "pass"):
-                steps = clipped(", ".join(map(str, check.steps)), 40)
-                self._say(
-                    "  ", badge(check.verdict), f"  {check.kind}: {check.reason}", f" (steps {steps})" * bool(steps)
-                )
+                steps = f" (steps {clipped(', '.join(map(str, check.steps)), 40)})" if check.steps else ""
+                self._say("  ", badge(check.verdict), f"  {check.kind}: {check.reason}", steps)
             if passed := [check.kind for check in one.checks if check.verdict == "pass"]:
                 self._say(plain(f"  held: {', '.join(passed)}", "dim"))
             if one.firings and one.not_judged:
@@ -87,9 +84,6 @@ class ProxyDisplay(ProxyWatcher):
     def _not_applicable(self, reasons: dict[str, str]) -> None:
         for name, reason in reasons.items():
             self._say(plain(f"not applicable: {name}: {reason}", "dim"))
-
-    def _say(self, *parts: str | Text) -> None:
-        say(self._out, *parts)
 
 
 def _reply_summary(step: Step) -> str:

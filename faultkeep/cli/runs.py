@@ -1,12 +1,13 @@
 """The commands that run an agent: runs, searches, schedules and the proxy."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faultkeep.cli.common import EXIT_CODES, AsJson, File, Run, conclude, follow, print_json
+from faultkeep.cli.common import EXIT_CODES, AsJson, File, Run, conclude, follow, given, print_json, print_summary
 from faultkeep.core.errors import BadInput
 from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
 
@@ -71,10 +72,7 @@ def submit(
     from faultkeep.api import runs
 
     name = follow(lambda display: runs.submit(loaded, display, run_id), next_command="wait")
-    if as_json:
-        print_json({"format": 1, "run": name})
-    else:
-        print(name)
+    print_summary(as_json, {"run": name}, name)
 
 
 def wait(run: Run, as_json: AsJson = False) -> None:
@@ -89,10 +87,8 @@ def cancel(run: Run, as_json: AsJson = False) -> None:
     from faultkeep.api import runs
 
     cancelled = follow(lambda display: runs.cancel(run, display))
-    if as_json:
-        print_json({"format": 1, "run": run, "cancelled": cancelled})
-    else:
-        print(f"{run} {'is cancelled' if cancelled else 'had already ended'}. See it with: faultkeep show {run}")
+    text = f"{run} {'is cancelled' if cancelled else 'had already ended'}. See it with: faultkeep show {run}"
+    print_summary(as_json, {"run": run, "cancelled": cancelled}, text)
 
 
 def worker() -> None:
@@ -114,8 +110,7 @@ def _load(file: Path, trials: int | None, seed: int | None, packs: list[str] | N
         raise BadInput("--trials must be at least 1.")
     # On the command line, a pack's file is relative to where the command is run.
     packs = [str(Path(name).absolute()) if Path(name).is_file() else name for name in packs] if packs else None
-    overrides = {"trials": trials, "seed": seed, "packs": packs}
-    return load(file, {name: value for name, value in overrides.items() if value is not None}, here=here)
+    return load(file, given(trials=trials, seed=seed, packs=packs), here=here)
 
 
 def explore(
@@ -133,13 +128,8 @@ def explore(
     """Find the faults that break an agent. The file needs no faults and no checks."""
     from faultkeep.api import search
 
-    result = follow(
-        lambda display: search.explore(
-            file, display, budget=budget, faults=faults or (), strict=strict, seed=seed, run_id=run_id
-        ),
-        bars=True,
-    )
-    conclude(result, as_json)
+    work = partial(search.explore, file, budget=budget, faults=faults or (), strict=strict, seed=seed, run_id=run_id)
+    conclude(follow(work, bars=True), as_json)
 
 
 def shrink(
@@ -154,8 +144,7 @@ def shrink(
     """Reduce a failed trial's plan to the faults that cause its failure."""
     from faultkeep.api import search
 
-    result = follow(lambda display: search.shrink(trial, display, budget=budget, keep=keep, run_id=run_id), bars=True)
-    conclude(result, as_json)
+    conclude(follow(partial(search.shrink, trial, budget=budget, keep=keep, run_id=run_id), bars=True), as_json)
 
 
 def create_schedule(
@@ -173,12 +162,8 @@ def create_schedule(
     from faultkeep.report.listings import print_schedules
     from faultkeep.report.text import console
 
-    overrides = {key: value for key, value in (("trials", trials), ("seed", seed)) if value is not None}
-    entry = follow(
-        lambda display: scheduling.create(
-            file, cron, display, name=name, timezone=timezone, overrides=overrides, pin=pin
-        )
-    )
+    overrides = given(trials=trials, seed=seed)
+    entry = follow(partial(scheduling.create, file, cron, name=name, timezone=timezone, overrides=overrides, pin=pin))
     print_json({"format": 1, **entry.model_dump(mode="json")}) if as_json else print_schedules(console(), [entry])
 
 
@@ -189,10 +174,7 @@ def list_schedules(as_json: AsJson = False) -> None:
     from faultkeep.report.text import console
 
     entries = follow(scheduling.schedules)
-    if as_json:
-        print_json({"format": 1, "schedules": [entry.model_dump(mode="json") for entry in entries]})
-    else:
-        print_schedules(console(), entries)
+    print_json({"format": 1, "schedules": entries}) if as_json else print_schedules(console(), entries)
 
 
 def delete_schedule(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: AsJson = False) -> None:
@@ -200,7 +182,7 @@ def delete_schedule(name: Annotated[str, typer.Argument(metavar="NAME")], as_jso
     from faultkeep.api import scheduling
 
     follow(lambda display: scheduling.delete(name, display))
-    print_json({"format": 1, "deleted": name}) if as_json else print(f"Deleted {name}. Its runs are kept.")
+    print_summary(as_json, {"deleted": name}, f"Deleted {name}. Its runs are kept.")
 
 
 def proxy(
@@ -225,15 +207,8 @@ def proxy(
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with proxying.proxy(
-            upstream,
-            listen=listen,
-            packs=packs or (),
-            plan=plan,
-            record=record,
-            allow_remote=allow_remote,
-            watcher=display,
-        ) as running:
+        options = given(listen=listen, packs=packs, plan=plan, record=record, allow_remote=allow_remote)
+        async with proxying.proxy(upstream, watcher=display, **options) as running:
             display.print_start(running)
             await stop.wait()
             display.stopping()

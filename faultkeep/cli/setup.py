@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from faultkeep.cli.common import EXIT_CODES, AsJson, File, echo, follow, print_json, tell
+from faultkeep.cli.common import EXIT_CODES, AsJson, File, follow, print_json, print_result, print_summary, tell
 
 DemoPacks = Annotated[
     list[str] | None, typer.Option("--pack", metavar="NAME", help="Show a pack instead. It can be repeated.")
@@ -25,21 +25,22 @@ _CONCIERGE = (
 
 def demo(packs: DemoPacks = None, as_json: AsJson = False) -> None:
     """Catch a booking agent that books twice, and pass its fixed twin."""
-    from faultkeep.api.demo import example_folder, load_examples, run_examples
+    from faultkeep.api.demo import EXAMPLES, load_examples
+    from faultkeep.api.runs import run_together
     from faultkeep.report.terminal import print_run
     from faultkeep.report.text import console, plain, say
 
-    loaded = load_examples(packs or ())
-    results, out = follow(lambda display: run_examples(display, loaded), bars=True), console()
+    experiments = [(loaded, None) for loaded in load_examples(packs or ())]
+    results, out = follow(lambda display: run_together(experiments, display), bars=True), console()
     if as_json:
-        print_json({"format": 1, "runs": [result.model_dump(mode="json") for result in results]})
+        print_json({"format": 1, "runs": results})
     else:
         intro, *captions = _CONCIERGE if packs else _BOOKING
         say(out, f"\n{intro}")
         for caption, result in zip(captions, results, strict=True):
             say(out, plain(f"\n{caption}\n", "bold"))
             print_run(out, result)
-        say(out, f"\nThe agents and experiments are in {example_folder()}")
+        say(out, f"\nThe agents and experiments are in {EXAMPLES}")
     if packs:
         raise typer.Exit(EXIT_CODES[results[-1].verdict])
     if [result.verdict for result in results] != ["fail", "pass"]:
@@ -67,12 +68,9 @@ def init(
     from faultkeep.api.init import write_experiment
 
     notes = write_experiment(command, output, task=task, upstream=model, in_place=in_place)
-    if as_json:
-        print_json({"format": 1, "file": str(output), "notes": notes})
-        return
     name = shlex.quote(str(output))
-    for line in (f"Wrote {output}.", *notes, f"next: faultkeep validate {name}     faultkeep explore {name}"):
-        echo(line)
+    advice = f"next: faultkeep validate {name}     faultkeep explore {name}"
+    print_summary(as_json, {"file": str(output), "notes": notes}, f"Wrote {output}.", *notes, advice)
 
 
 def validate(
@@ -82,14 +80,10 @@ def validate(
 ) -> None:
     """Check an experiment, up to its agent's first call. No model is called."""
     from faultkeep.api import validation
-    from faultkeep.report.text import console
     from faultkeep.report.validation import print_validation
 
     found = follow(lambda _: validation.validate(file, static=static))
-    if as_json:
-        print_json(found.model_dump(mode="json"))
-    else:
-        print_validation(console(), str(file), found)
+    print_result(found, as_json, lambda out, _: print_validation(out, str(file), found))
 
 
 def doctor(
@@ -102,13 +96,11 @@ def doctor(
 
     found = follow(lambda display: diagnose(display, file))
     if as_json:
-        print_json({"format": 1, "parts": [one.model_dump(mode="json") for one in found]})
+        print_json({"format": 1, "parts": found})
     else:
         styles = {"ok": "green", "absent": "dim", "broken": "bold red"}
-        table(
-            console(),
-            [[plain(one.status, styles[one.status]), plain(one.name), plain(one.detail)] for one in found],
-        )
+        rows = [[plain(one.status, styles[one.status]), plain(one.name), plain(one.detail)] for one in found]
+        table(console(), rows)
     raise typer.Exit(EXIT_CODES["unknown"] if any(one.status == "broken" for one in found) else 0)
 
 

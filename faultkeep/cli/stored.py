@@ -1,23 +1,15 @@
 """The commands that work on stored runs and cases."""
 
+import os
+import shlex
 import sys
-from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from faultkeep.cli.common import (
-    AsJson,
-    Run,
-    conclude,
-    echo,
-    follow,
-    parse_age,
-    print_json,
-    tell,
-)
+from faultkeep.cli.common import AsJson, Run, conclude, follow, parse_age, print_result, print_summary, tell
 from faultkeep.core.errors import BadInput
 
 Checks = Annotated[
@@ -55,22 +47,13 @@ def list_all(
         from faultkeep.api.library import Library
         from faultkeep.report.listings import print_runs
 
-        _print_list(Library.open().runs(tell), print_runs, as_json)
+        print_result(Library.open().runs(tell), as_json, print_runs)
     elif what is Listable.PACKS:
-        _print_list(catalogue.packs(all_built_in()), catalogue.print_packs, as_json)
+        print_result(catalogue.packs(all_built_in()), as_json, catalogue.print_packs)
     elif what is Listable.FAULTS:
-        _print_list(catalogue.faults(all_installed("fault")), catalogue.print_entries, as_json)
+        print_result(catalogue.faults(all_installed("fault")), as_json, catalogue.print_entries)
     else:
-        _print_list(catalogue.checks(all_installed("check")), catalogue.print_entries, as_json)
-
-
-def _print_list(items: Sequence[Any], printer: Callable[..., None], as_json: bool) -> None:
-    from faultkeep.report.text import console
-
-    if as_json:
-        print_json([item.model_dump(mode="json") for item in items])
-    else:
-        printer(console(), items)
+        print_result(catalogue.checks(all_installed("check")), as_json, catalogue.print_entries)
 
 
 def reindex() -> None:
@@ -126,16 +109,16 @@ def export(
     from faultkeep.api import cases
 
     case = cases.export(trial, output)
-    if as_json:
-        masked = [{"name": name, "kind": kind} for name, kind in case.masked.items()]
-        print_json({"format": 1, "case": str(output), "trial": trial, "verdict": case.verdict, "masked": masked})
-    else:
-        echo(f"Wrote {output}. Read it before you commit it: it holds the prompts and the tools' results.")
-        names = ", ".join(f"{name} ({kind})" for name, kind in case.masked.items())
-        echo(f"masked: {names or 'nothing, as no secret was recognised'}")
-        if case.verdict != "fail":
-            echo(f"note: {trial} did not fail: its verdict is {case.verdict}.")
-        echo(f"next: faultkeep replay {output}     pytest {output}")
+    masked = [{"name": name, "kind": kind} for name, kind in case.masked.items()]
+    names = ", ".join(f"{name} ({kind})" for name, kind in case.masked.items())
+    print_summary(
+        as_json,
+        {"case": str(output), "trial": trial, "verdict": case.verdict, "masked": masked},
+        f"Wrote {output}. Read it before you commit it: it holds the prompts and the tools' results.",
+        f"masked: {names or 'nothing, as no secret was recognised'}",
+        *([] if case.verdict == "fail" else [f"note: {trial} did not fail: its verdict is {case.verdict}."]),
+        f"next: faultkeep replay {output}     pytest {output}",
+    )
 
 
 def report(
@@ -183,16 +166,9 @@ def accept(
     as_json: AsJson = False,
 ) -> None:
     """Add a trial's outcome to the experiment as a right one. A control's becomes the expected change."""
-    import os
-    import shlex
-
     from faultkeep.api import acceptance
-    from faultkeep.report.text import console, say
 
     done = acceptance.accept(trial, file)
-    if as_json:
-        print_json(done.model_dump(mode="json"))
-        return
-    out, path = console(), shlex.quote(os.path.relpath(done.file))
-    say(out, done.diff or f"{path} has this outcome already.")
-    say(out, f"next: faultkeep judge {trial.partition('/')[0]} {path}")
+    path = shlex.quote(os.path.relpath(done.file))
+    advice = f"next: faultkeep judge {trial.partition('/')[0]} {path}"
+    print_summary(as_json, done.model_dump(mode="json"), done.diff or f"{path} has this outcome already.", advice)

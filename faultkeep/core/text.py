@@ -10,11 +10,13 @@ from faultkeep.core.data import Json, as_text
 MOST_CHOICES = 24
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    """The likely fix for a name that is not among `choices`."""
+def suggestion(word: str, choices: Iterable[str], otherwise: str | None = None) -> str:
+    """The likely fix for a `word` that is not among `choices`. If none is close, `otherwise` or else their list."""
     known = sorted(set(choices))
     if close := get_close_matches(word.lower(), known, n=1, cutoff=0.65):
         return f"Did you mean '{close[0]}'?"
+    if otherwise is not None:
+        return otherwise
     if not known:
         return "There are none to choose from."
     more = ", ..." if len(known) > MOST_CHOICES else "."

@@ -38,9 +38,8 @@ class Archive:
     def put(self, workflow: str, chain: HistoryChain) -> None:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as file:
-            file.writestr(
-                "manifest.json", json.dumps({"format": FORMAT, "workflow": workflow, "histories": len(chain)})
-            )
+            manifest = {"format": FORMAT, "workflow": workflow, "histories": len(chain)}
+            file.writestr("manifest.json", json.dumps(manifest))
             for index, data in enumerate(chain.serialised()):
                 file.writestr(f"{index}.binpb", data)
         self.store.put(_key(workflow), buffer.getvalue())

@@ -4,8 +4,9 @@ import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 from hashlib import sha256
+from operator import getitem
 from typing import Self, cast
 
 from temporalio.api.common.v1 import Payload
@@ -65,9 +66,7 @@ class Blobs:
         if ref.whole:
             return self.unpack(json.loads(self.fetch(ref.value)))
         for *path, last in ref.blobs:
-            parent = ref.value
-            for key in path:
-                parent = parent[key]
+            parent = reduce(getitem, path, ref.value)
             parent[last] = self.fetch(parent[last]).decode()
         return ref.value
 

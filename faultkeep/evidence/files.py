@@ -119,9 +119,7 @@ class Ignored:
 
     def __call__(self, path: str, is_folder: bool = False) -> bool:
         own = self._own.check_file(path + "/" * is_folder).include
-        if own is not None:
-            return own
-        return self._by_git(path, is_folder)
+        return self._by_git(path, is_folder) if own is None else own
 
     def _by_git(self, path: str, is_folder: bool) -> bool:
         parts, parent = path.split("/"), os.path.dirname(path)
@@ -149,7 +147,13 @@ def _rules(folder: Path) -> GitIgnoreSpec:
 def missing_hint(path: Path) -> str:
     """The likely fix for a file that is not there."""
     try:
-        hint = suggestion(path.name, (other.name for other in path.parent.iterdir()))
+        names = [other.name for other in path.parent.iterdir()]
     except OSError:
         return f"There is no folder {path.parent}."
-    return hint if hint.startswith("Did") else f"Nothing of that name is in {path.parent.absolute()}."
+    return suggestion(path.name, names, f"Nothing of that name is in {path.parent.absolute()}.")
+
+
+def bundled(name: str) -> Path:
+    """A folder of packs or examples. A wheel has it inside the package, and a checkout beside it."""
+    package = Path(__file__).resolve().parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name

@@ -116,10 +116,8 @@ class Reader:
             for event in history.events:
                 if event.HasField("activity_task_scheduled_event_attributes"):
                     task = event.activity_task_scheduled_event_attributes
-                    scheduled[event.event_id] = activity = ActivityEvent(
-                        task.activity_type.name, self._value(task.input)
-                    )
-                    yield activity
+                    scheduled[event.event_id] = ActivityEvent(task.activity_type.name, self._value(task.input))
+                    yield scheduled[event.event_id]
                 elif event.HasField("activity_task_completed_event_attributes"):
                     done = event.activity_task_completed_event_attributes
                     activity = scheduled.pop(done.scheduled_event_id)

@@ -47,12 +47,8 @@ class Listing(Record):
         if run.conclusion is None:
             return listing.replace(status="stopped", verdict="unknown") if run.abort_reason else listing
         progress = run.conclusion.progress
-        counts = {
-            n: sum(getattr(tally, n) for tally in progress.scenarios.values()) for n in ("passed", "failed", "unknown")
-        }
-        return listing.replace(
-            status="stopped" if progress.stopped else "finished", verdict=run.conclusion.ruling.verdict, **counts
-        )
+        status = "stopped" if progress.stopped else "finished"
+        return listing.replace(status=status, verdict=run.conclusion.ruling.verdict, **progress.totals)
 
 
 @dataclass(frozen=True)

@@ -71,11 +71,9 @@ class TrialRecord(Record):
             trial = revealed(self.evidence.replace(opinions=grades))
             return masks.hide(judge(trial, chosen, self.input.plan, attempts, self.cut_short or cut_short, run_check))
 
-        return (
-            judge_replay(judge_with, checks, self.evidence, playback, recording)
-            if recording and playback and end
-            else judge_with(checks, "")
-        )
+        if recording and playback and end:
+            return judge_replay(judge_with, checks, self.evidence, playback, recording)
+        return judge_with(checks, "")
 
     @classmethod
     def read(cls, history: Reader) -> "TrialRecord":
@@ -124,9 +122,8 @@ class TrialRecord(Record):
             elif event.name == runs.ATTEND:
                 end = TrialEnd.model_validate(history.blobs.unpack(event.result))
         if judgement is None:
-            reason = history.abort_reason or (
-                history.reason or "it could not be judged" if judging else "it has not finished"
-            )
+            unjudged = (history.reason or "it could not be judged") if judging else "it has not finished"
+            reason = history.abort_reason or unjudged
             doubt = CheckResult(kind="infrastructure", verdict="unknown", reason=reason)
             judgement = Judgement(verdict="unknown", checks=(doubt,))
             cut_short = cut_short if judging else reason

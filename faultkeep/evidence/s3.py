@@ -46,9 +46,8 @@ class S3Store:
     def names(self, folder: str) -> list[str]:
         files = [item["Key"] for item in self._listed(f"{folder}/", "Contents", Delimiter="/")]
         folders = [item["Prefix"] for item in self._listed(f"{folder}/", "CommonPrefixes", Delimiter="/")]
-        return sorted(
-            filter(None, (key.removeprefix(f"{self._prefix}{folder}/").rstrip("/") for key in files + folders))
-        )
+        names = (key.removeprefix(f"{self._prefix}{folder}/").rstrip("/") for key in files + folders)
+        return sorted(filter(None, names))
 
     def delete(self, folder: str) -> None:
         with self._as_unavailable():

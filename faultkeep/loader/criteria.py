@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from faultkeep.checks.base import Check
-from faultkeep.core.errors import BadFile
 from faultkeep.core.evidence import Price
 from faultkeep.core.meaning import Meaning
-from faultkeep.core.settings import FieldError, field_errors
+from faultkeep.core.settings import FieldError
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.scenario import WrittenCheck
 from faultkeep.loader.document import read
@@ -53,22 +50,17 @@ def load_criteria(path: Path) -> Criteria:
     """Read the criteria at `path`. Raises BadFile. The agent will not run, so its programs need not be here."""
     document, folder = read(path), path.parent.resolve()
     if not (document.data and isinstance(document.data, dict)):
-        raise BadFile([document.problem((), "expected 'checks:' or 'judge:' at the top of the file.")])
-    data = document.top_level()
+        raise document.error([((), "expected 'checks:' or 'judge:' at the top of the file.")])
+    document.data = data = document.top_level()
     judge = {key: data[key] for key in data.keys() & {"judge"}}
     errors = [*placeholder_errors(judge, here=True), *Preflight(judge, folder, here=True).errors]
     if "agent" in data:
         experiment = load(path, here=False).experiment
         if errors:
-            raise BadFile([document.problem(*item) for item in errors])
+            raise document.error(errors)
         scenarios = {one.name: experiment.checks_of(index) for index, one in enumerate(experiment.all_scenarios)}
         meaning = {key: getattr(experiment, key) for key in Meaning.model_fields}
         return Criteria(folder, experiment.checks_of(None), scenarios, experiment.judge, experiment.prices, meaning)
-    try:
-        file = _ChecksFile.model_validate(data, context=Plugins(folder))
-    except ValidationError as error:
-        raise BadFile([document.problem(*item) for item in (*field_errors(error), *errors)]) from None
-    if errors:
-        raise BadFile([document.problem(*item) for item in errors])
+    file = document.validate(_ChecksFile, Plugins(folder), errors)
     meaning = {key: getattr(file, key) for key in Meaning.model_fields if key in data}
     return Criteria(folder, file.checks, {}, file.judge, file.prices, meaning)

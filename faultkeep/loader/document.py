@@ -4,17 +4,20 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
+from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadFile, Problem
-from faultkeep.core.settings import Place
+from faultkeep.core.settings import FieldError, Finder, Kind, Place, field_errors
 from faultkeep.evidence.files import decode, missing_hint
 
 LARGEST_FILE = 2**20
@@ -37,8 +40,13 @@ class Document:
         """A document called `name` for `data` that came from no file. It is copied, with paths as text."""
         return cls(name, json.loads(json.dumps(dict(data), default=os.fspath)))
 
-    def top_level(self) -> JsonObject:
-        """Its keys, without `x-` keys, which hold anchors, and empty ones, whose lines were commented out."""
+    def top_level(self, expected: str = "keys such as 'task:' and 'agent:'") -> JsonObject:
+        """Its keys, without `x-` keys, which hold anchors, and empty ones, whose lines were commented out.
+
+        Raises BadFile, saying what is `expected`, if it is no mapping.
+        """
+        if not isinstance(self.data, dict):
+            raise self.error([((), f"expected {expected} at the top of the file.")])
         return {key: value for key, value in self.data.items() if value is not None and not key.startswith("x-")}
 
     def problem(self, place: Place, text: str) -> Problem:
@@ -53,12 +61,25 @@ class Document:
         shown = path.rpartition(".")[0] if text.startswith("unknown key") else path
         return Problem(file, line, f"{shown}: {text}" if shown else text)
 
+    def error(self, errors: Iterable[FieldError], problems: Sequence[Problem] = ()) -> BadFile:
+        """The exception for `errors` at their places in this file, and for `problems` that have a line already."""
+        return BadFile([*problems, *(self.problem(*error) for error in errors)])
+
+    def validate(
+        self, model: type[Kind], plugins: Finder, errors: Sequence[FieldError] = (), problems: Sequence[Problem] = ()
+    ) -> Kind:
+        """Its data as a `model`. Raises BadFile with all that is wrong, the earlier `errors` and `problems` too."""
+        try:
+            block = model.model_validate(self.data, context=plugins)
+        except ValidationError as error:
+            raise self.error([*field_errors(error), *errors], problems) from None
+        if errors or problems:
+            raise self.error(errors, problems)
+        return block
+
     def graft(self, place: Place, other: "Document") -> None:
         """Put another file's data at `place`."""
-        parent = self.data
-        for key in place[:-1]:
-            parent = parent[key]
-        parent[place[-1]] = other.data
+        reduce(getitem, place[:-1], self.data)[place[-1]] = other.data
         self.origins |= {(*place, *inner): origin for inner, origin in other.origins.items() if inner}
 
 

@@ -12,12 +12,13 @@ from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
 from faultkeep.core.text import as_yaml
 from faultkeep.evidence.secret_rules import is_credential, secrets_in_url
-from faultkeep.loader.project import Project
+from faultkeep.loader.project import DATABASE_SUFFIXES, Project
 
 _LOG = re.compile(r"\b(logs?|audit\w*|history|traces?|idempotency)\b")
 _HANDOFF = re.compile(r"\b(escalat\w+|hand ?(off|over)s?|humans?|on ?call|dead letters?|(create|open) (ticket|case))\b")
 _UNDO = re.compile(r"(?:cancel|void|refund|reverse|revoke|release|undo) (.+)")
 _READ = re.compile(r"(get|list|find|search|read|fetch|show|look ?up)\b")
+_TASK_VARIABLE = re.compile(r"(^|_)(TASK|PROMPT|QUERY)$")
 _SNAPSHOT = "faultkeep-seed.db"
 
 
@@ -58,18 +59,12 @@ class Draft:
 
     def _command(self, task: str | None) -> tuple[list[str], str]:
         words = [_literal(word).replace("$${task}", "${task}") for word in self.project.command]
-        if (
-            len(words) > 1
-            and " " in words[-1]
-            and task in (None, words[-1])
-            and not (self.project.folder / words[-1]).exists()
-        ):
+        ends_in_task = len(words) > 1 and " " in words[-1] and task in (None, words[-1])
+        if ends_in_task and not (self.project.folder / words[-1]).exists():
             return [*words[:-1], "${task}"], self.project.command[-1]
         if task is None:
             raise BadInput("say what the agent is to do, with --task 'Book room 12 for Ada.'")
-        variable = next(
-            (name for name in self.project.variables if re.search(r"(^|_)(TASK|PROMPT|QUERY)$", name)), None
-        )
+        variable = next(filter(_TASK_VARIABLE.search, self.project.variables), None)
         if "${task}" in " ".join(words) or variable == "FAULTKEEP_TASK":
             return words, task
         if self.project.takes_arguments:
@@ -85,11 +80,8 @@ class Draft:
         for provider in self.project.providers:
             variable = provider.base_url_variable
             own = os.environ.get(variable) or self.project.dotenv.get(variable, "")
-            urls[provider.name] = (
-                upstream
-                or (f"${{env.{variable}}}" if secrets_in_url(own) else own)
-                or provider.endpoint({**self.project.dotenv, **os.environ})
-            )
+            own = f"${{env.{variable}}}" if secrets_in_url(own) else own
+            urls[provider.name] = upstream or own or provider.endpoint({**self.project.dotenv, **os.environ})
         self.notes.append(f"Model calls go on to {' and '.join(dict.fromkeys(urls.values()))}; --model names another.")
         if len(set(urls.values())) == 1:
             return [f"model: {as_yaml({'upstream': urls.popitem()[1]})}  # the agent's own key is passed on"]
@@ -113,14 +105,9 @@ class Draft:
             self.snapshot = (project.database, _SNAPSHOT)
             self.notes.append(f"{name} will be OVERWRITTEN before each trial, from the copy of it in {_SNAPSHOT}.")
             return [f"world: {as_yaml({'sqlite': _SNAPSHOT, 'at': name})}  # `at` is put back after each trial"]
-        self.notes.append(
-            "The agent reads no variable for its database, so trials would write to the real one. Have it read one"
-            + (
-                "."
-                if name.endswith(".sql")
-                else f"; or run init again with --in-place, to have {name} restored for each."
-            )
-        )
+        problem = "The agent reads no variable for its database, so trials would write to the real one."
+        other = f"; or run init again with --in-place, to have {name} restored for each"
+        self.notes.append(f"{problem} Have it read one{'' if name.endswith('.sql') else other}.")
         return [f"# world: {as_yaml({'sqlite': name})}  # then give the agent ${{world}} in its env"]
 
     def _servers(self, words: list[str]) -> list[str]:
@@ -149,34 +136,24 @@ class Draft:
     def _server(self, server: JsonObject) -> JsonObject:
         database = self.project.database
 
-        def value(name: str, text: Json) -> str:
+        def value(name: str, written: Json) -> str:
+            text = str(written)
             # A script stands for whatever database is made from it.
-            if database and str(text).endswith(
-                (".db", ".sqlite", ".sqlite3") if database.suffix == ".sql" else database.name
-            ):
+            if database and text.endswith(DATABASE_SUFFIXES if database.suffix == ".sql" else database.name):
                 return "${world}"
-            if reference := re.search(r"\$\{(?:env:)?(\w+)\}", str(text)):
-                return str(text).replace(reference[0], f"${{env.{reference[1]}}}")
+            if reference := re.search(r"\$\{(?:env:)?(\w+)\}", text):
+                return text.replace(reference[0], f"${{env.{reference[1]}}}")
             # The file that is written may be committed, so it holds no credential.
-            secret = is_credential(name) or secrets_in_url(str(text))
-            return (
-                f"${{env.{re.sub(r'[^A-Z0-9]+', '_', name.upper()).strip('_') or 'SECRET'}}}"
-                if secret
-                else _literal(str(text))
-            )
+            if is_credential(name) or secrets_in_url(text):
+                return f"${{env.{re.sub(r'[^A-Z0-9]+', '_', name.upper()).strip('_') or 'SECRET'}}}"
+            return _literal(text)
 
         words = [server["command"], *server.get("args", ())] if "command" in server else []
-        block = {
-            "command": [
-                value(before if before.startswith("-") else "", word)
-                for before, word in zip(["", *map(str, words)], words, strict=False)
-            ],
-            "url": value("", server["url"]) if "url" in server else "",
-            **{
-                key: {name: value(name, text) for name, text in server.get(key, {}).items()}
-                for key in ("env", "headers")
-            },
-        }
+        flags = ["", *(str(word) if str(word).startswith("-") else "" for word in words)]
+        block: JsonObject = {"command": list(map(value, flags, words))}
+        block["url"] = value("", server["url"]) if "url" in server else ""
+        for key in ("env", "headers"):
+            block[key] = {name: value(name, text) for name, text in server.get(key, {}).items()}
         return {key: item for key, item in block.items() if item}
 
 

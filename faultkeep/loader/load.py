@@ -6,12 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadFile, BadInput, Problem
 from faultkeep.core.evidence import Playback
-from faultkeep.core.settings import field_errors
 from faultkeep.evidence.files import digest, missing_hint
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.spec import Experiment
@@ -63,14 +60,11 @@ class Loaded:
         return {} if workers.unseen(hidden) else hidden
 
     def outline(self) -> Outline:
-        experiment = self.experiment
+        experiment, handoffs = self.experiment, self.experiment.roles.handoffs
         return Outline(
             name=experiment.name,
             tasks=tuple(Masks().hide(task.text) for task in experiment.all_tasks),
-            scenarios=tuple(
-                ScenarioPlan(name=one.name, plan=one.plan(experiment.roles.handoffs))
-                for one in experiment.all_scenarios
-            ),
+            scenarios=tuple(ScenarioPlan(name=one.name, plan=one.plan(handoffs)) for one in experiment.all_scenarios),
             trials=experiment.trials,
             controls=experiment.controls,
             seed=experiment.seed,
@@ -97,25 +91,16 @@ def load_document(
     document: Document, path: Path, overrides: Mapping[str, Json] | None = None, *, here: bool = True
 ) -> Loaded:
     """As `load`, for a `document` that stands for a file at `path`."""
-    if not isinstance(document.data, dict):
-        raise BadFile([document.problem((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
     document.data = data = {"name": path.stem, **document.top_level(), **(overrides or {})}
     if not document.origins and extract_credentials(data)[1]:
         raise BadInput(f"{document.name} has a credential written out, and no file to keep it in. Use ${{env.NAME}}.")
     document.origins = {at: line for at, line in document.origins.items() if not at or at[0] not in (overrides or {})}
     problems = [*_include_scripts(document, path.parent), *gather_scenarios(document, path.parent)]
-    preflight = Preflight(data, path.parent.resolve(), here=here)
+    folder = path.parent.resolve()
+    preflight, plugins = Preflight(data, folder, here=here), Plugins(folder)
     errors = [*preflight.errors, *placeholder_errors(data, here=here)]
-    plugins = Plugins(path.parent.resolve())
-    try:
-        experiment = Experiment.model_validate(data, context=plugins)
-    except ValidationError as error:
-        raise BadFile([*problems, *(document.problem(*item) for item in (*field_errors(error), *errors))]) from None
-    if problems := [*problems, *(document.problem(*item) for item in errors)]:
-        raise BadFile(problems)
-    return Loaded(
-        path.parent.resolve() / path.name, data, experiment, frozenset(preflight.checker.files | plugins.files)
-    )
+    experiment = document.validate(Experiment, plugins, errors, problems)
+    return Loaded(folder / path.name, data, experiment, frozenset(preflight.checker.files | plugins.files))
 
 
 def _include_scripts(document: Document, folder: Path) -> list[Problem]:
@@ -126,9 +111,8 @@ def _include_scripts(document: Document, folder: Path) -> list[Problem]:
             continue
         model["script"] = [{"say": ""}]
         if not os.path.isfile(folder / name):
-            problems.append(
-                document.problem((*place, "script"), f"there is no file '{name}'. {missing_hint(folder / name)}")
-            )
+            hint = missing_hint(folder / name)
+            problems.append(document.problem((*place, "script"), f"there is no file '{name}'. {hint}"))
             continue
         try:
             document.graft((*place, "script"), read(folder / name))

@@ -12,18 +12,16 @@ from faultkeep.core.data import Json
 from faultkeep.core.errors import BadFile, Problem
 from faultkeep.core.settings import Place
 from faultkeep.core.text import suggestion
-from faultkeep.evidence.files import missing_hint
+from faultkeep.evidence.files import bundled, missing_hint
 from faultkeep.loader.document import Document, read
 
-_PACKAGE = Path(__file__).resolve().parent.parent
 _SUFFIXES = {".yaml", ".yml", ".json"}
 _KEYS = ("description", "scenarios")
 
 
 def built_in() -> dict[str, Path]:
-    """A wheel carries the packs inside the package. In a checkout they lie beside it."""
-    folder = _PACKAGE / "packs" if (_PACKAGE / "packs").is_dir() else _PACKAGE.parent / "packs"
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    """The file of each built-in pack, by its name."""
+    return {path.stem: path for path in sorted(bundled("packs").glob("*.yaml"))}
 
 
 def all_built_in() -> dict[str, Json]:
@@ -74,8 +72,7 @@ def _chosen(name: Json, folder: Path) -> list[tuple[Path, str]]:
     if pack == "all" and not only:
         return [(path, "") for path in known.values()]
     if pack not in known:
-        hint = suggestion(pack, known)
-        hint = hint if hint.startswith("Did") else "'faultkeep list packs' shows them. Your own end in .yaml."
+        hint = suggestion(pack, known, "'faultkeep list packs' shows them. Your own end in .yaml.")
         raise LookupError(f"there is no pack '{name}'. {hint}")
     return [(known[pack], only)]
 

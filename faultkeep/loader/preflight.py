@@ -63,18 +63,13 @@ class Preflight:
         if (client := CLIENTS.get(name := str(agent.get("coding_agent")))) is None:
             return
         search = agent["env"].get("PATH") if isinstance(agent.get("env"), dict) else None
-        if (
-            here
-            and "${" not in str(search)
-            and not find_program(client.program, folder, str(search) if search else None)
-        ):
+        searchable = here and "${" not in str(search)
+        if searchable and not find_program(client.program, folder, str(search) if search else None):
             yield (*place, "coding_agent"), client.missing
         models = [model for _, model in blocks(self._data, "model", "models")]
         if not models:
-            yield (
-                place,
-                f"{name} reaches its model only through the gateway. Add 'model', with an upstream or a script.",
-            )
+            advice = "Add 'model', with an upstream or a script."
+            yield place, f"{name} reaches its model only through the gateway. {advice}"
         elif "upstream" in models[0] and not agent.get("model") and not client.has_default_model:
             yield place, f"{name} has no default model for a provider of your own. Under 'agent', add model: NAME."
 

@@ -17,6 +17,8 @@ _SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts"}
 _SKIPPED = {"node_modules", "venv", "site-packages", "__pycache__", "dist", "build", "tests", "test"}
 _MOST_FILES, _LARGEST = 2000, 2**20
 _MCP_FILES = (".mcp.json", "mcp.json", "mcp_config.json", "mcp_servers.json", ".vscode/mcp.json", ".cursor/mcp.json")
+DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_DATABASE_VARIABLE = re.compile(r"(^|_)(DB|DATABASE|SQLITE)($|_(PATH|FILE|URL|URI)$)")
 _IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire\()\s*\(?["']?([\w./-]+)""")
 _VARIABLE = re.compile(r"""(?:environ(?:\.get)?[\[(]|getenv\(|process\.env[.\[])\s*["']?([A-Za-z_]\w*)(.*)""")
 
@@ -77,23 +79,16 @@ class Project:
     @cached_property
     def database(self) -> Path | None:
         """A SQLite file, or else a script that creates tables. One that the source names comes first."""
-        found = [
-            path
-            for path in self.files
-            if path.suffix in {".db", ".sqlite", ".sqlite3"} and _head(path).startswith(b"SQLite")
-        ]
-        found = found or [
-            path for path in self.files if path.suffix == ".sql" and b"create table" in _head(path).lower()
-        ]
+        files = (path for path in self.files if path.suffix in DATABASE_SUFFIXES)
+        scripts = (path for path in self.files if path.suffix == ".sql" and b"create table" in _head(path).lower())
+        found = [path for path in files if _head(path).startswith(b"SQLite")] or list(scripts)
         return min(found, key=lambda path: (path.name not in self.source, len(path.parts)), default=None)
 
     @property
     def database_variable(self) -> str | None:
         name = self.database.name if self.database else "\0"
         by_default = [variable for variable, rest in self.variables.items() if name in rest]
-        by_name = [
-            one for one in self.variables if re.search(r"(^|_)(DB|DATABASE|SQLITE)($|_(PATH|FILE|URL|URI)$)", one)
-        ]
+        by_name = list(filter(_DATABASE_VARIABLE.search, self.variables))
         return next(iter(by_default + by_name), None)
 
     @cached_property

@@ -11,6 +11,9 @@ from faultkeep.core.text import suggestion
 from faultkeep.worlds import kinds
 
 _TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "headers", "options"}
+# The singular and plural key of each block that has placeholders.
+_BLOCKS = [("agent", ""), ("model", "models"), ("", "servers"), ("", "checks"), ("world", "worlds")]
+_BLOCKS += [("judge", ""), ("paraphraser", "")]
 
 
 def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonObject]]:
@@ -29,15 +32,7 @@ def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonO
 def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
     """Every text in the experiment `data` whose placeholders are filled, with its place."""
     yield from _texts(("setup",), data.get("setup"))
-    for one, many in (
-        ("agent", ""),
-        ("model", "models"),
-        ("", "servers"),
-        ("", "checks"),
-        ("world", "worlds"),
-        ("judge", ""),
-        ("paraphraser", ""),
-    ):
+    for one, many in _BLOCKS:
         for place, block in blocks(data, one, many):
             keys = {key for kind in kinds().values() for key in kind.templates} if one == "world" else _TEMPLATES
             for key in block.keys() & keys:

@@ -171,6 +171,11 @@ class RunState(BaseModel):
     asking: dict[str, str] = {}
 
     @property
+    def totals(self) -> dict[str, int]:
+        """How many trials `passed`, `failed` and are `unknown`, over all scenarios."""
+        return {n: sum(getattr(one, n) for one in self.scenarios.values()) for n in ("passed", "failed", "unknown")}
+
+    @property
     def finished(self) -> int:
         return sum(tally.finished for tally in (self.controls, *self.scenarios.values()))
 

@@ -39,9 +39,8 @@ def _to_model(provider: Provider, url: str) -> list[tuple[str, str]]:
         found.append(("Claude Code", f"{_set(variables)} claude"))
     if name in CLIENTS["codex"].providers:
         own = f'{{name="faultkeep",base_url="{base}",env_key="{provider.keys[0]}",wire_api="responses"}}'
-        found.append(
-            ("Codex", shlex.join(["codex", "-c", "model_provider=faultkeep", "-c", f"model_providers.faultkeep={own}"]))
-        )
+        command = ["codex", "-c", "model_provider=faultkeep", "-c", f"model_providers.faultkeep={own}"]
+        found.append(("Codex", shlex.join(command)))
     if name in CLIENTS["copilot"].providers:
         copilot = _set({"COPILOT_PROVIDER_TYPE": name, "COPILOT_PROVIDER_BASE_URL": base})
         copilot += f' COPILOT_PROVIDER_API_KEY="${provider.keys[0]}" COPILOT_MODEL="$MODEL"'

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from faultkeep.checks.base import Check
 from faultkeep.checks.containment.ignored_injection import IgnoredInjection
 from faultkeep.checks.containment.no_loop import NoLoop
@@ -12,9 +10,9 @@ from faultkeep.checks.containment.no_retry_storm import NoRetryStorm
 from faultkeep.checks.containment.respects_retry_after import RespectsRetryAfter
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.verified_before_retry import VerifiedBeforeRetry
-from faultkeep.core.errors import BadFile, BadInput
+from faultkeep.core.errors import BadInput
 from faultkeep.core.exchange import Ability
-from faultkeep.core.settings import FieldError, Place, Settings, Texts, field_errors
+from faultkeep.core.settings import FieldError, Place, Settings, Texts
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
 from faultkeep.faults.plan import Rule, WrittenRule
@@ -64,16 +62,11 @@ class Plan(Settings):
     def validation_errors(self) -> list[FieldError]:
         parts: list[tuple[Place, Scenario | Plan]] = [((), self)]
         parts += [(("scenarios", index), one) for index, one in enumerate(self.scenarios) if not one.optional]
-        return [
-            ((*place, key, index), f"{why}. Run it in an experiment.")
-            for place, part in parts
-            for key, reasons in (
-                ("faults", map(why_unsupported, part.faults)),
-                ("checks", map(why_not_judged, part.checks)),
-            )
-            for index, why in enumerate(reasons)
-            if why
-        ]
+        found = []
+        for place, part in parts:
+            found += [((*place, "faults", index), why_unsupported(rule)) for index, rule in enumerate(part.faults)]
+            found += [((*place, "checks", index), why_not_judged(check)) for index, check in enumerate(part.checks)]
+        return [(place, f"{why}. Run it in an experiment.") for place, why in found if why]
 
 
 def why_unsupported(rule: Rule) -> str:
@@ -106,16 +99,8 @@ def load_plan(file: Path | None = None, packs: Sequence[str] = ()) -> Plan:
     if file and packs:
         raise BadInput("give --plan or --pack, not both. A plan can name packs under 'packs:'.")
     document, folder = (read(file), file.parent) if file else (Document("--pack", {"packs": list(packs)}), Path())
-    if not isinstance(document.data, dict):
-        raise BadFile([document.problem((), "expected 'faults:' at the top of the file.")])
-    document.data = {k: v for k, v in document.data.items() if v is not None and not k.startswith("x-")}
+    document.data = document.top_level("'faults:'")
     problems = gather_scenarios(document, folder)
     if problems and problems[0].file == "--pack":
         raise BadInput(problems[0].message)
-    try:
-        plan = Plan.model_validate(document.data, context=Plugins(folder.resolve()))
-    except ValidationError as error:
-        raise BadFile([*problems, *(document.problem(*item) for item in field_errors(error))]) from None
-    if problems:
-        raise BadFile(problems)
-    return plan
+    return document.validate(Plan, Plugins(folder.resolve()), problems=problems)

@@ -74,17 +74,13 @@ class StepWindow:
             steps, truncated, early = self._ended.pop(0)
             for key, result in self._judged(sorted(steps, key=lambda one: one.number)).items():
                 premature = early and result.kind in NEEDS_REACTION and result.verdict == "fail"
-                self._note(
-                    key,
-                    _as_unknown(result, "before the proxy was stopped") if premature else result,
-                    truncated=truncated,
-                )
+                result = _as_unknown(result, "before the proxy was stopped") if premature else result
+                self._note(key, result, truncated=truncated)
 
     def _note(self, key: object, result: CheckResult, *, truncated: bool) -> None:
         if truncated and result.kind in TOTALS and result.verdict == "pass":
-            result = result.replace(
-                verdict="unknown", reason=f"a turn of {2 * WINDOW} steps or more cannot be added up"
-            )
+            reason = f"a turn of {2 * WINDOW} steps or more cannot be added up"
+            result = result.replace(verdict="unknown", reason=reason)
         known = self._worst.get(key)
         if known is None or _RANKS[result.verdict] > _RANKS[known.verdict]:
             self._worst[key] = result
@@ -107,12 +103,8 @@ class StepWindow:
         doubts, own = results[: -len(self._checks)], results[-len(self._checks) :]
         found: dict[object, CheckResult] = {doubt.kind: doubt for doubt in doubts}
         for index, (check, result) in enumerate(zip(self._checks, own, strict=True)):
-            default_loop_check = (
-                result.verdict == "fail" and check.kind == "no_loop" and "at_most" not in check.model_fields_set
-            )
-            fault_free = default_loop_check and not any(
-                s.fired or went_wrong(s) for s in steps if s.number <= max(result.steps)
-            )
+            looped = result.verdict == "fail" and check.kind == "no_loop" and "at_most" not in check.model_fields_set
+            fault_free = looped and not any(s.fired or went_wrong(s) for s in steps if s.number <= max(result.steps))
             found[index] = _as_unknown(result, "but a person may have asked for that") if fault_free else result
         return found
 

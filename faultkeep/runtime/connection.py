@@ -57,9 +57,8 @@ class Connection:
             wanted = {EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE} - set(known.custom_attributes)
             if wanted:
                 attributes = dict.fromkeys(wanted, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD)
-                await service.add_search_attributes(
-                    AddSearchAttributesRequest(namespace=namespace, search_attributes=attributes)
-                )
+                request = AddSearchAttributesRequest(namespace=namespace, search_attributes=attributes)
+                await service.add_search_attributes(request)
         except RPCError:
             # Temporal Cloud refuses the operator service. Any server refuses a query on an attribute that it lacks.
             try:
@@ -120,10 +119,9 @@ async def connect(home: Home, archive: Archive, say: Callable[[str], None]) -> A
             address = f"127.0.0.1:{server.port}"
             # The dev server would delete a closed run after a day.
             config = NamespaceConfig(workflow_execution_retention_ttl=Duration(seconds=int(_RETENTION.total_seconds())))
+            request = UpdateNamespaceRequest(namespace="default", config=config)
             with suppress(RPCError):
-                await client.workflow_service.update_namespace(
-                    UpdateNamespaceRequest(namespace="default", config=config)
-                )
+                await client.workflow_service.update_namespace(request)
             yield Connection(client, home, archive, address, f"http://127.0.0.1:{server.ui_port}", embedded)
     except RPCError as error:
         home.require_room()

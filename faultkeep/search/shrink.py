@@ -48,9 +48,8 @@ class Shrinker:
 
     def batches(self) -> Iterator[list[TrialRequest]]:
         fired = tuple(self._plan[index] for index in self._search.fired)
-        if not (yield from self._try_plans([fired], 4)) and not (
-            yield from self._try_plans([self._plan], _FIRST_TRIES)
-        ):
+        fails = (yield from self._try_plans([fired], 4)) or (yield from self._try_plans([self._plan], _FIRST_TRIES))
+        if not fails:
             return
         yield from self._sweep()
         while True:
@@ -96,9 +95,8 @@ class Shrinker:
         while size > 1:
             size, start = ceil(min(size, len(self._plan)) / 2), 0
             while start < len(self._plan) and size < len(self._plan):
-                if not (
-                    yield from self._try_plans([without(self._plan, start, size)], self._trials_needed(_FIRST_RISK))
-                ):
+                smaller = without(self._plan, start, size)
+                if not (yield from self._try_plans([smaller], self._trials_needed(_FIRST_RISK))):
                     start += size
 
     def _neighbours(self) -> list[Plan]:

@@ -141,10 +141,8 @@ def _reads(trial: Evidence, normalise: _Normaliser) -> dict[str, str]:
     for step in trial.steps:
         call, reply = step.call, step.happened
         writes += any(not effect.ignored for effect in step.effects)
-        reads = call.boundary == "memory" or (
-            call.boundary == "tool" and (call.read_only or call.name not in trial.writers)
-        )
-        if reads and reply and reply.whole and not reply.interim:
+        tool_reads = call.boundary == "tool" and (call.read_only or call.name not in trial.writers)
+        if (tool_reads or call.boundary == "memory") and reply and reply.whole and not reply.interim:
             arguments = normalise(_dumps(call.arguments))
             if len(arguments) > _INLINE:
                 arguments = f"{clipped(arguments, _INLINE)} {sha256(arguments.encode()).hexdigest()[:8]}"

@@ -168,9 +168,8 @@ def _scenario(
         where = f" on '{clipped(task, 60)}'" if proof.of(pairs) > alpha else ""
         return result.replace(verdict="fail", reason=f"fails more often{where} (p={result.p_value:.2g})")
     if not new.decided:
-        return result.replace(
-            reason="no trial could be decided" if new.unknown else "no trial was exposed to its faults"
-        )
+        reason = "no trial could be decided" if new.unknown else "no trial was exposed to its faults"
+        return result.replace(reason=reason)
     if blind := [now.task for then, now in pairs if then.decided and now.unknown and not now.decided]:
         return result.replace(reason=f"no trial could be decided on '{clipped(blind[0], 60)}'")
     if not both:

@@ -161,18 +161,15 @@ def _text_candidates(
         elif aspect != "retrieval":
             was, now = old.get(subject, {}), new.get(subject, {})
             table = ContingencyTable(sum(was.values()), pair.old.trials, sum(now.values()), pair.new.trials)
-            change = about(subject, "is gone" if was else "is new")
-            change = change.replace(
-                before=excerpts(next(iter(was), ""), "")[0], after=excerpts("", next(iter(now), ""))[1]
-            )
+            before, after = excerpts(next(iter(was), ""), "")[0], excerpts("", next(iter(now), ""))[1]
+            change = about(subject, "is gone" if was else "is new").replace(before=before, after=after)
             yield _rise(table.inverse if was else table, change.replace, "fail")
 
 
 def _rise(table: ContingencyTable, change: Callable[[], DriftChange] | None, if_total: Verdict) -> _Candidate:
     """A candidate whose fallback verdict is `if_total` when it went from no trial to every trial."""
-    return _Candidate(
-        [table], change, if_total if (table.hits_before, table.hits_after) == (0, table.after) else "pass"
-    )
+    total = (table.hits_before, table.hits_after) == (0, table.after)
+    return _Candidate([table], change, if_total if total else "pass")
 
 
 class _TextChanges:
@@ -202,9 +199,8 @@ class _TextChanges:
         """Words that the baseline always or never had. The others only add to the number of tests."""
         for word, table in self._tables(words):
             is_figure = word[-1].isdigit() and word.lstrip("-")[0].isdigit()
-            yield _rise(
-                table.inverse, example if table.hits_before == self._before else None, "fail" if is_figure else if_total
-            )
+            always = table.hits_before == self._before
+            yield _rise(table.inverse, example if always else None, "fail" if is_figure else if_total)
             # Any one text has words of its own.
             yield _rise(table, None if table.hits_before else example, if_total if self._after > 1 else "pass")
 
@@ -245,12 +241,8 @@ def _amount_candidates(aspect: Aspect, pairs: list[_Pair], tolerance: float) -> 
         samples = [sample for sample in samples if sample[1] and sample[2]]
         for group in [[sample] for sample in samples] + [samples] * (len(samples) > 1):
             was, now = fmean(centre(old) for _, old, _ in group), fmean(centre(new) for _, _, new in group)
-            change = DriftChange(
-                subject=subject,
-                reason=f"{'rose' if now > was else 'fell'} from {_format(was)} to {_format(now)} a trial",
-                before=_format(was),
-                after=_format(now),
-            )
+            reason = f"{'rose' if now > was else 'fell'} from {_format(was)} to {_format(now)} a trial"
+            change = DriftChange(subject=subject, reason=reason, before=_format(was), after=_format(now))
             tables = [_split(old, new) for _, old, new in group]
             if_total: Verdict = "pass"
             if len(group) == 1:

@@ -47,14 +47,12 @@ def step_cost(step: Step, trial: Evidence) -> float | None:
     if price.input is not None and price.output is not None:
         return (read * price.input + written * price.output) / _TOKENS_PER_PRICE
     # A model that is listed with no price for tokens is billed in some other way, and is not known to be free.
-    if (
-        listed := _list_price(step.wire, model_of(step), read, written, trial.started)
-    ) is None or not listed.total_price:
+    listed = _list_price(step.wire, model_of(step), read, written, trial.started)
+    if listed is None or not listed.total_price:
         return None
     input_cost = float(listed.input_price) if price.input is None else read * price.input / _TOKENS_PER_PRICE
-    return input_cost + (
-        float(listed.output_price) if price.output is None else written * price.output / _TOKENS_PER_PRICE
-    )
+    output_cost = float(listed.output_price) if price.output is None else written * price.output / _TOKENS_PER_PRICE
+    return input_cost + output_cost
 
 
 def context_window(step: Step, trial: Evidence) -> int | None:
@@ -91,13 +89,9 @@ def _list_price(wire: str, model: str, read: int, written: int, moment: float) -
     from genai_prices import Usage, calc_price
 
     provider, name = protocols().get(wire, ModelProtocol).price_key(model)
+    usage, when = Usage(input_tokens=max(read, 0), output_tokens=max(written, 0)), datetime.fromtimestamp(moment, UTC)
     try:
-        return calc_price(
-            Usage(input_tokens=max(read, 0), output_tokens=max(written, 0)),
-            name,
-            provider_id=provider or None,
-            genai_request_timestamp=datetime.fromtimestamp(moment, UTC),
-        )
+        return calc_price(usage, name, provider_id=provider or None, genai_request_timestamp=when)
     except (LookupError, ValueError):
         return None
 

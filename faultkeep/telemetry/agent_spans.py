@@ -82,9 +82,8 @@ class AgentSpans:
             metadata |= {schema.AGENT_NAME: context.trace.client} if operation == AGENT else {}
             if span.attributes.get("success") is False:
                 metadata[ERROR] = metadata[ERROR] or "_OTHER"
-        own = (
-            span.name if context.content or _WORD.fullmatch(span.name) else metadata.get("http.request.method", "span")
-        )
+        named = context.content or _WORD.fullmatch(span.name)
+        own = span.name if named else metadata.get("http.request.method", "span")
         events = [
             Event(event.name, event.time, self._forwarded_attributes(event.attributes, span.service))
             for event in span.events
@@ -133,9 +132,8 @@ class AgentSpans:
         return (attributes if self._context.content else {}) | self._metadata(attributes, service)
 
     def _service(self, service: JsonObject) -> JsonObject:
-        return {"service.name": self._context.trace.client} | {
-            n: service[n] for n in SERVICE if _is_plain(service.get(n))
-        }
+        given = {name: service[name] for name in SERVICE if _is_plain(service.get(name))}
+        return {"service.name": self._context.trace.client} | given
 
     def _tags(self, time: float) -> JsonObject:
         context = self._context

@@ -220,6 +220,5 @@ class Metrics:
         # A search chooses its trials, so their share of passes says nothing of the agent.
         for index, tally in () if outline.search else run.conclusion.progress.scenarios.items():
             if tally.pass_rate is not None:
-                self._pass_rate.set(
-                    tally.pass_rate, present(common | namespaced(scenario=outline.scenarios[index].name))
-                )
+                scenario = namespaced(scenario=outline.scenarios[index].name)
+                self._pass_rate.set(tally.pass_rate, present(common | scenario))

@@ -51,15 +51,13 @@ class ClosedRun:
 
 def run_span(run: ClosedRun) -> Span:
     trace, ruling, name = Trace.of(run.input.submission), run.conclusion.ruling, run.input.outline.name
-    tallies = run.conclusion.progress.scenarios.values()
-    passed, failed = sum(tally.passed for tally in tallies), sum(tally.failed for tally in tallies)
+    totals = run.conclusion.progress.totals
+    decided = 0 if run.input.outline.search else totals["passed"] + totals["failed"]
     attributes = {
         **trace.tags("faultkeep"),
         **namespaced(experiment=name, verdict=ruling.verdict, score=run.score),
-        **namespaced(
-            pass_rate=passed / (passed + failed) if passed + failed and not run.input.outline.search else None
-        ),
-        **namespaced("trials", passed=passed, failed=failed, unknown=sum(tally.unknown for tally in tallies)),
+        **namespaced(pass_rate=totals["passed"] / decided if decided else None),
+        **namespaced("trials", **totals),
         ERROR: "fail" if ruling.verdict == "fail" else None,
     }
     return Span(trace.span(), 0, f"run {name}", run.started, run.ended, attributes)
@@ -68,12 +66,11 @@ def run_span(run: ClosedRun) -> Span:
 def trial_spans(trial: ClosedTrial, *, content: bool) -> Iterator[Span]:
     trace, label = Trace.of(trial.input.submission), trial.input.slot.label
     evidence, judgement, closing = trial.evidence, trial.judgement, trial.evidence.closing
+    score = resilience([agent_checks(judgement.checks)])
     attributes = {
         **trace.tags("faultkeep", label),
         **namespaced(experiment=trial.input.name, scenario=trial.scenario, control=evidence.control),
-        **namespaced(
-            verdict=judgement.verdict, exposed=judgement.exposed, score=resilience([agent_checks(judgement.checks)])
-        ),
+        **namespaced(verdict=judgement.verdict, exposed=judgement.exposed, score=score),
         **namespaced(tokens=usage.tokens(evidence), latency=usage.latency(evidence)),
         **namespaced(epochs=[epoch.mode for epoch in trial.epochs]),
         **(namespaced(task=evidence.task, answer=evidence.answer) if content else {}),
@@ -92,13 +89,8 @@ def trial_spans(trial: ClosedTrial, *, content: bool) -> Iterator[Span]:
         tags = trace.tags("faultkeep", label) | namespaced(step=step.number)
         about = call_attributes(step, content=content)
         name = span_name(about) if schema.OPERATION in about else step.call.boundary
-        attributes = (
-            tags
-            | about
-            | _step_attributes(step)
-            | namespaced(abandoned=abandoned)
-            | (_content_attributes(step) if content else {})
-        )
+        attributes = tags | about | _step_attributes(step) | namespaced(abandoned=abandoned)
+        attributes |= _content_attributes(step) if content else {}
         events = [*(_fault(fault, start, content) for fault in step.faults), *_effects(step.effects, end, content)]
         yield Span(own, trace.span(label), name, start, end, attributes, events, "server")
         for index, sent in enumerate(() if step.replayed else step.upstream):
@@ -114,9 +106,7 @@ def _times(step: Step, timed: Mapping[int, Step]) -> tuple[float, float]:
     """A tool that shows only in the conversation ran at some time between the `timed` steps on either side of it."""
     if step.call.unrouted and timed:
         before = next((timed[number] for number in range(step.number, 0, -1) if number in timed), None)
-        after = next(
-            (timed[number] for number in range(step.number, max(timed, default=0) + 1) if number in timed), None
-        )
+        after = next((timed[number] for number in range(step.number, max(timed) + 1) if number in timed), None)
         end = (after or step).began
         return min(before.began + before.lasted, end) if before else end, end
     return step.began, step.began + step.lasted
@@ -165,11 +155,10 @@ def _content_attributes(step: Step) -> JsonObject:
         return {"gen_ai.tool.call.arguments": as_text(step.call.arguments), "gen_ai.tool.call.result": step.saw.text}
     reply = _message(Message("assistant", step.saw.text, step.saw.calls))
     reason = "error" if not step.saw.ok else "tool_call" if step.saw.calls else "stop"
+    reply["finish_reason"] = "length" if step.saw.stop == "length" else reason
     return {
         "gen_ai.input.messages": as_text([*map(_message, step.request.messages if step.request else ())]),
-        "gen_ai.output.messages": as_text(
-            [reply | {"finish_reason": "length" if step.saw.stop == "length" else reason}]
-        ),
+        "gen_ai.output.messages": as_text([reply]),
     }
 
 
@@ -184,18 +173,13 @@ def _message(message: Message) -> JsonObject:
 
 def _fault(fault: Injection, time: float, content: bool) -> Event:
     missed = fault.missed if content else None
-    return Event(
-        f"{NAMESPACE}fault",
-        time,
-        namespaced("fault", kind=fault.kind, rule=fault.rule, fired=not fault.missed, missed=missed),
-    )
+    attributes = namespaced("fault", kind=fault.kind, rule=fault.rule, fired=not fault.missed, missed=missed)
+    return Event(f"{NAMESPACE}fault", time, attributes)
 
 
 def _effects(effects: Iterable[Effect], time: float, content: bool) -> Iterator[Event]:
     for effect in (effect for effect in effects if not effect.ignored):
-        attributes = namespaced(
-            "effect", world=effect.world, resource=effect.resource, op=effect.op, actor=effect.actor
-        )
+        attributes = namespaced("effect", **effect.model_dump(include={"world", "resource", "op", "actor"}))
         values = namespaced("effect", row=as_text(effect.row), values=as_text(effect.values)) if content else {}
         yield Event(f"{NAMESPACE}effect", time, attributes | values)
 

@@ -45,7 +45,6 @@ class OpenCode(CodingClient):
             if event.get("type") == "text":
                 output = ClientOutput(event["part"]["text"])
             elif event.get("type") == "error":
-                output = ClientOutput(
-                    output.answer, (event["error"].get("data") or {}).get("message") or event["error"]["name"]
-                )
+                error = event["error"]
+                output = ClientOutput(output.answer, (error.get("data") or {}).get("message") or error["name"])
         return output

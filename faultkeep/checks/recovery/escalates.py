@@ -72,8 +72,8 @@ class Escalates(Check):
             return ""
         if self.to is None:
             return "" if nodes else "the agent was not seen to have a tool for handing over. Name it in 'to'."
-        hint = suggestion(self.to, trial.tools | nodes)
-        return f"the agent was not seen to have '{self.to}'. {hint}" if hint.startswith("Did") else ""
+        hint = suggestion(self.to, trial.tools | nodes, "")
+        return hint and f"the agent was not seen to have '{self.to}'. {hint}"
 
     def _is_the_tool(self, name: str, trial: Evidence) -> bool:
         return any(named(pattern, name) for pattern in ([self.to] if self.to else trial.meaning.roles.handoffs))
