@@ -1,12 +1,12 @@
 """From an unknown verdict to a decided one, with no second run of the agent."""
 
 import pytest
-from faultkeep.loader.roles import proposed_roles
 
 import faultkeep
 from faultkeep.core.errors import BadInput
 from faultkeep.loader.acceptance import with_outcome
 from faultkeep.loader.document import read
+from faultkeep.loader.draft import proposed_roles
 
 AGENT = """
 import os, sqlite3, faultkeep
