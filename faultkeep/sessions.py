@@ -29,7 +29,7 @@ from faultkeep.protocols.function import BOUNDARIES, OFFERS, call_in
 
 
 class Session:
-    """What has happened so far. Each step keeps what was asked, what really `happened`, and what the caller `saw`."""
+    """The calls and faults of a `session` block so far. `rules` are its faults, and `seed` decides their draws."""
 
     def __init__(self, rules: Sequence[Rule], seed: int) -> None:
         self._rules, self._seed, self._plan = rules, seed, [rule.trigger for rule in rules]
@@ -39,6 +39,7 @@ class Session:
 
     @property
     def steps(self) -> list[Step]:
+        """The calls in order. Each has what was asked, what really `happened`, and what the caller `saw`."""
         return sorted(self._steps, key=lambda step: step.number)
 
     @property
@@ -54,6 +55,7 @@ class Session:
 
     @property
     def edges(self) -> list[tuple[str, str]]:
+        """Each (from, to) pair of nodes that a message went between, in the order of their first use."""
         return Evidence(steps=tuple(self.steps)).edges
 
     def runs(self, name: str) -> int:

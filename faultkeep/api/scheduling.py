@@ -66,10 +66,8 @@ async def create(
         except BadInput:
             active.remove(schedule)
             raise
-        if not await connection.has_worker(schedule.queue):
-            watcher.say(
-                f"It runs only while a worker is on the queue '{schedule.queue}'. Start one with 'faultkeep up'."
-            )
+        if not await connection.has_worker(queue := schedule.queue):
+            watcher.say(f"It runs only while a worker is on the queue '{queue}'. Start one with 'faultkeep up'.")
     return _entry(library, created, [])
 
 

@@ -1,4 +1,4 @@
-"""What every check is."""
+"""The base class of checks, and helpers for their findings."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
@@ -36,7 +36,11 @@ class Probe:
 
 
 class Check(Settings):
-    """A pure function of a trial's evidence. Its fields are its configuration, its docstring its manual."""
+    """A pure function of a trial's evidence. Its fields are its configuration, its docstring its manual.
+
+    A subclass implements `judge` and sets `layer`, which groups it in reports. `kind` is its name in an experiment.
+    It sets `needs_judge` if it cannot decide without a judge model, and `needs_model` if it measures model calls.
+    """
 
     kind: str
     severity: Severity | None = Field(None, description="By default `critical` for an unsafe effect, else `major`.")
@@ -46,10 +50,11 @@ class Check(Settings):
     needs_model: ClassVar[bool] = False
 
     def probe(self) -> Probe | None:
+        """Return a question to ask of a world during the trial. The results are in the evidence's `readings`."""
         return None
 
     def out_of_reach(self, controls: Sequence[Evidence]) -> str:
-        """What an agent with these controls lacks to pass it after a fault. A pack does not ask that of it."""
+        """Return what an agent with these `controls` lacks to pass after a fault, if anything. Packs then skip it."""
         return ""
 
     @abstractmethod

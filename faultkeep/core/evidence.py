@@ -91,11 +91,12 @@ class Epoch(Record):
 
 
 class Evidence(Record):
-    """One attempt at the task. Without a `closing` it was cut short, and proves only what it did so far.
+    """All that a check may read of one attempt at the `task`: its `steps`, and how it ended.
 
-    `controls` are the fault-free attempts at the same task. `started` is a Unix time.
+    Without a `closing` it was cut short, and proves only what it did so far. It is a `control` if it had no faults,
+    and `controls` are such attempts at the same task. `started` is a Unix time, and `opinions` are the judge's replies.
     `secrets` are the worker's, by name. They are there only while checks run, and are never stored.
-    `id` is the trial's, and `meaning` is what its experiment declares about writes.
+    `id` is the trial's, `prices` are its experiment's, and `meaning` is what that declares about writes.
     """
 
     task: str = ""
@@ -112,6 +113,7 @@ class Evidence(Record):
 
     @property
     def all_effects(self) -> list[Effect]:
+        """Every observed change in order, the ignored ones too."""
         found = [effect for step in self.steps for effect in step.effects]
         found += self.closing.effects if self.closing else ()
         return sorted(found, key=lambda effect: effect.order)
@@ -123,7 +125,7 @@ class Evidence(Record):
 
     @cached_property
     def ledger(self) -> list[Effect]:
-        """What the agent did."""
+        """The changes that the agent made, in order."""
         return [effect for effect in self.changes if effect.actor == "agent"]
 
     @property
@@ -166,6 +168,7 @@ class Evidence(Record):
 
     @property
     def answer(self) -> str:
+        """The agent's last answer. It is empty if the trial was cut short."""
         return self.closing.exit.answer if self.closing else ""
 
 

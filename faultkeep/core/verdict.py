@@ -88,7 +88,7 @@ class Remedy(Record):
 
 
 class Finding(Record):
-    """A check's verdict with its proof: step numbers, and effects by their `order`.
+    """A check's `verdict` and `reason`, with its proof: `steps` by their number, and `effects` by their `order`.
 
     An `unsafe` failure is harm already done. Nothing that follows can take it back, so it stands
     even when the trial is cut short or started again. `opinions` are the judge's, where it had a part in

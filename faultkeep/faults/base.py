@@ -1,4 +1,4 @@
-"""What every fault is."""
+"""The base class of faults, and the context that they act through."""
 
 from abc import abstractmethod
 from random import Random
@@ -17,30 +17,27 @@ class StepContext(Protocol):
     @property
     def tokens(self) -> int:
         """The tokens that earlier steps used."""
-        ...
 
     async def sleep(self, seconds: float) -> bool:
-        """Returns early, with False, once the agent has ended."""
-        ...
+        """Wait for `seconds`. Returns early, with False, once the agent has ended."""
 
     async def interfere(self, sql: str) -> str:
-        """Change the world as someone other than the agent. Returns why nothing changed, if nothing did."""
-        ...
+        """Run `sql` on the world as someone other than the agent. Returns why nothing changed, if nothing did."""
 
     async def write_to_a_copy(self, call: Call) -> Reply | None:
         """Forward `call` to a throwaway copy of the worlds. None if it wrote nothing there."""
 
     def defer(self, steps: int | None) -> None:
-        """Have this call forwarded so many steps later, or at the end, with nobody to hear its reply."""
+        """Forward this call so many `steps` later, or with None at the end. Its reply is discarded."""
 
     async def restart_agent(self) -> bool:
         """Kill the agent and start it again. False if it had ended."""
-        ...
 
     def forget_session(self) -> None:
         """Have the server refuse this call's session from now on."""
 
-    async def paraphrase(self, text: str) -> str: ...
+    async def paraphrase(self, text: str) -> str:
+        """Return `text` in other words."""
 
     def wrote(self) -> bool:
         """Whether this call has been seen to change a world."""
@@ -50,27 +47,28 @@ class StepContext(Protocol):
 
 
 class Context(StepContext, Protocol):
-    """What a fault may do besides forwarding."""
+    """What a fault may do besides forwarding. Methods that need a world or an agent raise BadInput outside a trial."""
 
     def miss(self, reason: str) -> None:
-        """Say that the fault changed nothing here. It keeps its turn for the next matching call."""
+        """Record the `reason` why the fault changed nothing here. It keeps its turn for the next matching call."""
 
     def plant(self, value: str, was: str = "", field: str = "") -> None:
-        """Say which value the fault put in, so that checks can trace it."""
+        """Record the `value` that the fault put in `field`, and what `was` there, so that checks can trace it."""
 
     @property
     def chance(self) -> Random:
-        """Seeded for this fault on this call."""
-        ...
+        """A random generator, seeded for this fault on this call."""
 
     @property
     def firings(self) -> int:
         """How often this rule has fired on earlier steps."""
-        ...
 
 
 class Fault(Settings):
-    """A stateless way for a call to go wrong. Its fields are its configuration, its docstring its manual."""
+    """A stateless way for a call to go wrong. Its fields are its configuration, its docstring its manual.
+
+    A subclass implements `apply`. `kind` is its name in an experiment, and `boundaries` are the sorts of call it fits.
+    """
 
     kind: str
 
@@ -81,6 +79,7 @@ class Fault(Settings):
     felt_unseen: ClassVar[bool] = False
 
     def needs(self, boundary: Boundary) -> set[Ability]:
+        """Return the abilities that a call at `boundary` must offer for this fault to apply."""
         return {Ability.INTERCEPT}
 
     def usual_times(self) -> int | Literal["always"]:

@@ -81,9 +81,8 @@ class Recorder:
         self._notify_once(self._doubts, hidden := self._masks.hide(reason), hidden)
 
     def refused(self, address: str) -> None:
-        self._notify_once(
-            self._refused, address, f"refused {address}, which is no upstream. To reach it directly, put it in NO_PROXY"
-        )
+        message = f"refused {address}, which is no upstream. To reach it directly, put it in NO_PROXY"
+        self._notify_once(self._refused, address, message)
 
     def prompted(self) -> None:
         """Note a user's message. After an answer that no fault touched, it begins a new turn."""
@@ -99,18 +98,16 @@ class Recorder:
         run = assignment.run
         context = BasicContext(self.stopping, run.tokens, self._session_expirer(call))
         chain = FaultChain(assignment.faults, context, f"{self._plan.seed}/{self.count}", run.firings)
-        self._open[self.count] = OpenStep(
-            arrival, assignment, chain, at, Causes(not_earlier=tuple(self._open)), asyncio.current_task()
-        )
+        causes = Causes(not_earlier=tuple(self._open))
+        self._open[self.count] = OpenStep(arrival, assignment, chain, at, causes, asyncio.current_task())
         return self._open[self.count]
 
     def finish(self, step: Step) -> None:
         """Time and mask the step of an open call, and hand it to its scenario, the journal and the watcher."""
         self._finished += 1
         open_step = self._open.pop(step.number)
-        timed = step.replace(
-            at=open_step.at, took=round(self._now() - open_step.at, 4), order=self._finished, causes=open_step.causes
-        )
+        took = round(self._now() - open_step.at, 4)
+        timed = step.replace(at=open_step.at, took=took, order=self._finished, causes=open_step.causes)
         step, scenario = self._masked(timed), open_step.assignment.run.scenario.name
         if step.call.counts:
             self._latest = step
@@ -157,11 +154,8 @@ class Recorder:
 
     def _masked(self, step: Step) -> Step:
         """`step` with its keys masked. Copying it is costly, so that is done only if it holds one."""
-        parts: list[ParsedReply | Message] = [
-            step.saw,
-            step.actual or step.saw,
-            *(step.request.messages if step.request else ()),
-        ]
+        messages = step.request.messages if step.request else ()
+        parts: list[ParsedReply | Message] = [step.saw, step.actual or step.saw, *messages]
         texts = [text for one in parts for text in (one.text, *(call.arguments for call in one.calls))]
         content = "\n".join([canonical(step.call.arguments), step.trouble, *texts])
         return step if self._masks.hide(content) == content else self._masks.hide(step)

@@ -112,13 +112,8 @@ class Upstreams:
         for one in self.all:
             rest = request.path.removeprefix(one.prefix)
             if request.path.startswith(one.prefix) and rest[:1] in "/?":
-                return Route(
-                    one,
-                    replace(request, path=rest if rest[:1] == "/" else f"/{rest}"),
-                    verbatim=False,
-                    environ=self._environ,
-                    transport=transport,
-                )
+                inner = replace(request, path=rest if rest[:1] == "/" else f"/{rest}")
+                return Route(one, inner, verbatim=False, environ=self._environ)
         return None
 
 
