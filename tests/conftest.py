@@ -5,6 +5,9 @@ from hypothesis import settings
 
 from tests.support.lab import QUIET, Lab, temporal_server
 
+# Its case is replayed by the upgrade tests, beside the programs that it needs.
+collect_ignore = ["recorded"]
+
 os.environ.update(QUIET)
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
