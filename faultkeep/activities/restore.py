@@ -19,6 +19,7 @@ from faultkeep.payloads import runs
 from faultkeep.payloads.trials import RestoreInput, RestoreResult
 from faultkeep.trial.environment import WorkerResources
 from faultkeep.trial.epoch import LiveTrial
+from faultkeep.trial.linger import lateness
 from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.replay.resume import why_not_restart, why_not_resume
 
@@ -56,7 +57,10 @@ class Restorer:
             environment, player = Environment(verified.folder, masks, values), None
             if playback := input.submission.playback:
                 player = Player(playback, await self.records.recording(input.submission, playback), environment)
-            trial = LiveTrial(experiment, input.slot, input.epoch, self.resources, player)
+            earlier = [(await self.records.closed_trial(input.submission, label)).evidence for label in input.controls]
+            if player and player.playback.mode == "replay":
+                earlier = [player.recording.trial, *player.recording.controls]
+            trial = LiveTrial(experiment, input.slot, input.epoch, self.resources, player, lateness(earlier))
             try:
                 await trial.start(environment, record, input.holes)
             except BaseException as error:

@@ -13,6 +13,7 @@ from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence, Playback
 from faultkeep.evidence.history import ignore_not_found
 from faultkeep.evidence.records import TrialRecord
+from faultkeep.evidence.results import first_few
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.single_trial import faults_of, with_faults
 from faultkeep.experiment.spec import Experiment
@@ -27,6 +28,7 @@ from faultkeep.search.failures import crashed, failures
 from faultkeep.search.shrink import Shrinker
 from faultkeep.search.sites import sites
 from faultkeep.search.strategy import Strategy, TrialRequest, TrialSummary, advance
+from faultkeep.verdicts.coverage import Coverage
 from faultkeep.verdicts.gate import GateResult
 
 _RULE = TypeAdapter[Rule](WrittenRule)
@@ -138,9 +140,12 @@ def _gate_on_controls(found: SearchRound, controls: Sequence[TrialRecord], stopp
 
 
 def _gate_on_unseen_writes(found: SearchRound, experiment: Experiment, controls: Sequence[TrialRecord]) -> SearchRound:
-    """An exploration that saw no write took every tool to read, and so tried none of the faults that harm writes."""
+    """An exploration cannot pass with writes that it did not test: those out of a fault's reach, or those not seen."""
     if not (found.exploration and found.ruling and found.ruling.verdict == "pass"):
         return found
+    if gaps := Coverage.total(Coverage.of(control.evidence) for control in controls).unreachable:
+        reason = f"nothing broke, but no fault could reach the writes to {first_few([gap.name for gap in gaps])}"
+        return found.replace(ruling=GateResult(verdict="unknown", reason=reason))
     if any(control.evidence.ledger for control in controls):
         return found
     calls = ((step.call, one.evidence) for one in controls for step in one.evidence.tool_steps)

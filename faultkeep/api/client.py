@@ -69,6 +69,8 @@ class ExperimentKeys(TypedDict, total=False):
     expect: Sequence[_Section] | _Section | None
     accepted: Sequence[Sequence[_Section]] | _Section
     claims: _Section
+    waive: str | Sequence[str]
+    linger: str | float | None
     trials: int
     controls: int
     seed: int

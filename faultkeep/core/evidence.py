@@ -12,7 +12,7 @@ from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import Positive, Settings
 from faultkeep.core.step import Arrival, Effect, ProbeResult, Step
 from faultkeep.core.text import clipped
-from faultkeep.core.verdict import Grade
+from faultkeep.core.verdict import Grade, Remedy
 
 
 class Price(Settings):
@@ -24,12 +24,17 @@ class Price(Settings):
 
 
 class Exit(Record):
-    """How a process ended. `errors` is the tail of its standard error."""
+    """How a process ended. `errors` is the tail of its standard error.
+
+    The processes that it left behind were waited for `lingered` seconds, and then some were still `left_running`.
+    """
 
     code: int = 0
     answer: str = ""
     errors: str = ""
     flooded: bool = False
+    lingered: float = 0
+    left_running: bool = False
 
     @property
     def summary(self) -> str:
@@ -48,6 +53,17 @@ class Divergence(Record):
     diff: str = ""
 
 
+class Gap(Record):
+    """Something that Faultkeep knows of and could not account for. An experiment can waive it by its `name`."""
+
+    kind: Literal["unreachable", "unobserved", "unobservable", "late", "unread"]
+    name: str
+    reason: str
+    steps: tuple[int, ...] = ()
+    waived: bool = False
+    remedies: tuple[Remedy, ...] = ()
+
+
 class TrialEnd(Record):
     """The end of a trial, after open calls drained and the world was observed once more.
 
@@ -59,6 +75,7 @@ class TrialEnd(Record):
     `definitions` holds each tool's `description` and the JSON Schema of its `parameters`.
     `answers` are all that the agent gave, if it had several turns or requests. `served` names each MCP
     server's tools. In a replay, `changed_results` tell of the live tools that answered otherwise than in the record.
+    `late` is the longest pause before a call or write that came after the last reply, in seconds.
     """
 
     exit: Exit = Exit()
@@ -78,6 +95,8 @@ class TrialEnd(Record):
     sampled: tuple[str, ...] = ()
     divergence: Divergence | None = None
     changed_results: tuple[str, ...] = ()
+    late: float = 0
+    gaps: tuple[Gap, ...] = ()
 
 
 class Epoch(Record):

@@ -83,6 +83,7 @@ class Meaning(Settings):
     expect: Expect | None = None
     accepted: Accepted = ()
     claims: ClaimPatterns = ClaimPatterns()
+    waive: Texts = ()
 
     @classmethod
     def among(cls, data: JsonObject) -> Self:

@@ -26,6 +26,7 @@ class Effect(Record):
     one is kept only for that purpose. `delivery` is above 1 if its call was delivered again. An `incidental`
     one adds to a schema, and is ignored unless its call names it. A `summed` one may be the sum of
     several transactions. One with `traceless` is no change: it counts transactions that no change accounts for.
+    Nor is one with `unobserved`: it counts writes to a place whose content the ledger does not show.
     """
 
     world: str = "default"
@@ -44,6 +45,7 @@ class Effect(Record):
     incidental: bool = False
     summed: bool = False
     traceless: int = 0
+    unobserved: int = 0
 
     @property
     def values(self) -> JsonObject:

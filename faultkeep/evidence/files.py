@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache, lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
@@ -120,6 +121,13 @@ class Ignored:
     def __call__(self, path: str, is_folder: bool = False) -> bool:
         own = self._own.check_file(path + "/" * is_folder).include
         return self._by_git(path, is_folder) if own is None else own
+
+    def by_default(self, path: str) -> str:
+        """The outermost folder or file that git's rules hide `path` by. Empty if none does, or `patterns` decide."""
+        if self._own.check_file(path).include is not None:
+            return ""
+        folders = accumulate(path.split("/")[:-1], os.path.join)
+        return next(filter(self._folder_by_git, folders), path if self._by_git(path, False) else "")
 
     def _by_git(self, path: str, is_folder: bool) -> bool:
         parts, parent = path.split("/"), os.path.dirname(path)

@@ -27,6 +27,7 @@ from faultkeep.stats.divergence import DivergencePoint, Paths
 from faultkeep.stats.intervals import Estimate, Usage, pass_k
 from faultkeep.stats.layers import CheckSummary, agent_checks, by_kind, by_layer, resilience
 from faultkeep.stats.usage import StepMeasures, measure_steps
+from faultkeep.verdicts.coverage import Coverage
 from faultkeep.verdicts.gate import GateResult, Score, Tally
 
 FORMAT = 1
@@ -72,6 +73,7 @@ class TrialResult(Record):
     effects: list[Effect]
     crashed: bool
     unobserved: list[str]
+    coverage: Coverage = Coverage()
     tokens: int
     epochs: list[Epoch]
     cost: float | None
@@ -115,6 +117,7 @@ class TrialResult(Record):
             effects=evidence.changes,
             crashed=bool(end and end.exit.code and not end.limit),
             unobserved=list(end.unobserved if end else ()),
+            coverage=Coverage.of(evidence),
             tokens=usage.tokens(evidence),
             epochs=list(record.epochs),
             cost=usage.cost(evidence),
@@ -237,6 +240,7 @@ class RunResult(Record):
     controls: list[TrialResult]
     trials: list[TrialResult]
     disagreements: list[Disagreement] = []
+    coverage: Coverage = Coverage()
     clusters: list[Cluster] = Field(exclude=True)
     search: SearchKind | None = None
     exploration: Exploration | None = None
@@ -305,6 +309,7 @@ class RunResult(Record):
             control_usage=controls.usage(outline.seed),
             controls=controls.results,
             disagreements=list(filter(None, map(Disagreement.among, sound.values()))),
+            coverage=Coverage.total(one.coverage for group in (controls, *groups.values()) for one in group.results),
             trials=[result for group in groups.values() for result in group.results],
             clusters=sorted(
                 clusters.values(), key=lambda c: (c.check.verdict != "fail", c.check.severity != "critical")

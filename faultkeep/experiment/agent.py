@@ -45,7 +45,7 @@ class Service(Settings):
     body: Json = {"task": "${task}"}
     answer: Text = ""
     accept: Annotated[tuple[int, ...], BeforeValidator(listed)] = (409,)
-    linger: Duration = 0
+    linger: Duration | None = None
     gateway: str | None = None
 
     def validation_errors(self) -> list[FieldError]:

@@ -75,6 +75,7 @@ class Experiment(Meaning):
     controls: Count = Field(3, le=1000)
     seed: int = 0
     concurrency: Positive = Field(4, le=500)
+    linger: Duration | None = None
     limits: Limits = Limits()
     budget: Budget = Budget()
     min_pass_rate: Share | None = None

@@ -1,18 +1,41 @@
 """What an experiment knows of its worlds. Each kind of world is defined in `faultkeep.worlds`."""
 
+import re
 from typing import Annotated, ClassVar
 
-from pydantic import BeforeValidator, PlainValidator, ValidationInfo
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
 
-from faultkeep.core.settings import Settings, Texts
+from faultkeep.core.data import Json, JsonObject, at_path, parsed
+from faultkeep.core.patterns import fits
+from faultkeep.core.settings import Pattern, Settings, Texts
 
 
 class Declaration(Settings):
-    """Each call to `tool` that succeeds is an insert into `resource`. `key` names its idempotency key."""
+    """Each call to `tool` that succeeds is an insert into `resource`. `key` names its idempotency key.
+
+    `succeeds` is what the reply to such a call holds: values by dotted paths in its JSON, or a regular expression.
+    """
 
     tool: str
     resource: str | None = None
     key: str | None = None
+    succeeds: Annotated[JsonObject, Field(min_length=1)] | Pattern | None = None
+
+    def is_success(self, reply: str) -> bool | None:
+        """Whether a reply that is no error shows success. None if it has none of the fields that would tell."""
+        if not isinstance(self.succeeds, dict):
+            return self.succeeds is None or bool(re.search(self.succeeds, reply))
+        if not isinstance(document := parsed(reply), dict | list):
+            return None
+        found = {path: _field(document, path) for path in self.succeeds}
+        return fits(self.succeeds, found) or (None if all(value is None for value in found.values()) else False)
+
+
+def _field(document: Json, path: str) -> Json:
+    try:
+        return at_path(document, path.split("."))
+    except LookupError:
+        return None
 
 
 class World(Settings):

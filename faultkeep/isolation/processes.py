@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import selectors
 import shutil
 import socket
@@ -16,6 +17,7 @@ from typing import Protocol
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
+from faultkeep.isolation.supervisor import REPORT
 
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _KEPT_OUTPUT = 8192
@@ -216,11 +218,14 @@ class Process:
                 os.close(self._stdin_reader)
                 self._stdin_reader = None
         answer = self._output[:_KEPT_OUTPUT] if self._flooded else self._output
+        report = re.search(REPORT + rb"(\d+\.\d+) ([01])$", self._errors)
         return Exit(
             code=code,
             answer=answer.decode(errors="replace").strip(),
-            errors=self._errors.decode(errors="replace").strip(),
+            errors=self._errors[: report.start() if report else None].decode(errors="replace").strip(),
             flooded=self._flooded,
+            lingered=float(report[1]) if report else 0,
+            left_running=bool(report and report[2] == b"1"),
         )
 
     async def _collect(self, stream: asyncio.StreamReader | None, kept: bytearray) -> None:

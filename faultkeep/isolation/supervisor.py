@@ -6,6 +6,9 @@ LIFELINE is the descriptor of a pipe. When the last writer closes it, by choice 
 the program ends, every descendant is killed. That includes those that left for a session of their own,
 though outside Linux only while their parents live. It runs once per process, so it imports little and
 nothing of Faultkeep's.
+
+With FAULTKEEP_LINGER set, descendants that outlive the program get that many seconds to end. If there are any, the
+last line of standard error is REPORT, the seconds waited, and 1 if some had to be killed or else 0.
 """
 
 import os
@@ -15,6 +18,7 @@ import sys
 import time
 
 _PR_SET_CHILD_SUBREAPER = 36
+LINGER, REPORT = "FAULTKEEP_LINGER", b"\0lingered "
 
 
 def adopt_orphans() -> None:
@@ -66,7 +70,27 @@ def reap(statuses: dict[int, int]) -> bool:
         statuses[pid] = status
 
 
-def supervise(child: int, lifeline: int) -> int:
+def _has_descendants(child: int, statuses: dict[int, int]) -> bool:
+    """With no subreaper, only those that stayed in the program's process group are found."""
+    if sys.platform == "linux":
+        return reap(statuses)
+    try:
+        os.killpg(child, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _wait_for_descendants(child: int, statuses: dict[int, int], seconds: float) -> bytes:
+    """Wait until they have ended, the lifeline closes or `seconds` pass. Returns the report."""
+    began = time.monotonic()
+    while (left := _has_descendants(child, statuses)) and time.monotonic() - began < seconds:
+        if select.select([0], [], [], 0.01)[0]:
+            break
+    return b"%s%.3f %d" % (REPORT, time.monotonic() - began, left)
+
+
+def supervise(child: int, lifeline: int, linger: float = 0) -> int:
     """Wait for `child` to end or the lifeline to close, kill what is left, and return the child's exit code."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -81,6 +105,8 @@ def supervise(child: int, lifeline: int) -> int:
         ready = select.select([0, woken], [], [])[0]
         if 0 in ready or set(os.read(woken, 256)) != {signal.SIGCHLD}:
             break
+    outlived = linger and child in statuses and _has_descendants(child, statuses)
+    report = _wait_for_descendants(child, statuses, linger) if outlived else b""
     os.close(0)
     for pid in [] if sys.platform == "linux" or child in statuses else _descendants(child):
         _kill(pid)
@@ -90,19 +116,22 @@ def supervise(child: int, lifeline: int) -> int:
         for pid in [*([] if child in statuses else [child]), *_children()]:
             _kill(pid)
         time.sleep(0.002)
+    if report:
+        os.write(2, report)
     return os.waitstatus_to_exitcode(statuses.get(child, signal.SIGKILL))
 
 
 def main() -> None:
     lifeline, command = int(sys.argv[1]), sys.argv[2:]
     os.set_inheritable(lifeline, False)
+    linger = float(os.environ.pop(LINGER, 0))
     adopt_orphans()
     try:
         child = os.posix_spawn(command[0], command, os.environ, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
     except OSError as error:
         print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr)
         sys.exit(127)
-    code = supervise(child, lifeline)
+    code = supervise(child, lifeline, linger)
     if code < 0:
         import resource
 

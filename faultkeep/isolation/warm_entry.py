@@ -114,10 +114,11 @@ class _ForkLoop:
             os.dup2(descriptor, number)
             os.close(descriptor)
         _supervisor.adopt_orphans()
+        linger = float(request["env"].pop(_supervisor.LINGER, 0))
         if agent := os.fork():
             with suppress(OSError):
                 os.setpgid(agent, agent)
-            code = _supervisor.supervise(agent, lifeline)
+            code = _supervisor.supervise(agent, lifeline, linger)
             self._report(_IMPORTED)
             with suppress(OSError):
                 os.write(exit_code, str(code).encode())

@@ -121,6 +121,7 @@ class RestoreInput(Record):
     reason: str = ""
     lost: tuple[Arrival, ...] = ()
     holes: tuple[Arrival, ...] = ()
+    controls: tuple[str, ...] = ()
 
 
 class RestoreResult(Record):

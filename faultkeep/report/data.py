@@ -11,7 +11,7 @@ from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.results import Cluster, RunResult, ScenarioResult, TrialDetail, TrialResult, with_controls
 from faultkeep.payloads.search import Discovery, Shrinking
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_shrinking
-from faultkeep.report.terminal import epoch_line, print_steps, run_notes
+from faultkeep.report.terminal import coverage_advice, coverage_line, epoch_line, outcome_counts, print_steps, run_notes
 from faultkeep.report.text import captured
 from faultkeep.stats.compare import Comparison
 from faultkeep.verdicts.gate import GateResult
@@ -32,6 +32,12 @@ def steps_text(trial: TrialDetail, check: CheckResult) -> str:
 def epoch_notes(trial: TrialResult) -> list[str]:
     """One line for each resume or restart of the trial."""
     return [epoch_line(epoch) for epoch in trial.epochs[1:]]
+
+
+def trial_facts(trial: TrialResult) -> dict[str, str]:
+    """A trial's outcome, its verdicts on the world and the answer, and its coverage, where it has them."""
+    facts = {"outcome": trial.outcome, "world_verdict": trial.world_verdict, "answer_verdict": trial.answer_verdict}
+    return {name: value for name, value in facts.items() if value} | {"coverage": coverage_line(trial.coverage)}
 
 
 def trial_counts(finding: Cluster) -> str:
@@ -107,6 +113,17 @@ class ReportData:
     def scenarios(self) -> list[ScenarioResult]:
         """Those that apply, the worst first."""
         return sorted((one for one in self.run.scenarios if one.applicable), key=lambda one: RANKS[one.verdict])
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """The trials' outcomes, if they have any, and the run's coverage."""
+        outcomes = outcome_counts(self.run)
+        return ({"outcomes": outcomes} if outcomes else {}) | {"coverage": coverage_line(self.run.coverage)}
+
+    @property
+    def advice(self) -> list[str]:
+        """How to reach the writes that an exploration could not."""
+        return coverage_advice(self.run)
 
     @property
     def notes(self) -> list[str]:

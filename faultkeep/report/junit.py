@@ -1,13 +1,13 @@
 """JUnit XML that agrees with the exit code: 1 has a failure, 3 has errors alone, and 0 has neither."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.results import ScenarioResult, TrialDetail, TrialResult
-from faultkeep.report.data import ReportData, label, steps_text
+from faultkeep.report.data import ReportData, label, steps_text, trial_facts
 from faultkeep.report.text import escaped
 
 _MOST_TIMELINES = 10  # in each suite
@@ -23,6 +23,7 @@ class _TestCase:
     message: str = ""
     text: str = ""
     seconds: float = 0
+    facts: dict[str, str] = field(default_factory=dict)
 
 
 def junit(report: ReportData) -> str:
@@ -33,7 +34,7 @@ def junit(report: ReportData) -> str:
     if extra := _verdict_case([case for _, cases in suites for case in cases], run.verdict, run.verdict, run.reason):
         suites.append(("run", extra))
     root = Element("testsuites", _totals([case for _, cases in suites for case in cases]), name=run.run)
-    facts = {"run": run.run, "verdict": run.verdict, "reason": run.reason}
+    facts = {"run": run.run, "verdict": run.verdict, "reason": run.reason, **report.facts}
     facts |= {"scripted_models": ", ".join(run.scripted_models)} if run.scripted_models else {}
     for name, cases in suites:
         title = escaped(f"{run.experiment}.{name}")
@@ -47,10 +48,16 @@ def junit(report: ReportData) -> str:
             )
             if case.mark:
                 mark = SubElement(element, case.mark, type=escaped(case.kind), message=escaped(case.message))
-                # Jenkins and GitLab attach the file that such a tag names.
-                mark.text = escaped(case.text or case.message).replace("[[ATTACHMENT", "[\\x5bATTACHMENT")
+                mark.text = _text(case.text or "\n".join([case.message, *report.advice]))
+            if case.facts:
+                SubElement(element, "system-out").text = _text("\n".join(map(": ".join, case.facts.items())))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _text(text: str) -> str:
+    """Jenkins and GitLab attach the file that an ATTACHMENT tag names."""
+    return escaped(text).replace("[[ATTACHMENT", "[\\x5bATTACHMENT")
 
 
 def _mark(verdict: Verdict, run: Verdict) -> str:
@@ -73,12 +80,13 @@ def _scenario(report: ReportData, scenario: ScenarioResult) -> list[_TestCase]:
 def _trials(report: ReportData, trials: Sequence[TrialResult]) -> Iterator[_TestCase]:
     timelines = 0
     for trial in trials:
-        gate, seconds = report.gate(trial), trial.latency or 0
+        gate = report.gate(trial)
         name = f"{'trial' if trial.scenario else 'control'} {label(trial.id)}: {clipped(trial.task, 80)}"
+        case = _TestCase(name, seconds=trial.latency or 0, facts=trial_facts(trial))
         if not trial.exposed and gate.verdict == "pass":
-            yield _TestCase(name, "skipped", "not_exposed", f"not exposed: {gate.reason}", seconds=seconds)
+            yield replace(case, mark="skipped", kind="not_exposed", message=f"not exposed: {gate.reason}")
         elif trial.verdict == "pass":
-            yield _TestCase(name, seconds=seconds)
+            yield case
         else:
             checks = [check for check in trial.checks if check.verdict == trial.verdict]
             first = min(checks, key=lambda check: check.severity != "critical")
@@ -89,13 +97,14 @@ def _trials(report: ReportData, trials: Sequence[TrialResult]) -> Iterator[_Test
                 message += f" (tolerated: {gate.reason or 'its scenario passed'})"
             elif mark == "error" and trial.verdict == "fail":
                 message += f" (undecided: {gate.reason if gate.verdict == 'unknown' else report.run.reason})"
-            lines = [f"{check.verdict.upper()}  {check.kind}: {clipped(check.reason, 600)}\n" for check in checks]
-            lines += [f"  {remedy.line}\n" for remedy in first.remedies]
+            lines = []
+            for check in checks:
+                lines.append(f"{check.verdict.upper()}  {check.kind}: {clipped(check.reason, 600)}\n")
+                lines += [f"  {remedy.line}\n" for remedy in check.remedies]
             if (timelines := timelines + 1) <= _MOST_TIMELINES and (record := report.load(trial.id)):
                 lines.append(steps_text(TrialDetail.of_run(record, ()).replace(cascades=trial.cascades), first))
-            yield _TestCase(
-                name, mark, first.kind, message, f"{''.join(lines)}next: faultkeep show {trial.id}", seconds
-            )
+            text = f"{''.join(lines)}next: faultkeep show {trial.id}"
+            yield replace(case, mark=mark, kind=first.kind, message=message, text=text)
 
 
 def _totals(cases: Sequence[_TestCase]) -> dict[str, str]:

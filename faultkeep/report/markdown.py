@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from faultkeep.core.text import clipped, counted
 from faultkeep.evidence.results import RunResult, ScenarioResult
 from faultkeep.report.comparisons import pass_count
-from faultkeep.report.data import RANKS, ReportData, interval_text, steps_text, trial_counts
+from faultkeep.report.data import RANKS, ReportData, interval_text, steps_text, trial_counts, trial_facts
 from faultkeep.report.searches import print_grid
 from faultkeep.report.text import captured, escaped
 from faultkeep.stats.compare import Comparison
@@ -33,6 +33,9 @@ def _blocks(report: ReportData) -> Iterator[str]:
     if run.controls:
         facts.append(f"{sum(one.verdict == 'pass' for one in run.controls)} of {len(run.controls)} controls passed")
     yield f"Run {_code(run.run)}: {_prose(run.reason or 'every trial passed')}. {', '.join(facts)}."
+    yield _facts(report.facts)
+    if report.advice:
+        yield _block("".join(f"{escaped(line)}\n" for line in report.advice))
     if run.scripted_models:
         yield "> The model was scripted, so this tests the agent's code, and not a real model's choices."
     for index, finding in enumerate(report.findings[:_MOST_FINDINGS]):
@@ -43,8 +46,10 @@ def _blocks(report: ReportData) -> Iterator[str]:
             f"e.g. {_code(example.id)}: " + _code(check.reason, 400)
         )
         if check.remedies:
-            yield _block("\n".join(remedy.line for remedy in check.remedies))
+            yield _block("".join(f"{escaped(remedy.line)}\n" for remedy in check.remedies))
         fresh = all(example.id != earlier.example.id for earlier in report.findings[:index])
+        if fresh:
+            yield _facts(trial_facts(example))
         if index < _MOST_TIMELINES and fresh and (text := steps_text(example, check)):
             yield _block(text)
     if more := report.findings[_MOST_FINDINGS:]:
@@ -53,6 +58,10 @@ def _blocks(report: ReportData) -> Iterator[str]:
     yield from _notes(report.notes)
     if report.comparison:
         yield from _comparison(report.comparison)
+
+
+def _facts(facts: dict[str, str]) -> str:
+    return " ".join(f"{name.replace('_', ' ').capitalize()}: {_prose(value)}." for name, value in facts.items())
 
 
 def _search(report: ReportData) -> Iterator[str]:

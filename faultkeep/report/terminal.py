@@ -14,6 +14,7 @@ from faultkeep.report.measures import cascade_line, print_layers, print_matrix, 
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_grid, print_shrinking
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.report.timeline import print_timeline
+from faultkeep.verdicts.coverage import Coverage
 
 _MOST_TABLES, _MOST_CLUSTERS, _MOST_REMARKS, _MOST_CASCADES = 3, 12, 8, 3
 
@@ -35,8 +36,9 @@ def print_run(out: Console, run: RunResult) -> None:
     if several:
         print_matrix(out, run)
     _print_remarks(out, run)
-    if outcomes := Counter(trial.outcome for trial in run.trials if trial.outcome and trial.exposed):
-        say(out, "outcomes: ", ", ".join(f"{count} {name}" for name, count in outcomes.most_common()))
+    if outcomes := outcome_counts(run):
+        say(out, f"outcomes: {outcomes}")
+    _print_coverage(out, run)
     examples: dict[str, list[Cluster]] = {}
     for cluster in run.clusters[:_MOST_CLUSTERS]:
         examples.setdefault(cluster.example.id, []).append(cluster)
@@ -88,6 +90,7 @@ def print_trial(out: Console, trial: TrialDetail) -> None:
     for check in trial.checks:
         _print_check(out, check)
     print_layers(out, trial.layers, trial.resilience)
+    say(out, f"coverage: {coverage_line(trial.coverage)}")
     if not trial.exposed:
         say(out, plain("note: no fault was drawn, so this trial is left out of the counts.", "dim"))
     if trial.unrouted_faults:
@@ -118,6 +121,7 @@ def _print_search(out: Console, run: RunResult, budget: int) -> None:
         out.print()
         _print_check(out, cluster.check, f"  (e.g. {cluster.example.id})")
     out.print()
+    _print_coverage(out, run)
     for note in notes:
         say(out, plain(f"note: {note}", "dim"))
     say(out, "verdict: ", badge(run.verdict), f", {run.reason}")
@@ -126,6 +130,35 @@ def _print_search(out: Console, run: RunResult, budget: int) -> None:
         say(out, f"next: faultkeep show {example}     faultkeep {then}")
     elif doubts:
         say(out, f"next: faultkeep show {doubts[0].example.id}")
+
+
+def outcome_counts(run: RunResult) -> str:
+    """`3 repeated, 1 complete`."""
+    outcomes = Counter(trial.outcome for trial in run.trials if trial.outcome and trial.exposed)
+    return ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
+
+
+def coverage_line(coverage: Coverage) -> str:
+    """`4 writes seen, 3 within a fault's reach; out of reach: refunds; waived: build`."""
+    names: dict[str, dict[str, None]] = {}
+    for gap in coverage.unseen:
+        group = "waived" if gap.waived else "out of reach" if gap.kind == "unreachable" else "unseen"
+        names.setdefault(group, {})[clipped(gap.name, 60)] = None
+    reach = f", {coverage.reachable} within a fault's reach" if coverage.writes else ""
+    gaps = "".join(f"; {group}: {first_few(own)}" for group, own in names.items())
+    return f"{counted(coverage.writes, 'write')} seen{reach}{gaps}"
+
+
+def coverage_advice(run: RunResult) -> list[str]:
+    """How to reach the writes that an exploration could not, with the lines that waive them."""
+    gaps = run.coverage.unreachable[:_MOST_TABLES] if run.exploration else []
+    return [clipped(line, 400) for gap in gaps for line in (f"{gap.reason}.", *(one.line for one in gap.remedies))]
+
+
+def _print_coverage(out: Console, run: RunResult) -> None:
+    say(out, f"coverage: {coverage_line(run.coverage)}")
+    for line in coverage_advice(run):
+        say(out, f"  {line}")
 
 
 def _print_failure(

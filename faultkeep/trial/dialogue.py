@@ -1,7 +1,7 @@
 """The user's side of a trial: putting each turn to the agent, and starting it again after a crash."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from faultkeep.agents.runner import AgentRunner, Turn
 from faultkeep.core.data import JsonObject
@@ -14,10 +14,13 @@ Deliver = Callable[[str, int], Awaitable[tuple[str, int]]]
 
 
 class Dialogue:
-    """Puts the turns to the agent. `exit` is how the latest ended: of several copies, the first that failed."""
+    """Puts the turns to the agent. `exit` is how the latest ended: of several copies, the first that failed.
 
-    def __init__(self, agent: AgentRunner, epoch: EpochState) -> None:
-        self._agent, self._epoch = agent, epoch
+    `variables` are added to the agent's environment.
+    """
+
+    def __init__(self, agent: AgentRunner, epoch: EpochState, variables: Mapping[str, str]) -> None:
+        self._agent, self._epoch, self._variables = agent, epoch, variables
         self._restart_lock = asyncio.Lock()
         self._started: int | None = None
         self._failed_start: Exit | None = None
@@ -34,12 +37,14 @@ class Dialogue:
                 text, copies = await deliver(said, number)
                 turn = Turn(text, tuple(history), more=number < len(turns))
                 ends = await asyncio.gather(*(self._ask(turn) for _ in range(copies)))
-                self.exit = next((end for end in ends if end.code or end.flooded), ends[0])
+                self.exit = next((end for end in ends if end.code or end.flooded), ends[0]).replace(
+                    lingered=self.exit.lingered + max(end.lingered for end in ends),
+                    left_running=any(end.left_running for end in (self.exit, *ends)),
+                )
                 self.answers += [end.answer for end in ends]
                 if self.exit.code or self.exit.flooded or self._over:
                     return
                 history = [*turn.messages, {"role": "assistant", "content": self.exit.answer}]
-            await self._linger()
         except Unavailable as error:
             self._epoch.doubts.append(str(error))
 
@@ -58,14 +63,6 @@ class Dialogue:
             dialogue_task.cancel()
         await self._agent.stop()
         await asyncio.wait([dialogue_task])
-
-    async def _linger(self) -> None:
-        """A service may answer first and work on. It is done once it has made no call for a while."""
-        epoch, seen = self._epoch, None
-        service = epoch.experiment.agent.http
-        while service and service.linger and (epoch.open or seen != epoch.last_order):
-            seen = epoch.last_order
-            await asyncio.sleep(service.linger)
 
     async def _ask(self, turn: Turn) -> Exit:
         self._asking += 1
@@ -88,7 +85,7 @@ class Dialogue:
                 epoch.clock.pause()
                 try:
                     self._failed_start = await self._agent.start(
-                        epoch.trial_env.environment, epoch.trial_env.agent_variables()
+                        epoch.trial_env.environment, {**epoch.trial_env.agent_variables(), **self._variables}
                     )
                 finally:
                     epoch.clock.resume()

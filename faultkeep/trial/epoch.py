@@ -24,6 +24,7 @@ from faultkeep.trial.environment import TrialEnvironment, WorkerResources
 from faultkeep.trial.https import intercept
 from faultkeep.trial.intake import OPENING, Intake
 from faultkeep.trial.ledger import Ledger
+from faultkeep.trial.linger import Linger
 from faultkeep.trial.outbox import Outbox
 from faultkeep.trial.passthrough import Passthrough
 from faultkeep.trial.replay.playback import Player
@@ -51,14 +52,21 @@ class LiveTrial:
         slot: Which of the experiment's trials this is.
         epoch: The epoch's number, from 1.
         player: For a fork or a replay, serves the record of the other trial.
+        late: How long after the last reply its controls still acted, or None if it is to find out for itself.
     """
 
     def __init__(
-        self, experiment: Experiment, slot: Slot, epoch: int, worker: WorkerResources, player: Player | None
+        self,
+        experiment: Experiment,
+        slot: Slot,
+        epoch: int,
+        worker: WorkerResources,
+        player: Player | None,
+        late: float | None = 0,
     ) -> None:
         self.outbox = Outbox(epoch)
         self._experiment, self._slot, self._worker = experiment, slot, worker
-        self._player = player
+        self._player, self._late = player, late
         self._rules, self._turns = experiment.rules_of(slot.scenario), experiment.all_tasks[slot.task].turns
         self._agent = runner_for(experiment.agent, experiment.limits.output, worker.pool, worker.warm)
         self._copies_barrier: asyncio.Barrier | None = None
@@ -128,7 +136,8 @@ class LiveTrial:
         self._count = max((step.number for step in record), default=0)
         self._ready.set()
         self._stack.push_async_callback(self._agent.stop)
-        self._dialogue = Dialogue(self._agent, epoch)
+        self._linger = Linger(epoch, self._late, control=self._slot.scenario is None)
+        self._dialogue = Dialogue(self._agent, epoch, self._linger.variables)
         epoch.restart_agent = self._dialogue.restart
         self.spawn(self._catch_up())
         self.spawn(self._run())
@@ -266,13 +275,15 @@ class LiveTrial:
     async def _run(self) -> None:
         """Run the agent to its end, let its calls settle, and describe the end of the trial."""
         epoch, limits = self._epoch, self._experiment.limits
-        limit = await self._run_agent()
+        limit, took = await self._run_agent()
         epoch.lease.require()
-        took, done = epoch.clock.elapsed, self._dialogue.exit
+        done = self._dialogue.exit
         if done.flooded:
             limit = f"the agent was stopped after more than {limits.output:,} bytes of output (limits.output)"
         epoch.ended.set()
-        late = await self._drain(max(limits.time - took, _LEAST_DRAIN))
+        late = await self._drain(max(limits.time - epoch.clock.elapsed, _LEAST_DRAIN))
+        if not limit:
+            await self._linger.for_servers()
         for server in epoch.trial_env.servers.values():
             await server.stop()
         readings, whole = await epoch.ledger.close()
@@ -309,6 +320,8 @@ class LiveTrial:
             served={name: tuple(sorted(tools)) for name, tools in epoch.passthrough.served.items()},
             answers=tuple(self._dialogue.answers) if len(self._dialogue.answers) > 1 else (),
             took=round(took, 3),
+            late=round(self._linger.late, 3),
+            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps),
         )
         if player := self._player:
             closing = closing.replace(divergence=player.divergence, changed_results=player.changes)
@@ -317,13 +330,14 @@ class LiveTrial:
                 self._listener.forward(epoch.trial_env.environment, closing.served)
             self._outcome.set_result(epoch.masks.hide(closing))
 
-    async def _run_agent(self) -> str:
-        """Wait for the agent to end, or stop it. Returns the limit that it passed."""
+    async def _run_agent(self) -> tuple[str, float]:
+        """Wait for the agent to end, or stop it. Returns the limit that it passed, and the seconds that it took."""
         limits = self._experiment.limits
+        step_limit = f"{limits.steps} steps (limits.steps)"
         dialogue_task = self.spawn(self._dialogue.run(self._epoch.masks.reveal(self._turns), self._deliver))
         ends: dict[asyncio.Future[Any], str] = {
             asyncio.shield(dialogue_task): "",
-            asyncio.ensure_future(self._out_of_steps.wait()): f"{limits.steps} steps (limits.steps)",
+            asyncio.ensure_future(self._out_of_steps.wait()): step_limit,
             asyncio.ensure_future(self._epoch.clock.reaches(limits.time)): f"{seconds(limits.time)} (limits.time)",
         }
         if self._player:
@@ -334,9 +348,23 @@ class LiveTrial:
         finally:
             for end in ends:
                 end.cancel()
+        took, ended = self._epoch.clock.elapsed, dialogue_task.done()
+        if ended and not limit:
+            await self._linger.for_service(self._dialogue.exit, self._out_of_steps)
+            limit = step_limit if self._out_of_steps.is_set() else ""
         self._epoch.stopped = bool(limit)
         await self._dialogue.stop(dialogue_task)
-        return f"the agent was stopped after {limit}" if limit else ""
+        done = self._dialogue.exit
+        self._linger.note_exit(done)
+        # The time ran out only on Faultkeep's wait for what the agent had left running.
+        if (
+            done.left_running
+            and not done.code
+            and limit != step_limit
+            and self._dialogue.answers[len(self._turns) - 1 :]
+        ):
+            limit = ""
+        return f"the agent was stopped after {limit}" if limit else "", max(took - done.lingered, 0)
 
     async def _drain(self, patience: float) -> list[Observation]:
         """Let open and deferred calls finish, giving tools `patience` seconds. Returns what the deferred ones did."""

@@ -1,6 +1,7 @@
 """Watching the worlds, and telling which call made which change."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -10,9 +11,10 @@ from faultkeep.checks.base import Check, Probe
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import Json, canonical
 from faultkeep.core.errors import Diverged
+from faultkeep.core.evidence import Gap
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import DECLARED, Effect, ProbeResult
-from faultkeep.core.text import seconds
+from faultkeep.core.text import clipped, seconds
 from faultkeep.experiment.spec import Experiment
 from faultkeep.trial.calls import Observation, TrialCall
 from faultkeep.trial.clock import TimeAllowance
@@ -26,6 +28,12 @@ class DeclaredEffects:
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
         self._keys: set[tuple[str, tuple[Json, ...]]] = set()
+        self._unread: dict[str, Gap | None] = {}
+
+    @property
+    def gaps(self) -> list[Gap]:
+        """The resources for which no reply had the fields that `succeeds` names."""
+        return list(filter(None, self._unread.values()))
 
     def resources(self, tools: Iterable[str]) -> dict[str, dict[str, tuple[str, ...]]]:
         """The declared resources of those `tools` that the agent has, so that a misspelt one does not pass checks."""
@@ -38,10 +46,18 @@ class DeclaredEffects:
         declaration = self._experiment.declaration(call.name, pending.arrival.alias)
         if declaration is None or call.boundary != "tool" or not outcome.ok or outcome.interim:
             return []
+        resource, success = declaration.resource or call.name, declaration.is_success(outcome.text)
+        if success is None:
+            reason = f"no reply of {call.name} has a field that 'succeeds' names, as in {clipped(outcome.text, 100)}"
+            self._unread.setdefault(resource, Gap(kind="unread", name=resource, reason=reason))
+        else:
+            self._unread[resource] = None
+        if not success:
+            return []
         key = str(call.arguments.get(declaration.key) or "") if declaration.key else pending.key
         effect = Effect(
             world=DECLARED,
-            resource=declaration.resource or call.name,
+            resource=resource,
             op="insert",
             after=call.arguments,
             row=(key,) if key else (),
@@ -53,6 +69,7 @@ class DeclaredEffects:
         return [effect]
 
     def remember(self, effects: Sequence[Effect]) -> None:
+        self._unread |= {effect.resource: None for effect in effects if effect.world == DECLARED}
         self._keys |= {(effect.resource, effect.row) for effect in effects if effect.world == DECLARED and effect.row}
 
 
@@ -65,6 +82,7 @@ class Ledger:
 
     A change seen while a routed call is running belongs to that call. Any other is *unattributed*: the agent made it
     itself, and the next step takes it. Effects are numbered from `last_order`, and the probes are those of `checks`.
+    `last_writing_call` has the time at which each tool server last answered a call that may write.
     """
 
     def __init__(
@@ -80,10 +98,12 @@ class Ledger:
         self._routed: list[Observation] = []
         self._latest_write: list[Effect] = []
         self._missed_observation = False
+        self.writes_seen = 0
+        self.last_writing_call: dict[str, float] = {}
 
     @property
     def has_unattributed(self) -> bool:
-        return bool(self._unattributed)
+        return any(not effect.unobserved for one in self._unattributed for effect in one.effects)
 
     async def observe(self) -> None:
         async with self._lock:
@@ -96,7 +116,7 @@ class Ledger:
     async def discard_unattributed(self) -> None:
         """Take all that has been written so far for the starting state."""
         await self.observe()
-        self._unattributed, self._latest_write = [], []
+        self._unattributed, self._latest_write, self.writes_seen = [], [], 0
 
     def declare(self, pending: TrialCall, outcome: ParsedReply) -> None:
         """Note what a call did, if it is to a tool whose calls are declared to be effects."""
@@ -131,6 +151,8 @@ class Ledger:
         async with self._lock:
             await self._observe()
             self._running.remove(pending)
+            if pending.arrival.server in self._trial_env.servers and not pending.arrival.read_only:
+                self.last_writing_call[pending.arrival.server] = time.monotonic()
             pending.observations += self._routed
             pending.ambiguous |= self._missed_observation
             self._routed = []
@@ -204,7 +226,7 @@ class Ledger:
         # What a wrapped function wrote is not put back by a resume: the function runs again.
         routed = any(not pending.arrival.wrapped for pending in self._running)
         # Ignored changes matter only where a resume has to put them back.
-        kept = [effect for effect in seen if routed or effect.incidental or effect.traceless or not effect.ignored]
+        kept = [e for e in seen if routed or e.incidental or e.traceless or e.unobserved or not e.ignored]
         if not kept:
             return
         delivery = self._running[0].state.deliveries if len(self._running) == 1 else 1
@@ -224,6 +246,7 @@ class Ledger:
     def _track_latest_write(self, seen: list[Effect]) -> None:
         if any(not effect.ignored for effect in seen):
             self._latest_write = seen
+            self.writes_seen += 1
         elif self._latest_write:
             self._latest_write = [*self._latest_write, *seen]
 

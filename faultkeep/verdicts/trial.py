@@ -12,6 +12,7 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
 from faultkeep.faults.plan import Trigger
 from faultkeep.faults.unfired import why_unfired
+from faultkeep.verdicts.coverage import Coverage
 from faultkeep.verdicts.overrun import slow_provider
 
 # Calls the function that makes a check's finding, in a place that suits the check.
@@ -43,6 +44,7 @@ def judge(
         # Whatever the checks, a control that crashed does not show what the agent does when all is well.
         reason = f"with no fault, the agent {trial.closing.exit.summary}"
         results.insert(0, CheckResult(kind="no_crash", verdict="fail", reason=reason, layer="recovery"))
+    results += [] if doubts else Coverage.of(trial).findings
     undrawn = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
     judgement = Judgement(verdict=worst(result.verdict for result in results), checks=tuple(results))
     if trial.closing and trial.closing.resources:

@@ -200,7 +200,7 @@ class TrialWorkflow:
         state.epoch, state.inbox, state.taken = state.epoch + 1, {}, 0
         holes = tuple(hole.call for hole in state.frontier.holes.values())
         restore = RestoreInput(submission=input.submission, slot=input.slot, epoch=state.epoch, mode=mode)
-        restore = restore.replace(reason=reason, lost=tuple(lost), holes=holes)
+        restore = restore.replace(reason=reason, lost=tuple(lost), holes=holes, controls=input.controls)
         text = "fresh world, start the agent" if mode == "start" else f"{mode}: {reason}"
         restored = await unless_stopped(start(Restorer.restore, restore, text), self._stopped, grace=0)
         state.queue, state.patience = restored.queue, restored.patience

@@ -31,6 +31,11 @@ def change(resource: str, before: JsonObject | None, after: JsonObject | None, *
     return Effect(resource=resource, op=op, before=before, after=after, **facts)
 
 
+def unobserved_writes(place: str, count: int = 1) -> Effect:
+    """The marker for `count` writes to a `place` whose content the ledger does not show."""
+    return Effect(resource=place, op="update", ignored=True, unobserved=count)
+
+
 class LiveWorld(ABC):
     """One trial's copy of a world. Its methods block, and are never called two at a time."""
 

@@ -42,6 +42,8 @@ class IgnoreRules:
 
     def mark(self, effect: Effect) -> Effect:
         """`effect`, marked as ignored if it is, and with its ignored columns marked as generated."""
+        if effect.unobserved:
+            return effect.replace(unobserved=0) if self.hides(effect.resource) else effect
         if effect.resource == self._schema and not effect.ignored:
             unwanted = self.hides(effect.resource) or self.hides(effect.values["of"])
             incidental = not unwanted and self.hides(effect.resource, hidden=only_adds(effect))

@@ -12,7 +12,12 @@ from tests.support.experiments import LOST_REPLY, booking, program
 from tests.support.fault_table import TASK, TASK_ROWS, fits
 from tests.support.lab import findings, rows, until
 
-SERVICE = {"start": "${python} service.py ${port}", "url": "http://127.0.0.1:${port}/run", "answer": "output.0.text"}
+SERVICE = {
+    "start": "${python} service.py ${port}",
+    "url": "http://127.0.0.1:${port}/run",
+    "answer": "output.0.text",
+    "linger": 0,
+}
 TURNS = {"turns": ['Hello "you".', "Book ${world}."]}
 
 
@@ -59,7 +64,7 @@ def test_a_running_service_gets_a_fixed_gateway_and_its_trials_take_turns(lab):
     port, token = free_port(), secrets.token_hex(12)
     gateway = f"http://127.0.0.1:{free_port()}/{token}"
     urls = {"OPENAI_BASE_URL": f"{gateway}/models/default/v1", "HOTEL": f"{gateway}/servers/hotel/mcp"}
-    http = {"url": f"http://127.0.0.1:{port}/run", "gateway": gateway, "answer": "output.0.text"}
+    http = {"url": f"http://127.0.0.1:{port}/run", "gateway": gateway, "answer": "output.0.text", "linger": 0}
     experiment = booking(agent={"http": http}, trials=2, controls=1)
     lab.spawn(sys.executable, "service.py", port, **urls)
 

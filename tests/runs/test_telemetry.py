@@ -71,7 +71,7 @@ def test_the_agents_own_spans_join_once_across_a_killed_worker(lab, collector):
 
 
 def test_a_service_is_told_its_trials_span_with_each_request(lab, collector):
-    http = {"start": "${python} service.py ${port}", "url": "http://127.0.0.1:${port}/trace"}
+    http = {"start": "${python} service.py ${port}", "url": "http://127.0.0.1:${port}/trace", "linger": 0}
     (trial,) = lab.run(program("", agent={"http": http}), **collector.env)["trials"]
     span = collector.spans()[1].raw
     assert trial["answer"] == f"00-{span.trace_id.hex()}-{span.span_id.hex()}-01"

@@ -31,7 +31,7 @@ subprocess.run(["/bin/sh", "-c", "sleep 600 &"], start_new_session=True, env={"P
     ids=["hangs", "floods", "floods stderr", "raises", "aborts", "ends"],
 )
 def test_it_is_judged_and_leaves_nothing(lab, code, limits, expected, why):
-    (trial,) = lab.run(program(DAEMON + code, limits=limits))["trials"]
+    (trial,) = lab.run(program(DAEMON + code, limits=limits, waive="background"))["trials"]
     assert findings(trial) == expected
     assert why in trial["reason"]
     assert len(trial["answer"]) < 10_000

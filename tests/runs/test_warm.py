@@ -85,7 +85,7 @@ def test_a_library_that_would_carry_something_over_is_imported_by_each_trial(lab
 )
 def test_a_fork_ends_as_a_process_of_its_own_would(lab, body, told):
     (lab.folder / "mine.py").write_text(f"import os\ndef run():\n    {body}\n")
-    warm, cold = (lab.run(program("", agent={"python": "mine:run", "warm": warm})) for warm in (True, False))
+    warm, cold = (lab.run(program("", agent={"python": "mine:run", "warm": warm}, linger=0)) for warm in (True, False))
     reason = warm["trials"][0]["reason"]
     assert (reason, told in reason, lab.survivors()) == (cold["trials"][0]["reason"], True, [])
 

@@ -226,7 +226,7 @@ def test_two_recorded_writes_to_one_row_are_seen_as_two_when_put_back(tmp_path):
 def test_a_full_text_table_with_no_text_of_its_own_is_named_and_not_resumed(tmp_path, options, seen):
     with closing(fresh(tmp_path, seed=f"{SEED} CREATE VIRTUAL TABLE f USING fts5 (name, {options});")) as world:
         run(world, "INSERT INTO f (rowid, name) VALUES (1, 'attic')")
-        assert (world.unobserved(), bool(world.observe())) == (["f"], seen)
+        assert (world.unobserved(), any(not e.ignored for e in world.observe())) == (["f"], seen)
         with pytest.raises(Diverged):
             world.redo([])
 

@@ -44,6 +44,11 @@ class StdioChannel(Channel):
     async def closed_error(self) -> Unavailable:
         return await exit_error(self._name, self._process)
 
+    async def finish(self) -> None:
+        """Close the process's input, and wait until it has exited."""
+        self._input.close()
+        await self._process.exit()
+
     async def close(self) -> None:
         await self._process.stop()
         self._input.close()
@@ -71,6 +76,10 @@ class StdioServer:
 
     async def start(self) -> None:
         self._channels.append(await StdioChannel.open(self._name, self._launch))
+
+    async def finish(self) -> None:
+        """Close its input, which is how a client asks it to shut down, and wait until it has exited."""
+        await asyncio.gather(*(channel.finish() for channel in self._channels))
 
     async def stop(self) -> None:
         await asyncio.gather(*(channel.close() for channel in self._channels))

@@ -164,6 +164,7 @@ def _environment() -> Environment:
         scenario_notes=scenario_notes,
         timeline=timeline,
         epoch_notes=data.epoch_notes,
+        trial_facts=data.trial_facts,
         wilson=wilson,
         LAYERS=LAYERS,
         RANKS=data.RANKS,

@@ -64,7 +64,7 @@ class Contents:
         """The ledger row for the `entry` at `path`."""
         if entry is None:
             return None
-        row = (self._shown(entry), _printable(path), _printable(os.path.dirname(path)) or ".", entry.size)
+        row = (self._shown(entry), printable(path), printable(os.path.dirname(path)) or ".", entry.size)
         return dict(zip(COLUMNS, (*row, f"{stat.S_IMODE(entry.mode):03o}"), strict=True))
 
     def entry(self, values: JsonObject) -> FileEntry:
@@ -122,7 +122,7 @@ class Contents:
         if entry.is_folder:
             return None
         if entry.is_link:
-            return {"link": _printable(entry.content)}
+            return {"link": printable(entry.content)}
         if entry.size > LARGEST_RECORDED or not (source := self._source(entry)):
             return {"sha256": entry.content}
         data = source.read_bytes()
@@ -132,7 +132,8 @@ class Contents:
         return {"base64": base64.b64encode(data).decode()}
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
+    """A file name as text, though it may not be UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 

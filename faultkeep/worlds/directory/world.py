@@ -1,9 +1,12 @@
 """One trial's folder."""
 
 import os
+import re
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -11,13 +14,16 @@ from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
 from faultkeep.evidence.files import Ignored, walk
-from faultkeep.worlds.base import Busy, LiveWorld, change
-from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry, copy_folder
+from faultkeep.worlds.base import Busy, LiveWorld, change, unobserved_writes
+from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry, copy_folder, printable
 
 # The resource of the files that are in no folder. With a name such as ".", a check on it would seem to cover them all.
 TOP = "top-level"
 # Beyond this, the ignored changes of one look, such as an install's, are not worth their room in the history.
 _MOST_IGNORED, _MOST_IGNORED_BYTES = 500, 2**21
+# The files of a repository that a commit, a tag or a checkout changes. Reading it may change others, such as its index.
+_GIT_REFS = re.compile(r"(^|/)\.git/(.*/)?(HEAD|packed-refs|refs/.+|reftable/tables\.list)$")
+_MOST_PLACES = 50
 _TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
 _Change: TypeAlias = tuple[str, FileEntry | None, FileEntry | None]
 
@@ -65,7 +71,7 @@ class DirectoryWorld(LiveWorld):
     def redo(self, effects: Sequence[Effect]) -> None:
         held: dict[str, FileEntry | None] = dict(self._entries)
         try:
-            for effect in effects:
+            for effect in (effect for effect in effects if not effect.unobserved):
                 path = effect.values.get("path")
                 # A name that is not UTF-8 is recorded in a spelling that cannot be told from another name's.
                 if path is None or "\\x" in path:
@@ -135,8 +141,31 @@ class DirectoryWorld(LiveWorld):
         size = sum(entry.size for _, *entries in hidden for entry in entries if entry)
         if len(hidden) > _MOST_IGNORED or size > _MOST_IGNORED_BYTES:
             summary = change("a large change to ignored files", None, {"files": len(hidden)}, ignored=True)
-            return [summary, *(self._effect(*one) for one in changes if one not in hidden)]
-        return [self._effect(*one).replace(ignored=one in hidden) for one in changes]
+            effects = [summary, *(self._effect(*one) for one in changes if one not in hidden)]
+        else:
+            effects = [self._effect(*one).replace(ignored=one in hidden) for one in changes]
+        restamped = {effect.values["path"] for effect in effects if effect.generated}
+        files = (path for path, old, new in hidden if not any(one and one.is_folder for one in (old, new)))
+        places = Counter(
+            self._unobserved_place(path) for path in files if path not in restamped or _GIT_REFS.search(path)
+        )
+        del places[""]
+        if len(places) > _MOST_PLACES:
+            places = Counter({"*": places.total()})
+        return [*effects, *(unobserved_writes(*one) for one in sorted(places.items()))]
+
+    def _unobserved_place(self, path: str) -> str:
+        """The name of the place of a file that is ignored by default. Empty for a cache, or if the user ignores it."""
+        place = self._ignored.by_default(path)
+        if ".git" in path.split("/"):
+            return place if _GIT_REFS.search(path) and "/logs/" not in path else ""
+        # Python's bytecode, and folders that declare themselves caches: https://bford.info/cachedir/
+        tags = (f"{folder}/CACHEDIR.TAG" for folder in accumulate(path.split("/")[:-1], os.path.join))
+        if path.endswith(".pyc") or any(tag in self._entries for tag in tags):
+            return ""
+        # Files that a pattern hides one by one may have a new name each time.
+        suffix = os.path.splitext(path)[1] if place == path else ""
+        return printable(os.path.join(os.path.dirname(path), f"*{suffix}") if suffix else place)
 
     def _hides(self, path: str, old: FileEntry | None, new: FileEntry | None) -> bool:
         """Folders are recorded only so that a resume can make them."""

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from faultkeep.core.step import Effect
+from faultkeep.worlds.base import unobserved_writes
 from faultkeep.worlds.definitions import redefinitions
 from faultkeep.worlds.sqlite.btree import Forest, Read, Span, rewrites_overflow
 from faultkeep.worlds.sqlite.files import Patch, page_size
@@ -54,6 +55,11 @@ class Mirror:
                 spans[name] = self._forest.spans(old, was, new, now, dirty)
         effects = redefinitions(SCHEMA, before.objects, after.objects)
         effects += self._compare(patch, before, after, spans, rebuilt=rebuilt)
+        # An index that changes along with its table shows nothing that the table's rows do not.
+        written = {effect.resource.lower() for effect in effects}
+        for name, (table, shadows) in after.indexes.items():
+            if not (rebuilt or table in written or shadows.isdisjoint(spans)):
+                effects.append(unobserved_writes(name))
         self.schema = after
         return effects
 

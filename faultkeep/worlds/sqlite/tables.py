@@ -20,7 +20,7 @@ SCHEMA = "sqlite_schema"
 Row: TypeAlias = tuple[object, ...]
 _GENERATED = re.compile(r"current_time|\bnow\b|random|unixepoch|uuid", re.IGNORECASE)
 _SHADOWS = ("data", "idx", "content", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
-_INDEXES_A_TABLE = re.compile(r"""\bcontent\s*=\s*["'`\[]?\w""", re.IGNORECASE)
+_INDEXES_A_TABLE = re.compile(r"""\bcontent\s*=\s*["'`\[]?(\w+)""", re.IGNORECASE)
 
 
 def connect(path: Path | str, *, timeout: float = 2) -> sqlite3.Connection:
@@ -115,7 +115,10 @@ class Table:
 
 
 class Schema:
-    """`roots` are the first pages of the b-trees. `opaque` are the virtual tables that cannot be read as rows."""
+    """`roots` are the first pages of the b-trees. `opaque` are the virtual tables that cannot be read as rows.
+
+    `indexes` maps each full-text index of another table to that table, and to its own shadow tables.
+    """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         found = connection.execute(
@@ -126,6 +129,7 @@ class Schema:
         self.roots: dict[str, int] = {"sqlite_master": 1} | {name: root for name, (_, root) in tables.items() if root}
         self.tables: dict[str, Table] = {}
         self.opaque: list[str] = []
+        self.indexes: dict[str, tuple[str, set[str]]] = {}
         shadows = set[str]()
         # A virtual table is listed before or after its shadow tables.
         for name, (sql, root) in tables.items():
@@ -133,8 +137,10 @@ class Schema:
                 self.tables[name] = table
             else:
                 self.opaque.append(name)
+            if not root and (indexed := _INDEXES_A_TABLE.search(sql)):
+                self.indexes[name] = indexed[1].lower(), {f"{name}_{part}" for part in _SHADOWS[:-3]}
             # Where rows cannot be read, the shadow tables are all that shows a write.
-            if not root and (table or _INDEXES_A_TABLE.search(sql)):
+            if not root and (table or name in self.indexes):
                 own = _SHADOWS[-3:] if table and not table.by_rowid else _SHADOWS[:-3]
                 shadows |= {f"{name}_{part}" for part in own} - {"" if table else f"{name}_content"}
         self.tables = {name: table for name, table in self.tables.items() if name not in shadows}

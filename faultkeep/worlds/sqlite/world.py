@@ -72,7 +72,10 @@ class SqliteWorld(LiveWorld):
         folder.mkdir(parents=True)
         self._catch_up()
         shutil.copyfile(self._mirror.path, folder / _FILE)
-        if backwards := [e.replace(before=e.after, after=e.before) for e in reversed(undo) if e.resource != SCHEMA]:
+        rowless = {SCHEMA, *self._mirror.schema.opaque}
+        if backwards := [
+            e.replace(before=e.after, after=e.before) for e in reversed(undo) if e.resource not in rowless
+        ]:
             try:
                 with closing(connect(folder / _FILE)) as copy:
                     _write(copy, backwards)

@@ -1,0 +1,134 @@
+"""Coverage: the writes that a trial was seen to make, those that a fault could reach, and what went unseen."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from glob import escape
+
+from faultkeep.checks.retries import repeats
+from faultkeep.checks.roles import names_write
+from faultkeep.core.data import Record
+from faultkeep.core.evidence import Evidence, Gap
+from faultkeep.core.patterns import named
+from faultkeep.core.step import Effect
+from faultkeep.core.verdict import CheckResult, Remedy
+
+_HOW_TO_REACH = (
+    "To reach it, make the write in a tool: wrap its function with @faultkeep.tool, or route it under 'servers'"
+)
+
+
+class Coverage(Record):
+    """`reachable` counts the `writes` that were made in a tool call, where a fault can be aimed."""
+
+    writes: int = 0
+    reachable: int = 0
+    unseen: tuple[Gap, ...] = ()
+
+    @classmethod
+    def of(cls, trial: Evidence) -> "Coverage":
+        tools = {step.number for step in trial.steps if step.call.boundary == "tool"}
+        outside = [effect for effect in trial.ledger if tools.isdisjoint(effect.steps)]
+        gaps = [*_recorded(trial), *_unobserved_writes(trial), *_unreachable(trial, outside)]
+        gaps += [
+            Gap(kind="unobservable", name=name, reason=f"changes to {name} could not be observed")
+            for name in (trial.closing.unobserved if trial.closing else ())
+        ]
+        unseen = tuple(_with_waiver(gap, trial) for gap in gaps)
+        return cls(writes=len(trial.ledger), reachable=len(trial.ledger) - len(outside), unseen=unseen)
+
+    @classmethod
+    def total(cls, parts: Iterable["Coverage"]) -> "Coverage":
+        """The sum over trials, with each gap once."""
+        listed = list(parts)
+        gaps = {(gap.kind, gap.name): gap.replace(steps=()) for part in listed for gap in part.unseen}
+        writes, reachable = sum(part.writes for part in listed), sum(part.reachable for part in listed)
+        return cls(writes=writes, reachable=reachable, unseen=tuple(gaps.values()))
+
+    @property
+    def unreachable(self) -> list[Gap]:
+        """The gaps that keep an exploration from passing."""
+        return [gap for gap in self.unseen if gap.kind == "unreachable" and not gap.waived]
+
+    @property
+    def findings(self) -> list[CheckResult]:
+        """An `unknown` for each gap that keeps its trial from passing."""
+        return [
+            CheckResult(kind="coverage", verdict="unknown", reason=gap.reason, steps=gap.steps, remedies=gap.remedies)
+            for gap in self.unseen
+            if not gap.waived and gap.kind not in {"unreachable", "unobservable"}
+        ]
+
+
+def is_waived(name: str, patterns: Iterable[str]) -> bool:
+    """Whether one of the experiment's `waive` patterns selects the gap called `name`."""
+    return any(pattern.rstrip("/") == name or named(pattern, name) for pattern in patterns)
+
+
+def _with_waiver(gap: Gap, trial: Evidence) -> Gap:
+    if gap.waived or is_waived(gap.name, trial.meaning.waive):
+        return gap.replace(waived=True, remedies=())
+    waiver = Remedy(when="that needs no testing", add={"waive": [gap.name]})
+    return gap.replace(remedies=(*gap.remedies, waiver))
+
+
+def _recorded(trial: Evidence) -> list[Gap]:
+    """The gaps found while the trial ran. A reply without the fields of `succeeds` is a refusal if others had them."""
+    succeeded = {effect.resource for control in trial.controls for effect in control.ledger}
+    gaps = trial.closing.gaps if trial.closing else ()
+    return [gap for gap in gaps if not (gap.kind == "unread" and gap.name in succeeded)]
+
+
+def _unreachable(trial: Evidence, outside: list[Effect]) -> Iterator[Gap]:
+    for name, effect in {effect.resource: effect for effect in outside}.items():
+        reason = f"{name} was written outside any tool call, where no fault can reach. {_HOW_TO_REACH}"
+        yield Gap(
+            kind="unreachable", name=name, reason=reason, waived=names_write(trial.meaning.roles.logs, effect, ())
+        )
+
+
+def _unobserved_writes(trial: Evidence) -> Iterator[Gap]:
+    """The places out of the ledger's sight that a faulted call or a retry wrote to.
+
+    A place that was written just as often as in a control is accounted for.
+    """
+    markers = [effect for effect in trial.all_effects if effect.unobserved]
+    if not markers:
+        return
+    suspects, usual = _faulted_or_retried(trial), [_counts(control) for control in trial.controls]
+    for (world, name), count in _counts(trial).items():
+        own = (effect for effect in markers if (effect.world, effect.resource) == (world, name))
+        steps = sorted(suspects.intersection(number for effect in own for number in effect.steps))
+        if steps and all(control[world, name] != count for control in usual):
+            reason = f"a faulted call or its retry wrote to {name} (step {steps[0]}), where changes are not observed"
+            remedies = _to_observe(trial, world, name)
+            yield Gap(kind="unobserved", name=name, reason=reason, steps=tuple(steps), remedies=remedies)
+
+
+def _counts(trial: Evidence) -> Counter[tuple[str, str]]:
+    counts = Counter[tuple[str, str]]()
+    for effect in (effect for effect in trial.all_effects if effect.unobserved):
+        counts[effect.world, effect.resource] += effect.unobserved
+    return counts
+
+
+def _faulted_or_retried(trial: Evidence) -> set[int]:
+    """Each faulted tool call, the next call to its tool, and after a fault anywhere the calls that were repeated."""
+    if not any(step.fired for step in trial.steps):
+        return set()
+    found = {step.number for group in repeats(trial.tool_steps) if group[1:] for step in group}
+    faulted: dict[str, bool] = {}
+    for step in trial.tool_steps:
+        if step.fired or faulted.get(step.call.name):
+            found.add(step.number)
+        faulted[step.call.name] = bool(step.fired)
+    return found
+
+
+def _to_observe(trial: Evidence, world: str, name: str) -> tuple[Remedy, ...]:
+    """Ignored files can be brought back. A repository's commits and a virtual table's rows cannot."""
+    if not trial.closing or name in trial.closing.unobserved or name.endswith(".git"):
+        return ()
+    keys = {"ignore": [f"!{name if '*' in name else escape(name)}"]}
+    return (
+        Remedy(when="it is part of the task", add={"world": keys} if world == "default" else {"worlds": {world: keys}}),
+    )
