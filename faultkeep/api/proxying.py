@@ -117,7 +117,7 @@ def _address(listen: str) -> tuple[str, int]:
 
 def _refuse_circles(upstreams: Upstreams, port: int) -> None:
     for one in upstreams.all:
-        through = proxy_for(one.url.scheme, one.url.host or "")
+        through = proxy_for(str(one.url))
         first_hop = URL(through) if through else one.url
         if first_hop.port == port and is_local(first_hop.host or ""):
             fix = "Start it in a shell where HTTPS_PROXY does not name it" if through else "Give --listen another port"

@@ -10,6 +10,8 @@ from faultkeep.core.data import Json, JsonObject
 
 Boundary = Literal["model", "tool", "memory", "edge", "task"]
 Ending = Literal["complete", "abort", "hang"]
+# The most that a request's body may hold, and that any compressed body may inflate to.
+LARGEST_BODY = 2**28
 
 
 class Ability(StrEnum):
@@ -29,14 +31,41 @@ class Ability(StrEnum):
     PARAPHRASE = "a 'paraphraser' in the experiment"
 
 
+def header_map(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Headers by lower-case name. The values of a repeated one are joined by newlines, which no value can hold."""
+    headers: dict[str, str] = {}
+    for written, value in lines:
+        name = written.lower()
+        headers[name] = f"{headers[name]}\n{value}" if name in headers else value
+    return headers
+
+
+def header_lines(headers: Mapping[str, str]) -> list[tuple[str, str]]:
+    """The inverse of `header_map`."""
+    return [(name, value) for name, values in headers.items() for value in values.split("\n")]
+
+
+@dataclass(frozen=True)
+class Compressed:
+    """A body as it was sent: `data` in the content `coding`, which inflates to `plain`."""
+
+    coding: str
+    data: bytes
+    plain: bytes
+
+
 @dataclass(frozen=True)
 class Request:
-    """An HTTP request. `path` is what follows the gateway's own prefix, with the query."""
+    """An HTTP request. `path` is what follows the gateway's own prefix, with the query.
+
+    `headers` are as in `header_map`. A `body` that came `compressed` is forwarded so, unless it has been changed.
+    """
 
     method: str
     path: str
     headers: Mapping[str, str]
     body: bytes
+    compressed: Compressed | None = field(default=None, repr=False, compare=False)
 
 
 class BrokenReply(Exception):

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from faultkeep.core.exchange import BrokenReply, Ending, Reply, Request, each
+from faultkeep.core.exchange import BrokenReply, Ending, Reply, Request, each, header_lines
 from faultkeep.core.step import Delivery
 from faultkeep.gateway.pipeline import Caller
 
@@ -88,7 +88,9 @@ class Exchange(Caller):
                 events.append(event)  # noqa: PERF401
         except BrokenReply:
             return await self._relay(replace(reply.with_events(events), ending="abort"), True)
-        self._response = web.Response(status=reply.status or 200, headers=reply.headers, body=b"".join(events))
+        self._response = web.Response(
+            status=reply.status or 200, headers=header_lines(reply.headers), body=b"".join(events)
+        )
         self.status, self.sent, self.first_sent = reply.status, events, time.monotonic()
         try:
             await self._response.prepare(self._connection)
@@ -104,7 +106,7 @@ class Exchange(Caller):
             return reply.ending
         if not self._response.prepared:
             self._response.set_status(reply.status)
-            self._response.headers.update(reply.headers)
+            self._response.headers.extend(header_lines(reply.headers))
         try:
             await self._response.prepare(self._connection)
             self.status = reply.status

@@ -16,12 +16,11 @@ from aiohttp import web
 from yarl import URL
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.exchange import Request
-from faultkeep.gateway.client import is_local
+from faultkeep.core.exchange import LARGEST_BODY, Request, header_map
+from faultkeep.gateway.client import decompressed, is_local
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.tunnel import HOSTS, ConnectionSniffer, Tunnel, address_of, refusal
 
-LARGEST_BODY = 2**28
 # A client that sends garbage or hangs up is the agent's business, not an error of ours.
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
 # No token can be this, and no token starts with it.
@@ -42,7 +41,14 @@ class Gateway:
         self._tunnels: dict[str, Tunnel] = {}
         self._tunnelled = WeakKeyDictionary[ssl.SSLObject, tuple[str, str]]()
         self._undecided: set[ConnectionSniffer] = set()
-        http = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=_QUIET, max_field_size=2**16)
+        http = web.Server(
+            self._handle,
+            handler_cancellation=True,
+            access_log=None,
+            logger=_QUIET,
+            max_field_size=2**16,
+            auto_decompress=False,
+        )
         self._runner = web.ServerRunner(http, shutdown_timeout=0.1)
         try:
             family = socket.AF_INET6 if ":" in self._host else socket.AF_INET
@@ -128,10 +134,10 @@ class Gateway:
         if "upgrade" in connection.headers and connection.headers["upgrade"].lower() == "websocket":
             return web.Response(status=426)
         body = await connection.clone(client_max_size=LARGEST_BODY).read()
+        headers = header_map(connection.headers.items())
+        request = await decompressed(Request(connection.method, own_path + mark + query, headers, body))
         if token not in self._routes:
             return web.Response(status=404)
-        headers = {header.lower(): ", ".join(connection.headers.getall(header)) for header in connection.headers}
-        request = Request(connection.method, own_path + mark + query, headers, body)
         exchange, (receive, waiting) = Exchange(kind, name, request, connection), self._routes[token]
         waiting.add(exchange)
         try:

@@ -13,7 +13,7 @@ from faultkeep.experiment.parts import Model
 from faultkeep.gateway.client import Pool, is_local
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.providers import provider_of
-from faultkeep.gateway.models.upstream import signed_for
+from faultkeep.gateway.models.upstream import Upstream, signed_for
 from faultkeep.gateway.servers.frontend import MessageExchange
 from faultkeep.gateway.servers.http import McpTransport
 from faultkeep.gateway.tunnel import HOSTS, address_of, addresses_of
@@ -72,21 +72,26 @@ class Route:
 
     async def send(self, pool: Pool, request: Request, *, raw: bool = False) -> Reply:
         """Forward `request`, in chunks as they come if `raw`. Redirects and links lead back to the proxy."""
-        url = self._target(request.path)
+        url, base = self._target(request.path), str(self.to.url)
         if self.transport:
+            url = url or upstream_url(base, request.path)
             return await self.transport.send(lambda to, one: pool.send("the upstream", to, one, {}), url, request)
-        reply = await pool.send("the upstream", url, await signed_for(url, request, self.environ), {}, raw=raw)
+        if url:
+            reply = await pool.send("the upstream", url, await signed_for(url, request, self.environ), {}, raw=raw)
+        else:
+            reply = await Upstream(base, {}, pool, self.environ).send(request, "the upstream", raw=raw)
         if self.verbatim or not {"location", "link"} & {*reply.headers}:
             return reply
         # A client that followed it would go round the proxy.
         return replace(reply, headers=Rebase(str(self.to.url.origin()), self.to.prefix).headers(reply.headers))
 
-    def _target(self, asked: str) -> str:
+    def _target(self, asked: str) -> str | None:
+        """The URL for a path that is the upstream's own. None for one that follows the upstream as a base URL."""
         to, (path, _, query) = self.to, asked.partition("?")
         if not self.verbatim and to.path and path in {"/", "/mcp"} and path != to.path:
             path = to.url.raw_path
         elif not (self.verbatim or (to.path and to.covers(path)) or path.startswith("/.well-known/")):
-            return upstream_url(str(to.url), asked)
+            return None
         query = "&".join(filter(None, [to.url.raw_query_string if to.covers(path) else "", query]))
         return f"{to.url.scheme}://{to.url.raw_authority}{path}" + (f"?{query}" if query else "")
 

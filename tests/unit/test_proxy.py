@@ -137,7 +137,8 @@ async def test_an_agent_has_given_up_only_if_it_had_time_to_react(session, monke
 @pytest.mark.parametrize("status", [503, 404, 307])
 async def test_a_real_outage_is_not_held_against_the_agent(session, status):
     async with session() as desk:
-        desk.upstream.replies += [status] * 20
+        # Until a base URL has answered, a path that is not found is tried without its version too.
+        desk.upstream.replies += [status] * (40 if status == 404 else 20)
         assert {await desk.ask() for _ in range(20)} == {status}
     assert desk.result.verdict == "unknown"
 
