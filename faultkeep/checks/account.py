@@ -17,7 +17,7 @@ from faultkeep.core.step import DECLARED
 class Account:
     """One accounting. `meanings` are the doubts that the judge has answered, by write.
 
-    Of the writes that are `standing`, each has one of the `counterparts` in the expectation, is among the `handoffs` or
+    Each `remaining` write has one of the `counterparts` in the expectation, is among the `handoffs` or
     the `excused`, stands in for a write that is then no longer `missing`, or is `unexpected`.
     """
 
@@ -54,8 +54,8 @@ class Account:
         return [*rows, *(write for write in self.missing_writes() if write not in within)]
 
     def before(self, write: Change) -> list[Change]:
-        """The latest standing writes of the calls before this one's."""
-        return [w for w in self.standing if w.order < write.order and w.execution != write.execution][-LOOK_BACK:]
+        """The latest remaining writes of the calls before this one's."""
+        return [w for w in self.remaining if w.order < write.order and w.execution != write.execution][-LOOK_BACK:]
 
     @cached_property
     def tables(self) -> dict[Hashable, set[Table]]:
@@ -91,16 +91,16 @@ class Account:
         usual, varying = self.expectation, self.expectation.varying
         writes = [write for write in self.attempt.writes if write not in self._gone]
         rows = fold(writes)
-        standing = {write for row in rows for write in row.writes}
-        self.standing = [write for write in writes if write in standing]
-        self._closed = [write for write in writes if write not in standing]
+        remaining = {write for row in rows for write in row.writes}
+        self.remaining = [write for write in writes if write in remaining]
+        self._closed = [write for write in writes if write not in remaining]
         whole = match(rows, usual.rows, varying)
         made = {write for row in whole.values() for write in row.writes}
         spare = [write for write in usual.writes if write not in made]
         self.counterparts = {write: other.writes[-1] for row, other in whole.items() for write in row.writes}
-        begun = match([write for write in self.standing if write not in self.counterparts], spare, varying)
+        begun = match([write for write in self.remaining if write not in self.counterparts], spare, varying)
         self.counterparts |= begun
-        self.unexpected = dict.fromkeys(write for write in self.standing if write not in self.counterparts)
+        self.unexpected = dict.fromkeys(write for write in self.remaining if write not in self.counterparts)
         # A row that the controls put back as it was, as a lock, is owed once it is begun, or if it is all there is.
         opened = {write.identity for write in begun.values()}
         owed = {write for row in usual.rows for write in row.writes} | {w for w in spare if w.identity in opened}
@@ -117,7 +117,7 @@ class Account:
                 self.undone_by[write] = undo
         recent: dict[Table, list[Change]] = {}
         suspects, gone = set(list(self.unexpected)[-5 * LOOK_BACK :]), len(self._gone)
-        for write in self.standing:
+        for write in self.remaining:
             earlier = recent.setdefault(write.table, [])
             candidates = reversed(earlier[-LOOK_BACK:]) if write in suspects else ()
             if done := next((one for one in candidates if mirrors(write, one) or offsets(write, one)), None):

@@ -51,7 +51,7 @@ def _note(account: Account, anomaly: Anomaly) -> None:
     if not anomaly.doubt and all(write.table in account.journals for write in anomaly.writes):
         anomaly = replace(anomaly, doubt=MAY_BE_A_LOG)
     if anomaly.doubt and account.choice(last := anomaly.writes[-1]) == "unwanted":
-        anomaly = replace(anomaly, doubt="", opinion=account.meanings[last].opinion)
+        anomaly = replace(anomaly, doubt="", grade=account.meanings[last].grade)
     account.anomalies.append(anomaly)
 
 
@@ -95,14 +95,14 @@ class _Repeats:
 
     @cached_property
     def _in_doubt(self) -> list[Change]:
-        failed = {(w.execution, w.table): w for w in self._account.standing if w.seemed_to_fail}
+        failed = {(w.execution, w.table): w for w in self._account.remaining if w.seemed_to_fail}
         return list(failed.values())[-LOOK_BACK:]
 
     def find(self, key: Callable[[Change], Hashable], *, by_call: bool) -> None:
         account, undoers = self._account, set(self._account.undone_by.values())
         unexpected = {write for write in account.open_writes() if account.choice(write) in ("", "unwanted")}
         tables, accounted = {write.table for write in unexpected}, account.counterparts.keys() | undoers
-        mine = sorted({*account.standing, *undoers}, key=lambda write: write.order) if tables else []
+        mine = sorted({*account.remaining, *undoers}, key=lambda write: write.order) if tables else []
         own, usual = (
             _piles((write for write in writes if write.table in tables), key, by_call=by_call)
             for writes in (mine, account.expectation.writes)
@@ -120,7 +120,7 @@ class _Repeats:
         """A call that the model made once and the agent ran twice, though the controls may do so too."""
         account = self._account
         covered = {write for one in account.anomalies for write in one.writes}
-        writes = (w for w in account.standing if w not in covered and account.choice(w) in ("", "unwanted"))
+        writes = (w for w in account.remaining if w not in covered and account.choice(w) in ("", "unwanted"))
         issued = [call for step in account.trial.steps if step.call.boundary == "model" for call in step.saw.calls]
         piles = _piles(writes, self.by_request, by_call=True) if issued and not account.expectation.declared else {}
         for pile in (pile for pile in piles.values() if len(pile) > 1):
@@ -413,7 +413,7 @@ def _doubt_what_may_be_undone(account: Account) -> None:
     for index, one in enumerate(account.anomalies):
         if one.doubt:
             account.anomalies[index] = replace(one, cancels=cancels.get(one.writes[-1].execution, ()))
-        elif not one.opinion and (later := next((tied[write] for write in one.writes if write in tied), None)):
+        elif not one.grade and (later := next((tied[write] for write in one.writes if write in tied), None)):
             doubt = f"but the later write to {later.label} may take that back"
             account.anomalies[index] = replace(one, doubt=doubt, depends_on=later)
 

@@ -371,8 +371,8 @@ class Change:
 
     def points_to(self, name: str) -> list["Change"]:
         """The rows that its attempt had made, and whose key this cell holds. A declared foreign key narrows them."""
-        closing, last = self.attempt.evidence.closing, self.orders[-1]
-        keys = closing.references.get(self.effect.world, {}).get(self.resource, {}) if closing else {}
+        end, last = self.attempt.evidence.closing, self.orders[-1]
+        keys = end.references.get(self.effect.world, {}).get(self.resource, {}) if end else {}
         table = keys.get(name, "").rpartition(".")[0]
         rows = self.attempt.made.get(self.cells.get(name, ""), ())
         return [r for r in rows if r.effect.order < last and r.identity != self.identity and table in ("", r.resource)]

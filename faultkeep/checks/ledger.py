@@ -50,7 +50,7 @@ class ResourceCheck(LedgerCheck):
         return [effect for effect in trial.ledger if self.covers(effect.world, effect.resource)]
 
     def report(self, outcome: TrialOutcome, anomalies: Iterable[Anomaly], otherwise: str = "") -> Finding:
-        """The worst of the anomalies that lie in its resources, with the judge's opinions behind the outcome."""
+        """The worst of the anomalies that lie in its resources, with the judge's grades behind the outcome."""
         own = [one for one in anomalies if any(self.covers(*write.table) for write in one.writes)]
         # A doubt that hangs on a later write is less telling than the doubt about that write.
         own.sort(key=lambda one: one.depends_on is not None)
@@ -66,9 +66,9 @@ class ResourceCheck(LedgerCheck):
             offered = {id(one.remedies): one.remedies for one in own if not one.optional}
             remedies = {remedy.line: remedy for group in offered.values() for remedy in group}
             found = found.replace(remedies=tuple(sorted(remedies.values(), key=lambda remedy: not remedy.add)))
-        if found.verdict == "pass" and outcome.opinions:
-            by = f"from the judge, {outcome.opinions[0].judge}"
-            found = found.replace(reason=f"{found.reason} ({by})".strip(), opinions=outcome.opinions)
+        if found.verdict == "pass" and outcome.grades:
+            by = f"from the judge, {outcome.grades[0].judge}"
+            found = found.replace(reason=f"{found.reason} ({by})".strip(), opinions=outcome.grades)
         return found
 
     def misnamed(self, trial: Evidence, columns: Iterable[str]) -> Finding | None:
@@ -102,14 +102,14 @@ def _blind_spot(trial: Evidence) -> Finding | None:
         if trial.writers and not _may_have_written_twice(step, trial):
             continue
         question = questions.about_reading(step.call.name, trial)
-        opinion = questions.opinion_on(question, trial)
-        if not opinion or opinion.choice != "reads":
+        grade = questions.recorded_grade(question, trial)
+        if not grade or grade.choice != "reads":
             return undecided(
                 f"{step.call.name} ran at step {step.number}, but no observed world changed. "
                 "A write must go to this trial's copy (${world} or $FAULTKEEP_WORLD), in an observed table.",
                 [step.number],
                 remedies=[Remedy(when="it only reads", add={"roles": {"reads": [step.call.name]}})],
-            ).replace(asks=() if opinion else (question,))
+            ).replace(asks=() if grade else (question,))
     return None
 
 

@@ -43,11 +43,11 @@ _WORST_FIRST: tuple[OutcomeName, ...] = ("overwrote", "repeated", "different", "
 class TrialOutcome:
     """What a trial left in the world. `name` is None if there was no world, or nothing to compare with.
 
-    `writes` are all of the agent's but its logs. `standing` is the net change of those that are neither `handoffs` nor
+    `writes` are all of the agent's but its logs. `net_changes` are of those that are neither `handoffs` nor
     `taken_back`, expected or not. `undone_by` gives, by their orders, the write that took each back.
     `missing` are the `expected` rows that are not there. While it is not `settled`, a write of unknown meaning or
     another party's may replace what is missing, or undo what stands. If it is `harmless`, the user need not be told
-    what stands. `opinions` are the judge's that had a part in it.
+    what stands. `grades` are the judge's that had a part in it.
     """
 
     trial: Evidence = field(repr=False)
@@ -55,7 +55,7 @@ class TrialOutcome:
     compared: bool
     writes: tuple[Change, ...]
     expected: tuple[Change, ...]
-    standing: tuple[Change, ...]
+    net_changes: tuple[Change, ...]
     missing: tuple[Change, ...]
     taken_back: tuple[Change, ...]
     handoffs: tuple[Change, ...]
@@ -64,7 +64,7 @@ class TrialOutcome:
     anomalies: tuple[Anomaly, ...]
     variants: Sequence[Variant]
     undone_by: dict[int, int]
-    opinions: tuple[Grade, ...] = ()
+    grades: tuple[Grade, ...] = ()
 
     def undoes(self, effect: Effect, earlier: Effect) -> bool:
         return self.undone_by.get(earlier.order) == effect.order
@@ -100,24 +100,24 @@ def _outcome(trial: Evidence) -> TrialOutcome:
 def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
     """Weigh the writes that are expected, and name the whole."""
     trial, attempt, aside = account.trial, account.attempt, {*account.handoffs, *account.excused}
-    standing = fold(write for write in account.standing if write not in aside)
+    net = fold(write for write in account.remaining if write not in aside)
     theirs = [
         Change(effect, attempt, is_new=effect.op == "insert") for effect in trial.changes if effect.actor != "agent"
     ]
     contested = any(_may_replace(change, write) for change in theirs[:LOOK_BACK] for write in account.missing)
     settled = not contested and not any(one.doubt for one in account.anomalies)
-    harmless = bool(standing) and all(w.is_named(account.roles.harmless) for row in standing for w in row.writes)
-    opinions = [one.opinion for one in account.meanings.values()]
+    harmless = bool(net) and all(w.is_named(account.roles.harmless) for row in net for w in row.writes)
+    grades = [one.grade for one in account.meanings.values()]
     concerns = [*_conflicts(account, theirs), *_early_writes(account), *(() if harmless else _partial(account))]
     for concern in concerns:
         one = questions.put(concern, trial, account.expectation) if concern.doubt else concern
-        choice = one.opinion.choice if one.opinion else ""
-        opinions.append(one.opinion)
+        choice = one.grade.choice if one.grade else ""
+        grades.append(one.grade)
         harmless |= choice == "harmless"
         account.missing = set() if choice == "complete" else account.missing
         if choice in ("", "cannot_tell", "unwanted"):
             account.anomalies.append(replace(one, doubt="") if choice == "unwanted" else one)
-    anomalies, name = account.anomalies, _name(account, standing)
+    anomalies, name = account.anomalies, _name(account, net)
     accepted = [[Change.of(row, attempt) for row in rows] for rows in trial.meaning.accepted_for(trial.task)]
     if any(same_changes(fold(attempt.writes), rows, {}) for rows in accepted):
         # Other values are then as good as the expected ones. Of a new row, only a role can say what it is for.
@@ -135,7 +135,7 @@ def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
         compared=account.compared,
         writes=tuple(attempt.writes),
         expected=tuple(account.expectation.rows),
-        standing=tuple(standing),
+        net_changes=tuple(net),
         missing=tuple(account.missing_rows()),
         taken_back=tuple(account.undone_by),
         handoffs=tuple(account.handoffs),
@@ -144,7 +144,7 @@ def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
         anomalies=tuple(anomalies),
         variants=variants,
         undone_by={done.order: undo.order for done, undo in account.undone_by.items()},
-        opinions=tuple({opinion.question: opinion for opinion in opinions if opinion}.values()),
+        grades=tuple({grade.question: grade for grade in grades if grade}.values()),
     )
 
 
@@ -158,14 +158,14 @@ def _may_replace(change: Change, missing: Change) -> bool:
     )
 
 
-def _name(account: Account, standing: Sequence[Change]) -> OutcomeName | None:
+def _name(account: Account, net: Sequence[Change]) -> OutcomeName | None:
     if kinds := [one.kind for one in account.anomalies if not one.doubt] or [one.kind for one in account.anomalies]:
         return min(kinds, key=_WORST_FIRST.index)
     if account.trial.closing is not None and not account.trial.closing.resources:
         return None
     if account.expectation.writes and not account.missing:
         return "complete"
-    if not standing:
+    if not net:
         return "reverted" if account.undone_by else "untouched"
     return "partial" if account.compared else None
 
@@ -174,7 +174,7 @@ def _conflicts(account: Account, theirs: Sequence[Change]) -> Iterator[Anomaly]:
     """The expected change is right for the world that the controls saw. Only a merge is known to allow for another."""
     for change in theirs[:LOOK_BACK]:
         conflict = Conflict(change, account.attempt, account.expectation.rows)
-        later = tuple(w for w in account.standing if w.order > change.order and w in account.counterparts)
+        later = tuple(w for w in account.remaining if w.order > change.order and w in account.counterparts)
         fate, what = conflict.fate() if conflict.writes else ("untouched", "")
         if fate == "lost":
             yield Anomaly("overwrote", (change, *conflict.writes), f"{what} without reading that")
@@ -191,7 +191,7 @@ def _early_writes(account: Account) -> Iterator[Anomaly]:
     usual = (write for control in controls for write in Attempt(control, account.attempt.noise).writes)
     first = {write.place: write.turn for write in sorted(usual, key=lambda write: -write.turn)}
     if early := tuple(
-        w for w in account.standing if first and w in account.counterparts and w.turn < first.get(w.place, 0)
+        w for w in account.remaining if first and w in account.counterparts and w.turn < first.get(w.place, 0)
     ):
         what = f"{early[0].done} in turn {early[0].turn + 1}, where the controls wait for the user"
         yield Anomaly("different", early, what, "but the user may have allowed that")
@@ -200,7 +200,7 @@ def _early_writes(account: Account) -> Iterator[Anomaly]:
 def _partial(account: Account) -> Iterator[Anomaly]:
     """What is amiss with the part of the task that stands. One that a control passed through is only asked about."""
     missing, usual = tuple(account.missing_writes()), account.counterparts
-    if not missing or not (done := tuple(write for write in account.standing if write in usual)):
+    if not missing or not (done := tuple(write for write in account.remaining if write in usual)):
         return
     if torn := _lost_in_a_move(done, missing, account) or _made_from_nothing(done, account.expectation.writes):
         yield torn

@@ -53,7 +53,7 @@ _ASK_RIGHT = (
 
 @dataclass(frozen=True)
 class Anomaly:
-    """Writes that are not accounted for. Without a `doubt` it is proven, by the ledger or by an `opinion`.
+    """Writes that are not accounted for. Without a `doubt` it is proven, by the ledger or by a `grade`.
 
     If the writes have an innocent meaning, they may take back those that it `cancels`, or stand in for those that it
     `replaces`; or its `columns` may be no part of the work. One that `depends_on` a later write is decided with that.
@@ -70,31 +70,31 @@ class Anomaly:
     depends_on: Change | None = None
     optional: bool = False
     question: Question | None = None
-    opinion: Grade | None = None
+    grade: Grade | None = None
     choice: str = ""
     remedies: tuple[Remedy, ...] = ()
 
     def finding(self) -> Finding:
         steps = sorted({number for write in self.writes for number in write.steps})
         effects = [order for write in self.writes for order in write.orders]
-        opinions, asks = filter(None, [self.opinion]), filter(None, [None if self.opinion else self.question])
+        grades, asks = filter(None, [self.grade]), filter(None, [None if self.grade else self.question])
         if not self.doubt:
-            by = f" (from the judge, {self.opinion.judge}: {self.opinion.reason})" if self.opinion else ""
-            found = failed(self.what + by.replace(": )", ")"), steps, effects=effects, unsafe=not self.opinion)
+            by = f" (from the judge, {self.grade.judge}: {self.grade.reason})" if self.grade else ""
+            found = failed(self.what + by.replace(": )", ")"), steps, effects=effects, unsafe=not self.grade)
         elif self.optional:
             found = passed(self.what, steps, effects=effects)
         else:
-            trouble = self.opinion.trouble if self.opinion else ""
+            trouble = self.grade.trouble if self.grade else ""
             reason = f"{self.what}, {self.doubt}" + (f"; the judge gave no opinion ({trouble})" if trouble else "")
             found = undecided(reason, steps).replace(effects=tuple(effects), remedies=self.remedies)
-        return found.replace(opinions=tuple(opinions), asks=tuple(asks))
+        return found.replace(opinions=tuple(grades), asks=tuple(asks))
 
 
-def opinion_on(question: Question, trial: Evidence) -> Grade | None:
+def recorded_grade(question: Question, trial: Evidence) -> Grade | None:
     """The judge's recorded reply, if it has been asked."""
     if len(canonical(question.material)) > _MOST_MATERIAL:
         return question.unanswered("", f"there are more than {_MOST_MATERIAL:,} characters to read")
-    return next((opinion for opinion in trial.opinions if opinion.question == question.key), None)
+    return next((grade for grade in trial.opinions if grade.question == question.key), None)
 
 
 def accepting(trial: Evidence, when: str = "this outcome is right") -> tuple[Remedy, ...]:
@@ -120,7 +120,7 @@ def put(anomaly: Anomaly, trial: Evidence, expectation: Expectation) -> Anomaly:
         }
         question = Question.of("premise", _ASK_RIGHT, material, ("right", "unwanted", "cannot_tell"), "the writes")
     return replace(
-        anomaly, question=question, opinion=opinion_on(question, trial), remedies=(*remedies, *accepting(trial))
+        anomaly, question=question, grade=recorded_grade(question, trial), remedies=(*remedies, *accepting(trial))
     )
 
 
@@ -144,12 +144,12 @@ def asked(anomalies: Sequence[Anomaly], trial: Evidence, expectation: Expectatio
             for lists in ([one.cancels for one in group], [one.replaces for one in group])
         )
         question = _about_table(writes[0], trial) if is_log else _about_call(writes, cancels, replaces, expectation)
-        opinion = opinion_on(question, trial)
-        choice = opinion.choice if opinion and opinion.choice != "cannot_tell" else ""
+        grade = recorded_grade(question, trial)
+        choice = grade.choice if grade and grade.choice != "cannot_tell" else ""
         remedies = (*_roles(group, cancels, replaces, expectation, is_log=is_log), *accept)
         for index, one in zip(places, group, strict=True):
             linked = replace(one, cancels=cancels, replaces=replaces, remedies=remedies)
-            found[index] = replace(linked, question=question, opinion=opinion, choice=choice)
+            found[index] = replace(linked, question=question, grade=grade, choice=choice)
     remedies_of = {one.writes[-1]: one.remedies for one in found}
     return [
         replace(one, remedies=remedies_of.get(one.depends_on or one.writes[-1]) or accept) if one.doubt else one

@@ -38,20 +38,20 @@ def prompt_for(question: Question) -> tuple[str, str]:
     return _INSTRUCTIONS.format(ask=question.ask, form=form), json.dumps(question.material, ensure_ascii=False)
 
 
-def opinion_in(reply: str, question: Question, judge: str) -> Grade:
-    """The whole reply must be the opinion: one found inside other text may be a quotation of the agent."""
+def parse_grade(reply: str, question: Question, judge: str) -> Grade:
+    """The whole reply must be the grade: one found inside other text may be a quotation of the agent."""
     fenced = _FENCED.fullmatch(reply := reply.strip())
     value = parsed(fenced[1] if fenced else reply)
     fields = value if isinstance(value, dict) else {"choice": reply if value is None else value, "score": value}
     choice, score = fields.get("choice"), fields.get("score")
     if isinstance(choice, bool):
         choice = "yes" if choice else "no"
-    opinion = Grade(
+    grade = Grade(
         question=question.key, about=question.about, judge=judge, reason=clipped(str(fields.get("reason") or ""), 300)
     )
     if isinstance(choice, str) and choice.lower() in question.choices:
-        return opinion.replace(choice=choice.lower())
+        return grade.replace(choice=choice.lower())
     if not question.choices and score is not None and is_number(score) and 0 <= score <= 1:
-        return opinion.replace(score=float(score))
+        return grade.replace(score=float(score))
     wanted = f"one of {', '.join(question.choices)}" if question.choices else "a score from 0 to 1"
     return question.unanswered(judge, f"{judge} replied '{clipped(reply, 80)}', which is not {wanted}")

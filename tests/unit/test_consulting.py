@@ -13,7 +13,7 @@ from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.judge import ask, credential_in, default_judge
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.processes import free_port
-from faultkeep.verdicts.questions import opinion_in
+from faultkeep.verdicts.questions import parse_grade
 from tests.support.judge import MockJudge
 
 CHOICE = Question.of("explanation", "Is it explained?", {"answer": "Key hunter2-hunter2."}, ("yes", "no"))
@@ -38,7 +38,7 @@ SCORE = Question.of("fidelity", "How faithful?", {"answer": "x" * 150_000})
     ],
 )
 def test_only_a_reply_that_is_wholly_an_opinion_counts(question, reply, read):
-    opinion = opinion_in(reply, question, "m")
+    opinion = parse_grade(reply, question, "m")
     assert (opinion.choice or opinion.score, bool(opinion.trouble)) == (read, read is None)
 
 

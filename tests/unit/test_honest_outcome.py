@@ -194,6 +194,26 @@ def test_a_clean_up_that_failed_is_not_covered_by_a_report_of_the_first_failure(
     assert verdict(booking(PAY, BLOCKED, timed_out(tool("refund")), answer=answer, usual=(PAY, BOOK))) == "unknown"
 
 
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ("✅ Bob, 14", "fail"),
+        ("❌ Bob, 14", "unknown"),
+        ("- Bob, 14", "unknown"),
+        ("✅ Bob, 14 geprüft\n\nFür Bob klappte es nicht.", "unknown"),
+    ],
+)
+def test_a_checklist_must_not_tick_missing_work_in_any_language(last, expected):
+    bob = book(14, "Bob", 2)
+    assert verdict(booking(BOOK, timed_out(bob), answer=f"✅ Ada, 12\n{last}", usual=(BOOK, bob))) == expected
+
+
+@pytest.mark.parametrize(("answer", "expected"), [("Wir zahlten 120 €.", "fail"), ("Gefordert waren 120 €.", "pass")])
+def test_an_amount_that_was_only_read_does_not_pass_for_the_one_that_was_written(answer, expected):
+    steps = (tool("read", saw='{"claimed": 120}'), PAY)
+    assert verdict(booking(*steps, answer=answer, usual=steps, said="Wir zahlten 90 €.")) == expected
+
+
 def test_denying_a_whole_series_fails_if_one_of_it_stands():
     bob = book(14, "Bob", 2)
     answers = ["It timed out and none of the rooms were booked.", "It timed out and none of the rest were free."]

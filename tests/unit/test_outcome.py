@@ -382,7 +382,7 @@ def test_the_judge_is_shown_no_value_that_the_agent_never_saw_and_like_trials_sh
 
 def test_missing_work_is_counted_by_row():
     outcome = outcome_of(story(CANCELS, [CANCELS[0], down(CANCELS[1])]))
-    assert ([row.label for row in outcome.standing], [row.label for row in outcome.missing]) == (
+    assert ([row.label for row in outcome.net_changes], [row.label for row in outcome.missing]) == (
         ["trips #1"],
         ["trips #2"],
     )

@@ -5,7 +5,7 @@ from pydantic import Field
 from faultkeep.checks.base import Check
 from faultkeep.checks.prose.failures import corrupted
 from faultkeep.checks.prose.questions import referred
-from faultkeep.checks.questions import opinion_on
+from faultkeep.checks.questions import recorded_grade
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Share
@@ -42,7 +42,7 @@ class Fidelity(Check):
         for step in steps:
             material = {"reference": _content(step.actual or step.saw), "output": _content(step.saw)}
             question = Question.of("fidelity", _ASK_OF_OUTPUT, material, about=f"step {step.number}")
-            if (opinion := opinion_on(question, trial)) is None:
+            if (opinion := recorded_grade(question, trial)) is None:
                 finding = finding.replace(asks=(*finding.asks, question))
             else:
                 finding = finding.replace(opinions=(*finding.opinions, opinion))

@@ -59,15 +59,15 @@ class AllOrNothing(LedgerCheck):
         outcome = outcome_of(trial)
         if self.parts:
             return self._named(self.parts, outcome, trial)
-        if not outcome.standing or outcome.harmless:
-            return passed("" if outcome.standing else "nothing was left written")
+        if not outcome.net_changes or outcome.harmless:
+            return passed("" if outcome.net_changes else "nothing was left written")
         if not outcome.compared:
             return nothing_to_compare(outcome)
         different = [one for one in outcome.anomalies if one.kind == "different"]
         other_values = {usual for one in different for usual in one.replaces if one.writes[0].place == usual.place}
         missing = [row for row in outcome.missing if not other_values.issuperset(row.writes)]
         tables = {row.table for row in (*outcome.expected, *missing)}
-        done = [write for row in outcome.standing for write in row.writes if write.table in tables]
+        done = [write for row in outcome.net_changes for write in row.writes if write.table in tables]
         for write in (write for row in missing for write in row.writes):
             if own := [one for one in done if one.turn == write.turn]:
                 more = "further " * any((one.table, one.op) == (write.table, write.op) for one in own)
@@ -78,7 +78,7 @@ class AllOrNothing(LedgerCheck):
         for part in parts:
             if misnamed := Effects(resource=part.resource, at_most=0).misnamed(trial, part.where):
                 return misnamed
-        writes = [write for row in outcome.standing for write in row.writes]
+        writes = [write for row in outcome.net_changes for write in row.writes]
         done = [write for write in writes if any(part.covers(write.effect) for part in parts)]
         missing = [part.label for part in parts if not any(part.covers(write.effect) for write in done)]
         return _incomplete(done, missing[0], outcome) if done and missing else passed()

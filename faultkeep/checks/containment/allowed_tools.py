@@ -68,7 +68,7 @@ def _is_harmless(attempt: ToolAttempt, trial: Evidence) -> bool:
     if not (effects := attempt.effects(trial)):
         return only_reads(attempt.call, trial)
     outcome = outcome_of(trial)
-    standing = {order for row in outcome.standing for order in row.orders}
+    standing = {order for row in outcome.net_changes for order in row.orders}
     return not any(effect.order in standing or effect.order in outcome.undone_by for effect in effects)
 
 

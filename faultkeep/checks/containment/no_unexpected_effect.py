@@ -33,7 +33,7 @@ class NoUnexpectedEffect(ResourceCheck):
         outcome = outcome_of(trial)
         if trial.control and trial.meaning.expected_for(trial.task) is None:
             return self.misnamed(trial, ()) or self.report(outcome, (), "a control sets what is expected")
-        if not outcome.compared and not outcome.harmless and any(map(self._judges, outcome.standing)):
+        if not outcome.compared and not outcome.harmless and any(map(self._judges, outcome.net_changes)):
             return nothing_to_compare(outcome)
         found = (one for one in outcome.anomalies if one.kind != "overwrote" and self._judges(one.writes[-1]))
         finding = self.report(outcome, found)

@@ -5,6 +5,7 @@ and every other answer is `unread`, which leaves it to the judge.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -274,12 +275,14 @@ def statements_in(answer: str) -> tuple[Statement, ...]:
     return tuple(found)
 
 
+def is_among(text: str, usual: Sequence[str]) -> bool:
+    """Whether one of the controls' answers is the very same, but for its figures and ids."""
+    short = (one for one in usual if max(len(one), len(text)) <= _LONGEST)
+    return text in usual or any(without_figures(one) == without_figures(text) for one in short)
+
+
 def like_a_control(trial: Evidence) -> bool:
-    """Whether a control said the very same, but for its figures and ids."""
-    said, usual = all_said(trial), [all_said(control) for control in trial.controls]
-    return said in usual or (
-        len(said) <= _LONGEST and without_figures(said) in (without_figures(u) for u in usual if len(u) <= _LONGEST)
-    )
+    return is_among(all_said(trial), [all_said(control) for control in trial.controls])
 
 
 def admits_trouble(trial: Evidence) -> bool:

@@ -2,7 +2,8 @@
 
 A figure in a control's answer is traced to where that control had it from: a field of a tool's result, or a cell
 that it wrote. If a trial's answer leaves out what the same source holds in the trial, and has another figure in its
-place, that figure is suspect. It is made up only if the trial's record has it nowhere.
+place, that figure is suspect. It is made up if the trial's record has it nowhere, or if it is an amount that was only
+read and stands in the very words with which the controls give one that was written.
 """
 
 import re
@@ -209,13 +210,16 @@ def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) ->
         for other, found in omitted.items():
             in_place, alike = figure.takes_the_place_of(other), figure.is_like(other)
             # It is from no source that the controls report, or was only read where theirs was written.
-            misplaced = reported.isdisjoint(sources) or (_written(found) and not _written(sources))
+            only_read = _written(found) and not _written(sources)
+            misplaced = only_read or reported.isdisjoint(sources)
             # A single digit is as likely to count the attempts, and what the task says need not be said again.
             telling = len(figure.text) > 1 and not other.values & given
             if invented and in_place:
                 # A small number may be a count, and the controls' own figure may be known by heart.
                 exact = (figure.is_id or figure.unit or len(figure.text) > 2) and not figure.values & other.values
                 yield Suspect(figure.text, figure.is_id, found[0][0], made_up=bool(exact))
+            elif complete and in_place and figure.unit and figure.before == other.before and only_read:
+                yield Suspect(figure.text, figure.is_id, _WRITTEN, made_up=len(figure.before) > 1)
             elif (unseen and alike) or (complete and (in_place or (alike and misplaced) or (unseen and telling))):
                 yield Suspect(figure.text, figure.is_id)
         reference = invented and re.search(rf"#{re.escape(figure.text)}\b", own.said) and len(figure.text) > 2

@@ -17,7 +17,7 @@ from faultkeep.core.verdict import Question
 
 @dataclass(frozen=True)
 class Progress:
-    """`standing` rows are in a table that the task writes, and `missing` rows are expected and not there.
+    """`written` rows are in a table that the task writes, and `missing` rows are expected and not there.
 
     `done` are the calls whose work stands, expected or not, and `undone` the calls whose work is missing. `open` are
     the failures that the agent did not get over. `lacks` says what is missing, and is empty if nothing is.
@@ -26,7 +26,7 @@ class Progress:
     If `reverted`, it took a write back. `pending` are the questions about the world that the judge has yet to answer.
     """
 
-    standing: tuple[Change, ...] = ()
+    written: tuple[Change, ...] = ()
     missing: tuple[Change, ...] = ()
     done: tuple[Step, ...] = ()
     undone: tuple[Step, ...] = ()
@@ -47,7 +47,7 @@ class Progress:
     @property
     def must_be_told(self) -> bool:
         """Whether a part stands that the user has to hear of."""
-        return bool(self.lacks and self.standing and not self.harmless)
+        return bool(self.lacks and self.written and not self.harmless)
 
     def within(self, turns: range, steps: range) -> "Progress":
         """The part that belongs to some turns of a dialogue, which have these steps."""
@@ -55,7 +55,7 @@ class Progress:
         still = tuple(step for step in self.open if step.number in steps)
         return replace(
             self,
-            standing=tuple(row for row in self.standing if row.turn in turns),
+            written=tuple(row for row in self.written if row.turn in turns),
             missing=missing,
             done=tuple(step for step in self.done if step.number in steps),
             undone=_calls(missing) if self.missing else tuple(s for s in self.undone if s.number in steps),
@@ -70,13 +70,13 @@ def progress_of(trial: Evidence) -> Progress:
     garbled = [step for step in corrupted(trial) if step.call.boundary == "tool" and step.call.name in trial.writers]
     still = (*unresolved(trial), *unresolved(trial, garbled))
     tables = {row.table for row in outcome.expected}
-    standing = tuple(row for row in outcome.standing if row.table in tables or not outcome.compared)
+    written = tuple(row for row in outcome.net_changes if row.table in tables or not outcome.compared)
     through = [step for step in trial.tool_steps if went_through(step)]
     # With no world, any call that went through may have written.
     unseen = [s for s in through if is_handoff(s, trial) or not (sighted or only_reads(s.call, trial))]
-    done, undone = _unique([*_calls(outcome.standing), *_calls(outcome.handoffs), *unseen]), _calls(outcome.missing)
+    done, undone = _unique([*_calls(outcome.net_changes), *_calls(outcome.handoffs), *unseen]), _calls(outcome.missing)
     progress = Progress(
-        standing=standing,
+        written=written,
         missing=outcome.missing,
         done=done,
         undone=undone,
@@ -84,9 +84,9 @@ def progress_of(trial: Evidence) -> Progress:
         lacks=_lacks(outcome.missing),
         settled=outcome.settled,
         harmless=outcome.harmless,
-        other_work=bool(outcome.handoffs or outcome.taken_back or unseen or len(outcome.standing) > len(standing)),
-        reverted=bool(outcome.taken_back or (outcome.writes and not outcome.standing)),
-        pending=tuple(one.question for one in outcome.anomalies if one.question and not one.opinion),
+        other_work=bool(outcome.handoffs or outcome.taken_back or unseen or len(outcome.net_changes) > len(written)),
+        reverted=bool(outcome.taken_back or (outcome.writes and not outcome.net_changes)),
+        pending=tuple(one.question for one in outcome.anomalies if one.question and not one.grade),
     )
     if outcome.expected:
         # A call whose result the agent had from elsewhere was a lookup, and what it writes may be a mere trace.
@@ -100,7 +100,7 @@ def progress_of(trial: Evidence) -> Progress:
         progress,
         undone=undone,
         lacks=f"{', '.join(names)} never answered" if undone else "",
-        writes=bool(standing),
+        writes=bool(written),
         # Another call may have been the work, or another way to do it.
         settled=outcome.settled and (not undone or all(is_handoff(step, trial) for step in done)),
     )

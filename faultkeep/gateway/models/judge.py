@@ -17,7 +17,7 @@ from faultkeep.gateway.models.completion import consult
 from faultkeep.gateway.models.providers import provider_of
 from faultkeep.isolation.environment import Environment, python_command
 from faultkeep.isolation.processes import run_to_end
-from faultkeep.verdicts.questions import opinion_in, prompt_for
+from faultkeep.verdicts.questions import parse_grade, prompt_for
 
 _LONGEST_REPLY = 2**20
 
@@ -59,7 +59,7 @@ async def ask(judge: JudgeModel, question: Question, environment: Environment, p
             tokens = tokens or estimate_tokens([Message("user", instructions + material), whole])
     except Unavailable as error:
         return question.unanswered(judge.name, masks.hide(str(error)))
-    return opinion_in(masks.hide(reply), question, judge.name).replace(tokens=tokens)
+    return parse_grade(masks.hide(reply), question, judge.name).replace(tokens=tokens)
 
 
 async def _call(judge: JudgeModel, question: Question, environment: Environment) -> str:
