@@ -92,3 +92,25 @@ pay()
     assert (done.code, "no fault could reach the writes to payments" in done.out) == (3, True), done.out
     assert "waive: [payments]" in done.out
     assert lab.cli("explore", lab.write({**experiment, "waive": ["payments"]}), "--budget", 1).code == 0
+
+
+@pytest.mark.slow
+def test_a_retry_that_writes_to_what_git_ignores_is_unknown_until_that_is_observed(lab):
+    (lab.folder / "repo" / "outbox").mkdir(parents=True)
+    (lab.folder / "repo" / ".gitignore").write_text("outbox/\n")
+    code = """
+import contextlib, faultkeep, os
+@faultkeep.tool
+def send():
+    open("${world}/sent", "w").close()
+    open(f"${world}/outbox/{len(os.listdir('${world}/outbox'))}", "w").write("Hello")
+with contextlib.suppress(Exception):
+    send()
+send()
+"""
+    faults = [{"kind": "lost_reply", "when": {"tool": "send"}}]
+    (trial,) = lab.run(program(code, world={"directory": "repo"}, faults=faults, checks=["no_crash"]))["trials"]
+    assert (findings(trial), trial["checks"][-1]["steps"]) == ({"coverage": "unknown"}, [1, 2])
+    world = {"directory": "repo", **trial["checks"][-1]["remedies"][0]["add"]["world"]}
+    (trial,) = lab.run(program(code, world=world, faults=faults, checks=["no_duplicate_effect"]))["trials"]
+    assert findings(trial) == {"no_duplicate_effect": "fail"}
