@@ -27,6 +27,7 @@ class Effect(Record):
     one adds to a schema, and is ignored unless its call names it. A `summed` one may be the sum of
     several transactions. One with `traceless` is no change: it counts transactions that no change accounts for.
     Nor is one with `unobserved`: it counts writes to a place whose content the ledger does not show.
+    A `presumed` one is declared with no `succeeds`, and rests only on a reply that was no error.
     """
 
     world: str = "default"
@@ -46,6 +47,7 @@ class Effect(Record):
     summed: bool = False
     traceless: int = 0
     unobserved: int = 0
+    presumed: bool = False
 
     @property
     def values(self) -> JsonObject:

@@ -62,6 +62,7 @@ class DeclaredEffects:
             after=call.arguments,
             row=(key,) if key else (),
             generated=(declaration.key,) if declaration.key else (),
+            presumed=declaration.succeeds is None,
         )
         if (effect.resource, effect.row) in self._keys:
             return []

@@ -6,12 +6,13 @@ from glob import escape
 
 from faultkeep.checks.retries import repeats
 from faultkeep.checks.roles import names_write
-from faultkeep.core.data import Record
+from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves, parsed
 from faultkeep.core.evidence import Evidence, Gap
 from faultkeep.core.patterns import named
-from faultkeep.core.step import Effect
-from faultkeep.core.verdict import CheckResult, Remedy
+from faultkeep.core.step import Effect, Step
+from faultkeep.core.verdict import CheckResult, Finding, Remedy, undecided
 
+_ANY = "*"
 _HOW_TO_REACH = (
     "To reach it, make the write in a tool: wrap its function with @faultkeep.tool, or route it under 'servers'"
 )
@@ -28,7 +29,7 @@ class Coverage(Record):
     def of(cls, trial: Evidence) -> "Coverage":
         tools = {step.number for step in trial.steps if step.call.boundary == "tool"}
         outside = [effect for effect in trial.ledger if tools.isdisjoint(effect.steps)]
-        gaps = [*_recorded(trial), *_unobserved_writes(trial), *_unreachable(trial, outside)]
+        gaps = [*_recorded(trial), *_ambiguous(trial), *_unobserved_writes(trial), *_unreachable(trial, outside)]
         gaps += [
             Gap(kind="unobservable", name=name, reason=f"changes to {name} could not be observed")
             for name in (trial.closing.unobserved if trial.closing else ())
@@ -64,6 +65,15 @@ def is_waived(name: str, patterns: Iterable[str]) -> bool:
     return any(pattern.rstrip("/") == name or named(pattern, name) for pattern in patterns)
 
 
+def in_doubt(finding: Finding, trial: Evidence) -> Finding:
+    """A ledger check's `finding`, as `unknown` if it is a failure that counts a call which may have been refused."""
+    for gap in _ambiguous(trial) if finding.verdict == "fail" else ():
+        doubtful = {effect.order for effect in trial.ledger if effect.presumed and set(effect.steps) & set(gap.steps)}
+        if doubtful.intersection(finding.effects) and not is_waived(gap.name, trial.meaning.waive):
+            return undecided(f"{finding.reason}, unless a call was refused", finding.steps, remedies=gap.remedies)
+    return finding
+
+
 def _with_waiver(gap: Gap, trial: Evidence) -> Gap:
     if gap.waived or is_waived(gap.name, trial.meaning.waive):
         return gap.replace(waived=True, remedies=())
@@ -76,6 +86,40 @@ def _recorded(trial: Evidence) -> list[Gap]:
     succeeded = {effect.resource for control in trial.controls for effect in control.ledger}
     gaps = trial.closing.gaps if trial.closing else ()
     return [gap for gap in gaps if not (gap.kind == "unread" and gap.name in succeeded)]
+
+
+def _ambiguous(trial: Evidence) -> Iterator[Gap]:
+    """Equal calls to a declared tool that got different kinds of reply, so that some may have been refusals."""
+    resources = {number: effect.resource for effect in trial.ledger if effect.presumed for number in effect.steps}
+    for group in repeats(step for step in trial.tool_steps if step.number in resources):
+        replies = {canonical(shape): shape for shape in map(_reply_shape, group)}
+        if len(replies) > 1:
+            tool, name, steps = group[0].call.name, resources[group[0].number], tuple(s.number for s in group)
+            common = [
+                item for item in _reply_shape(group[0]).items() if all(item in r.items() for r in replies.values())
+            ]
+            telling = [{k: v for k, v in one.items() if v != _ANY and (k, v) not in common} for one in replies.values()]
+            remedies = tuple(
+                Remedy(
+                    when="that is success (put it in the tool's own entry)",
+                    add={"effects": [{"tool": tool, "resource": name, "succeeds": one}]},
+                )
+                for one in telling
+                if one
+            )
+            reason = f"equal calls to {tool} got different kinds of reply, and it has no 'succeeds' to say which worked"
+            yield Gap(kind="ambiguous", name=name, reason=reason, steps=steps, remedies=remedies)
+
+
+def _reply_shape(step: Step) -> JsonObject:
+    """The top-level fields of a JSON reply, with the values that may be a status: flags, nulls and single words."""
+    reply, given = parsed(step.happened.text) if step.happened else None, leaves(step.call.arguments)
+
+    def is_status(value: Json) -> bool:
+        word = isinstance(value, str) and value.replace("_", "").isalpha() and value not in given
+        return word or value is None or isinstance(value, bool)
+
+    return {key: value if is_status(value) else _ANY for key, value in reply.items()} if isinstance(reply, dict) else {}
 
 
 def _unreachable(trial: Evidence, outside: list[Effect]) -> Iterator[Gap]:

@@ -12,7 +12,7 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
 from faultkeep.faults.plan import Trigger
 from faultkeep.faults.unfired import why_unfired
-from faultkeep.verdicts.coverage import Coverage
+from faultkeep.verdicts.coverage import Coverage, in_doubt
 from faultkeep.verdicts.overrun import slow_provider
 
 # Calls the function that makes a check's finding, in a place that suits the check.
@@ -90,6 +90,8 @@ def _finding(check: Check, trial: Evidence) -> Finding:
             raise TypeError(f"judge() must return passed(), failed() or undecided(), not {finding!r:.40}")
     except Exception as error:
         return undecided(f"the check itself failed: {type(error).__name__}: {error}")
+    if isinstance(check, LedgerCheck):
+        finding = in_doubt(finding, trial)
     if finding.verdict == "pass" and isinstance(check, LedgerCheck) and not check.probe():
         finding = run_together(trial) or finding
     # What the agent did after Faultkeep kept it waiting is not its fault.

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.core.evidence import Gap
 from faultkeep.experiment.worlds import Declaration
 from faultkeep.report.html.page import html
@@ -98,6 +99,21 @@ def test_a_reply_without_the_fields_of_success_is_a_refusal_only_if_a_control_ha
     gaps = [Gap(kind="unread", name="mail", reason="no reply has it")]
     control = trial_of(tool("send", insert("mail", 1, to="Ada")))
     assert [judge(trial_of(gaps=gaps, controls=own), []).verdict for own in ([], [control])] == ["unknown", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("first", "presumed", "verdict"),
+    [
+        ('{"ok": false, "error": "closed"}', True, "unknown"),
+        ('{"errors": [1]}', True, "unknown"),
+        ('{"ok": true, "id": "m1"}', True, "fail"),
+        ('{"ok": true, "id": "m1", "slow": true}', False, "fail"),
+    ],
+)
+def test_a_declared_call_that_may_have_been_refused_proves_no_duplicate(first, presumed, verdict):
+    replies = enumerate([first, '{"ok": true, "id": "m2"}'])
+    steps = [tool("order", insert("orders", n, item="tea").replace(presumed=presumed), saw=saw) for n, saw in replies]
+    assert judge(trial_of(*steps), [NoDuplicateEffect()]).verdict == verdict
 
 
 def test_every_report_has_the_coverage():
