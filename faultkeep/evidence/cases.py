@@ -12,6 +12,7 @@ from ruamel.yaml.error import YAMLError
 from faultkeep.core.data import Json, JsonObject, Record
 from faultkeep.core.errors import BadInput, require_format
 from faultkeep.core.evidence import Evidence, Recording
+from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import field_errors
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Verdict
@@ -88,11 +89,23 @@ class Case(Record):
         if not isinstance(data, dict) or not isinstance(data.get(MARK), int):
             raise BadInput(f"{path} is not a case. 'faultkeep export TRIAL -o FILE' makes one.")
         require_format(str(path), data[MARK], FORMAT)
+        # The lines that an unknown verdict offers are pasted at the top level, as in an experiment.
+        pasted = {key: data[key] for key in Meaning.model_fields if key in data}
         try:
-            return cls.model_validate(data)
+            case = cls.model_validate(data)
+            added = {k: v if k == "expect" else _merged(case.experiment.get(k), v) for k, v in pasted.items()}
+            return case.replace(experiment=case.experiment | added)
         except ValidationError as error:
             place, flaw = field_errors(error)[0]
             raise BadInput(f"{path} is damaged at {'.'.join(map(str, place)) or 'its top'}: {flaw}") from None
+
+
+def _merged(old: Json, new: Json) -> Json:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    if old is not None and isinstance(new, list):
+        return [*(old if isinstance(old, list) else [old]), *new]
+    return new
 
 
 def _without_model_bodies(evidence: Evidence) -> Evidence:

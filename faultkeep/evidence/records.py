@@ -15,7 +15,7 @@ from faultkeep.faults.injection import with_arrivals_checked
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import ArchiveInput, Conclusion, RunInput
 from faultkeep.payloads.trials import JudgeInput, RestoreInput, TrialInput
-from faultkeep.verdicts.replay import judge_replay
+from faultkeep.verdicts.replay import judge_replay, without_new_columns
 from faultkeep.verdicts.trial import CheckRunner, judge
 
 
@@ -68,7 +68,8 @@ class TrialRecord(Record):
 
         def judge_with(chosen: Sequence[Check], cut_short: str) -> Judgement:
             attempts = [revealed(attempt) for attempt in self.abandoned]
-            trial = revealed(self.evidence.replace(opinions=grades))
+            own = without_new_columns(self.evidence, recording) if recording else self.evidence
+            trial = revealed(own.replace(opinions=grades))
             return masks.hide(judge(trial, chosen, self.input.plan, attempts, self.cut_short or cut_short, run_check))
 
         if recording and playback and end:

@@ -1,10 +1,13 @@
 """The result of a replay. Its JSON is a public contract: add to it, and change nothing."""
 
+import shlex
+from pathlib import Path
+
 from rich.console import Console
 
 from faultkeep.core.data import Record
 from faultkeep.core.evidence import Divergence, Playback
-from faultkeep.core.verdict import Verdict
+from faultkeep.core.verdict import Remedy, Verdict
 from faultkeep.evidence.cases import Case
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.results import FORMAT, TrialDetail
@@ -41,8 +44,18 @@ class ReplayResult(Record):
             divergence=divergence,
             changed_results=list(closing.changed_results if closing else ()),
             live_calls=len(asked) if playback.live else 0,
-            trial=trial,
+            trial=_accepting_into(source, trial) if Path(source).is_file() else trial,
         )
+
+
+def _accepting_into(case: str, trial: TrialDetail) -> TrialDetail:
+    """A replay is judged by its case, so that is the file for `faultkeep accept` to edit."""
+
+    def aimed(remedy: Remedy) -> Remedy:
+        accepts = remedy.command.startswith("faultkeep accept ")
+        return remedy.replace(command=f"{remedy.command} {shlex.quote(case)}") if accepts else remedy
+
+    return trial.replace(checks=[one.replace(remedies=tuple(map(aimed, one.remedies))) for one in trial.checks])
 
 
 def print_replay(out: Console, result: ReplayResult) -> None:

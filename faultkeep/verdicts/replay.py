@@ -1,11 +1,12 @@
 """The verdict of a replay, whose model said what it had said in another trial."""
 
 from collections.abc import Callable, Sequence
+from glob import escape
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
-from faultkeep.core.data import canonical
+from faultkeep.core.data import as_text, canonical, leaves
 from faultkeep.core.evidence import Evidence, Playback, Recording, TrialEnd
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
@@ -38,6 +39,31 @@ def judge_replay(
         reason = f"a tool's result has changed, and {lacking} would judge replies that were written for the old one"
     doubt = CheckResult(kind="replay", verdict="unknown", reason=reason)
     return judgement.replace(verdict=worst([judgement.verdict, "unknown"]), checks=(doubt, *judgement.checks))
+
+
+def without_new_columns(trial: Evidence, recording: Recording) -> Evidence:
+    """Leave out of the comparison the columns that the code has begun to fill, such as an idempotency key.
+
+    The controls ran the old code, so they say nothing of a column that was empty in every recorded write to its table.
+    One is still compared if the model chose its value, or if a write changes nothing else.
+    """
+    if trial.meaning.expected_for(trial.task) is not None:
+        return trial
+    recorded = [effect for attempt in (recording.trial, *recording.controls) for effect in attempt.ledger]
+    tables, old = {effect.resource for effect in recorded}, {column for e in recorded for column in _filled(e)}
+    chosen = {as_text(value) for step in trial.steps for call in step.saw.calls for value in leaves(call.values)}
+    new, compared = set[tuple[str, str]](), set[tuple[str, str]]()
+    for effect in (effect for effect in trial.ledger if effect.resource in tables):
+        filled = _filled(effect)
+        new |= filled - old
+        compared |= {one for one in filled if not filled & old or as_text(effect.values[one[1]]) in chosen}
+    names = sorted(escape(f"{resource}.{name}") for resource, name in new - compared)
+    return trial.replace(meaning=trial.meaning.adding("logs", *names))
+
+
+def _filled(effect: Effect) -> set[tuple[str, str]]:
+    names = (name for name in effect.changed if name not in effect.generated)
+    return {(effect.resource, name) for name in names if effect.op == "update" or effect.values[name] not in (None, "")}
 
 
 def _lost(trial: Evidence, recording: Recording) -> Effect | None:

@@ -10,9 +10,12 @@ from faultkeep.checks.changes import fold
 from faultkeep.checks.expectation import snapshot
 from faultkeep.checks.outcome import attempts_of, outcome_of
 from faultkeep.core.conversation import ParsedReply
+from faultkeep.core.evidence import Recording
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.step import Arrival, Effect, Step
 from faultkeep.core.verdict import Grade
+from faultkeep.evidence.cases import Case
+from faultkeep.verdicts.replay import without_new_columns
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import delete, insert, tool, trial_of, update
 from tests.support.steps import asks, judged, model, refused, verdict
@@ -541,3 +544,32 @@ def test_a_reply_that_echoes_a_guessed_value_does_not_excuse_the_next_write_with
 
     usual = [enrol(1, 2081, "art"), enrol(2, 2081, "maths")]
     assert result(story(usual, [enrol(1, 2018, "art"), enrol(2, 2018, "maths")])) == "different fail"
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([tool("pay", insert("payments", 1, amount=5, key="k/5"), amount=5)], "complete pass"),
+        ([tool("pay", insert("payments", 1, amount=6, key="k/6"), amount=6)], "different fail"),
+        (
+            [model(asks("pay", amount=5, key="rush")), new("pay", "payments", amount=5, key="rush")],
+            "different unknown",
+        ),
+        (
+            [new("pay", "payments", amount=5), tool("void", update("payments", 1, amount=(5, 5), key=(None, "void")))],
+            "extra unknown",
+        ),
+    ],
+)
+def test_a_replay_does_not_compare_a_column_that_only_the_new_code_fills(steps, expected):
+    usual = [new("pay", "payments", amount=5)]
+    trial = story(usual, steps)
+    recording = Recording(id="run/1", trial=trial_of(*usual), controls=trial.controls)
+    assert result(without_new_columns(trial, recording)) == expected
+
+
+def test_an_offered_line_can_be_pasted_at_the_end_of_a_case(tmp_path):
+    recording = Recording(id="run/1", trial=trial_of())
+    case = Case(faultkeep_case=1, verdict="fail", like="1", experiment={"roles": {"logs": "a"}}, recording=recording)
+    (path := tmp_path / "case.yaml").write_text(case.text(as_json=False) + "roles: {logs: [b], work: [c]}\n")
+    assert Case.read(path).experiment == {"roles": {"logs": ["a", "b"], "work": ["c"]}}
