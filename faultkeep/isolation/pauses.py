@@ -48,23 +48,24 @@ class _Watch:
 
     def _run(self) -> None:
         # Reading may itself have to wait, so a gap is held against readings from before and after it.
-        earlier = latest = _explained()
+        counted = cpu_wait("self") > 0
+        earlier = latest = _explained(counted)
         self.woke = time.monotonic()
         while True:
             time.sleep(_TICK)
-            now, explained = time.monotonic(), _explained()
+            now, explained = time.monotonic(), _explained(counted)
             if (lost := now - self.woke - _TICK - (explained - earlier)) > _STOPPED:
                 # The main thread may get to the signal after this one has woken.
                 self.gaps.append((self.woke, now + _FROZEN, lost))
             self.woke, earlier, latest = now, latest, explained
 
 
-def _explained() -> float:
+def _explained(counted: bool) -> float:
     """Seconds that this thread has spent waiting for a processor or the GIL. Timed waits overshoot, hence the 2."""
-    waited, usage = cpu_wait(), resource.getrusage(_THREAD)
+    usage = resource.getrusage(_THREAD)
     asking = (usage.ru_nvcsw + usage.ru_nivcsw) * 2 * sys.getswitchinterval()
     # Where waiting for a processor is not counted, the work that the process got done stands in for it.
-    return asking + (waited or 8 * time.process_time())
+    return asking + (cpu_wait() if counted else 8 * time.process_time())
 
 
 @cache

@@ -103,6 +103,16 @@ def test_a_stop_signal_is_a_pause_and_holding_the_gil_is_not(alone):
     assert command.finish().out.split() == ["0", "1"]
 
 
+def test_a_threads_first_wait_for_a_processor_is_not_a_pause(alone):
+    """A new thread has waited for exactly 0 seconds, as on a system that does not count."""
+    code = (
+        "import time; from faultkeep.isolation import pauses; waits = iter([0]); time.process_time = lambda: 9;"
+        "pauses.cpu_wait = lambda process='': 1 if process else next(waits, 0.001);"
+        "pauses.pauses(); time.sleep(0.5); print(pauses.pauses())"
+    )
+    assert alone.spawn(sys.executable, "-c", code).finish().out.split() == ["0"]
+
+
 def test_a_short_delay_that_no_signal_explains_is_not_a_pause(alone):
     """With SIGCONT ignored, a stop looks as a hypervisor's delay does."""
     code = (
