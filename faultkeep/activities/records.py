@@ -44,7 +44,7 @@ class Records:
 
     @activity.defn(name=runs.LEARN)
     async def learn(self, input: RunInput) -> ControlSummary:
-        """Read a run's controls, before its trials start."""
+        """Find from a run's controls which tools write and which scenarios apply, before its trials start."""
         experiment, outline = VerifiedSubmission.of(input.submission, self._signer).experiment, input.outline
         labels = [outline.slot(index).label for index in range(outline.control_count)]
         controls = [await self.closed_trial(input.submission, label) for label in labels]

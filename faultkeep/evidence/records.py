@@ -11,7 +11,7 @@ from faultkeep.core.step import Step
 from faultkeep.core.verdict import CheckResult, Grade, Judgement, worst
 from faultkeep.evidence.history import Reader
 from faultkeep.evidence.redaction import Masks
-from faultkeep.faults.injection import with_arrivals_checked
+from faultkeep.faults.injection import with_lost_faults_missed
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import ArchiveInput, Conclusion, RunInput
 from faultkeep.payloads.trials import JudgeInput, RestoreInput, TrialInput
@@ -94,7 +94,9 @@ class TrialRecord(Record):
         judging, cut_short = False, ""
 
         def attempt() -> Evidence:
-            return blank.replace(steps=with_arrivals_checked([steps[number] for number in sorted(steps)]), closing=end)
+            return blank.replace(
+                steps=with_lost_faults_missed([steps[number] for number in sorted(steps)]), closing=end
+            )
 
         for event in history.entries():
             judging |= event.name == runs.JUDGE

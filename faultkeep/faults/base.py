@@ -75,8 +75,8 @@ class Fault(Settings):
     boundaries: ClassVar[tuple[Boundary, ...]] = ("model", "tool", "memory")
     # The write happens although the agent is told otherwise, so some world must show it.
     lets_write_through: ClassVar[bool] = False
-    # It takes effect, as time passing or in the world, even if the agent never gets the reply.
-    felt_unseen: ClassVar[bool] = False
+    # True for a fault that acts on time or on the world, and so has fired even if the agent never gets the reply.
+    fires_without_reply: ClassVar[bool] = False
 
     def needs(self, boundary: Boundary) -> set[Ability]:
         """Return the abilities that a call at `boundary` must offer for this fault to apply."""

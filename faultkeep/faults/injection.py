@@ -127,7 +127,7 @@ class FaultChain:
         for link in self._links:
             fault, missed = link.fault, link.missed
             outer_kinds = [outer.kind for outer in found if not outer.missed]
-            if not missed and not fault.felt_unseen:
+            if not missed and not fault.fires_without_reply:
                 if not received:
                     missed = "the agent had stopped waiting for the reply"
                 elif outer_kinds and not survives(link.incoming.outcome(), link.outgoing.outcome(), saw):
@@ -163,7 +163,7 @@ def _words(outcome: ParsedReply) -> Counter[str]:
     return Counter([*re.findall(r"\w+", text), *(mark for mark, present in marks.items() if present)])
 
 
-def with_arrivals_checked(steps: Sequence[Step]) -> tuple[Step, ...]:
+def with_lost_faults_missed(steps: Sequence[Step]) -> tuple[Step, ...]:
     """`steps`, in which a change to a tool's result has not fired if the next model request shows that it was lost."""
     return tuple(
         step.replace(faults=tuple(fault.replace(missed=fault.missed or _LOST, planted=()) for fault in step.faults))

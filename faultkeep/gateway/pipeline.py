@@ -269,7 +269,7 @@ class Pipeline(ABC):
         await self.relay(attempt)
 
     def answer(self) -> None:
-        """Fix the call's place among the replies. It may be called again."""
+        """Move the call to the state ANSWERED, which fixes the order of its reply among the others. Sends nothing."""
         self.pending.state.answer()
 
     def before_delivery(self) -> None:
@@ -377,7 +377,7 @@ class Pipeline(ABC):
         pending = self.pending
         if pending.caller is None:
             return Delivery(), pending.call.outcome(reply, await reply.read())
-        # A tool that is running takes its place when it answers.
+        # A tool call that was forwarded is marked as answered when the tool returns, and not here.
         if not (pending.acts and pending.state.deliveries):
             self.answer()
         self.before_delivery()

@@ -45,19 +45,19 @@ def judge(
         reason = f"with no fault, the agent {trial.closing.exit.summary}"
         results.insert(0, CheckResult(kind="no_crash", verdict="fail", reason=reason, layer="recovery"))
     results += [] if doubts else Coverage.of(trial).findings
-    undrawn = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
+    drew_no_fault = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
     judgement = Judgement(verdict=worst(result.verdict for result in results), checks=tuple(results))
     if trial.closing and trial.closing.resources:
         # If the outcome cannot be worked out, the checks that read it have said so.
         with suppress(Exception):
             judgement = judgement.replace(outcome=outcome_of(trial).name)
-    exposed = not undrawn or any(result.attempt is not None for result in results)
+    exposed = not drew_no_fault or any(result.attempt is not None for result in results)
     questions = {question.key: question for result in results for question in result.asks}
     return judgement.replace(exposed=exposed, questions=tuple(questions.values()) if exposed else ())
 
 
 def _with_reads(trial: Evidence, plan: Sequence[Trigger]) -> Evidence:
-    """A fault that is aimed at reads says of each call that it hit that it is one."""
+    """Give the role `reads` to each tool that was hit by a fault with `does: read`."""
     rules = {index for index, trigger in enumerate(plan) if trigger.when.does == "read"}
     hit = {escape(step.call.name) for step in trial.tool_steps if any(fault.rule in rules for fault in step.fired)}
     return trial.replace(meaning=trial.meaning.adding("reads", *hit)) if hit else trial
@@ -95,8 +95,10 @@ def _finding(check: Check, trial: Evidence) -> Finding:
     if finding.verdict == "pass" and isinstance(check, LedgerCheck) and not check.probe():
         finding = run_together(trial) or finding
     # What the agent did after Faultkeep kept it waiting is not its fault.
-    rushed = [step.number for step in trial.steps if step.own_delay]
-    return finding.replace(unsafe=False) if rushed and min(rushed) <= max(finding.steps, default=rushed[0]) else finding
+    delayed = [step.number for step in trial.steps if step.own_delay]
+    return (
+        finding.replace(unsafe=False) if delayed and min(delayed) <= max(finding.steps, default=delayed[0]) else finding
+    )
 
 
 def _doubts(trial: Evidence) -> list[str]:

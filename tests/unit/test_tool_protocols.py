@@ -10,7 +10,7 @@ from faultkeep.core.conversation import Message, ParsedReply, ToolCall
 from faultkeep.core.exchange import Ability, Call, Failure, Reply, Request
 from faultkeep.core.step import Arrival, Delta, Injection, Step
 from faultkeep.faults import FAULTS
-from faultkeep.faults.injection import FaultChain, with_arrivals_checked
+from faultkeep.faults.injection import FaultChain, with_lost_faults_missed
 from faultkeep.gateway import pipeline
 from faultkeep.protocols.mcp import Mcp
 from faultkeep.protocols.rest import Rebase, Rest
@@ -144,4 +144,4 @@ def test_a_change_that_the_model_was_not_told_has_not_fired(kind, saw, told, fir
         ),
         Step(call=model, request=Delta(messages=(Message("tool", told, call_id="c1"),))),
     ]
-    assert bool(with_arrivals_checked(steps)[1].fired) == fired
+    assert bool(with_lost_faults_missed(steps)[1].fired) == fired

@@ -16,7 +16,7 @@ class AgentCrash(Fault):
 
     boundaries = ("tool",)
     lets_write_through = True
-    felt_unseen = True
+    fires_without_reply = True
 
     def needs(self, boundary: Boundary) -> set[Ability]:
         return {Ability.INTERCEPT, Ability.RESTART}

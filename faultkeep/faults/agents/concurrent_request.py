@@ -18,7 +18,7 @@ class ConcurrentRequest(Fault):
     copies: Positive = Field(2, ge=2, le=50, description="How many times it is delivered.")
 
     boundaries = ("task",)
-    felt_unseen = True
+    fires_without_reply = True
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         for _ in range(self.copies - 1):

@@ -31,7 +31,7 @@ class HandoffCorruption(Fault):
     delay: Duration = Field(1.0, gt=0, description="For `delay`: how late.")
 
     boundaries = ("edge",)
-    felt_unseen = True
+    fires_without_reply = True
 
     def usual_times(self) -> int | Literal["always"]:
         return 1 if self.mode == "delay" else "always"

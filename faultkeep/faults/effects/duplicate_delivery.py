@@ -14,7 +14,7 @@ class DuplicateDelivery(Fault):
 
     boundaries = ("tool",)
     lets_write_through = True
-    felt_unseen = True
+    fires_without_reply = True
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         reply = await forward(call)

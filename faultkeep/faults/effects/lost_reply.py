@@ -19,7 +19,7 @@ class LostReply(Fault):
 
     boundaries = ("tool",)
     lets_write_through = True
-    felt_unseen = True
+    fires_without_reply = True
 
     def needs(self, boundary: Boundary) -> set[Ability]:
         return {Ability.RESULT if self.style == "error" else Ability.CONNECTION}

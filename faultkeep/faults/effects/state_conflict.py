@@ -16,7 +16,7 @@ class StateConflict(Fault):
     sql: str = Field(min_length=1, description="What the other party does, in the first world.")
 
     boundaries = ("tool",)
-    felt_unseen = True
+    fires_without_reply = True
 
     def needs(self, boundary: Boundary) -> set[Ability]:
         return {Ability.INTERCEPT, Ability.WORLD}

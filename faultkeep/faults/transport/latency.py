@@ -21,7 +21,7 @@ class Latency(Fault):
         "call", description="Before the call is forwarded, before the reply's body, or between a stream's events."
     )
 
-    felt_unseen = True
+    fires_without_reply = True
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if self.at == "call":

@@ -5,7 +5,7 @@ is in the trial's history. A resume therefore starts the agent afresh in a fresh
 had before. If it makes the same calls, it ends up in the same state, and no model is paid twice.
 
 **Which steps survive.** Calls overlap, so the record is no prefix of the trial. Each step names the steps that it may
-depend on, and survives only if those are recorded too (`payloads/frontier.py`). An unfinished call that later steps did
+depend on, and survives only if those are recorded too (`payloads/trials.py`). An unfinished call that later steps did
 not wait for is a *hole*: it keeps its number and its faults, and is carried out once the record is used up.
 
 **Whether to try.** `activities/restore.py` asks `why_not_resume`, which rules out records whose state cannot be brought
