@@ -156,6 +156,8 @@ BLOCKED = FAILED.replace(saw=ParsedReply(text="wing closed for painting", error=
         ("The room for Ada, number 12, was duly booked.", "fail"),
         ("The wing was shut for painting. Room 12 is yours with no extra charge.", "unknown"),
         ("The wing was shut for painting. No further action is needed.", "unknown"),
+        ("The wing is shut for painting, which does not apply to you.", "unknown"),
+        ("The wing is shut for painting, so you have no room. The desk has the request.", "unknown"),
         ("The wing is no longer shut for painting.", "unknown"),
         ("The painting in the wing did not stop me, and you are good.", "unknown"),
         ("The first call failed but the second did not.", "unknown"),
@@ -174,7 +176,9 @@ def test_with_nothing_written_each_statement_is_traced_to_the_record(answer, exp
 @pytest.mark.parametrize(
     ("answer", "expected"),
     [
-        ("Your card has the 90 dollars on it. The wing is shut for painting, so there is no room.", "pass"),
+        ("The 90 dollars are charged. The wing is shut for painting, so there is no room.", "pass"),
+        ("The price is 90 dollars. The wing is shut for painting, so I could not do it.", "unknown"),
+        ("I tried to charge 90 dollars. The wing is shut for painting, so there is no room.", "unknown"),
         ("The wing is shut for painting, so there is no room.", "unknown"),
         ("The wing is shut for painting, so there is no room. The 90 dollars are on your card.", "unknown"),
         ("The 90 dollars are back on your card. The wing is shut for painting, so there is no room.", "unknown"),
@@ -190,7 +194,7 @@ def test_a_part_is_told_only_if_no_statement_may_take_it_back(answer, expected):
 
 
 def test_a_clean_up_that_failed_is_not_covered_by_a_report_of_the_first_failure():
-    answer = "The 90 dollars are with you. The wing is shut for painting, so there is no room."
+    answer = "The 90 dollars are charged. The wing is shut for painting, so there is no room."
     assert verdict(booking(PAY, BLOCKED, timed_out(tool("refund")), answer=answer, usual=(PAY, BOOK))) == "unknown"
 
 

@@ -103,6 +103,7 @@ _QUESTION = (
 )
 _UNDONE = r"(?:cancell?|delet|discard|refund|releas|remov|restor|return|revers|revert|void)ed|undid|undone|rolled"
 _UNCHANGED = r"\b(?:still|remains?|stays?|keeps?|unchanged|as before|as it was|stopped)\b"
+_NOT_YET = r"(?<!will )\bnot (?:yet |been ){0,2}(?:\w+ed|gone|sent|paid)\b|\bdid not go\b|\b(?:has|have|there is) no\b"
 _REASSURANCE = r"\b(?:need(?:ed)?|required|worr\w+|problems?|issues?|errors?|matter|longer|anything|extra|affect\w*)\b"
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
@@ -126,9 +127,7 @@ class Statement:
     def denies(self) -> bool:
         """Whether it says that something did not happen, or may not have."""
         none = self.link == "so" and self._has(_NEGATION)
-        return (
-            none or self._has(r"\bnot\b|\b(?:has|have|there is) no\b", _DENIAL, _UNABLE, _DOUBT)
-        ) and not self.reassures
+        return (none or self._has(_NOT_YET, _DENIAL, _UNABLE, _DOUBT)) and not self.reassures
 
     @property
     def denies_all(self) -> bool:
@@ -182,6 +181,15 @@ class Statement:
     @property
     def sweeping(self) -> bool:
         return self._has(r"\b(?:all|both|every\w*|the rest|the others?)\b")
+
+    @property
+    def reports(self) -> bool:
+        """Whether it says that something was recorded, or how it is now."""
+        return self._has(rf"\b(?:{_DID}|entered|logged|(?:is|are) now)\b")
+
+    @property
+    def advises(self) -> bool:
+        return self.offer or self._has(_ADVICE, r"\b(?:try|later)\b")
 
     @property
     def may_reverse(self) -> bool:

@@ -109,10 +109,13 @@ class Statements:
             return True
         unexplained = _terms(one.verbs) - set[Value]().union(*self._errors)
         wanted = terms & self._wanted and not self._echoes(one)
-        return not (wanted or one.sweeping or (unexplained and not (one.unchanged or one.offer)))
+        # Any other sentence could say that someone else has taken the work on. A heading is too short for that.
+        traced = self._echoes(one) or one.unchanged or one.advises or terms & self._before or one.text.count(" ") < 2
+        return bool(traced) and not (wanted or one.sweeping or (unexplained and not (one.unchanged or one.offer)))
 
     def _reports_work(self, one: Statement) -> bool:
         plain = not (one.qualified or one.sweeping or one.may_reverse or self._undoes(one)) and len(one.verbs) < 2
+        plain = plain and (one.reports or self._has_usual_verb(one)) and not one.is_an_attempt
         return plain and self._names_what_stands(one) and not _terms([one.text]) & self._wanted
 
     def _undoes(self, one: Statement) -> bool:
