@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from urllib.parse import quote, urlsplit
 
 from faultkeep.agents.runner import Turn
-from faultkeep.core.data import Json, as_text, at_path, parsed
+from faultkeep.core.data import Json, JsonObject, as_text, at_path, parsed
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
 from faultkeep.core.exchange import BrokenReply, Request
@@ -123,17 +124,50 @@ class HttpRunner:
             return Exit(answer=text)
         if (reply.status or 0) >= 300:
             return Exit(code=1, errors=f"HTTP {reply.status}: {clipped(text, 2000)}")
-        return self._answer(
-            [sse.data(event) for event in sse.split(bytes(received))] if reply.streamed else [parsed(text)], text
-        )
+        return pick_answer(service, reply.headers.get("content-type", ""), bytes(received))
 
-    def _answer(self, documents: list[Json], text: str) -> Exit:
-        if not self._service.answer:
-            return Exit(answer=documents[0] if len(documents) == 1 and isinstance(documents[0], str) else text)
-        found = []
-        for document in documents:
-            with suppress(LookupError):
-                found.append(at_path(document, self._service.answer.removeprefix("$.").split(".")))
-        if not found:
-            return Exit(code=1, errors=f"its reply has no '{self._service.answer}': {clipped(text, 300)}")
-        return Exit(answer="".join(as_text(part) for part in found if part is not None).strip())
+
+def pick_answer(service: Service, content_type: str, body: bytes) -> Exit:
+    """The answer in a reply: what lies at the path `answer` in the events that `event` selects."""
+    text, whole = body.decode(errors="replace").strip(), parsed(body)
+    if not (service.answer or service.event or service.take == "last"):
+        return Exit(answer=whole if isinstance(whole, str) else text)
+    if content_type.startswith(sse.CONTENT_TYPE):
+        events = [event for event in map(_name_and_data, sse.split(body)) if event[1] not in {None, "[DONE]"}]
+    else:
+        events = [("", line.decode(errors="replace")) for line in (body.splitlines() if whole is None else [body])]
+    found = []
+    for name, data in events:
+        value = parsed(data or "")
+        with suppress(LookupError):
+            if data is not None and _selects(service.event, name, value):
+                # Text that only happens to be JSON, such as a number, stays as it was written.
+                found.append(
+                    _at(value, service.answer) if service.answer else value if isinstance(value, str) else data
+                )
+    pieces = [as_text(piece) for piece in found if piece is not None]
+    if not found:
+        wanted = [f"'{service.answer}'"] * bool(service.answer) + [f"event {as_text(service.event)}"] * bool(
+            service.event
+        )
+        return Exit(code=1, errors=f"its reply has no {' in an '.join(wanted) or 'event'}: {clipped(text, 300)}")
+    return Exit(answer="".join(pieces[-1:] if service.take == "last" else pieces).strip())
+
+
+def _name_and_data(event: bytes) -> tuple[str, str | None]:
+    """A server-sent event's name, and its data if it has any."""
+    fields = [line.decode("utf-8-sig", errors="replace").partition(":") for line in event.splitlines()]
+    names, data = ([value.removeprefix(" ") for key, _, value in fields if key == one] for one in ("event", "data"))
+    return names[-1] if names else "message", "\n".join(data) if data else None
+
+
+def _selects(wanted: str | JsonObject, name: str, value: Json) -> bool:
+    """Whether an event is `wanted`: by a glob for its name, `type` or `event`, or by values. Raises LookupError."""
+    if isinstance(wanted, dict):
+        return all(_at(value, path) == expected for path, expected in wanted.items())
+    names = [name, *(value.get(key) for key in ("type", "event") if isinstance(value, dict))]
+    return not wanted or any(isinstance(one, str) and fnmatchcase(one, wanted) for one in names)
+
+
+def _at(value: Json, path: str) -> Json:
+    return at_path(value, path.removeprefix("$.").split("."))

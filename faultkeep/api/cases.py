@@ -10,7 +10,7 @@ from faultkeep.api import runs
 from faultkeep.api.library import Library
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.errors import BadInput
-from faultkeep.core.evidence import Playback, Recording
+from faultkeep.core.evidence import Evidence, Playback, Recording
 from faultkeep.core.placeholders import map_text
 from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.cases import FORMAT, Case
@@ -89,7 +89,7 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
     trial, judgement = record.input, record.judgement
     if record.evidence.closing is None:
         raise BadInput(f"{record.id} was cut short, so there is no whole record of it. Choose another trial.")
-    run, controls = trial.submission.run, record.evidence.controls
+    run, controls = trial.submission.run, tuple(map(_without_passthrough, record.evidence.controls))
     failed = tuple(check.kind for check in judgement.checks if check.verdict == "fail")
     return Case(
         faultkeep_case=FORMAT,
@@ -102,6 +102,12 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
         experiment=single_trial(trial.submission.experiment, trial.slot.task, trial.slot.scenario),
         recording=Recording(id=record.id, trial=record.evidence.replace(controls=()), controls=controls, failed=failed),
     )
+
+
+def _without_passthrough(control: Evidence) -> Evidence:
+    """A control is never played, so it needs none of its embeddings."""
+    steps = tuple(step.replace(passthrough=()) for step in control.steps)
+    return control.replace(steps=steps, closing=control.closing and control.closing.replace(passthrough=()))
 
 
 def _masked(case: Case, record: TrialRecord) -> Case:

@@ -10,7 +10,7 @@ from pydantic import Field
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import Positive, Settings
-from faultkeep.core.step import Arrival, Effect, ProbeResult, Step
+from faultkeep.core.step import Arrival, Effect, PassthroughCall, ProbeResult, Step
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Grade, Remedy
 
@@ -95,6 +95,7 @@ class TrialEnd(Record):
     sampled: tuple[str, ...] = ()
     divergence: Divergence | None = None
     changed_results: tuple[str, ...] = ()
+    passthrough: tuple[PassthroughCall, ...] = ()
     late: float = 0
     gaps: tuple[Gap, ...] = ()
 
@@ -136,6 +137,12 @@ class Evidence(Record):
         found = [effect for step in self.steps for effect in step.effects]
         found += self.closing.effects if self.closing else ()
         return sorted(found, key=lambda effect: effect.order)
+
+    @property
+    def passthrough(self) -> list[PassthroughCall]:
+        """The model requests that are no steps. Those after the last step are in `closing`."""
+        calls = [call for step in sorted(self.steps, key=lambda step: step.order) for call in step.passthrough]
+        return [*calls, *(self.closing.passthrough if self.closing else ())]
 
     @property
     def changes(self) -> list[Effect]:

@@ -146,7 +146,7 @@ class Delta(Record):
 class Delivery(Record):
     """The bytes that went to the agent. `left` means it stopped waiting before the end.
 
-    A body that is not UTF-8 is `encoded` in Base64.
+    A body that is not UTF-8 is `encoded` in Base64. A reply that `set_cookies` is recorded without them.
     """
 
     status: int | None = None
@@ -155,10 +155,29 @@ class Delivery(Record):
     ending: Ending = "complete"
     left: bool = False
     encoded: bool = False
+    set_cookies: bool = False
 
     @property
     def data(self) -> bytes:
         return base64.b64decode(self.body) if self.encoded else self.body.encode()
+
+    def with_data(self, data: bytes) -> "Delivery":
+        try:
+            return self.replace(body=data.decode(), encoded=False)
+        except UnicodeDecodeError:
+            return self.replace(body=base64.b64encode(data).decode(), encoded=True)
+
+
+class PassthroughCall(Record):
+    """A request to a model that is no step, such as for embeddings. One with no `delivery` was too large to keep.
+
+    `digest` is a hash of the request. A `replayed` one was answered from the record of another trial.
+    """
+
+    path: str
+    digest: str
+    delivery: Delivery | None = None
+    replayed: bool = False
 
 
 class ProbeResult(Record):
@@ -209,6 +228,7 @@ class Step(Record):
     `provider_time` is how long a real model took over it, with no delay that a fault added.
     `aftermath` is what its faults did that outlasts it, and that a resume must do again.
     A `replayed` step's real reply came from the record of another trial.
+    `passthrough` are the model requests that are no steps, answered since the step before it was recorded.
     It `began` at a Unix time and `lasted` by the wall clock, Faultkeep's own delays included.
     """
 
@@ -242,6 +262,7 @@ class Step(Record):
     began: float = 0
     lasted: float = 0
     upstream: tuple[Sending, ...] = ()
+    passthrough: tuple[PassthroughCall, ...] = ()
 
     @property
     def number(self) -> int:

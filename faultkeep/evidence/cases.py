@@ -62,6 +62,23 @@ class Case(Record):
         kinds |= dict.fromkeys(re.findall(r"env\.FAULTKEEP_SECRET_\d+", str(self.experiment)), _SECRET_KINDS["file"])
         return {name: kind for name, kind in kinds.items() if kind}
 
+    def online_reasons(self, *, tools: bool = False) -> list[str]:
+        """Why a replay without `--live` may still need the network. With `tools`, it calls no tool server."""
+        trial, reasons = self.recording.trial, []
+        if not (self.scripted or trial.passthrough or any(step.call.boundary == "model" for step in trial.steps)):
+            reasons.append(
+                "the record holds no model call. If the agent has a model, it calls it directly, in a replay too. "
+                "Point it at ${model_url}, or list the provider's host under 'intercept'"
+            )
+        if lost := next((call for call in trial.passthrough if call.delivery is None), None):
+            reasons.append(f"the replies from {lost.path} were too large to record, so a replay needs --live")
+        called = {step.call.server for step in trial.steps}
+        return reasons + [
+            f"a replay calls the tool server '{name}' at its own URL, unless it is given --tools"
+            for name, server in self.experiment.get("servers", {}).items()
+            if not tools and name in called and not server.get("command")
+        ]
+
     def text(self, *, as_json: bool) -> str:
         """The file's content. It leaves out the bytes of model replies, which a replay encodes again."""
         recording = self.recording.replace(

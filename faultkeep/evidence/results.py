@@ -146,7 +146,7 @@ class TrialDetail(TrialResult):
         return cls(
             **dict(TrialResult.of(record)),
             scripted_models=list(scripted),
-            steps=list(record.evidence.steps),
+            steps=[step.replace(passthrough=()) for step in record.evidence.steps],
             measures=measure_steps(record.evidence),
             exit=end.exit if end else None,
             abandoned=list(record.abandoned),

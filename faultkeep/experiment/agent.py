@@ -44,6 +44,8 @@ class Service(Settings):
     headers: dict[str, Text] = {}
     body: Json = {"task": "${task}"}
     answer: Text = ""
+    event: str | dict[str, Json] = ""
+    take: Literal["all", "last"] = "all"
     accept: Annotated[tuple[int, ...], BeforeValidator(listed)] = (409,)
     linger: Duration | None = None
     gateway: str | None = None

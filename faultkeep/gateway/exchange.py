@@ -1,7 +1,6 @@
 """One request at the gateway, held open until someone answers it."""
 
 import asyncio
-import base64
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,6 +14,10 @@ from faultkeep.gateway.pipeline import Caller
 
 # Set afresh by the gateway, or of no use to anyone who reads the record.
 _NOT_RECORDED = {"date", "server", "set-cookie"}
+
+
+def recorded_headers(reply: Reply) -> dict[str, str]:
+    return {name: value for name, value in reply.headers.items() if name not in _NOT_RECORDED}
 
 
 class Exchange(Caller):
@@ -66,20 +69,13 @@ class Exchange(Caller):
             self.drop()
         elif ending == "complete":
             self._finished.set()
-        headers = {name: value for name, value in reply.headers.items() if name not in _NOT_RECORDED}
-        body, encoded = b"".join(self.sent), False
-        try:
-            text = body.decode()
-        except UnicodeDecodeError:
-            text, encoded = base64.b64encode(body).decode(), True
         return Delivery(
             status=self.status,
-            headers=headers if self.status else {},
-            body=text,
-            encoded=encoded,
+            headers=recorded_headers(reply) if self.status else {},
+            set_cookies="set-cookie" in reply.headers,
             ending=ending or ("hang" if reply.status else reply.ending),
             left=ending is None,
-        )
+        ).with_data(b"".join(self.sent))
 
     async def _write(self, reply: Reply) -> Ending | None:
         events = []

@@ -16,7 +16,10 @@ from faultkeep.report.text import badge, plain, say
 
 
 class ReplayResult(Record):
-    """`recorded_verdict` is what the trial had. `live_calls` are the model calls that the record did not answer."""
+    """`recorded_verdict` is what the trial had. `not_offline` says why the replay may have used the network.
+
+    `recorded_calls` are the model calls that the record answered, and `live_calls` those that it did not.
+    """
 
     format: int = FORMAT
     source: str
@@ -27,13 +30,16 @@ class ReplayResult(Record):
     divergence: Divergence | None
     changed_results: list[str]
     live_calls: int
+    recorded_calls: int
+    not_offline: list[str]
     trial: TrialDetail
 
     @classmethod
     def of(cls, source: str, case: Case, trial: TrialDetail, record: TrialRecord, playback: Playback) -> "ReplayResult":
         closing = record.evidence.closing
         divergence = closing.divergence if closing else None
-        asked = [step for step in trial.steps if step.call.boundary == "model" and step.forwarded and not step.replayed]
+        replayed = [step.replayed for step in trial.steps if step.call.boundary == "model" and step.forwarded]
+        replayed += [call.replayed for call in record.evidence.passthrough]
         undrawn = not trial.exposed and trial.verdict == "pass"
         return cls(
             source=source,
@@ -43,7 +49,9 @@ class ReplayResult(Record):
             diverged_at=divergence.step if divergence else None,
             divergence=divergence,
             changed_results=list(closing.changed_results if closing else ()),
-            live_calls=len(asked) if playback.live else 0,
+            live_calls=replayed.count(False) if playback.live else 0,
+            recorded_calls=replayed.count(True),
+            not_offline=[] if playback.live else case.online_reasons(tools=playback.tools),
             trial=_accepting_into(source, trial) if Path(source).is_file() else trial,
         )
 
@@ -71,10 +79,9 @@ def print_replay(out: Console, result: ReplayResult) -> None:
             say(out, plain(f"  {line}", {"-": "red", "+": "green"}.get(line[0], "dim")))
         if not result.live_calls:
             say(out, "next: add --live to go on with the real model, and export that trial as the new case")
-    source = f"the record and {result.live_calls} live calls" if result.live_calls else "the record"
-    say(
-        out,
-        "verdict: ",
-        badge(result.verdict),
-        f", with the model's replies from {source} (was {result.recorded_verdict})",
-    )
+    for reason in result.not_offline:
+        say(out, plain(f"not offline: {reason}.", "yellow"))
+    sources = ["the record"] * bool(result.recorded_calls)
+    sources += [f"{result.live_calls} live calls"] * bool(result.live_calls)
+    model = f"the model's replies from {' and '.join(sources)}" if sources else "no recorded model reply"
+    say(out, "verdict: ", badge(result.verdict), f", with {model} (was {result.recorded_verdict})")

@@ -51,6 +51,8 @@ class TrialStepContext:
         self.aftermath.append("session_forgotten")
 
     async def paraphrase(self, text: str) -> str:
+        if (player := self._epoch.player) and (recorded := player.paraphrase(text)) is not None:
+            return recorded
         trial_env = self._epoch.trial_env
         async with self._as_overhead("the task could not be paraphrased"), self._within_allowance():
             return await paraphrase(trial_env.experiment, text, trial_env.environment, trial_env.pool)

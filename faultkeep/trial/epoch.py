@@ -27,6 +27,7 @@ from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.linger import Linger
 from faultkeep.trial.outbox import Outbox
 from faultkeep.trial.passthrough import Passthrough
+from faultkeep.trial.replay.passthrough import ModelPassthrough
 from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.replay.resume import Resume
 from faultkeep.trial.state import EpochState
@@ -126,7 +127,8 @@ class LiveTrial:
         last_effect = max((effect.order for step in record for effect in step.effects), default=0)
         ledger = Ledger(trial_env, checks, last_effect, allowance)
         order = max((step.order for step in record), default=0)
-        passthrough, clock = Passthrough(trial_env, transcript), Clock(lease.now)
+        passthrough = Passthrough(trial_env, transcript, ModelPassthrough(trial_env, self._player, record))
+        clock = Clock(lease.now)
         epoch = EpochState(trial_env, ledger, transcript, passthrough, clock, allowance, lease, self._player, order)
         tunnel = intercept(self._stack, gateway, trial_env, lambda one: self.spawn(self._receive(one)), epoch.doubts)
         trial_env.tunnelled.update(tunnel)
@@ -320,6 +322,7 @@ class LiveTrial:
             served={name: tuple(sorted(tools)) for name, tools in epoch.passthrough.served.items()},
             answers=tuple(self._dialogue.answers) if len(self._dialogue.answers) > 1 else (),
             took=round(took, 3),
+            passthrough=epoch.passthrough.models.take(),
             late=round(self._linger.late, 3),
             gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps),
         )

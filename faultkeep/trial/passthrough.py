@@ -10,13 +10,13 @@ from faultkeep.core.data import JsonObject, canonical
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Call, Failure, Reply, Request
 from faultkeep.gateway.exchange import Exchange
-from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.servers.frontend import INFORMATIVE, McpCalls
-from faultkeep.protocols import error_protocol, foreign_key, passthrough_protocol
+from faultkeep.protocols import error_protocol, foreign_key
 from faultkeep.protocols.function import BOUNDARIES
 from faultkeep.protocols.mcp import CANCELLED, NO_SESSION, SESSION, Mcp, Rpc, tool_definition
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.environment import UNNAMED, TrialEnvironment
+from faultkeep.trial.replay.passthrough import ModelPassthrough
 from faultkeep.trial.transcript import Transcript
 
 _OUR_ID = "faultkeep-"
@@ -25,8 +25,8 @@ _OUR_ID = "faultkeep-"
 class Passthrough:
     """Relays requests that are no steps. It learns the servers' tools from them, and keeps the `doubts` they raise."""
 
-    def __init__(self, trial_env: TrialEnvironment, transcript: Transcript) -> None:
-        self._trial_env, self._transcript = trial_env, transcript
+    def __init__(self, trial_env: TrialEnvironment, transcript: Transcript, models: ModelPassthrough) -> None:
+        self._trial_env, self._transcript, self.models = trial_env, transcript, models
         self.read_only: set[tuple[str, str]] = set()
         self.handshakes: dict[str, Request] = {}
         self.mcp = McpCalls()
@@ -130,28 +130,15 @@ class Passthrough:
                 reply: Reply | None = wire.failure(exchange.request, Failure(f"Faultkeep: {refusal}.", 403))
             else:
                 reply = await exchange.while_waiting(
-                    self._tools(exchange) if exchange.kind == "servers" else self._model(exchange)
+                    self._tools(exchange)
+                    if exchange.kind == "servers"
+                    else self.models.send(exchange.name, exchange.request, self._doubts.append)
                 )
         except Unavailable as error:
             self._doubts.append(str(error))
             reply = wire.failure(exchange.request, Failure("Bad Gateway", 502))
         if reply:
             await exchange.send(reply, keep=False)
-
-    async def _model(self, exchange: Exchange) -> Reply:
-        request, model = exchange.request, self._trial_env.models[exchange.name]
-        path, known = request.path.partition("?")[0], passthrough_protocol(request)
-        if known and known.withholds():
-            return known.failure(request, Failure("Faultkeep does not pass this on.", 404))
-        if request.method == "POST" and not known:
-            self._doubts.append(f"the agent's request to {path} is in no model protocol that Faultkeep can read")
-        if not isinstance(model, Script):
-            return await model.send(request)
-        if known and (reply := known.passthrough_reply(request)):
-            return reply
-        if request.method == "POST" and known:
-            self._doubts.append(f"the agent asked for {path}, which a scripted or recorded model does not have")
-        return error_protocol(request).failure(request, Failure(f"The scripted model has no {path}.", 404))
 
     async def _cancel(self, exchange: Exchange) -> None:
         """Pass on a cancellation, as long after its call as the agent sent it, even if the agent ends meanwhile."""

@@ -177,6 +177,7 @@ class TrialPipeline(Pipeline):
             provider_time=round(self._provider_time, 3),
             first_event=self._first_event(),
             replayed=pending.replayed,
+            passthrough=epoch.passthrough.models.take(pending.number),
             aftermath=tuple(self._context.aftermath),
         )
         return epoch.masks.hide(step)

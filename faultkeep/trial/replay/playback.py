@@ -62,7 +62,7 @@ class Player:
             if forking:
                 self._forked = pending.arrival.counts
             else:
-                self._diverge(self._matcher.divergence(pending.arrival, conversation))
+                self.diverge(self._matcher.divergence(pending.arrival, conversation))
             return None
         turn, step = self._masks.reveal(self._matcher.with_new_ids(step.happened)), self._masks.reveal(step)
         intact = bool(step.delivery.body) and step.saw == step.happened and (step.saw.ok or not step.fired)
@@ -99,7 +99,7 @@ class Player:
             ]
             shown = diff(then, [f"{call.name} {canonical(pending.arrival.arguments)}"])
             what = "the agent made another tool call" if shown else "the agent sent another idempotency key"
-            self._diverge(Divergence(step=pending.number, what=what, diff=shown))
+            self.diverge(Divergence(step=pending.number, what=what, diff=shown))
             return None
         step, pending.replayed = self._masks.reveal(step), True
         # Of calls that overlapped, the first puts back what any of them may have written.
@@ -121,6 +121,13 @@ class Player:
             reply = call.wire.success(call.request, outcome.text)
         return reply, effects
 
+    def paraphrase(self, text: str) -> str | None:
+        """In a replay, the words that the user's turn `text` was given in. None if the paraphraser may be asked."""
+        for step in self.recording.trial.steps if self.playback.mode == "replay" else ():
+            if step.call.boundary == "task" and step.actual and step.call.arguments["text"] == self._masks.hide(text):
+                return self._masks.reveal(step.saw.text)
+        return text if self.playback.offline else None
+
     def fired_in_record(self, pending: TrialCall) -> bool:
         return bool((step := self._recorded(pending)) and step.fired)
 
@@ -138,7 +145,7 @@ class Player:
             self._claimed[pending.number] = step if then == now or not self.playback.tools else None
         return self._claimed[pending.number]
 
-    def _diverge(self, divergence: Divergence) -> None:
+    def diverge(self, divergence: Divergence) -> None:
         self.divergence = self.divergence or divergence
         if self.playback.offline:
             self.ended.set()

@@ -71,6 +71,8 @@ def why_not_resume(experiment: Experiment, record: Sequence[Step], lost: Sequenc
             return f"{step.call.name} would run again inside the agent, and it acts outside any world"
         if on_a_server and step.let_through and experiment.servers[step.call.server].stateful:
             return f"the tool server '{step.call.server}' is stateful, and its memory is gone"
+        if on_a_server and step.delivery.set_cookies:
+            return f"step {step.number} gave the agent a cookie, which the record does not keep"
         if step.happened and step.happened.task:
             return f"step {step.number} began an MCP task, which is gone with its server"
         if step.ambiguous and step.forwarded and (step.effects or not step.call.read_only):
