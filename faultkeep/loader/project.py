@@ -74,7 +74,7 @@ class Project:
 
     @property
     def providers(self) -> list[Provider]:
-        return providers_in(self.source)
+        return providers_in(self.source, {**self.dotenv, **os.environ})
 
     @cached_property
     def database(self) -> Path | None:

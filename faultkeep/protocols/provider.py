@@ -60,6 +60,10 @@ class Provider:
         """The URL that its SDKs use by default, given an agent's variables."""
         return self.url
 
+    def used_by(self, source: str, environ: Mapping[str, str]) -> bool:
+        """Whether an agent with this `source` and these variables seems to use it."""
+        return bool(re.search(self.clues, source, re.IGNORECASE))
+
     def owns(self, url: str) -> bool:
         """Whether `url` is on one of `own_hosts`."""
         return bool(re.fullmatch(self.own_hosts, urlsplit(url).hostname or ""))
@@ -71,7 +75,7 @@ class Provider:
     def authorize(self, request: Request, url: str, environ: Mapping[str, str]) -> dict[str, str]:
         """The credential headers for a request of Faultkeep's own to `url`. Raises Unavailable."""
         header, prefix = self.key_header
-        return {header: prefix + next((environ[name] for name in self.keys if environ.get(name)), "")}
+        return next(({header: prefix + environ[name]} for name in self.keys if environ.get(name)), {})
 
     def signed(self, request: Request) -> bool:
         """Whether `request` has a signature of this provider's, which another URL or body would break."""

@@ -38,7 +38,9 @@ class Upstream:
         """
 
         async def attempt(url: str) -> Reply:
-            return await self.pool.send(what, url, await signed_for(url, request, self.environ), self.headers, raw=raw)
+            replaced = "authorization" in map(str.lower, self.headers)
+            sent = request if replaced else await signed_for(url, request, self.environ)
+            return await self.pool.send(what, url, sent, self.headers, raw=raw)
 
         url, base = upstream_url(self.url, request.path), self.url.partition("?")[0].rstrip("/")
         wire = protocol_for(request) or passthrough_protocol(request)
