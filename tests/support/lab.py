@@ -28,9 +28,11 @@ QUIET = {
     "LANGSMITH_TRACING": "false",
     "PYDANTIC_AI_NO_VERSION_CHECK": "1",
     "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "NO_GCE_CHECK": "true",
     "OTEL_SDK_DISABLED": "true",
 }
-_NOT_INHERITED = ("FAULTKEEP_", "TEMPORAL_", "OPENAI_", "ANTHROPIC_", "PYTEST_")
+_NOT_INHERITED = ("FAULTKEEP_", "TEMPORAL_", "OPENAI_", "ANTHROPIC_", "AWS_", "GOOGLE_", "GEMINI_", "PYTEST_")
 # These change how pytest, rich or click draw their output. A test that is about one of them sets it.
 _STYLING = {"CI", "BUILD_NUMBER", "GITHUB_ACTIONS", "COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "PY_COLORS"}
 
