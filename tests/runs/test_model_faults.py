@@ -9,10 +9,12 @@ import openai
 import pytest
 
 from faultkeep.faults import FAULTS
+from tests.support import cloud_sdks
 from tests.support.fault_table import (
     EDGE_ROWS,
     MEMORY_ROWS,
     MODEL_ROWS,
+    MODEL_ROWS_BY_WIRE,
     SCRIPT,
     TASK_ROWS,
     TEXT,
@@ -51,9 +53,12 @@ def client(env, wire, timeout=30):
     return openai.OpenAI(base_url=env["OPENAI_BASE_URL"], api_key="k", max_retries=0, timeout=timeout)
 
 
+def turns(ask):
+    return [("user", "One."), ("assistant", "Yes."), ("user", "Two."), ("assistant", "Yes."), ("user", ask)]
+
+
 def create(sdk, wire, model, ask="Pay.", **options):
-    turns = [("user", "One."), ("assistant", "Yes."), ("user", "Two."), ("assistant", "Yes."), ("user", ask)]
-    messages = [{"role": role, "content": text} for role, text in turns]
+    messages = [{"role": role, "content": text} for role, text in turns(ask)]
     if wire == "chat":
         return sdk.chat.completions.create(model=model, messages=messages, **options)
     if wire == "responses":
@@ -104,27 +109,39 @@ def read_stream(wire, stream):
 
 
 def received(env, wire, name, row):
-    with client(env, wire, 1 if row.gets is TIMEOUT else 30) as sdk:
-        reply = create(sdk, wire, name, row.ask, stream=row.stream)
-        text, calls, ending = (read_stream if row.stream else read_whole)(wire, reply)
-    if not row.stream and reply.model != name:
-        text = f"[{reply.model}] {text}"
+    if wire in cloud_sdks.WIRES:
+        text, calls, ending, model = cloud_sdks.ask(
+            env, wire, name, turns(row.ask), row.stream, 0.5 if row.gets is TIMEOUT else 30
+        )
+    else:
+        with client(env, wire, 1 if row.gets is TIMEOUT else 30) as sdk:
+            reply = create(sdk, wire, name, row.ask, stream=row.stream)
+            text, calls, ending = (read_stream if row.stream else read_whole)(wire, reply)
+        model = None if row.stream else reply.model
+    if model not in {name, None}:
+        text = f"[{model}] {text}"
     ids = [call[0] for call in calls]
     oddities = [["no id"] if not one else ["same id"] * (one in ids[:index]) for index, one in enumerate(ids)]
     return text, [(*call[1:], *odd) for call, odd in zip(calls, oddities, strict=True)], ENDINGS.get(ending, ending)
 
 
-@WIRES
+@pytest.mark.parametrize("wire", ["chat", "responses", "messages", *cloud_sdks.WIRES])
 @pytest.mark.parametrize("name", MODEL_ROWS)
 def test_the_client_gets_what_the_table_says(env, wire, name):
     row = MODEL_ROWS[name]
-    expected = row.gets[wire] if isinstance(row.gets, dict) else row.gets
+    expected = MODEL_ROWS_BY_WIRE.get(wire, {}).get(name, row.gets)
+    expected = expected[wire] if isinstance(expected, dict) else expected
     if not isinstance(expected, Raises):
         assert received(env, wire, name, row) == expected
         return
     with pytest.raises(Exception) as raised:
         received(env, wire, name, row)
-    headers = getattr(getattr(raised.value, "response", None), "headers", {})
+    response = getattr(raised.value, "response", None)
+    headers = (
+        response.get("ResponseMetadata", {}).get("HTTPHeaders", {})
+        if isinstance(response, dict)
+        else getattr(response, "headers", {})
+    )
     assert re.search(expected.pattern, f"{raised.typename}: {raised.value} retry-after={headers.get('retry-after')}")
 
 

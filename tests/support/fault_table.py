@@ -104,6 +104,44 @@ MODEL_ROWS = {
     ),
     "swap": ModelRow({"kind": "model_swap", "to": "lesser"}, (f"[lesser] {TEXT}", [PAY], "calls"), stream=False),
 }
+# What google-genai and boto3 get, where that is not what the row says.
+_ON_BEDROCK = {
+    "timeout": Raises("ModelTimeoutException.*timed out"),
+    "error": Raises("ServiceUnavailableException.*Down for lunch"),
+    "limit": Raises("ThrottlingException.*retry-after=3"),
+    "quota": Raises("ThrottlingException.*quota.*retry-after=None"),
+    "spent": Raises("ThrottlingException.*quota"),
+    "bad_key": Raises("UnrecognizedClientException"),
+    "forbidden": Raises("AccessDeniedException"),
+    "disconnect": Raises("ConnectionClosedError"),
+    "error_200": Raises("KeyError"),
+    "no_choices": ("", [], "end"),
+    "abort": Raises("ProtocolError"),
+    "stream_error": Raises("EventStreamError.*serviceUnavailableException.*overloaded"),
+    "wrong_stop": (TEXT, [PAY], "end"),
+    "overflow": Raises("ValidationException.*Input is too long for requested model"),
+}
+MODEL_ROWS_BY_WIRE = {
+    "gemini": {
+        "limit": Raises("429 RESOURCE_EXHAUSTED.*'retryDelay': '2.5s'"),
+        "quota": Raises("429 RESOURCE_EXHAUSTED.*quota.*retry-after=None"),
+        "spent": Raises("429 RESOURCE_EXHAUSTED.*quota"),
+        "bad_key": Raises("401 UNAUTHENTICATED"),
+        "forbidden": Raises("403 PERMISSION_DENIED"),
+        "disconnect": Raises("RemoteProtocolError"),
+        "html": Raises("JSONDecodeError"),
+        "error_200": ("", [], None),
+        "no_choices": ("", [], None),
+        "stream_error": Raises("503 UNAVAILABLE.*overloaded"),
+        "truncated": (TEXT, [("pay", "{}")], "length"),
+        "overflow": Raises("400 INVALID_ARGUMENT.*input token count"),
+        # Arguments come whole, as an object, and a call has no stop reason of its own.
+        **dict.fromkeys(["cut_arguments", "invalid_json", "wrong_stop"], (TEXT, [PAY], "calls")),
+    },
+    # A Converse reply does not name its model.
+    "converse": {**_ON_BEDROCK, "html": Raises("KeyError"), "swap": (TEXT, [PAY], "calls")},
+    "invoke_model": {**_ON_BEDROCK, "html": Raises("JSONDecodeError")},
+}
 SCRIPT = [
     {"when": {"contains": "JSON."}, "say": '{"total": "five"}'},
     {"when": {"contains": "Count."}, "say": "Only 1 left."},
