@@ -28,7 +28,7 @@ from faultkeep.core.placeholders import map_text
 from faultkeep.protocols import sse
 from faultkeep.protocols.framing import Framing
 from faultkeep.protocols.messages import Messages
-from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post
+from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post
 from faultkeep.protocols.provider import Provider
 
 _CALL = re.compile(r"/model/(?P<model>[^?]+)/(?P<operation>[a-z-]+)(?=/?(\?|$))")
@@ -85,7 +85,7 @@ class _Aws(Provider):
         temporary = signature["key"].startswith(_TEMPORARY)
         for key in _access_keys(environ, temporary=temporary):
             if key.id == signature["key"] or (temporary and key.id.startswith(_TEMPORARY)):
-                return replace(request, headers=_sigv4(request, url, key, signature["region"]))
+                return replace(request, headers=_sigv4(request, url, key, signature["region"]), compressed=None)
         raise Unavailable(
             "the agent's Bedrock request must be signed again, and Faultkeep does not have the AWS key that signed it. "
             "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_BEARER_TOKEN_BEDROCK, for both; "
@@ -351,8 +351,9 @@ class Converse(_Bedrock):
                 )
                 for one in self.result_slots({"messages": [item]})
             ]
-            if said := _said([block for block in blocks if "toolResult" not in block]):
-                messages.append(Message(self.speaker(item), said))
+            # Each block is a message, so that messages which were merged read as they did apart.
+            said = (_said([block]) for block in blocks if "toolResult" not in block)
+            messages += [Message(self.speaker(item), text) for text in said if text]
         return Conversation(self._model, tuple(messages), tuple(self.definitions(body)), self._streams)
 
     def user_item(self, text: str) -> JsonObject:
@@ -417,33 +418,25 @@ class Converse(_Bedrock):
         return event
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
-        message = {"role": "assistant", "content": [_with_parsed_input(block) for _, block in _edited([], turn)]}
+        message = {"role": "assistant", "content": [_block({}, part) for _, part in edits([], turn)]}
         return {"output": {"message": message}, "stopReason": _stop_reason(turn), **_metadata(turn)}
 
     def write_stream(self, turn: ParsedReply, request: JsonObject) -> Iterator[bytes]:
-        blocks = [event for index, (_, block) in enumerate(_edited([], turn)) for event in _events(block, index)]
         ending = [{"messageStop": {"stopReason": _stop_reason(turn)}}, {"metadata": _metadata(turn)}]
-        return map(self.framing.event, [{"messageStart": {"role": "assistant"}}, *blocks, *ending])
+        return map(self.framing.event, [{"messageStart": {"role": "assistant"}}, *_block_events([], turn), *ending])
 
-    def edit_reply(self, reply: Reply, events: list[bytes], turn: ParsedReply, request: JsonObject) -> Reply | None:
-        old = self.outcome(reply.status, b"".join(events))
-        stop = (
-            {} if (old.stop, bool(old.calls)) == (turn.stop, bool(turn.calls)) else {"stopReason": _stop_reason(turn)}
-        )
-        if not reply.streamed:
-            body = parsed_object(b"".join(events))
-            message = body["output"]["message"]
-            message["content"] = [_with_parsed_input(block) for _, block in _edited(message["content"], turn)]
-            return reply.with_events([json.dumps(body | stop).encode()])
-        datas = [data for data in map(self.framing.data, events) if data]
-        groups = _by_block(datas)
-        edited = [data for data in datas if "messageStart" in data]
-        for index, (kept, block) in enumerate(_edited(list(map(_assembled, groups)), turn)):
-            own = _events(block, index) if kept is None else groups[kept]
-            edited += [{kind: one | {"contentBlockIndex": index}} for data in own for kind, one in data.items()]
-        edited += [{"messageStop": data["messageStop"] | stop} for data in datas if "messageStop" in data]
-        edited += [data for data in datas if "metadata" in data]
-        return reply.with_events(map(self.framing.event, edited))
+    def edit_whole(self, body: JsonObject, old: ParsedReply, turn: ParsedReply) -> JsonObject:
+        blocks = body["output"]["message"]["content"]
+        blocks[:] = [_block({} if at is None else blocks[at], new) for at, new in edits(list(map(_part, blocks)), turn)]
+        return body | _new_stop(old, turn)
+
+    def edit_stream(self, events: list[JsonObject], old: ParsedReply, turn: ParsedReply) -> list[JsonObject]:
+        return [
+            *(event for event in events if "messageStart" in event),
+            *_block_events(_by_block(events), turn),
+            *({"messageStop": one["messageStop"] | _new_stop(old, turn)} for one in events if "messageStop" in one),
+            *(event for event in events if "metadata" in event),
+        ]
 
 
 def _said(blocks: list[JsonObject]) -> str:
@@ -458,7 +451,7 @@ def _text(blocks: list[JsonObject]) -> str:
 
 
 def _calls(blocks: list[JsonObject]) -> tuple[ToolCall, ...]:
-    """The calls that the agent is to run. Within a stream, or after an edit, `input` is their text."""
+    """The calls that the agent is to run. Within a stream, `input` is their text."""
     uses = (use for block in blocks if (use := block.get("toolUse")) and use.get("type") != "server_tool_use")
     return tuple(
         ToolCall(
@@ -470,29 +463,15 @@ def _calls(blocks: list[JsonObject]) -> tuple[ToolCall, ...]:
     )
 
 
-def _edited(blocks: list[JsonObject], turn: ParsedReply) -> list[tuple[int | None, JsonObject]]:
-    """`blocks` changed to give `turn`, each after its old index if it is untouched."""
-    retold, calls = _text(blocks) != turn.text, iter(turn.calls)
-    unsaid: list[tuple[int | None, JsonObject]] = [(None, {"text": turn.text})] if retold and turn.text else []
-    edited: list[tuple[int | None, JsonObject]] = []
-    for index, block in enumerate(blocks):
-        old = _calls([block])
-        if old or _text([block]):
-            edited, unsaid = [*edited, *unsaid], []
-        if old and (call := next(calls, None)):
-            edited.append((index, block) if call == old[0] else (None, _tool_use(call, block["toolUse"])))
-        elif not old and not (retold and _text([block])):
-            edited.append((index, block))
-    return [*edited, *unsaid, *((None, _tool_use(call, {})) for call in calls)]
+def _part(block: JsonObject) -> str | ToolCall | None:
+    return next(iter(_calls([block])), None) or _text([block]) or None
 
 
-def _tool_use(call: ToolCall, fields: JsonObject) -> JsonObject:
-    return {"toolUse": {**fields, "toolUseId": call.id, "name": call.name, "input": call.arguments}}
-
-
-def _with_parsed_input(block: JsonObject) -> JsonObject:
-    use = block.get("toolUse") or {}
-    return {"toolUse": use | {"input": parsed_object(use["input"])}} if isinstance(use.get("input"), str) else block
+def _block(old: JsonObject, part: str | ToolCall | None) -> JsonObject:
+    """The `old` block, changed to hold `part`."""
+    if isinstance(part, ToolCall):
+        return {"toolUse": old.get("toolUse", {}) | {"toolUseId": part.id, "name": part.name, "input": part.values}}
+    return old if part is None else {"text": part}
 
 
 def _by_block(events: list[JsonObject]) -> list[list[JsonObject]]:
@@ -512,15 +491,29 @@ def _assembled(events: list[JsonObject]) -> JsonObject:
     return {"text": "".join(delta.get("text", "") for delta in deltas)}
 
 
-def _events(block: JsonObject, index: int) -> Iterator[JsonObject]:
-    """The events that stream a new `block` of text, or a call."""
-    place, use = {"contentBlockIndex": index}, dict(block.get("toolUse") or {})
-    whole = use.pop("input") if use else block["text"]
-    if use:
-        yield {"contentBlockStart": {**place, "start": {"toolUse": use}}}
-    for text in fragments(whole):
-        yield {"contentBlockDelta": {**place, "delta": {"toolUse": {"input": text}} if use else {"text": text}}}
-    yield {"contentBlockStop": place}
+def _block_events(groups: list[list[JsonObject]], turn: ParsedReply) -> Iterator[JsonObject]:
+    """The events of these blocks, edited to give `turn`."""
+    blocks = list(map(_assembled, groups))
+    for index, (at, new) in enumerate(edits(list(map(_part, blocks)), turn)):
+        old, events = ({}, []) if at is None else (blocks[at], groups[at])
+        for event in events if new is None else _new_events(old, new):
+            yield {kind: payload | {"contentBlockIndex": index} for kind, payload in event.items()}
+
+
+def _new_events(old: JsonObject, part: str | ToolCall) -> Iterator[JsonObject]:
+    """The events that stream `part` in place of the `old` block, without their index."""
+    if isinstance(part, ToolCall):
+        use = {key: value for key, value in _block(old, part)["toolUse"].items() if key != "input"}
+        yield {"contentBlockStart": {"start": {"toolUse": use}}}
+    for text in fragments(part if isinstance(part, str) else part.arguments):
+        yield {
+            "contentBlockDelta": {"delta": {"text": text} if isinstance(part, str) else {"toolUse": {"input": text}}}
+        }
+    yield {"contentBlockStop": {}}
+
+
+def _new_stop(old: ParsedReply, turn: ParsedReply) -> JsonObject:
+    return {} if _stop_reason(old) == _stop_reason(turn) else {"stopReason": _stop_reason(turn)}
 
 
 def _stop_reason(turn: ParsedReply) -> str:

@@ -27,7 +27,7 @@ from faultkeep.protocols.provider import Provider
 _CALL = re.compile(r"/(?P<model>[^/:?]+):(?P<method>generateContent|streamGenerateContent)(?=/?(\?|$))")
 _VERSION = r"/v1(alpha|beta)?\d?"
 # Unless its base URL ends like one of Google's hosts, google-genai drops a Vertex request's path and credentials.
-_VERTEX_PREFIX = "/aiplatform.googleapis.com"
+_PREFIX = "/api.googleapis.com"
 _VERTEX_HOSTS = r"([\w-]+-)?aiplatform(\.\w+\.rep)?\.googleapis\.com"
 # Gemini 3 refuses a call that comes back with no signature. It takes this one for a call that it did not make.
 _NO_SIGNATURE = "skip_thought_signature_validator"
@@ -48,7 +48,7 @@ _snake = cache(to_snake)
 
 class _Google(Provider):
     def join(self, base: str, path: str) -> str | None:
-        own = path.removeprefix(_VERTEX_PREFIX)
+        own = path.removeprefix(_PREFIX)
         if own == path and ":" not in path and not re.match("/v1(alpha|beta)", path):
             return None
         return base + (re.sub(f"^{_VERSION}(?=/)", "", own) if re.search(f"{_VERSION}$", base) else own)
@@ -69,7 +69,7 @@ class _Vertex(_Google):
 GEMINI = _Google(
     name="gemini",
     title="Gemini",
-    base_urls={"GOOGLE_GEMINI_BASE_URL": ""},
+    base_urls={"GOOGLE_GEMINI_BASE_URL": _PREFIX},
     # The dummy goes in the first, since other Google services read the second.
     keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     url="https://generativelanguage.googleapis.com",
@@ -83,7 +83,7 @@ GEMINI = _Google(
 VERTEX = _Vertex(
     name="vertex",
     title="Vertex AI",
-    base_urls={"GOOGLE_VERTEX_BASE_URL": _VERTEX_PREFIX},
+    base_urls={"GOOGLE_VERTEX_BASE_URL": _PREFIX},
     keys=GEMINI.keys,
     url="https://aiplatform.googleapis.com",
     url_pattern=rf"://{_VERTEX_HOSTS}({_VERSION})?/?$",
@@ -91,6 +91,8 @@ VERTEX = _Vertex(
     key_header=GEMINI.key_header,
     clues=r"(vertexai|use_enterprise)\W+(true|1)\b",
     resells=("gemini",),
+    # When it is a variable that turns Vertex on, google-genai reads the Gemini API's base URL.
+    also_serves="gemini",
     telemetry_name="gcp.vertex_ai",
 )
 
@@ -455,7 +457,8 @@ def _put_calls(lists: list[list[JsonObject]], calls: tuple[ToolCall, ...]) -> No
         parts += [] if parts else [{"text": ""}]
     for index, call in list(enumerate(calls))[len(places) :]:
         parts, last = places[-1] if places else (lists[-1], {"functionCall": {}})
-        function = {"name": call.name, "args": call.values}
+        args = last["functionCall"].get("args")
+        function = {"name": call.name, "args": args if args == call.values else call.values}
         if given := last["functionCall"].get("id"):
             function["id"] = given if call.id == calls[index - 1].id else f"{given}x{index}"
         parts.append({"functionCall": function, **({} if index else {"thoughtSignature": _NO_SIGNATURE})})

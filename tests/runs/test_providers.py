@@ -145,3 +145,30 @@ def test_a_local_provider_gets_the_key_in_the_agents_dotenv_file_and_no_dummy(la
     code = "import os, dotenv; dotenv.load_dotenv('.env'); print(os.environ['OPENAI_API_KEY'])"
     [trial] = lab.run(program(code, model={"upstream": "http://127.0.0.1:9"}))["trials"]
     assert trial["answer"] == "${masked:dotenv.OPENAI_API_KEY}"
+
+
+ON_GEMINI_AND_BEDROCK = """
+import os, boto3
+from google import genai
+def look(room: int) -> str:
+    return "free"
+with genai.Client() as client:
+    print(client.models.generate_content(model="g", contents="Look.", config={"tools": [look]}).text)
+messages = [{"role": "user", "content": [{"text": "Hello."}]}]
+reply = boto3.client("bedrock-runtime", "eu-west-1").converse(modelId="b", messages=messages)
+print(reply["output"]["message"]["content"][0]["text"], boto3.client("s3", "eu-west-1").meta.endpoint_url)
+print(sorted(os.environ.keys() & {"GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_ENDPOINT_URL"}))
+"""
+
+
+def test_gemini_and_bedrock_agents_need_no_key_for_a_script_and_their_other_clients_are_left_alone(lab):
+    script = [{"when": {"contains": "Look."}, "call": {"tool": "look", "arguments": {"room": 1}}}, {"say": "${result}"}]
+    faults = [{"kind": "lost_reply", "when": {"tool": "look"}}]
+    (trial,) = lab.run(program(ON_GEMINI_AND_BEDROCK, model={"script": script}, faults=faults))["trials"]
+    assert trial["verdict"] == "pass", trial["checks"]
+    assert trial["answer"].splitlines() == [
+        "Error: The request timed out.",
+        "Hello. https://s3.eu-west-1.amazonaws.com",
+        "[]",
+    ]
+    assert [step.wire for step in lab.steps(trial)] == ["gemini", "conversation", "gemini", "converse"]

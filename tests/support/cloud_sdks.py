@@ -22,6 +22,7 @@ def _aws():
 
 def bedrock(env, timeout=30):
     with patch.dict(os.environ, {name: env[name] for name in env if name.startswith("AWS_ENDPOINT")}):
+        os.environ.pop("AWS_PROFILE", None)
         config = Config(read_timeout=timeout, retries={"total_max_attempts": 1})
         return closing(_aws().client("bedrock-runtime", config=config))
 
@@ -35,7 +36,9 @@ def gemini(env, timeout=30, **options):
             "client_args": plain,
             "async_client_args": plain | {"ssl": _context()},
         }
-        return genai.Client(http_options=settings, **options)
+        client = genai.Client(http_options=settings, **options)
+    assert client._api_client._http_options.base_url.startswith("http://127.0.0.1:")
+    return client
 
 
 @cache

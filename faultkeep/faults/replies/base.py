@@ -30,7 +30,9 @@ class TurnFault(Fault):
             context.miss(self.nothing_to_change)
         else:
             edited = call.wire.edit_reply(reply, events, changed, parsed_object(call.request.body))
-            if edited and call.outcome(edited, shown := await edited.read()) != turn:
+            # A protocol that knows calls by their position does not read a changed id back.
+            new_ids = [one.id for one in changed.calls] != [one.id for one in turn.calls]
+            if edited and (call.outcome(edited, shown := await edited.read()) != turn or new_ids):
                 return edited.with_events(shown)
             context.miss("a reply in this protocol cannot show the change")
         return reply.with_events(events)

@@ -37,7 +37,9 @@ def default_models(experiment: Experiment, owners: Mapping[str, str]) -> dict[st
         if fitting:
             chosen[own] = fitting[0]
     for own, name in list(chosen.items()):
-        if (other := providers()[own].also_serves) and experiment.all_models[name].provider is None:
+        # To name a provider that is set only on request is to ask for its variables alone.
+        alone = providers()[own].on_request and experiment.all_models[name].provider is not None
+        if (other := providers()[own].also_serves) and not alone:
             chosen.setdefault(other, name)
     return chosen
 
