@@ -29,7 +29,7 @@ from faultkeep.protocols import sse
 from faultkeep.protocols.framing import Framing
 from faultkeep.protocols.messages import Messages
 from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post
-from faultkeep.protocols.provider import Provider
+from faultkeep.protocols.provider import DUMMY_KEY, Provider
 
 _CALL = re.compile(r"/model/(?P<model>[^?]+)/(?P<operation>[a-z-]+)(?=/?(\?|$))")
 _HOSTS = r"([\w-]+\.)?bedrock-runtime(-fips)?\.(?P<region>[a-z0-9-]+)\.((vpce\.)?amazonaws\.com(\.cn)?|api\.aws)"
@@ -65,6 +65,11 @@ class _Aws(Provider):
         by_default = re.search(r"\b(from|import) strands\b", source) and "strands.models" not in source
         return super().used_by(source, environ) or bool(by_default)
 
+    def dummy_keys(self, environ: Mapping[str, str]) -> dict[str, str]:
+        # Every AWS client reads these, so they must hide no instance's role. botocore sends no bearer token over HTTP.
+        has_no_role = environ.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true"
+        return dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), DUMMY_KEY) if has_no_role else {}
+
     def endpoint(self, environ: Mapping[str, str]) -> str:
         region = environ.get("AWS_DEFAULT_REGION") or environ.get("AWS_REGION")
         return f"https://bedrock-runtime.{region}.amazonaws.com" if region else self.url
@@ -97,15 +102,19 @@ BEDROCK = _Aws(
     name="bedrock",
     title="Bedrock",
     base_urls={"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": "", "ANTHROPIC_BEDROCK_BASE_URL": ""},
-    # The dummy is a bearer token, which no other AWS service reads.
     keys=(
         "AWS_BEARER_TOKEN_BEDROCK",
         "AWS_ACCESS_KEY_ID",
         "AWS_SECRET_ACCESS_KEY",
         "AWS_SESSION_TOKEN",
         "AWS_PROFILE",
+        "AWS_SHARED_CREDENTIALS_FILE",
+        "AWS_CONFIG_FILE",
         "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
     ),
+    key_files=("~/.aws/credentials", "~/.aws/config"),
     url="https://bedrock-runtime.us-east-1.amazonaws.com",
     # A longer path is an OpenAI- or Anthropic-compatible API.
     url_pattern=f"://{_HOSTS}/?$",

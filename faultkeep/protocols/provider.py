@@ -20,6 +20,7 @@ class Provider:
         title: The name in messages.
         base_urls: The variables that point its SDKs elsewhere, each with the path that follows the base URL.
         keys: The variables that hold or select its credentials. The first is a key, and may be given a dummy value.
+        key_files: The files in which its SDKs look for credentials. If one exists, no dummy is given.
         url: Its public endpoint, which `init` writes as the upstream.
         url_pattern: A regular expression found in the upstream URLs that are this provider's by default.
         own_hosts: A regular expression for the hosts to which a judge may send the key in the environment.
@@ -36,6 +37,7 @@ class Provider:
     title: str
     base_urls: Mapping[str, str] = field(hash=False)
     keys: tuple[str, ...] = ()
+    key_files: tuple[str, ...] = ()
     url: str = ""
     url_pattern: str = "(?!)"
     own_hosts: str = "(?!)"
@@ -59,6 +61,10 @@ class Provider:
     def endpoint(self, environ: Mapping[str, str]) -> str:
         """The URL that its SDKs use by default, given an agent's variables."""
         return self.url
+
+    def dummy_keys(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """The variables that let its SDKs start with no credentials, for an agent whose `environ` has no `keys`."""
+        return dict.fromkeys(self.keys[:1], DUMMY_KEY)
 
     def used_by(self, source: str, environ: Mapping[str, str]) -> bool:
         """Whether an agent with this `source` and these variables seems to use it."""

@@ -157,14 +157,16 @@ with genai.Client() as client:
 messages = [{"role": "user", "content": [{"text": "Hello."}]}]
 reply = boto3.client("bedrock-runtime", "eu-west-1").converse(modelId="b", messages=messages)
 print(reply["output"]["message"]["content"][0]["text"], boto3.client("s3", "eu-west-1").meta.endpoint_url)
-print(sorted(os.environ.keys() & {"GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_ENDPOINT_URL"}))
+print(sorted(os.environ.keys() & {"GOOGLE_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_ENDPOINT_URL"}))
 """
 
 
 def test_gemini_and_bedrock_agents_need_no_key_for_a_script_and_their_other_clients_are_left_alone(lab):
     script = [{"when": {"contains": "Look."}, "call": {"tool": "look", "arguments": {"room": 1}}}, {"say": "${result}"}]
     faults = [{"kind": "lost_reply", "when": {"tool": "look"}}]
-    (trial,) = lab.run(program(ON_GEMINI_AND_BEDROCK, model={"script": script}, faults=faults))["trials"]
+    (trial,) = lab.run(program(ON_GEMINI_AND_BEDROCK, model={"script": script}, faults=faults), HOME=str(lab.logs))[
+        "trials"
+    ]
     assert trial["verdict"] == "pass", trial["checks"]
     assert trial["answer"].splitlines() == [
         "Error: The request timed out.",
@@ -172,3 +174,12 @@ def test_gemini_and_bedrock_agents_need_no_key_for_a_script_and_their_other_clie
         "[]",
     ]
     assert [step.wire for step in lab.steps(trial)] == ["gemini", "conversation", "gemini", "converse"]
+
+
+@pytest.mark.slow
+def test_boto3_sends_its_bearer_token_to_an_intercepted_host(lab):
+    experiment = program(ON_GEMINI_AND_BEDROCK, model={"script": [{"say": "Hi."}]}, intercept=["bedrock.test"])
+    env = {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": "https://bedrock.test", "AWS_BEARER_TOKEN_BEDROCK": "a-bearer-token"}
+    experiment["agent"]["env"] = env
+    (trial,) = lab.run(experiment)["trials"]
+    assert (trial["verdict"], [step.wire for step in lab.steps(trial)]) == ("pass", ["gemini", "converse"]), trial

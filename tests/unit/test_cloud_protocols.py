@@ -28,7 +28,7 @@ from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.completion import consult
-from faultkeep.gateway.models.providers import default_models
+from faultkeep.gateway.models.providers import default_models, sdk_variables
 from faultkeep.isolation.environment import Environment
 from faultkeep.loader.document import read
 from faultkeep.protocols import protocol_for, provider_at, providers
@@ -213,6 +213,19 @@ async def test_vertex_gets_the_path_and_token_of_a_client_that_is_set_up_by_vari
     ((request, _),) = provider.seen
     assert request.path == f"/v1beta1/projects/p/locations/eu/publishers/google/models/{GEMINI}:generateContent"
     assert request.headers["authorization"] == "Bearer a-token"
+
+
+@pytest.mark.parametrize("source", ["none", "role", "file", "variable"])
+def test_dummy_aws_keys_hide_no_real_credentials(tmp_path, monkeypatch, source):
+    for name in providers()["bedrock"].keys:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", str(source != "role"))
+    monkeypatch.setenv("AWS_PROFILE", "work" if source == "variable" else "")
+    if source == "file":
+        (tmp_path / ".aws").mkdir()
+        (tmp_path / ".aws" / "credentials").touch()
+    assert bool(sdk_variables({}, {"bedrock"}, {})) == (source == "none")
 
 
 def test_a_vertex_model_gets_the_gemini_variable_too():

@@ -9,7 +9,6 @@ from faultkeep.experiment.parts import Model
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import is_local
 from faultkeep.protocols import ANY, provider_at, providers
-from faultkeep.protocols.provider import DUMMY_KEY
 
 
 def provider_of(model: Model, url: str) -> str:
@@ -50,7 +49,8 @@ def sdk_variables(urls: Mapping[str, str], keyless: set[str], own_keys: Mapping[
     That would hide one of the `own_keys` which the agent loads for itself, so it is given that one.
     """
     variables = {name: value for own, url in urls.items() for name, value in providers()[own].variables(url).items()}
-    for keys in (providers()[own].keys for own in keyless):
-        if keys and not any(map(os.environ.get, keys)) and not any(map(own_keys.get, keys[1:])):
-            variables[keys[0]] = own_keys.get(keys[0], DUMMY_KEY)
+    for provider in (providers()[own] for own in keyless):
+        keys, files = provider.keys, map(os.path.expanduser, provider.key_files)
+        if not (any(map(os.environ.get, keys)) or any(map(own_keys.get, keys[1:])) or any(map(os.path.exists, files))):
+            variables |= {name: own_keys.get(name, dummy) for name, dummy in provider.dummy_keys(os.environ).items()}
     return variables
