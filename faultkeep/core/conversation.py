@@ -26,11 +26,15 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class HostedCall:
-    """A call that the provider ran by itself, such as a web search, with as much of its result as the reply shows."""
+    """A call that the provider ran by itself, with as much of its result as the reply shows.
+
+    A `remote` one went to an MCP server, and so may have written to the user's own systems.
+    """
 
     call: ToolCall
     result: str = ""
     error: bool = False
+    remote: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from zlib import crc32
 
 from pydantic.alias_generators import to_snake
 
-from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall
+from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Stop, ToolCall
 from faultkeep.core.data import Json, JsonObject, as_text, parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request
@@ -327,6 +327,8 @@ class Converse(_Bedrock):
     paths = "/model/.+/converse(-stream)?$"
     framing = EventStream()
     instruction_keys = ("system",)
+    binds_reasoning = True
+    id_keys = ("toolUseId", "toolUseId")
 
     @classmethod
     def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
@@ -387,6 +389,18 @@ class Converse(_Bedrock):
         blocks = (block for item in self.items(body) if item["role"] != "assistant" for block in item["content"])
         return (block["toolResult"] for block in blocks if "toolResult" in block)
 
+    def call_slots(self, body: JsonObject) -> Iterator[JsonObject]:
+        return (block["toolUse"] for item in self.items(body) for block in item["content"] if _calls([block]))
+
+    def signatures(self, item: JsonObject) -> tuple[str, ...]:
+        thoughts = (block["reasoningContent"] for block in item["content"] if "reasoningContent" in block)
+        signed = ((one.get("reasoningText") or {}).get("signature") or one.get("redactedContent") for one in thoughts)
+        return tuple(filter(None, signed))
+
+    def unsigned(self, item: JsonObject) -> JsonObject | None:
+        rest = [block for block in item["content"] if "reasoningContent" not in block]
+        return {**item, "content": rest} if rest else None
+
     def put_result(self, slot: JsonObject, text: str, error: bool) -> None:
         was_json, value = any("json" in block for block in slot["content"]), parsed_object(text)
         media = [block for block in slot["content"] if not error and block.keys().isdisjoint({"text", "json"})]
@@ -400,6 +414,7 @@ class Converse(_Bedrock):
         return ParsedReply(
             text=_text(blocks),
             calls=_calls(blocks),
+            hosted=_hosted(blocks),
             input_tokens=sum(usage.get(name) or 0 for name in _INPUT_TOKENS),
             output_tokens=usage.get("outputTokens") or 0,
         ).stopped(_STOPS.get(body.get("stopReason", ""), ""))
@@ -459,17 +474,21 @@ def _text(blocks: list[JsonObject]) -> str:
     return "".join(part.get("text", "") for parts in cited for part in parts)
 
 
+def _call(use: JsonObject) -> ToolCall:
+    """Within a stream, `input` is the text of the arguments."""
+    given = use.get("input") or {}
+    return ToolCall(str(use["toolUseId"]), str(use["name"]), given if isinstance(given, str) else json.dumps(given))
+
+
 def _calls(blocks: list[JsonObject]) -> tuple[ToolCall, ...]:
-    """The calls that the agent is to run. Within a stream, `input` is their text."""
-    uses = (use for block in blocks if (use := block.get("toolUse")) and use.get("type") != "server_tool_use")
-    return tuple(
-        ToolCall(
-            str(use["toolUseId"]),
-            str(use["name"]),
-            given if isinstance(given := use.get("input") or {}, str) else json.dumps(given),
-        )
-        for use in uses
-    )
+    """The calls that the agent is to run."""
+    return tuple(_call(use) for one in blocks if (use := one.get("toolUse")) and use.get("type") != "server_tool_use")
+
+
+def _hosted(blocks: list[JsonObject]) -> tuple[HostedCall, ...]:
+    results = {one["toolUseId"]: _said(one["content"]) for block in blocks if (one := block.get("toolResult"))}
+    uses = (use for block in blocks if (use := block.get("toolUse")) and use.get("type") == "server_tool_use")
+    return tuple(HostedCall(_call(use), results.get(use["toolUseId"], "")) for use in uses)
 
 
 def _part(block: JsonObject) -> str | ToolCall | None:

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 
 from pydantic.alias_generators import to_snake
 
-from faultkeep.core.conversation import Conversation, Message, ParsedReply, Role, ToolCall, positional_id
+from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Role, ToolCall, positional_id
 from faultkeep.core.data import Json, JsonObject, as_text, parsed, parsed_object
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request
 from faultkeep.core.placeholders import map_text
@@ -252,6 +252,7 @@ class Gemini(ModelProtocol):
             id=str(head.get("responseId", "")),
             text=_text(parts),
             calls=_calls(parts),
+            hosted=_hosted(parts, list(map(_candidate, events))),
             whole=bool(endings),
             stop="length" if "MAX_TOKENS" in endings else "",
             input_tokens=usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
@@ -410,6 +411,31 @@ def _calls(parts: list[JsonObject]) -> tuple[ToolCall, ...]:
         )
         seen[name] += 1
     return tuple(calls)
+
+
+def _hosted(parts: list[JsonObject], candidates: list[JsonObject]) -> tuple[HostedCall, ...]:
+    """The provider's own calls. Code and its result are parts, and a search or a fetch shows only in metadata."""
+    results = (part["codeExecutionResult"] for part in parts if "codeExecutionResult" in part)
+    found: list[tuple[str, Json, JsonObject]] = [
+        ("code_execution", part["executableCode"], next(results, {})) for part in parts if "executableCode" in part
+    ]
+    invoked = [part["toolCall"] for part in parts if "toolCall" in part]
+    found += [
+        (call.get("toolName") or str(call.get("toolType")).lower(), call.get("args") or {}, {}) for call in invoked
+    ]
+    latest = {} if invoked else {key: value for candidate in candidates for key, value in candidate.items() if value}
+    if queries := latest.get("groundingMetadata", {}).get("webSearchQueries"):
+        found.append(("google_search", {"queries": queries}, {}))
+    if pages := latest.get("urlContextMetadata", {}).get("urlMetadata"):
+        found.append(("url_context", {"urls": [page.get("retrievedUrl") for page in pages]}, {}))
+    return tuple(
+        HostedCall(
+            ToolCall(positional_id(name, index), name, json.dumps(arguments)),
+            result.get("output", ""),
+            result.get("outcome", "OUTCOME_OK") != "OUTCOME_OK",
+        )
+        for index, (name, arguments, result) in enumerate(found)
+    )
 
 
 def _wrapper(response: Json) -> str:

@@ -202,12 +202,12 @@ def _calls(blocks: list[JsonObject]) -> tuple[ToolCall, ...]:
 def _hosted(blocks: list[JsonObject]) -> tuple[HostedCall, ...]:
     """The calls that the provider ran: `server_tool_use`, `mcp_tool_use` and the like."""
     results, found = {block["tool_use_id"]: block for block in blocks if "tool_use_id" in block}, []
-    for call in (_call(block) for block in blocks if block["type"].endswith("_tool_use")):
-        result = results.get(call.id, {})
+    for block in (block for block in blocks if block["type"].endswith("_tool_use")):
+        result = results.get(block["id"], {})
         content = result.get("content")
         failed = result.get("is_error") or (isinstance(content, dict) and "error_code" in content)
         text = json.dumps(content) if isinstance(content, dict) else text_of(content)
-        found.append(HostedCall(call, text, bool(failed)))
+        found.append(HostedCall(_call(block), text, bool(failed), remote=block["type"] == "mcp_tool_use"))
     return tuple(found)
 
 

@@ -146,7 +146,10 @@ class Responses(ModelProtocol):
             id=str(body.get("id", "")),
             text="".join(part for part in parts if isinstance(part, str)),
             calls=tuple(part for part in parts if isinstance(part, ToolCall)),
-            hosted=tuple(HostedCall(_call(item), *_result(results.get(_call_id(item), item))) for item in hosted),
+            hosted=tuple(
+                HostedCall(_call(item), *_result(results.get(_call_id(item), item)), item["type"] == "mcp_call")
+                for item in hosted
+            ),
             interim=interim,
             input_tokens=usage.get("input_tokens") or 0,
             output_tokens=usage.get("output_tokens") or 0,

@@ -214,8 +214,11 @@ class LiveTrial:
         server = self._experiment.servers.get(exchange.name) if exchange.kind == "servers" else None
         if server and server.protocol == "mcp" and await self._splitter.serve(exchange):
             return
-        if (pending := self._intake.read(exchange) or await self._intake.read_poll(exchange)) is None:
+        if self._intake.is_poll(exchange):
+            pending = await self._intake.read_poll(exchange)
+        elif (pending := self._intake.read(exchange)) is None:
             await self._epoch.passthrough.serve(exchange)
+        if pending is None:
             return
         async with self._receiving:
             if not self._epoch.expired.is_set():
@@ -302,7 +305,6 @@ class LiveTrial:
             doubts=(
                 *epoch.passthrough.doubts,
                 *epoch.doubts,
-                *self._intake.doubts,
                 *self._seeds.doubts(),
                 *(
                     f"the model asked for {name}, a declared effect, and nothing shows whether it ran"
@@ -324,7 +326,7 @@ class LiveTrial:
             took=round(took, 3),
             passthrough=epoch.passthrough.models.take(),
             late=round(self._linger.late, 3),
-            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps),
+            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps, *self._intake.gaps),
         )
         if player := self._player:
             closing = closing.replace(divergence=player.divergence, changed_results=player.changes)

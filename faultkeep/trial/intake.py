@@ -6,13 +6,16 @@ from contextlib import suppress
 from dataclasses import astuple, replace
 from hashlib import sha256
 
+from faultkeep.checks.roles import selects
 from faultkeep.core.conversation import NOTHING, ParsedReply, ToolCall
 from faultkeep.core.data import Json, JsonObject, canonical, parsed_object
 from faultkeep.core.errors import Unavailable
+from faultkeep.core.evidence import Gap
 from faultkeep.core.exchange import Ability, BrokenReply, Call, Request
 from faultkeep.core.generated import idempotency_key, without_ids_and_times
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import IN_AGENT, Arrival
+from faultkeep.core.verdict import Remedy
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.judge import credential_in
 from faultkeep.gateway.models.scripted import Script
@@ -43,6 +46,7 @@ class Intake:
         self._experiment, self._masks, self._clock, self._slot = epoch.experiment, epoch.masks, epoch.clock, slot
         self._ledger, self._transcript, self._passthrough = epoch.ledger, epoch.transcript, epoch.passthrough
         self._models, self._fetched = epoch.trial_env.models, set[str]()
+        self._remote: dict[str, Gap] = {}
         self._occurrences = Counter[str]()
         self.tools: set[str] = set()
         self.definitions: dict[str, JsonObject] = {}
@@ -58,21 +62,28 @@ class Intake:
         readers = {"models": self._model_call, "servers": self._mcp_call, "calls": self._wrapped_call}
         return readers[exchange.kind](exchange) if exchange.request.method == "POST" else None
 
+    def is_poll(self, exchange: Exchange) -> bool:
+        """Whether a request asks after a reply that is being made in the background."""
+        first = self._transcript.background.get(exchange.request.path.partition("?")[0])
+        ours = first is not None and (exchange.kind, exchange.name) == ("models", first.call.name)
+        return ours and exchange.request.method == "GET" and not self._passthrough.refusal(exchange)
+
     async def read_poll(self, exchange: Exchange) -> TrialCall | None:
-        """The call that fetches a finished background reply. None for any other request, or while it is unfinished."""
+        """The call that fetches a finished background reply. A poll that comes too early is answered here."""
         request, (path, _, query) = exchange.request, exchange.request.path.partition("?")
-        first = self._transcript.background.get(path) if request.method == "GET" else None
-        if first is None or first.call.name != exchange.name or self._passthrough.refusal(exchange):
-            return None
+        first = self._transcript.background[path]
         wire, model, streamed = first.call.wire, self._models[exchange.name], "stream=true" in query
         assert isinstance(wire, ModelProtocol)
         # Only the provider knows whether this poll is the last, and the others would use up the trial's steps.
         if not (streamed or isinstance(model, Script)):
             with suppress(Unavailable, BrokenReply):
                 reply = await model.send(request)
-                if first.call.outcome(reply, await reply.read()).interim:
+                if first.call.outcome(reply, events := await reply.read()).interim:
+                    await exchange.send(reply.with_events(events))
                     return None
         self._fetched.add(path)
+        # A fault that found nothing to change in the first step keeps its turn for this one.
+        await first.state.closed.wait()
         call = replace(first.call, request=request, offers=frozenset(wire.offers(streamed=streamed)))
         place, alias = f"{first.arrival.place}{path}", first.arrival.alias
         pending = self._pending_call(call, place, first.arrival.digest, exchange, continues=True, alias=alias)
@@ -80,11 +91,16 @@ class Intake:
         return pending
 
     @property
-    def doubts(self) -> list[str]:
-        """The calls and replies that could not be read."""
-        unread = self._transcript.background.keys() - self._fetched
-        doubts = [f"the background reply at {path} was never fetched, so its calls are unknown" for path in unread]
-        return [self._masks.hide(doubt) for doubt in (*self._transcript.doubts, *sorted(doubts))]
+    def gaps(self) -> list[Gap]:
+        """The calls and replies that could not be read, and the hosted calls whose writes could not be seen."""
+        gaps, transcript = list(self._remote.values()), self._transcript
+        for call_id in transcript.unread[:1]:
+            reason = f"the agent sent its model the result of '{call_id}', a call that no reply or request showed"
+            gaps.append(Gap(kind="unread", name="unknown_calls", reason=reason))
+        for path in sorted(transcript.background.keys() - self._fetched)[:1]:
+            reason = f"the background reply at {path} was never fetched, so its calls are unknown"
+            gaps.append(Gap(kind="unread", name="background_replies", reason=reason))
+        return self._masks.hide(gaps)
 
     def turn(self, text: str, number: int) -> TrialCall:
         """One of the user's turns, on its way to the agent."""
@@ -140,7 +156,15 @@ class Intake:
             result = ParsedReply(text=one.result, error=one.error)
             batch.append(self._unrouted(one.call, result, None))
             self._ledger.declare(batch[-1], result)
-            self.tools.add(one.call.name)
+            self.tools.add(name := one.call.name)
+            arrival = batch[-1].arrival
+            if one.remote and not (arrival.outside or selects(self._experiment.roles.reads, arrival)):
+                reason = f"the provider called {name} on an MCP server, where no write is observed"
+                remedies = (
+                    Remedy(when="it only reads", add={"roles": {"reads": [name]}}),
+                    Remedy(when="it writes", add={"effects": [{"tool": name}]}),
+                )
+                self._remote[name] = Gap(kind="unobserved", name=name, reason=reason, remedies=remedies)
         return batch
 
     def _model_call(self, exchange: Exchange) -> TrialCall | None:

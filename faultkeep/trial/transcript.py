@@ -1,7 +1,7 @@
 """The agent's conversations with its models, which show the tools that do not pass through the gateway.
 
 A tool inside the agent shows when a request brings its result, and one that the provider runs shows in a reply. Each
-becomes a step. A result whose call is nowhere to be seen becomes a doubt.
+becomes a step. A result whose call is nowhere to be seen is a gap in the trial's coverage.
 """
 
 from dataclasses import dataclass, field, replace
@@ -77,6 +77,7 @@ class Transcript:
     `routed_tools` are the names known to be behind the gateway. `told` holds the results of unrouted tools that faults
     changed, which replace the real ones in every later request. `hosted` are the provider's own calls that are not
     steps yet. `background` holds the calls whose replies are still to be fetched, by the path to fetch them from.
+    `unread` are the call ids of results whose calls were never seen.
     """
 
     routed_tools: set[str] = field(default_factory=set)
@@ -85,7 +86,7 @@ class Transcript:
     edits: Edits = field(default_factory=Edits)
     hosted: list[HostedCall] = field(default_factory=list)
     background: dict[str, TrialCall] = field(default_factory=dict)
-    doubts: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
     _recorded_ids: set[str] = field(default_factory=set)
     _latest_stored: dict[str, str] = field(default_factory=dict)
     _asked: list[_RequestedCall] = field(default_factory=list)
@@ -157,7 +158,7 @@ class Transcript:
             self._recorded_ids.add(message.call_id)
             if asked is None:
                 if not recorded:
-                    self.doubts.append(f"the agent sent the result of '{message.call_id}', a call that no reply showed")
+                    self.unread.append(message.call_id)
                 continue
             self.told.pop(slot, None)
             if not self._is_routed(asked):
@@ -198,6 +199,10 @@ class Transcript:
         while previous in stored:
             previous, earlier = stored.pop(previous)
             messages = (*earlier, *messages)
+        if len(messages) > len(conversation.messages):
+            # Each request repeats the instructions, which would come between a call and its result.
+            instructions = dict.fromkeys(message for message in messages if message.role == "system")
+            messages = (*instructions, *(message for message in messages if message.role != "system"))
         return replace(conversation, messages=messages, previous=previous)
 
     def _previous(self, conversation: Conversation) -> str:

@@ -222,12 +222,15 @@ class StrictProvider:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+                body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
                 status, kind, reply = provider.answer(self.path, body)
                 self.send_response(status)
                 self.send_header("content-type", kind)
                 self.end_headers()
                 self.wfile.write(reply)
+
+            def do_GET(self):
+                self.do_POST()
 
             def log_message(self, *_):
                 pass
