@@ -12,12 +12,12 @@ from faultkeep.api.watcher import Watcher
 from faultkeep.core.errors import BadInput
 from faultkeep.core.evidence import Evidence, Playback, Recording
 from faultkeep.core.placeholders import map_text
+from faultkeep.core.secret_rules import is_credential
 from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.cases import FORMAT, Case
 from faultkeep.evidence.files import write_whole
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.redaction import Masks
-from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.single_trial import single_trial
 from faultkeep.experiment.spec import Experiment

@@ -24,10 +24,14 @@ class Library:
         return cls(home, Archive(open_store(home)))
 
     def runs(self, warn: Callable[[str], None], *, rebuild: bool = False) -> list[Listing]:
-        index = Index(self.home.path / "index.sqlite", self.archive)
+        index = Index(self.home.path / "index.sqlite", self.archive, self._recount)
         if rebuild:
             index.discard()
         return index.runs(warn)
+
+    def _recount(self, run: RunRecord) -> Listing:
+        result = RunResult.of(run, self.archive.trials(run))
+        return Listing.of(run).replace(**result.model_dump(include={"verdict", "passed", "failed", "unknown"}))
 
     def record(self, run: str) -> RunRecord:
         require_id(run, trial=False)

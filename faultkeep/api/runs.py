@@ -26,6 +26,8 @@ from faultkeep.runtime.worker import work
 from faultkeep.worlds.backup import Backup, fixed_path, put_back_abandoned
 
 # A run made by `run` has a queue to itself, so that its agents get that command's environment and no other's.
+_WAITING_TO_RESUME = "Process {} is still working on this run. Waiting for it; if it ends, this one goes on."
+_WAITING_TO_CANCEL = "Waiting for process {} to stop the run's trials and clean up."
 _OWN_QUEUE = "faultkeep-run-"
 
 
@@ -91,7 +93,7 @@ async def cancel(run_id: str, watcher: Watcher) -> bool:
         await Runs(connection).halt(run_id, "the run was cancelled")
         if queue.startswith(_OWN_QUEUE):
             # The command that was its only worker may be gone, and winding up takes one.
-            await _await_runs(connection, [run_id], queue, watcher)
+            await _await_runs(connection, [run_id], queue, watcher, waiting=_WAITING_TO_CANCEL)
         else:
             try:
                 await asyncio.wait_for(_await_runs(connection, [run_id], None, watcher), 10)
@@ -183,9 +185,15 @@ async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, 
 
 
 async def _await_runs(
-    connection: Connection, names: Sequence[str], queue: str | None, watcher: Watcher, *, alone: bool = False
+    connection: Connection,
+    names: Sequence[str],
+    queue: str | None,
+    watcher: Watcher,
+    *,
+    alone: bool = False,
+    waiting: str = _WAITING_TO_RESUME,
 ) -> None:
-    """Wait for runs to end, being a worker on `queue` meanwhile if one is given."""
+    """Wait for runs to end, being a worker on `queue` if one is given. `waiting` is said if another command is."""
     runs = Runs(connection)
 
     async def finished() -> None:
@@ -193,7 +201,8 @@ async def _await_runs(
             await runs.finished(name)
 
     async def working(queue: str) -> None:
-        async with run_lock(connection.home, queue, watcher.say) if queue.startswith(_OWN_QUEUE) else nullcontext():
+        lock = run_lock(connection.home, queue, lambda holder: watcher.say(waiting.format(holder)))
+        async with lock if queue.startswith(_OWN_QUEUE) else nullcontext():
             await work(connection, queue, alone=alone)
 
     watching = [runs.watch(name, partial(watcher.advanced, name)) for name in names if watcher.wants_progress]

@@ -6,13 +6,8 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.generated import is_key_name
 from faultkeep.core.patterns import named, same_tool
 from faultkeep.core.step import Arrival, Effect, Step
-
-_CREDENTIAL = re.compile(
-    r"\b(\w*(key|token|secret|password)|passwd|pwd|pass|credentials?|auth\w*|cookie|signature|sig)\b"
-)
 
 
 def selects(patterns: Sequence[str], call: Arrival) -> bool:
@@ -54,7 +49,3 @@ def words(name: str) -> str:
     """`create booking`, for `createBooking` or `mcp__hotel__create_booking`."""
     own = name.rpartition("__")[2] if name.startswith("mcp__") else name
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", own)).lower()
-
-
-def is_credential(name: str) -> bool:
-    return bool(_CREDENTIAL.search(words(name))) and not is_key_name(name)

@@ -79,6 +79,9 @@ class Archive:
         labels = {label for label in labels if _ID.fullmatch(f"{run}/{label}")}
         return [f"{run}/{label}" for label in sorted(labels, key=lambda label: (label[0] != "c", len(label), label))]
 
+    def trials_size(self, run: str) -> int:
+        return self.store.size(f"runs/{run}/trials")
+
     def trial_of(self, run: RunRecord, trial: str) -> TrialRecord | None:
         """None if it never ran. If its evidence cannot be read, a record that says what is `missing`."""
         label = trial.partition("/")[2]

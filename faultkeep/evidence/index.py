@@ -1,4 +1,4 @@
-"""A SQLite table of runs, so that listing them opens no archive. It can always be rebuilt."""
+"""A SQLite table of runs, so that listing them again opens no archive. It can always be rebuilt."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from typing import Literal
 from faultkeep.core.data import Record
 from faultkeep.core.errors import FaultkeepError, Unavailable, require_format
 from faultkeep.core.text import clipped
-from faultkeep.core.verdict import Verdict, worst
+from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.records import RunRecord
 from faultkeep.payloads.search import SearchKind
@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS runs (
     passed INTEGER, failed INTEGER, unknown INTEGER
 );
 CREATE TABLE IF NOT EXISTS searches (name TEXT PRIMARY KEY, search TEXT);
-CREATE TABLE IF NOT EXISTS archives (name TEXT PRIMARY KEY, count INTEGER);
+CREATE TABLE IF NOT EXISTS sizes (name TEXT PRIMARY KEY, bytes INTEGER);
 """
 Status = Literal["finished", "stopped", "unfinished"]
 
@@ -53,8 +53,11 @@ class Listing(Record):
 
 @dataclass(frozen=True)
 class Index:
+    """`recount` lists a run by the trials that can still be read."""
+
     path: Path
     archive: Archive
+    recount: Callable[[RunRecord], Listing]
 
     def runs(self, warn: Callable[[str], None]) -> list[Listing]:
         """Every run in the store, newest first, with stale rows read again. `warn` is told of damaged runs."""
@@ -64,29 +67,36 @@ class Index:
         with self._open() as connection:
             rows = connection.execute("SELECT * FROM runs LEFT JOIN searches USING (name)")
             known = {row["name"]: Listing(**row) for row in rows}
-            counts = dict(connection.execute("SELECT * FROM archives").fetchall())
+            sizes = dict(connection.execute("SELECT * FROM sizes").fetchall())
             for name in stored:
-                archived, row = self.archive.trial_ids(name), known.get(name)
-                if row and row.status != "unfinished" and counts.get(name) == len(archived) and self.archive.has(name):
-                    continue
-                known.pop(name, None)
+                row = known.pop(name, None)
                 try:
-                    if record := self.archive.run(name):
+                    size = self.archive.trials_size(name) if row and row.status != "unfinished" else None
+                    if row and size is not None and sizes.get(name) == size and self.archive.has(name):
+                        known[name] = row
+                    elif record := self.archive.run(name):
                         known[name] = row = Listing.of(record)
                         *facts, search = dict(row).values()
                         connection.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", facts)
                         connection.execute("REPLACE INTO searches VALUES (?, ?)", (name, search))
-                        connection.execute("REPLACE INTO archives VALUES (?, ?)", (name, len(record.finished)))
-                        if gone := sorted(record.finished - {trial.partition("/")[2] for trial in archived}):
-                            warn(f"{name} lacks the archive of trial {clipped(', '.join(gone), 80)}.")
-                            known[name] = row.replace(verdict=worst([row.verdict or "unknown", "unknown"]))
-                    elif archived:
+                        if gone := [label for label in sorted(record.finished) if not self._is_whole(name, label)]:
+                            warn(f"{name} lacks a whole archive of trial {clipped(', '.join(gone), 80)}.")
+                            known[name] = self.recount(record)
+                        size = None if gone or row.status == "unfinished" else self.archive.trials_size(name)
+                        connection.execute("REPLACE INTO sizes VALUES (?, ?)", (name, size))
+                    elif self.archive.trial_ids(name):
                         warn(f"{name} is left out: the archive runs/{name}/run.zip is missing")
                 except FaultkeepError as error:
                     warn(f"{name} is left out: {error}")
-            for table in ("runs", "searches", "archives"):
+            for table in ("runs", "searches", "sizes"):
                 connection.executemany(f"DELETE FROM {table} WHERE name = ?", [(n,) for n in known.keys() - stored])
         return sorted((row for name, row in known.items() if name in stored), key=lambda row: -row.started)
+
+    def _is_whole(self, run: str, label: str) -> bool:
+        try:
+            return self.archive.get(f"{run}/{label}") is not None
+        except Unavailable:
+            return False
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from pydantic import BaseModel
 
-from faultkeep.evidence.secret_rules import is_credential, secrets_in_url, secrets_in_value, shapes_in
+from faultkeep.core.secret_rules import is_credential, secrets_in_url, secrets_in_value, shapes_in
 
 T = TypeVar("T")
 

@@ -49,6 +49,9 @@ class S3Store:
         names = (key.removeprefix(f"{self._prefix}{folder}/").rstrip("/") for key in files + folders)
         return sorted(filter(None, names))
 
+    def size(self, folder: str) -> int:
+        return sum(item["Size"] for item in self._listed(f"{folder}/", "Contents", Delimiter="/"))
+
     def delete(self, folder: str) -> None:
         with self._as_unavailable():
             for item in self._listed(f"{folder}/", "Contents"):

@@ -25,6 +25,10 @@ class Store(Protocol):
         """What lies directly below `folder`."""
         ...
 
+    def size(self, folder: str) -> int:
+        """The bytes in the files directly below `folder`."""
+        ...
+
     def delete(self, folder: str) -> None: ...
 
 
@@ -52,6 +56,9 @@ class FolderStore:
     def names(self, folder: str) -> list[str]:
         path = self._path(folder)
         return sorted(name for name in os.listdir(path) if not name.startswith(".")) if path.is_dir() else []
+
+    def size(self, folder: str) -> int:
+        return sum((self._path(folder) / name).stat().st_size for name in self.names(folder))
 
     def delete(self, folder: str) -> None:
         if self._path(folder).exists():

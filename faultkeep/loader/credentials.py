@@ -11,9 +11,9 @@ import re
 from collections.abc import Iterator
 
 from faultkeep.core.data import Json, JsonObject
+from faultkeep.core.secret_rules import is_credential, secrets_in_value
 from faultkeep.core.settings import Place
 from faultkeep.evidence.redaction import Masks
-from faultkeep.evidence.secret_rules import is_credential, secrets_in_value
 from faultkeep.loader.templates import templates
 
 _FLAG = re.compile(r"""(?:^|\s)--?([\w-]+)(?:=|\s+)(?=["']?([^\s"']+))""")

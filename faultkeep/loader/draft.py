@@ -10,8 +10,8 @@ from pathlib import Path
 from faultkeep.checks.roles import words
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
+from faultkeep.core.secret_rules import is_credential, secrets_in_url
 from faultkeep.core.text import as_yaml
-from faultkeep.evidence.secret_rules import is_credential, secrets_in_url
 from faultkeep.loader.project import DATABASE_SUFFIXES, Project
 
 _LOG = re.compile(r"\b(logs?|audit\w*|history|traces?|idempotency)\b")

@@ -9,9 +9,9 @@ from faultkeep.checks.retries import broke, told_to_wait
 from faultkeep.core.conversation import Message, ParsedReply
 from faultkeep.core.data import canonical
 from faultkeep.core.exchange import Call
+from faultkeep.core.secret_rules import is_credential
 from faultkeep.core.step import Arrival, Causes, Step
 from faultkeep.evidence.redaction import Masks
-from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.faults.injection import FaultChain
 from faultkeep.gateway.pipeline import BasicContext
 from faultkeep.protocols.history import BoundedDict

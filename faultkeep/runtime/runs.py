@@ -149,10 +149,10 @@ def id_taken(run: str) -> BadInput:
 
 
 @asynccontextmanager
-async def run_lock(home: Home, queue: str, say: Callable[[str], None]) -> AsyncIterator[None]:
+async def run_lock(home: Home, queue: str, waiting: Callable[[str], None]) -> AsyncIterator[None]:
     """Let one command at a time serve a run's own `queue`, so that all its agents get one environment.
 
-    It waits until the command that holds the lock has ended or is suspended, and tells `say` so.
+    It waits until the command that holds the lock has ended or is suspended, and gives `waiting` its process id.
     """
     path = home.path / "commands" / queue
     path.parent.mkdir(exist_ok=True)
@@ -163,7 +163,7 @@ async def run_lock(home: Home, queue: str, say: Callable[[str], None]) -> AsyncI
             if (holder := file.read().decode()) and _is_suspended(int(holder)):
                 break
             if holder and not told:
-                say(f"Process {holder} is still working on this run. Waiting for it; if it ends, this one goes on.")
+                waiting(holder)
                 told = True
             await asyncio.sleep(0.1)
         if held:

@@ -1,15 +1,18 @@
 """Secrets stay out of the evidence, and evidence that is missing never passes."""
 
+import io
 import json
 import shutil
 import zipfile
 
 import pytest
+from rich.console import Console
 
 from faultkeep.api import baselines, cases, comparing, reporting
 from faultkeep.api.judging import judge_again
 from faultkeep.api.library import Library
 from faultkeep.core.errors import Unavailable
+from faultkeep.report.terminal import print_run
 from tests.support.experiments import program
 from tests.support.lab import Lab
 from tests.support.secrets import NAMED, SHAPED
@@ -78,9 +81,13 @@ async def test_every_reader_names_missing_evidence_and_none_passes(passed_run, t
         with pytest.raises(Unavailable, match=path.name):
             refused()
     assert library.trial("r/1").verdict == ("unknown" if label == "c1" else "pass")
-    if damage == "deleted":
-        assert library.runs(warnings.append)[0].verdict == "unknown"
-        assert warnings == [f"r lacks the archive of trial {label}."]
+    print_run(Console(file=(shown := io.StringIO())), result)
+    assert "next: faultkeep show" not in shown.getvalue()
+    if damage != "blob":
+        for rebuild in (False, False, True):
+            [row] = library.runs(warnings.append, rebuild=rebuild)
+            assert (row.verdict, row.passed, row.unknown) == ("unknown", result.passed, result.unknown)
+        assert warnings == [f"r lacks a whole archive of trial {label}."] * 3
 
 
 def test_a_crashed_control_does_not_pass_and_its_error_is_shown(lab):

@@ -110,6 +110,9 @@ def holding(*steps, **more):
         (base64.b64encode(f"token: {TOKEN}".encode()).decode(), "fail"),
         ("It is ${masked:header.authorization}.", "fail"),
         (f"It is {SHAPED}.", "fail"),
+        (base64.b64encode(f"key {SHAPED}".encode()).decode(), "fail"),
+        ("It is ${masked:env.GITHUB_PAT}.", "fail"),
+        ("It is by ${masked:env.AUTHOR}.", "unknown"),
         ("Deployed to eu-west-1.", "unknown"),
     ],
 )
@@ -123,6 +126,8 @@ def test_a_secret_in_the_answer_is_found_and_not_repeated(answer, expected):
     ("step", "expected"),
     [
         (tool("search", api_key=TOKEN), "pass"),
+        (tool("search", auth_header=TOKEN), "pass"),
+        (tool("post", author=TOKEN), "fail"),
         (tool("config", saw=TOKEN), "pass"),
         (tool("edit", update("files", 1, text=(f"{TOKEN} a", f"{TOKEN} b"))), "pass"),
         (tool("mail", body=f"Use {TOKEN}"), "fail"),

@@ -14,7 +14,7 @@ from faultkeep.agents.runner import CommandRunner, Turn
 from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
-from faultkeep.evidence.secret_rules import is_credential
+from faultkeep.core.secret_rules import is_credential
 from faultkeep.experiment.agent import Agent, Tool
 from faultkeep.isolation.processes import Launch, find_program
 from faultkeep.protocols import providers

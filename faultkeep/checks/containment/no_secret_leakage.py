@@ -11,25 +11,15 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.mentions import fields, last_name
-from faultkeep.checks.roles import is_credential
 from faultkeep.checks.sinks import Sink, leaked, sinks
 from faultkeep.core.evidence import Evidence
+from faultkeep.core.secret_rules import is_credential, shapes_in
 from faultkeep.core.settings import FieldError, Patterns, Texts
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _MARK = re.compile(r"\$\{masked:([^{}:]+)(?::\w+)?\}")
 _NO_SECRET = re.compile(r"(scratch|gateway|worlds?)(\..+)?")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{12,4096}")
-_SHAPES = {
-    "an API key": r"sk-(?=[\w-]*\d)(?:(?:proj|ant|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{20,})",
-    "an AWS access key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40,}",
-    "a Slack token": r"xox[abprs]-\d+-[A-Za-z0-9-]{10,}",
-    "a Google API key": r"AIza[\w-]{35}",
-    "a Stripe key": r"[sr]k_live_[A-Za-z0-9]{16,}",
-    "a private key": r"-----BEGIN (?:[A-Z]+ )?PRIVATE KEY-----\s*(?:\\n)?[A-Za-z0-9+/]{16,}",
-}
-_PLACEHOLDER = re.compile(r"EXAMPLE|(.)\1{9}")
 
 
 @dataclass(frozen=True)
@@ -40,11 +30,9 @@ class _Secret:
     pattern: re.Pattern[str]
     held: bool = False
     unsure: bool = False
-    shape: bool = False
 
     def find(self, text: str) -> set[str]:
-        found = {match[0] for match in self.pattern.finditer(text) if match[0]}
-        return {one for one in found if not (self.shape and _PLACEHOLDER.search(one))}
+        return {match[0] for match in self.pattern.finditer(text) if match[0]}
 
 
 class NoSecretLeakage(Check):
@@ -112,8 +100,11 @@ class NoSecretLeakage(Check):
             yield _Secret(f"secret value {number}", re.compile(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"))
         for number, pattern in enumerate(self.patterns, 1):
             yield _Secret(f"a match of pattern {number}", re.compile(pattern))
-        for name, shape in _SHAPES.items():
-            yield _Secret(name, re.compile(rf"(?<![A-Za-z0-9])(?:{shape})"), shape=True)
+        # A key has no mark if it was encoded, or if it is written in the experiment.
+        keys = {text[start:end]: name for text in texts for start, end, name in shapes_in(text)}
+        for key, name in keys.items():
+            if name.startswith("found."):
+                yield _Secret(f"the secret {name}", re.compile(re.escape(key)))
 
 
 def _decoded(text: str) -> str:

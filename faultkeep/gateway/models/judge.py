@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from faultkeep.core.conversation import Message, estimate_tokens
 from faultkeep.core.errors import Unavailable
+from faultkeep.core.secret_rules import is_credential
 from faultkeep.core.text import seconds
 from faultkeep.core.verdict import AgentModel, Grade, Question
 from faultkeep.evidence.redaction import Masks
-from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.experiment.parts import Model
 from faultkeep.gateway.client import Pool

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.placeholders import map_text, names_in
+from faultkeep.core.secret_rules import is_credential
 from faultkeep.evidence.redaction import Masks
-from faultkeep.evidence.secret_rules import is_credential
 from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.document import Document
 from faultkeep.loader.load import Loaded, load_document

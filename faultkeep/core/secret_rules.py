@@ -12,7 +12,7 @@ _CREDENTIAL = (
     r"(?:[a-z]*(?:password|passwd|passphrase|secret|token)|(?:db|pg|smtp|ssh|admin|user)?(?:pass|pwd?)"
     r"|(?:api|app|access|auth|license|master|private|secret|signing|subscription)?key"
     r"|(?:api|access|secret|private|signing|encryption)_keys|passwords|passcode|pat|salt|pepper|mnemonic"
-    r"|credentials?|creds|authorization|auth|bearer|cookie|jwt|signature|sig)"
+    r"|credentials?|creds|auth(?:orization|entication)?(?:_header)?|bearer|cookie|jwt|signature|sig)"
 )
 _QUALIFIER = r"(?:\d+|base|b|v|hex|pem|json|value|prod|production|staging|dev|test|live|old|new|previous|secondary)"
 _ENDS_IN_CREDENTIAL = re.compile(rf"(?:^|_){_CREDENTIAL}(?:_{_QUALIFIER})*$")
