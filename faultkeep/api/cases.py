@@ -9,6 +9,7 @@ from pathlib import Path
 from faultkeep.api import runs
 from faultkeep.api.library import Library
 from faultkeep.api.watcher import Watcher
+from faultkeep.core.data import canonical
 from faultkeep.core.errors import BadInput
 from faultkeep.core.evidence import Evidence, Playback, Recording
 from faultkeep.core.placeholders import map_text
@@ -17,7 +18,7 @@ from faultkeep.evidence.blobs import Blobs
 from faultkeep.evidence.cases import FORMAT, Case
 from faultkeep.evidence.files import write_whole
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.redaction import FieldMasks, Masks, holds
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.single_trial import single_trial
 from faultkeep.experiment.spec import Experiment
@@ -25,9 +26,10 @@ from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.loader.templates import variables_used
 from faultkeep.report.replay import ReplayResult
-from faultkeep.trial.replay.cases import as_variables, dummies, load_case, with_secrets_as_variables
+from faultkeep.trial.replay.cases import as_variables, dotenv_of, dummies, load_case, with_secrets_as_variables
 
 _LONGEST_WORD = 8
+_DUMMIES = {"none", "null", "true", "false", "test", "dummy", "unused"}
 
 
 def export(trial: str, path: Path) -> Case:
@@ -48,6 +50,15 @@ def export(trial: str, path: Path) -> Case:
     return case
 
 
+def unmasked(case: Case, path: Path) -> list[str]:
+    """The variables and fields that are named like credentials, and whose values are still in the case at `path`."""
+    text, variables = case.model_dump_json(), dotenv_of(case.experiment, path.parent / case.folder) | dict(os.environ)
+    secrets = {name: value for name, value in variables.items() if is_credential(name) and len(value) > 3}
+    names = [name for name, value in secrets.items() if value.lower() not in _DUMMIES and holds(text, value)]
+    (fields := FieldMasks()).learn(case.recording)
+    return sorted(names) + ["a credential written in the experiment"] * (fields.hide(case.recording) != case.recording)
+
+
 async def replay(
     source: str | Path, watcher: Watcher, *, live: bool = False, tools: bool = False, folder: Path | None = None
 ) -> ReplayResult:
@@ -66,7 +77,7 @@ async def replay(
     if not (folder := (folder or recorded).resolve()).is_dir():
         raise BadInput(f"the experiment's folder, {folder}, is not there. Say where it is now with --folder.")
     experiment, held = with_secrets_as_variables(case.experiment)
-    with _variables(secrets | held if live else dummies(experiment) | secrets | held):
+    with _variables(secrets | held if live else dummies(experiment, case.recording, folder) | secrets | held):
         loaded = load_case(str(source), experiment, folder, offline=not live)
         name = runs.new_id(library, f"replay-{loaded.experiment.name}")
         blob = Blobs(library.archive.store, name).keep(case.recording.model_dump_json().encode())
@@ -122,7 +133,10 @@ def _masked(case: Case, record: TrialRecord) -> Case:
         if name not in used and not (value.isalpha() and len(value) <= _LONGEST_WORD):
             masks.add(name, value)
     experiment = map_text(with_secrets_as_variables(case.experiment, masks)[0], masks.hide)
-    return case.replace(experiment=experiment, reason=masks.hide(case.reason), recording=masks.hide(case.recording))
+    reason, recording = masks.hide(case.reason), masks.hide(case.recording)
+    # The experiment's checks and scripts need the values that it spells out.
+    (fields := FieldMasks()).learn(recording, but=canonical(experiment))
+    return case.replace(experiment=experiment, reason=fields.hide(reason), recording=fields.hide(recording))
 
 
 def _written_credentials(opened: VerifiedSubmission) -> dict[str, str]:

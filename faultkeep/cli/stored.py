@@ -109,14 +109,16 @@ def export(
     from faultkeep.api import cases
 
     case = cases.export(trial, output)
+    unmasked = cases.unmasked(case, output)
     masked = [{"name": name, "kind": kind} for name, kind in case.masked.items()]
     names = ", ".join(f"{name} ({kind})" for name, kind in case.masked.items())
-    online = case.online_reasons()
+    secrets, online = {"masked": masked, "unmasked": unmasked}, case.online_reasons()
     print_summary(
         as_json,
-        {"case": str(output), "trial": trial, "verdict": case.verdict, "masked": masked, "not_offline": online},
+        {"case": str(output), "trial": trial, "verdict": case.verdict, **secrets, "not_offline": online},
         f"Wrote {output}. Read it before you commit it: it holds the prompts and the tools' results.",
         f"masked: {names or 'nothing, as no secret was recognised'}",
+        *([f"warning: not masked, and in the case: {', '.join(unmasked)}"] if unmasked else []),
         *(f"not offline: {reason}." for reason in online),
         *([] if case.verdict == "fail" else [f"note: {trial} did not fail: its verdict is {case.verdict}."]),
         f"next: faultkeep replay {output}     pytest {output}",

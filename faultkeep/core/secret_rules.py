@@ -1,11 +1,14 @@
 """Recognising secrets: by the name that holds one, and by their shape in any text."""
 
+import json
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import NamedTuple
 from urllib.parse import urlsplit
+
+from faultkeep.core.data import Json
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CREDENTIAL = (
@@ -55,6 +58,26 @@ _ASSIGNMENT = re.compile(r"""=(?<=[A-Z0-9]=)(?:\\*["'])?([^\s"'\\$<>{}()&,;]{9,2
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*$")
 _PLACEHOLDER = re.compile(r"EXAMPLE|(.)\1{9}|^password$|^\d+:[0-9a-f]{8}-[0-9a-f]{4}-")
 
+# In data, `key`, `signature` and the like are seldom secrets, so a field needs a plainer name than a variable does.
+_SECRET_FIELD = re.compile(
+    r"(?:^|_)(?:[a-z]*(?:password|passwd|passphrase|passcode|secret|token)|credentials|authorization|cookie|mnemonic"
+    r"|(?:api|app|access|auth|encryption|license|master|private|secret|signing|subscription)_?key|[a-z]+_(?:pwd|pat))"
+    rf"(?:_(?:{_QUALIFIER}|hash|digest|confirmation|string))*$"
+)
+_NO_SECRET_FIELD = re.compile(r"idempoten|(?:page|paging|pagination|next|continuation|cursor|sync|request)_?token")
+_FIELD = re.compile(
+    r"""(?<![\w-])([A-Za-z][\w-]{2,60})["']?[ \t]{0,20}([:=])[ \t]{0,20}"""
+    r"""(?=(?:"((?:[^"\\\n]|\\.){1,4096})"|'([^'\n]{1,4096})'|([^"\\\r\n]{1,1024})))"""
+)
+_WORD_VALUE = re.compile(r"(?:(?:Bearer|Basic|Token) )?([^\s,;'()\[\]{}<>]+)(?=[\s,;')\]}]|$)")
+_ESCAPES = re.compile(r'(?:\\(?:["\\/nrt]|u[0-9a-fA-F]{4}))+')
+_DEEPEST_ESCAPE = 3
+# What stands for a secret in code and in schemas.
+_NO_VALUE = re.compile(
+    r"(?i:string|required|optional|missing|invalid|expired|undefined|redacted|hidden|password|secret|unused)"
+    r"|[A-Z]+(?:_[A-Z]+)+|\$\{.*\}|\{\{.*\}\}|<.*>|[\W_]+|[,:\]}].*"
+)
+
 
 class Shape(NamedTuple):
     """Where a secret stands in a text. `name` is `found.KIND` for a key, and `likely.KIND` for what may be one."""
@@ -98,6 +121,53 @@ def secrets_in_value(name: str, value: str) -> list[str]:
         found += ["".join(quoted) for field, *quoted in _DSN_FIELD.findall(value) if is_credential(f"a_{field}")]
         found += _DSN_LOGIN.findall(value)
     return [secret for secret in found if secret]
+
+
+def secrets_in_fields(data: Json, name: str = "") -> Iterator[str]:
+    """The texts under names such as `password`: in objects, and in JSON, YAML or `name: value` lines within texts."""
+    if isinstance(data, dict):
+        for key, item in data.items():
+            # A world's foreign keys give a table's name under that of a column.
+            if key != "references":
+                yield from secrets_in_fields(item, key)
+    elif isinstance(data, list):
+        for item in data:
+            yield from secrets_in_fields(item, name)
+    elif isinstance(data, str):
+        for field, value in ((name, data), *_fields_in(data)):
+            # A bare `token` is as often a piece of a model's text.
+            short = field.lower() == "token" and len(value) < 16
+            if _is_secret_field(field) and not (short or _NO_VALUE.fullmatch(value) or "${masked:" in value):
+                yield re.sub(r"^(?:Bearer|Basic|Token) ", "", value)
+
+
+@lru_cache(maxsize=4096)
+def _is_secret_field(name: str) -> bool:
+    return bool(_SECRET_FIELD.search(words := _words(name))) and not _NO_SECRET_FIELD.search(words)
+
+
+def _fields_in(text: str) -> Iterator[tuple[str, str]]:
+    for _ in range(_DEEPEST_ESCAPE + 1):
+        for match in _FIELD.finditer(text):
+            name, sign, double, single, rest = match.groups()
+            if not _is_secret_field(name):
+                continue
+            if double or single:
+                # Not every program escapes as Python does, so the spelling counts too.
+                yield from ((name, value) for value in (_unescaped(double or single), double or single))
+            elif sign == ":" and re.search("passphrase|mnemonic", name.lower()):
+                yield name, rest.strip()
+            elif word := _WORD_VALUE.match(rest):
+                # In code and in prose, a name is followed by other names.
+                ends_line = sign == ":" and "." not in word[1] and not rest[word.end() :].strip()
+                if ends_line or not re.fullmatch(r"[A-Za-z_.:]+", word[1]):
+                    yield name, word[1]
+        if text == (text := _unescaped(text)):
+            return
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPES.sub(lambda match: str(json.loads(f'"{match[0]}"')), text)
 
 
 def shapes_in(text: str) -> list[Shape]:

@@ -31,6 +31,7 @@ _SECRET_KINDS = {
     "file": "experiment file",
     "found": "known shape",
     "likely": "likely secret",
+    "field": "value under a name such as password",
     "header": "header",
     "setup": "setup output",
     "argument": "argument",
@@ -57,7 +58,7 @@ class Case(Record):
     @property
     def masked(self) -> dict[str, str]:
         """The kind of each secret that is masked in it, by name."""
-        names = {re.sub(r"^((?:found|likely)\.\w+)\.\w+", r"\1", name) for name in marks_in(self)}
+        names = {re.sub(r"^((?:found|likely)\.\w+|field)\.\w+", r"\1", name) for name in marks_in(self)}
         kinds = {name: _SECRET_KINDS.get(name.partition(".")[0]) for name in sorted(names)}
         kinds |= dict.fromkeys(re.findall(r"env\.FAULTKEEP_SECRET_\d+", str(self.experiment)), _SECRET_KINDS["file"])
         return {name: kind for name, kind in kinds.items() if kind}

@@ -10,7 +10,7 @@ from faultkeep.core.meaning import Meaning
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import CheckResult, Grade, Judgement, worst
 from faultkeep.evidence.history import Reader
-from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.redaction import FieldMasks, Masks
 from faultkeep.faults.injection import with_lost_faults_missed
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import ArchiveInput, Conclusion, RunInput
@@ -58,6 +58,9 @@ class TrialRecord(Record):
     ) -> Judgement:
         """Judge the trial by `checks`. They see the secrets that `masks` know, and the result holds none."""
         recording, playback, end = self.replayed, self.input.submission.playback, self.evidence.closing
+        if (fields := FieldMasks(recording)).tags:
+            fields.learn(self.evidence)
+            recording = fields.reveal(recording)
         baselines = recording.controls if recording else tuple(one.evidence for one in controls if one.is_baseline)
         grades = (*self.evidence.opinions, *(recording.trial.opinions if recording else ()))
 

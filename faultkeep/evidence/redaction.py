@@ -9,13 +9,19 @@ from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
-from faultkeep.core.secret_rules import is_credential, secrets_in_url, secrets_in_value, shapes_in
+from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.secret_rules import is_credential, secrets_in_fields, secrets_in_url, secrets_in_value, shapes_in
 
 T = TypeVar("T")
 
 _MARK = re.compile(r"\$\{masked:([^{}:]+)(?::\w+)?\}")
 _SHAPE_MARK = re.compile(r"\$\{masked:((?:found|likely)\.\w+)\.(\w+)\}")
+_FIELD_MARK = re.compile(r"\$\{masked:field\.(\w+)(?::\w+)?\}")
+# Where a value may begin: not within a word, a mark or an escape.
+_VALUE_START = re.compile(rf"{_MARK.pattern}|\\[nrt]|%[0-9A-F]{{2}}|[^\W_]+|\S")
+_WORDS = (re.compile(r"""\\[nrt]|([^\s"'\\,;()\[\]{}<>|]+)"""), re.compile(r"\\[nrt]|([\w-]+)"))
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
 # Fields that hold Faultkeep's own words, which a secret may happen to equal.
 _UNMASKED_FIELDS = {"actor", "boundary", "digest", "ending", "kind", "layer", "op", "probe", "role", "server"}
@@ -143,6 +149,85 @@ class Masks:
     def unseen(self, value: object) -> list[str]:
         """The names of the shapes that are masked in `value`, and that these masks cannot reveal."""
         return [name for name in marks_in(self.reveal(value)) if name.startswith(("found.", "likely."))]
+
+
+class FieldMasks:
+    """Swaps the values of fields such as `password` for `${masked:field.TAG}`, in what is exported.
+
+    A value is masked wherever it stands as a whole word, under any name, so equal values stay equal. Stored runs keep
+    these values: a resume has to write them again, and a check must not depend on the name of a column.
+
+    A replay meets most of them again in its own world, and knows them by their tags. For any other, the tag is a dummy.
+    """
+
+    def __init__(self, record: object = None) -> None:
+        self.tags = {name.removeprefix("field.") for name in marks_in(record) if name.startswith("field.")}
+        self._marks: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        # The lengths of the spellings, by their first characters. A table may hold thousands of passwords.
+        self._lengths: dict[str, set[int]] = {}
+
+    def learn(self, value: object, but: str = "") -> None:
+        """Note the secrets in `value`, by their fields or by the record's tags. Leave out those in the text `but`."""
+        words: set[str] = set()
+
+        def note(text: str) -> str:
+            words.update([text], *(pattern.findall(text) for pattern in _WORDS))
+            return text
+
+        if self.tags:
+            _mapped(value, note)
+        named = secrets_in_fields(to_jsonable_python(value, fallback=str))
+        for secret in (*named, *(word for word in words if _tag(word) in self.tags)):
+            if len(secret) < SHORTEST_SECRET or secret in self._marks or secret in self.tags or holds(but, secret):
+                continue
+            for suffix, spelling in _spellings(secret):
+                mark = self._marks.setdefault(spelling, f"${{masked:field.{_tag(secret)}{suffix}}}")
+                self._values.setdefault(mark, spelling)
+                self._lengths.setdefault(spelling[:SHORTEST_SECRET], set()).add(len(spelling))
+
+    def hide(self, value: T) -> T:
+        def change(text: str) -> str:
+            parts, done = [], 0
+            for start in (match.start() for match in _VALUE_START.finditer(text)):
+                lengths = self._lengths.get(text[start : start + SHORTEST_SECRET], ()) if start >= done else ()
+                for end in sorted((start + length for length in lengths if start + length <= len(text)), reverse=True):
+                    if (mark := self._marks.get(text[start:end])) and not text[end : end + 1].isalnum():
+                        parts += [text[done:start], mark]
+                        done = end
+                        break
+            return "".join([*parts, text[done:]])
+
+        return _mapped(value, change) if self._marks else value
+
+    def reveal(self, value: T) -> T:
+        """`value` with each mark replaced by its secret, or else by its dummy."""
+
+        def change(text: str) -> str:
+            return _FIELD_MARK.sub(lambda match: self._values.get(match[0], match[1]), text)
+
+        return _mapped(value, change) if self.tags else value
+
+    def lacks(self, value: object) -> bool:
+        """Whether `reveal` would put a dummy in `value`."""
+        return any(f"${{masked:field.{tag}}}" not in self._values for tag in FieldMasks(value).tags)
+
+
+def _tag(secret: str) -> str:
+    """A digest of `secret`, short if the secret is. It counts as a generated id if the secret does."""
+    digest = sha256(secret.encode(errors="replace")).hexdigest()[: 20 if len(secret) >= 20 else 6]
+    return f"{digest}a0a0a0" if without_ids_and_times(secret) != secret else f"Dummy_{digest[:6]}_{digest[6:12]}"
+
+
+def holds(text: str, word: str) -> bool:
+    """Whether `word` stands in `text`, other than as part of a longer one."""
+    return word in text and bool(re.search(rf"(?:(?<![^\W_])|(?<=\\[nrt])){re.escape(word)}(?![^\W_])", text))
+
+
+def comparable_marks(text: str) -> str:
+    """`text` with its marks in a form that is the same for a secret and for its dummy."""
+    text = _FIELD_MARK.sub(r"\1", text)
+    return _MARK.sub(lambda match: f"${{masked:{re.sub('^dotenv', 'env', match[1])}}}", text)
 
 
 def marks_in(value: object) -> list[str]:

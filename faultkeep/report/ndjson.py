@@ -5,12 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from faultkeep.core.data import JsonObject
 from faultkeep.evidence.records import TrialRecord
+from faultkeep.evidence.redaction import FieldMasks
 from faultkeep.evidence.results import FORMAT, RunResult, TrialResult, with_controls
 
 
 def lines(run: RunResult, records: Iterable[TrialRecord]) -> Iterator[str]:
-    yield _line("run", run.model_dump(mode="json", exclude={"controls", "trials"}))
-    for record in with_controls(records):
+    (masks := FieldMasks()).learn(run)
+    yield _line("run", masks.hide(run.model_dump(mode="json", exclude={"controls", "trials"})))
+    for stored in with_controls(records):
+        (masks := FieldMasks()).learn([stored.evidence.replace(controls=()), stored.abandoned])
+        record = masks.hide(stored)
         yield _line("trial", TrialResult.of(record).model_dump(mode="json", exclude={"effects"}))
         for number, attempt in [*enumerate(record.abandoned), (None, record.evidence)]:
             # An abandoned attempt has types of its own, so that counting `effect` lines gives the ledger.

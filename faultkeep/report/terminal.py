@@ -58,7 +58,7 @@ def print_run(out: Console, run: RunResult) -> None:
     say(out, "verdict: ", badge(run.verdict), f", {run.reason}" if run.reason else "")
     if run.status == "unfinished":
         say(out, f"next: faultkeep resume {run.run}")
-    elif run.missing and examples.keys() <= run.missing.keys():
+    elif run.missing and run.verdict != "fail":
         say(out, RESTORE_ADVICE)
     elif example := next((one for one in (*examples, *(t.id for t in run.trials)) if one not in run.missing), None):
         failed = any(trial.id == example and trial.verdict == "fail" and trial.faults_fired for trial in run.trials)

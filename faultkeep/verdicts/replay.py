@@ -20,11 +20,20 @@ def judge_replay(
     judge: Judge, checks: Sequence[Check], trial: Evidence, playback: Playback, recording: Recording
 ) -> Judgement:
     closing = trial.closing or TrialEnd()
-    if (divergence := closing.divergence) and playback.offline:
-        reason = f"it diverged at step {divergence.step}: {divergence.what}"
+
+    def unjudged(reason: str) -> Judgement:
         judgement = judge(checks, reason)
         renamed = (one.replace(kind="replay") if one.reason == reason else one for one in judgement.checks)
         return judgement.replace(checks=tuple(renamed))
+
+    if (divergence := closing.divergence) and playback.offline:
+        return unjudged(f"it diverged at step {divergence.step}: {divergence.what}")
+    fired = {fault.rule for step in trial.steps for fault in step.fired}
+    unfired = [fault.kind for step in recording.trial.steps for fault in step.fired if fault.rule not in fired]
+    # Whatever fails then is not the recorded failure.
+    if unfired and playback.mode == "replay" and judge(checks, "").verdict == "fail":
+        crash = f", and the agent {closing.exit.summary}" if closing.exit.code else ""
+        return unjudged(f"{unfired[0]} no longer fires{crash}")
     if divergence or not closing.changed_results:
         return judge(checks, "")
     # The recorded words and choices answer results that the tools no longer give.

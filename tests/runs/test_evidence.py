@@ -50,6 +50,42 @@ def test_no_secret_reaches_the_store_or_a_case_and_the_case_replays(lab):
     assert (replayed["verdict"], replayed["diverged_at"]) == ("pass", None), replayed["divergence"]
 
 
+SIGN_IN = """
+import json, os, sqlite3, urllib.request
+db = sqlite3.connect(os.environ["FAULTKEEP_WORLD"], isolation_level=None)
+[(password,)] = db.execute("SELECT password FROM accounts")
+text = f"{password} {os.environ['ACME_API_KEY']} sunshine " + json.dumps({"access_token": os.urandom(16).hex()})
+body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}]}).encode()
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+for _ in range(2):
+    try:
+        urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"})).read()
+    except OSError:
+        pass
+db.execute("INSERT INTO logins VALUES (?)", [password])
+"""
+
+
+@pytest.mark.slow
+def test_a_case_holds_no_fields_secret_and_replays_without_its_variables(lab):
+    password, key = "correct-horse", "made-up-acme-key"
+    tables = "CREATE TABLE accounts (password TEXT); CREATE TABLE logins (password TEXT);"
+    (lab.folder / "seed.sql").write_text(f"{tables} INSERT INTO accounts VALUES ('{password}');")
+    (agent := lab.folder / "sign_in.py").write_text(SIGN_IN)
+    settings = {"model": SCRIPT, "world": {"sqlite": "seed.sql"}, "controls": 1, "faults": [{"kind": "rate_limit"}]}
+    experiment = program("import sign_in", checks=["no_crash", "no_unexpected_effect"], **settings)
+    variables = {"ACME_API_KEY": key, "ADMIN_PASSWORD": "sunshine"}
+    assert lab.run(experiment, "--id", "r", **variables)["verdict"] == "pass"
+    assert "ADMIN_PASSWORD" in lab.cli("export", "r/1", "-o", "kept.yaml", "--json", **variables).json["unmasked"]
+    shared = (lab.folder / "kept.yaml").read_text() + lab.cli("report", "r", "--format", "ndjson").out
+    assert password not in shared and key not in shared
+    replayed = lab.cli("replay", "kept.yaml", "--json").json
+    assert (replayed["verdict"], replayed["diverged_at"]) == ("pass", None), replayed
+    agent.write_text("raise KeyError('OTHER')")
+    replayed = lab.cli("replay", "kept.yaml", "--json").json
+    assert (replayed["verdict"], "KeyError: 'OTHER'" in replayed["reason"]) == ("unknown", True)
+
+
 @pytest.fixture(scope="module")
 def passed_run(tmp_path_factory):
     with Lab(tmp_path_factory.mktemp("passed")) as lab:
@@ -81,7 +117,7 @@ async def test_every_reader_names_missing_evidence_and_none_passes(passed_run, t
         with pytest.raises(Unavailable, match=path.name):
             refused()
     assert library.trial("r/1").verdict == ("unknown" if label == "c1" else "pass")
-    print_run(Console(file=(shown := io.StringIO())), result)
+    print_run(Console(file=(shown := io.StringIO())), result := library.result("r"))
     assert "next: faultkeep show" not in shown.getvalue()
     if damage != "blob":
         for rebuild in (False, False, True):

@@ -5,7 +5,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.redaction import FieldMasks, Masks
 from faultkeep.loader.credentials import credential_values, extract_credentials
 from faultkeep.trial.replay.cases import with_secrets_as_variables
 from tests.support.secrets import NAMED, SHAPED, noise
@@ -80,3 +80,35 @@ def test_credentials_keep_the_numbers_that_they_were_submitted_with():
     older = {"agent": {"env": {**env, "OPENAI_API_KEY": "${file.1}"}}}
     assert credential_values(older, written) == {"file.1": "second-one"}
     assert with_secrets_as_variables(older)[1] == {"FAULTKEEP_SECRET_2": "first-one"}
+
+
+def exported(value):
+    (masks := FieldMasks()).learn(value)
+    return masks.hide(value)
+
+
+@pytest.mark.parametrize("name", ["password", "api_key", "accessToken", "client-secret", "aws_secret_access_key"])
+@pytest.mark.parametrize("secret", ["sunshine", "Tr0ub4dor&3x", noise(40)])
+def test_a_fields_value_is_masked_in_every_form_and_comes_back_where_it_is_met_again(name, secret):
+    text = json.dumps({"user": "ada", name: secret})
+    lines = f"user: ada\n{name}: {secret}\nrole: admin"
+    for value in ({name: secret}, *escaped(text), json.dumps(lines), lines, repr({name: secret})):
+        hidden = exported([value, f"It is {secret}."])
+        assert secret not in str(hidden) and hidden == exported(hidden)
+        replay = FieldMasks(hidden)
+        assert replay.lacks(hidden) and "masked" not in str(replay.reveal(hidden))
+        replay.learn(f"[(1, '{secret}')]")
+        assert replay.reveal(hidden) == [value, f"It is {secret}."]
+
+
+def test_a_fields_value_may_need_escapes_and_differs_from_another():
+    text = json.dumps(json.dumps([{"password": 'é "quoted" words'}, {"password": "another-one"}]))
+    assert "words" not in (hidden := exported(text)) and len(FieldMasks(hidden).tags) >= 2
+    assert len({row["password"] for row in json.loads(json.loads(hidden))}) == 2
+
+
+def test_everyday_fields_and_code_are_left_alone():
+    row = dict.fromkeys(["key", "next_page_token", "idempotency_key", "max_tokens", "signature"], noise(24))
+    code = "password: string\nlogin(password=password_text, api_key=os.environ['KEY'])\napi_key: process.env.KEY"
+    value = [row, json.dumps(row), {"token": 1234567}, code, "Enter the password: please try", "name:" * 20_000]
+    assert exported(value) == value

@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 
-from faultkeep.core.data import JsonObject
+from faultkeep.core.data import JsonObject, canonical
+from faultkeep.core.evidence import Recording
 from faultkeep.core.placeholders import map_text, names_in
 from faultkeep.core.secret_rules import is_credential
-from faultkeep.evidence.redaction import Masks
+from faultkeep.evidence.redaction import Masks, marks_in
+from faultkeep.isolation.environment import read_dotenv
 from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.document import Document
 from faultkeep.loader.load import Loaded, load_document
@@ -43,6 +45,21 @@ def load_case(name: str, data: JsonObject, folder: Path, *, offline: bool) -> Lo
     return load_document(document, folder / Path(name).name)
 
 
-def dummies(data: JsonObject) -> dict[str, str]:
-    """A value for each credential that the experiment takes from a variable. It is too short to be masked."""
-    return {name: "none" for name in variables_used(data) if is_credential(name) or name.startswith(SECRET)}
+def dummies(data: JsonObject, recording: Recording, folder: Path) -> dict[str, str]:
+    """A value for each credential that the experiment takes from a variable, or that is masked in `recording`.
+
+    One that is masked there is long enough to get the same mark. The others are too short to be masked.
+    """
+    found = {name: "none" for name in variables_used(data) if is_credential(name) or name.startswith(SECRET)}
+    given, written = dotenv_of(data, folder), canonical(data)
+    for kind, _, name in (mark.partition(".") for mark in marks_in(recording)):
+        is_variable = kind in {"env", "dotenv"} and name.isidentifier() and is_credential(name)
+        if is_variable and name not in given and (name in found or f'"{name}":' not in written):
+            found[name] = f"dummy-for-{name}"
+    return found
+
+
+def dotenv_of(data: JsonObject, folder: Path) -> dict[str, str]:
+    """The variables in the `.env` files of the experiment `data`."""
+    agent = data.get("agent")
+    return read_dotenv(folder, folder / str((isinstance(agent, dict) and agent.get("cwd")) or "."))

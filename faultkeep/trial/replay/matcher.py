@@ -11,6 +11,7 @@ from faultkeep.core.evidence import Divergence, Evidence
 from faultkeep.core.generated import ids_in_order, without_ids_and_times
 from faultkeep.core.step import Arrival, Step
 from faultkeep.core.text import clipped
+from faultkeep.evidence.redaction import comparable_marks
 
 _LINES_SHOWN, _WIDTH = 24, 200
 
@@ -51,7 +52,7 @@ def normalizer(trial: str, started: float) -> Callable[[str], str]:
     days = [str(day + timedelta(days=shift)) for shift in (-1, 0, 1)]
 
     def normalize(text: str) -> str:
-        text = without_ids_and_times(text.replace(trial, "<trial>"))
+        text = without_ids_and_times(comparable_marks(text).replace(trial, "<trial>"))
         for one in days:
             text = text.replace(one, "<today>")
         return text

@@ -4,18 +4,22 @@ import asyncio
 import re
 import secrets
 import time
+from typing import TypeVar
 
 from faultkeep.core.conversation import Conversation, ParsedReply
 from faultkeep.core.data import JsonObject, canonical, parsed_object
 from faultkeep.core.evidence import Divergence, Evidence, Playback, Recording
 from faultkeep.core.exchange import Call, Failure, Reply, Request, ToolWire, each
-from faultkeep.core.step import Effect, Step
+from faultkeep.core.step import Arrival, Effect, Step
+from faultkeep.evidence.redaction import FieldMasks
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import sse
 from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
 from faultkeep.protocols.model import ModelProtocol
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.replay.matcher import ReplyMatcher, diff, normalizer
+
+T = TypeVar("T")
 
 # The fields of a reply that providers require to be sent back as they were.
 _SIGNED = re.compile(r'"(signature|thought_?[sS]ignature|encrypted_content|reasoning_content)": ?"(?!skip_)[^"]')
@@ -26,8 +30,9 @@ class Player:
 
     def __init__(self, playback: Playback, recording: Recording, environment: Environment) -> None:
         # A record may be older than the rules that mask what is compared with it.
-        recording = environment.masks.hide(recording)
-        self.playback, self.recording, self._masks = playback, recording, environment.masks
+        self._masks, self._fields = environment.masks, FieldMasks(recording)
+        recording = self._hide(recording)
+        self.playback, self.recording = playback, recording
         then, now = (
             normalizer(recording.id, recording.trial.started),
             normalizer(environment.values["trial"], time.time()),
@@ -57,14 +62,14 @@ class Player:
         self._forked |= forking and bool(as_told.stored)
         if self.divergence or self._forked or not isinstance(call.wire, ModelProtocol):
             return None
-        conversation = self._masks.hide(as_told)
+        conversation = self._hide(as_told)
         if (step := self._matcher.find(pending.arrival, conversation)) is None or step.happened is None:
             if forking:
                 self._forked = pending.arrival.counts
             else:
                 self.diverge(self._matcher.divergence(pending.arrival, conversation))
             return None
-        turn, step = self._masks.reveal(self._matcher.with_new_ids(step.happened)), self._masks.reveal(step)
+        turn, step = self._reveal(self._matcher.with_new_ids(step.happened)), self._reveal(step)
         intact = bool(step.delivery.body) and step.saw == step.happened and (step.saw.ok or not step.fired)
         # A mask hides what differs between trials, such as a path.
         self._matcher.exact &= conversation == as_told
@@ -88,7 +93,7 @@ class Player:
     def note_result(self, pending: TrialCall, happened: ParsedReply) -> None:
         """Note what a live tool gave, if it is not what it gave then."""
         if self.playback.mode == "replay" and (step := self._recorded(pending)) and step.happened:
-            self._matcher.note_change(pending.call.name, step.happened.text, self._masks.hide(happened.text))
+            self._matcher.note_change(pending.call.name, step.happened.text, self._hide(happened.text))
 
     def tool_reply(self, pending: TrialCall, call: Call, *, seen: bool = False) -> tuple[Reply, list[Effect]] | None:
         """The tool's real reply, or the one that the agent had `seen`, and what this delivery of the call wrote."""
@@ -101,15 +106,20 @@ class Player:
             what = "the agent made another tool call" if shown else "the agent sent another idempotency key"
             self.diverge(Divergence(step=pending.number, what=what, diff=shown))
             return None
-        step, pending.replayed = self._masks.reveal(step), True
+        step, pending.replayed = self._reveal(step), True
         # Of calls that overlapped, the first puts back what any of them may have written.
         effects = [
             effect
-            for effect in self._masks.reveal(self.recording.trial.all_effects)
+            for effect in self.recording.trial.all_effects
             if effect.routed
             and effect.steps[:1] == (step.number,)
             and effect.delivery == max(pending.state.deliveries, 1)
         ]
+        if self._fields.lacks([effect.before for effect in effects if effect.op == "update"]):
+            what = "the tool changed a row whose secret the case does not keep. Replay it without --tools"
+            self.diverge(Divergence(step=pending.number, what=what))
+            return None
+        effects = self._reveal(effects)
         outcome = step.saw if seen else step.happened or ParsedReply()
         if outcome == step.saw and step.delivery.body:
             reply = as_delivered(step, call)
@@ -124,12 +134,27 @@ class Player:
     def paraphrase(self, text: str) -> str | None:
         """In a replay, the words that the user's turn `text` was given in. None if the paraphraser may be asked."""
         for step in self.recording.trial.steps if self.playback.mode == "replay" else ():
-            if step.call.boundary == "task" and step.actual and step.call.arguments["text"] == self._masks.hide(text):
-                return self._masks.reveal(step.saw.text)
+            if step.call.boundary == "task" and step.actual and step.call.arguments["text"] == self._hide(text):
+                return self._reveal(step.saw.text)
         return text if self.playback.offline else None
 
     def fired_in_record(self, pending: TrialCall) -> bool:
         return bool((step := self._recorded(pending)) and step.fired)
+
+    def _hide(self, value: T) -> T:
+        """`value` masked as the record is. Only that of a case has masked fields."""
+        value = self._masks.hide(value)
+        if self._fields.tags:
+            self._fields.learn(value)
+        return self._fields.hide(value)
+
+    def _reveal(self, value: T) -> T:
+        return self._masks.reveal(self._fields.reveal(value))
+
+    def _with_dummies(self, call: Arrival) -> list[Step]:
+        """The recorded steps that `call` repeats, with a dummy where they had a secret."""
+        steps = (step for (place, _), steps in self._tools.items() if place == call.place for step in steps)
+        return [step for step in steps if self._fields.reveal(step.call.arguments) == call.arguments]
 
     @property
     def _taken(self) -> set[int]:
@@ -138,6 +163,8 @@ class Player:
     def _recorded(self, pending: TrialCall) -> Step | None:
         if pending.number not in self._claimed:
             steps, taken = self._tools.get((pending.arrival.place, pending.arrival.digest), []), self._taken
+            if not steps and self._fields.tags:
+                steps = self._with_dummies(pending.arrival)
             step = next((step for step in steps if step.number not in taken), None)
             # A key in a header is no argument, but a tool would have answered otherwise for it.
             keys = (step.call.idempotency_key if step else "", pending.arrival.idempotency_key)
