@@ -118,7 +118,7 @@ class Upstreams:
             rest = request.path.removeprefix(one.prefix)
             if request.path.startswith(one.prefix) and rest[:1] in "/?":
                 inner = replace(request, path=rest if rest[:1] == "/" else f"/{rest}")
-                return Route(one, inner, verbatim=False, environ=self._environ)
+                return Route(one, inner, verbatim=False, environ=self._environ, transport=transport)
         return None
 
 

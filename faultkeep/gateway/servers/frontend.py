@@ -34,12 +34,12 @@ _MOST_TASKS = 10_000
 class MessageExchange(Exchange):
     """One message out of a batch or an HTTP+SSE session. The messages of its reply go to the connection they share."""
 
-    def __init__(self, carrier: Exchange, request: Request, outlet: "_Outlet") -> None:
+    def __init__(self, carrier: Exchange, request: Request, stream: "_Stream") -> None:
         super().__init__(carrier.kind, carrier.name, request, carrier._connection)
-        self._outlet, self._message = outlet, Rpc.of(request.body)
+        self._stream, self._message = stream, Rpc.of(request.body)
 
     def drop(self) -> None:
-        self._outlet.messages.put_nowait(None)
+        self._stream.messages.put_nowait(None)
 
     async def _write(self, reply: Reply) -> Ending | None:
         return await self._relay(reply, True)
@@ -48,25 +48,25 @@ class MessageExchange(Exchange):
         if reply.status is None:
             return reply.ending
         self.status, answered = reply.status, False
-        self._outlet.session = reply.headers.get(SESSION, self._outlet.session)
+        self._stream.session = reply.headers.get(SESSION, self._stream.session)
         try:
             async for event in reply.events:
                 self.sent += [event] * keep
                 message = Rpc.of(event)
                 if message.method or (message.is_response and self._message.is_request):
                     answered |= message.is_response
-                    self._outlet.messages.put_nowait(
+                    self._stream.messages.put_nowait(
                         message if message.method else Rpc({**message.body, "id": self._message.id})
                     )
         except BrokenReply:
             return "abort"
         if self._message.is_request and not answered and reply.ending == "complete":
             error = {"code": INTERNAL_ERROR, "message": f"The server answered {reply.status} with no response."}
-            self._outlet.messages.put_nowait(Rpc({"jsonrpc": "2.0", "id": self._message.id, "error": error}))
+            self._stream.messages.put_nowait(Rpc({"jsonrpc": "2.0", "id": self._message.id, "error": error}))
         return reply.ending
 
 
-class _Outlet:
+class _Stream:
     """The connection that several `MessageExchange`s answer on. None among its `messages` drops it."""
 
     def __init__(self, carrier: Exchange, receive: Callable[[Exchange], object]) -> None:
@@ -91,7 +91,7 @@ class Splitter:
 
     def __init__(self, receive: Callable[[Exchange], object]) -> None:
         self._receive = receive
-        self._sessions: dict[str, _Outlet] = {}
+        self._sessions: dict[str, _Stream] = {}
 
     async def serve(self, exchange: Exchange, *, offers_sse: bool = True) -> bool:
         """Serve `exchange` if it is a batch or belongs to HTTP+SSE. Returns whether it was."""
@@ -102,44 +102,44 @@ class Splitter:
             # A streamable-HTTP client has shaken hands by the time it listens, and says so in a header.
             streamable = {SESSION, "mcp-protocol-version", "last-event-id"} & {*request.headers}
             if opens := offers_sse and not streamable and sse.CONTENT_TYPE in request.headers.get("accept", ""):
-                await self._serve_stream(_Outlet(exchange, self._receive))
+                await self._serve_stream(_Stream(exchange, self._receive))
             return opens
         batch = _batch_in(request.body)
-        if outlet := self._sessions.get(parse_qs(request.path.partition("?")[2]).get("sessionId", [""])[0]):
+        if stream := self._sessions.get(parse_qs(request.path.partition("?")[2]).get("sessionId", [""])[0]):
             for body in batch or [request.body]:
-                outlet.dispatch(replace(request, headers={**request.headers, **_POST_HEADERS}, body=body))
+                stream.dispatch(replace(request, headers={**request.headers, **_POST_HEADERS}, body=body))
                 if Rpc.of(body).method == "notifications/initialized":
-                    outlet.dispatch(outlet.carrier.request)
+                    stream.dispatch(stream.carrier.request)
             await exchange.send(Reply.of(202, b"Accepted", {"content-type": "text/plain"}))
         elif batch:
-            await self._serve_batch(_Outlet(exchange, self._receive), batch)
-        return bool(outlet or batch)
+            await self._serve_batch(_Stream(exchange, self._receive), batch)
+        return bool(stream or batch)
 
-    async def _serve_stream(self, outlet: _Outlet) -> None:
+    async def _serve_stream(self, stream: _Stream) -> None:
         async def events() -> AsyncIterator[bytes]:
             yield f"event: endpoint\ndata: ?sessionId={name}\n\n".encode()
-            while message := await outlet.messages.get():
+            while message := await stream.messages.get():
                 yield message.event()
             raise BrokenReply
 
-        self._sessions[name := secrets.token_hex(16)] = outlet
+        self._sessions[name := secrets.token_hex(16)] = stream
         try:
-            await outlet.carrier.send(Reply(200, STREAM_HEADERS, events()), keep=False)
+            await stream.carrier.send(Reply(200, STREAM_HEADERS, events()), keep=False)
         finally:
             del self._sessions[name]
-            outlet.close()
-        if outlet.session:
-            outlet.dispatch(replace(outlet.carrier.request, method="DELETE"))
+            stream.close()
+        if stream.session:
+            stream.dispatch(replace(stream.carrier.request, method="DELETE"))
 
-    async def _serve_batch(self, outlet: _Outlet, batch: list[bytes]) -> None:
+    async def _serve_batch(self, stream: _Stream, batch: list[bytes]) -> None:
         """Answer with an array of the responses; or with a stream, if the server sends anything else."""
-        carrier, responses = outlet.carrier, list[Rpc]()
-        parts = [outlet.dispatch(replace(carrier.request, body=body)) for body in batch]
+        carrier, responses = stream.carrier, list[Rpc]()
+        parts = [stream.dispatch(replace(carrier.request, body=body)) for body in batch]
         for _ in (part for part in parts if Rpc.of(part.request.body).is_request):
-            while (message := await carrier.while_waiting(outlet.messages.get())) and message.method:
+            while (message := await carrier.while_waiting(stream.messages.get())) and message.method:
                 await carrier.push(message.event())
             if message is None:
-                outlet.close()
+                stream.close()
                 return carrier.drop()
             responses.append(message)
         if carrier.status:
@@ -147,7 +147,7 @@ class Splitter:
         elif responses:
             statuses = {part.status or 200 for part in parts} - {202}
             body = json.dumps([response.body for response in responses]).encode()
-            reply = Reply.of(min(statuses, default=200), body, {SESSION: outlet.session} if outlet.session else {})
+            reply = Reply.of(min(statuses, default=200), body, {SESSION: stream.session} if stream.session else {})
         else:
             reply = Reply.of(202, b"")
         await carrier.send(reply)
