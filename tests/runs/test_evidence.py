@@ -72,7 +72,8 @@ def test_a_case_holds_no_fields_secret_and_replays_without_its_variables(lab):
     tables = "CREATE TABLE accounts (password TEXT); CREATE TABLE logins (password TEXT);"
     (lab.folder / "seed.sql").write_text(f"{tables} INSERT INTO accounts VALUES ('{password}');")
     (agent := lab.folder / "sign_in.py").write_text(SIGN_IN)
-    settings = {"model": SCRIPT, "world": {"sqlite": "seed.sql"}, "controls": 1, "faults": [{"kind": "rate_limit"}]}
+    fault = {"kind": "rate_limit", "when": {"model": "*", "nth": 1}}
+    settings = {"model": SCRIPT, "world": {"sqlite": "seed.sql"}, "controls": 1, "faults": [fault]}
     experiment = program("import sign_in", checks=["no_crash", "no_unexpected_effect"], **settings)
     variables = {"ACME_API_KEY": key, "ADMIN_PASSWORD": "sunshine"}
     assert lab.run(experiment, "--id", "r", **variables)["verdict"] == "pass"
