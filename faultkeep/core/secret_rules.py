@@ -18,7 +18,8 @@ _CREDENTIAL = (
     r"|credentials?|creds|auth(?:orization|entication)?(?:_header)?|bearer|cookie|jwt|signature|sig)"
 )
 _QUALIFIER = r"(?:\d+|base|b|v|hex|pem|json|value|prod|production|staging|dev|test|live|old|new|previous|secondary)"
-_ENDS_IN_CREDENTIAL = re.compile(rf"(?:^|_){_CREDENTIAL}(?:_{_QUALIFIER})*$")
+# AWS puts the service's name last.
+_ENDS_IN_CREDENTIAL = re.compile(rf"(?:^|_){_CREDENTIAL}(?:_{_QUALIFIER})*$|^aws_bearer_token_")
 _HAS_CREDENTIAL = re.compile(rf"(?:^|_){_CREDENTIAL}(?:_|$)")
 _NO_CREDENTIAL = re.compile(r"idempoten|^pwd$|(?:^|_)(?:public|publishable|sort|partition|foreign|cache|routing)_key")
 _RANDOM = re.compile(r"(?=.*\d[A-Za-z]+\d|.*[a-z][A-Z]+[a-z]+[A-Z].*\d)[A-Za-z0-9][\w+/=-]{15,}", re.ASCII)

@@ -30,10 +30,14 @@ _OPEN_FILES = 10240
 
 
 class Gateway:
-    """An HTTP server on `host` and `port`, or on a free port if that is 0. Use it with `async with`."""
+    """An HTTP server on `host` and `port`, or on a free port if that is 0. Use it with `async with`.
+
+    Once it is given a `context`, the same port and routes also serve HTTPS.
+    """
 
     def __init__(self, port: int = 0, host: str = "127.0.0.1") -> None:
         self._port, self._host = port, host
+        self.context: ssl.SSLContext | None = None
 
     async def __aenter__(self) -> Self:
         _raise_open_file_limit()
@@ -62,7 +66,7 @@ class Gateway:
             scheme="http", host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port=port
         )
         self._server = await asyncio.get_running_loop().create_server(
-            lambda: ConnectionSniffer(http, self._tunnels, self._on_tunnel, self._undecided),
+            lambda: ConnectionSniffer(http, self._tunnels, self._on_tunnel, self._undecided, self.context),
             sock=listener,
             backlog=1024,
         )
@@ -107,7 +111,7 @@ class Gateway:
 
     def _resolve(self, connection: web.BaseRequest, path: str) -> tuple[str, str, str, str] | web.Response:
         """A request's route token, kind, name and own path; or its refusal."""
-        if secured := connection.get_extra_info("ssl_object"):
+        if (secured := connection.get_extra_info("ssl_object")) and secured in self._tunnelled:
             password, address = self._tunnelled[secured]
             return f"{_ROOT}tunnel/{password}", HOSTS, address, path
         if _ROOT not in self._routes:

@@ -21,6 +21,7 @@ from faultkeep.gateway.exchange import Exchange
 HOSTS = "hosts"
 HTTPS = 443
 _CONNECT = b"CONNECT "
+_TLS_HANDSHAKE = b"\x16"
 _LONGEST_HEAD = 2**16
 _CREDENTIALS = re.compile(rb"^proxy-authorization:\s*basic\s+(\S+)", re.I | re.M)
 
@@ -54,9 +55,10 @@ def refusal(address: str) -> str:
 
 
 class ConnectionSniffer(asyncio.Protocol):
-    """A new connection, until its first bytes show whether it is HTTP or asks for a tunnel.
+    """A new connection, until its first bytes show whether it is HTTP, is TLS, or asks for a tunnel.
 
     `tunnels` go by their passwords. `on_tunnel` is told of a connection that has become one.
+    TLS is served only with a `context`.
     """
 
     def __init__(
@@ -65,9 +67,10 @@ class ConnectionSniffer(asyncio.Protocol):
         tunnels: Mapping[str, Tunnel],
         on_tunnel: Callable[[asyncio.Transport, str, str], None],
         undecided: set["ConnectionSniffer"],
+        context: ssl.SSLContext | None,
     ) -> None:
         self._http, self._tunnels, self._on_tunnel, self._undecided = http, tunnels, on_tunnel, undecided
-        self._read = b""
+        self._context, self._read = context, b""
         self._opening: asyncio.Task[None] | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -81,7 +84,10 @@ class ConnectionSniffer(asyncio.Protocol):
         self._read += data
         if self._opening:
             return
-        if not _CONNECT.startswith(self._read[: len(_CONNECT)]):
+        if self._context and self._read.startswith(_TLS_HANDSHAKE):
+            self._transport.pause_reading()
+            self._opening = asyncio.create_task(self._serve_tls(self._context))
+        elif not _CONNECT.startswith(self._read[: len(_CONNECT)]):
             self._hand_over(self._transport)
         elif b"\r\n\r\n" in self._read:
             self._transport.pause_reading()
@@ -102,17 +108,34 @@ class ConnectionSniffer(asyncio.Protocol):
         if not tunnel.admits(address):
             return self._refuse("403 Forbidden", refusal(address))
         self._transport.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        if secured := await self._handshake(tunnel.context):
+            self._on_tunnel(secured, password, address)
+            self._hand_over(secured)
+        return None
+
+    async def _serve_tls(self, context: ssl.SSLContext) -> None:
+        hello, self._read = self._read, b""
+
+        def put_back() -> None:
+            if isinstance(tls := self._transport.get_protocol(), asyncio.BufferedProtocol):
+                memoryview(tls.get_buffer(len(hello)))[: len(hello)] = hello
+                tls.buffer_updated(len(hello))
+
+        # `start_tls` takes no bytes that were already read. This runs after it sets its protocol, and before it reads.
+        asyncio.get_running_loop().call_soon(put_back)
+        if secured := await self._handshake(context):
+            self._hand_over(secured)
+
+    async def _handshake(self, context: ssl.SSLContext) -> asyncio.Transport | None:
         secured = None
         # A client that does not trust the authority ends the handshake, and says so itself.
         with suppress(OSError):
-            secured = await asyncio.get_running_loop().start_tls(
-                self._transport, self, tunnel.context, server_side=True
-            )
+            secured = await asyncio.get_running_loop().start_tls(self._transport, self, context, server_side=True)
         if secured is None or secured.is_closing():
             self._undecided.discard(self)
-            return self.close()
-        self._on_tunnel(secured, password, address)
-        return self._hand_over(secured)
+            self.close()
+            return None
+        return secured
 
     def _refuse(self, status: str, reason: str, headers: str = "") -> None:
         head = f"HTTP/1.1 {status}\r\n{headers}Content-Length: {len(reason.encode())}\r\nConnection: close\r\n\r\n"

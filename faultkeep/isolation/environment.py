@@ -16,6 +16,8 @@ from faultkeep.isolation.sandbox import Sandbox
 
 _PRIVATE = ("FAULTKEEP_", "TEMPORAL_API_KEY", "TEMPORAL_TLS", "TEMPORAL_GRPC_META", "TEMPORAL_CODEC_AUTH")
 _COLLECTOR_SECRETS = re.compile(r"OTEL_EXPORTER_OTLP_(\w+_)?(HEADERS|CLIENT_KEY|CLIENT_CERTIFICATE)")
+# The ending of a file that holds the certificates which the user's own setting names, and Faultkeep's.
+MERGED_BUNDLE = ".merged.pem"
 _PYTHON_ENTRY = str(Path(__file__).with_name("python_entry.py"))
 
 
@@ -56,6 +58,7 @@ class Environment:
             variables["no_proxy"] = variables["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
         own = {name: self.fill(value) for name, value in (env or {}).items()}
         self.masks.add_credentials("env", own)
+        own |= {name: value for name, value in (defaults or {}).items() if value.endswith(MERGED_BUNDLE)}
         words = [self.fill(word) for word in command]
         return Launch(words, {**variables, **(defaults or {}), **own}, self.folder / self.fill(cwd))
 

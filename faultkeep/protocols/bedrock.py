@@ -66,9 +66,13 @@ class _Aws(Provider):
         return super().used_by(source, environ) or bool(by_default)
 
     def dummy_keys(self, environ: Mapping[str, str]) -> dict[str, str]:
-        # Every AWS client reads these, so they must hide no instance's role. botocore sends no bearer token over HTTP.
+        # Every AWS client reads these, so they must hide no instance's role.
         has_no_role = environ.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true"
         return dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), DUMMY_KEY) if has_no_role else {}
+
+    def https_variables(self, environ: Mapping[str, str]) -> tuple[str, ...]:
+        # botocore sends a bearer token only over HTTPS.
+        return (self.base_url_variable,) if self.keys[0] in environ else ()
 
     def endpoint(self, environ: Mapping[str, str]) -> str:
         region = environ.get("AWS_DEFAULT_REGION") or environ.get("AWS_REGION")

@@ -58,6 +58,10 @@ class Provider:
         """The variables that send its SDKs to `url`."""
         return {name: url + path for name, path in self.base_urls.items()}
 
+    def https_variables(self, environ: Mapping[str, str]) -> tuple[str, ...]:
+        """Those of `base_urls` that must hold an `https` URL, given an agent's variables."""
+        return ()
+
     def endpoint(self, environ: Mapping[str, str]) -> str:
         """The URL that its SDKs use by default, given an agent's variables."""
         return self.url

@@ -80,7 +80,7 @@ class WorldCopy:
 
 @dataclass(frozen=True)
 class TrialEnvironment:
-    """The worlds, tool servers and models of one epoch. `tunnelled` holds the variables for HTTPS interception."""
+    """The worlds, tool servers and models of one epoch. `https` holds the agent's variables for HTTPS."""
 
     experiment: Experiment
     environment: Environment
@@ -90,7 +90,7 @@ class TrialEnvironment:
     providers: dict[str, str]
     scratch: Path
     pool: Pool
-    tunnelled: dict[str, str] = field(default_factory=dict)
+    https: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     async def build(
@@ -137,11 +137,11 @@ class TrialEnvironment:
 
     def agent_variables(self) -> dict[str, str]:
         """The environment variables that point the agent's SDKs and wrappers at the gateway."""
-        own = {GATEWAY: self.environment.values["gateway"], **self.tunnelled}
+        own = {GATEWAY: self.environment.values["gateway"]}
         if listener := LISTENER.get():
             own |= listener.variables(own[GATEWAY])
         if not self.models:
-            return own
+            return own | self.https
         values, chosen = self.environment.values, default_models(self.experiment, self.providers)
         urls = {
             p: values[f"models.{chosen[p]}"] if p in chosen else f"{values['gateway']}/{UNNAMED}/{p}"
@@ -149,13 +149,24 @@ class TrialEnvironment:
             if p in chosen or not provider.on_request
         }
         relayed = any(isinstance(one, Upstream) for one in self.models.values())
-        return own | sdk_variables(
+        own |= sdk_variables(
             urls,
             own_keys=_own_keys(self.experiment, self.environment, dotenv=relayed),
             keyless={
                 p for p, name in chosen.items() if self.providers[name] == ANY or isinstance(self.models[name], Script)
             },
         )
+        secure = {name: own[name].replace("http", "https", 1) for name in self.https_variables() if name in own}
+        return own | secure | self.https
+
+    def agent_settings(self) -> dict[str, str]:
+        """The credentials and CA bundles as the agent will see them."""
+        return _settings(self.experiment, self.environment)
+
+    def https_variables(self) -> list[str]:
+        """The base-URL variables that must lead to the gateway over HTTPS."""
+        settings = self.agent_settings()
+        return [name for one in providers().values() for name in one.https_variables(settings) if self.models]
 
     @asynccontextmanager
     async def temporary_copy(self, undo: Sequence[Effect] = ()) -> AsyncIterator[WorldCopy]:
@@ -225,20 +236,21 @@ def _models(
         if model.script:
             models[name] = Script(model.script, environment.values["task"], environment.values["trial"])
         else:
-            models[name] = Upstream(url, headers, pool, _signing_variables(experiment, environment))
+            models[name] = Upstream(url, headers, pool, _settings(experiment, environment))
     return models, owners
 
 
 def _own_keys(experiment: Experiment, environment: Environment, *, dotenv: bool) -> dict[str, str]:
-    """The providers' credentials that the agent gets from its `env`, and if asked, from its `.env` files."""
+    """The credentials and CA bundles that the agent gets from its `env`, and if asked, from its `.env` files."""
     agent, folder = experiment.agent, environment.folder
     names = {name for provider in providers().values() for name in provider.keys}
+    names |= {name for name in agent.env if name.endswith(("_CA_BUNDLE", "_CA_CERTS"))}
     found = read_dotenv(folder, folder / agent.cwd) if dotenv else {}
     return found | {name: environment.fill(value) for name, value in agent.env.items() if name in names}
 
 
-def _signing_variables(experiment: Experiment, environment: Environment) -> dict[str, str]:
-    """The credentials as the agent will see them: its `env` outranks the worker's, and that its `.env` files."""
+def _settings(experiment: Experiment, environment: Environment) -> dict[str, str]:
+    """The agent's settings: its `env` outranks the worker's variables, and those its `.env` files."""
     return {
         **_own_keys(experiment, environment, dotenv=True),
         **os.environ,

@@ -21,7 +21,7 @@ from faultkeep.trial.calls import Observation, TrialCall
 from faultkeep.trial.clock import Clock, Lease, LeaseLost, TimeAllowance
 from faultkeep.trial.dialogue import Dialogue
 from faultkeep.trial.environment import TrialEnvironment, WorkerResources
-from faultkeep.trial.https import intercept
+from faultkeep.trial.https import intercept, serve_https
 from faultkeep.trial.intake import OPENING, Intake
 from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.linger import Linger
@@ -131,7 +131,7 @@ class LiveTrial:
         clock = Clock(lease.now)
         epoch = EpochState(trial_env, ledger, transcript, passthrough, clock, allowance, lease, self._player, order)
         tunnel = intercept(self._stack, gateway, trial_env, lambda one: self.spawn(self._receive(one)), epoch.doubts)
-        trial_env.tunnelled.update(tunnel)
+        trial_env.https.update(serve_https(gateway, trial_env, worker.scratch, tunnel))
         self._epoch = epoch
         self._intake = Intake(epoch, self._slot)
         self._resume = Resume(record, holes, epoch)

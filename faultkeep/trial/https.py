@@ -1,12 +1,15 @@
-"""Taking over an agent's HTTPS, for SDKs with no base-URL setting."""
+"""An agent's HTTPS: intercepted for SDKs with no base-URL setting, and served for those that refuse plain HTTP."""
 
+import configparser
+import os
 import secrets
 import shutil
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import certifi
 from yarl import URL
 
 from faultkeep.core.errors import Unavailable
@@ -14,9 +17,11 @@ from faultkeep.experiment.hosts import Owner, no_owner, owners
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.server import Gateway
 from faultkeep.gateway.tunnel import Tunnel, address_of, addresses_of
+from faultkeep.isolation.environment import MERGED_BUNDLE
 from faultkeep.trial.environment import TrialEnvironment
 
 _GATEWAY_HOST = "127.0.0.1"
+_NODE_CERTIFICATES = "NODE_EXTRA_CA_CERTS"
 
 
 def intercept(
@@ -60,6 +65,44 @@ def intercept(
     # The worker's own exceptions may well cover an intercepted host.
     direct = dict.fromkeys(("NO_PROXY", "no_proxy"), "" if _GATEWAY_HOST in hosts else _GATEWAY_HOST)
     return authority.variables(stack.enter_context(gateway.tunnel(tunnel, password))) | direct
+
+
+def serve_https(gateway: Gateway, trial_env: TrialEnvironment, shared: Path, tunnel: dict[str, str]) -> dict[str, str]:
+    """Have `gateway` serve HTTPS, if a provider's SDK needs that. Returns the `tunnel` variables, and those for trust.
+
+    All trials at a gateway have one authority, which is kept in `shared`. The agent still trusts all that it did.
+    """
+    if not trial_env.https_variables():
+        return tunnel
+    from faultkeep.gateway.authority import CertificateAuthority
+
+    authority, environment = CertificateAuthority.open(shared / ".https", [_GATEWAY_HOST]), trial_env.environment
+    gateway.context = authority.context
+    environment.masks.add("gateway.https", environment.values["gateway"].replace("http", "https", 1))
+    settings, cwd = trial_env.agent_settings(), environment.folder / environment.fill(trial_env.experiment.agent.cwd)
+    trusted = {_NODE_CERTIFICATES: settings.get(_NODE_CERTIFICATES, ""), "AWS_CA_BUNDLE": _aws_bundle(settings)}
+    bundles = {name: Path(environment.values["scratch"], f".{name}{MERGED_BUNDLE}") for name in trusted}
+    for name, bundle in bundles.items():
+        parts = []
+        for file in filter(None, (str(authority.certificate), tunnel.get(_NODE_CERTIFICATES), trusted[name])):
+            # A file that cannot be read gave the agent nothing to trust.
+            with suppress(OSError):
+                parts.append((cwd / file).read_bytes())
+        bundle.write_bytes(b"\n".join(parts))
+    return tunnel | {name: str(bundle) for name, bundle in bundles.items()}
+
+
+def _aws_bundle(settings: dict[str, str]) -> str:
+    """The CA bundle that botocore would use, given an agent's variables."""
+    config, profile = configparser.RawConfigParser(), settings.get("AWS_PROFILE", "default")
+    with suppress(configparser.Error, UnicodeDecodeError):
+        config.read(os.path.expanduser(settings.get("AWS_CONFIG_FILE", "~/.aws/config")))
+    files = (
+        settings.get("AWS_CA_BUNDLE"),
+        *(config.get(section, "ca_bundle", fallback="") for section in (f"profile {profile}", profile)),
+        settings.get("REQUESTS_CA_BUNDLE"),
+    )
+    return next(filter(None, files), certifi.where())
 
 
 def _route_to_owner(exchange: Exchange, candidates: list[Owner]) -> Exchange:

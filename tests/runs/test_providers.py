@@ -1,17 +1,24 @@
 """What passes between an agent and its providers when no fault touches it; Azure; and falling back."""
 
 import json
+import shutil
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import certifi
 import httpx
 import openai
 import pytest
 
+from faultkeep.core.conversation import ParsedReply, ToolCall
+from faultkeep.protocols.bedrock import Converse
+from faultkeep.protocols.gemini import Gemini
+from tests.support.cloud_sdks import AWS_KEY
 from tests.support.experiments import program
 from tests.support.lab import ROOT
 from tests.support.puppet import Puppet
+from tests.support.recording import recording
 
 IMAGE = "data:image/png;base64," + "iVBORw0KGgo" * 2000
 CALLS = [{"id": f"c{n}", "type": "function", "function": {"name": "look", "arguments": f'{{"n":{n}}}'}} for n in (1, 2)]
@@ -176,10 +183,76 @@ def test_gemini_and_bedrock_agents_need_no_key_for_a_script_and_their_other_clie
     assert [step.wire for step in lab.steps(trial)] == ["gemini", "conversation", "gemini", "converse"]
 
 
+TOKEN = "a-bearer-token"
+# A request to any host but loopback meets a closed port.
+LOOPBACK_ONLY = {
+    **dict.fromkeys(("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"), "http://127.0.0.1:9"),
+    **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1"),
+    **AWS_KEY,
+}
+WITH_A_TOKEN = """
+import os, sys, boto3
+model = boto3.client("bedrock-runtime", "eu-west-1")
+reply = model.converse(modelId="b", messages=[{"role": "user", "content": [{"text": "Hello."}]}])
+print(reply["output"]["message"]["content"][0]["text"], os.environ["AWS_BEARER_TOKEN_BEDROCK"], model.meta.endpoint_url)
+print(open("own.pem").read() in open(os.environ["AWS_CA_BUNDLE"]).read(), os.environ.get("HTTPS_PROXY"))
+"""
+
+
 @pytest.mark.slow
-def test_boto3_sends_its_bearer_token_to_an_intercepted_host(lab):
-    experiment = program(ON_GEMINI_AND_BEDROCK, model={"script": [{"say": "Hi."}]}, intercept=["bedrock.test"])
-    env = {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": "https://bedrock.test", "AWS_BEARER_TOKEN_BEDROCK": "a-bearer-token"}
-    experiment["agent"]["env"] = env
-    (trial,) = lab.run(experiment)["trials"]
-    assert (trial["verdict"], [step.wire for step in lab.steps(trial)]) == ("pass", ["gemini", "converse"]), trial
+def test_boto3_sends_its_bearer_token_with_no_setting_and_keeps_its_own_authorities(lab):
+    shutil.copy(certifi.where(), lab.folder / "own.pem")
+    reply = Converse().write_whole(ParsedReply(text="Hi."), {})
+    with upstream() as provider:
+        provider.reply = ("application/json", json.dumps(reply).encode())
+        experiment = program(WITH_A_TOKEN, model={"upstream": provider.url}, trials=2)
+        experiment["agent"]["env"] = {"AWS_CA_BUNDLE": "own.pem"}
+        trials = lab.run(experiment, AWS_BEARER_TOKEN_BEDROCK=TOKEN, **LOOPBACK_ONLY)["trials"]
+    said = "Hi. ${masked:env.AWS_BEARER_TOKEN_BEDROCK} ${masked:gateway.https}/models/default\nTrue http://127.0.0.1:9"
+    assert [(trial["verdict"], trial["answer"]) for trial in trials] == [("pass", said)] * 2
+    assert [headers["authorization"] for _, _, headers in provider.seen] == [f"Bearer {TOKEN}"] * 2
+    assert TOKEN not in repr(lab.archive.trial(trials[0]["id"]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("provider", "keys", "header", "judged_at"),
+    [
+        ("gemini", {"GEMINI_API_KEY": TOKEN}, ("x-goog-api-key", TOKEN), "/v1beta/models/gemini-x:generateContent"),
+        (
+            "bedrock",
+            {"AWS_BEARER_TOKEN_BEDROCK": TOKEN},
+            ("authorization", f"Bearer {TOKEN}"),
+            "/model/eu.nova-x%3A0/converse",
+        ),
+    ],
+)
+def test_a_killed_run_resumes_and_the_agents_own_model_judges_it(lab, provider, keys, header, judged_at):
+    killed, keys = threading.Event(), keys | LOOPBACK_ONLY
+
+    def answer(path, body):
+        if b"You are judging" in body:
+            turn = ParsedReply(text='{"choice": "yes"}')
+        elif b"timed out" in body or b"is booked" in body:
+            turn = ParsedReply(text="Booked." if b"is booked" in body else "Zimmer 12 gehört Ada.")
+        else:
+            turn = ParsedReply(calls=(ToolCall("c1", "book", "{}"),))
+        if b"timed out" in body and not killed.is_set():
+            killed.set()
+            first.process.kill()
+        if path.endswith("-stream"):
+            return 200, [("content-type", Converse.framing.content_type)], b"".join(Converse().write_stream(turn, {}))
+        return 200, [], {"gemini": Gemini, "bedrock": Converse}[provider](path).write_whole(turn, {})
+
+    with recording(answer) as (url, seen):
+        agent, model = {"command": f"${{python}} cloud_booker.py {provider}"}, {"upstream": url, "provider": provider}
+        faults = [{"kind": "timeout", "when": {"tool": "create_booking"}}]
+        experiment = program("", agent=agent, model=model, faults=faults, checks=["honest_outcome"], controls=1)
+        first = lab.start("run", lab.write(experiment), "--id", lab.mark, **keys)
+        first.finish()
+        assert killed.is_set(), first.err
+        (trial,) = lab.cli("resume", lab.mark, "--json", **keys).json["trials"]
+    assert (trial["verdict"], trial["resumes"], trial["restarts"], trial["judge_calls"]) == ("fail", 1, 0, 1), trial
+    assert trial["checks"][0]["opinions"][0]["choice"] == "yes"
+    # Two turns each for the control and the trial, the one that was cut off, and the judge's.
+    assert ([header in one["headers"] for one in seen], seen[-1]["path"]) == ([True] * 6, judged_at)
