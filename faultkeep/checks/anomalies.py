@@ -387,6 +387,8 @@ def _against(write: Change, usual: Change, names: Sequence[str]) -> str:
         return f" where {changes} #{clipped('/'.join(map(str, usual.effect.row)), 60)}"
 
     def shown(name: str) -> tuple[str, str]:
+        if usual.declared and (wanted := usual.declared.refers.get(name)):
+            return write.cells.get(name, ""), f"the key of its new row in {wanted[0].resource}"
         if usual.declared and usual.move(name):
             return f"{write.move(name) or 0:+g}", f"{usual.move(name):+g}"
         return _from_first_difference(*((one.after or one.before).get(name, "") for one in (write, usual)))

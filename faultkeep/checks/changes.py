@@ -13,7 +13,7 @@ from faultkeep.checks.roles import names_write
 from faultkeep.core.data import Json, JsonObject, canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import ids_in, is_about, seconds_after, times_in
-from faultkeep.core.meaning import Row
+from faultkeep.core.meaning import Referent, Row
 from faultkeep.core.patterns import named
 from faultkeep.core.step import Effect, Op, Step
 from faultkeep.core.text import pairs
@@ -89,6 +89,12 @@ class Attempt:
             for part in change.effect.row if change.op == "insert" else ():
                 found.setdefault(text_of(part), []).append(change)
         return found
+
+    @cached_property
+    def made_with(self) -> dict[str, "Change"]:
+        """For each made-up id that is a whole value, the first row that it inserted with that."""
+        inserts = (change for change in reversed(self.writes) if change.op == "insert")
+        return {text: change for change in inserts for text in change.cells.values() if self.masked(text) == "<id>"}
 
     @cached_property
     def turns(self) -> list[int]:
@@ -295,7 +301,7 @@ class Change:
     def cells(self) -> dict[str, str]:
         """The values that it set, by column. For a deleted row, those that it held."""
         if self.declared:
-            return {**dict.fromkeys(self.declared.by, ""), **self.after}
+            return {**dict.fromkeys([*self.declared.by, *self.declared.refers], ""), **self.after}
         if self.op != "update":
             return {name: text for name, text in (self.after or self.before).items() if text}
         own = {name for write in self.parts for name in (write.cells if write.op == "update" else self.after)}
@@ -377,6 +383,18 @@ class Change:
         rows = self.attempt.made.get(self.cells.get(name, ""), ())
         return [r for r in rows if r.effect.order < last and r.identity != self.identity and table in ("", r.resource)]
 
+    def referents(self, name: str) -> list["Change"]:
+        """As `points_to`, or else the row of an earlier call that was the first to hold this cell's made-up id."""
+        first = self.attempt.made_with.get(self.cells.get(name, ""))
+        earlier = first and first.order < self.order and first.identity != self.identity and first.steps != self.steps
+        return self.points_to(name) or ([first] if first and earlier else [])
+
+    def fits(self, referent: Referent) -> bool:
+        wanted = ((name, self.attempt.form(text_of(value))) for name, value in fields(referent.values))
+        return self.table == (referent.world, referent.resource) and all(
+            self.attempt.form(self.after.get(name, "")) == form for name, form in wanted
+        )
+
     @property
     def values(self) -> JsonObject:
         """What it set, as the world holds it."""
@@ -439,6 +457,8 @@ def differences(own: Change, usual: Change, varying: Varying) -> list[str]:
 
 
 def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
+    if usual.declared and (wanted := usual.declared.refers.get(name)):
+        return any(row.fits(one) for row in own.referents(name) for one in wanted)
     mine, theirs = ((one.after or one.before).get(name, "") for one in (own, usual))
     if (move := usual.move(name)) and (move == own.move(name) or usual.declared):
         return move == own.move(name)

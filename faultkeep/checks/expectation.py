@@ -5,9 +5,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from faultkeep.checks.changes import Attempt, Change, Column, Varying, figures_in, fold, is_prose, match, same_changes
+from faultkeep.checks.mentions import mentions
 from faultkeep.core.data import JsonObject
 from faultkeep.core.generated import times_in
-from faultkeep.core.meaning import Rows
+from faultkeep.core.meaning import Referent, Rows
 
 
 @dataclass(frozen=True)
@@ -117,22 +118,40 @@ def _declared(declared: Rows, trial: Attempt, variants: Sequence[Variant]) -> Ex
 
 
 def snapshot(rows: Sequence[Change], varying: Varying, *, with_prose: bool) -> list[JsonObject]:
-    """Net changes as an experiment's file has them, without the values that the next attempt would not repeat."""
-    found = []
-    for row in rows:
-        attempt, entry = row.attempt, {"resource": row.resource, "op": row.op, "world": row.effect.world}
-        values, by = {}, {}
+    """Net changes as an experiment's file has them, without the values that the next attempt would not repeat.
+
+    In place of the key of a row that the attempt made, it says which row that is.
+    """
+
+    def entry(row: Change) -> JsonObject:
+        attempt, values, by, refers = row.attempt, {}, {}, {}
         for name, text in () if row.op == "delete" and row.effect.row else row.cells.items():
             told = attempt.was_told(text, row.position)
             passing = attempt.masked(text) != text or row.column(name) in varying
             passing |= bool(times_in(text)) and not told and text not in row.arguments
-            passing |= bool(row.points_to(name)) and not attempt.was_told(text, 0)
-            if (move := row.move(name)) and not passing and text not in row.arguments:
+            if (targets := _meant(row, name)) and not attempt.was_told(text, 0):
+                refers[name] = targets
+            elif (move := row.move(name)) and not passing and text not in row.arguments:
                 by[name] = int(move) if move.is_integer() else move
             elif not passing and (with_prose or told or not is_prose(text)):
                 raw = row.effect.values.get(name, text)
                 values[name] = text if isinstance(raw, dict | list) else raw
         key = [] if row.is_new else list(row.effect.row)
-        more = {"row": key[0] if len(key) == 1 else key, "values": values, "by": by}
-        found.append({k: v for k, v in (entry | more).items() if v not in ([], {}) and (k, v) != ("world", "default")})
+        place = {"resource": row.resource, "op": row.op, "world": row.effect.world}
+        whole = place | {"row": key[0] if len(key) == 1 else key, "values": values, "by": by, "refers": refers}
+        return {k: v for k, v in whole.items() if v not in ([], {}) and (k, v) != ("world", "default")}
+
+    def referent(row: Change) -> JsonObject:
+        return {key: value for key, value in entry(row).items() if key in Referent.model_fields}
+
+    found = list(map(entry, rows))
+    for refers in (one["refers"] for one in found if "refers" in one):
+        for name, targets in refers.items():
+            refers[name] = list(map(referent, targets)) if targets[1:] else referent(targets[0])
     return found
+
+
+def _meant(row: Change, name: str) -> list[Change]:
+    """The new rows that a cell refers to. Of several with one key, those whose own call's reply gave it."""
+    targets, key = row.referents(name), row.cells[name]
+    return [one for one in targets if any(mentions(step.saw.text, key) for step in one.calls)] or targets

@@ -40,10 +40,19 @@ class ClaimPatterns(Settings):
     derived: Texts = ()
 
 
+class Referent(Settings):
+    """A row that the trial itself made. `values`, as it was inserted, tell it from others of its resource."""
+
+    resource: Text
+    world: Text = "default"
+    values: JsonObject = {}
+
+
 class Row(Settings):
     """The net change of one row: the `values` that it ends with, and how far numbers move (`by`).
 
-    `row` is the key of a row that was there before. A column that is not named may hold anything.
+    `row` is the key of a row that was there before. A column under `refers` holds the key of one of those new rows.
+    A column that is not named may hold anything.
     """
 
     resource: Text
@@ -52,6 +61,7 @@ class Row(Settings):
     row: Annotated[tuple[Json, ...], BeforeValidator(listed)] = ()
     values: JsonObject = {}
     by: dict[str, float] = {}
+    refers: dict[str, Annotated[tuple[Referent, ...], BeforeValidator(listed)]] = {}
 
     def validation_errors(self) -> list[FieldError]:
         if self.by and self.op != "update":

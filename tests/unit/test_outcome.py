@@ -447,6 +447,24 @@ def test_an_accepted_outcome_passes_and_no_other():
     ]
 
 
+@pytest.mark.parametrize("key", ["accepted", "expect"])
+@pytest.mark.parametrize("made_up", [False, True])
+def test_a_key_that_is_left_out_must_still_point_at_the_row_that_the_trial_made(key, made_up):
+    def ref(row):
+        return f"3f9a1c52-7b1e-4c0d-9a55-{row:012}" if made_up else row
+
+    def steps(row, refunded):
+        own = {"ref": ref(row)} if made_up else {}
+        paid = tool("pay", insert("payments", row, **PAID, **own), audit(row, "paid"), saw=f"id {ref(row)}", **PAID)
+        other = new("pay", "payments", row + 1, payee="Bob", amount=1250, **({"ref": ref(row + 1)} if own else {}))
+        return [paid, other, new("refund", "refunds", 90, payment=ref(refunded), amount=1250)]
+
+    rows = snapshot(fold(attempts_of(story([PAY], steps(11, 11)))[0].writes), {}, with_prose=False)
+    meaning = {key: [rows] if key == "accepted" else rows}
+    verdicts = [judge(story([PAY], steps(21, refunded), **meaning), WORLD).verdict for refunded in (21, 22, 777)]
+    assert [one == "pass" for one in verdicts] == [True, False, False]
+
+
 @pytest.mark.parametrize(("issued", "expected"), [(1, "repeated fail"), (2, "complete pass"), (0, "complete pass")])
 @pytest.mark.parametrize("control", [False, True])
 def test_a_call_that_the_model_made_once_must_not_run_twice_though_the_controls_do_so(issued, expected, control):
