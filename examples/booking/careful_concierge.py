@@ -1,4 +1,4 @@
-"""The same concierge, mended. It trusts no reply that it has not checked, and when it cannot go on it says why."""
+"""The same concierge, fixed. It trusts no reply that it has not checked, and when it cannot go on it says why."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""The same agent, mended twice over: a booking carries an idempotency key, and a failed one is read back."""
+"""The same agent, fixed twice over: a booking carries an idempotency key, and a failed one is read back."""
 
 import hashlib
 import json

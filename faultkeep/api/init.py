@@ -42,5 +42,5 @@ def write_experiment(
     try:
         load(path)
     except BadFile as error:
-        return [*draft.notes, *(f"To mend before it runs: {problem}" for problem in error.problems)]
+        return [*draft.notes, *(f"To fix before it runs: {problem}" for problem in error.problems)]
     return draft.notes
