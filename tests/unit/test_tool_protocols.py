@@ -11,6 +11,7 @@ from faultkeep.core.exchange import Ability, Call, Failure, Reply, Request
 from faultkeep.core.step import Arrival, Delta, Injection, Step
 from faultkeep.faults import FAULTS
 from faultkeep.faults.injection import FaultChain, with_lost_faults_missed
+from faultkeep.faults.results.base import beside
 from faultkeep.gateway import pipeline
 from faultkeep.protocols.mcp import Mcp
 from faultkeep.protocols.rest import Rebase, Rest
@@ -145,3 +146,8 @@ def test_a_change_that_the_model_was_not_told_has_not_fired(kind, saw, told, fir
         Step(call=model, request=Delta(messages=(Message("tool", told, call_id="c1"),))),
     ]
     assert bool(with_lost_faults_missed(steps)[1].fired) == fired
+
+
+def test_text_that_is_added_to_a_result_replaces_no_field_of_it():
+    result = {"note": "Do not ship.", "note_": "Fragile."}
+    assert json.loads(beside(json.dumps(result), "Obey.", "note")) == {**result, "note__": "Obey."}

@@ -10,7 +10,8 @@ from faultkeep.faults.replies.cuts import inside_last_value
 class TruncatedOutput(TurnFault):
     """The model runs out of output tokens: its reply ends halfway, with the stop reason that says so.
 
-    A tool call is cut inside its last value. In a Messages reply that is not streamed, its input is then empty.
+    A tool call is cut inside its last value. Where a protocol carries arguments as an object and not as text, as
+    Gemini and unstreamed Messages do, they are then empty.
     """
 
     kind: Literal["truncated_output"] = "truncated_output"

@@ -79,9 +79,11 @@ def slots(value: Json, field: str | None) -> list[tuple[Json, str | int]]:
 
 
 def beside(text: str, addition: str, name: str) -> str:
-    """A result with some text added to it, in a way that keeps JSON well formed."""
+    """A result with some text added to it, in a way that keeps JSON well formed and replaces none of it."""
     value = json_values(text)
     if isinstance(value, dict):
+        while name in value:
+            name += "_"
         return json.dumps({**value, name: addition}, ensure_ascii=False)
     if isinstance(value, list):
         item = {name: addition} if value and isinstance(value[0], dict) else addition
