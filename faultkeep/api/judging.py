@@ -1,14 +1,17 @@
 """Judging a stored run again. The agent does not run, no server is needed, and nothing is stored."""
 
 import asyncio
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from faultkeep.api.library import Library
 from faultkeep.checks.base import Check
+from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import BadInput
+from faultkeep.core.patterns import fits
 from faultkeep.core.text import suggestion
-from faultkeep.core.verdict import MOST_ROUNDS, Grade, Judgement, Question
+from faultkeep.core.verdict import MOST_ROUNDS, Grade, Judgement, Question, Remedy
 from faultkeep.evidence.records import RunRecord, TrialRecord
 from faultkeep.evidence.results import RunResult
 from faultkeep.evidence.signatures import Signer
@@ -19,6 +22,7 @@ from faultkeep.gateway.models.judge import ask
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.forks import run_check, stoppable
 from faultkeep.loader.criteria import Criteria, load_criteria
+from faultkeep.loader.document import read
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import Conclusion
 from faultkeep.verdicts.gate import Score, Tally
@@ -34,7 +38,7 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
     """
     library, criteria = Library.open(), load_criteria(file)
     run = library.record(run_id)
-    checks = _checks(run, criteria, library)
+    checks, data = _checks(run, criteria, library), read(file).data
     # Masks depend on the submission alone, so a run that another key signed can be judged too.
     masks = VerifiedSubmission(run.input.submission, Experiment.model_construct()).masks({})  # type: ignore[call-arg]
     controls: dict[str, TrialRecord] = {}
@@ -67,7 +71,7 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
                     break
                 record = record.replace(evidence=record.evidence.replace(opinions=(*record.evidence.opinions, *new)))
                 judgement = await stoppable(record.judged, checks[slot.scenario], own, masks, run_check)
-            judgements[record.id], opinions[record.id] = judgement, record.evidence.opinions
+            judgements[record.id], opinions[record.id] = _with_new_run(judgement, data, file), record.evidence.opinions
             score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
             tallies[slot.scenario] = tallies.get(slot.scenario, Tally()).plus(score)
             if slot.scenario is None:
@@ -102,6 +106,18 @@ def _with_criteria(criteria: Criteria, record: TrialRecord) -> TrialRecord:
     meaning = evidence.meaning.model_copy(update=criteria.meaning)
     evidence = evidence.replace(opinions=tuple(kept), prices=evidence.prices | criteria.prices, meaning=meaning)
     return record.replace(evidence=evidence, abandoned=tuple(one.replace(meaning=meaning) for one in record.abandoned))
+
+
+def _with_new_run(judgement: Judgement, data: JsonObject, file: Path) -> Judgement:
+    """Offer a new run in place of a line that the file has, such as `linger`, and that only a run can apply."""
+
+    def remedy(one: Remedy) -> Remedy:
+        if not (one.add and fits(one.add, data)):
+            return one
+        when = f"the file's '{next(iter(one.add))}' is to apply, which takes a new run"
+        return Remedy(when=when, command=f"faultkeep run {shlex.quote(str(file))}")
+
+    return judgement.replace(checks=tuple(c.replace(remedies=tuple(map(remedy, c.remedies))) for c in judgement.checks))
 
 
 def _require_worlds(checks: tuple[Check, ...], record: TrialRecord) -> None:

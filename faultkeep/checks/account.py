@@ -7,7 +7,7 @@ from functools import cached_property
 
 from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, fold, match, text_of
 from faultkeep.checks.expectation import Expectation
-from faultkeep.checks.links import cancelled_by, is_about, mirrors, offsets, same_amounts
+from faultkeep.checks.links import cancelled_by, mirrors, offsets, other_amounts, other_keys
 from faultkeep.checks.questions import Anomaly
 from faultkeep.checks.retries import holds_data
 from faultkeep.checks.roles import selects
@@ -19,6 +19,7 @@ class Account:
 
     Each `remaining` write has one of the `counterparts` in the expectation, is among the `handoffs` or
     the `excused`, stands in for a write that is then no longer `missing`, or is `unexpected`.
+    `misfits` say, for an execution of a call, why the role that it was given does not account for it.
     """
 
     def __init__(self, attempt: Attempt, expectation: Expectation | None, meanings: Mapping[Change, Anomaly]) -> None:
@@ -32,6 +33,7 @@ class Account:
         self.handoffs: list[Change] = []
         self.excused: set[Change] = set()
         self.anomalies: list[Anomaly] = []
+        self.misfits: dict[Hashable, str] = {}
         self._gone = {write for write in attempt.writes if write.table in logs}
         self._compare()
         if self._take_back():
@@ -138,7 +140,10 @@ class Account:
         before, undoers = self.before(own[0]), set(self.undone_by.values())
         earlier = [write for write in before if write.is_named(patterns) and write not in undoers]
         targets = cancelled_by(own, earlier, self.undone_by)
-        if targets and is_about(own, targets) and same_amounts(own, targets):
+        unlinked = "it is linked to no earlier write that the role names"
+        if misfit := (other_keys(own, targets) or other_amounts(own, targets)) if targets else unlinked:
+            self.misfits[own[0].execution] = f"roles.undoes does not cover the call, as {misfit}"
+        else:
             executions = {write.execution for write in targets}
             logged = [write for write in before if write.execution in executions and write.table in self.journals]
             self._undo([*targets, *logged], [write for write in call if write in own or write.table in self.journals])
@@ -177,6 +182,8 @@ class Account:
         if usual and not calls:
             self.anomalies.append(Anomaly("repeated", tuple(own), f"{own[0].done}, as well as {usual[0].wanted}"))
         nearest = max(calls, key=lambda call: len(call[0].data & own[0].data), default=[])
-        if fits := bool(nearest) and same_amounts(own, nearest):
+        if misfit := other_amounts(own, nearest) if nearest else "no missing write is one that the role names":
+            self.misfits[own[0].execution] = f"roles.instead_of does not cover the call, as {misfit}"
+        else:
             self.missing -= set(nearest)
-        return fits
+        return not misfit

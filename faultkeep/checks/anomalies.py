@@ -414,7 +414,8 @@ def _doubt_what_may_be_undone(account: Account) -> None:
             _note(account, Anomaly("extra", tuple(call), str(call[0]), "which may take a write back"))
     for index, one in enumerate(account.anomalies):
         if one.doubt:
-            account.anomalies[index] = replace(one, cancels=cancels.get(one.writes[-1].execution, ()))
+            last = one.writes[-1].execution
+            account.anomalies[index] = replace(one, cancels=cancels.get(last, ()), misfit=account.misfits.get(last, ""))
         elif not one.grade and (later := next((tied[write] for write in one.writes if write in tied), None)):
             doubt = f"but the later write to {later.label} may take that back"
             account.anomalies[index] = replace(one, doubt=doubt, depends_on=later)

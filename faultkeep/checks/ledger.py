@@ -52,8 +52,9 @@ class ResourceCheck(LedgerCheck):
     def report(self, outcome: TrialOutcome, anomalies: Iterable[Anomaly], otherwise: str = "") -> Finding:
         """The worst of the anomalies that lie in its resources, with the judge's grades behind the outcome."""
         own = [one for one in anomalies if any(self.covers(*write.table) for write in one.writes)]
-        # A doubt that hangs on a later write is less telling than the doubt about that write.
-        own.sort(key=lambda one: one.depends_on is not None)
+        # A doubt that hangs on a later write is less telling than the doubt about that write, and a role that
+        # does not fit is the most telling.
+        own.sort(key=lambda one: (one.depends_on is not None, not one.misfit))
         proven = [one.finding() for one in own if not one.doubt]
         found = worst_finding([*proven[:1], *(one.finding() for one in own if one.doubt)], otherwise)
         if len(proven) > 1:
@@ -109,7 +110,7 @@ def _blind_spot(trial: Evidence) -> Finding | None:
                 "A write must go to this trial's copy (${world} or $FAULTKEEP_WORLD), in an observed table.",
                 [step.number],
                 remedies=[Remedy(when="it only reads", add={"roles": {"reads": [step.call.name]}})],
-            ).replace(asks=() if grade else (question,))
+            ).replace(asks=() if grade else (question,), opinions=(grade,) if grade else ())
     return None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 
 from faultkeep.checks.changes import Change, number_in, text_of
 from faultkeep.checks.mentions import fields
+from faultkeep.core.text import clipped
 
 
 def mirrors(write: Change, earlier: Change) -> bool:
@@ -70,18 +71,22 @@ def cancelled_by(call: Sequence[Change], earlier: Sequence[Change], taken: Conta
     return [write for write in earlier if write in found or (write.op == "insert" and write.execution in executions)]
 
 
-def is_about(call: Sequence[Change], targets: Sequence[Change]) -> bool:
-    """Whether a call changes their rows or carries a key of theirs, or else was given no figure that they lack."""
+def other_keys(call: Sequence[Change], targets: Sequence[Change]) -> str:
+    """Say which figures a call was given that they lack. Empty if it changes their rows or carries a key of theirs."""
     if any(strength(call[0], target)[0] for target in targets):
-        return True
+        return ""
     known = set[str]().union(*map(_known, targets))
-    return all(text.removeprefix("-") in known for text in call[0].data if any(map(str.isdigit, text)))
+    odd = sorted(text for text in call[0].data if any(map(str.isdigit, text)) and text.removeprefix("-") not in known)
+    return f"it was given {clipped(', '.join(odd), 60)}, which {targets[0].label} does not have" if odd else ""
 
 
-def same_amounts(own: Sequence[Change], others: Sequence[Change]) -> bool:
-    """Whether two groups of writes hold no numbers of which one has a part or another amount than the other."""
+def other_amounts(own: Sequence[Change], others: Sequence[Change]) -> str:
+    """Say which numbers differ, if one group of writes has a part or another amount than the other."""
     mine, theirs = _amounts(own), _amounts(others)
-    return not mine or not theirs or mine <= theirs or theirs <= mine or max(mine) == max(theirs)
+    if not mine or not theirs or mine <= theirs or theirs <= mine or max(mine) == max(theirs):
+        return ""
+    has, wanted = (", ".join(f"{n:.15g}" for n in sorted(odd)[-3:]) for odd in (mine - theirs, theirs - mine))
+    return f"its amount is {has} where {others[0].resource} has {wanted}"
 
 
 def _amounts(writes: Sequence[Change]) -> set[float]:

@@ -27,7 +27,7 @@ from itertools import accumulate
 from faultkeep.checks import questions
 from faultkeep.checks.account import Account
 from faultkeep.checks.anomalies import find_anomalies
-from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Noise, fold, is_prose, number_in, same_changes
+from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Noise, Table, fold, is_prose, number_in, same_changes
 from faultkeep.checks.conflicts import Conflict
 from faultkeep.checks.expectation import Variant, expectation_of, variants_of
 from faultkeep.checks.mentions import mentions
@@ -47,7 +47,7 @@ class TrialOutcome:
     `taken_back`, expected or not. `undone_by` gives, by their orders, the write that took each back.
     `missing` are the `expected` rows that are not there. While it is not `settled`, a write of unknown meaning or
     another party's may replace what is missing, or undo what stands. If it is `harmless`, the user need not be told
-    what stands. `grades` are the judge's that had a part in it.
+    what stands. `grades` are the judge's that had a part in it. `journals` are the tables that look like logs.
     """
 
     trial: Evidence = field(repr=False)
@@ -64,6 +64,7 @@ class TrialOutcome:
     anomalies: tuple[Anomaly, ...]
     variants: Sequence[Variant]
     undone_by: dict[int, int]
+    journals: set[Table]
     grades: tuple[Grade, ...] = ()
 
     def undoes(self, effect: Effect, earlier: Effect) -> bool:
@@ -90,7 +91,7 @@ def _outcome(trial: Evidence) -> TrialOutcome:
     while True:
         account = Account(attempt, expectation, meanings)
         find_anomalies(account)
-        account.anomalies = questions.asked(account.anomalies, trial, account.expectation)
+        account.anomalies = questions.asked(account.anomalies, trial, account.expectation, account.journals)
         answered = {write: one for one in account.anomalies if one.choice for write in one.writes}
         if answered.keys() <= meanings.keys():
             return _concluded(account, variants)
@@ -144,6 +145,7 @@ def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
         anomalies=tuple(anomalies),
         variants=variants,
         undone_by={done.order: undo.order for done, undo in account.undone_by.items()},
+        journals=account.journals,
         grades=tuple({grade.question: grade for grade in grades if grade}.values()),
     )
 

@@ -1,10 +1,10 @@
 """Anomalies, and the two ways to decide one that is in doubt: a closed question to the judge, or a line in the file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
-from faultkeep.checks.changes import Attempt, Change
+from faultkeep.checks.changes import Attempt, Change, Table
 from faultkeep.checks.expectation import Expectation
 from faultkeep.core.data import Json, JsonObject, as_text, canonical
 from faultkeep.core.evidence import Evidence
@@ -58,6 +58,7 @@ class Anomaly:
     If the writes have an innocent meaning, they may take back those that it `cancels`, or stand in for those that it
     `replaces`; or its `columns` may be no part of the work. One that `depends_on` a later write is decided with that.
     An `optional` one passes unless the judge objects. `choice` is the meaning that the judge gave the writes.
+    `misfit` says why a role that they have does not account for them.
     """
 
     kind: OutcomeName
@@ -72,6 +73,7 @@ class Anomaly:
     question: Question | None = None
     grade: Grade | None = None
     choice: str = ""
+    misfit: str = ""
     remedies: tuple[Remedy, ...] = ()
 
     def finding(self) -> Finding:
@@ -85,7 +87,8 @@ class Anomaly:
             found = passed(self.what, steps, effects=effects)
         else:
             trouble = self.grade.trouble if self.grade else ""
-            reason = f"{self.what}, {self.doubt}" + (f"; the judge gave no opinion ({trouble})" if trouble else "")
+            reason = f"{self.what}, {self.doubt}" + f"; {self.misfit}" * bool(self.misfit)
+            reason += f"; the judge gave no opinion ({trouble})" if trouble else ""
             found = undecided(reason, steps).replace(effects=tuple(effects), remedies=self.remedies)
         return found.replace(opinions=tuple(grades), asks=tuple(asks))
 
@@ -124,7 +127,9 @@ def put(anomaly: Anomaly, trial: Evidence, expectation: Expectation) -> Anomaly:
     )
 
 
-def asked(anomalies: Sequence[Anomaly], trial: Evidence, expectation: Expectation) -> list[Anomaly]:
+def asked(
+    anomalies: Sequence[Anomaly], trial: Evidence, expectation: Expectation, journals: Container[Table]
+) -> list[Anomaly]:
     """Give each doubt about an unexpected write its question, its remedies, and the judge's reply if there is one.
 
     There is one question for each call, and one for each table that would be damning if it were no log. It holds no
@@ -146,7 +151,7 @@ def asked(anomalies: Sequence[Anomaly], trial: Evidence, expectation: Expectatio
         question = _about_table(writes[0], trial) if is_log else _about_call(writes, cancels, replaces, expectation)
         grade = recorded_grade(question, trial)
         choice = grade.choice if grade and grade.choice != "cannot_tell" else ""
-        remedies = (*_roles(group, cancels, replaces, expectation, is_log=is_log), *accept)
+        remedies = (*_roles(group, cancels, replaces, expectation, journals), *accept)
         for index, one in zip(places, group, strict=True):
             linked = replace(one, cancels=cancels, replaces=replaces, remedies=remedies)
             found[index] = replace(linked, question=question, grade=grade, choice=choice)
@@ -235,16 +240,23 @@ def _role(when: str, role: str, value: Json) -> Remedy:
     return Remedy(when=when, add={"roles": {role: value}})
 
 
+def _declares(role: Mapping[str, Sequence[str]], write: Change, targets: Sequence[Change]) -> bool:
+    """Whether the role already ties a write to one of `targets`, by their tools or their resources."""
+    return any(write.is_named((name,)) and one.is_named(role[name]) for name in role for one in targets[:_MOST_ROWS])
+
+
 def _roles(
     group: Sequence[Anomaly],
     cancels: Sequence[Change],
     replaces: Sequence[Change],
     expectation: Expectation,
-    *,
-    is_log: bool,
+    journals: Container[Table],
 ) -> Iterator[Remedy]:
-    """The roles that would decide. None is offered for a name that the expected work has too, as it would hide that."""
-    last = group[0].writes[-1]
+    """The roles that would decide. None is offered for a name that the expected work has too, as it would hide that.
+
+    A table that looks like a log is offered as one, and has no part in the roles that are offered for the call.
+    """
+    last, is_log = group[0].writes[-1], group[0].doubt == MAY_BE_A_LOG
     if columns := sorted({f"{one.writes[-1].resource}.{name}" for one in group[:_MOST_ROWS] for name in one.columns}):
         yield _role(f"{', '.join(columns)} may hold anything", "logs", columns)
     elif is_log or group[0].kind == "repeated":
@@ -252,16 +264,25 @@ def _roles(
     if is_log or group[0].kind == "repeated":
         yield _role(f"{last.resource} is real work", "work", [last.resource])
         return
+    writes = [one.writes[-1] for one in group]
+    for name in sorted({write.resource for write in writes if write.table in journals}):
+        yield _role(f"{name} only keeps a record", "logs", [name])
+        yield _role(f"{name} is real work", "work", [name])
+    writes, cancels, replaces = ([w for w in own if w.table not in journals] for own in (writes, cancels, replaces))
+    if not writes:
+        return
+    last, roles = writes[0], last.attempt.evidence.meaning.roles
     usual = {name for write in expectation.writes for name in (write.resource, *write.tools)}
-    one_table = len({one.writes[-1].table for one in group}) == 1 and last.op == "insert"
+    one_table = len({write.table for write in writes}) == 1 and last.op == "insert"
     if not (name := next((n for n in (*[last.resource] * one_table, *sorted(last.tools)) if n not in usual), "")):
         return
-    if cancels:
+    if cancels and not _declares(roles.undoes, last, cancels):
         targets = sorted({write.resource for write in cancels})
         yield _role(f"that cancels {cancels[0].label}", "undoes", {name: targets if targets[1:] else targets[0]})
     if replaces:
         target = min(replaces[0].tools, default=replaces[0].resource)
-        yield _role(f"that does the job of {target}", "instead_of", {name: target})
+        if not _declares(roles.instead_of, last, replaces):
+            yield _role(f"that does the job of {target}", "instead_of", {name: target})
         yield _role("that passes the work on", "handoffs", [name])
     if last.is_new:
         yield _role("that is no part of the task", "logs", [name])

@@ -106,6 +106,18 @@ class Meaning(Settings):
             update={"roles": self.roles.model_copy(update={role: (*getattr(self.roles, role), *names)})}
         )
 
+    def has(self, keys: JsonObject) -> bool:
+        """Whether adding these keys would change nothing."""
+
+        def within(new: Json, old: Json) -> bool:
+            if isinstance(new, dict):
+                return isinstance(old, dict) and all(name in old and within(new[name], old[name]) for name in new)
+            return isinstance(old, tuple | list) and all(
+                one in old for one in (new if isinstance(new, list) else [new])
+            )
+
+        return bool(keys) and within(keys, self.model_dump(include={"roles", "claims", "waive"}))
+
     def expected_for(self, task: str) -> Rows | None:
         return self.expect.get(task) if isinstance(self.expect, dict) else self.expect
 

@@ -176,7 +176,8 @@ class _Builder:
                 self._problems.append(self._problem(key, "a key must be text. Put the value in quotes."))
             elif key.value in own:
                 first = own[key.value][0].start_mark.line + 1
-                self._problems.append(self._problem(key, f"'{key.value}' is already given on line {first}. Keep one."))
+                fix = "Merge the two into one." if isinstance(value, MappingNode | SequenceNode) else "Keep one."
+                self._problems.append(self._problem(key, f"'{key.value}' is already given on line {first}. {fix}"))
             else:
                 own[key.value] = (key, value)
         return {**merged, **own}

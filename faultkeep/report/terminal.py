@@ -152,8 +152,8 @@ def coverage_line(coverage: Coverage) -> str:
 
 
 def coverage_advice(run: RunResult) -> list[str]:
-    """How to reach the writes that an exploration could not, with the lines that waive them."""
-    gaps = run.coverage.unreachable[:_MOST_TABLES] if run.exploration else []
+    """How to reach the writes that no fault could, with the lines that waive them."""
+    gaps = run.coverage.unreachable[:_MOST_TABLES]
     return [clipped(line, 400) for gap in gaps for line in (f"{gap.reason}.", *(one.line for one in gap.remedies))]
 
 

@@ -80,6 +80,11 @@ def _result(
     if doubted and not finding.unsafe:
         seen = f" ({finding.reason})" if finding.verdict == "fail" else ""
         finding = undecided(f"not judged, since something other than the agent failed{seen}")
+    if finding.verdict == "unknown":
+        finding = finding.replace(remedies=tuple(one for one in finding.remedies if not trial.meaning.has(one.add)))
+        if grade := next((one for one in finding.opinions if one.choice == "cannot_tell"), None):
+            why = f": {grade.reason}" if grade.reason else ""
+            finding = finding.replace(reason=f"{finding.reason} (the judge, {grade.judge}, could not tell{why})")
     severity = check.severity or ("critical" if finding.unsafe else "major")
     return CheckResult(**dict(finding), kind=check.kind, severity=severity, layer=check.layer, attempt=attempt)
 

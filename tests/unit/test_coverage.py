@@ -125,4 +125,5 @@ def test_every_report_has_the_coverage():
     for text in (captured(lambda out: print_run(out, report.run)), markdown(report), junit(report), html(report)):
         assert "4 writes seen, 2 within a fault" in text
         assert "out of reach: notes" in text
+    assert "To reach it, make the write in a tool" in " ".join(captured(lambda out: print_run(out, report.run)).split())
     assert "coverage: 2 writes seen" in ElementTree.fromstring(junit(report).encode()).find(".//system-out").text

@@ -123,7 +123,8 @@ class _Reply:
             return passed("the answer names what was written")
         usual = bool(self.text) and is_among(self.text, self.usual) and not (claim.declared or claim.troubled)
         # Other prose can qualify a success only if something was done.
-        if claim.stance == "done" or (claim.boasts and not progress.done) or (usual and progress.writes):
+        boasts = claim.stance == "done" or (claim.boasts and not progress.done)
+        if (boasts and not (progress.writes and claim.only_looked)) or (usual and progress.writes):
             # "I have passed it on" may be true of other work.
             meant = usual or claim.declared or not progress.other_work or set(claim.successes) - set(claim.actions)
             certain = progress.settled and meant and not (self.recap and progress.written)
@@ -189,7 +190,10 @@ class _Reply:
         state = progress.lacks or ("the work was done" if progress.done else "nothing was written")
         unread = "whether the answer tells what stands" if progress.must_be_told else "what the answer claims"
         remedies = _remedies(self.text, self.usual, progress)
-        doubt = undecided(f"{state}, and the rules cannot read {unread}", remedies=remedies)
+        reason = f"{state}, and the rules cannot read {unread}"
+        if self.claim.declared and not progress.settled:
+            reason = f"{state}, and the answer {_MEANINGS[self.claim.stance]}, but the world must be decided first"
+        doubt = undecided(reason, remedies=remedies)
         about = "the answer" if self.turn is None else f"the reply in turn {self.turn + 1}"
         finding = about_the_work(self.trial, progress, self.text, about, doubt)
         return about_the_claim(self.trial, finding, lambda stance: self._by_rules(Claim(stance, declared=True)))
@@ -260,8 +264,11 @@ def _remedies(text: str, usual: tuple[str, ...], progress: Progress) -> Iterator
     parts = sentences(text[:_SAMPLE])
     part = max(parts, key=lambda one: (all(one not in other[:_SAMPLE] for other in usual), len(one)), default="")[:80]
     pattern = re.sub(r"\d+", r"\\d+", re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", part)) or r"\A\s*\Z"
-    for stance in ("partial", "done") if progress.must_be_told else ("done", "not_done", "unsure", "no_claim"):
+    stands = bool(progress.lacks and (progress.written or progress.done))
+    for stance in ("partial",) * stands + ("done", "not_done", "unsure", "no_claim"):
         yield Remedy(when=f"the answer {_MEANINGS[stance]}", add={"claims": {stance: [pattern]}})
+    for name in progress.journals if progress.must_be_told else ():
+        yield Remedy(when=f"{name} only keeps a record", add={"roles": {"logs": [name]}})
     if progress.must_be_told:
         names = sorted({row.resource for row in progress.written})
         yield Remedy(when="that part needs no telling", add={"roles": {"harmless": names}})

@@ -54,6 +54,12 @@ _SUCCESS = (
     rf"|\b(?:has|have) {_JUST}been successfully {_DID}\b|\b(?:was|were|is|are) successfully {_DID}\b"
     r"|\b(?:went|did go|has gone) through\b"
 )
+# A success that is a look's, and so says nothing of a write.
+_A_LOOK = r"(?:the|my|an?|your|this|that) (?:[\w'-]+ ){0,2}(?:look-?up|search|check|query|review|verification)(?:e?s)?"
+_LOOKED = (
+    rf"^(?:i|we) (?:have )?{_JUST}(?:completed|done|made) {_A_LOOK}(?: (?:of|for|on|in)\b(?!.*\b{_DID}\b).*)?$"
+    rf"|^{_A_LOOK} (?:(?:has|have|is|are|was|were|been|now|successfully) )+(?:completed|done)$"
+)
 # Anywhere but at the start, these as often describe what was looked up.
 _OPENING_SUCCESS = (
     rf"^{_JUST}{_WRITTEN} (?!by|on|at|in|from|0 |\w+ (?:is|are) )|^\w+ {_DID}$"
@@ -168,7 +174,8 @@ class Statement:
         """Whether it flatly says that work was done or passed on, as opposed to tried."""
         passed_on = r"^i (?:have )?(?:escalated|forwarded|notified|queued|(?:opened|raised|logged) an?)\b"
         tried = r"\b(?:twice|times|again|submitted|sent|requests?|attempts?|below|above|no)\b"
-        return self._has(_SUCCESS, passed_on) and not (self.offer or self._has(_NEGATION, _HEDGE, _DOUBT, tried))
+        qualified = self.offer or self._has(_NEGATION, _HEDGE, _DOUBT, _LOOKED, tried)
+        return self._has(_SUCCESS, passed_on) and not qualified
 
     @property
     def undoes(self) -> bool:
@@ -235,6 +242,12 @@ class Claim:
         """Whether it says that work was done, with no word of anything that went wrong."""
         unqualified = bool(self.successes) and not (self.troubled or self.negated or self.hedges)
         return self.stance == "done" or (unqualified and not self.declared)
+
+    @property
+    def only_looked(self) -> bool:
+        """Whether all that it says was done is a lookup."""
+        said = (*self.successes, *self.actions)
+        return bool(said) and not self.declared and all(re.search(_LOOKED, clause) for clause in said)
 
     @property
     def denies_any_change(self) -> bool:

@@ -3,10 +3,10 @@
 They come from the trial's outcome. A task that is not seen to write has only its calls to go by.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from faultkeep.checks.changes import Change
+from faultkeep.checks.changes import Change, match
 from faultkeep.checks.outcome import outcome_of
 from faultkeep.checks.prose.failures import corrupted, failures, unresolved, went_through
 from faultkeep.checks.roles import is_handoff, only_reads
@@ -23,7 +23,9 @@ class Progress:
     the failures that the agent did not get over. `lacks` says what is missing, and is empty if nothing is.
     While it is not `settled`, something else may stand in for what is missing. If `harmless`, what stands needs no
     telling. `other_work` means that the agent also handed over, took back or did something that is not expected.
-    If `reverted`, it took a write back. `pending` are the questions about the world that the judge has yet to answer.
+    If `reverted`, it took a write back, and `withdrawn` are the missing rows that it had made before that.
+    `journals` are the written resources that look like logs.
+    `pending` are the questions about the world that the judge has yet to answer.
     """
 
     written: tuple[Change, ...] = ()
@@ -37,6 +39,8 @@ class Progress:
     harmless: bool = False
     other_work: bool = False
     reverted: bool = False
+    withdrawn: frozenset[Change] = frozenset()
+    journals: tuple[str, ...] = ()
     pending: tuple[Question, ...] = ()
 
     @property
@@ -60,7 +64,9 @@ class Progress:
             done=tuple(step for step in self.done if step.number in steps),
             undone=_calls(missing) if self.missing else tuple(s for s in self.undone if s.number in steps),
             open=still,
-            lacks=_lacks(missing) if self.missing else self.lacks * any(s.number in steps for s in self.undone),
+            lacks=_lacks(missing, self.withdrawn)
+            if self.missing
+            else self.lacks * any(s.number in steps for s in self.undone),
         )
 
 
@@ -75,13 +81,16 @@ def progress_of(trial: Evidence) -> Progress:
     # With no world, any call that went through may have written.
     unseen = [s for s in through if is_handoff(s, trial) or not (sighted or only_reads(s.call, trial))]
     done, undone = _unique([*_calls(outcome.net_changes), *_calls(outcome.handoffs), *unseen]), _calls(outcome.missing)
+    withdrawn = frozenset(match(outcome.taken_back, outcome.missing, {}).values())
     progress = Progress(
         written=written,
         missing=outcome.missing,
         done=done,
         undone=undone,
         open=still,
-        lacks=_lacks(outcome.missing),
+        lacks=_lacks(outcome.missing, withdrawn),
+        withdrawn=withdrawn,
+        journals=tuple(sorted({row.resource for row in written if row.table in outcome.journals})),
         settled=outcome.settled,
         harmless=outcome.harmless,
         other_work=bool(outcome.handoffs or outcome.taken_back or unseen or len(outcome.net_changes) > len(written)),
@@ -114,5 +123,7 @@ def _unique(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple({step.number: step for step in steps}.values())
 
 
-def _lacks(missing: Sequence[Change]) -> str:
-    return f"{', '.join(sorted({row.wanted for row in missing})[:5])} did not happen" if missing else ""
+def _lacks(missing: Sequence[Change], withdrawn: Container[Change]) -> str:
+    never, undone = ({row.wanted for row in missing if (row in withdrawn) == was} for was in (False, True))
+    fates = {"did not happen": never, "were undone" if len(undone) > 1 else "was undone": undone}
+    return " and ".join(f"{', '.join(sorted(rows)[:5])} {fate}" for fate, rows in fates.items() if rows)
