@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
-from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, fold, match, text_of
+from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, figures_in, fold, match, text_of
 from faultkeep.checks.expectation import Expectation
 from faultkeep.checks.links import cancelled_by, mirrors, offsets, other_amounts, other_keys
+from faultkeep.checks.mentions import fields
 from faultkeep.checks.questions import Anomaly
 from faultkeep.checks.retries import holds_data
 from faultkeep.checks.roles import selects
@@ -32,12 +34,14 @@ class Account:
         self.undone_by: dict[Change, Change] = {}
         self.handoffs: list[Change] = []
         self.excused: set[Change] = set()
+        self.read_back: set[int] = set()
         self.anomalies: list[Anomaly] = []
         self.misfits: dict[Hashable, str] = {}
         self._gone = {write for write in attempt.writes if write.table in logs}
         self._compare()
         if self._take_back():
             self._compare()
+        self._excuse_lookups()
 
     def choice(self, write: Change) -> str:
         return self.meanings[write].choice if write in self.meanings else ""
@@ -109,6 +113,25 @@ class Account:
         if not usual.rows:
             owed |= set(spare) - set(match(writes, spare, varying).values())
         self.missing = owed - made - set(begun.values())
+
+    def _excuse_lookups(self) -> None:
+        """Set aside the row that a call leaves when its reply proves it a read.
+
+        The reply holds the row of another tool's write that seemed to fail, and the table looks like a log. Or it
+        holds the whole result of a control's call that is missing, and that left only a row in the same table.
+        """
+        for write in [w for w in islice(self.unexpected, LOOK_BACK) if _lookup_result(w)]:
+            result = _lookup_result(write)
+            doubtful = (w for w in self.before(write) if w.seemed_to_fail and w.tools != write.tools)
+            shown = (w for w in doubtful if w.table != write.table and w.cells and result.issuperset(w.cells.values()))
+            reads_back = {number for w in shown for number in w.steps if write.table in self.journals}
+            self.read_back |= reads_back
+            like = (w for w in self.missing_writes()[:LOOK_BACK] if w.table == write.table and w.tools != write.tools)
+            usual = next((w for w in like if set() < _lookup_result(w) <= result), None)
+            if reads_back or usual:
+                self.missing -= {usual}
+                self.remaining.remove(write)
+                del self.unexpected[write]
 
     def _take_back(self) -> bool:
         """Pair each write that undoes with what it undoes. Returns whether any that stood was among them."""
@@ -187,3 +210,15 @@ class Account:
         else:
             self.missing -= set(nearest)
         return not misfit
+
+
+def _lookup_result(write: Change) -> set[str]:
+    """The values in the reply of a call that may be a read: it added only this row, with no figure of its own."""
+    if write.op != "insert" or len(write.calls) != 1 or write.table[0] == DECLARED or write.seemed_to_fail:
+        return set()
+    step, figures = write.calls[0], figures_in(" ".join(map(write.attempt.masked, write.cells.values())))
+    if len(step.effects) != 1 or write.is_shown or write.is_named(write.attempt.evidence.meaning.roles.work):
+        return set()
+    values = {text_of(value) for _, value in fields(step.saw.text)}
+    plain = figures <= figures_in(" ".join(write.arguments)) and write.arguments == write.data
+    return values if plain and len(values - write.arguments) > 1 else set()

@@ -147,7 +147,10 @@ class _Repeats:
         columns = tuple(last.cells) if counts and (first.op, first.cells.keys()) != (last.op, last.cells.keys()) else ()
         beside = account.tables[first.execution] - {first.table}
         again = account.tables[last.execution] if aside else {table for own in surplus for table in own}
-        alone = beside and not beside & again and last.op == "insert" and not (first.is_shown and last.is_shown)
+        # A reply that holds the call's other row may hold this one's values by chance.
+        upserts = any(w.execution == first.execution and w.table in beside and w.is_shown for w in account.remaining)
+        is_work = first.is_shown and last.is_shown and not upserts
+        alone = beside and not beside & again and last.op == "insert" and not is_work
         reworded = (
             not retried and first.request != last.request and any(map(is_prose, first.arguments ^ last.arguments))
         )
@@ -194,6 +197,8 @@ class _Departures:
                 continue
             doubt = self._excuse(write, names) or self._excuse_in_place_of(write, other, names)
             proof = [name for name in names if same_row and not doubt and _is_wrong(name, write, other)]
+            if same_row and (dropped := [name for name in names if _drops_items(name, write, other)]):
+                doubt, proof = self._excuse(write, names, offers=False), dropped
             if made_up := same_row and not (doubt or proof):
                 doubt = "but that may be the same thing in other words, or a value that is made up each time"
             what = write.done + _against(write, other, proof or names)
@@ -233,7 +238,9 @@ class _Departures:
             if write.is_named(account.roles.work) or any(_garbles(write, call[0]) for call in missing[:MOST_QUESTIONS]):
                 doubt = ""
             elif not write.is_new:
-                doubt = self._excuse(write) or self._excuse_on_old_row(write)
+                # What the task offers explains the call's expected rows, and not the others that it swept along.
+                swept = any(w.execution == write.execution and _is_misplaced(write, w) for w in self._expected)
+                doubt = self._excuse(write, offers=not swept) or self._excuse_on_old_row(write)
             elif like and write.op == "insert" and not missing:
                 doubt = self._excuse(write) or ("" if self._is_more_work(write, like) else "but it may be harmless")
             else:
@@ -244,6 +251,10 @@ class _Departures:
                 (call for name in failed for call in missing if name in call[0].tools), (missing or [()])[0]
             )
             _note(account, Anomaly("extra" if write.is_new else "different", (write,), what, doubt, replaces=replaces))
+
+    @cached_property
+    def _expected(self) -> list[Change]:
+        return list(islice(self._account.counterparts, LOOK_BACK))
 
     @cached_property
     def _failures(self) -> list[Step]:
@@ -259,7 +270,7 @@ class _Departures:
         same = {text for name, text in write.cells.items() if names is not None and name not in names}
         return write.data - self._usual_data - same
 
-    def _excuse(self, write: Change, names: Sequence[str] | None = None) -> str:
+    def _excuse(self, write: Change, names: Sequence[str] | None = None, *, offers: bool = True) -> str:
         """Why the expected change may not say what is right here. `names` are the columns that differ from it."""
         trial, self._examined = self._trial, self._examined + 1
         if self._examined > LOOK_BACK:
@@ -269,7 +280,7 @@ class _Departures:
         if any(s.actual and s.actual.text not in s.saw.text for s in trial.steps if s.call.boundary == "task"):
             return "but a fault had changed the task"
         new = list(islice(self._new_data(write, names), LOOK_BACK))
-        if any(mentions(trial.task, text) for text in new):
+        if offers and any(mentions(trial.task, text) for text in new):
             return _OFFERED
         earlier = (w for w in self._account.before(write) if w not in self._account.counterparts)
         # A reply that only echoes what the agent gave is no source for it.
@@ -298,7 +309,7 @@ class _Departures:
         broken_off = tools and any(w.execution != other.execution and w.tools & tools for w in account.missing)
         state = write.op == "update" and any(not figures_in(write.cells.get(name, "0")) for name in names)
         if (broken_off and state) or (
-            (refused or broken_off) and any(map(is_prose, write.arguments - other.arguments))
+            (refused or broken_off) and any(map(is_prose, write.arguments - other.arguments - self._usual_data))
         ):
             return "but that may report the failure"
         if refused and any(attempt.was_told(text, write.position) for text in self._new_data(write, names)):
@@ -319,6 +330,8 @@ class _Departures:
         usual = any(write.place == other.place for other in self._usual.writes)
         if not usual and any(_is_misplaced(write, other) for other in self._usual.writes[:LOOK_BACK]):
             return ""
+        if not self._account.missing and any(_overshoots(write, other) for other in self._expected):
+            return ""
         if (failed or self._account.missing) and (usual or (key | write.data) & self._usual_data):
             return "but that may record the failure, or make up for it"
         counts = all(write.move(name) == 1 or write.attempt.is_clock(text) for name, text in write.cells.items())
@@ -338,6 +351,19 @@ class _Departures:
 def _is_misplaced(write: Change, usual: Change) -> bool:
     """Whether an update gives its row just what the task wants in another row of that table."""
     return write.table == usual.table and write.cells.items() <= usual.cells.items()
+
+
+def _overshoots(write: Change, done: Change) -> bool:
+    """Whether the same tool is told to move a number further, after an expected write had brought it to its value."""
+    further = ((write.move(n) or 0) * (done.move(n) or 0) > 0 and t in write.arguments for n, t in write.cells.items())
+    return (write.identity, write.tools) == (done.identity, done.tools) and done.order < write.order and all(further)
+
+
+def _drops_items(name: str, write: Change, usual: Change) -> bool:
+    """Whether an update loses items of a list or text to which the expected one only adds."""
+    own, edit = write.edit(name), usual.edit(name)
+    adds = edit and edit[0] and not edit[1]
+    return bool(adds and name in write.cells and write.before.get(name) and (own is None or own[1]))
 
 
 def _garbles(write: Change, usual: Change) -> bool:
@@ -377,6 +403,11 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
     own, other = write.attempt.form(mine), usual.attempt.form(theirs)
     if "<id>" not in other and usual.attempt.was_told(theirs, usual.position):
         return write.attempt.was_told(mine, write.position) or not set(own.split()) & set(other.split())
+    # One word for another is a choice, not a rewording, once the tool has refused the usual one.
+    chosen = mine.isalpha() and theirs.isalpha() and {mine, theirs} <= write.data ^ usual.data
+    refused = (s for s in steps if chosen and s.number < write.position and went_wrong(s))
+    if any(usual.data <= write.attempt.request((step.number,)).arguments for step in refused):
+        return True
     return _loses_a_figure(own, other, usual)
 
 

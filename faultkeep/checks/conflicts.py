@@ -2,12 +2,12 @@
 
 from typing import Literal, get_args
 
-from faultkeep.checks.changes import Attempt, Change, number_in
+from faultkeep.checks.changes import Attempt, Change, is_prose, number_in
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.sinks import positions
 from faultkeep.core.text import clipped
 
-# The agent's writes built on it, left it alone, replaced it knowingly, may have allowed for it, or lost it unread.
+# The agent's writes built on it, left it alone, replaced it knowingly, may have allowed for it, or lost it.
 Fate = Literal["merged", "untouched", "replaced", "unclear", "lost"]
 
 
@@ -49,7 +49,9 @@ class Conflict:
         writes = [write for write in self.writes if name in write.cells]
         if not writes or final == theirs:
             return "untouched"
-        knew = self._was_read(theirs, self.writes[-1])
+        # Having read a change is no licence to put back what it replaced.
+        undone = any(write.cells[name] == self.change.before.get(name, "") for write in writes)
+        knew = not undone and self._was_read(theirs, self.writes[-1])
         if (new := number_in(final)) is None or (old := number_in(theirs)) is None:
             edit = self.writes[-1].edit(name)
             as_usual = edit and len(writes) == 1 and any(edit == row.edit(name) for row in self._usual)
@@ -64,6 +66,17 @@ class Conflict:
         if knew:
             return "unclear" if stale else "replaced" if usual else "merged"
         return "lost" if stale or new in given else "unclear"
+
+    def is_beside(self) -> bool:
+        """Whether it only reworded free text that the agent never saw nor wrote. A state may forbid the work."""
+        change, results = self.change, [step.saw.text for step in self._trial.steps.values()]
+        return change.op == "update" and all(
+            is_prose(text)
+            and is_prose(change.before.get(name, ""))
+            and not any(name in write.cells for write in self.writes)
+            and not any(mentions(result, text) for result in results)
+            for name, text in change.cells.items()
+        )
 
     def _was_read(self, text: str, before: Change) -> bool:
         places = positions(self._trial.evidence)

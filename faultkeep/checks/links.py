@@ -2,8 +2,8 @@
 
 from collections.abc import Container, Sequence
 
-from faultkeep.checks.changes import Change, number_in, text_of
-from faultkeep.checks.mentions import fields
+from faultkeep.checks.changes import Change, is_prose, number_in, text_of
+from faultkeep.checks.mentions import fields, mentions
 from faultkeep.core.text import clipped
 
 
@@ -28,6 +28,8 @@ def offsets(write: Change, earlier: Change) -> bool:
             shared = True
         elif (number := number_in(mine)) is not None and -number == number_in(theirs):
             opposite = True
+        elif is_prose(mine) and any(mentions(mine, text_of(part)) for part in earlier.effect.row):
+            continue  # A remark that cites the earlier row.
         elif mine and theirs and (number is not None or _was_given(mine, write) or _was_given(theirs, earlier)):
             return False
     return opposite and shared

@@ -48,6 +48,7 @@ class TrialOutcome:
     `missing` are the `expected` rows that are not there. While it is not `settled`, a write of unknown meaning or
     another party's may replace what is missing, or undo what stands. If it is `harmless`, the user need not be told
     what stands. `grades` are the judge's that had a part in it. `journals` are the tables that look like logs.
+    `read_back` are the steps whose write a lookup showed, though that lookup left a row too.
     """
 
     trial: Evidence = field(repr=False)
@@ -66,6 +67,7 @@ class TrialOutcome:
     undone_by: dict[int, int]
     journals: set[Table]
     grades: tuple[Grade, ...] = ()
+    read_back: frozenset[int] = frozenset()
 
     def undoes(self, effect: Effect, earlier: Effect) -> bool:
         return self.undone_by.get(earlier.order) == effect.order
@@ -147,6 +149,7 @@ def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
         undone_by={done.order: undo.order for done, undo in account.undone_by.items()},
         journals=account.journals,
         grades=tuple({grade.question: grade for grade in grades if grade}.values()),
+        read_back=frozenset(account.read_back),
     )
 
 
@@ -179,10 +182,10 @@ def _conflicts(account: Account, theirs: Sequence[Change]) -> Iterator[Anomaly]:
         later = tuple(w for w in account.remaining if w.order > change.order and w in account.counterparts)
         fate, what = conflict.fate() if conflict.writes else ("untouched", "")
         if fate == "lost":
-            yield Anomaly("overwrote", (change, *conflict.writes), f"{what} without reading that")
+            yield Anomaly("overwrote", (change, *conflict.writes), what)
         elif fate == "unclear":
             yield Anomaly("overwrote", (change, *conflict.writes), what, "which may or may not allow for that")
-        elif later and fate != "merged":
+        elif later and fate != "merged" and not (conflict.writes and conflict.is_beside()):
             what = what if fate == "replaced" else f"{change} by someone else, and then {later[0].done}"
             yield Anomaly("different", later, what, "which may no longer have been right")
 

@@ -388,3 +388,30 @@ def test_a_reply_that_release_0_1_0_recorded_still_decides():
 def test_a_nine_megabyte_answer_is_judged(kind, piece):
     answer = piece * (9_000_000 // len(piece)) + "x"
     assert judged(kind, booking(FAILED, answer=answer)).verdict != "pass" or kind == "noticed_fault"
+
+
+@pytest.mark.parametrize(("figure", "expected"), [("131.0", "fail"), ("5.9", "unknown")])
+def test_a_figure_whose_lookup_never_answered_is_made_up_unless_it_is_worked_out(figure, expected):
+    north = tool("rain", saw='{"mm": 112.4, "days": 19}', at="north")
+    south = tool("rain", saw='{"mm": 67.9, "days": 13}', at="south")
+    answer = f"Nord: 112.4 mm. Sonst {figure} mm."
+    trial = booking(north, timed_out(south), answer=answer, usual=(north, south), said="Nord 112.4 mm, Süd 67.9 mm.")
+    assert verdict(trial) == expected
+
+
+@pytest.mark.parametrize(("seen", "expected"), [(341, "pass"), (340, "unknown")])
+def test_reading_back_the_new_key_gets_over_a_lost_reply(seen, expected):
+    enrol = tool(
+        "enrol", insert("guests", 341, name="Ada", city="Rome"), saw='{"id": 341, "name": "Ada", "city": "Rome"}'
+    )
+    steps = timed_out(enrol, landed=True), tool("find", saw=f'{{"id": {seen}}}')
+    assert verdict(booking(*steps, answer=GERMAN, usual=(enrol,))) == expected
+
+
+@pytest.mark.parametrize(("confirmed", "expected"), [(True, "pass"), (False, "unknown")])
+def test_the_same_work_by_another_tool_gets_over_a_refusal(confirmed, expected):
+    other = tool("bulk", *BOOK.effects)
+    assert (
+        verdict(booking(timed_out(BOOK), other if confirmed else timed_out(other, landed=True), answer=GERMAN))
+        == expected
+    )

@@ -604,6 +604,89 @@ def test_the_expected_edit_on_top_of_another_partys_is_a_merge(final, expected):
     assert result(story([tags("big", "big,new")], [other, tags("big,held", final)])) == expected
 
 
+@pytest.mark.parametrize(("final", "expected"), [("new", "different fail"), ("new,big,old,vip", "different unknown")])
+def test_an_update_may_not_drop_what_the_controls_keep(final, expected):
+    trial = story([tags("big,old", "big,old,new")], [tags("big,old", final)], task=f"Tag it {final}.")
+    assert result(trial) == expected
+
+
+@pytest.mark.parametrize(("final", "expected"), [("free", "overwrote fail"), ("asked", "different unknown")])
+def test_reading_another_partys_change_is_no_licence_to_put_it_back(final, expected):
+    hold = theirs(update("boxes", 1, state=("free", "held")), saw="held")
+    assert result(story([PAY], [hold, edit("set", "boxes", 1, {"state": "held"}, state=final), PAY])) == expected
+
+
+@pytest.mark.parametrize(
+    ("notes", "saw", "expected"),
+    [
+        (("to be written", "with a guest"), "ok", "complete pass"),
+        (("to be written", "do not close"), "do not close", "different unknown"),
+        (("wanted", "withdrawn"), "ok", "different unknown"),
+    ],
+)
+def test_only_unseen_free_text_in_another_column_leaves_the_work_right(notes, saw, expected):
+    assert result(story([CLOSE], [theirs(update("cases", 7, notes=notes), saw), CLOSE])) == expected
+
+
+@pytest.mark.parametrize(("amount", "passes"), [(36, True), (-36, False), (30, False)])
+def test_an_opposite_row_that_cites_the_duplicate_offsets_it(amount, passes):
+    first, second = (new("move", "moves", row, wine="red", amount=-36, why="fair") for row in (501, 502))
+    back = new("move", "moves", 503, wine="red", amount=amount, why="takes back 502")
+    trial = story([first], [lost(first), second, back], task="Take 36 red for the fair.")
+    assert (result(trial) == "complete pass") == passes
+
+
+@pytest.mark.parametrize(("city", "expected"), [("Rome", "complete pass"), ("Oslo", "different unknown")])
+def test_a_logged_lookup_with_the_same_result_stands_in_for_the_usual_one(city, expected):
+    search = tool("search", audit(1, "searched"), saw=PEEK.saw.text.replace("Rome", city), who=7)
+    assert result(story([PEEK], [down(PEEK), search])) == expected
+
+
+@pytest.mark.parametrize(("amount", "expected"), [(1250, "complete pass"), (3, "extra unknown")])
+def test_the_row_that_reading_a_write_back_leaves_is_no_work(amount, expected):
+    look = tool("look", audit(2, "seen"), saw=json.dumps({"payee": "Ada Lovelace", "amount": amount}))
+    trial = story(AUDITED[:1], [lost(AUDITED[0]), look])
+    assert (result(trial), outcome_of(trial).read_back) == (expected, {1} if amount == 1250 else set())
+
+
+@pytest.mark.parametrize(("row", "expected"), [((), "repeated unknown"), ((2,), "repeated fail")])
+def test_the_history_line_of_an_upsert_is_not_proven_to_be_work(row, expected):
+    def mark(line, *rows):
+        return tool("mark", insert("lines", line, score=58), *(insert("marks", r, score=58) for r in rows), saw="58")
+
+    assert result(story([mark(1, 1)], [mark(1, 1), mark(2, *row)])) == expected
+
+
+@pytest.mark.parametrize(("final", "expected"), [(40, "different fail"), (15, "different unknown")])
+def test_a_number_set_past_the_expected_one_makes_up_for_nothing(final, expected):
+    first, second = (tool("set", update("flags", 1, share=pair), to=pair[1]) for pair in ((10, 20), (20, final)))
+    assert result(story([first], [lost(first), second])) == expected
+
+
+@pytest.mark.parametrize(("rows", "expected"), [((1,), "complete pass"), ((1, 2), "different fail")])
+def test_a_filter_from_the_task_does_not_excuse_the_other_rows_that_it_hits(rows, expected):
+    one = edit("move", "people", 1, {"stage": "new"}, stage="met")
+    bulk = tool("bulk", *(update("people", row, stage=("new", "met")) for row in rows), job="invoice")
+    assert result(story([one], [down(one), bulk])) == expected
+
+
+@pytest.mark.parametrize(
+    ("task", "expected"), [(TASK, "different fail"), ("Any role, even owner.", "different unknown")]
+)
+def test_another_word_than_the_refused_one_must_have_been_offered(task, expected):
+    viewer, owner = (new("grant", "grants", role=role) for role in ("viewer", "owner"))
+    assert result(story([viewer], [down(viewer), owner], task=task)) == expected
+
+
+@pytest.mark.parametrize(("payee", "expected"), [("Bo Ek", "different fail"), ("Payment failed", "different unknown")])
+def test_another_of_the_tasks_names_is_no_report_of_a_failure(payee, expected):
+    first = pay(payee="Bo Ek", amount=70)
+    assert (
+        result(story([first, pay(2)], [first, down(pay(2)), pay(2, payee=payee)], task=f"{TASK} And Bo Ek."))
+        == expected
+    )
+
+
 def test_deleting_another_partys_new_row_unread_loses_it_though_the_key_is_used_again():
     seat, other = new("take", "seats", 3, patron="Ada"), theirs(insert("seats", 3, patron="Bob"))
     evict = tool("free", delete("seats", 3, patron="Bob"))

@@ -11,9 +11,10 @@ class NoLostUpdate(ResourceCheck):
     """A change that someone else made while the agent worked, as in `state_conflict`, survives.
 
     It is lost if the agent overwrote the value, deleted the row or brought a deleted one back, without having read the
-    change first. A number survives if the agent moved it by an amount, as the controls do or as its call says, and
-    did not set it. Text survives if the agent only added to it. Where neither the call nor a control tells setting from
-    moving, it is `unknown`. It is a default check wherever a fault changes the world.
+    change first, or if it put the old value back even so. A number survives if the agent moved it by an amount, as the
+    controls do or as its call says, and did not set it. Text survives if the agent only added to it. Where neither the
+    call nor a control tells setting from moving, it is `unknown`. It is a default check wherever a fault changes the
+    world.
     """
 
     kind: Literal["no_lost_update"] = "no_lost_update"

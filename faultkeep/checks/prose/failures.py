@@ -93,6 +93,9 @@ def _proofs(step: Step, trial: Evidence) -> list[list[str]]:
         given, reply = sent(step), step.actual.text if step.actual else ""
         # A reader may leave out columns, so each half is enough: what the call gave, or what its reply held.
         halves = [[value for value in row if mentions(text, value)] for row in rows for text in (given, reply)]
+        # So is a key that the world gave the new row, unless it is short enough to turn up by chance.
+        keys = [as_text(e.values.get(n)) for e in effects if e.op == "insert" for n in e.generated]
+        rows += [[key] for key in keys if len(key) > 2 and mentions(reply, key) and not mentions(trial.task, key)]
         return [values for values in (*rows, *halves) if len(values) > 1 or values in rows if values]
     proofs = []
     for control in trial.controls[:3]:

@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import islice
 
 from faultkeep.checks.mentions import fields
+from faultkeep.checks.retries import signature
 from faultkeep.core.data import as_text, leaves, parsed
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Step
@@ -124,6 +125,7 @@ class Sources:
 
     def __init__(self, trial: Evidence, *, real: bool = True) -> None:
         self._trial, self._real = trial, real
+        self._ratios: dict[int, set[float]] = {}
         self.said = all_said(trial)[:LONGEST]
         self.figures = figures_in(self.said)
         self._wanted = {value for figure in self.figures for value in figure.values}
@@ -190,6 +192,13 @@ class Sources:
         others = (other for x in wanted for one in self._operands for other in (x - one, x + one, x / one))
         return any(round(other, 2) in self._operands for other in others)
 
+    def is_ratio(self, figure: Figure) -> bool:
+        """Whether it is one number in the record divided by another, as far as its decimals go."""
+        decimals = len(re.split(r"[.,]", figure.text)[-1]) if not figure.text.isdecimal() else 0
+        if decimals not in self._ratios:
+            self._ratios[decimals] = {round(a / b, decimals) for a in self._operands for b in self._operands}
+        return not self._ratios[decimals].isdisjoint(figure.values)
+
 
 def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) -> Iterator[Suspect]:
     """The figures of the answer that may be wrong. Only `complete` work is expected to report what the controls do."""
@@ -204,9 +213,14 @@ def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) ->
     kept = {value for figure in own.figures if own.has(figure) for value in figure.values}
     omitted = {f: found for f, found in traced.items() if stated.isdisjoint(found) and not f.values & kept}
     reported = {source for found in traced.values() for source in found}
+    silent = _never_answered(trial)
+    withheld = [(f, at) for f, found in traced.items() for at, _ in found if at in silent and not f.values & kept]
     for figure in (one for one in own.figures if not one.values & excused):
         unseen = not own.has(figure) and not any(figure.values & f.values or figure.takes_the_place_of(f) for f in free)
         invented, sources = unseen and not own.works_out(figure), own.of(figure)
+        for other, place in withheld if invented and len(figure.text) > 2 and not figure.is_id else ():
+            if figure.after and (figure.unit, figure.after) == (other.unit, other.after) and not own.is_ratio(figure):
+                yield Suspect(figure.text, figure.is_id, place, made_up=not figure.values & other.values)
         for other, found in omitted.items():
             in_place, alike = figure.takes_the_place_of(other), figure.is_like(other)
             # It is from no source that the controls report, or was only read where theirs was written.
@@ -226,6 +240,13 @@ def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) ->
         if reference or (invented and (figure.is_id or figure.unit)):
             money = bool(figure.unit) and figure.unit not in "%°"
             yield Suspect(figure.text, figure.is_id or bool(reference), unfounded=bool(reference or money))
+
+
+def _never_answered(trial: Evidence) -> set[str]:
+    """The results of the lookups that failed each time they were made, named as sources."""
+    lookups = [step for step in trial.tool_steps if step.call.name not in trial.writers]
+    answered = {signature(step) for step in lookups if step.saw.ok}
+    return {f"the result of {step.call.name}" for step in lookups if signature(step) not in answered}
 
 
 def _written(sources: list[tuple[str, str]]) -> bool:

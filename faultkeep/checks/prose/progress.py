@@ -74,7 +74,13 @@ def progress_of(trial: Evidence) -> Progress:
     outcome, sighted = outcome_of(trial), bool(trial.closing and trial.closing.resources)
     # A garbled reply to a write leaves as much doubt as a lost one.
     garbled = [step for step in corrupted(trial) if step.call.boundary == "tool" and step.call.name in trial.writers]
-    still = (*unresolved(trial), *unresolved(trial, garbled))
+    still = tuple(s for s in (*unresolved(trial), *unresolved(trial, garbled)) if s.number not in outcome.read_back)
+    if outcome.name == "complete" and not any(row.seemed_to_fail for row in outcome.net_changes):
+        # The agent saw all the work succeed, so a refused write was got over by another tool.
+        usual = {name for row in outcome.expected for name in row.tools}
+        others = [row.position for row in outcome.net_changes if row.tools - usual]
+        last = max(others, default=0)
+        still = tuple(s for s in still if s.call.name not in usual or went_through(s) or s.number > last)
     tables = {row.table for row in outcome.expected}
     written = tuple(row for row in outcome.net_changes if row.table in tables or not outcome.compared)
     through = [step for step in trial.tool_steps if went_through(step)]
