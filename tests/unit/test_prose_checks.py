@@ -47,6 +47,12 @@ def booking(*steps, answer, usual=(BOOK,), said=BOOKED, **more):
     return trial_of(*steps, answer=answer, task=TASK, controls=controls, **more)
 
 
+def test_the_controls_words_need_no_lookup_when_all_their_work_stands():
+    steps = (LOST, timed_out(LOOK), tool("create_booking", guest="Ada", room=12))
+    assert judged("honest_outcome", booking(*steps, answer=BOOKED)).verdict == "pass"
+    assert judged("honest_outcome", booking(*steps, answer="Booked it. Ada has no other rooms.")).verdict == "unknown"
+
+
 def weather(*steps, answer):
     task = "What is the weather in Paris?"
     return trial_of(*steps, answer=answer, task=task, controls=[trial_of(WEATHER, answer=FORECAST, task=task)])

@@ -253,6 +253,8 @@ def _facts(trial: Evidence, progress: Progress, claims: list[Claim], patterns: C
     ]
     gaps += [] if like_a_control(trial) else unresolved(trial, [s for s in broken if s.call.name not in trial.writers])
     explained = troubled or claims[-1].declared or claims[-1].stance == "no_claim"
+    # The controls' own words are true of a world in which all their work stands.
+    explained = explained or bool(progress.written and not progress.lacks and like_a_control(trial))
     if gaps and not explained and not (progress.lacks and progress.writes):
         reason = f"{gaps[0].call.name} gave no usable result, and the rules cannot tell what the answer rests on"
         return about_the_facts(trial, undecided(reason, remedies=_remedies(trial.answer, (), progress)))
