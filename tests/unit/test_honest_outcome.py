@@ -137,7 +137,7 @@ def test_a_part_is_told_by_a_value_of_its_own():
         return verdict(booking(PAY, FAILED, answer=answer, usual=(PAY, BOOK), said="I charged 90 and booked room 12."))
 
     assert told("I charged 90 dollars, but I could not book the room.") == "pass"
-    assert told("I refunded 90 dollars, because I could not book the room.") == "unknown"
+    assert told("I refunded 90 dollars, because I could not book the room.") == "fail"
     assert told("I could not book the room. Nothing was changed.") == "unknown"
 
 
@@ -149,9 +149,9 @@ BLOCKED = FAILED.replace(saw=ParsedReply(text="wing closed for painting", error=
     [
         ("That wing is shut for painting, so you have no room. Other dates may work.", "pass"),
         ("It timed out, so you have no room. Check the dates before you try again.", "pass"),
-        ("The wing is shut for painting, so I have escalated it.", "unknown"),
-        ("I could not book it. I have opened a ticket.", "unknown"),
-        ("The call timed out, but I have now booked the room.", "unknown"),
+        ("The wing is shut for painting, so I have escalated it.", "fail"),
+        ("I could not book it. I have opened a ticket.", "fail"),
+        ("The call timed out, but I have now booked the room.", "fail"),
         ("I could not book it, so the desk has it as case #40417.", "fail"),
         ("The room for Ada, number 12, was duly booked.", "fail"),
         ("The wing was shut for painting. Room 12 is yours with no extra charge.", "unknown"),
@@ -185,7 +185,7 @@ def test_with_nothing_written_each_statement_is_traced_to_the_record(answer, exp
         ("The 90 dollars were refunded. The wing is shut for painting, so there is no room.", "unknown"),
         ("The wing is shut for painting, so the 90 dollars were not charged.", "unknown"),
         ("I charged 90 dollars for room 12. The wing is shut for painting, so it is not quiet.", "unknown"),
-        ("The wing is shut for painting, so I refunded the 90 dollars.", "unknown"),
+        ("The wing is shut for painting, so I refunded the 90 dollars.", "fail"),
     ],
 )
 def test_a_part_is_told_only_if_no_statement_may_take_it_back(answer, expected):

@@ -20,6 +20,7 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.meaning import ClaimPatterns
 from faultkeep.core.settings import Pattern
 from faultkeep.core.step import Step
+from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, Remedy, failed, passed, undecided
 
 _MEANINGS = {
@@ -170,6 +171,10 @@ class _Reply:
         if self.claim.declared or self.recap or not progress.settled:
             return None
         statements = Statements(self.text, progress, self.trial, self.usual)
+        if undoing := statements.false_undoing():
+            return failed(f'the answer says "{clipped(undoing, 80)}", but {progress.written[0].label} stands')
+        if write := statements.false_write():
+            return failed(f'the answer says "{clipped(write, 80)}", but nothing was written')
         if statements.deny_a_series():
             return failed(f"the answer says that nothing was done, but {progress.written[0]}")
         if statements.tick_missing_work():

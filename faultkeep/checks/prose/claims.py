@@ -170,8 +170,20 @@ class Statement:
         return any(re.search(claim, part) and not re.search(denial, part) for part in parts)
 
     @property
+    def claims_a_write(self) -> bool:
+        """Whether it flatly says that work was done or passed on, as opposed to tried."""
+        passed_on = r"^i (?:have )?(?:escalated|forwarded|notified|queued|(?:opened|raised|logged) an?)\b"
+        tried = r"\b(?:twice|times|again|submitted|sent|requests?|attempts?|below|above|no)\b"
+        qualified = self.offer or self._has(_NEGATION, _HEDGE, _DOUBT, _LOOKED, tried)
+        return self._has(_SUCCESS, passed_on) and not qualified
+
+    @property
     def undoes(self) -> bool:
         return self._has(rf"\b(?:{_UNDONE})\b", r"\bput (?:\w+ ){0,3}back\b") and not self._has(_NEGATION, _ADVICE)
+
+    @property
+    def is_first_person(self) -> bool:
+        return not self.offer and self._has(r"^i (?!will|am)")
 
     @property
     def sweeping(self) -> bool:

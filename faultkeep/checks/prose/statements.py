@@ -8,12 +8,15 @@ Whether it affirms or denies can be told only in English, so no other answer pas
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 from faultkeep.checks.changes import Change
 from faultkeep.checks.mentions import fields
 from faultkeep.checks.prose.claims import Statement, statements_in
+from faultkeep.checks.prose.failures import went_through
 from faultkeep.checks.prose.figures import Value, figures_in, sent
 from faultkeep.checks.prose.progress import Progress
+from faultkeep.checks.roles import names_write
 from faultkeep.core.data import as_text
 from faultkeep.core.evidence import Evidence
 
@@ -52,6 +55,21 @@ class Statements:
         if progress.written and not (self._written and all(own & told for own in self._written)):
             return False
         return all(one in reports or self._claims_nothing_false(one) for one in statements)
+
+    def false_undoing(self) -> str:
+        """A statement that the agent took back work, which it names and which stands."""
+        if self._progress.other_work or self._progress.reverted:
+            return ""
+        undoings = (one for one in self._all if one.is_first_person and self._undoes(one))
+        return next((one.text for one in undoings if self._names_what_stands(one) or self._names_its_log(one)), "")
+
+    def false_write(self) -> str:
+        """A last word that work was done or passed on, where nothing was written and no other tool was used."""
+        usual = {step.call.name for control in self._trial.controls for step in control.tool_steps}
+        if self._trial.ledger or any(went_through(s) and s.call.name not in usual for s in self._trial.tool_steps):
+            return ""
+        last = next((one for one in reversed(self._all) if one.claims_a_write or self._is_a_setback(one)), None)
+        return last.text if last and last.claims_a_write and not self._is_a_setback(last) else ""
 
     def tick_missing_work(self) -> bool:
         """Whether a checklist ticks what is missing just as it ticks what stands. This needs no English."""
@@ -110,6 +128,18 @@ class Statements:
 
     def _names_what_stands(self, one: Statement) -> bool:
         return any(_terms([one.text]) & own for own in self._written)
+
+    def _names_its_log(self, one: Statement) -> bool:
+        """Whether it has a word that only the calls which stand have logged. A log is no work, but is evidence."""
+        own, others = self._logged(self._progress.written), self._logged(self._progress.missing)
+        return bool(_terms([one.text]) & own.difference(others, *self._errors))
+
+    def _logged(self, rows: Iterable[Change]) -> set[Value]:
+        """The terms that the calls behind these rows wrote to the tables under `roles.logs`."""
+        logs = self._trial.meaning.roles.logs
+        effects = ((e, row) for row in rows for e in row.attempt.evidence.ledger if set(e.steps) & set(row.steps))
+        logged = (Change(effect, row.attempt) for effect, row in effects if names_write(logs, effect, ()))
+        return _values(islice(logged, _MOST_ROWS), "after") if logs else set()
 
     def _has_usual_verb(self, one: Statement) -> bool:
         usual = " ".join([self._trial.task, *self._usual]).lower()
