@@ -130,7 +130,7 @@ class Failure:
     status: int | None = None
     reason: Literal["timeout", "quota", "overflow"] | None = None
     retry_after: float | None = None
-    body: Json = None
+    body: JsonObject | list[Json] | str | None = None
 
 
 class Wire(Protocol):
