@@ -8,7 +8,7 @@ ISOLATED := $(BIN)/python -m tests.support.isolation $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-lowest test-slow test-services test-clients lint docs real-model
-.PHONY: benchmark crash-benchmark load-benchmark observing-benchmark proxy-benchmark clients-benchmark dojo-benchmark
+.PHONY: benchmark crash-benchmark load-benchmark observing-benchmark proxy-benchmark clients-benchmark dojo-benchmark stories-benchmark
 
 demo: .venv/installed
 	@$(BIN)/faultkeep demo
@@ -63,6 +63,9 @@ clients-benchmark: .venv/installed-dev
 
 dojo-benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.dojo
+
+stories-benchmark: .venv/installed
+	$(BIN)/python -m benchmarks.stories benchmarks/stories/sets/fresh
 
 proxy-benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.proxy
