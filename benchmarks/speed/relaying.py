@@ -40,7 +40,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             rounds = [[_request(line, chat(size, number)) for line in lines] for number in range(_REQUESTS)]
             plain, proxied, peers = map(median, zip(*rounds, strict=True))
             name = f"proxy, added to a request of {size // 1000} KB"
-            yield Figure(name, proxied - plain, "agentbreak", peers - plain, "ms", 1 / 20)
+            yield Figure(name, proxied - plain, "agentbreak", peers - plain, "ms", 1 / 10)
 
 
 def _request(line: http.client.HTTPConnection, body: bytes) -> float:
