@@ -81,6 +81,7 @@ class ExperimentKeys(TypedDict, total=False):
     max_unknown: float
     stop_early: bool
     allow_remote: bool
+    isolation: _Section | Literal["off"]
     intercept: Sequence[str]
     prices: Mapping[str, _Section]
     judge: _Section | Literal["off"] | None

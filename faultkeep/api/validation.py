@@ -69,7 +69,8 @@ async def _dry_run(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
     masks = submission.masks(extract_credentials(loaded.data)[1])
     environment = Environment(loaded.path.parent, masks, {"trial": "validate/c1", "session": str(uuid4())})
     try:
-        seen = await dry_run(loaded.experiment, environment)
+        off = {} if loaded.isolated else {"isolation": None}
+        seen = await dry_run(loaded.experiment.model_copy(update=off), environment)
     except Unavailable as error:
         place = ("servers",) if "server" in str(error) else ()
         return DryRunResult(), [DryRunWarning(place, f"{masks.hide(str(error))}.", True)]

@@ -56,7 +56,7 @@ class Divergence(Record):
 class Gap(Record):
     """Something that Faultkeep knows of and could not account for. An experiment can waive it by its `name`."""
 
-    kind: Literal["unreachable", "unobserved", "unobservable", "late", "unread", "ambiguous"]
+    kind: Literal["unreachable", "unobserved", "unobservable", "late", "unread", "ambiguous", "blocked"]
     name: str
     reason: str
     steps: tuple[int, ...] = ()

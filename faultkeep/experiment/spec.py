@@ -23,6 +23,7 @@ from faultkeep.core.step import DECLARED
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask
 from faultkeep.experiment.hosts import Host, intercept_errors
+from faultkeep.experiment.isolation import IsolationSettings, WrittenIsolation
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
@@ -82,6 +83,7 @@ class Experiment(Meaning):
     max_unknown: Share = 0
     stop_early: bool = False
     allow_remote: bool = False
+    isolation: WrittenIsolation = IsolationSettings()
     intercept: tuple[Host, ...] = ()
     prices: dict[str, Price] = {}
     judge: JudgeSetting | None = None

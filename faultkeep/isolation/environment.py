@@ -4,13 +4,14 @@ import io
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.placeholders import fill
 from faultkeep.evidence.files import decode
 from faultkeep.evidence.redaction import Masks
+from faultkeep.isolation.base import Isolation
 from faultkeep.isolation.processes import Launch, project_python
 from faultkeep.isolation.sandbox import Sandbox
 
@@ -29,6 +30,7 @@ class Environment:
     masks: Masks
     values: Mapping[str, str]
     sandbox: Sandbox | None = None
+    isolation: Isolation = field(default_factory=Isolation)
 
     def with_values(self, values: Mapping[str, str]) -> "Environment":
         """A copy in which placeholders also have these `values`."""
@@ -60,7 +62,8 @@ class Environment:
         self.masks.add_credentials("env", own)
         own |= {name: value for name, value in (defaults or {}).items() if value.endswith(MERGED_BUNDLE)}
         words = [self.fill(word) for word in command]
-        return Launch(words, {**variables, **(defaults or {}), **own}, self.folder / self.fill(cwd))
+        variables |= {**self.isolation.variables, **(defaults or {}), **own}
+        return Launch(words, variables, self.folder / self.fill(cwd), isolation=self.isolation)
 
     def _value(self, name: str) -> str:
         if name in self.values:

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -26,14 +26,21 @@ LONGEST_LINE = 2**28
 _LAST_OUTPUT = 2.0
 
 
+class Confiner(Protocol):
+    """The part of `Isolation` that starting a program uses."""
+
+    def confine(self, launch: "Launch") -> "Launch": ...
+
+
 @dataclass(frozen=True)
 class Launch:
-    """How to start a program. `input` is its standard input."""
+    """How to start a program. `input` is its standard input, and `isolation` is what it starts inside."""
 
     command: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
     input: str = ""
+    isolation: Confiner | None = None
 
 
 def installed_as_tool() -> bool:
@@ -67,6 +74,12 @@ def resolve_command(launch: Launch) -> list[str]:
     if program is None:
         raise Unavailable(f"there is no program '{launch.command[0]}' on {socket.gethostname()}")
     return [program, *launch.command[1:]]
+
+
+def _prepared(launch: Launch) -> Launch:
+    """`launch` as it is really started: with the program's full path, and confined."""
+    launch = replace(launch, command=resolve_command(launch))
+    return launch.isolation.confine(launch) if launch.isolation else launch
 
 
 def supervised(lifeline: int, command: Sequence[str]) -> list[str]:
@@ -152,7 +165,7 @@ class Process:
 
         It is stopped after `most_output` bytes of output. With no such limit, only the tail is kept.
         """
-        command, loop = resolve_command(launch), asyncio.get_running_loop()
+        name, launch, loop = launch.command[0], _prepared(launch), asyncio.get_running_loop()
         with ExitStack() as given, ExitStack() as failing:
             watched, lifeline = os.pipe()
             given.callback(os.close, watched)
@@ -166,7 +179,7 @@ class Process:
             try:
                 transport, streams = await loop.subprocess_exec(
                     lambda: _Streams(LONGEST_LINE if stdin else 2**16, loop),
-                    *supervised(watched, command),
+                    *supervised(watched, launch.command),
                     stdin=given.enter_context(_input(launch.input)) if stdin_reader is None else stdin_reader,
                     env=launch.env,
                     cwd=launch.cwd,
@@ -174,7 +187,7 @@ class Process:
                     start_new_session=True,
                 )
             except (OSError, ValueError) as error:
-                raise Unavailable(f"cannot start {launch.command[0]}: {error}") from error
+                raise Unavailable(f"cannot start {name}: {error}") from error
             failing.pop_all()
         child = asyncio.subprocess.Process(transport, streams, loop)
         child.stdin = writer
@@ -259,7 +272,7 @@ class LineProcess:
     """A supervised program that replies to each line with a line. Its methods block."""
 
     def __init__(self, launch: Launch) -> None:
-        command = resolve_command(launch)
+        launch = _prepared(launch)
         # A pipe would fill up between requests, when nobody reads it.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._socket, theirs = socket.socketpair()
@@ -267,7 +280,7 @@ class LineProcess:
         self._lifeline, watched = socket.socketpair()
         with theirs, watched:
             self._child = subprocess.Popen(
-                supervised(watched.fileno(), command),
+                supervised(watched.fileno(), launch.command),
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=self._errors,

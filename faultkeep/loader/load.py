@@ -12,6 +12,7 @@ from faultkeep.core.evidence import Playback
 from faultkeep.evidence.files import digest, missing_hint
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.spec import Experiment
+from faultkeep.isolation.mechanisms import turned_off
 from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.document import Document, read
 from faultkeep.loader.packs import gather_scenarios
@@ -33,6 +34,10 @@ class Loaded:
     playback: Playback | None = None
     outlined: Mapping[str, object] = field(default_factory=dict)
 
+    @property
+    def isolated(self) -> bool:
+        return self.experiment.isolation is not None and not turned_off()
+
     def submission(self, run: str) -> Submission:
         """The unsigned submission for the run `run`, which goes into the history."""
         data, credentials = extract_credentials(self.data)
@@ -49,6 +54,7 @@ class Loaded:
             submitted=time.time(),
             playback=self.playback,
             default_judge=True,
+            isolated=self.isolated,
         )
 
     def _masked_tasks(self) -> JsonObject:

@@ -48,7 +48,7 @@ class VerifiedSubmission:
             experiment = Experiment.model_validate(submission.experiment, context=Plugins(Path(submission.folder)))
         except ValidationError as error:
             raise BadInput(f"{socket.gethostname()} cannot open the experiment: {field_errors(error)[0][1]}") from None
-        return cls(submission, experiment)
+        return cls(submission, experiment if submission.isolated else experiment.model_copy(update={"isolation": None}))
 
     @property
     def folder(self) -> Path:

@@ -33,6 +33,7 @@ class Submission(Record):
 
     The time it was `submitted` keeps its signature apart from that of a deleted run with the same id.
     With `default_judge`, the agent's model judges unless the experiment says otherwise. Release 0.1.0 had none.
+    Its trials are `isolated` unless that was turned off, or it is of 0.1.0.
     """
 
     format: int = FORMAT
@@ -44,6 +45,7 @@ class Submission(Record):
     submitted: float = 0
     playback: Playback | None = None
     default_judge: bool = False
+    isolated: bool = False
     signature: str = ""
 
 

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -32,6 +32,7 @@ from faultkeep.isolation.warm import ForkServers
 from faultkeep.loader.preflight import remote_refusal
 from faultkeep.protocols import ANY, providers
 from faultkeep.telemetry.receiver import LISTENER
+from faultkeep.trial.isolation import isolate
 from faultkeep.trial.replay.playback import Player, RecordedServer
 from faultkeep.trial.workspace import with_workspace
 from faultkeep.worlds.group import Worlds, restore
@@ -109,6 +110,8 @@ class TrialEnvironment:
         """
         scratch = _folder(stack, scratch)
         environment.masks.add("scratch", str(scratch))
+        isolation = await isolate(stack, experiment, environment, scratch, _folder(stack, scratch.parent))
+        environment = replace(environment, isolation=isolation)
         worlds = await restore(stack, experiment, environment, scratch)
         # No world's name starts with a dot.
         (own := scratch / ".own").mkdir()

@@ -299,6 +299,7 @@ class LiveTrial:
         tools = self._intake.tools | epoch.transcript.routed_tools
         # Such a call shows only by its result, and with no world to tell, it may or may not have run.
         unsure = [call.name for call in epoch.transcript.running() if self._experiment.declaration(call.name)]
+        blocked = epoch.trial_env.environment.isolation.blocked()
         closing = TrialEnd(
             exit=done,
             limit=limit,
@@ -326,7 +327,7 @@ class LiveTrial:
             took=round(took, 3),
             passthrough=epoch.passthrough.models.take(),
             late=round(self._linger.late, 3),
-            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps, *self._intake.gaps),
+            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps, *self._intake.gaps, *blocked),
         )
         if player := self._player:
             closing = closing.replace(divergence=player.divergence, changed_results=player.changes)

@@ -104,7 +104,7 @@ class Lab:
             if not (name.startswith(_NOT_INHERITED) or name in _STYLING) or name == "FAULTKEEP_TEMPORAL"
         }
         own = {"FAULTKEEP_HOME": str(self.home), "FAULTKEEP_QUEUE": f"queue-{self.mark}", "LAB": self.mark}
-        self.env = {**inherited, **QUIET, **own, **env}
+        self.env = {**inherited, **QUIET, **own, "FAULTKEEP_ISOLATION": "off", **env}
         self.archive = Archive(FolderStore(self.home))
         self._commands = []
 

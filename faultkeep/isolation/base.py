@@ -1,0 +1,81 @@
+"""The interface of isolation: one object per epoch, through which every process of a trial starts."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from faultkeep.core.evidence import Gap
+from faultkeep.isolation.processes import Launch, Process
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The folders of one epoch, by their real paths.
+
+    Its processes get a private view of `project`. Their writes reach `scratch` and `writable`, and nothing else.
+    `private` is an empty folder for the mechanism's own files, beside `scratch`. Both are removed after the epoch.
+    """
+
+    project: Path
+    scratch: Path
+    private: Path
+    writable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class View:
+    """The trial's private copy of the project.
+
+    Its processes have it at `seen`. We read and write it at `merged`, and find what changed in `changes`: an overlay's
+    upper folder, where a deletion is a character device, or else the whole clone.
+
+    `merged` may lead through /proc/PID/root. Whatever resolves links by itself, as SQLite and `Path.resolve` do, turns
+    such a path into the real one. So does following an absolute link inside it.
+    """
+
+    seen: Path
+    merged: Path
+    changes: Path
+
+
+class Isolation:
+    """What a mechanism offers. This class itself isolates nothing, and stands for `isolation: off`.
+
+    `variables` are given to every process, and outrank the worker's own. `proxy` is the gateway's proxy URL, with the
+    trial's credentials. Once it is set, connections to other hosts are sent there.
+    """
+
+    name: ClassVar[str] = "off"
+
+    def __init__(self) -> None:
+        self.view: View | None = None
+        self.variables: dict[str, str] = {}
+        self.proxy = ""
+
+    @classmethod
+    def self_test(cls) -> str:
+        """Why the mechanism does not work on this machine, or an empty string. It blocks, and is called once."""
+        return ""
+
+    async def open(self, stack: AsyncExitStack, layout: Layout) -> None:
+        """Set up `layout`, for as long as `stack` lasts. Raises Unavailable."""
+
+    def confine(self, launch: Launch) -> Launch:
+        """`launch`, changed so that it starts inside. Its program has been looked up. Any thread may call this."""
+        return launch
+
+    def allow(self, port: int) -> None:
+        """Let processes inside reach our loopback `port`, under the same number."""
+
+    def expose(self, port: int, process: Process) -> None:
+        """Let us reach the loopback `port` that `process` will listen on inside, under the same number."""
+
+    def mount(self, source: Path, at: Path) -> bool:
+        """Show `source`, which is in the scratch folder, at the existing path `at`. Returns False if it cannot."""
+        return False
+
+    def blocked(self) -> list[Gap]:
+        """The writes and connections that were kept from the outside so far, each with the line that allows it."""
+        return []

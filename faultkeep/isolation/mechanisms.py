@@ -1,0 +1,43 @@
+"""Choosing the mechanism that isolates trials on this machine."""
+
+import os
+from functools import cache
+
+from faultkeep.core.errors import BadInput, Unavailable
+from faultkeep.isolation.base import Isolation
+
+SETTING = "FAULTKEEP_ISOLATION"
+# In order of preference.
+MECHANISMS: tuple[type[Isolation], ...] = ()
+_WAYS_OUT = (
+    "Allow user namespaces (Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0; Docker: --privileged), "
+    "or use Linux 6.7 or later with Landlock. Or, if the agent can harm nothing here, add to the experiment:  "
+    f"isolation: off  (or set {SETTING}=off)"
+)
+
+
+def turned_off() -> bool:
+    """Whether the environment turns isolation off for the runs that this process submits."""
+    return os.environ.get(SETTING) == "off"
+
+
+def choose() -> type[Isolation]:
+    """The first mechanism that passes its self-test. Raises Unavailable, with the ways out, if none does.
+
+    FAULTKEEP_ISOLATION may name the only one to try, or be `none`, which acts as a machine that has none.
+    """
+    wanted, names = os.environ.get(SETTING, ""), [one.name for one in MECHANISMS]
+    if wanted not in {"", "off", "none", *names}:
+        raise BadInput(f"{SETTING} must be one of {', '.join(names)} or off, but is {wanted!r}.")
+    reasons = []
+    for mechanism in MECHANISMS:
+        why = _self_test(mechanism.name) if wanted in {"", "off", mechanism.name} else f"{SETTING} is {wanted}"
+        if not why:
+            return mechanism
+        reasons.append(f"{mechanism.name}: {why}")
+    raise Unavailable(f"this machine cannot isolate the agent, so it was not run ({'; '.join(reasons)}). {_WAYS_OUT}")
+
+
+@cache
+def _self_test(name: str) -> str:
+    return next(one for one in MECHANISMS if one.name == name).self_test()
