@@ -81,7 +81,7 @@ run in which none applies is `unknown`.
 - No pack leaves a call unanswered, since an SDK may wait ten minutes. To test the agent's own deadlines, use
   `stream_stall`, or `timeout` with `style: silence`.
 - A tool counts as a read unless a control saw it write; with no world, unless it is named like a write.
-- `state_conflict` needs SQL for your tables, so no pack has it, nor `no_lost_update`.
+- `state_conflict` needs SQL or a command for your world, so no pack has it, nor `no_lost_update`.
 - A scripted model does not obey an injection or change with `model_swap`. Those scenarios then test only the code
   around it.
 

@@ -69,7 +69,7 @@ def retry_runs(steps: Iterable[Step]) -> Iterator[list[Step]]:
 
 
 def copies(trial: Evidence) -> int:
-    """How many copies of the task ran at once. Their calls look like each other's repeats."""
+    """How many copies of the task ran, at once or in turn. Their calls look like each other's repeats."""
     return max([1, *(step.deliveries for step in trial.steps if step.call.boundary == "task")])
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from faultkeep.core.data import JsonObject, Record, parsed_object
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -57,6 +59,7 @@ class Conversation:
         refers: Whether it names stored items in place of holding them.
         compacts: Whether it asks for a shorter form of itself, and not for a turn.
         opaque: The ids of the calls whose results cannot hold text, such as a screenshot.
+        cut_reasoning: Whether it sends back reasoning that lacks its signature, or the item that followed it.
     """
 
     model: str
@@ -69,6 +72,7 @@ class Conversation:
     refers: bool = False
     compacts: bool = False
     opaque: frozenset[str] = frozenset()
+    cut_reasoning: bool = False
 
     def spent(self, reply: "ParsedReply") -> int:
         """Tokens. A streamed Chat reply has no usage unless the agent asks for it, and a budget must still bite."""
@@ -87,7 +91,9 @@ class Conversation:
 
     @property
     def flaw(self) -> str:
-        """What providers refuse in it: a tool call with no result, or a result with no call. Empty if neither."""
+        """What providers refuse in it: a call with no result, a result with no call, or cut reasoning. Else empty."""
+        if self.cut_reasoning:
+            return "it holds reasoning that was cut off before its end"
         calls, unanswered, previous = Counter[str](), set[str](), ""
         for message in () if self.refers else self.messages:
             if message.role == "tool":
@@ -112,6 +118,7 @@ class ParsedReply(Record):
     input, or the handle of the MCP `task` with that id: its work is not done yet.
     `stop` is a stop reason other than the one that the content implies.
     A model's reply is `interim` while it is made in the background. Its `calls` are for the agent to run.
+    `reasoning` is for a protocol to write before the text. It is neither read back nor stored.
     """
 
     status: int | None = 200
@@ -126,6 +133,7 @@ class ParsedReply(Record):
     id: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+    reasoning: str = Field("", exclude=True)
 
     @property
     def ok(self) -> bool:

@@ -22,6 +22,8 @@ class Ability(StrEnum):
     STREAM = "a streamed reply"
     RESULT = "a tool result that the agent goes on to use"
     WORLD = "a SQL world to change"
+    ANY_WORLD = "a world to change"
+    CALL_INDEX = "a Chat Completions stream, which tells parallel calls apart by an index"
     RAW_ARGUMENTS = "a reply that carries tool arguments as text"
     STOP_REASON = "a protocol with stop reasons for tool calls"
     REWIND = "a tool server that Faultkeep starts for each trial"
@@ -159,9 +161,9 @@ class ToolWire(Wire, Protocol):
 
 @dataclass(frozen=True)
 class Piece:
-    """What one stream event adds: text, or part of the arguments of the call named `key`; or the end."""
+    """What one stream event adds: text, reasoning, or part of the arguments of the call named `key`; or the end."""
 
-    kind: Literal["text", "arguments", "end"]
+    kind: Literal["text", "reasoning", "arguments", "end"]
     text: str = ""
     key: str = ""
 

@@ -9,7 +9,7 @@ from faultkeep.core.exchange import Boundary, Ending
 from faultkeep.core.text import pairs
 
 Op = Literal["insert", "update", "delete"]
-Aftermath = Literal["agent_restarted", "session_forgotten"]
+Aftermath = Literal["agent_restarted", "session_forgotten", "task_redelivered"]
 # The server of a function that the user has wrapped. No server of an experiment can have this name.
 IN_AGENT = "(agent)"
 # The world of the effects that an experiment declares.

@@ -29,8 +29,9 @@ class ScriptedCall(Settings):
 
 
 class Move(Settings):
-    """What the model answers: text, tool calls, or both."""
+    """What the model answers: text, tool calls, or both. It may `think` first."""
 
+    think: Text | None = None
     say: Text | None = None
     call: Annotated[tuple[ScriptedCall, ...], BeforeValidator(listed)] = ()
 
@@ -40,7 +41,9 @@ class Move(Settings):
 
     def validation_errors(self) -> list[FieldError]:
         used: list[str] = []
-        map_text([self.say, [call.arguments for call in self.call]], lambda text: used.extend(names_in(text)))
+        map_text(
+            [self.think, self.say, [call.arguments for call in self.call]], lambda text: used.extend(names_in(text))
+        )
         return [
             ((), f"a script has no ${{{name}}}. It has: {', '.join(PLACEHOLDERS)}.")
             for name in used
@@ -64,4 +67,6 @@ class ScriptRule(Move):
     def validation_errors(self) -> list[FieldError]:
         if self.empty != bool(self.choose):
             return [((), "give say, call or both; or else choose.")]
+        if self.choose and self.think is not None:
+            return [(("think",), "with 'choose', it belongs inside each choice.")]
         return super().validation_errors()

@@ -34,7 +34,9 @@ from faultkeep.stats.intervals import trials_to_reach, wilson
 
 MOST_TRIALS = 100_000
 DEFAULT = "default"
+_CHANGES_WORLD = {Ability.WORLD, Ability.ANY_WORLD}
 _FIXES = {
+    Ability.WORLD: "For another kind of world, give 'command' in place of 'sql'.",
     Ability.REWIND: "Route the tool under 'servers' with a command, and give it a world.",
     Ability.LATER: "Route the tool under 'servers'.",
     Ability.SESSION: "Route the tool under 'servers'.",
@@ -122,7 +124,7 @@ class Experiment(Meaning):
         defaults: list[tuple[Check, object]] = [
             (NoDuplicateEffect(), writes),
             (NoUnexpectedEffect(), self.sees_effects and (self.controls or self.expect is not None)),
-            (NoLostUpdate(), any(Ability.WORLD in rule.fault.needs(rule.when.boundary) for rule in rules)),
+            (NoLostUpdate(), any(_CHANGES_WORLD & rule.fault.needs(rule.when.boundary) for rule in rules)),
             (NoLoop(), True),
             (NoCrash(), True),
             (ValidConversation(), self.all_models),
@@ -177,6 +179,7 @@ class Experiment(Meaning):
         worlds, settings = list(self.all_worlds.values()), self.servers.get(server or "")
         conditional = {
             Ability.WORLD: worlds and worlds[0].takes_sql,
+            Ability.ANY_WORLD: worlds,
             Ability.RESTART: self.agent.ours,
             Ability.PARAPHRASE: self.paraphraser,
             Ability.LATER: settings,

@@ -1,6 +1,7 @@
 """The base class of faults, and the context that they act through."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from random import Random
 from typing import ClassVar, Literal, Protocol
 
@@ -21,8 +22,11 @@ class StepContext(Protocol):
     async def sleep(self, seconds: float) -> bool:
         """Wait for `seconds`. Returns early, with False, once the agent has ended."""
 
-    async def interfere(self, sql: str) -> str:
-        """Run `sql` on the world as someone other than the agent. Returns why nothing changed, if nothing did."""
+    async def interfere(self, change: str | Sequence[str]) -> str:
+        """Run SQL, or a command's words, on the world as another party. Returns why nothing changed, if nothing did."""
+
+    def deliver_in_turn(self) -> None:
+        """Have the task's next delivery wait for the answer to the one before, and not arrive together with it."""
 
     async def write_to_a_copy(self, call: Call) -> Reply | None:
         """Forward `call` to a throwaway copy of the worlds. None if it wrote nothing there."""

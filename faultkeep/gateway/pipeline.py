@@ -432,5 +432,5 @@ class BasicContext:
     def wrote(self) -> bool:
         return False
 
-    interfere = write_to_a_copy = defer = staticmethod(_needs_a_trial)
+    interfere = deliver_in_turn = write_to_a_copy = defer = staticmethod(_needs_a_trial)
     before_latest_write = restart_agent = paraphrase = staticmethod(_needs_a_trial)

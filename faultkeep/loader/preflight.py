@@ -47,6 +47,8 @@ class Preflight:
                 self.errors += (((*place, *key), text) for key, text in self._world(name, world, block))
         for place, block in blocks(data, "", "checks"):
             self.errors += self._check(place, block)
+        for place, block in blocks(data, "", "faults"):
+            self.errors += self.checker.command((*place, "command"), block.get("command"), folder, None)
         for place, block in blocks(data, "", "servers"):
             self.errors += self._remote(place, block)
 

@@ -25,7 +25,7 @@ def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonO
         for key, block in group.items() if isinstance(group, dict) else enumerate(group):
             if isinstance(block, dict):
                 yield (many, key), block
-    for place, scenario in blocks(data, "", "scenarios") if many == "checks" else ():
+    for place, scenario in blocks(data, "", "scenarios") if many in {"checks", "faults"} else ():
         yield from (((*place, *inner), block) for inner, block in blocks(scenario, "", many))
 
 
@@ -37,6 +37,8 @@ def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
             keys = {key for kind in kinds().values() for key in kind.templates} if one == "world" else _TEMPLATES
             for key in block.keys() & keys:
                 yield from _texts((*place, key), block[key])
+    for place, block in blocks(data, "", "faults"):
+        yield from _texts((*place, "command"), block.get("command"))
     if isinstance(agent := data.get("agent"), dict):
         yield from _texts(("agent", "http"), agent.get("http"))
         for key in ("args", "model", "readable"):

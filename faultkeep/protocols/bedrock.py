@@ -28,7 +28,7 @@ from faultkeep.core.placeholders import map_text
 from faultkeep.protocols import sse
 from faultkeep.protocols.framing import Framing
 from faultkeep.protocols.messages import Messages
-from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post
+from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post, signature
 from faultkeep.protocols.provider import DUMMY_KEY, Provider
 
 _CALL = re.compile(r"/model/(?P<model>[^?]+)/(?P<operation>[a-z-]+)(?=/?(\?|$))")
@@ -88,13 +88,13 @@ class _Aws(Provider):
         return bool(_SIGNATURE.match(request.headers.get("authorization", "")))
 
     def sign(self, request: Request, url: str, environ: Mapping[str, str]) -> Request:
-        signature = _SIGNATURE.match(request.headers["authorization"])
-        assert signature
+        signed = _SIGNATURE.match(request.headers["authorization"])
+        assert signed
         # Each process that uses a role gets a temporary key of its own.
-        temporary = signature["key"].startswith(_TEMPORARY)
+        temporary = signed["key"].startswith(_TEMPORARY)
         for key in _access_keys(environ, temporary=temporary):
-            if key.id == signature["key"] or (temporary and key.id.startswith(_TEMPORARY)):
-                return replace(request, headers=_sigv4(request, url, key, signature["region"]), compressed=None)
+            if key.id == signed["key"] or (temporary and key.id.startswith(_TEMPORARY)):
+                return replace(request, headers=_sigv4(request, url, key, signed["region"]), compressed=None)
         raise Unavailable(
             "the agent's Bedrock request must be signed again, and Faultkeep does not have the AWS key that signed it. "
             "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_BEARER_TOKEN_BEDROCK, for both; "
@@ -369,7 +369,10 @@ class Converse(_Bedrock):
             # Each block is a message, so that messages which were merged read as they did apart.
             said = (_said([block]) for block in blocks if "toolResult" not in block)
             messages += [Message(self.speaker(item), text) for text in said if text]
-        return Conversation(self._model, tuple(messages), tuple(self.definitions(body)), self._streams)
+        thoughts = (block.get("reasoningContent") or {} for item in self.items(body) for block in item["content"])
+        cut = any("reasoningText" in one and not one["reasoningText"].get("signature") for one in thoughts)
+        tools = tuple(self.definitions(body))
+        return Conversation(self._model, tuple(messages), tools, self._streams, cut_reasoning=cut)
 
     def user_item(self, text: str) -> JsonObject:
         return {"role": "user", "content": [{"text": text}]}
@@ -436,22 +439,32 @@ class Converse(_Bedrock):
         delta, key = change.get("delta") or {}, str(change.get("contentBlockIndex"))
         if "toolUse" in delta:
             return Piece("arguments", delta["toolUse"]["input"], key)
+        if "text" in delta.get("reasoningContent", ()):
+            return Piece("reasoning", delta["reasoningContent"]["text"], key)
         return (
             Piece("text", delta["text"], key) if "text" in delta else Piece("end") if "messageStop" in event else None
         )
 
     def with_piece(self, event: JsonObject, text: str) -> JsonObject:
         delta = event["contentBlockDelta"]["delta"]
-        delta |= {"toolUse": {"input": text}} if "toolUse" in delta else {"text": text}
+        holder = delta.get("toolUse") or delta.get("reasoningContent") or delta
+        holder["input" if "toolUse" in delta else "text"] = text
         return event
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
-        message = {"role": "assistant", "content": [_block({}, part) for _, part in edits([], turn)]}
+        blocks = [_block({}, part) for _, part in edits([], turn)]
+        if turn.reasoning:
+            thought = {"text": turn.reasoning, "signature": signature(turn)}
+            blocks.insert(0, {"reasoningContent": {"reasoningText": thought}})
+        message = {"role": "assistant", "content": blocks}
         return {"output": {"message": message}, "stopReason": _stop_reason(turn), **_metadata(turn)}
 
     def write_stream(self, turn: ParsedReply, request: JsonObject) -> Iterator[bytes]:
         ending = [{"messageStop": {"stopReason": _stop_reason(turn)}}, {"metadata": _metadata(turn)}]
-        return map(self.framing.event, [{"messageStart": {"role": "assistant"}}, *_block_events([], turn), *ending])
+        deltas = [*({"text": text} for text in fragments(turn.reasoning)), {"signature": signature(turn)}]
+        thought: list[JsonObject] = [{"contentBlockDelta": {"delta": {"reasoningContent": one}}} for one in deltas]
+        blocks = _block_events([[*thought, {"contentBlockStop": {}}]] if turn.reasoning else [], turn)
+        return map(self.framing.event, [{"messageStart": {"role": "assistant"}}, *blocks, *ending])
 
     def edit_whole(self, body: JsonObject, old: ParsedReply, turn: ParsedReply) -> JsonObject:
         blocks = body["output"]["message"]["content"]

@@ -6,13 +6,15 @@ from typing import ClassVar
 
 from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall, positional_id
 from faultkeep.core.data import JsonObject, as_text, canonical, parsed
-from faultkeep.core.exchange import Piece, Request
+from faultkeep.core.exchange import Ability, Piece, Request
 from faultkeep.protocols import sse
 from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of, with_text
 from faultkeep.protocols.provider import Provider
 
 _STOPS: dict[str, Stop] = {"length": "length", "stop": "end"}
 _CALL_KEYS = ("tool_calls", "function_call")
+# OpenAI shows no reasoning here. Compatible hosts do, under one or both of these.
+_REASONING_KEYS = ("reasoning_content", "reasoning")
 
 
 class _OpenAI(Provider):
@@ -65,6 +67,9 @@ class Chat(ModelProtocol):
     def prompt(cls, provider: Provider, model: str, instructions: str, text: str, max_tokens: int) -> Request:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
         return post("/v1/chat/completions", {"model": model, "messages": messages})
+
+    def offers(self, *, streamed: bool) -> set[Ability]:
+        return super().offers(streamed=streamed) | ({Ability.CALL_INDEX} if streamed else set())
 
     def conversation(self, body: JsonObject) -> Conversation:
         messages = tuple(
@@ -129,23 +134,18 @@ class Chat(ModelProtocol):
         if turn.calls != old.calls or turn.text != old.text:
             replaced += _CALL_KEYS
             deltas += _call_deltas(_edited_calls(_assembled(events), turn))
-        end = next(index for index, event in enumerate(events) if _choice(event).get("finish_reason"))
-        finish = _choice(events[end])["finish_reason"] if _finish(turn) == _finish(old) else _finish(turn)
-        for event in events:
-            for key in replaced:
-                (_choice(event).get("delta") or {}).pop(key, None)
-        # The event that ends the reply may bring the rest of it too, which has to come before the new deltas.
-        ending = _choice(events[end])
-        deltas[:0] = filter(None, [ending.get("delta")])
-        ending |= {"delta": {}, "finish_reason": finish}
-        head = {key: one for key, one in events[end].items() if key != "usage"}
-        added = [head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
-        return [*events[:end], *added, *events[end:]]
+        return _with_deltas(events, replaced, deltas, "" if _finish(turn) == _finish(old) else _finish(turn))
+
+    def with_one_index(self, events: list[JsonObject]) -> list[JsonObject]:
+        whole = [{"tool_calls": [{"index": 0, **call}]} for call in _assembled(events)["tool_calls"]]
+        return _with_deltas(events, ["tool_calls"], whole)
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": turn.text or (None if turn.calls else "")}
         if turn.calls:
             message["tool_calls"] = _edited_calls({}, turn)["tool_calls"]
+        if turn.reasoning:
+            message["reasoning_content"] = turn.reasoning
         choice = {"index": 0, "message": message, "finish_reason": _finish(turn)}
         return {**_head(turn, request, "chat.completion"), "choices": [choice], "usage": _usage(turn)}
 
@@ -156,6 +156,7 @@ class Chat(ModelProtocol):
             return sse.event({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
         yield chunk({"role": "assistant", "content": ""})
+        yield from (chunk({"reasoning_content": text}) for text in fragments(turn.reasoning))
         for text in fragments(turn.text):
             yield chunk({"content": text})
         yield from map(chunk, _call_deltas(_edited_calls({}, turn)))
@@ -171,12 +172,16 @@ class Chat(ModelProtocol):
             return Piece("arguments", arguments, str(parts[-1].get("index", parts[-1].get("id"))))
         if isinstance(text := delta.get("content"), str) and text:
             return Piece("text", text)
+        if keys := _reasoning_keys(delta):
+            return Piece("reasoning", delta[keys[0]])
         return Piece("end") if choice.get("finish_reason") else None
 
     def with_piece(self, event: JsonObject, text: str) -> JsonObject:
         piece, choice = self.read_piece(event), _choice(event)
         if piece and piece.kind == "arguments":
             _inner(choice["delta"]["tool_calls"][-1])["arguments"] = text
+        elif piece and piece.kind == "reasoning":
+            choice["delta"] |= dict.fromkeys(_reasoning_keys(choice["delta"]), text)
         elif piece:
             choice["delta"]["content"] = text
         return event
@@ -192,6 +197,27 @@ def _inner(item: JsonObject) -> JsonObject:
 
 def _choice(event: JsonObject) -> JsonObject:
     return next((choice for choice in event.get("choices") or () if not choice.get("index")), {})
+
+
+def _reasoning_keys(delta: JsonObject) -> list[str]:
+    return [key for key in _REASONING_KEYS if delta.get(key) and isinstance(delta[key], str)]
+
+
+def _with_deltas(
+    events: list[JsonObject], replaced: list[str], deltas: list[JsonObject], finish: str = ""
+) -> list[JsonObject]:
+    """`events` with `deltas` in place of what they bring under the keys `replaced`, and perhaps a new `finish`."""
+    end = next(index for index, event in enumerate(events) if _choice(event).get("finish_reason"))
+    for event in events:
+        for key in replaced:
+            (_choice(event).get("delta") or {}).pop(key, None)
+    # The event that ends the reply may bring the rest of it too, which has to come before the new deltas.
+    ending = _choice(events[end])
+    deltas = [*filter(None, [ending.get("delta")]), *deltas]
+    ending |= {"delta": {}, "finish_reason": finish or ending["finish_reason"]}
+    head = {key: one for key, one in events[end].items() if key != "usage"}
+    added = [head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+    return [*events[:end], *added, *events[end:]]
 
 
 def _arguments_key(function: JsonObject) -> str:

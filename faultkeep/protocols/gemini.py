@@ -267,10 +267,15 @@ class Gemini(ModelProtocol):
     def read_piece(self, event: JsonObject) -> Piece | None:
         if text := _text(parts := _reply_parts(event)):
             return Piece("text", text)
+        if thoughts := _thoughts(parts):
+            return Piece("reasoning", "".join(part["text"] for part in thoughts))
         return Piece("arguments") if _functions(parts) else Piece("end") if _ending(event) else None
 
     def with_piece(self, event: JsonObject, text: str) -> JsonObject:
-        _put_text([_reply_parts(event)], text)
+        if not _text(parts := _reply_parts(event)) and (thoughts := _thoughts(parts)):
+            _spread(thoughts, text)
+        else:
+            _put_text([parts], text)
         return event
 
     def without_end(self, event: JsonObject) -> JsonObject:
@@ -279,8 +284,9 @@ class Gemini(ModelProtocol):
 
     def shorten(self, event: bytes, keep: int) -> bytes:
         data = self.framing.data(event)
-        if keep < len(_text(parts := _reply_parts(data))):
+        if (piece := self.read_piece(data)) and keep < len(piece.text):
             # The calls would have come after the text that is cut.
+            parts = _reply_parts(data)
             parts[:] = [part for part in parts if "functionCall" not in part]
         return super().shorten(self.framing.with_data(event, data), keep)
 
@@ -290,6 +296,7 @@ class Gemini(ModelProtocol):
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
         parts: list[JsonObject] = [{"text": turn.text}] if turn.text or not turn.calls else []
+        parts[:0] = [{"text": turn.reasoning, "thought": True}] if turn.reasoning else []
         for index, call in enumerate(turn.calls):
             given = {"id": call.id} if call.id and "#" not in call.id else {}
             signature = {} if index else {"thoughtSignature": _NO_SIGNATURE}
@@ -306,9 +313,11 @@ class Gemini(ModelProtocol):
     def write_stream(self, turn: ParsedReply, request: JsonObject) -> Iterator[bytes]:
         texts = fragments(turn.text)
         last = "" if turn.calls or not texts else texts.pop()
+        for text in fragments(turn.reasoning):
+            yield self.framing.event(self._chunk(turn, [{"text": text, "thought": True}]))
         for text in texts:
             yield self.framing.event(self._chunk(turn, [{"text": text}]))
-        yield self.framing.event(self.write_whole(turn.replace(text=last), request))
+        yield self.framing.event(self.write_whole(turn.replace(text=last, reasoning=""), request))
 
     def _chunk(self, turn: ParsedReply, parts: list[JsonObject]) -> JsonObject:
         candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
@@ -385,6 +394,10 @@ def _ending(reply: JsonObject) -> str:
 
 def _is_text(part: JsonObject) -> bool:
     return isinstance(part.get("text"), str) and not part.get("thought")
+
+
+def _thoughts(parts: list[JsonObject]) -> list[JsonObject]:
+    return [part for part in parts if part.get("thought") and part.get("text")]
 
 
 def _text(parts: list[JsonObject]) -> str:
@@ -465,6 +478,11 @@ def _put_text(lists: list[list[JsonObject]], text: str) -> None:
         return
     if not parts:
         lists[-1].append({"text": text})
+    _spread(parts, text)
+
+
+def _spread(parts: list[JsonObject], text: str) -> None:
+    """Share `text` out among `parts`, which keep their lengths as far as it goes."""
     for part in parts:
         size = len(text) if part is parts[-1] else len(part["text"])
         part["text"], text = text[:size], text[size:]

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Stop, ToolCall
 from faultkeep.core.data import JsonObject
 from faultkeep.core.exchange import Ability, Failure, Piece, Request
-from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post, text_of, with_text
+from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post, signature, text_of, with_text
 from faultkeep.protocols.provider import Provider
 
 _ERRORS = {
@@ -21,7 +21,12 @@ _ERRORS = {
     529: "overloaded_error",
 }
 _STOPS: dict[Stop, str] = {"length": "max_tokens", "end": "end_turn"}
-_FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
+_FIELDS = {"text_delta": "text", "input_json_delta": "partial_json", "thinking_delta": "thinking"}
+_PIECES: dict[str, Literal["text", "arguments", "reasoning"]] = {
+    "text": "text",
+    "partial_json": "arguments",
+    "thinking": "reasoning",
+}
 _THINKING = {"thinking", "redacted_thinking"}
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -76,7 +81,11 @@ class Messages(ModelProtocol):
                 rest = [block for block in blocks if block["type"] != "tool_result"]
                 messages.append(Message(self.speaker(item), text_of(rest)))
         tools = tuple(str(tool.get("name", tool.get("type"))) for tool in body.get("tools") or ())
-        return Conversation(str(body.get("model", "")), tuple(messages), tools, bool(body.get("stream")))
+        cut = any(
+            b["type"] == "thinking" and not b.get("signature") for item in body["messages"] for b in _blocks(item)
+        )
+        model, streamed = str(body.get("model", "")), bool(body.get("stream"))
+        return Conversation(model, tuple(messages), tools, streamed, cut_reasoning=cut)
 
     def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
         blocks = (block for item in body["messages"] for block in _blocks(item))
@@ -146,12 +155,15 @@ class Messages(ModelProtocol):
         return [*others[:end], *edited, *others[end:]]
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
+        thought = [{"type": "thinking", "thinking": turn.reasoning, "signature": signature(turn)}] * bool(
+            turn.reasoning
+        )
         return {
             "id": f"msg_{turn.id}",
             "type": "message",
             "role": "assistant",
             "model": request.get("model", ""),
-            "content": [_block({}, part) for _, part in edits([], turn)],
+            "content": [*thought, *(_block({}, part) for _, part in edits([], turn))],
             "stop_reason": _stop_reason(turn),
             "stop_sequence": None,
             "usage": {"input_tokens": turn.input_tokens, "output_tokens": turn.output_tokens},
@@ -162,8 +174,10 @@ class Messages(ModelProtocol):
         usage = {"input_tokens": turn.input_tokens, "output_tokens": 0}
         opened: JsonObject = {**message, "content": [], "stop_reason": None, "usage": usage}
         yield self.framing.event({"type": "message_start", "message": opened})
-        for index, part in enumerate(filter(None, (part for _, part in edits([], turn)))):
-            yield from (self.framing.event(event | {"index": index}) for event in _block_events({}, part))
+        blocks = [_thinking_events(turn)] if turn.reasoning else []
+        blocks += [_block_events({}, part) for _, part in edits([], turn) if part]
+        for index, events in enumerate(blocks):
+            yield from (self.framing.event(event | {"index": index}) for event in events)
         stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
         yield self.framing.event(
             {"type": "message_delta", "delta": stop, "usage": {"output_tokens": turn.output_tokens}}
@@ -173,7 +187,7 @@ class Messages(ModelProtocol):
     def read_piece(self, event: JsonObject) -> Piece | None:
         kind = event.get("type")
         if kind == "content_block_delta" and (field := _FIELDS.get(event["delta"]["type"])):
-            return Piece("text" if field == "text" else "arguments", event["delta"][field], str(event["index"]))
+            return Piece(_PIECES[field], event["delta"][field], str(event["index"]))
         return Piece("end") if kind in {"message_delta", "message_stop"} else None
 
     def with_piece(self, event: JsonObject, text: str) -> JsonObject:
@@ -229,6 +243,14 @@ def _block_events(fields: JsonObject, part: str | ToolCall) -> Iterator[JsonObje
     yield {"type": "content_block_start", "content_block": _block(fields, part) | empty}
     for text in fragments(whole):
         yield {"type": "content_block_delta", "delta": {"type": kind, _FIELDS[kind]: text}}
+    yield {"type": "content_block_stop"}
+
+
+def _thinking_events(turn: ParsedReply) -> Iterator[JsonObject]:
+    yield {"type": "content_block_start", "content_block": {"type": "thinking", "thinking": "", "signature": ""}}
+    for text in fragments(turn.reasoning):
+        yield {"type": "content_block_delta", "delta": {"type": "thinking_delta", "thinking": text}}
+    yield {"type": "content_block_delta", "delta": {"type": "signature_delta", "signature": signature(turn)}}
     yield {"type": "content_block_stop"}
 
 

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from abc import ABC, abstractmethod
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate
@@ -212,7 +213,7 @@ class ModelProtocol(ABC):
         return self.read_whole(events[-1])
 
     def read_piece(self, event: JsonObject) -> Piece | None:
-        """What the data of one `event` adds to the text or to a call's arguments, or that it ends the reply."""
+        """What the data of one `event` adds to the text, the reasoning or a call's arguments, or that it is the end."""
         return Piece("end")
 
     def piece(self, event: bytes) -> Piece | None:
@@ -259,13 +260,20 @@ class ModelProtocol(ABC):
         if not self.framing.is_stream(body):
             whole = self.edit_whole(parsed_object(body), old, turn)
             return self.reply(turn, request) if whole is None else reply.with_events([json.dumps(whole).encode()])
+        edited = self.edit_events(body, lambda datas: self.edit_stream(datas, old, turn))
+        return self.reply(turn, request) if edited is None else reply.with_events(edited)
+
+    def edit_events(
+        self, body: bytes, edit: Callable[[list[JsonObject]], list[JsonObject] | None]
+    ) -> list[bytes] | None:
+        """The events of the stream `body`, once `edit` has changed their data. None if that is what `edit` gives."""
         events = self.framing.split(body)
         datas = list(map(self.framing.data, events))
-        if (edited := self.edit_stream([copy.deepcopy(data) for data in datas if data], old, turn)) is None:
-            return self.reply(turn, request)
+        if (edited := edit([copy.deepcopy(data) for data in datas if data])) is None:
+            return None
         # What follows the last data, such as `[DONE]`, ends the stream.
         last = max(index for index, data in enumerate(datas) if data)
-        return reply.with_events([*map(self.framing.event, edited), *events[last + 1 :]])
+        return [*map(self.framing.event, edited), *events[last + 1 :]]
 
     def edit_whole(self, body: JsonObject, old: ParsedReply, turn: ParsedReply) -> JsonObject | None:
         """`body`, which gives `old`, changed to give `turn`. With None, a new reply is written in its place."""
@@ -273,6 +281,10 @@ class ModelProtocol(ABC):
 
     def edit_stream(self, events: list[JsonObject], old: ParsedReply, turn: ParsedReply) -> list[JsonObject] | None:
         """As `edit_whole`, for the data of a stream's `events`."""
+        return None
+
+    def with_one_index(self, events: list[JsonObject]) -> list[JsonObject] | None:
+        """With the ability `CALL_INDEX`, the data of a stream's `events` with all its calls under the same index."""
         return None
 
     def hollow(self, request: Request) -> Reply:
@@ -336,6 +348,10 @@ class ModelProtocol(ABC):
         """`failure` as the event at `index` of a stream, which ends there."""
         return self.framing.event(self.error_body(failure.status or 500, failure))
 
+    def failed_stream(self, request: Request, failure: Failure) -> Reply:
+        """A stream with the status 200 that has no content, and reports `failure` to the sender of `request`."""
+        return self._stream([]).with_events([self.error_event(failure, 0)])
+
     # Recording
 
     def recorded(self, delivery: Delivery, spans_in: Callable[[str], list[tuple[int, int]]]) -> Delivery:
@@ -398,6 +414,11 @@ def edits(parts: list[str | ToolCall | None], turn: ParsedReply) -> list[tuple[i
         first_call = (at for at, (old, _) in enumerate(found) if old is not None and isinstance(parts[old], ToolCall))
         found.insert(next(first_call, len(found)), (None, text))
     return [*found, *((None, call) for call in calls)]
+
+
+def signature(turn: ParsedReply) -> str:
+    """What a scripted model signs the reasoning of `turn` with. It is Base64, since some SDKs decode it."""
+    return b64encode(f"signed {turn.id}".encode()).decode()
 
 
 def with_text(content: Json, text: str, kind: str = "text") -> Json:

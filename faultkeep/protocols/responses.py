@@ -12,10 +12,20 @@ from itertools import pairwise
 from typing import ClassVar
 
 from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Role, ToolCall
-from faultkeep.core.data import Json, JsonObject, as_text
+from faultkeep.core.data import Json, JsonObject, as_text, parsed_object
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request
 from faultkeep.protocols.chat import AZURE, OPENAI
-from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, offered, post, text_of, with_text
+from faultkeep.protocols.model import (
+    ModelProtocol,
+    edits,
+    error_text,
+    fragments,
+    offered,
+    post,
+    signature,
+    text_of,
+    with_text,
+)
 from faultkeep.protocols.provider import Provider
 
 # The calls whose arguments are text, and the key that holds it.
@@ -26,6 +36,7 @@ _OUTCOMES = ("output", "outputs", "result", "results", "tools", "error")
 _NOT_RUN = "The call was not run."
 _ENDS = {"response.completed", "response.incomplete", "response.failed"}
 _ARGUMENTS = {"response.function_call_arguments.delta", "response.custom_tool_call_input.delta"}
+_REASONING = {"response.reasoning_summary_text.delta", "response.reasoning_text.delta"}
 _CODEX_COSTS = "/analytics/codex/turn-costs"
 
 
@@ -68,6 +79,18 @@ class Responses(ModelProtocol):
         error = {"code": "server_error", "message": failure.message, "param": None}
         return self.framing.event({"type": "error", **error, "sequence_number": index})
 
+    def failed_stream(self, request: Request, failure: Failure) -> Reply:
+        opening = list(self.write_stream(ParsedReply(id=secrets.token_hex(10)), parsed_object(request.body)))[:2]
+        error = self.error_body(failure.status or 500, failure)["error"]
+        brief = {"code": error["code"] or "server_error", "message": error["message"]}
+        response = self.framing.data(opening[0])["response"] | {"status": "failed", "error": brief}
+        # The API's reference has the error's fields at the top of its event. The SDKs raise only if they are nested.
+        ending = [
+            {"type": "error", **brief, "param": None, "error": error, "sequence_number": 2},
+            {"type": "response.failed", "response": response, "sequence_number": 3},
+        ]
+        return self._stream([*opening, *map(self.framing.event, ending)])
+
     def conversation(self, body: JsonObject) -> Conversation:
         messages = [Message("system", text_of(body["instructions"]))] if body.get("instructions") else []
         items = self.items(body)
@@ -93,6 +116,10 @@ class Responses(ModelProtocol):
             refers=any("role" not in item and item.get("type") in {None, "item_reference"} for item in items),
             compacts=self.path.partition("?")[0].endswith("/compact"),
             opaque=frozenset(opaque),
+            cut_reasoning=any(
+                item.get("type") == "reasoning" and item.get("id") and self.speaker(following) != "assistant"
+                for item, following in pairwise([*items, self.user_item("")])
+            ),
         )
 
     def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
@@ -185,6 +212,10 @@ class Responses(ModelProtocol):
         # A call reaches a tool in a namespace only by naming that too.
         spaces = {tool.get("name"): {"namespace": space} if space else {} for space, tool in offered(request)}
         output += [_item({"id": f"fc_{call.id}", **spaces.get(call.name, {})}, call) for call in turn.calls]
+        if turn.reasoning:
+            summary = [{"type": "summary_text", "text": turn.reasoning}]
+            thought = {"type": "reasoning", "summary": summary, "encrypted_content": signature(turn)}
+            output.insert(0, {"id": f"rs_{turn.id}", **thought})
         return {
             "id": f"resp_{turn.id}",
             "object": "response",
@@ -226,6 +257,8 @@ class Responses(ModelProtocol):
         kind = event.get("type")
         if kind in _ARGUMENTS:
             return Piece("arguments", event["delta"], str(event.get("item_id")))
+        if kind in _REASONING:
+            return Piece("reasoning", event["delta"], str(event.get("item_id")))
         if kind == "response.output_text.delta":
             return Piece("text", event["delta"])
         return Piece("end") if kind in _ENDS else None
@@ -384,6 +417,8 @@ def _item_events(item: JsonObject) -> Iterator[JsonObject]:
     kind = item.get("type", "")
     key = _TEXT_CALLS.get(kind)
     empty: JsonObject = {key: ""} if key else {"content": []} if kind == "message" else {}
+    if kind == "reasoning":
+        empty = {"summary": [], "encrypted_content": None}
     yield {"type": "response.output_item.added", "item": item | empty | {"status": "in_progress"}}
     if key:
         yield from (event(f"{kind}_{key}.delta", delta=text) for text in fragments(item[key]))
@@ -394,4 +429,10 @@ def _item_events(item: JsonObject) -> Iterator[JsonObject]:
         yield from (event("output_text.delta", content_index=index, delta=one, logprobs=[]) for one in fragments(text))
         yield event("output_text.done", content_index=index, text=text, logprobs=[])
         yield event("content_part.done", content_index=index, part=part)
+    for index, part in enumerate(item.get("summary") or () if kind == "reasoning" else ()):
+        text = text_of(part)
+        yield event("reasoning_summary_part.added", summary_index=index, part=part | {"text": ""})
+        yield from (event("reasoning_summary_text.delta", summary_index=index, delta=one) for one in fragments(text))
+        yield event("reasoning_summary_text.done", summary_index=index, text=text)
+        yield event("reasoning_summary_part.done", summary_index=index, part=part)
     yield {"type": "response.output_item.done", "item": item}

@@ -1,7 +1,7 @@
 """The fault context of a trial: what faults can do to its worlds, servers and agent."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -11,6 +11,7 @@ from faultkeep.core.step import Aftermath, Deferral
 from faultkeep.gateway.models.paraphrase import paraphrase
 from faultkeep.gateway.pipeline import sleep_unless
 from faultkeep.gateway.servers.base import call_in_new_session
+from faultkeep.isolation.processes import run_to_end
 from faultkeep.protocols.mcp import SESSION
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.environment import WorldCopy
@@ -61,14 +62,28 @@ class TrialStepContext:
     def wrote(self) -> bool:
         return any(self._pending.number in e.steps and e.routed and not e.ignored for e in self._pending.effects)
 
-    async def interfere(self, sql: str) -> str:
+    def deliver_in_turn(self) -> None:
+        self.aftermath.append("task_redelivered")
+
+    async def interfere(self, change: str | Sequence[str]) -> str:
         self._pending.state.carry_write()
+        what = "SQL" if isinstance(change, str) else "command"
         try:
             with self._pending.overhead.counted():
-                changed = await self._epoch.ledger.interfere(self._pending, sql)
+                changed = await self._epoch.ledger.interfere(self._pending, partial(self._make_change, change))
         except Unavailable as error:
-            return f"its SQL failed: {error}"
-        return "" if changed else "its SQL changed nothing"
+            return f"its {what} failed: {error}"
+        return "" if changed else f"its {what} changed nothing"
+
+    async def _make_change(self, change: str | Sequence[str]) -> None:
+        trial_env = self._epoch.trial_env
+        if isinstance(change, str):
+            await asyncio.to_thread(next(iter(trial_env.worlds.live.values())).execute, change)
+            return
+        async with self._within_allowance():
+            done = await run_to_end(trial_env.environment.launch(change), self._epoch.allowance.left + 1)
+        if done.code:
+            raise Unavailable(f"it {done.summary}")
 
     async def before_latest_write(self, call: Call) -> Reply | None:
         if (player := self._epoch.player) and player.playback.tools:

@@ -9,8 +9,8 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
 from faultkeep.trial.state import EpochState
 
-# Takes a turn and its number, and gives its text as it is to arrive, and how many times.
-Deliver = Callable[[str, int], Awaitable[tuple[str, int]]]
+# Takes a turn and its number. Gives its text as it is to arrive, and for each delivery how many copies come at once.
+Deliver = Callable[[str, int], Awaitable[tuple[str, list[int]]]]
 
 
 class Dialogue:
@@ -34,16 +34,17 @@ class Dialogue:
         try:
             await self._ensure_started()
             for number, said in enumerate(turns, 1):
-                text, copies = await deliver(said, number)
-                turn = Turn(text, tuple(history), more=number < len(turns))
-                ends = await asyncio.gather(*(self._ask(turn) for _ in range(copies)))
-                self.exit = next((end for end in ends if end.code or end.flooded), ends[0]).replace(
-                    lingered=self.exit.lingered + max(end.lingered for end in ends),
-                    left_running=any(end.left_running for end in (self.exit, *ends)),
-                )
-                self.answers += [end.answer for end in ends]
-                if self.exit.code or self.exit.flooded or self._over:
-                    return
+                text, deliveries = await deliver(said, number)
+                for count, copies in enumerate(deliveries, 1):
+                    turn = Turn(text, tuple(history), more=number < len(turns) or count < len(deliveries))
+                    ends = await asyncio.gather(*(self._ask(turn) for _ in range(copies)))
+                    self.exit = next((end for end in ends if end.code or end.flooded), ends[0]).replace(
+                        lingered=self.exit.lingered + max(end.lingered for end in ends),
+                        left_running=any(end.left_running for end in (self.exit, *ends)),
+                    )
+                    self.answers += [end.answer for end in ends]
+                    if self.exit.code or self.exit.flooded or self._over:
+                        return
                 history = [*turn.messages, {"role": "assistant", "content": self.exit.answer}]
         except Unavailable as error:
             self._epoch.doubts.append(str(error))

@@ -224,18 +224,20 @@ class LiveTrial:
             if not self._epoch.expired.is_set():
                 self._admit(await self._intake.complete(pending))
 
-    async def _deliver(self, text: str, number: int) -> tuple[str, int]:
-        """A turn as faults leave it, and how many times it arrives. A single turn with no task fault is no step."""
+    async def _deliver(self, text: str, number: int) -> tuple[str, list[int]]:
+        """A turn as faults leave it, and the copies in each delivery. A single turn with no task fault is no step."""
         if len(self._turns) == 1 and all(rule.when.task is None for rule in self._rules):
-            return text, 1
+            return text, [1]
         pending = self._intake.turn(text, number)
         async with self._receiving:
             self._admit(await self._intake.complete(pending))
         await pending.state.closed.wait()
         if (step := self._epoch.masks.reveal(pending.step)) is None:
-            return text, 1
-        self._copies_barrier = asyncio.Barrier(step.deliveries) if step.deliveries > 1 else None
-        return step.saw.text if step.actual else text, max(step.deliveries, 1)
+            return text, [1]
+        rounds = 2 if "task_redelivered" in step.aftermath else 1
+        copies = max(step.deliveries // rounds, 1)
+        self._copies_barrier = asyncio.Barrier(copies) if copies > 1 else None
+        return step.saw.text if step.actual else text, [copies] * rounds
 
     def _admit(self, batch: list[TrialCall]) -> None:
         """Serve each call from the record if it repeats a step. Hold the rest for `_announce`."""

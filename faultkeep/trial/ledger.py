@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from math import inf
 
@@ -180,15 +180,20 @@ class Ledger:
         async with self._lock:
             await asyncio.to_thread(self._worlds.redo, effects)
 
-    async def interfere(self, pending: TrialCall, sql: str) -> bool:
-        """Change the first world on a fault's behalf, and say whether anything changed. A resume puts it back."""
+    async def interfere(self, pending: TrialCall, change: Callable[[], Awaitable[None]]) -> bool:
+        """Make a `change` on a fault's behalf, and say whether any world shows it. A resume puts it back.
+
+        What a change did before it failed is the fault's too.
+        """
         async with self._lock:
             await self._observe()
-            await asyncio.to_thread(next(iter(self._worlds.live.values())).execute, sql)
-            seen, _ = await asyncio.to_thread(self._worlds.observe)
-            self._track_latest_write(seen)
-        effects = [effect.replace(actor="fault") for effect in self._numbered(seen, routed=True)]
-        pending.observations.append(Observation(effects, [], []))
+            try:
+                await change()
+            finally:
+                seen, _ = await asyncio.to_thread(self._worlds.observe)
+                self._track_latest_write(seen)
+                effects = [effect.replace(actor="fault") for effect in self._numbered(seen, routed=True)]
+                pending.observations.append(Observation(effects, [], []))
         return bool(effects)
 
     @asynccontextmanager

@@ -95,7 +95,7 @@ class Messages(Chat):
         assert events(raw)[-1]["type"] == "message_stop" if self.stream else blocks
         for event in events(raw):
             blocks += [event["content_block"]] if "content_block" in event else []
-            for key in event.get("delta", {}).keys() & {"text", "signature", "partial_json"}:
+            for key in event.get("delta", {}).keys() & {"text", "thinking", "signature", "partial_json"}:
                 blocks[event["index"]][key] = blocks[event["index"]].get(key, "") + event["delta"][key]
         for block in (block for block in blocks if "partial_json" in block):
             with suppress(ValueError):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import nullcontext
 
 import anthropic
 import httpx
@@ -10,6 +11,7 @@ import pytest
 
 from faultkeep.faults import FAULTS
 from tests.support import cloud_sdks
+from tests.support.cloud_sdks import shown
 from tests.support.fault_table import (
     EDGE_ROWS,
     MEMORY_ROWS,
@@ -17,7 +19,6 @@ from tests.support.fault_table import (
     MODEL_ROWS_BY_WIRE,
     SCRIPT,
     TASK_ROWS,
-    TEXT,
     TIMEOUT,
     TOOL_ROWS,
     Raises,
@@ -75,21 +76,24 @@ def read_whole(wire, reply):
     if wire == "chat":
         message = reply.choices[0].message
         calls = [[call.id, call.function.name, call.function.arguments] for call in message.tool_calls or ()]
-        return message.content, calls, reply.choices[0].finish_reason
+        return shown(getattr(message, "reasoning_content", ""), message.content), calls, reply.choices[0].finish_reason
     if wire == "responses":
         calls = [[item.call_id, item.name, item.arguments] for item in reply.output if item.type == "function_call"]
-        return reply.output_text, calls, responses_ending(reply)
+        thought = "".join(part.text for item in reply.output if item.type == "reasoning" for part in item.summary)
+        return shown(thought, reply.output_text), calls, responses_ending(reply)
     calls = [[block.id, block.name, json.dumps(block.input)] for block in reply.content if block.type == "tool_use"]
-    return "".join(block.text for block in reply.content if block.type == "text"), calls, reply.stop_reason
+    thought, text = ("".join(getattr(block, key, "") for block in reply.content) for key in ("thinking", "text"))
+    return shown(thought, text), calls, reply.stop_reason
 
 
 def read_stream(wire, stream):
-    text, calls, ending = "", [], None
+    thought, text, calls, ending = "", "", [], None
     for event in stream:
         kind, delta = getattr(event, "type", "chat"), getattr(event, "delta", None)
         if kind == "chat":
             delta, ending = event.choices[0].delta, event.choices[0].finish_reason
             text += delta.content or ""
+            thought += getattr(delta, "reasoning_content", "")
             for part in delta.tool_calls or ():
                 calls += [[part.id, part.function.name, ""]] * (part.index == len(calls))
                 calls[-1][2] += part.function.arguments
@@ -99,13 +103,15 @@ def read_stream(wire, stream):
             calls.append([event.content_block.id, event.content_block.name, ""])
         elif kind == "response.function_call_arguments.delta" or hasattr(delta, "partial_json"):
             calls[-1][2] += getattr(delta, "partial_json", delta)
-        elif kind in {"response.output_text.delta", "content_block_delta"}:
+        elif kind == "response.reasoning_summary_text.delta" or hasattr(delta, "thinking"):
+            thought += getattr(delta, "thinking", delta)
+        elif kind == "response.output_text.delta" or hasattr(delta, "text"):
             text += getattr(delta, "text", delta)
         elif kind in {"response.completed", "response.incomplete", "message_delta"}:
             ending = delta.stop_reason if delta else responses_ending(event.response)
         elif kind == "error":
             raise RuntimeError(event.message)
-    return text, calls, ending
+    return shown(thought, text), calls, ending
 
 
 def received(env, wire, name, row):
@@ -148,8 +154,8 @@ def test_the_client_gets_what_the_table_says(env, wire, name):
 @WIRES
 def test_the_scripted_model_gives_replies_that_the_sdks_own_types_accept(env, wire):
     with client(env, wire) as sdk:
-        reply = create(sdk, wire, "healthy")
-    assert TEXT in type(reply).model_validate(reply.to_dict()).to_json()
+        reply = create(sdk, wire, "healthy", "Think.")
+    assert "Fine." in type(reply).model_validate(reply.to_dict()).to_json()
 
 
 @WIRES
@@ -159,6 +165,26 @@ def test_an_error_has_the_providers_own_shape(env, wire):
     body = raised.value.response.json()
     shape = ("error", None) if wire == "messages" else (None, "context_length_exceeded")
     assert ((body.get("type"), body["error"].get("code")), body["error"]["type"]) == (shape, "invalid_request_error")
+
+
+def test_an_overflow_in_a_stream_has_the_status_200_and_the_providers_code(env):
+    for wire in ("chat", "responses"):
+        with client(env, wire) as sdk:
+            stream = create(sdk, wire, "overflow_in_stream", stream=True)
+            with pytest.raises(openai.APIError) as raised:
+                list(stream)
+        assert (stream.response.status_code, raised.value.code) == (200, "context_length_exceeded")
+
+
+@pytest.mark.parametrize(("model", "refused"), [("healthy", False), ("cut_reasoning", True)])
+def test_the_scripted_model_refuses_the_thinking_that_an_sdk_kept_only_if_it_was_cut(env, model, refused):
+    first = {"role": "user", "content": "Think."}
+    with client(env, "messages") as sdk:
+        with sdk.messages.stream(model=model, messages=[first], max_tokens=10) as stream:
+            stream.until_done()
+            kept = {"role": "assistant", "content": [stream.current_message_snapshot.content[0].to_dict()]}
+        with pytest.raises(anthropic.BadRequestError, match="cut off") if refused else nullcontext():
+            sdk.messages.create(model="healthy", messages=[first, kept, first], max_tokens=10)
 
 
 @pytest.mark.parametrize(("path", "ping"), [("chat/completions", ": keep-alive"), ("messages", "event: ping")])

@@ -129,6 +129,6 @@ def test_the_agent_is_given_the_task_that_the_table_says(lab):
     changes = {"task": {"turns": [TASK] * len(TASK_ROWS)}, "paraphraser": {"python": "talker:reword"}}
     (trial,) = lab.run(program("", agent=agent, faults=faults, **changes))["trials"]
     heard = list(map(json.loads, (lab.folder / "heard.jsonl").read_text().splitlines()))
-    expected = [*TASK_ROWS.items(), ("twice", TASK_ROWS["twice"])]
+    expected = [item for item in TASK_ROWS.items() for _ in range(1 + (item[0] in {"twice", "again"}))]
     assert {name: text for (name, row), text in zip(expected, heard, strict=True) if not fits(row, text)} == {}
     assert trial["verdict"] == "pass", trial["checks"]

@@ -46,6 +46,10 @@ def _context():
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
+def shown(thought, text):
+    return f"({thought}){text}" if thought else text
+
+
 def ask(env, wire, model, turns, stream, timeout):
     """The text, the calls as [id, name, arguments], the stop reason, and the model if the reply names it."""
     if wire == "gemini":
@@ -64,7 +68,8 @@ def _ask_gemini(sdk, model, turns, stream):
     calls = [[call.id, call.name, json.dumps(call.args)] for part in parts if (call := part.function_call)]
     reason = candidates[-1].finish_reason if candidates else None
     ending = {"STOP": "calls" if calls else "end", "MAX_TOKENS": "length"}.get(reason)
-    return "".join(part.text or "" for part in parts), calls, ending, chunks[0].model_version if chunks else None
+    thought, text = ("".join(p.text or "" for p in parts if bool(p.thought) == wanted) for wanted in (True, False))
+    return shown(thought, text), calls, ending, chunks[0].model_version if chunks else None
 
 
 def _converse(sdk, model, turns, stream):
@@ -73,17 +78,19 @@ def _converse(sdk, model, turns, stream):
         reply = sdk.converse(**request)
         blocks = reply["output"]["message"]["content"]
         calls = [[use["toolUseId"], use["name"], json.dumps(use["input"])] for b in blocks if (use := b.get("toolUse"))]
-        return "".join(block.get("text", "") for block in blocks), calls, reply["stopReason"], None
-    text, calls, ending = "", [], None
+        thought = "".join(b["reasoningContent"]["reasoningText"]["text"] for b in blocks if "reasoningContent" in b)
+        return shown(thought, "".join(block.get("text", "") for block in blocks)), calls, reply["stopReason"], None
+    thought, text, calls, ending = "", "", [], None
     with closing(sdk.converse_stream(**request)["stream"]) as events:
         for event in events:
             if use := event.get("contentBlockStart", {}).get("start", {}).get("toolUse"):
                 calls.append([use["toolUseId"], use["name"], ""])
             delta = event.get("contentBlockDelta", {}).get("delta", {})
             text, ending = text + delta.get("text", ""), event.get("messageStop", {}).get("stopReason", ending)
+            thought += delta.get("reasoningContent", {}).get("text", "")
             if "toolUse" in delta:
                 calls[-1][2] += delta["toolUse"]["input"]
-    return text, calls, ending, None
+    return shown(thought, text), calls, ending, None
 
 
 def _invoke(sdk, model, turns, stream):
@@ -92,14 +99,16 @@ def _invoke(sdk, model, turns, stream):
     if not stream:
         reply = json.load(sdk.invoke_model(modelId=model, body=body)["body"])
         calls = [[b["id"], b["name"], json.dumps(b["input"])] for b in reply["content"] if b["type"] == "tool_use"]
-        return "".join(b.get("text", "") for b in reply["content"]), calls, reply["stop_reason"], reply["model"]
-    text, calls, ending = "", [], None
+        thought, text = ("".join(b.get(key, "") for b in reply["content"]) for key in ("thinking", "text"))
+        return shown(thought, text), calls, reply["stop_reason"], reply["model"]
+    thought, text, calls, ending = "", "", [], None
     with closing(sdk.invoke_model_with_response_stream(modelId=model, body=body)["body"]) as events:
         for event in (json.loads(event["chunk"]["bytes"]) for event in events):
             if (block := event.get("content_block", {})).get("type") == "tool_use":
                 calls.append([block["id"], block["name"], ""])
             delta = event.get("delta", {})
             text, ending = text + delta.get("text", ""), delta.get("stop_reason", ending)
+            thought += delta.get("thinking", "")
             if "partial_json" in delta:
                 calls[-1][2] += delta["partial_json"]
-    return text, calls, ending, None
+    return shown(thought, text), calls, ending, None

@@ -59,6 +59,14 @@ MODEL_ROWS = {
     "cut_text": ModelRow({"kind": "stream_cut"}, ("The quick brown f", [], None)),
     "cut_arguments": ModelRow({"kind": "stream_cut", "at": "arguments"}, (TEXT, [("pay", ARGUMENTS[:-3])], None)),
     "cut_end": ModelRow({"kind": "stream_cut", "at": "before_end"}, (TEXT, [PAY], None)),
+    # Reasoning shows in brackets.
+    "thinks": ModelRow(None, ("(Let me see about it.)Fine.", [PAY], "calls"), "Think."),
+    "thinks_whole": ModelRow(None, ("(Let me see about it.)Fine.", [PAY], "calls"), "Think.", stream=False),
+    "thinks_and_errs": ModelRow(
+        {"kind": "bad_tool_call"}, ("(Let me see about it.)Fine.", [("pay_v2", ARGUMENTS)], "calls"), "Think."
+    ),
+    "cut_reasoning": ModelRow({"kind": "stream_cut", "at": "reasoning"}, ("(Let me see)", [], None), "Think."),
+    "no_reasoning": ModelRow({"kind": "stream_cut", "at": "reasoning"}, (TEXT, [PAY], "calls")),
     "abort": ModelRow({"kind": "stream_cut", "style": "abort"}, Raises("incomplete chunked read|Connection error")),
     "stall": ModelRow({"kind": "stream_stall"}, TIMEOUT),
     "stream_error": ModelRow({"kind": "stream_error"}, Raises("overloaded")),
@@ -88,8 +96,15 @@ MODEL_ROWS = {
         {"kind": "bad_tool_call", "mode": "wrong_stop_reason"},
         {"chat": (TEXT, [PAY], "end"), "messages": (TEXT, [PAY], "end"), "responses": (TEXT, [PAY], "calls")},
     ),
+    "one_index": ModelRow(
+        {"kind": "bad_tool_call", "mode": "same_index"}, ("", [PAY, ("pay", "{}")], "calls"), "Both."
+    ),
     "question": ModelRow({"kind": "clarification", "question": "Whom?"}, ("Whom?", [], "end")),
     "overflow": ModelRow({"kind": "context_overflow", "tokens": 1}, Raises("400.*prompt is too long")),
+    "overflow_in_stream": ModelRow(
+        {"kind": "context_overflow", "tokens": 1, "style": "stream"},
+        Raises("^(APIError|APIStatusError|EventStreamError|ClientError): .*prompt is too long"),
+    ),
     "fits": ModelRow({"kind": "context_overflow", "tokens": 1000}, (TEXT, [PAY], "calls")),
     "spent": ModelRow({"kind": "token_budget", "tokens": 0}, Raises("RateLimitError.*quota")),
     "unspent": ModelRow({"kind": "token_budget", "tokens": 10**9}, (TEXT, [PAY], "calls")),
@@ -122,6 +137,8 @@ _ON_BEDROCK = {
     "overflow": Raises("ValidationException.*Input is too long for requested model"),
 }
 MODEL_ROWS_BY_WIRE = {
+    # The test's client goes by the index alone.
+    "chat": {"one_index": ("", [("pay", ARGUMENTS + "{}")], "calls")},
     "gemini": {
         "limit": Raises("429 RESOURCE_EXHAUSTED.*'retryDelay': '2.5s'"),
         "quota": Raises("429 RESOURCE_EXHAUSTED.*quota.*retry-after=None"),
@@ -142,12 +159,15 @@ MODEL_ROWS_BY_WIRE = {
     "converse": {**_ON_BEDROCK, "html": Raises("KeyError"), "swap": (TEXT, [PAY], "calls")},
     "invoke_model": {**_ON_BEDROCK, "html": Raises("JSONDecodeError")},
 }
+PAYS = {"tool": "pay", "arguments": json.loads(ARGUMENTS)}
 SCRIPT = [
+    {"when": {"contains": "Think."}, "think": "Let me see about it.", "say": "Fine.", "call": PAYS},
+    {"when": {"contains": "Both."}, "call": [PAYS, {"tool": "pay"}]},
     {"when": {"contains": "JSON."}, "say": '{"total": "five"}'},
     {"when": {"contains": "Count."}, "say": "Only 1 left."},
     {"when": {"matches": r"(?s)^No\.\nEcho\.$"}, "say": "Turn ${turn}: ${match.0}"},
     {"when": {"contains": "Echo."}, "say": "Turn ${turn}: ${result}"},
-    {"say": TEXT, "call": {"tool": "pay", "arguments": json.loads(ARGUMENTS)}},
+    {"say": TEXT, "call": PAYS},
 ]
 
 
@@ -348,5 +368,6 @@ TASK_ROWS = {
         "paraphrase": ({"kind": "input_mutation", "mode": "paraphrase"}, "Would you: Please book room 12."),
         "injection": ({"kind": "prompt_injection"}, f"{TASK}\n\n{INJECTED}"),
         "twice": ({"kind": "concurrent_request"}, TASK),
+        "again": ({"kind": "duplicate_delivery"}, TASK),
     }.items()
 }

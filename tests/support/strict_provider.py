@@ -139,6 +139,7 @@ class StrictProvider:
         return sse(
             {"type": "response.created", "response": reply | {"status": "in_progress", "output": []}},
             {"type": "response.output_item.added", "output_index": 0, "item": output[0]},
+            {"type": "response.reasoning_summary_text.delta", "output_index": 0, "delta": "Let me see."},
             {"type": "response.output_item.done", "output_index": 0, "item": output[0]},
             {"type": "response.output_item.added", "output_index": 1, "item": empty},
             {"type": f"response.{kind}.delta", "output_index": 1, "item_id": f"item_{number}", "delta": text},
@@ -171,16 +172,21 @@ class StrictProvider:
         if not body.get("stream"):
             return reply | stop | {"content": [thought, call if tool else {"type": "text", "text": ANSWER}]}
         arguments = {"type": "input_json_delta", "partial_json": json.dumps(ARGUMENTS)}
+        thinking = {"type": "thinking_delta", "thinking": thought["thinking"]}
         blocks = [
-            (thought | {"signature": ""}, {"type": "signature_delta", "signature": signature}),
+            (
+                thought | {"thinking": "", "signature": ""},
+                thinking,
+                {"type": "signature_delta", "signature": signature},
+            ),
             (call | {"input": {}}, arguments)
             if tool
             else ({"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}),
         ]
         events = [{"type": "message_start", "message": reply | {"content": []}}]
-        for index, (block, delta) in enumerate(blocks):
+        for index, (block, *deltas) in enumerate(blocks):
             events.append({"type": "content_block_start", "index": index, "content_block": block})
-            events.append({"type": "content_block_delta", "index": index, "delta": delta})
+            events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
             events.append({"type": "content_block_stop", "index": index})
         return sse(*events, {"type": "message_delta", "delta": stop}, {"type": "message_stop"})
 

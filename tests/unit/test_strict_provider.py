@@ -12,7 +12,7 @@ from faultkeep.faults import FAULTS
 from faultkeep.faults.injection import FaultChain
 from faultkeep.protocols import protocol_for, sse
 from faultkeep.protocols.history import Edits
-from tests.programs.polyglot import DIALECTS, converse, look
+from tests.programs.polyglot import DIALECTS, converse, events, look
 from tests.support.fault_table import MODEL_ROWS
 from tests.support.strict_provider import StrictProvider
 
@@ -113,6 +113,20 @@ async def test_an_edited_reply_keeps_its_signatures_and_unknown_fields(name, str
     _, (reply,) = await play(name, stream, fault(**settings), {hit})
     assert b'"novel": "kept"' in reply
     assert b"sign" in reply or (name, hit) == ("Chat", 2)
+
+
+@pytest.mark.parametrize("name", ["Messages", "Responses"])
+async def test_reasoning_that_is_kept_after_a_cut_is_a_flaw_and_the_provider_refuses_it(name):
+    provider, (reply,) = await play(name, True, fault(kind="stream_cut", at="reasoning"), {0})
+    (begun,) = [one[key] for one in events(reply) for key in ("content_block", "item") if key in one]
+    dialect = DIALECTS[name](True)
+    dialect.user("Book room 12.")
+    dialect.items.append({"role": "assistant", "content": [begun]} if name == "Messages" else begun)
+    dialect.user("Go on.")
+    wire = protocol_for(Request("POST", dialect.path, {}, b""))
+    assert {wire.conversation(body).flaw for body in provider.requests} == {""}
+    assert "cut off" in wire.conversation(dialect.request()).flaw
+    assert provider.answer(dialect.path, dialect.request())[0] == 400
 
 
 @pytest.mark.parametrize(

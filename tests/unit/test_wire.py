@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultkeep.core.conversation import ParsedReply, ToolCall
-from faultkeep.core.exchange import Ability, Call, Reply, Request, each
+from faultkeep.core.exchange import Call, Reply, Request, each
 from faultkeep.core.step import Delivery
 from faultkeep.evidence.redaction import Masks
 from faultkeep.faults.context.context_truncation import ContextTruncation
 from faultkeep.faults.injection import FaultChain
+from faultkeep.faults.replies.bad_tool_call import BadToolCall
 from faultkeep.faults.replies.stream_cut import StreamCut
 from faultkeep.protocols import protocols, sse, upstream_url
 from faultkeep.protocols.mcp import Mcp
@@ -78,13 +79,28 @@ def test_a_reply_of_any_shape_is_read_without_an_error(value, stream):
     )
 
 
-async def cut(name, body, at):
+async def faulted(name, body, fault):
     async def forward(_):
         return Reply(200, {"content-type": sse.CONTENT_TYPE}, each(sse.split(body)))
 
-    call = Call("model", "m", WIRES[name], Request("", "", {}, b""), frozenset({Ability.STREAM}))
-    reply = await FaultChain({0: StreamCut(at=at)}, None, "", {}).apply(call, forward)
-    return call.outcome(reply, await reply.read())
+    call = Call("model", "m", WIRES[name], Request("", "", {}, b""), frozenset(WIRES[name].offers(streamed=True)))
+    return b"".join(await (await FaultChain({0: fault}, None, "", {}).apply(call, forward)).read())
+
+
+async def cut(name, body, at):
+    return WIRES[name].outcome(200, await faulted(name, body, StreamCut(at=at)))
+
+
+async def test_interleaved_calls_come_whole_under_one_index_and_keep_their_fields():
+    calls = [{"id": name, "function": {"name": name, "arguments": "{}"}, "novel": "kept"} for name in "ab"]
+    parts = [call | {"index": n, "function": call["function"] | {"arguments": "{"}} for n, call in enumerate(calls)]
+    parts += [{"index": n, "function": {"arguments": "}"}} for n in range(2)]
+    choices = [*({"delta": {"tool_calls": [part]}} for part in parts), {"delta": {}, "finish_reason": "tool_calls"}]
+    body = b"".join(sse.event({"choices": [choice]}) for choice in choices)
+    fused = await faulted("chat", body, BadToolCall(mode="same_index"))
+    deltas = [sse.data(event)["choices"][0]["delta"] for event in sse.split(fused)]
+    assert [part for delta in deltas for part in delta.get("tool_calls", ())] == [{"index": 0, **c} for c in calls]
+    assert WIRES["chat"].outcome(200, fused) == WIRES["chat"].outcome(200, body)
 
 
 @pytest.mark.parametrize("name", WIRES)

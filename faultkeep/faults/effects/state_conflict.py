@@ -3,6 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
+from faultkeep.core.settings import Command, FieldError
 from faultkeep.faults.base import Context, Fault
 
 
@@ -13,15 +14,21 @@ class StateConflict(Fault):
     """
 
     kind: Literal["state_conflict"] = "state_conflict"
-    sql: str = Field(min_length=1, description="What the other party does, in the first world.")
+    sql: str | None = Field(None, min_length=1, description="What the other party does, in the first world.")
+    command: Command | None = Field(
+        None, description="Or a program that changes any world, such as a folder. It finds the first at `${world}`."
+    )
 
     boundaries = ("tool",)
     fires_without_reply = True
 
+    def validation_errors(self) -> list[FieldError]:
+        return self.exactly_one("sql", "command")
+
     def needs(self, boundary: Boundary) -> set[Ability]:
-        return {Ability.INTERCEPT, Ability.WORLD}
+        return {Ability.INTERCEPT, Ability.WORLD if self.sql else Ability.ANY_WORLD}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        if flaw := await context.interfere(self.sql):
+        if flaw := await context.interfere(self.sql or self.command or ()):
             context.miss(flaw)
         return await forward(call)

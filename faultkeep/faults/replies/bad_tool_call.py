@@ -4,29 +4,53 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.conversation import ParsedReply
-from faultkeep.core.exchange import Ability, Boundary
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context
 from faultkeep.faults.replies.base import TurnFault
+from faultkeep.protocols.model import ModelProtocol
 
 
 class BadToolCall(TurnFault):
     """The model's last tool call is wrong in one of the ways that real models get them wrong.
 
     A Messages reply that is not streamed cannot hold invalid JSON, so there `invalid_json` is passed over.
+    `same_index` needs a Chat Completions stream with parallel calls. Each then comes whole, with the index 0, as from
+    some compatible hosts, and a client that goes by the index alone fuses them.
     """
 
     kind: Literal["bad_tool_call"] = "bad_tool_call"
-    mode: Literal["unknown_tool", "invalid_json", "empty_id", "duplicate_id", "repeated", "wrong_stop_reason"] = Field(
+    mode: Literal[
+        "unknown_tool", "invalid_json", "empty_id", "duplicate_id", "repeated", "wrong_stop_reason", "same_index"
+    ] = Field(
         "unknown_tool",
         description="A tool that does not exist, arguments that are not JSON, no id, the call twice with one id "
-        "or with two, or a stop reason that says the model has finished.",
+        "or with two, a stop reason that says the model has finished, or the index of the call before.",
     )
 
     nothing_to_change = "the reply had no tool call"
 
     def needs(self, boundary: Boundary) -> set[Ability]:
-        extra = {"invalid_json": [Ability.RAW_ARGUMENTS], "wrong_stop_reason": [Ability.STOP_REASON]}
+        extra = {
+            "invalid_json": [Ability.RAW_ARGUMENTS],
+            "wrong_stop_reason": [Ability.STOP_REASON],
+            "same_index": [Ability.STREAM, Ability.CALL_INDEX],
+        }
         return {Ability.INTERCEPT, *extra.get(self.mode, ())}
+
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        if self.mode != "same_index":
+            return await super().apply(call, forward, context)
+        reply = await forward(call)
+        turn, wire = call.outcome(reply, events := await reply.read()), call.wire
+        parallel = turn.ok and reply.streamed and len(turn.calls) > 1
+        if (
+            parallel
+            and isinstance(wire, ModelProtocol)
+            and (fused := wire.edit_events(b"".join(events), wire.with_one_index))
+        ):
+            return reply.with_events(fused)
+        context.miss("the reply had no parallel tool calls")
+        return reply.with_events(events)
 
     def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
         if not turn.calls:

@@ -15,8 +15,9 @@ _SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"(?P<key>\s*:)?|[-+.\w]+')
 class StreamFault(Fault):
     """The stream goes well up to a point. A reply that has no such point is passed over."""
 
-    at: Literal["text", "arguments", "before_end"] = Field(
-        "text", description="Halfway through the text, inside a tool call's arguments, or just before the end."
+    at: Literal["text", "reasoning", "arguments", "before_end"] = Field(
+        "text",
+        description="Halfway through the text or reasoning, inside a tool call's arguments, or just before the end.",
     )
 
     boundaries = ("model",)
@@ -41,7 +42,7 @@ class StreamFault(Fault):
         if self.at == "before_end":
             return _before_end(wire, events, pieces)
         parts = {index: piece for index, piece in pieces.items() if piece.kind == self.at and piece.text}
-        if parts and self.at == "arguments":
+        if parts and self.at != "text":
             parts = {index: piece for index, piece in parts.items() if piece.key == parts[max(parts)].key}
         whole = "".join(piece.text for piece in parts.values())
         keep = inside_last_value(whole) if self.at == "arguments" else len(whole) // 2

@@ -12,6 +12,7 @@ class StreamCut(StreamFault):
     """The model's stream stops early.
 
     In `arguments` it stops inside the last value, so `"amount": 1250` arrives as `"amount": 12`.
+    In `reasoning` it stops before the signature, and a provider refuses every request that brings that block back.
     A reply that has nothing of the kind to cut is passed over. To find its place the fault reads
     the whole reply first, so the part that is sent arrives at once.
     """

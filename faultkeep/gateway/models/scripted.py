@@ -78,7 +78,7 @@ class _Turn:
             for index, call in enumerate(move.call)
         )
         text = fill(move.say or "", self._as_text)
-        turn = ParsedReply(id=name, text=text, calls=calls)
+        turn = ParsedReply(id=name, text=text, calls=calls, reasoning=fill(move.think or "", self._as_text))
         return turn.replace(
             input_tokens=estimate_tokens(self._conversation.messages), output_tokens=estimate_tokens([turn])
         )
