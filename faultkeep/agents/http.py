@@ -16,6 +16,7 @@ from faultkeep.core.text import clipped, seconds
 from faultkeep.experiment.agent import Agent, Service
 from faultkeep.gateway.client import Pool, listening
 from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.launcher import with_launcher
 from faultkeep.isolation.processes import Process
 from faultkeep.protocols import sse
 
@@ -45,6 +46,7 @@ class HttpRunner:
             if await listening(url):
                 raise Unavailable(f"something else already listens at the URL of {_WHO}. Give it ${{port}}")
             launch = environment.launch(service.start, self._agent.env, self._agent.cwd, variables)
+            launch = with_launcher(launch, self._agent)
             self._process = await Process.start(launch)
         elif not await listening(url):
             raise Unavailable(f"nothing listens at {urlsplit(url).netloc.rpartition('@')[2]}. Start {_WHO} first")

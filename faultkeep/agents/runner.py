@@ -3,13 +3,14 @@
 import asyncio
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Exit
 from faultkeep.experiment.agent import Agent
 from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.launcher import with_launcher
 from faultkeep.isolation.processes import Launch, Process
 
 
@@ -80,6 +81,7 @@ class CommandRunner:
         """Start `command` for `turn`. With `stdin`, the caller owns its standard input and output."""
         environment = self._environment.with_values(turn.placeholders)
         launch = environment.launch(command, self.agent.env, self.agent.cwd, self._variables)
+        launch = replace(with_launcher(launch, self.agent), input=environment.fill(self.agent.stdin))
         return await self.spawn(launch, stdin=stdin)
 
     async def spawn(self, launch: Launch, *, stdin: bool = False) -> Process:

@@ -15,6 +15,16 @@ def fits(wanted: Json, found: Json) -> bool:
     return bool(wanted == found)
 
 
+def carries(arguments: Mapping[str, Json], tool: str, values: Mapping[str, Json]) -> bool:
+    """Whether a function's `arguments` hold the `values` of a model's call to `tool`: by name, or in one object.
+
+    A call with no values is told by the tool's name among the arguments, or by there being none that are data.
+    """
+    if not values:
+        return tool in arguments.values() or all(str(value).startswith("<") for value in arguments.values())
+    return any(fits(values, found) for found in (arguments, *arguments.values()))
+
+
 def same_tool(shown: str, tool: str) -> bool:
     """Whether a model's name for a tool, perhaps `mcp__hotel__book` or `hotel-book`, means `tool`."""
     return shown == tool or (shown.endswith(tool) and shown[-len(tool) - 1] in "_-./:")

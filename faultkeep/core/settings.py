@@ -202,7 +202,7 @@ def _not_a_bool(value: object) -> object:
     return value
 
 
-def listed(value: object) -> object:
+def listed(value: object) -> list[object] | tuple[object, ...]:
     """Lets one item stand for a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 

@@ -88,12 +88,18 @@ _CODING_ONLY = ("args", "tools", "credential", "model")
 
 
 class Agent(Program):
-    """`tools` are a coding agent's own, and `model` is the one that it asks for. `readable` adds to a sandbox."""
+    """`tools` are a coding agent's own, and `model` is the one that it asks for. `readable` adds to a sandbox.
+
+    `wrap` names the agent's own Python functions that are tools, so that faults reach them with no edit. `stdin` is
+    what a command reads on its standard input.
+    """
 
     python: Function | None = None
     http: Service | None = None
     interpreter: str = "${python}"
     warm: bool = True
+    wrap: Annotated[tuple[Function, ...], BeforeValidator(listed)] = ()
+    stdin: Text = ""
     coding_agent: Literal["claude-code", "codex", "copilot", "opencode"] | None = None
     args: Annotated[tuple[Text, ...], BeforeValidator(_arguments)] = ()
     tools: Annotated[tuple[Tool, ...], BeforeValidator(listed)] = ("read",)
@@ -113,6 +119,10 @@ class Agent(Program):
             found.append((("warm",), "only a 'python' agent is forked from a warm process. Remove it."))
         if self.sandbox and self.http:
             found.append((("sandbox",), "a service could not be reached in a sandbox. Run the agent as a command."))
+        if self.wrap and (self.coding_agent or not self.ours):
+            found.append((("wrap",), "only a Python agent that Faultkeep starts can be wrapped. Remove it."))
+        if self.stdin and not self.command:
+            found.append((("stdin",), "only a 'command' is given standard input. Remove it."))
         if self.readable and not self.sandbox:
             found.append((("readable",), "'readable' widens a sandbox. Say sandbox: true, or remove it."))
         return found

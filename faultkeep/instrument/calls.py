@@ -1,5 +1,7 @@
 """A wrapped call inside a trial or a session, from its description to what the caller gets."""
 
+from __future__ import annotations
+
 import asyncio
 import inspect
 import json
@@ -11,10 +13,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from faultkeep.instrument import nodes
-from faultkeep.instrument.channels import CallChannel
-from faultkeep.instrument.errors import InjectedDisconnect, InjectedError, InjectedTimeout
-from faultkeep.instrument.values import from_json, to_json
+from . import nodes
+from .channels import CallChannel
+from .errors import InjectedDisconnect, InjectedError, InjectedTimeout
+from .values import from_json, to_json
 
 _NOTHING: Any = object()
 
@@ -123,7 +125,7 @@ def _ask(channel: CallChannel, report: bytes | None) -> tuple[int, bytes] | None
 
 def _ask_on_a_thread(channel: CallChannel, report: bytes | None) -> Awaitable[tuple[int, bytes] | None]:
     """Ask on a new thread. The loop's small pool would queue parallel calls behind a slow one."""
-    answer = Future[tuple[int, bytes] | None]()
+    answer: Future[tuple[int, bytes] | None] = Future()
     answer.set_running_or_notify_cancel()
 
     def ask() -> None:

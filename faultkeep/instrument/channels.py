@@ -4,6 +4,8 @@ The call is described first. The far end then says either to run the function, o
 the function run once, several times or never.
 """
 
+from __future__ import annotations
+
 import http.client
 import socket
 from contextlib import closing, suppress

@@ -1,5 +1,7 @@
 """What a wrapped function raises under a fault."""
 
+from __future__ import annotations
+
 
 class InjectedError(Exception):
     """The failure that a fault injects into a wrapped call, described by `message`.

@@ -1,5 +1,7 @@
 """Finding which nodes sent a node its message."""
 
+from __future__ import annotations
+
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -24,7 +26,7 @@ class _Task:
     led_to: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def current(cls) -> "_Task | None":
+    def current(cls) -> _Task | None:
         """LangGraph tells a node which channel set it off, but not who wrote to it. That takes one private name."""
         if module := sys.modules.get("langgraph.config"):
             with suppress(RuntimeError, LookupError, AttributeError):
@@ -33,7 +35,7 @@ class _Task:
                 return cls(about["langgraph_node"], about["langgraph_step"], about["langgraph_triggers"], writes)
         return None
 
-    def triggered(self, later: "_Task") -> bool:
+    def triggered(self, later: _Task) -> bool:
         """Whether this task triggered `later`. A write triggers a node once, though a join may delay it."""
         sent = self.round < later.round and any(
             channel in later.triggers or getattr(value, "node", None) == later.node for channel, value in self.writes

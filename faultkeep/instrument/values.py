@@ -1,5 +1,7 @@
 """Showing Python values as JSON, and carrying a change to that JSON back into them."""
 
+from __future__ import annotations
+
 import copy
 import dataclasses
 import datetime
@@ -20,16 +22,26 @@ def to_json(value: Any, depth: int = 0) -> Any:
     """`value` as JSON. An object that is not data, such as a client, shows as its type: its insides may be secret."""
     if isinstance(value, enum.Enum):
         return to_json(value.value, depth)
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+    if value is None or isinstance(value, (str, int)) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, _AS_STRINGS):
         return str(value)
     if depth < _MAX_DEPTH and (fields := _fields(value)) is not None:
         return {str(name): to_json(item, depth + 1) for name, item in fields.items()}
-    if depth < _MAX_DEPTH and isinstance(value, list | tuple | set | frozenset):
+    if depth < _MAX_DEPTH and isinstance(value, (list, tuple, set, frozenset)):
         items = [to_json(item, depth + 1) for item in value]
-        return items if isinstance(value, list | tuple) else sorted(items, key=repr)
+        return items if isinstance(value, (list, tuple)) else sorted(items, key=repr)
     return f"<{type(value).__name__}>"
+
+
+def is_data(value: Any, depth: int = 0) -> bool:
+    """Whether `to_json` shows all of `value`."""
+    fields = _fields(value)
+    if fields is None and not isinstance(value, (list, tuple, set, frozenset)):
+        return value is None or isinstance(value, (str, int, enum.Enum, *_AS_STRINGS))
+    return depth < _MAX_DEPTH and all(
+        is_data(item, depth + 1) for item in (value if fields is None else fields.values())
+    )
 
 
 def from_json(value: Any, wanted: Any) -> Any:
@@ -48,15 +60,15 @@ def from_json(value: Any, wanted: Any) -> Any:
             vars(changed).pop(name, None)
         vars(changed).update(new)
         return changed
-    if isinstance(wanted, list) and isinstance(value, list | tuple) and value:
+    if isinstance(wanted, list) and isinstance(value, (list, tuple)) and value:
         shown = [to_json(item) for item in value]
         # An item that moved is found again. A changed or new one takes its type from the item in its place.
         places = [shown.index(item) if item in shown else min(n, len(shown) - 1) for n, item in enumerate(wanted)]
-        items = [from_json(value[place], item) for place, item in zip(places, wanted, strict=True)]
+        items = [from_json(value[place], item) for place, item in zip(places, wanted)]
         if hasattr(value, "_make") and len(items) == len(value):
             return value._make(items)
         return tuple(items) if isinstance(value, tuple) else items
-    if isinstance(wanted, str) and isinstance(value, decimal.Decimal | datetime.date):
+    if isinstance(wanted, str) and isinstance(value, (decimal.Decimal, datetime.date)):
         with suppress(ValueError, ArithmeticError):
             return type(value).fromisoformat(wanted) if isinstance(value, datetime.date) else decimal.Decimal(wanted)
     return wanted

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar, overload
 
-    from faultkeep.instrument.channels import CallChannel
-    from faultkeep.instrument.errors import InjectedError
+    from .channels import CallChannel
+    from .errors import InjectedError
 
     F = TypeVar("F", bound=Callable[..., Any])
     Raises = Callable[[InjectedError], BaseException]
@@ -65,7 +65,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     faults leave it. Raises what the function raises, or `InjectedError`.
     """
     name, function, args = (function, args[0], args[1:]) if isinstance(function, str) else (None, function, args)
-    return (_wrap(function, "tool", name, None) if _channel_opener() else function)(*args, **kwargs)
+    return (_wrap(function, "tool", name, None) if channel_opener() else function)(*args, **kwargs)
 
 
 def _wrap(function: Callable[..., Any], boundary: str, name: str | None, raises: Raises | None) -> Any:
@@ -80,16 +80,16 @@ def _wrap(function: Callable[..., Any], boundary: str, name: str | None, raises:
     label = name or getattr(inner, "__name__", type(inner).__name__)
 
     def wrapped(opener: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        from faultkeep.instrument.calls import WrappedCall
+        from .calls import WrappedCall
 
         return WrappedCall(opener, boundary, label, raises, function, args, kwargs)
 
     def plain_wrapper(*args: Any, **kwargs: Any) -> Any:
-        return wrapped(opener, args, kwargs).call() if (opener := _channel_opener()) else function(*args, **kwargs)
+        return wrapped(opener, args, kwargs).call() if (opener := channel_opener()) else function(*args, **kwargs)
 
     async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
         return await (
-            wrapped(opener, args, kwargs).call_async() if (opener := _channel_opener()) else function(*args, **kwargs)
+            wrapped(opener, args, kwargs).call_async() if (opener := channel_opener()) else function(*args, **kwargs)
         )
 
     # The provider SDKs hide their coroutines behind plain decorators.
@@ -97,12 +97,12 @@ def _wrap(function: Callable[..., Any], boundary: str, name: str | None, raises:
     return functools.wraps(function)(async_wrapper if waits else plain_wrapper)
 
 
-def _channel_opener() -> Callable[[str, bytes], CallChannel] | None:
+def channel_opener() -> Callable[[str, bytes], CallChannel] | None:
     """What opens a call's channel: the innermost session, else the trial's gateway. None means to call directly."""
     if sessions:
         return sessions[-1]
     if not (gateway := os.environ.get(GATEWAY)):
         return None
-    from faultkeep.instrument.channels import GatewayChannel
+    from .channels import GatewayChannel
 
     return lambda boundary, description: GatewayChannel(gateway, boundary, description)

@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from faultkeep.core.data import Json, JsonObject
-from faultkeep.core.settings import FieldError, Place
+from faultkeep.core.settings import FieldError, Place, listed
 from faultkeep.core.text import suggestion
 from faultkeep.evidence.files import missing_hint
+from faultkeep.instrument.rewriting import definitions, is_generator
 from faultkeep.isolation.processes import find_program, installed_as_tool
 
 _SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar", ".php", ".pl"}
@@ -50,6 +51,11 @@ class FileChecker:
         if isinstance(target := block.get("python"), str) and ":" in target:
             elsewhere = "interpreter" in block or "PYTHONPATH" in env or not self.here or installed_as_tool()
             yield from self._function((*place, "python"), target, folder, elsewhere=elsewhere)
+        for index, target in enumerate(listed(block.get("wrap", ()))):
+            if isinstance(target, str) and (source := _source(target, folder)):
+                self.files.add(source)
+                if error := _not_wrappable(source, target.rpartition(":")[2]):
+                    yield (*place, "wrap", index), error
 
     def command(
         self, place: Place, command: Json, folder: Path, path: Json, *, must_exist: bool = True
@@ -72,14 +78,37 @@ class FileChecker:
 
     def _function(self, place: Place, target: str, folder: Path, *, elsewhere: bool) -> Iterator[FieldError]:
         module, _, name = target.rpartition(":")
-        stem = module.removesuffix(".py") if module.endswith(".py") else module.replace(".", os.sep)
-        source = next((path for path in (folder / f"{stem}.py", folder / stem / "__init__.py") if path.is_file()), None)
-        if source:
+        if source := _source(target, folder):
             self.files.add(source)
             if error := _missing_function(source, name):
                 yield place, error
         elif module.endswith(".py") or not (elsewhere or _installed(module.partition(".")[0])):
-            yield place, f"there is no module '{module}'. {missing_hint(folder / f'{stem}.py')}"
+            yield place, f"there is no module '{module}'. {missing_hint(_file(module, folder))}"
+
+
+def _file(module: str, folder: Path) -> Path:
+    return folder / (module if module.endswith(".py") else f"{module.replace('.', os.sep)}.py")
+
+
+def _source(target: str, folder: Path) -> Path | None:
+    """The file in `folder` that holds the module of `target`, which is `module:function`."""
+    file = _file(target.rpartition(":")[0], folder)
+    return next((path for path in (file, Path(str(file)[:-3], "__init__.py")) if path.is_file()), None)
+
+
+def _not_wrappable(source: Path, name: str) -> str:
+    """An error if `source` has no function `name` that can be wrapped, or else an empty string."""
+    try:
+        functions = dict(definitions(ast.parse(source.read_bytes())))
+    except (SyntaxError, ValueError):
+        return ""
+    if name in functions and is_generator(functions[name]):
+        return f"{name} is a generator, and has no one result. Wrap a function that returns."
+    if name in functions:
+        return ""
+    inner = next((one for one in functions if one.endswith(f".{name}")), None)
+    hint = f"Did you mean '{inner}'?" if inner else suggestion(name, functions)
+    return f"{source.name} defines no function '{name}'. {hint}"
 
 
 def _installed(package: str) -> bool:

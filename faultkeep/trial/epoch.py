@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 from faultkeep.agents import runner_for
 from faultkeep.core.data import JsonObject
-from faultkeep.core.evidence import TrialEnd
+from faultkeep.core.evidence import Gap, TrialEnd
 from faultkeep.core.step import Arrival, Step
 from faultkeep.core.text import seconds
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.servers.frontend import Splitter
 from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.launcher import read_report, unwrapped
 from faultkeep.isolation.processes import free_port
 from faultkeep.payloads.runs import Slot
 from faultkeep.telemetry.receiver import LISTENER, OTLP
@@ -329,7 +330,7 @@ class LiveTrial:
             took=round(took, 3),
             passthrough=epoch.passthrough.models.take(),
             late=round(self._linger.late, 3),
-            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps, *self._intake.gaps, *blocked),
+            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps, *self._intake.gaps, *blocked, *self._unwrapped()),
         )
         if player := self._player:
             closing = closing.replace(divergence=player.divergence, changed_results=player.changes)
@@ -337,6 +338,13 @@ class LiveTrial:
             if self._listener:
                 self._listener.forward(epoch.trial_env.environment, closing.served)
             self._outcome.set_result(epoch.masks.hide(closing))
+
+    def _unwrapped(self) -> list[Gap]:
+        """The functions that the launcher did not find. An agent that crashed may not have come to them."""
+        agent, scratch = self._experiment.agent, self._epoch.trial_env.environment.values["scratch"]
+        if not agent.wrap or self._dialogue.exit.code:
+            return []
+        return list(unwrapped(agent, read_report(scratch), control=self._slot.scenario is None))
 
     async def _run_agent(self) -> tuple[str, float]:
         """Wait for the agent to end, or stop it. Returns the limit that it passed, and the seconds that it took."""

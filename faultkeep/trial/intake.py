@@ -12,7 +12,7 @@ from faultkeep.core.data import Json, JsonObject, canonical, parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
 from faultkeep.core.exchange import Ability, BrokenReply, Call, Request
-from faultkeep.core.generated import idempotency_key, without_ids_and_times
+from faultkeep.core.generated import idempotency_key, is_key_name, without_ids_and_times
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import IN_AGENT, Arrival
 from faultkeep.core.verdict import Remedy
@@ -246,16 +246,34 @@ class Intake:
             call, edges = call_in(BOUNDARIES[exchange.name], exchange.request, self._experiment.abilities(None))
         except MISSHAPEN:
             return None
+        key, alias = idempotency_key(call.arguments), ""
+        if isinstance(callers := parsed_object(exchange.request.body).get("callers"), list):
+            call, alias = self._as_model_knows_it(call, callers)
         return self._pending_call(
             call,
             f"{call.boundary}:{call.name}",
             call.arguments,
             exchange,
-            idempotency_key(call.arguments),
+            key,
+            alias=alias,
             server=IN_AGENT,
             edges=edges,
-            outside=call.boundary == "tool" and self._experiment.declaration(call.name) is not None,
+            outside=call.boundary == "tool" and self._experiment.declaration(call.name, alias) is not None,
         )
+
+    def _as_model_knows_it(self, call: Call, callers: list[str]) -> tuple[Call, str]:
+        """A call to a function that the launcher wrapped, as the model's tool; and the function's name if that differs.
+
+        What a framework adds to the model's arguments, such as its context, is left out.
+        """
+        asked = self._transcript.request_for(call.name, call.arguments, callers, self.tools)
+        if asked is None:
+            return call, ""
+        schema = self.definitions.get(asked.name, {}).get("parameters")
+        known = {*asked.values, *(schema.get("properties") or () if isinstance(schema, dict) else ())}
+        own = {key: value for key, value in call.arguments.items() if key in known or is_key_name(key)}
+        arguments = own if asked.values.keys() <= own.keys() else asked.values
+        return replace(call, name=asked.name, arguments=arguments), call.name * (asked.name != call.name)
 
     def _unrouted(self, asked: ToolCall, result: ParsedReply | None, slot: tuple[str, int] | None) -> TrialCall:
         offers = frozenset([Ability.RESULT] if slot else [])

@@ -4,11 +4,12 @@ A tool inside the agent shows when a request brings its result, and one that the
 becomes a step. A result whose call is nowhere to be seen is a gap in the trial's coverage.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, ToolCall, result_keys
-from faultkeep.core.data import shared_start
-from faultkeep.core.patterns import same_tool
+from faultkeep.core.data import JsonObject, shared_start
+from faultkeep.core.patterns import carries, fits, same_tool
 from faultkeep.core.step import Delta
 from faultkeep.instrument.nodes import START
 from faultkeep.protocols.history import HANDOFF, Edits
@@ -89,6 +90,7 @@ class Transcript:
     unread: list[str] = field(default_factory=list)
     _recorded_ids: set[str] = field(default_factory=set)
     _latest_stored: dict[str, str] = field(default_factory=dict)
+    _functions: dict[str, str] = field(default_factory=dict)
     _asked: list[_RequestedCall] = field(default_factory=list)
     _answering: dict[TrialCall, list[_RequestedCall]] = field(default_factory=dict)
     _threads: list[tuple[int, Conversation]] = field(default_factory=list)
@@ -168,6 +170,32 @@ class Transcript:
         for asked in self._asked:
             asked.stale |= asked.thread == _thread(conversation)
         return found
+
+    def request_for(
+        self, function: str, arguments: JsonObject, callers: Collection[str], tools: Collection[str]
+    ) -> ToolCall | None:
+        """The model's call that a wrapped `function` is carrying out, if any. `tools` are those that it was offered.
+
+        A framework may give a function another name, so one that is not among the `tools` goes by its `arguments`.
+        It is then only a helper if the tool's own function is among its `callers`, or is known to be another.
+        """
+        self._catch_up()
+
+        def is_for_it(call: ToolCall) -> bool:
+            if function in tools:
+                return call.name == function
+            free = call.name in arguments.values() or self._functions.get(call.name, function) == function
+            return free and call.name not in callers and carries(arguments, call.name, call.values)
+
+        def distance(asked: _RequestedCall) -> tuple[bool, ...]:
+            return not same_tool(asked.call.name, function), not fits(asked.call.values, arguments), asked.routed
+
+        fitting = [asked for asked in self._asked if not asked.stale and is_for_it(asked.call)]
+        if not fitting:
+            return None
+        call = min(fitting, key=distance).call
+        self._functions[call.name] = function
+        return call
 
     def note_routed_call(self, name: str, arguments: object) -> bool:
         """Note a routed call. True if a tool inside the agent may be running beside it."""

@@ -14,7 +14,7 @@ from faultkeep.core.verdict import CheckResult, Finding, Remedy, undecided
 
 _ANY = "*"
 _HOW_TO_REACH = (
-    "To reach it, make the write in a tool: wrap its function with @faultkeep.tool, or route it under 'servers'"
+    "To reach it, make the write in a tool: name its function under the agent's 'wrap', or route it under 'servers'"
 )
 
 
