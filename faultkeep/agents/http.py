@@ -14,7 +14,7 @@ from faultkeep.core.exchange import BrokenReply, Request
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.text import clipped, seconds
 from faultkeep.experiment.agent import Agent, Service
-from faultkeep.gateway.client import Pool, listening
+from faultkeep.gateway.client import Pool, listening, local_port
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.launcher import with_launcher
 from faultkeep.isolation.processes import Process
@@ -48,6 +48,8 @@ class HttpRunner:
             launch = environment.launch(service.start, self._agent.env, self._agent.cwd, variables)
             launch = with_launcher(launch, self._agent)
             self._process = await Process.start(launch)
+            for port in {local_port(url), local_port(environment.fill(service.ready or url))} - {0}:
+                environment.isolation.expose(port, self._process)
         elif not await listening(url):
             raise Unavailable(f"nothing listens at {urlsplit(url).netloc.rpartition('@')[2]}. Start {_WHO} first")
         try:

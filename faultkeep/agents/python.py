@@ -51,6 +51,7 @@ class PythonRunner(CommandRunner):
 
     async def _process(self, launch: Launch, *, stdin: bool) -> Process:
         varying = {*self._variables, *(name for name, value in self.agent.env.items() if _varies(value))}
+        varying |= self._environment.isolation.variables.keys()
         own = {name: value for name, value in launch.env.items() if name in varying or name.startswith("FAULTKEEP_")}
         # The launcher starts with the fork server.
         own.pop(WRAP, None)

@@ -28,7 +28,6 @@ _OPTIONAL = (
     ("psycopg", importlib.util.find_spec, "for a postgres world: install Faultkeep with its 'postgres' extra"),
     ("boto3", importlib.util.find_spec, "for a store on S3: install Faultkeep with its 's3' extra"),
     ("pytest", importlib.util.find_spec, "to run cases as tests: pip install pytest"),
-    ("bwrap", shutil.which, "for sandbox: true: install bubblewrap"),
 )
 
 

@@ -23,6 +23,15 @@ def is_local(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def local_port(url: str) -> int:
+    """The port of `url` if it is on this machine's loopback interface, or else 0."""
+    try:
+        target = URL(url, encoded=True)
+        return (target.port or 0) if is_local(target.host or "") else 0
+    except ValueError:
+        return 0
+
+
 async def listening(url: str) -> bool:
     """Whether the host and port of `url` accept a connection."""
     target = URL(url, encoded=True)

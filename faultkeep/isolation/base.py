@@ -1,5 +1,6 @@
 """The interface of isolation: one object per epoch, through which every process of a trial starts."""
 
+import shutil
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,12 +60,23 @@ class Isolation:
         """Why the mechanism does not work on this machine, or an empty string. It blocks, and is called once."""
         return ""
 
+    @classmethod
+    def misfit(cls, project: Path) -> str:
+        """Why it cannot give a view of `project`, or an empty string."""
+        return ""
+
     async def open(self, stack: AsyncExitStack, layout: Layout) -> None:
         """Set up `layout`, for as long as `stack` lasts. Raises Unavailable."""
 
     def confine(self, launch: Launch) -> Launch:
         """`launch`, changed so that it starts inside. Its program has been looked up. Any thread may call this."""
         return launch
+
+    def find_program(self, path: Path) -> str | None:
+        """`path`, if it is a program that exists only in the view, as one that `setup` built."""
+        if self.view and path.is_relative_to(self.view.seen):
+            return str(path) if shutil.which(self.view.merged / path.relative_to(self.view.seen)) else None
+        return None
 
     def allow(self, port: int) -> None:
         """Let processes inside reach our loopback `port`, under the same number."""

@@ -18,7 +18,8 @@ from typing import Any
 # Every import goes through this one function, whether by statement or by `import_module`.
 _BOOTSTRAP: Any = importlib._bootstrap
 _ENVIRON: Any = type(os.environ)
-_OPEN_EVENTS = {"open", "sqlite3.connect"}
+_OPEN_EVENTS = {"open", "sqlite3.connect", "os.mkdir"}
+_CONNECT_EVENTS = {"socket.connect", "socket.getaddrinfo", "socket.sendto"}
 _SYSTEM = ("/dev/", "/etc/", "/lib/", "/proc/", "/sys/", "/usr/")
 _UNSET_LOGGING = (30, 0)
 
@@ -27,8 +28,8 @@ class ImportWatch:
     """Reports each library that the agent imports and that trials can share. At the first other, it is `tainted`.
 
     A library cannot be shared if it reads what may differ by trial: one of the trial's `own` variables, one that the
-    agent has changed, a user's file, or a changed working directory. Nor can one that changes `_process_state`, leaves
-    a thread, or imports the agent's code. Any later import might depend on it.
+    agent has changed, a user's file, the network, or a changed working directory. Nor can one that changes
+    `_process_state`, leaves a thread, or imports the agent's code. Any later import might depend on it.
     """
 
     def __init__(self, agent: str, own: Collection[str]) -> None:
@@ -47,8 +48,11 @@ class ImportWatch:
             return self._read(environ, name)
 
         def audit(event: str, arguments: Any) -> None:
-            if event in _OPEN_EVENTS and getattr(self._inside, "library", False) and not isinstance(arguments[0], int):
-                self.tainted |= self._is_user_file(os.fsdecode(arguments[0]))
+            if event in _CONNECT_EVENTS:
+                self.tainted |= getattr(self._inside, "library", False)
+            elif event in _OPEN_EVENTS and getattr(self._inside, "library", False):
+                named = not isinstance(arguments[0], int) and not (event == "os.mkdir" and os.path.isdir(arguments[0]))
+                self.tainted |= named and self._is_user_file(os.fsdecode(arguments[0]))
 
         _BOOTSTRAP._find_and_load, _ENVIRON.__getitem__ = self._import, read
         sys.addaudithook(audit)
@@ -84,7 +88,12 @@ class ImportWatch:
 
     def _is_user_file(self, path: str) -> bool:
         # Looking for a package's version tries each entry of the path as a zip file.
-        if path.startswith(self._places) or path in sys.path or path.endswith(".pyc") or ".pyc." in path:
+        if (
+            path.startswith(self._places)
+            or path in sys.path
+            or path.endswith((".pyc", "__pycache__"))
+            or ".pyc." in path
+        ):
             return False
         real = os.path.realpath(path)
         mine = real.startswith((self._folder + os.sep, "/dev/shm/")) or not real.startswith(_SYSTEM)

@@ -2,13 +2,15 @@
 
 import os
 from functools import cache
+from pathlib import Path
 
 from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.isolation.base import Isolation
+from faultkeep.isolation.namespaces import Namespaces
 
 SETTING = "FAULTKEEP_ISOLATION"
 # In order of preference.
-MECHANISMS: tuple[type[Isolation], ...] = ()
+MECHANISMS: tuple[type[Isolation], ...] = (Namespaces,)
 _WAYS_OUT = (
     "Allow user namespaces (Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0; Docker: --privileged), "
     "or use Linux 6.7 or later with Landlock. Or, if the agent can harm nothing here, add to the experiment:  "
@@ -21,8 +23,8 @@ def turned_off() -> bool:
     return os.environ.get(SETTING) == "off"
 
 
-def choose() -> type[Isolation]:
-    """The first mechanism that passes its self-test. Raises Unavailable, with the ways out, if none does.
+def choose(project: Path) -> type[Isolation]:
+    """The first mechanism that passes its self-test and fits `project`. Raises Unavailable, with the ways out.
 
     FAULTKEEP_ISOLATION may name the only one to try, or be `none`, which acts as a machine that has none.
     """
@@ -31,11 +33,16 @@ def choose() -> type[Isolation]:
         raise BadInput(f"{SETTING} must be one of {', '.join(names)} or off, but is {wanted!r}.")
     reasons = []
     for mechanism in MECHANISMS:
-        why = _self_test(mechanism.name) if wanted in {"", "off", mechanism.name} else f"{SETTING} is {wanted}"
-        if not why:
+        if not (why := why_not(mechanism) or mechanism.misfit(project)):
             return mechanism
         reasons.append(f"{mechanism.name}: {why}")
     raise Unavailable(f"this machine cannot isolate the agent, so it was not run ({'; '.join(reasons)}). {_WAYS_OUT}")
+
+
+def why_not(mechanism: type[Isolation]) -> str:
+    """Why `mechanism` cannot be used on this machine, or an empty string."""
+    wanted = os.environ.get(SETTING, "")
+    return _self_test(mechanism.name) if wanted in {"", "off", mechanism.name} else f"{SETTING} is {wanted}"
 
 
 @cache

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +30,8 @@ class Confiner(Protocol):
     """The part of `Isolation` that starting a program uses."""
 
     def confine(self, launch: "Launch") -> "Launch": ...
+
+    def find_program(self, path: Path) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def find_program(name: str, cwd: Path, path: str | None) -> str | None:
 def resolve_command(launch: Launch) -> list[str]:
     """The command of `launch`, with the program's full path. Raises Unavailable if it is not found."""
     program = find_program(launch.command[0], launch.cwd, launch.env.get("PATH"))
+    if program is None and launch.isolation:
+        program = launch.isolation.find_program(launch.cwd / launch.command[0])
     if program is None:
         raise Unavailable(f"there is no program '{launch.command[0]}' on {socket.gethostname()}")
     return [program, *launch.command[1:]]
@@ -204,6 +208,10 @@ class Process:
         with selectors.DefaultSelector() as selector:
             selector.register(self._stdin_reader, selectors.EVENT_READ)
             return not selector.select(0)
+
+    def on_exit(self, callback: Callable[[], object]) -> None:
+        """Call `callback` when it has ended, before anyone who waits for that goes on."""
+        self._ended.add_done_callback(lambda _: callback())
 
     async def exit(self) -> Exit:
         return await asyncio.shield(self._ended)

@@ -21,7 +21,7 @@ def scratch_folder() -> Iterator[Path]:
     for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/owner"):
         with suppress(OSError), lock.open("rb") as file:
             if lock.parent.lstat().st_uid == os.getuid() and try_lock(file):
-                shutil.rmtree(lock.parent)
+                remove_folder(lock.parent)
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
     try:
         with (folder / "claim").open("wb") as file:
@@ -29,4 +29,15 @@ def scratch_folder() -> Iterator[Path]:
             (folder / "claim").rename(folder / "owner")
             yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
+
+
+def remove_folder(folder: Path) -> None:
+    """Remove all of `folder` that can be, with the folders in it that lack permissions, as an overlay's do."""
+    shutil.rmtree(folder, ignore_errors=True)
+    pending = [folder]
+    while pending:
+        with suppress(OSError):
+            (one := pending.pop()).chmod(0o700)
+            pending += [inner for inner in one.iterdir() if not inner.is_symlink() and inner.is_dir()]
+    shutil.rmtree(folder, ignore_errors=True)

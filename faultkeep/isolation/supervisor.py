@@ -9,6 +9,8 @@ nothing of Faultkeep's.
 
 With FAULTKEEP_LINGER set, descendants that outlive the program get that many seconds to end. If there are any, the
 last line of standard error is REPORT, the seconds waited, and 1 if some had to be killed or else 0.
+
+With FAULTKEEP_JOIN set to `/proc/PID:FOLDER`, the program runs in the namespaces of that holder, in FOLDER.
 """
 
 import os
@@ -19,6 +21,10 @@ import time
 
 _PR_SET_CHILD_SUBREAPER = 36
 LINGER, REPORT = "FAULTKEEP_LINGER", b"\0lingered "
+JOIN = "FAULTKEEP_JOIN"
+_PR_CAPBSET_DROP, _CAPABILITY_VERSION = 24, 0x20080522
+# What root keeps inside: power over files, user ids and its own processes, and none over mounts or the network.
+_KEPT_CAPABILITIES = sum(1 << number for number in (0, 1, 3, 4, 5, 6, 7, 10, 31))
 
 
 def adopt_orphans() -> None:
@@ -27,6 +33,37 @@ def adopt_orphans() -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def libc(function: str, *arguments: object) -> None:
+    """Call `function` of the C library. Raises OSError."""
+    import ctypes
+
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), function)
+
+
+def join(place: str, *, user: bool = True) -> int:
+    """Move to the `place` that FAULTKEEP_JOIN names, and fork, since only a child gets a process id inside.
+
+    Returns the child's id, and 0 in the child, which can no longer leave. Without `user`, we are in that namespace.
+    """
+    holder, _, folder = place.partition(":")
+    names = ["user"] * user + ["net", "ipc", "pid_for_children", "mnt"]
+    for descriptor in [os.open(f"{holder}/ns/{name}", os.O_RDONLY) for name in names]:
+        libc("setns", descriptor, 0)
+        os.close(descriptor)
+    os.chdir(folder)
+    if child := os.fork():
+        return child
+    import ctypes
+
+    kept, library = 0 if os.getuid() else _KEPT_CAPABILITIES, ctypes.CDLL(None)
+    for number in range(64):
+        if not kept >> number & 1:
+            library.prctl(_PR_CAPBSET_DROP, number, 0, 0, 0)
+    libc("capset", (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION), (ctypes.c_uint32 * 6)(kept, kept))
+    return 0
 
 
 def _children() -> list[int]:
@@ -125,13 +162,21 @@ def main() -> None:
     lifeline, command = int(sys.argv[1]), sys.argv[2:]
     os.set_inheritable(lifeline, False)
     linger = float(os.environ.pop(LINGER, 0))
-    adopt_orphans()
     try:
+        if JOIN in os.environ and (inside := join(os.environ.pop(JOIN))):
+            # The program keeps its input to itself.
+            os.close(0)
+            _exit_as(os.waitstatus_to_exitcode(os.waitpid(inside, 0)[1]))
+        adopt_orphans()
         child = os.posix_spawn(command[0], command, os.environ, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
     except OSError as error:
-        print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr)
+        where = "" if error.filename in {None, command[0]} else f" ({error.filename})"
+        print(f"cannot start {command[0]}: {error.strerror}{where}", file=sys.stderr)
         sys.exit(127)
-    code = supervise(child, lifeline, linger)
+    _exit_as(supervise(child, lifeline, linger))
+
+
+def _exit_as(code: int) -> None:
     if code < 0:
         import resource
 

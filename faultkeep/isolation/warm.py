@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Self
 
 from faultkeep.core.errors import Unavailable
+from faultkeep.isolation.holder_client import user_namespace
 from faultkeep.isolation.processes import LONGEST_LINE, Launch, Process, pipe_writer
+from faultkeep.isolation.supervisor import JOIN
 
 _ENTRY = str(Path(__file__).with_name("warm_entry.py"))
 # These are read as an interpreter starts, so a fork could not have values of its own.
@@ -73,15 +75,22 @@ class ForkServers:
         `own` are its variables that vary by trial. `stdin` and `most_output` are as in `Process.start`.
         """
         interpreter, _, role, function = launch.command
+        confined = launch.isolation.confine(launch) if launch.isolation else launch
+        if place := confined.env.get(JOIN):
+            own = {**own, JOIN: place}
+        # A fork can join namespaces, and no other kind of isolation.
+        if confined is not launch and not (place and launch.cwd.is_dir()):
+            return None
         request = json.dumps({"role": role, "env": own}).encode()
         unfit = len(request) > _LARGEST_REQUEST or b"\\u0000" in request
         if sys.platform != "linux" or unfit or any(name.startswith(_READ_AT_START) for name in own):
             return None
-        shared = replace(launch, env={name: value for name, value in launch.env.items() if name not in own})
+        env = {name: value for name, value in launch.env.items() if name not in own}
+        shared = replace(launch, env=env, isolation=None)
         key = json.dumps([run, interpreter, function, str(launch.cwd), shared.env, sorted(own)])
         async with self._lock:
             if key not in self._servers:
-                self._servers[key] = await _start(shared, interpreter, function)
+                self._servers[key] = await _start(shared, interpreter, function, isolated=bool(place))
             server = self._servers[key]
             server.used = time.monotonic()
         if forked := await _fork(server.requests, request, stdin, most_output):
@@ -98,11 +107,11 @@ class ForkServers:
                     await self._servers.pop(key).close()
 
 
-async def _start(shared: Launch, interpreter: str, function: str) -> _ForkServer:
+async def _start(shared: Launch, interpreter: str, function: str, *, isolated: bool) -> _ForkServer:
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs, ExitStack() as failing:
         failing.callback(ours.close)
-        command = [interpreter, _ENTRY, str(theirs.fileno()), function]
+        command = [interpreter, _ENTRY, str(theirs.fileno()), function, *([user_namespace()] if isolated else [])]
         process = await Process.start(replace(shared, command=command), share=theirs.fileno())
         failing.pop_all()
     ours.setblocking(False)

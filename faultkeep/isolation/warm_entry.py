@@ -1,10 +1,12 @@
 """Fork a Python agent for each trial, from a process that has imported its libraries and none of its code.
 
-    python warm_entry.py DESCRIPTOR module:function
+    python warm_entry.py DESCRIPTOR module:function [USER_NAMESPACE]
 
 Each request on the socket DESCRIPTOR is a trial's role and own variables, with five descriptors: its three standard
 streams, its lifeline, and a pipe for its exit code. Forks tell this process which libraries to import.
 It needs only the standard library, since Faultkeep may not be installed where the agent is.
+
+With USER_NAMESPACE, this process can neither write files nor reach the network, and each fork joins its trial.
 """
 
 import os
@@ -113,6 +115,8 @@ class _ForkLoop:
         for number, descriptor in enumerate(streams):
             os.dup2(descriptor, number)
             os.close(descriptor)
+        if place := request["env"].pop(_supervisor.JOIN, ""):
+            _join(place)
         _supervisor.adopt_orphans()
         linger = float(request["env"].pop(_supervisor.LINGER, 0))
         if agent := os.fork():
@@ -130,8 +134,24 @@ class _ForkLoop:
         return str(request["role"])
 
 
+def _join(place: str) -> None:
+    """Returns in a fork, inside. This process must outlast it, or the namespace could not end until it is reaped."""
+    try:
+        if inside := _supervisor.join(place, user=False):
+            os.closerange(0, 3)
+            os.waitpid(inside, 0)
+            os._exit(0)
+    except OSError as error:
+        print(f"cannot join the trial: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
+    # The folders that were listed so far are the real ones.
+    importlib.invalidate_caches()
+
+
 def main() -> None:
-    descriptor, target = sys.argv[1:]
+    descriptor, target, *user_namespace = sys.argv[1:]
+    if user_namespace:
+        _sibling("holder").shut_in(*user_namespace)
     del sys.argv[1:]
     warm = _ForkLoop(socket.socket(fileno=int(descriptor)), target)
     warm.run(warm.serve())

@@ -36,7 +36,8 @@ class Loaded:
 
     @property
     def isolated(self) -> bool:
-        return self.experiment.isolation is not None and not turned_off()
+        """Whether its trials will be. A service that is already running cannot be."""
+        return self.experiment.isolation is not None and self.experiment.agent.ours and not turned_off()
 
     def submission(self, run: str) -> Submission:
         """The unsigned submission for the run `run`, which goes into the history."""

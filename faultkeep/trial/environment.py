@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -27,7 +26,7 @@ from faultkeep.gateway.servers.base import ToolServer
 from faultkeep.instrument.wrappers import GATEWAY
 from faultkeep.isolation.environment import Environment, read_dotenv
 from faultkeep.isolation.processes import run_to_end
-from faultkeep.isolation.scratch import scratch_folder
+from faultkeep.isolation.scratch import remove_folder, scratch_folder
 from faultkeep.isolation.warm import ForkServers
 from faultkeep.loader.preflight import remote_refusal
 from faultkeep.protocols import ANY, providers
@@ -188,7 +187,7 @@ class TrialEnvironment:
 
 def _folder(stack: AsyncExitStack, parent: Path) -> Path:
     folder = Path(tempfile.mkdtemp(dir=parent))
-    stack.push_async_callback(asyncio.to_thread, shutil.rmtree, folder, ignore_errors=True)
+    stack.push_async_callback(asyncio.to_thread, remove_folder, folder)
     return folder
 
 

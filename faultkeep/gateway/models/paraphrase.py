@@ -1,10 +1,13 @@
 """Having a task put in other words."""
 
+from dataclasses import replace
+
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.text import seconds
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.completion import consult
+from faultkeep.isolation.base import Isolation
 from faultkeep.isolation.environment import Environment, python_command
 from faultkeep.isolation.processes import run_to_end
 
@@ -23,7 +26,9 @@ async def paraphrase(experiment: Experiment, text: str, environment: Environment
         return (await consult(aide, _INSTRUCTIONS, text, environment, pool)).text.strip() or text
     command = python_command(experiment.agent.interpreter, "agent", aide.python)
     try:
-        done = await run_to_end(environment.with_values({"task": text}).launch(command), aide.timeout, _LONGEST)
+        # It is no part of the agent, and may need a model of its own.
+        outside = replace(environment, isolation=Isolation()).with_values({"task": text})
+        done = await run_to_end(outside.launch(command), aide.timeout, _LONGEST)
     except TimeoutError:
         raise Unavailable(f"{aide.python} had not answered after {seconds(aide.timeout)}") from None
     if done.code:

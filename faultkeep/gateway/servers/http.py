@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import BrokenReply, Reply, Request
 from faultkeep.experiment.parts import Server
-from faultkeep.gateway.client import Pool, listening
+from faultkeep.gateway.client import Pool, listening, local_port
 from faultkeep.gateway.servers.base import exit_error, until_ready
 from faultkeep.gateway.servers.channel import Channel
 from faultkeep.isolation.environment import Environment
@@ -104,6 +104,8 @@ class HttpServer:
             raise Unavailable(f"something else already listens at the URL of '{self._name}'. Give it ${{port}}")
         launch = self._environment.launch(self._server.command, self._server.env, self._server.cwd)
         self._process = await Process.start(launch)
+        if port := local_port(self.url):
+            self._environment.isolation.expose(port, self._process)
         await until_ready(self._name, self._process, lambda: listening(self.url))
 
     async def send(self, request: Request) -> Reply:

@@ -1,0 +1,81 @@
+"""Isolation by Linux's namespaces, which needs neither root nor another program."""
+
+import asyncio
+import sys
+from contextlib import AsyncExitStack, closing
+from pathlib import Path
+
+from faultkeep.core.errors import Unavailable
+from faultkeep.core.evidence import Gap
+from faultkeep.isolation.base import Isolation, Layout, View
+from faultkeep.isolation.holder_client import Holder
+from faultkeep.isolation.network import Network
+from faultkeep.isolation.overlays import Overlays, mount_points
+from faultkeep.isolation.processes import Launch, Process
+from faultkeep.isolation.scratch import scratch_folder
+from faultkeep.isolation.writes import write_gaps
+
+
+class Namespaces(Isolation):
+    """A holder owns the epoch's mounts, network and process ids, and each process's supervisor joins them."""
+
+    name = "namespaces"
+
+    @classmethod
+    def self_test(cls) -> str:
+        if sys.platform != "linux":
+            return "they need Linux"
+        try:
+            with scratch_folder() as folder, closing(Holder()) as holder:
+                lower, upper, work, root = (folder / name for name in ("lower", "upper", "work", "root"))
+                for one in (lower / "folder", upper, work, root):
+                    one.mkdir(parents=True)
+                holder.enter(root, [("overlay", Path("/view"), [lower], upper, work)], sealed=True)
+                # This needs extended attributes in the upper layer.
+                (holder.root / "view/folder").rmdir()
+                (holder.root / "view/folder").mkdir()
+        except (Unavailable, OSError) as error:
+            return str(error)
+        return ""
+
+    @classmethod
+    def misfit(cls, project: Path) -> str:
+        inner = sorted(point for point in mount_points() if project in point.parents)
+        return f"the project has a mount inside, at {inner[0]}" if inner else ""
+
+    async def open(self, stack: AsyncExitStack, layout: Layout) -> None:
+        self.holder = Holder()
+        stack.push_async_callback(asyncio.to_thread, self.holder.close)
+        entering = asyncio.ensure_future(asyncio.to_thread(self._enter, layout))
+        # A thread cannot be cancelled, and its folders are removed only after it.
+        stack.push_async_callback(asyncio.wait, [entering])
+        await asyncio.shield(entering)
+        self.network = await stack.enter_async_context(Network(self.holder))
+        merged = self.holder.root / layout.project.relative_to("/")
+        self.view = View(layout.project, merged, self._overlays.changes)
+        self.variables["TMPDIR"] = str(layout.scratch / ".tmp")
+
+    def _enter(self, layout: Layout) -> None:
+        try:
+            (layout.scratch / ".tmp").mkdir(exist_ok=True)
+            self._overlays = Overlays(layout)
+            self.holder.enter(self._overlays.root, self._overlays.mounts)
+        except (Unavailable, OSError) as error:
+            way_out = "If the agent can harm nothing here, add to the experiment:  isolation: off"
+            raise Unavailable(f"the trial cannot be isolated: {error}. {way_out}") from error
+
+    def confine(self, launch: Launch) -> Launch:
+        return self.holder.confine(launch)
+
+    def allow(self, port: int) -> None:
+        self.network.allow(port)
+
+    def expose(self, port: int, process: Process) -> None:
+        self.network.expose(port, process)
+
+    def mount(self, source: Path, at: Path) -> bool:
+        self.holder.mount(source, at, writable=True)
+        return True
+
+    def blocked(self) -> list[Gap]:
+        return write_gaps(self._overlays.changed())
