@@ -25,6 +25,7 @@ from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 
 FORMAT = 1
 _START_TIMEOUT = 60
+_RELAY = str(Path(__file__).with_name("relay.py"))
 _TUNING = (
     # A commit then survives a killed process, though a power cut may lose the last few.
     *("--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"),
@@ -38,6 +39,8 @@ _TUNING = (
     *("--dynamic-config-value", "history.transferProcessorEnsureCloseBeforeDelete=false"),
     # The server would otherwise ask its makers for news of releases, and send them usage figures.
     *("--dynamic-config-value", "frontend.enableServerVersionCheck=false"),
+    # Where it has no network namespace, its HTTP API can be reached without the relay.
+    *("--dynamic-config-value", 'frontend.httpAllowedHosts=["localhost","127.0.0.1"]'),
     *("--search-attribute", f"{EXPERIMENT_ATTRIBUTE}=Keyword", "--search-attribute", f"{VERDICT_ATTRIBUTE}=Keyword"),
 )
 # Collecting garbage less often saves the server's time for some memory, up to a soft limit.
@@ -134,7 +137,7 @@ class Embedded:
         watched = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
         self._pipe = os.open(pipe, os.O_WRONLY)
         port, ui_port = free_port(self.server.port), free_port(self.server.ui_port)
-        command = [binary, "server", "start-dev", "--ip", "127.0.0.1", "--port", str(port), "--ui-port", str(ui_port)]
+        command = [sys.executable, "-I", "-S", _RELAY, str(port), str(ui_port), binary, "server", "start-dev"]
         command += ["--db-filename", str(self._folder / "temporal.db"), "--log-level", "error", *_TUNING]
         environment = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
         with log.open("wb") as output:

@@ -9,6 +9,7 @@ import signal
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 
@@ -193,13 +194,14 @@ def play(lab, case, saboteur=Saboteur, env=None, command=("run",), **changes):
 
 def server_processes(lab):
     supervisor = psutil.Process(json.loads((lab.home / "temporal" / "server.json").read_text())["pid"])
-    return [*supervisor.children(), supervisor]
+    return [*reversed(supervisor.children(recursive=True)), supervisor]
 
 
 class WithItsServer(Saboteur):
     def strike(self):
         for process in server_processes(self.lab):
-            process.kill()
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         super().strike()
 
 
