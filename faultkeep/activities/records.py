@@ -5,6 +5,7 @@ from collections import OrderedDict
 
 from temporalio import activity
 from temporalio.client import Client, WorkflowFailureError
+from temporalio.exceptions import ApplicationError, FailureError
 
 from faultkeep.activities.base import own_workflow
 from faultkeep.checks.base import Check
@@ -31,6 +32,13 @@ from faultkeep.verdicts.gate import Score
 from faultkeep.verdicts.questions import agent_model_of
 
 _CACHED = 64
+
+
+def score_in(error: FailureError | WorkflowFailureError) -> Score:
+    """The score of a trial whose workflow failed. One that did not pass closes in that way, with its score."""
+    if isinstance(cause := error.cause, ApplicationError) and cause.type in runs.VERDICT_FAILURES.values():
+        return Score.model_validate(cause.details[0])
+    return Score(verdict="unknown", reason=f"its workflow failed: {cause or error}")
 
 
 class Records:
@@ -105,8 +113,8 @@ class Records:
     async def follow(self, input: FollowInput) -> Score:
         try:
             score: Score = await self._client.get_workflow_handle(input.trial, result_type=Score).result()
-        except WorkflowFailureError:
-            return Score(verdict="unknown")
+        except WorkflowFailureError as error:
+            return score_in(error)
         return score
 
     async def recording(self, submission: Submission, playback: Playback) -> Recording:

@@ -14,7 +14,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from faultkeep.core.data import Json
 from faultkeep.core.errors import require_format
 from faultkeep.evidence.blobs import Blobs
-from faultkeep.payloads.runs import FORMAT
+from faultkeep.payloads.runs import FORMAT, VERDICT_FAILURES
 
 
 class HistoryChain:
@@ -93,7 +93,9 @@ class Reader:
         last = self.chain[-1].events[-1]
         kind = (last.WhichOneof("attributes") or "").removesuffix("_event_attributes")
         if kind == "workflow_execution_failed":
-            return f"its workflow failed: {last.workflow_execution_failed_event_attributes.failure.message}"
+            failure = last.workflow_execution_failed_event_attributes.failure
+            judged = failure.application_failure_info.type in VERDICT_FAILURES.values()
+            return "" if judged else f"its workflow failed: {failure.message}"
         ended = {"workflow_execution_terminated", "workflow_execution_canceled", "workflow_execution_timed_out"}
         return f"its workflow was {kind.removeprefix('workflow_execution_').replace('_', ' ')}" if kind in ended else ""
 

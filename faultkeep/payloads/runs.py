@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from faultkeep.core.data import JsonObject, Record
 from faultkeep.core.evidence import Playback
 from faultkeep.core.text import counted
-from faultkeep.core.verdict import Grade
+from faultkeep.core.verdict import Grade, Verdict
 from faultkeep.experiment.spec import Budget
 from faultkeep.faults.plan import Trigger
 from faultkeep.payloads.search import Exploration, Search, Shrinking, Spent
@@ -20,12 +20,15 @@ ARRIVED, HALT, REQUEST, GRANT, SPENT = "arrived", "halt", "request", "grant", "s
 ASKING, GRADED, SHARED = "asking", "graded", "shared"
 # Types of activity failure that a trial acts on. After any other, it resumes.
 DIVERGED, UNDECIDABLE, WORKER_LOST = "Diverged", "Undecidable", "WorkerLost"
+# Types of failure with which a run or a trial that did not pass closes, so that the UI does not show it green.
+VERDICT_FAILURES = {"fail": "VerdictFail", "unknown": "VerdictUnknown"}
 EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE = "FaultkeepExperiment", "FaultkeepVerdict"
 # A worker that has been silent for this many seconds is asked again, and is taken for dead if it does not take that.
 LEASE = 5.0
 # A longer string is kept out of the history.
 LONGEST_TEXT = 8 * 1024
 _IDLE_TRIALS = 3
+_MOST_LISTED = 10
 
 
 class Submission(Record):
@@ -154,6 +157,7 @@ class RunState(BaseModel):
     Every trial below the index `started` was started or skipped. `inapplicable` says, by scenario, why it has
     nothing to hit in this agent. `writers` is None until the controls have been read. `round` is a search's latest.
     `grades` are the judge's latest replies, and `asking` names the trial that is putting a question, both by its key.
+    `not_passed` has the scores of the first few trials that did not pass, failures first, by index.
     """
 
     started: int = 0
@@ -171,6 +175,7 @@ class RunState(BaseModel):
     round: SearchRound = SearchRound()
     grades: dict[str, Grade] = {}
     asking: dict[str, str] = {}
+    not_passed: dict[int, Score] = {}
 
     @property
     def totals(self) -> dict[str, int]:
@@ -204,6 +209,9 @@ class RunState(BaseModel):
 
     def count(self, outline: Outline, index: int, score: Score) -> None:
         """Count the `score` of trial `index`. With `stop_early`, skip the rest of a scenario that it decides."""
+        if score.verdict != "pass" and score.exposed:
+            scores = sorted([*self.not_passed.items(), (index, score)], key=lambda one: (one[1].verdict, one[0]))
+            self.not_passed = dict(scores[:_MOST_LISTED])
         if (scenario := outline.slot(index).scenario) is None:
             self.controls = self.controls.plus(score)
             return
@@ -251,6 +259,33 @@ class Conclusion(Record):
     progress: RunState
     exploration: Exploration | None = None
     shrinking: Shrinking | None = None
+
+
+class RunSummary(Record):
+    """The run workflow's result, for people who read it in the UI. Trials are listed by id, and scenarios by name."""
+
+    verdict: Verdict
+    reason: str
+    trials_not_passed: dict[str, str]
+    controls: str
+    scenarios: dict[str, str]
+
+    @classmethod
+    def of(cls, input: RunInput, conclusion: Conclusion) -> "RunSummary":
+        outline, progress = input.outline, conclusion.progress
+        return cls(
+            verdict=conclusion.ruling.verdict,
+            reason=conclusion.ruling.reason,
+            trials_not_passed={
+                f"{input.submission.run}/{outline.slot(index).label}": f"{score.verdict.upper()}: {score.reason}"
+                for index, score in progress.not_passed.items()
+            },
+            controls=progress.controls.text,
+            scenarios={
+                scenario.name: progress.inapplicable.get(index) or progress.tally(index).text
+                for index, scenario in enumerate(outline.scenarios)
+            },
+        )
 
 
 class PlanInput(Record):

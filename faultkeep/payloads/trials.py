@@ -79,7 +79,8 @@ class TrialState(BaseModel):
     """A trial's state, which it carries across continue-as-new. `queue` is its worker's own.
 
     `inbox` holds calls by their place in the epoch, of which `taken` have been scheduled. `fruitless` adds up the cost
-    of failed epochs since a step last settled. `patience` is as in `RestoreResult`.
+    of failed epochs since a step last settled. `patience` is as in `RestoreResult`. `faulted` describes the first
+    steps where a fault fired, by number.
     """
 
     epoch: int = 0
@@ -91,6 +92,7 @@ class TrialState(BaseModel):
     fruitless: int = 0
     patience: float = 0
     stopped: str = ""
+    faulted: dict[int, str] = {}
 
 
 class TrialInput(Record):

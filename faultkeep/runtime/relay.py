@@ -141,7 +141,8 @@ def main() -> None:
     peers = Peers()
     if _can_leave_network():
         _leave_network()
-        addresses = [listener.getsockname() for listener in listeners]
+        # Below the range from which the server picks its other ports.
+        addresses = [(_LOOPBACK, 7233), (_LOOPBACK, 8233)]
     else:
         addresses = _free_addresses()
     (host, port), (ui_host, ui_port) = addresses

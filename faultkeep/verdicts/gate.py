@@ -18,6 +18,7 @@ class Score(Record):
     verdict: Verdict
     critical: bool = False
     exposed: bool = True
+    reason: str = ""
 
 
 class Tally(Record):
@@ -46,6 +47,12 @@ class Tally(Record):
     @property
     def interval(self) -> tuple[float, float]:
         return wilson(self.passed, self.passed + self.failed)
+
+    @property
+    def text(self) -> str:
+        counts = {"passed": self.passed, "failed": self.failed, "unknown": self.unknown}
+        counts["drew no fault"] = self.not_exposed
+        return ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "none finished"
 
     def plus(self, score: Score) -> "Tally":
         field = {"pass": "passed", "fail": "failed"}.get(score.verdict, "unknown") if score.exposed else "not_exposed"

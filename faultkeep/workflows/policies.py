@@ -8,8 +8,11 @@ from typing import Any, TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
+from faultkeep.core.data import Record
 from faultkeep.core.text import clipped
+from faultkeep.core.verdict import Verdict
 from faultkeep.payloads import runs
 
 In = TypeVar("In")
@@ -79,6 +82,13 @@ def history_is_long(factor: int = 1) -> bool:
 
 def search_attributes(experiment: str, searchable: bool) -> TypedSearchAttributes:
     return TypedSearchAttributes([SearchAttributePair(_EXPERIMENT, experiment)] if searchable else [])
+
+
+def close_unless_passed(verdict: Verdict, message: str, result: Record) -> None:
+    """Close this workflow as failed if its `verdict` is no pass, with the `result` that it would have returned."""
+    if verdict != "pass" and workflow.patched("verdict-status"):
+        kind, benign = runs.VERDICT_FAILURES[verdict], ApplicationErrorCategory.BENIGN
+        raise ApplicationError(f"{verdict.upper()}: {message}", result, type=kind, non_retryable=True, category=benign)
 
 
 def summary(text: str) -> str:

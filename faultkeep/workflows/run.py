@@ -8,7 +8,7 @@ from temporalio import workflow
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, CancelledError, FailureError
 
-from faultkeep.activities.records import Records
+from faultkeep.activities.records import Records, score_in
 from faultkeep.activities.search import Planner
 from faultkeep.core.errors import require_format
 from faultkeep.core.text import seconds
@@ -21,11 +21,12 @@ from faultkeep.payloads.runs import (
     PlanInput,
     RecountInput,
     RunInput,
+    RunSummary,
     SearchRound,
 )
 from faultkeep.payloads.search import Spent
 from faultkeep.payloads.trials import TrialInput
-from faultkeep.verdicts.gate import GateResult, Score
+from faultkeep.verdicts.gate import GateResult, Score, Tally
 from faultkeep.workflows.policies import (
     BUGS,
     GRACE,
@@ -34,6 +35,7 @@ from faultkeep.workflows.policies import (
     Activity,
     In,
     Out,
+    close_unless_passed,
     history_is_long,
     search_attributes,
     start,
@@ -114,7 +116,7 @@ class RunWorkflow(RunSignals):
             progress.grades = dict([*progress.grades.items(), (grade.question, grade)][-_MOST_GRADES:])
 
     @workflow.run
-    async def run(self, input: RunInput) -> Conclusion:
+    async def run(self, input: RunInput) -> RunSummary:
         progress, outline = self._progress, self._outline
         self._tasks = [asyncio.create_task(self._follow(index)) for index in progress.running]
         self._tasks += [asyncio.create_task(self._archive_trials()), asyncio.create_task(self._enforce_time_budget())]
@@ -135,7 +137,10 @@ class RunWorkflow(RunSignals):
         if outline.searchable:
             workflow.upsert_search_attributes([VERDICT.value_set(conclusion.ruling.verdict)])
         await self._archive(ArchiveInput(run=self._run, conclusion=conclusion), "archive the run")
-        return conclusion
+        result = RunSummary.of(input, conclusion)
+        lines = [result.reason, *(f"{trial}  {why}" for trial, why in result.trials_not_passed.items())]
+        close_unless_passed(result.verdict, "\n".join(lines), result)
+        return result
 
     async def _advance(self) -> None:
         """Start what may start, wait for something to end, and continue as new if the history is long."""
@@ -249,8 +254,8 @@ class RunWorkflow(RunSignals):
             budget=outline.budget,
             searchable=outline.searchable,
         )
-        score = Score(verdict="unknown")
-        with suppress(FailureError):
+        name = f"trial {slot.label}, {scenario.name}" if scenario else f"control {slot.label}"
+        try:
             child = await workflow.start_child_workflow(
                 TrialWorkflow.run,
                 input,
@@ -260,13 +265,15 @@ class RunWorkflow(RunSignals):
                 # It must outlive this workflow's continue-as-new.
                 parent_close_policy=workflow.ParentClosePolicy.ABANDON,
                 search_attributes=search_attributes(outline.name, outline.searchable),
-                static_summary=summary(f"{scenario.name if scenario else 'control'}: {input.task}"),
+                static_summary=summary(f"{name}: {input.task}"),
             )
             self._starting.remove(index)
             if self._progress.stopped:
                 with self._child(slot.label) as trial:
                     await trial.signal(TrialWorkflow.halt, self._progress.stopped)
             score = await child
+        except FailureError as error:
+            score = score_in(error)
         self._starting.discard(index)
         self._count(index, score)
 
@@ -288,6 +295,8 @@ class RunWorkflow(RunSignals):
         # With many scenarios, a memo after every trial would fill the history: it holds only what is not zero.
         shown = progress.model_dump(mode="json", include=_MEMO_FIELDS, exclude_defaults=True)
         workflow.upsert_memo({"progress": shown})
+        totals = Tally(**progress.totals).text
+        workflow.set_current_details(f"{progress.finished} of {progress.planned(outline)} done. Trials: {totals}.")
 
     async def _archive_trials(self) -> None:
         unarchived = self._progress.unarchived

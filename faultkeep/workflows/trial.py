@@ -13,7 +13,7 @@ from faultkeep.activities.restore import Restorer
 from faultkeep.activities.trial import LiveTrials
 from faultkeep.core.errors import require_format
 from faultkeep.core.step import Arrival
-from faultkeep.core.text import seconds
+from faultkeep.core.text import clipped, seconds
 from faultkeep.core.verdict import MOST_ROUNDS, CheckResult, Grade, Judgement, Question
 from faultkeep.payloads import runs
 from faultkeep.payloads.trials import (
@@ -29,12 +29,23 @@ from faultkeep.payloads.trials import (
     TrialInput,
 )
 from faultkeep.verdicts.gate import Score
-from faultkeep.workflows.policies import BUGS, GRACE, VERDICT, In, history_is_long, start, unless_stopped
+from faultkeep.workflows.policies import (
+    BUGS,
+    GRACE,
+    VERDICT,
+    In,
+    close_unless_passed,
+    history_is_long,
+    start,
+    summary,
+    unless_stopped,
+)
 
 _MOST_RESTARTS = 3
 # Epochs in a row that settle nothing new. A lost worker costs one, and an error more, as it is likelier to recur.
 _MOST_FAILED_EPOCHS, _ERROR_COST = 12, 4
 _QUESTIONS_AT_ONCE = 4
+_LONGEST_REASON, _MOST_NAMED_STEPS = 300, 3
 # Seconds to wait for a question that another trial is putting to the judge.
 _SHARED_GRADE_TIMEOUT = 600
 
@@ -107,13 +118,20 @@ class TrialWorkflow:
         workflow.upsert_memo({"verdict": judgement.verdict, "reason": judgement.reason[:500]})
         if input.searchable:
             workflow.upsert_search_attributes([VERDICT.value_set(judgement.verdict)])
-        return Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed)
+        steps = "".join(f" (step {text})" for text in self._state.faulted.values())
+        reason = judgement.reason and clipped(judgement.reason, _LONGEST_REASON) + steps
+        workflow.set_current_details(summary(f"{judgement.verdict.upper()} {reason}"))
+        score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed, reason=reason)
+        if score.exposed:
+            close_unless_passed(score.verdict, reason, score)
+        return score
 
     def _stopped(self) -> str:
         return self._state.stopped
 
     async def _judge(self, cut_short: str, earlier: Judgement | None = None) -> Judgement:
         text = "judge the evidence" + (", with the judge's opinions" if earlier else "")
+        workflow.set_current_details("The agent has ended, and the evidence is being judged.")
         judging = start(Records.judge, JudgeInput(cut_short=cut_short), text)
         try:
             return await unless_stopped(judging, self._stopped)
@@ -202,6 +220,8 @@ class TrialWorkflow:
         restore = RestoreInput(submission=input.submission, slot=input.slot, epoch=state.epoch, mode=mode)
         restore = restore.replace(reason=reason, lost=tuple(lost), holes=holes, controls=input.controls)
         text = "fresh world, start the agent" if mode == "start" else f"{mode}: {reason}"
+        workflow.set_current_details(summary(text.capitalize()))
+        state.faulted = {} if mode == "restart" else state.faulted
         restored = await unless_stopped(start(Restorer.restore, restore, text), self._stopped, grace=0)
         state.queue, state.patience = restored.queue, restored.patience
 
@@ -270,7 +290,10 @@ class TrialWorkflow:
         faults = {rule: self._input.plan[rule].kind for rule in pending.decision.hits}
         text = f"{call.number}. " + (f"{' + '.join(faults.values())} on " if faults else "") + call.label
         input = StepInput(epoch=state.epoch, number=call.number, faults=faults)
+        workflow.set_current_details(summary(f"At step {text}"))
         result = await start(LiveTrials.step, input, text, state.queue)
+        if faults.keys() - set(result.missed) and len(state.faulted) < _MOST_NAMED_STEPS:
+            state.faulted[call.number] = clipped(text, 100)
         settled = state.frontier.highest_settled
         state.frontier.record(call.number, result.causes, result.missed)
         if state.frontier.highest_settled > settled:

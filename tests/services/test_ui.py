@@ -44,6 +44,21 @@ def test_a_run_can_be_found_and_read_in_the_ui(alone, need):
 
         page.goto(link)
         expect(page.get_by_role("heading", name="fragile-1")).to_be_visible()
+        expect(page.get_by_text("Failed", exact=True).first).to_be_visible()
+        expect(
+            page.get_by_text(f"{failed}  FAIL: bookings (guest=Ada, room=12) was inserted twice").first
+        ).to_be_visible()
+        page.get_by_text(f"trial {failed.split('/')[1]}, lost_reply").first.wait_for()
+        if path := os.environ.get("SCREENSHOT"):
+            page.wait_for_timeout(1500)
+            page.screenshot(path=path)
+        page.get_by_text(f"trial {failed.split('/')[1]}, lost_reply").first.click()
+        step = page.get_by_text("step • 2. lost_reply on create_booking(guest=Ada, room=12)").first
+        expect(step).to_be_visible()
+        page.get_by_role("link", name=failed, exact=True).first.click()
+        expect(page.get_by_role("heading", name=failed)).to_be_visible()
+        step.click()
+        until(lambda: shown('"faults"'), "the step's payload", 30)
 
         query = 'FaultkeepExperiment="fragile" AND FaultkeepVerdict="fail" AND WorkflowType="faultkeep.trial"'
         page.goto(f"{ui}/namespaces/default/workflows?query={quote(query)}")
@@ -52,15 +67,23 @@ def test_a_run_can_be_found_and_read_in_the_ui(alone, need):
             name: verdict == "fail" for name, verdict in verdicts.items()
         }
 
-        page.get_by_text(failed, exact=True).first.click()
-        until(lambda: shown("2. lost_reply on create_booking(guest=Ada, room=12)"), "the step's summary", 30)
-        if path := os.environ.get("SCREENSHOT"):
-            page.wait_for_timeout(1500)
-            page.screenshot(path=path)
-        page.get_by_text("2. lost_reply on create_booking").first.click()
-        until(lambda: shown('"arguments"') or shown('"faults"'), "the step's payload", 30)
-
         page.goto(f"{ui}/namespaces/default/workflows/hostile%2F1")
-        page.get_by_role("link", name="User Metadata").or_(page.get_by_role("tab", name="User Metadata")).first.click()
+        metadata = page.get_by_role("link", name="User Metadata").or_(page.get_by_role("tab", name="User Metadata"))
+        metadata.first.click()
         until(lambda: shown(f"lost_reply: {hostile}"), "the trial's summary, as text", 30)
+
+        slow = booking(faults=[{"kind": "latency", "delay": 100, "when": {"tool": "create_booking"}}], trials=1)
+        running = alone.start("run", alone.write(slow), "--id", "slow")
+        until(lambda: "http" in running.err, "the run's start")
+        until(lambda: page.request.get(f"{ui}/api/v1/namespaces/default/workflows/slow%2F1").ok, "the trial's start")
+        page.goto(f"{ui}/namespaces/default/workflows/slow%2F1")
+        metadata.first.click()
+
+        def shows_progress():
+            page.keyboard.press("r")
+            page.wait_for_timeout(1000)
+            return shown(re.compile(r"At step \d\. latency on create_booking"))
+
+        until(shows_progress, "the running trial's progress", 60)
+        assert alone.cli("cancel", "slow").code == 0
         browser.close()
