@@ -11,7 +11,7 @@ from faultkeep.activities.base import Undecidable, masked_errors, own_workflow
 from faultkeep.activities.records import Records
 from faultkeep.activities.trial import LiveTrials
 from faultkeep.core.errors import Diverged, Unavailable
-from faultkeep.core.step import Step
+from faultkeep.core.step import HostCall, Step
 from faultkeep.evidence.signatures import Signer
 from faultkeep.isolation.environment import Environment
 from faultkeep.loader.submission import VerifiedSubmission
@@ -19,6 +19,7 @@ from faultkeep.payloads import runs
 from faultkeep.payloads.trials import RestoreInput, RestoreResult
 from faultkeep.trial.environment import WorkerResources
 from faultkeep.trial.epoch import LiveTrial
+from faultkeep.trial.hosts.router import HostAccess
 from faultkeep.trial.linger import lateness
 from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.replay.resume import why_not_restart, why_not_resume
@@ -60,7 +61,8 @@ class Restorer:
             earlier = [(await self.records.closed_trial(input.submission, label)).evidence for label in input.controls]
             if player and player.playback.mode == "replay":
                 earlier = [player.recording.trial, *player.recording.controls]
-            trial = LiveTrial(experiment, input.slot, input.epoch, self.resources, player, lateness(earlier))
+            access = HostAccess(await self._host_record(verified, input), first=input.epoch == 1)
+            trial = LiveTrial(experiment, input.slot, input.epoch, self.resources, player, lateness(earlier), access)
             try:
                 await trial.start(environment, record, input.holes)
             except BaseException as error:
@@ -75,6 +77,15 @@ class Restorer:
         queue = self.first_queue if input.epoch == 1 else self.queue
         patience = min(experiment.limits.time, _YEAR) + _SPARE
         return RestoreResult(queue=queue, worker=self.worker, worlds=worlds, kept=len(record), patience=patience)
+
+    async def _host_record(self, verified: VerifiedSubmission, input: RestoreInput) -> list[HostCall] | None:
+        """What the first control of this trial's task got from the recorded hosts. None if this is that control."""
+        experiment, playback = verified.experiment, input.submission.playback
+        if not experiment.records or (playback and playback.mode == "replay"):
+            return []
+        if (label := f"c{input.slot.task * experiment.controls + 1}") == input.slot.label:
+            return None
+        return (await self.records.closed_trial(input.submission, label)).evidence.host_calls
 
     async def _recorded_steps(self, verified: VerifiedSubmission, input: RestoreInput) -> tuple[Step, ...]:
         """The steps to fast-forward through."""

@@ -82,6 +82,7 @@ class ExperimentKeys(TypedDict, total=False):
     stop_early: bool
     allow_remote: bool
     isolation: _Section | Literal["off"]
+    hosts: Mapping[str, _Section]
     intercept: Sequence[str]
     prices: Mapping[str, _Section]
     judge: _Section | Literal["off"] | None

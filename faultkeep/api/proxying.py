@@ -95,8 +95,13 @@ async def proxy(
             watcher.notice(f"{host} is not loopback: whoever can reach it can reach the upstream, with no password")
         relay = Relay(upstreams, pool, recorder, allow_remote=allow_remote)
         url = stack.enter_context(gateway.root_route(relay.receive))
-        tunnel = Tunnel(upstreams.addresses, authority.context, relay.receive, recorder.refused)
-        stack.enter_context(gateway.tunnel(tunnel))
+
+        def admits(address: str) -> bool:
+            if address not in upstreams.addresses:
+                recorder.refused(address)
+            return address in upstreams.addresses
+
+        stack.enter_context(gateway.tunnel(Tunnel(admits, lambda _: authority.context, relay.receive)))
         skipped = recorder.scheduler.not_applicable
         settings = {one.label: pointers(one, url) for one in upstreams.all}
         playing = [scenario.name for scenario in loaded.all_scenarios if scenario.name not in skipped]

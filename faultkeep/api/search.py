@@ -52,7 +52,7 @@ async def explore(
     if not (loaded.experiment.checks or strict):
         checks = [{"kind": check.kind} for check in loaded.experiment.all_checks if check.kind != "no_crash"]
         loaded = load(file, {**overrides, "checks": checks})
-    if not (loaded.experiment.all_worlds or loaded.experiment.effects):
+    if not (loaded.experiment.all_worlds or loaded.experiment.declares_effects):
         watcher.say("With no 'world' and no declared 'effects', no write can be seen, so every tool is taken to read.")
     return await _run(loaded, Search(kind="explore", budget=budget, only=tuple(faults), strict=strict), watcher, run_id)
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import Positive, Settings
-from faultkeep.core.step import Arrival, Effect, PassthroughCall, ProbeResult, Step
+from faultkeep.core.step import Arrival, Effect, HostCall, PassthroughCall, ProbeResult, Step
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Grade, Remedy
 
@@ -64,6 +64,18 @@ class Gap(Record):
     remedies: tuple[Remedy, ...] = ()
 
 
+class BlockedHost(Record):
+    """A host that a trial was kept from, as it is written under `hosts`, and its first `request`, if it was HTTP.
+
+    A `quiet` one raises no doubt. If the request was for a model's turn, `upstream` is that model's URL.
+    """
+
+    host: str
+    request: str = ""
+    quiet: bool = False
+    upstream: str = ""
+
+
 class TrialEnd(Record):
     """The end of a trial, after open calls drained and the world was observed once more.
 
@@ -98,6 +110,8 @@ class TrialEnd(Record):
     passthrough: tuple[PassthroughCall, ...] = ()
     late: float = 0
     gaps: tuple[Gap, ...] = ()
+    host_calls: tuple[HostCall, ...] = ()
+    blocked_hosts: tuple[BlockedHost, ...] = ()
 
 
 class Epoch(Record):
@@ -143,6 +157,16 @@ class Evidence(Record):
         """The model requests that are no steps. Those after the last step are in `closing`."""
         calls = [call for step in sorted(self.steps, key=lambda step: step.order) for call in step.passthrough]
         return [*calls, *(self.closing.passthrough if self.closing else ())]
+
+    @property
+    def host_calls(self) -> list[HostCall]:
+        """The requests to live and recorded hosts, with their replies."""
+        calls = [call for step in self.steps for call in step.host_calls]
+        return [*calls, *(self.closing.host_calls if self.closing else ())]
+
+    def reached(self, host: str) -> bool:
+        """Whether it sent a request to the real `host`."""
+        return any(call.real and call.server == host for call in self.host_calls)
 
     @property
     def changes(self) -> list[Effect]:

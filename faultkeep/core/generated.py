@@ -14,6 +14,8 @@ _ID = re.compile(
     r"|(?=[A-Za-z]*[0-9]+[A-Za-z]+[0-9])[0-9A-Za-z]{16,}"
     r")(?![0-9A-Za-z])"
 )
+# As Stripe's and Clerk's: a prefix, and then letters and digits that are no words.
+_OBJECT_ID = re.compile(r"(?<=[a-z]_)(?![A-Z]?[a-z]{2,}(?:[A-Z][a-z]{2,})*\d*(?![^\W_]))[0-9A-Za-z]{14,}(?![^\W_])")
 _TIME = re.compile(
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
     r"|(?<![\d.])[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)"
@@ -29,6 +31,12 @@ _NOW = 15 * 3600
 
 def ids_in(text: str) -> set[str]:
     return set(ids_in_order(text))
+
+
+def object_ids_in(text: str) -> list[str]:
+    """The ids in `text` in order, with the shorter ones that an API gives its objects, as in `cus_NffrFeUfNV2Hib`."""
+    found = {match.start(): match[0] for pattern in (_OBJECT_ID, _ID) for match in pattern.finditer(text)}
+    return [found[start] for start in sorted(found)]
 
 
 def ids_in_order(text: str) -> list[str]:

@@ -28,6 +28,7 @@ class Effect(Record):
     several transactions. One with `traceless` is no change: it counts transactions that no change accounts for.
     Nor is one with `unobserved`: it counts writes to a place whose content the ledger does not show.
     A `presumed` one is declared with no `succeeds`, and rests only on a reply that was no error.
+    An `unsure` one stands for a call in a protocol that does not tell reads from writes.
     """
 
     world: str = "default"
@@ -48,6 +49,7 @@ class Effect(Record):
     traceless: int = 0
     unobserved: int = 0
     presumed: bool = False
+    unsure: bool = False
 
     @property
     def values(self) -> JsonObject:
@@ -180,6 +182,24 @@ class PassthroughCall(Record):
     replayed: bool = False
 
 
+class HostCall(Record):
+    """A request to a host under `hosts`, and the host's own reply. These make up its record, in their `order`.
+
+    A `real` one reached the host. One that `is_step` was a call to a tool, and not, say, a handshake.
+    """
+
+    server: str
+    name: str
+    literal: str
+    arguments: JsonObject = {}
+    key: str = ""
+    writes: bool = False
+    is_step: bool = True
+    real: bool = False
+    order: int = 0
+    reply: Delivery = Delivery()
+
+
 class ProbeResult(Record):
     """What the probe with this key found. `holds` is None if it could not tell."""
 
@@ -229,6 +249,7 @@ class Step(Record):
     `aftermath` is what its faults did that outlasts it, and that a resume must do again.
     A `replayed` step's real reply came from the record of another trial.
     `passthrough` are the model requests that are no steps, answered since the step before it was recorded.
+    `host_calls` are the requests that hosts answered in that time.
     It `began` at a Unix time and `lasted` by the wall clock, Faultkeep's own delays included.
     """
 
@@ -263,6 +284,7 @@ class Step(Record):
     lasted: float = 0
     upstream: tuple[Sending, ...] = ()
     passthrough: tuple[PassthroughCall, ...] = ()
+    host_calls: tuple[HostCall, ...] = ()
 
     @property
     def number(self) -> int:

@@ -141,7 +141,8 @@ class Judgement(Record):
     """A trial's verdict. One that is not `exposed` drew no fault, and is left out of the counts.
 
     While it has `questions`, it is to be made again once the judge has answered them. The judge is `metered`
-    if it is a model, and the `agent_model` is given if that is the judge.
+    if it is a model, and the `agent_model` is given if that is the judge. `stops_run` says why no trial should start
+    after this control.
     """
 
     verdict: Verdict
@@ -151,6 +152,7 @@ class Judgement(Record):
     metered: bool = False
     agent_model: AgentModel | None = None
     outcome: OutcomeName | None = None
+    stops_run: str = ""
 
     @property
     def critical(self) -> bool:

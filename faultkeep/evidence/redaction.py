@@ -52,7 +52,7 @@ class Masks:
         return {name: value for name, value in names.items() if ":" not in name}
 
     def add(self, name: str, value: str) -> None:
-        if len(value) < SHORTEST_SECRET or value in self._marks:
+        if len(value) < SHORTEST_SECRET or value in self._marks or _MARK.fullmatch(value):
             return
         name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
         if f"${{masked:{name}}}" in self._values:

@@ -13,7 +13,7 @@ from faultkeep.checks.expectation import majority
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.outcome import attempts_of, outcome_of
 from faultkeep.core.data import Record
-from faultkeep.core.evidence import Epoch, Evidence, Exit
+from faultkeep.core.evidence import BlockedHost, Epoch, Evidence, Exit
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.verdict import CheckResult, OutcomeName, Verdict, worst
@@ -74,6 +74,7 @@ class TrialResult(Record):
     crashed: bool
     unobserved: list[str]
     coverage: Coverage = Coverage()
+    blocked_hosts: list[BlockedHost] = []
     tokens: int
     epochs: list[Epoch]
     cost: float | None
@@ -118,6 +119,7 @@ class TrialResult(Record):
             crashed=bool(end and end.exit.code and not end.limit),
             unobserved=list(end.unobserved if end else ()),
             coverage=Coverage.of(evidence),
+            blocked_hosts=list(end.blocked_hosts if end else ()),
             tokens=usage.tokens(evidence),
             epochs=list(record.epochs),
             cost=usage.cost(evidence),
@@ -146,7 +148,7 @@ class TrialDetail(TrialResult):
         return cls(
             **dict(TrialResult.of(record)),
             scripted_models=list(scripted),
-            steps=[step.replace(passthrough=()) for step in record.evidence.steps],
+            steps=[step.replace(passthrough=(), host_calls=()) for step in record.evidence.steps],
             measures=measure_steps(record.evidence),
             exit=end.exit if end else None,
             abandoned=list(record.abandoned),
@@ -241,6 +243,7 @@ class RunResult(Record):
     trials: list[TrialResult]
     disagreements: list[Disagreement] = []
     coverage: Coverage = Coverage()
+    blocked_hosts: list[BlockedHost] = []
     clusters: list[Cluster] = Field(exclude=True)
     search: SearchKind | None = None
     exploration: Exploration | None = None
@@ -287,6 +290,9 @@ class RunResult(Record):
         if missing and gated.verdict != "fail":
             gated = GateResult(verdict="unknown", reason=f"the evidence of {first_few(missing)} cannot be read")
         checks = [one for group in groups.values() for one in group.checks]
+        blocked = [
+            host for group in (controls, *groups.values()) for one in group.results for host in one.blocked_hosts
+        ]
         result = cls(
             run=run.id,
             experiment=outline.name,
@@ -310,6 +316,7 @@ class RunResult(Record):
             controls=controls.results,
             disagreements=list(filter(None, map(Disagreement.among, sound.values()))),
             coverage=Coverage.total(one.coverage for group in (controls, *groups.values()) for one in group.results),
+            blocked_hosts=list({one.host: one for one in sorted(blocked, key=lambda one: not one.quiet)}.values()),
             trials=[result for group in groups.values() for result in group.results],
             clusters=sorted(
                 clusters.values(), key=lambda c: (c.check.verdict != "fail", c.check.severity != "critical")

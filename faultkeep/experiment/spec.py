@@ -22,7 +22,7 @@ from faultkeep.core.settings import Command, Count, Duration, FieldError, Place,
 from faultkeep.core.step import DECLARED
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask
-from faultkeep.experiment.hosts import Host, intercept_errors
+from faultkeep.experiment.hosts import Host, HostKey, HostName, host_errors
 from faultkeep.experiment.isolation import IsolationSettings, WrittenIsolation
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
@@ -86,7 +86,8 @@ class Experiment(Meaning):
     stop_early: bool = False
     allow_remote: bool = False
     isolation: WrittenIsolation = IsolationSettings()
-    intercept: tuple[Host, ...] = ()
+    hosts: dict[HostKey, Host] = {}
+    intercept: tuple[HostName, ...] = ()
     prices: dict[str, Price] = {}
     judge: JudgeSetting | None = None
     paraphraser: JudgeModel | None = None
@@ -110,9 +111,22 @@ class Experiment(Meaning):
         alone = len({model.upstream for model in models}) == 1 and models[0].upstream
         return models[0] if alone and self.judge is None else None
 
+    @cached_property
+    def served_hosts(self) -> dict[str, Host]:
+        """The hosts that are not blocked."""
+        return {key: host for key, host in self.hosts.items() if host.mode != "block"}
+
+    @property
+    def records(self) -> bool:
+        return any(host.mode == "record" for host in self.hosts.values())
+
+    @property
+    def declares_effects(self) -> bool:
+        return bool(self.effects or self.served_hosts)
+
     @property
     def sees_effects(self) -> bool:
-        return bool(self.all_worlds or self.effects)
+        return bool(self.all_worlds or self.declares_effects)
 
     @property
     def all_checks(self) -> tuple[Check, ...]:
@@ -172,19 +186,22 @@ class Experiment(Meaning):
     def serial(self) -> bool:
         """Whether trials would share something, and so must run one at a time."""
         own = [server.per_trial for server in self.servers.values()] + [not w.shared for w in self.all_worlds.values()]
+        own += [host.mode != "live" for host in self.hosts.values()]
         return not all(own) or (self.agent.http is not None and not self.agent.http.per_trial)
 
     def abilities(self, server: str | None) -> frozenset[Ability]:
         """What a routed call to `server`, or else to a wrapped function, may offer to faults."""
         worlds, settings = list(self.all_worlds.values()), self.servers.get(server or "")
+        host = self.hosts.get(server or "")
+        copyable = settings and settings.per_trial and worlds and all(world.copyable for world in worlds)
         conditional = {
             Ability.WORLD: worlds and worlds[0].takes_sql,
             Ability.ANY_WORLD: worlds,
             Ability.RESTART: self.agent.ours,
             Ability.PARAPHRASE: self.paraphraser,
-            Ability.LATER: settings,
+            Ability.LATER: settings or host,
             Ability.SESSION: settings and settings.protocol == "mcp",
-            Ability.REWIND: settings and settings.per_trial and worlds and all(world.copyable for world in worlds),
+            Ability.REWIND: copyable or (host and host.mode != "live"),
         }
         return function.OFFERS | {ability for ability, condition in conditional.items() if condition}
 
@@ -193,7 +210,8 @@ class Experiment(Meaning):
         boundary = rule.when.boundary
         if boundary == "model":
             return "" if self.all_models else "it aims at a model, but there is none. Add 'model'."
-        offers = [self.abilities(name) for name in (None, *(self.servers if boundary == "tool" else ()))]
+        servers = [*self.servers, *self.served_hosts] if boundary == "tool" else []
+        offers = [self.abilities(name) for name in (None, *servers)]
         closest = min((rule.fault.needs(boundary) - offered for offered in offers), key=len)
         return f"it needs {' and '.join(sorted(closest))}. {_FIXES.get(min(closest), '')}".strip() if closest else ""
 
@@ -203,7 +221,10 @@ class Experiment(Meaning):
         return suggestion(key, [*cls.known_keys(), "packs"])
 
     def validation_errors(self) -> list[FieldError]:
-        found = self.exactly_one("task", "tasks") + intercept_errors(self.intercept, self.all_models, self.servers)
+        found = self.exactly_one("task", "tasks")
+        found += host_errors(self.hosts, self.intercept, self.all_models, self.servers)
+        if self.records and not self.controls:
+            found.append((("controls",), "a host is recorded in the first control. Give at least 1."))
         for one, many in (("model", "models"), ("world", "worlds")):
             if getattr(self, one) and getattr(self, many):
                 found.append(((many,), f"give {one} or {many}, not both."))
@@ -246,7 +267,7 @@ class Experiment(Meaning):
         if (
             world is not None
             and world not in self.all_worlds
-            and not (world == DECLARED and self.effects and not probe)
+            and not (world == DECLARED and self.declares_effects and not probe)
         ):
             return [(("world",), f"no world '{world}'. {suggestion(world, self.all_worlds)}")]
         if unjudged := lacks_judge(check, has_judge=isinstance(self.judge, JudgeModel) or bool(self.judging_model)):

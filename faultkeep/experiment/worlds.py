@@ -9,6 +9,8 @@ from faultkeep.core.data import Json, JsonObject, at_path, parsed
 from faultkeep.core.patterns import fits
 from faultkeep.core.settings import Pattern, Settings, Texts
 
+Success = Annotated[JsonObject, Field(min_length=1)] | Pattern
+
 
 class Declaration(Settings):
     """Each call to `tool` that succeeds is an insert into `resource`. `key` names its idempotency key.
@@ -19,7 +21,7 @@ class Declaration(Settings):
     tool: str
     resource: str | None = None
     key: str | None = None
-    succeeds: Annotated[JsonObject, Field(min_length=1)] | Pattern | None = None
+    succeeds: Success | None = None
 
     def is_success(self, reply: str) -> bool | None:
         """Whether a reply that is no error shows success. None if it has none of the fields that would tell."""

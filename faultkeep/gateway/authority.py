@@ -1,13 +1,15 @@
-"""A certificate authority that can vouch for a few named hosts, and for no others."""
+"""Certificate authorities: one on disk that can vouch only for named hosts, and one in memory for trials."""
 
 import fcntl
 import ipaddress
 import os
 import ssl
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -48,7 +50,7 @@ class CertificateAuthority:
             key, root = _load_root(folder) or _create_root(folder, names)
             roots = ssl.get_default_verify_paths().cafile
             _write(folder / "bundle.pem", root.public_bytes(_PEM) + (Path(roots).read_bytes() if roots else b""))
-        return cls(_server_context(folder, names, key, root), folder / "ca.pem", folder / "bundle.pem")
+        return cls(_server_context(names, key, root), folder / "ca.pem", folder / "bundle.pem")
 
     def variables(self, proxy: str) -> dict[str, str]:
         """The environment variables that send Python, Node and curl through `proxy`, and make them trust it."""
@@ -58,6 +60,26 @@ class CertificateAuthority:
             "NODE_EXTRA_CA_CERTS": str(self.certificate),
             "NODE_USE_ENV_PROXY": "1",
         }
+
+
+class Issuer:
+    """Vouches for any host. Its key is never written down, and only a trial's programs are told to trust it."""
+
+    def __init__(self) -> None:
+        key = ec.generate_private_key(ec.SECP256R1())
+        root = _root_builder("Faultkeep trials", key).sign(key, hashes.SHA256())
+        self.certificate = root.public_bytes(_PEM)
+        self.context = lru_cache(256)(lambda host: _server_context([host], key, root))
+
+
+def issuer() -> Issuer:
+    """This process's issuer, which is replaced long before it expires."""
+    return _issuer(int(time.time() // _LEAST_LEFT.total_seconds()))
+
+
+@lru_cache(1)
+def _issuer(period: int) -> Issuer:
+    return Issuer()
 
 
 def _load_root(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate] | None:
@@ -81,26 +103,26 @@ def _create_root(folder: Path, hosts: Sequence[str]) -> tuple[ec.EllipticCurvePr
     limits = x509.NameConstraints(
         [*(domains or [x509.DNSName("invalid")]), *addresses], None if addresses else everywhere
     )
-    signs_certificates = x509.KeyUsage(key_cert_sign=True, crl_sign=True, **dict.fromkeys(_NOT_FOR, False))
-    subject = f"Faultkeep local {folder.name}"
-    root = (
-        _builder(subject, subject, key, datetime.now(UTC) + _LIFE)
-        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-        .add_extension(signs_certificates, critical=True)
-        .add_extension(limits, critical=True)
-        .sign(key, hashes.SHA256())
-    )
+    builder = _root_builder(f"Faultkeep local {folder.name}", key)
+    root = builder.add_extension(limits, critical=True).sign(key, hashes.SHA256())
     _write(folder / "ca.key", _key_pem(key))
     _write(folder / "ca.pem", root.public_bytes(_PEM))
     return key, root
 
 
-def _server_context(
-    folder: Path, hosts: Sequence[str], signer: ec.EllipticCurvePrivateKey, root: x509.Certificate
-) -> ssl.SSLContext:
+def _root_builder(subject: str, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+    signs_certificates = x509.KeyUsage(key_cert_sign=True, crl_sign=True, **dict.fromkeys(_NOT_FOR, False))
+    return (
+        _builder(subject, None, key, datetime.now(UTC) + _LIFE)
+        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+        .add_extension(signs_certificates, critical=True)
+    )
+
+
+def _server_context(hosts: Sequence[str], signer: ec.EllipticCurvePrivateKey, root: x509.Certificate) -> ssl.SSLContext:
     key = ec.generate_private_key(ec.SECP256R1())
     leaf = (
-        _builder("Faultkeep gateway", f"Faultkeep local {folder.name}", key, root.not_valid_after_utc)
+        _builder("Faultkeep gateway", root.subject, key, root.not_valid_after_utc)
         .add_extension(x509.SubjectAlternativeName(map(_name, hosts)), critical=False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
@@ -109,16 +131,18 @@ def _server_context(
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.set_alpn_protocols(["http/1.1"])
     # The ssl module takes a key only from a file.
-    with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as file:
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
         file.write(_key_pem(key) + leaf.public_bytes(_PEM))
         context.load_cert_chain(file.name)
     return context
 
 
-def _builder(subject: str, issuer: str, key: ec.EllipticCurvePrivateKey, until: datetime) -> x509.CertificateBuilder:
-    own, signer = (x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)]) for name in (subject, issuer))
+def _builder(
+    subject: str, signer: x509.Name | None, key: ec.EllipticCurvePrivateKey, until: datetime
+) -> x509.CertificateBuilder:
+    own = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, subject)])
     since = datetime.now(UTC) - timedelta(days=1)
-    builder = x509.CertificateBuilder(signer, own, key.public_key(), x509.random_serial_number(), since, until)
+    builder = x509.CertificateBuilder(signer or own, own, key.public_key(), x509.random_serial_number(), since, until)
     return builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
 
 

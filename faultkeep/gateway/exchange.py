@@ -21,12 +21,16 @@ def recorded_headers(reply: Reply) -> dict[str, str]:
 
 
 class Exchange(Caller):
-    """An HTTP request and its connection. `kind` and `name` come from the URL: `/TOKEN/models/default/...`."""
+    """An HTTP request and its connection. `kind` and `name` come from the URL: `/TOKEN/models/default/...`.
+
+    One that came through a tunnel has the `origin` that it was meant for.
+    """
 
     def __init__(self, kind: str, name: str, request: Request, connection: web.BaseRequest) -> None:
         super().__init__()
         self.kind, self.name, self.request = kind, name, request
         self.first_sent: float | None = None
+        self.origin = ""
         self._connection, self._response, self._finished = connection, web.StreamResponse(), asyncio.Event()
 
     def interim(self, headers: Mapping[str, str]) -> None:

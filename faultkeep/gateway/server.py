@@ -19,7 +19,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.exchange import LARGEST_BODY, Request, header_map
 from faultkeep.gateway.client import decompressed, is_local
 from faultkeep.gateway.exchange import Exchange
-from faultkeep.gateway.tunnel import HOSTS, ConnectionSniffer, Tunnel, address_of, refusal
+from faultkeep.gateway.tunnel import HOSTS, ConnectionSniffer, Tunnel, address_of, password_in, refusal
 
 # A client that sends garbage or hangs up is the agent's business, not an error of ours.
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
@@ -43,7 +43,7 @@ class Gateway:
         _raise_open_file_limit()
         self._routes: dict[str, tuple[Callable[[Exchange], object], set[Exchange]]] = {}
         self._tunnels: dict[str, Tunnel] = {}
-        self._tunnelled = WeakKeyDictionary[ssl.SSLObject, tuple[str, str]]()
+        self._tunnelled = WeakKeyDictionary[asyncio.BaseTransport, tuple[str, str]]()
         self._undecided: set[ConnectionSniffer] = set()
         http = web.Server(
             self._handle,
@@ -105,23 +105,28 @@ class Gateway:
                 yield str(self._url.with_user("faultkeep").with_password(password) if password else self._url)
         finally:
             del self._tunnels[password]
+            for connection in [one for one in self._undecided if one.tunnel is tunnel]:
+                connection.close()
 
     def _on_tunnel(self, transport: asyncio.Transport, password: str, address: str) -> None:
-        self._tunnelled[transport.get_extra_info("ssl_object")] = (password, address)
+        self._tunnelled[transport] = (password, address)
 
     def _resolve(self, connection: web.BaseRequest, path: str) -> tuple[str, str, str, str] | web.Response:
         """A request's route token, kind, name and own path; or its refusal."""
-        if (secured := connection.get_extra_info("ssl_object")) and secured in self._tunnelled:
-            password, address = self._tunnelled[secured]
+        password, address = self._tunnelled.get(connection.transport, ("", "")) if connection.transport else ("", "")
+        # aiohttp has no public word on whether the request line held a whole URL, as one to `HTTP_PROXY` does.
+        if not address and (target := connection._message.url).absolute:
+            password, address = password_in(connection.headers.get("proxy-authorization", "")), address_of(target)
+            tunnel = self._tunnels.get(password := password if password in self._tunnels else "")
+            own = address == address_of(self._url)
+            if not own and (connection.method == "CONNECT" or not (tunnel and tunnel.admits(address))):
+                return _error(403, refusal(address))
+        # A client that sends all through its proxy reaches the gateway's own URLs in that way too.
+        if address and address != address_of(self._url):
             return f"{_ROOT}tunnel/{password}", HOSTS, address, path
         if _ROOT not in self._routes:
             _, token, kind, name, *rest = [*path.split("/"), *[""] * (3 - path.count("/"))]
             return token, kind, name, "".join(f"/{part}" for part in rest)
-        # aiohttp has no public word on whether the request line held a whole URL, as one to `HTTP_PROXY` does.
-        target = connection._message.url
-        if target.absolute and (address := address_of(target)) != address_of(self._url):
-            admitted = connection.method != "CONNECT" and "" in self._tunnels and self._tunnels[""].admits(address)
-            return (f"{_ROOT}tunnel/", HOSTS, address, path) if admitted else _error(403, refusal(address))
         # A web page can reach a loopback port under a name of its own, and there is no token to stop it.
         if self._on_loopback and not is_local(host := _host_in(connection.headers.get("host", "localhost"))):
             return _error(403, refusal(host))
@@ -136,13 +141,18 @@ class Gateway:
         if token not in self._routes or ".." in unquote(path).split("/"):
             return _error(404, "No such gateway URL.")
         if "upgrade" in connection.headers and connection.headers["upgrade"].lower() == "websocket":
+            if kind == HOSTS:
+                self._tunnels[token.removeprefix(f"{_ROOT}tunnel/")].relays(name)
             return web.Response(status=426)
+        if connection.headers.get("expect", "").lower() == "100-continue" and connection.transport:
+            connection.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         body = await connection.clone(client_max_size=LARGEST_BODY).read()
         headers = header_map(connection.headers.items())
         request = await decompressed(Request(connection.method, own_path + mark + query, headers, body))
         if token not in self._routes:
             return web.Response(status=404)
         exchange, (receive, waiting) = Exchange(kind, name, request, connection), self._routes[token]
+        exchange.origin = _origin(connection, name) if kind == HOSTS else ""
         waiting.add(exchange)
         try:
             receive(exchange)
@@ -152,6 +162,12 @@ class Gateway:
             raise
         finally:
             waiting.discard(exchange)
+
+
+def _origin(connection: web.BaseRequest, address: str) -> str:
+    host, _, port = address.rpartition(":")
+    secure = connection.get_extra_info("ssl_object") or connection._message.url.scheme == "https"
+    return str(URL.build(scheme="https" if secure else "http", host=host, port=int(port)))
 
 
 def _raise_open_file_limit() -> None:

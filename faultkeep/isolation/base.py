@@ -1,6 +1,7 @@
 """The interface of isolation: one object per epoch, through which every process of a trial starts."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +46,8 @@ class Isolation:
     """What a mechanism offers. This class itself isolates nothing, and stands for `isolation: off`.
 
     `variables` are given to every process, and outrank the worker's own. `proxy` is the gateway's proxy URL, with the
-    trial's credentials. Once it is set, connections to other hosts are sent there.
+    trial's credentials. Once it is set, connections to other hosts are sent there. `ports` gives those at which a host
+    is declared, and `refused` is to be told the `host:port` of each attempt that does not get that far.
     """
 
     name: ClassVar[str] = "off"
@@ -54,6 +56,8 @@ class Isolation:
         self.view: View | None = None
         self.variables: dict[str, str] = {}
         self.proxy = ""
+        self.ports: Callable[[str], set[int]] = lambda _: set()
+        self.refused: Callable[[str], object] = lambda _: None
 
     @classmethod
     def self_test(cls) -> str:

@@ -19,6 +19,7 @@ _PRIVATE = ("FAULTKEEP_", "TEMPORAL_API_KEY", "TEMPORAL_TLS", "TEMPORAL_GRPC_MET
 _COLLECTOR_SECRETS = re.compile(r"OTEL_EXPORTER_OTLP_(\w+_)?(HEADERS|CLIENT_KEY|CLIENT_CERTIFICATE)")
 # The ending of a file that holds the certificates which the user's own setting names, and Faultkeep's.
 MERGED_BUNDLE = ".merged.pem"
+STARTUP = Path(__file__).with_name("startup")
 _PYTHON_ENTRY = str(Path(__file__).with_name("python_entry.py"))
 
 
@@ -63,6 +64,8 @@ class Environment:
         own |= {name: value for name, value in (defaults or {}).items() if value.endswith(MERGED_BUNDLE)}
         words = [self.fill(word) for word in command]
         variables |= {**self.isolation.variables, **(defaults or {}), **own}
+        if "FAULTKEEP_CA" in variables:
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), variables.get("PYTHONPATH")]))
         return Launch(words, variables, self.folder / self.fill(cwd), isolation=self.isolation)
 
     def _value(self, name: str) -> str:

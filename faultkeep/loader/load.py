@@ -82,6 +82,7 @@ class Loaded:
                 stop_early=experiment.stop_early,
             ),
             budget=experiment.budget,
+            records=experiment.records,
             scripted=tuple(name for name, model in experiment.all_models.items() if model.script),
         ).replace(**self.outlined)
 

@@ -35,7 +35,7 @@ class Preflight:
         self._data, self.checker = data, FileChecker(folder, here, bool(data.get("allow_remote")))
         self._worlds: dict[str, WorldKind | None] = {}
         self.errors = list(self.checker.command(("setup",), data.get("setup"), folder, None))
-        for one, many in (("agent", "servers"), ("paraphraser", ""), ("judge", "")):
+        for one, many in (("agent", "servers"), ("", "hosts"), ("paraphraser", ""), ("judge", "")):
             for place, block in blocks(data, one, many):
                 self.errors += self.checker.program(place, block)
         for place, block in blocks(data, "agent", ""):

@@ -12,7 +12,7 @@ from faultkeep.worlds import kinds
 
 _TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "headers", "options"}
 # The singular and plural key of each block that has placeholders.
-_BLOCKS = [("agent", ""), ("model", "models"), ("", "servers"), ("", "checks"), ("world", "worlds")]
+_BLOCKS = [("agent", ""), ("model", "models"), ("", "servers"), ("", "hosts"), ("", "checks"), ("world", "worlds")]
 _BLOCKS += [("judge", ""), ("paraphraser", "")]
 
 

@@ -80,7 +80,7 @@ class Outline(Record):
     """As much of an experiment as workflows and reports need, as plain data.
 
     `key_names` are those of the API keys that were set when it was run. A `search` has one scenario, whose
-    trials are planned as it goes.
+    trials are planned as it goes. A run that `records` has a host with `mode: record`.
     """
 
     name: str
@@ -97,6 +97,7 @@ class Outline(Record):
     searchable: bool = False
     like: str = ""
     search: Search | None = None
+    records: bool = False
 
     @property
     def control_count(self) -> int:

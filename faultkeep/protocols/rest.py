@@ -1,7 +1,7 @@
 """A tool that is a plain HTTP request."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from email.parser import BytesParser
 from email.policy import HTTP
@@ -16,6 +16,8 @@ from faultkeep.protocols.model import retry_headers
 
 ROUTE = re.compile(r"([A-Z]+|\*) (/\S*)")
 READS = {"GET", "HEAD", "OPTIONS"}
+# Fields of a sign-in request or its reply. A field that is merely called `key` or `token` is likelier to be data.
+OAUTH = {"access_token", "api_key", "client_secret", "password", "refresh_token"}
 # They vouch for the body that was replaced.
 _OF_THE_BODY = {"etag", "content-md5", "digest", "content-digest", "repr-digest"}
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -90,7 +92,9 @@ class RestRoute:
     arguments: JsonObject
 
     @classmethod
-    def of(cls, request: Request, names: Mapping[str, str]) -> "RestRoute":
+    def of(
+        cls, request: Request, names: Mapping[str, str], ids: Callable[[str], Collection[str]] = ids_in
+    ) -> "RestRoute":
         """`names` maps each tool to a route such as `GET /bookings/{id}`. The arguments are path, query and body."""
         path, _, query = request.path.partition("?")
         literal = f"{request.method} {unquote(path) or '/'}"
@@ -101,7 +105,7 @@ class RestRoute:
         # Left in, an id would make every record's URL a tool of its own.
         parts, values = unquote(path).split("/"), {}
         for index, part in enumerate(parts):
-            if part.isdecimal() or ids_in(part):
+            if part.isdecimal() or ids(part):
                 key = f"id{len(values) + 1}" if values else "id"
                 values[key], parts[index] = part, f"{{{key}}}"
         return cls(f"{request.method} {'/'.join(parts) or '/'}", literal, given | values)

@@ -37,6 +37,8 @@ class Site:
 def sites(experiment: Experiment, trial: Evidence, writers: Collection[str]) -> tuple[Site, ...]:
     """The sites of a trial, in order. `writers` are the tools that are known to write."""
     steps = [s for s in trial.steps if s.call.counts and not s.call.continues and s.call.boundary != "task"]
+    # A well-known provider may be called with no `model` in the experiment, which a fault on it needs.
+    steps = [step for step in steps if experiment.all_models or step.call.boundary != "model"]
     aims = [_aim(step) for step in steps]
     rules = {canonical(aim): When.model_validate(aim) for aim in aims}
     found: list[Site] = []

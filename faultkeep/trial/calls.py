@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from faultkeep.core.data import leaves
 from faultkeep.core.exchange import Reply
 from faultkeep.core.step import Causes, Effect, ProbeResult, Step
+from faultkeep.experiment.worlds import Declaration
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.pipeline import PendingCall
 from faultkeep.instrument.channels import TICKET
@@ -52,6 +53,8 @@ class TrialCall(PendingCall):
         ambiguous: Whether its effects cannot be told from those of a tool inside the agent.
         replayed: Whether its real reply came from the record of another trial.
         step: For a turn of the task, its record.
+        declaration: For a write to a host, what makes it an effect if the experiment has no entry for it.
+        unsure: Whether that write may really be a read.
     """
 
     caller: Exchange | None
@@ -69,6 +72,8 @@ class TrialCall(PendingCall):
     ambiguous: bool = False
     replayed: bool = False
     step: Step | None = None
+    declaration: Declaration | None = None
+    unsure: bool = False
 
     @property
     def causes(self) -> Causes:

@@ -88,6 +88,8 @@ class TrialStepContext:
     async def before_latest_write(self, call: Call) -> Reply | None:
         if (player := self._epoch.player) and player.playback.tools:
             return self._recorded_reply(player, call)
+        if self._pending.arrival.server in self._epoch.trial_env.hosts.servers:
+            return await self._ask_host(call, rewind=True)
         async with self._as_overhead(), self._epoch.ledger.copied(rewind=True) as copy:
             return await self._ask(copy, call) if copy else None
         return None
@@ -95,11 +97,20 @@ class TrialStepContext:
     async def write_to_a_copy(self, call: Call) -> Reply | None:
         if (player := self._epoch.player) and player.playback.tools:
             return self._recorded_reply(player, call)
+        if self._pending.arrival.server in self._epoch.trial_env.hosts.servers:
+            reply = None if self._pending.arrival.read_only else await self._ask_host(call, rewind=False)
+            return reply if reply and (reply.status or 500) < 300 else None
         async with self._as_overhead(), self._epoch.ledger.copied(rewind=False) as copy:
             if copy:
                 reply = await self._ask(copy, call)
                 effects, _ = await asyncio.to_thread(copy.worlds.observe)
                 return reply if any(not effect.ignored for effect in effects) else None
+        return None
+
+    async def _ask_host(self, call: Call, *, rewind: bool) -> Reply | None:
+        host = self._epoch.trial_env.hosts.servers[self._pending.arrival.server]
+        async with self._as_overhead(f"a copy of {host.key} could not be served"), self._within_allowance():
+            return await host.ask_copy(call.request, rewind=rewind)
         return None
 
     def _recorded_reply(self, player: Player, call: Call) -> Reply | None:

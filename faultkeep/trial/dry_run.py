@@ -27,6 +27,7 @@ from faultkeep.payloads.runs import Slot
 from faultkeep.protocols.mcp import Rpc, response_in
 from faultkeep.trial.environment import WorkerResources
 from faultkeep.trial.epoch import LiveTrial
+from faultkeep.verdicts.blocked import blocked_finding
 
 
 class DryRunResult(Record):
@@ -62,7 +63,10 @@ def warnings_for(experiment: Experiment, result: DryRunResult) -> Iterator[DryRu
 
 
 def _about_the_agent(experiment: Experiment, closing: TrialEnd) -> Iterator[DryRunWarning]:
-    if closing.doubts:
+    if blocked := blocked_finding(closing, experiment.waive):
+        lines = "".join(f"\n  {remedy.line}" for remedy in blocked.remedies)
+        yield DryRunWarning(("agent",), f"{blocked.reason}.{lines}", True)
+    elif closing.doubts:
         yield DryRunWarning(("agent",), f"{closing.doubts[0]}.", True)
     elif closing.exit.code and not closing.limit:
         yield DryRunWarning(("agent",), f"before its first call, the agent {closing.exit.summary}", True)
@@ -89,7 +93,7 @@ def _about_a_rule(place: Place, rule: Rule, result: DryRunResult) -> Iterator[Dr
 
 def _about_a_check(place: Place, check: Check, experiment: Experiment, result: DryRunResult) -> Iterator[DryRunWarning]:
     # Files come and go, and declared effects have no table.
-    tables = all(world.takes_sql for world in experiment.all_worlds.values()) and not experiment.effects
+    tables = all(world.takes_sql for world in experiment.all_worlds.values()) and not experiment.declares_effects
     if tables and isinstance(check, ResourceCheck):
         columns = [*(getattr(check, "key", None) or ()), *getattr(check, "where", {})]
         if finding := check.misnamed(Evidence(closing=TrialEnd(resources=result.resources)), columns):

@@ -31,6 +31,7 @@ from faultkeep.isolation.warm import ForkServers
 from faultkeep.loader.preflight import remote_refusal
 from faultkeep.protocols import ANY, providers
 from faultkeep.telemetry.receiver import LISTENER
+from faultkeep.trial.hosts.router import Hosts
 from faultkeep.trial.isolation import isolate
 from faultkeep.trial.replay.playback import Player, RecordedServer
 from faultkeep.trial.workspace import with_workspace
@@ -90,6 +91,7 @@ class TrialEnvironment:
     providers: dict[str, str]
     scratch: Path
     pool: Pool
+    hosts: Hosts
     https: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -101,6 +103,7 @@ class TrialEnvironment:
         scratch: Path,
         pool: Pool,
         player: Player | None,
+        hosts: Hosts,
     ) -> "TrialEnvironment":
         """Restore the worlds under `scratch`, run `setup` and start the servers, for as long as `stack` lasts.
 
@@ -111,11 +114,13 @@ class TrialEnvironment:
         environment.masks.add("scratch", str(scratch))
         isolation = await isolate(stack, experiment, environment, scratch, _folder(stack, scratch.parent))
         environment = replace(environment, isolation=isolation)
+        hosts.open(stack, environment, pool, scratch / ".trusted")
         worlds = await restore(stack, experiment, environment, scratch)
         # No world's name starts with a dot.
         (own := scratch / ".own").mkdir()
         values = {**worlds.placeholders, **_urls(experiment, environment, scratch), "scratch": str(own)}
         environment = environment.with_values(values)
+        await hosts.start(stack, environment)
         if experiment.setup:
             environment = environment.with_values(await _set_up(experiment.setup, environment))
         models, owners = _models(experiment, environment, pool)
@@ -127,6 +132,7 @@ class TrialEnvironment:
         if player and player.playback.offline:
             # With no rules, it answers nothing; and the agent is given dummy keys.
             models = dict.fromkeys(models, Script((), "", ""))
+        hosts.learn_models(environment, models, owners)
         servers: dict[str, ToolServer] = {
             name: RecordedServer(name, player.recording.trial)
             if player and player.playback.tools
@@ -135,16 +141,16 @@ class TrialEnvironment:
         }
         # What setup and the servers wrote on their way up is the starting state, not the agent's doing.
         await asyncio.to_thread(worlds.observe)
-        return cls(experiment, environment, worlds, servers, models, owners, scratch, pool)
+        return cls(experiment, environment, worlds, {**servers, **hosts.servers}, models, owners, scratch, pool, hosts)
 
     def agent_variables(self) -> dict[str, str]:
         """The environment variables that point the agent's SDKs and wrappers at the gateway."""
         own = {GATEWAY: self.environment.values["gateway"]}
         if listener := LISTENER.get():
             own |= listener.variables(own[GATEWAY])
-        if not self.models:
+        if not self.experiment.all_models:
             return own | self.https
-        values, chosen = self.environment.values, default_models(self.experiment, self.providers)
+        values, chosen = self.environment.values, default_models(self.experiment, self.declared_providers)
         urls = {
             p: values[f"models.{chosen[p]}"] if p in chosen else f"{values['gateway']}/{UNNAMED}/{p}"
             for p, provider in providers().items()
@@ -160,6 +166,11 @@ class TrialEnvironment:
         )
         secure = {name: own[name].replace("http", "https", 1) for name in self.https_variables() if name in own}
         return own | secure | self.https
+
+    @property
+    def declared_providers(self) -> dict[str, str]:
+        """`providers`, without the well-known ones that the agent has called at their own URLs."""
+        return {name: self.providers[name] for name in self.experiment.all_models}
 
     def agent_settings(self) -> dict[str, str]:
         """The credentials and CA bundles as the agent will see them."""

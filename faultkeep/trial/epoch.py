@@ -13,6 +13,7 @@ from faultkeep.core.text import seconds
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.servers.frontend import Splitter
+from faultkeep.gateway.tunnel import HOSTS
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.launcher import read_report, unwrapped
 from faultkeep.isolation.processes import free_port
@@ -22,7 +23,8 @@ from faultkeep.trial.calls import Observation, TrialCall
 from faultkeep.trial.clock import Clock, Lease, LeaseLost, TimeAllowance
 from faultkeep.trial.dialogue import Dialogue
 from faultkeep.trial.environment import TrialEnvironment, WorkerResources
-from faultkeep.trial.https import intercept, serve_https
+from faultkeep.trial.hosts.router import HostAccess, Hosts
+from faultkeep.trial.https import serve_https
 from faultkeep.trial.intake import OPENING, Intake
 from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.linger import Linger
@@ -55,6 +57,7 @@ class LiveTrial:
         epoch: The epoch's number, from 1.
         player: For a fork or a replay, serves the record of the other trial.
         late: How long after the last reply its controls still acted, or None if it is to find out for itself.
+        access: How it may use its hosts.
     """
 
     def __init__(
@@ -65,10 +68,12 @@ class LiveTrial:
         worker: WorkerResources,
         player: Player | None,
         late: float | None = 0,
+        access: HostAccess | None = None,
     ) -> None:
         self.outbox = Outbox(epoch)
         self._experiment, self._slot, self._worker = experiment, slot, worker
         self._player, self._late = player, late
+        self._access = access or HostAccess()
         self._rules, self._turns = experiment.rules_of(slot.scenario), experiment.all_tasks[slot.task].turns
         self._agent = runner_for(experiment.agent, experiment.limits.output, worker.pool, worker.warm)
         self._copies_barrier: asyncio.Barrier | None = None
@@ -120,8 +125,11 @@ class LiveTrial:
         lease, transcript = Lease(), Transcript()
         self.spawn(lease.keep())
         self._seeds = SeedWatch(experiment, environment.folder)
+        self._hosts = hosts = Hosts(
+            experiment, gateway, lambda exchange: self.spawn(self._receive(exchange)), self._access, self._player
+        )
         trial_env = await TrialEnvironment.build(
-            self._stack, experiment, environment, worker.scratch, worker.pool, self._player
+            self._stack, experiment, environment, worker.scratch, worker.pool, self._player, hosts
         )
         checks = experiment.checks_of(self._slot.scenario)
         allowance = TimeAllowance(experiment.limits.time, lease.now)
@@ -131,8 +139,9 @@ class LiveTrial:
         passthrough = Passthrough(trial_env, transcript, ModelPassthrough(trial_env, self._player, record))
         clock = Clock(lease.now)
         epoch = EpochState(trial_env, ledger, transcript, passthrough, clock, allowance, lease, self._player, order)
-        tunnel = intercept(self._stack, gateway, trial_env, lambda one: self.spawn(self._receive(one)), epoch.doubts)
-        trial_env.https.update(serve_https(gateway, trial_env, worker.scratch, tunnel))
+        trial_env.https.update(serve_https(gateway, trial_env, worker.scratch, hosts.variables))
+        for server in hosts.servers.values():
+            server.read_only = passthrough.read_only
         self._epoch = epoch
         self._intake = Intake(epoch, self._slot)
         self._resume = Resume(record, holes, epoch)
@@ -205,6 +214,8 @@ class LiveTrial:
         return self._teardown
 
     async def _receive(self, exchange: Exchange) -> None:
+        if exchange.kind == HOSTS and await self._served_by_hosts(exchange):
+            return
         await self._ready.wait()
         if exchange.kind == OTLP and self._listener:
             await exchange.send(self._listener.take(exchange.request))
@@ -213,7 +224,9 @@ class LiveTrial:
             await self._epoch.callbacks.receive(exchange)
             return
         server = self._experiment.servers.get(exchange.name) if exchange.kind == "servers" else None
-        if server and server.protocol == "mcp" and await self._splitter.serve(exchange):
+        host = self._hosts.servers.get(exchange.name) if exchange.kind == "servers" else None
+        mcp = host.describe(exchange.request).style == "mcp" if host else server and server.protocol == "mcp"
+        if mcp and await self._splitter.serve(exchange):
             return
         if self._intake.is_poll(exchange):
             pending = await self._intake.read_poll(exchange)
@@ -224,6 +237,23 @@ class LiveTrial:
         async with self._receiving:
             if not self._epoch.expired.is_set():
                 self._admit(await self._intake.complete(pending))
+
+    async def _served_by_hosts(self, exchange: Exchange) -> bool:
+        """Address a request from the tunnel. Returns True, once it is answered, if it is blocked or not the agent's."""
+        hosts = self._hosts
+        if not self._ready.is_set():
+            await hosts.serve_early(exchange)
+        elif not hosts.route(exchange):
+            await hosts.refuse(exchange)
+        elif (
+            (server := hosts.servers.get(exchange.name))
+            and self._epoch.ledger.probing
+            and (self._epoch.expired.is_set() or server.describe(exchange.request).reads)
+        ):
+            await hosts.serve_aside(exchange)
+        else:
+            return False
+        return True
 
     async def _deliver(self, text: str, number: int) -> tuple[str, list[int]]:
         """A turn as faults leave it, and the copies in each delivery. A single turn with no task fault is no step."""
@@ -292,8 +322,8 @@ class LiveTrial:
         late = await self._drain(max(limits.time - epoch.clock.elapsed, _LEAST_DRAIN))
         if not limit:
             await self._linger.for_servers()
-        for server in epoch.trial_env.servers.values():
-            await server.stop()
+        for name in self._experiment.servers:
+            await epoch.trial_env.servers[name].stop()
         readings, whole = await epoch.ledger.close()
         self._admit(self._intake.unanswered())
         self._resume.require_all_claimed()
@@ -309,6 +339,7 @@ class LiveTrial:
             doubts=(
                 *epoch.passthrough.doubts,
                 *epoch.doubts,
+                *dict.fromkeys(self._hosts.doubts),
                 *self._seeds.doubts(),
                 *(
                     f"the model asked for {name}, a declared effect, and nothing shows whether it ran"
@@ -330,7 +361,16 @@ class LiveTrial:
             took=round(took, 3),
             passthrough=epoch.passthrough.models.take(),
             late=round(self._linger.late, 3),
-            gaps=(*self._linger.gaps, *epoch.ledger.declared.gaps, *self._intake.gaps, *blocked, *self._unwrapped()),
+            host_calls=self._hosts.take(last=True),
+            blocked_hosts=self._hosts.blocked(needed=self._slot.scenario is None and bool(done.code or limit)),
+            gaps=(
+                *self._linger.gaps,
+                *epoch.ledger.declared.gaps,
+                *self._intake.gaps,
+                *blocked,
+                *self._hosts.gaps,
+                *self._unwrapped(),
+            ),
         )
         if player := self._player:
             closing = closing.replace(divergence=player.divergence, changed_results=player.changes)

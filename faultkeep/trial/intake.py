@@ -16,6 +16,7 @@ from faultkeep.core.generated import idempotency_key, is_key_name, without_ids_a
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import IN_AGENT, Arrival
 from faultkeep.core.verdict import Remedy
+from faultkeep.experiment.worlds import Declaration
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.judge import credential_in
 from faultkeep.gateway.models.scripted import Script
@@ -25,14 +26,12 @@ from faultkeep.protocols.auxiliary import is_auxiliary
 from faultkeep.protocols.function import BOUNDARIES, Function, call_in
 from faultkeep.protocols.mcp import Mcp, Rpc
 from faultkeep.protocols.model import MISSHAPEN, ModelProtocol
-from faultkeep.protocols.rest import READS, Rest, RestRoute
+from faultkeep.protocols.rest import OAUTH, READS, Rest, RestRoute
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.clock import Overhead
 from faultkeep.trial.state import EpochState
 
-# Fields of a sign-in request. A field that is merely called `key` or `token` is likelier to be data.
-_OAUTH = {"access_token", "api_key", "client_secret", "password", "refresh_token"}
 # The place of the first turn, which is step 0.
 OPENING = "task/1"
 _COMPARED = 2**16
@@ -47,6 +46,7 @@ class Intake:
         self._ledger, self._transcript, self._passthrough = epoch.ledger, epoch.transcript, epoch.passthrough
         self._models, self._fetched = epoch.trial_env.models, set[str]()
         self._remote: dict[str, Gap] = {}
+        self._hosts, self._last_puts = epoch.trial_env.hosts, dict[str, tuple[str, int]]()
         self._occurrences = Counter[str]()
         self.tools: set[str] = set()
         self.definitions: dict[str, JsonObject] = {}
@@ -57,6 +57,8 @@ class Intake:
         self._masks.add_url("url", f"http://gateway{exchange.request.path}")
         if self._passthrough.refusal(exchange):
             return None
+        if exchange.kind == "servers" and exchange.name in self._hosts.servers:
+            return self._host_call(exchange)
         if exchange.kind == "servers" and self._experiment.servers[exchange.name].protocol == "rest":
             return self._rest_call(exchange)
         readers = {"models": self._model_call, "servers": self._mcp_call, "calls": self._wrapped_call}
@@ -123,7 +125,7 @@ class Intake:
             concurrent = self._transcript.note_routed_call(pending.call.name, pending.call.arguments)
             pending.ambiguous = concurrent and not pending.arrival.wrapped
             callers = {*self._ledger.functions_running} or {call.name for call in self._transcript.running()}
-            if len(callers) == 1 and pending.call.name not in callers:
+            if len(callers) == 1 and pending.call.name not in callers and not pending.arrival.inside:
                 pending.arrival = pending.arrival.replace(inside=callers.pop())
         batch = [*pending.follows, pending]
         if pending.follows or not self._transcript.running():
@@ -210,22 +212,50 @@ class Intake:
     def _rest_call(self, exchange: Exchange) -> TrialCall:
         request, experiment = exchange.request, self._experiment
         route = RestRoute.of(request, experiment.servers[exchange.name].tools)
-        self._masks.add_credentials(
-            "argument", {k: v for k, v in route.arguments.items() if k in _OAUTH and isinstance(v, str)}
-        )
+        self._mask_sign_in(route.arguments)
         call = Call("tool", route.name, Rest(), request, experiment.abilities(exchange.name), route.arguments)
         key = idempotency_key(route.arguments)
         return self._server_call(call, exchange, key, read_only=request.method in READS, alias=route.literal)
+
+    def _host_call(self, exchange: Exchange) -> TrialCall | None:
+        """A request to a host under `hosts`. Unless it only reads, its success is an effect."""
+        server, request = self._hosts.servers[exchange.name], exchange.request
+        api, offers = server.describe(request), self._experiment.abilities(server.key)
+        self._mask_sign_in(api.arguments)
+        if api.style == "mcp":
+            pending = self._mcp_call(exchange) if request.method == "POST" else None
+        else:
+            call = Call("tool", api.name, api.wire, request, offers, api.arguments)
+            pending = self._server_call(call, exchange, api.key, read_only=api.reads, alias=api.literal)
+        if pending is None:
+            return None
+        reads, (*_, inside) = pending.arrival.read_only or api.reads, ["", *self._ledger.servers_running]
+        pending.arrival = pending.arrival.replace(read_only=reads, outside=server.is_real and not reads, inside=inside)
+        if not reads:
+            pending.declaration = Declaration(tool=api.name, succeeds=server.settings.succeeds)
+            told = server.settings.reads is not None or self._experiment.declaration(api.name, api.literal)
+            pending.unsure = api.style == "rpc" and not (told or api.key)
+            # By HTTP's rules, a PUT or DELETE that repeats the last write to its URL changes nothing more.
+            place = f"{exchange.origin} {api.literal.partition(' ')[2]}"
+            content = sha256(f"{request.method} {request.path} ".encode(errors="replace") + request.body).hexdigest()
+            last, changes = self._last_puts.get(place, ("", 0))
+            self._last_puts[place] = content, (changes := changes + (content != last))
+            if request.method in {"PUT", "DELETE"} and not pending.key:
+                pending.key = sha256(f"{place} {changes}".encode()).hexdigest()[:16]
+        return pending
+
+    def _mask_sign_in(self, arguments: JsonObject) -> None:
+        self._masks.add_credentials(
+            "argument", {k: v for k, v in arguments.items() if k in OAUTH and isinstance(v, str)}
+        )
 
     def _server_call(
         self, call: Call, exchange: Exchange, key: str, *, read_only: bool, continues: bool = False, alias: str = ""
     ) -> TrialCall:
         server, experiment = exchange.name, self._experiment
-        settings = experiment.servers[server]
-        restorable = (
-            settings.command or settings.in_a_world or any(world.shared for world in experiment.all_worlds.values())
-        )
-        if declared := experiment.declaration(call.name, alias) is not None:
+        settings, shared = experiment.servers.get(server), any(one.shared for one in experiment.all_worlds.values())
+        restorable = settings and (settings.command or settings.in_a_world or shared)
+        if (declared := experiment.declaration(call.name, alias) is not None) and settings:
             # A copy of the world would not keep a second server from doing it for real.
             call = replace(call, offers=call.offers - {Ability.REWIND})
         return self._pending_call(

@@ -21,6 +21,9 @@ from faultkeep.trial.clock import TimeAllowance
 from faultkeep.trial.environment import TrialEnvironment, WorldCopy
 from faultkeep.trial.probes import ask
 
+# A request that gets one of these is to be made again, at another URL.
+_SENT_ELSEWHERE = {301, 307, 308}
+
 
 class DeclaredEffects:
     """The effects of tools that leave no state to observe, made from their calls as the experiment declares."""
@@ -29,6 +32,7 @@ class DeclaredEffects:
         self._experiment = experiment
         self._keys: set[tuple[str, tuple[Json, ...]]] = set()
         self._unread: dict[str, Gap | None] = {}
+        self._written_to: dict[str, tuple[()]] = {}
 
     @property
     def gaps(self) -> list[Gap]:
@@ -38,12 +42,16 @@ class DeclaredEffects:
     def resources(self, tools: Iterable[str]) -> dict[str, dict[str, tuple[str, ...]]]:
         """The declared resources of those `tools` that the agent has, so that a misspelt one does not pass checks."""
         found = {d.resource or tool: () for tool in tools if (d := self._experiment.declaration(tool))}
-        return {DECLARED: dict(found)} if found else {}
+        return {DECLARED: {**found, **self._written_to}} if found or self._experiment.served_hosts else {}
 
     def effects(self, pending: TrialCall, outcome: ParsedReply) -> list[Effect]:
         """The effect of a call whose real `outcome` was a success, unless an earlier one had its idempotency key."""
         call = pending.call
-        declaration = self._experiment.declaration(call.name, pending.arrival.alias)
+        declaration = self._experiment.declaration(call.name, pending.arrival.alias) or pending.declaration
+        if pending.declaration and declaration:
+            self._written_to[declaration.resource or call.name] = ()
+        if pending.declaration and outcome.status in _SENT_ELSEWHERE:
+            return []
         if declaration is None or call.boundary != "tool" or not outcome.ok or outcome.interim:
             return []
         resource, success = declaration.resource or call.name, declaration.is_success(outcome.text)
@@ -63,6 +71,7 @@ class DeclaredEffects:
             row=(key,) if key else (),
             generated=(declaration.key,) if declaration.key else (),
             presumed=declaration.succeeds is None,
+            unsure=pending.unsure,
         )
         if (effect.resource, effect.row) in self._keys:
             return []
@@ -71,6 +80,7 @@ class DeclaredEffects:
 
     def remember(self, effects: Sequence[Effect]) -> None:
         self._unread |= {effect.resource: None for effect in effects if effect.world == DECLARED}
+        self._written_to |= {effect.resource: () for effect in effects if effect.world == DECLARED}
         self._keys |= {(effect.resource, effect.row) for effect in effects if effect.world == DECLARED and effect.row}
 
 
@@ -100,6 +110,7 @@ class Ledger:
         self._latest_write: list[Effect] = []
         self._missed_observation = False
         self.writes_seen = 0
+        self.probing = False
         self.last_writing_call: dict[str, float] = {}
 
     @property
@@ -113,6 +124,11 @@ class Ledger:
     @property
     def functions_running(self) -> list[str]:
         return [pending.call.name for pending in self._running if pending.arrival.wrapped]
+
+    @property
+    def servers_running(self) -> list[str]:
+        """The tools that the experiment's own servers are carrying out."""
+        return [one.call.name for one in self._running if one.arrival.server in self._trial_env.experiment.servers]
 
     async def discard_unattributed(self) -> None:
         """Take all that has been written so far for the starting state."""
@@ -157,7 +173,7 @@ class Ledger:
             pending.observations += self._routed
             pending.ambiguous |= self._missed_observation
             self._routed = []
-            if self._trial_env.experiment.effects:
+            if self._trial_env.experiment.declares_effects:
                 self.declare(pending, outcome())
 
     async def redo(self, effects: Sequence[Effect]) -> None:
@@ -218,7 +234,11 @@ class Ledger:
         """Ask a probe, giving it no longer than `most` seconds or its own timeout."""
         with suppress(TimeoutError):
             if most:
-                return await ask(probe, self._trial_env, min(probe.timeout, most))
+                self.probing = True
+                try:
+                    return await ask(probe, self._trial_env, min(probe.timeout, most))
+                finally:
+                    self.probing = False
         overdue = f"it was still running after {seconds(probe.timeout)}"
         cut = f"it was cut off, since {self._allowance.advice}"
         return ProbeResult(probe=probe.key, holds=None, detail=overdue if probe.timeout <= most else cut)

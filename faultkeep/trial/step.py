@@ -47,6 +47,8 @@ class TrialPipeline(Pipeline):
         self._flaw = ""
         self._scripted = bool(pending.conversation) and isinstance(epoch.trial_env.models[pending.call.name], Script)
         self.upstream_name = f"the tool server '{pending.arrival.server}'" if pending.acts else "the model provider"
+        if pending.arrival.server in epoch.trial_env.hosts.servers:
+            self.upstream_name, self.relays_redirects = pending.arrival.server, True
 
     async def perform(self, faults: Mapping[int, Fault], store: Callable[[Step], object]) -> Step:
         """Run the pipeline with `faults`, by the index of their rules, and give the masked step to `store`."""
@@ -178,6 +180,7 @@ class TrialPipeline(Pipeline):
             first_event=self._first_event(),
             replayed=pending.replayed,
             passthrough=epoch.passthrough.models.take(pending.number),
+            host_calls=epoch.trial_env.hosts.take(),
             aftermath=tuple(self._context.aftermath),
         )
         return epoch.masks.hide(step)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.experiment.spec import Experiment
-from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.environment import STARTUP, Environment
 from faultkeep.isolation.sandbox import Sandbox
 from faultkeep.worlds.directory.contents import copy_folder
 
@@ -56,8 +56,9 @@ def _sandbox(experiment: Experiment, environment: Environment, scratch: Path) ->
     writes = not agent.coding_agent or {"edit", "shell"} & {*agent.tools}
     bridges = [Path(path) for name, path in values.items() if name.endswith(".stdio") and name.startswith("servers.")]
     bridges += [Path(values["mcp_config"])] if bridges else []
+    trust = [STARTUP, scratch / ".trusted"] if environment.isolation.proxy else []
     # A coding agent has its copy.
-    readable = [*bridges, *(() if writes else own), *(() if agent.coding_agent else [environment.folder])]
+    readable = [*bridges, *trust, *(() if writes else own), *(() if agent.coding_agent else [environment.folder])]
     return _build_sandbox(
         experiment, environment, scratch, [Path(values["scratch"]), *(own if writes else ())], readable
     )

@@ -1,18 +1,20 @@
 """Coverage: the writes that a trial was seen to make, those that a fault could reach, and what went unseen."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from glob import escape
 
 from faultkeep.checks.retries import repeats
 from faultkeep.checks.roles import names_write
-from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves, parsed
+from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves, parsed, parsed_object
 from faultkeep.core.evidence import Evidence, Gap
 from faultkeep.core.patterns import named
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.verdict import CheckResult, Finding, Remedy, undecided
 
 _ANY = "*"
+_REQUEST_ID = re.compile(r"<(requestId)>[^<]*</\1>", re.IGNORECASE)
 _HOW_TO_REACH = (
     "To reach it, make the write in a tool: name its function under the agent's 'wrap', or route it under 'servers'"
 )
@@ -71,7 +73,28 @@ def in_doubt(finding: Finding, trial: Evidence) -> Finding:
         doubtful = {effect.order for effect in trial.ledger if effect.presumed and set(effect.steps) & set(gap.steps)}
         if doubtful.intersection(finding.effects) and not is_waived(gap.name, trial.meaning.waive):
             return undecided(f"{finding.reason}, unless a call was refused", finding.steps, remedies=gap.remedies)
+    cited = [effect for effect in trial.ledger if effect.order in finding.effects]
+    if finding.verdict == "fail" and cited and all(one.unsure and not _seen_to_write(one, trial) for one in cited):
+        names = list(dict.fromkeys(effect.resource for effect in cited))
+        remedies = (
+            Remedy(when="it only reads", add={"roles": {"reads": names}}),
+            Remedy(when="it writes", add={"effects": [{"tool": name} for name in names]}),
+        )
+        return undecided(f"{finding.reason}, unless that call only reads", finding.steps, remedies=remedies)
     return finding
+
+
+def _seen_to_write(effect: Effect, trial: Evidence) -> bool:
+    """Whether equal calls for an `unsure` effect got different replies, as when each has an id. Controls count."""
+    steps = [step for one in (trial, *trial.controls) for step in one.tool_steps if step.call.name == effect.resource]
+    replies = (step.happened for step in steps if step.call.arguments == effect.after)
+    return len({_without_request_id(reply.text) for reply in replies if reply and reply.ok}) > 1
+
+
+def _without_request_id(reply: str) -> str:
+    """JSON-RPC and AWS's XML number each request in its reply."""
+    body = parsed_object(reply)
+    return canonical(body.get("result")) if "jsonrpc" in body else _REQUEST_ID.sub("", reply)
 
 
 def _with_waiver(gap: Gap, trial: Evidence) -> Gap:

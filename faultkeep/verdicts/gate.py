@@ -19,6 +19,7 @@ class Score(Record):
     critical: bool = False
     exposed: bool = True
     reason: str = ""
+    stops_run: str = ""
 
 
 class Tally(Record):

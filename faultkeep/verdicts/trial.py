@@ -12,6 +12,7 @@ from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
 from faultkeep.faults.plan import Trigger
 from faultkeep.faults.unfired import why_unfired
+from faultkeep.verdicts.blocked import blocked_finding
 from faultkeep.verdicts.coverage import Coverage, in_doubt
 from faultkeep.verdicts.overrun import slow_provider
 
@@ -30,10 +31,14 @@ def judge(
     """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
     trial = _with_reads(trial, plan)
     doubts = [cut_short] if cut_short else _doubts(trial)
+    if blocked := blocked_finding(trial.closing, trial.meaning.waive):
+        doubts.insert(0, blocked.reason)
     results = [_result(check, trial, abandoned, run, doubted=bool(doubts)) for check in checks]
     if trial.closing and trial.closing.limit and not doubts:
         results.insert(0, CheckResult(kind="limits", verdict="fail", reason=trial.closing.limit))
     results[:0] = [CheckResult(kind="infrastructure", verdict="unknown", reason=doubt) for doubt in doubts]
+    if blocked:
+        results[0] = blocked
     unfired = [] if doubts else [why_unfired(index, trigger, trial) for index, trigger in enumerate(plan)]
     results += [CheckResult(kind="fault_fired", verdict="unknown", reason=reason) for reason in unfired if reason]
     idle = not (trial.calls or trial.ledger or doubts or (trial.closing and any(trial.closing.answers[:-1])))
@@ -47,6 +52,8 @@ def judge(
     results += [] if doubts else Coverage.of(trial).findings
     drew_no_fault = bool(plan) and not doubts and not any(unfired) and not any(step.fired for step in trial.steps)
     judgement = Judgement(verdict=worst(result.verdict for result in results), checks=tuple(results))
+    if blocked and trial.control:
+        judgement = judgement.replace(stops_run=f"no trial was run, since {blocked.reason}")
     if trial.closing and trial.closing.resources:
         # If the outcome cannot be worked out, the checks that read it have said so.
         with suppress(Exception):

@@ -230,7 +230,10 @@ class RunWorkflow(RunSignals):
         """The index of a trial that may start now."""
         progress, outline = self._progress, self._outline
         # Trials are judged against the controls, so they wait for the last of them.
-        waits = progress.started == outline.control_count and progress.running
+        waits = progress.started == outline.control_count and bool(progress.running)
+        if outline.records and progress.started < outline.control_count:
+            # The first control of a task makes the record that the others are answered from.
+            waits = waits or (progress.started % outline.controls == 1 and progress.started - 1 in progress.running)
         if progress.stopped or waits or len(progress.running) >= outline.concurrency:
             return None
         return progress.next_index(outline)
@@ -290,6 +293,7 @@ class RunWorkflow(RunSignals):
             # Histories of release 0.1.0 hold this marker.
             workflow.deprecate_patch("stop-early")
         progress.count(outline, index, score)
+        progress.stopped = progress.stopped or score.stops_run
         progress.running.remove(index)
         progress.unarchived.append(outline.slot(index).label)
         # With many scenarios, a memo after every trial would fill the history: it holds only what is not zero.

@@ -42,8 +42,8 @@ def test_a_script_stands_for_the_host_and_any_other_host_is_refused(lab):
     code = POST + "print(ask('api.example.test'), ask('api.example.test'), ask('other.example.test'))"
     changes = {"model": {"script": [{"say": "Hello."}]}, "faults": FAILS_ONCE}
     (trial,) = lab.run(program(code, intercept=["api.example.test"], **changes))["trials"]
-    assert (trial["verdict"], trial["answer"], trial["step_count"]) == ("unknown", "503 200 refused", 2)
-    assert "other.example.test:443, which is not intercepted" in trial["checks"][0]["reason"]
+    assert (trial["verdict"], trial["answer"], trial["step_count"]) == ("unknown", "503 200 403", 2)
+    assert "blocked from other.example.test" in trial["checks"][0]["reason"]
 
 
 @pytest.mark.slow

@@ -206,7 +206,7 @@ async def test_https_goes_through_a_proxy_and_trusts_only_what_the_environment_d
         tasks.append(asyncio.create_task(exchange.send(Reply.of(200, exchange.request.path.encode()))))
 
     async with Gateway() as gateway:
-        with gateway.tunnel(Tunnel({"api.test:443"}, authority.context, echo, print), "password") as proxy:
+        with gateway.tunnel(Tunnel("api.test:443".__eq__, lambda _: authority.context, echo), "password") as proxy:
             monkeypatch.setenv("HTTPS_PROXY", proxy)
             async with Pool() as pool:
                 with pytest.raises(Unavailable, match="CERTIFICATE_VERIFY_FAILED"):

@@ -89,7 +89,6 @@ class HttpServer:
     def __init__(self, name: str, server: Server, environment: Environment, pool: Pool) -> None:
         self._name, self._server, self._pool = name, server, pool
         self._environment = environment.with_values({"port": str(free_port())})
-        self.gateway = environment.values[f"servers.{name}"]
         self.url = self._environment.fill(server.url or "")
         self._headers = {header: self._environment.fill(value) for header, value in server.headers.items()}
         self._process: Process | None = None
@@ -118,9 +117,12 @@ class HttpServer:
         return reply
 
     async def request(self, url: str, request: Request) -> Reply:
+        await self.require_running()
+        return await self._pool.send(f"the tool server '{self._name}'", url, request, self._headers)
+
+    async def require_running(self) -> None:
         if self._process and not self._process.running:
             raise await exit_error(self._name, self._process)
-        return await self._pool.send(f"the tool server '{self._name}'", url, request, self._headers)
 
     async def stop(self) -> None:
         self._transport.close()
@@ -132,11 +134,11 @@ class RestServer(HttpServer):
     """A REST service. Its URLs are swapped with the gateway's, or an agent that followed one would bypass Faultkeep."""
 
     async def send(self, request: Request) -> Reply:
-        base, _, own_query = self.url.partition("?")
+        (base, _, own_query), gateway = self.url.partition("?"), self._environment.values[f"servers.{self._name}"]
         path, _, query = request.path.partition("?")
         query = "&".join(filter(None, [own_query, query]))
-        request = replace(request, body=Rebase(self.gateway, base).body(request.body, request.headers))
+        request = replace(request, body=Rebase(gateway, base).body(request.body, request.headers))
         reply = await self.request(base.rstrip("/") + path + (f"?{query}" if query else ""), request)
-        rebase = Rebase(base, self.gateway)
+        rebase = Rebase(base, gateway)
         events = (rebase.body(event, reply.headers) async for event in reply.events)
         return replace(reply, headers=rebase.headers(reply.headers), events=events)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from faultkeep.core.conversation import Conversation, Message, ParsedReply
 from faultkeep.core.data import shared_start
 from faultkeep.core.evidence import Divergence, Evidence
-from faultkeep.core.generated import ids_in_order, without_ids_and_times
+from faultkeep.core.generated import object_ids_in, without_ids_and_times
 from faultkeep.core.step import Arrival, Step
 from faultkeep.core.text import clipped
 from faultkeep.evidence.redaction import comparable_marks
@@ -43,7 +43,7 @@ class RequestSummary:
     @property
     def ids(self) -> list[str]:
         talk = (message for message in self.messages if message.role != "tool")
-        return [found for message in (*talk, *self.results) for found in ids_in_order(message.text)]
+        return [found for message in (*talk, *self.results) for found in object_ids_in(message.text)]
 
 
 def normalizer(trial: str, started: float) -> Callable[[str], str]:
@@ -114,7 +114,7 @@ class ReplyMatcher:
         """A recorded reply, naming the things that this trial made in place of those that the recorded one did."""
 
         def rename(text: str) -> str:
-            for old in set(ids_in_order(text)) & self.renamed.keys():
+            for old in set(object_ids_in(text)) & self.renamed.keys():
                 text = text.replace(old, self.renamed[old])
             return text
 

@@ -61,7 +61,7 @@ class ModelPassthrough:
         if known and (reply := known.passthrough_reply(request)):
             return reply
         if request.method == "POST" and known:
-            if player and offline and not self._trial_env.experiment.all_models[name].script:
+            if player and offline and not getattr(self._trial_env.experiment.all_models.get(name), "script", None):
                 what = f"the record has no reply to this request to {path}"
                 player.diverge(Divergence(step=self._last_step + 1, what=what))
                 # The agent is being stopped, and must not act on an answer that is ours.

@@ -31,7 +31,7 @@ class Player:
     def __init__(self, playback: Playback, recording: Recording, environment: Environment) -> None:
         # A record may be older than the rules that mask what is compared with it.
         self._masks, self._fields = environment.masks, FieldMasks(recording)
-        recording = self._hide(recording)
+        recording = self.hide(recording)
         self.playback, self.recording = playback, recording
         then, now = (
             normalizer(recording.id, recording.trial.started),
@@ -62,14 +62,14 @@ class Player:
         self._forked |= forking and bool(as_told.stored)
         if self.divergence or self._forked or not isinstance(call.wire, ModelProtocol):
             return None
-        conversation = self._hide(as_told)
+        conversation = self.hide(as_told)
         if (step := self._matcher.find(pending.arrival, conversation)) is None or step.happened is None:
             if forking:
                 self._forked = pending.arrival.counts
             else:
                 self.diverge(self._matcher.divergence(pending.arrival, conversation))
             return None
-        turn, step = self._reveal(self._matcher.with_new_ids(step.happened)), self._reveal(step)
+        turn, step = self.reveal(self._matcher.with_new_ids(step.happened)), self.reveal(step)
         intact = bool(step.delivery.body) and step.saw == step.happened and (step.saw.ok or not step.fired)
         # A mask hides what differs between trials, such as a path.
         self._matcher.exact &= conversation == as_told
@@ -93,7 +93,7 @@ class Player:
     def note_result(self, pending: TrialCall, happened: ParsedReply) -> None:
         """Note what a live tool gave, if it is not what it gave then."""
         if self.playback.mode == "replay" and (step := self._recorded(pending)) and step.happened:
-            self._matcher.note_change(pending.call.name, step.happened.text, self._hide(happened.text))
+            self._matcher.note_change(pending.call.name, step.happened.text, self.hide(happened.text))
 
     def tool_reply(self, pending: TrialCall, call: Call, *, seen: bool = False) -> tuple[Reply, list[Effect]] | None:
         """The tool's real reply, or the one that the agent had `seen`, and what this delivery of the call wrote."""
@@ -106,7 +106,7 @@ class Player:
             what = "the agent made another tool call" if shown else "the agent sent another idempotency key"
             self.diverge(Divergence(step=pending.number, what=what, diff=shown))
             return None
-        step, pending.replayed = self._reveal(step), True
+        step, pending.replayed = self.reveal(step), True
         # Of calls that overlapped, the first puts back what any of them may have written.
         effects = [
             effect
@@ -119,7 +119,7 @@ class Player:
             what = "the tool changed a row whose secret the case does not keep. Replay it without --tools"
             self.diverge(Divergence(step=pending.number, what=what))
             return None
-        effects = self._reveal(effects)
+        effects = self.reveal(effects)
         outcome = step.saw if seen else step.happened or ParsedReply()
         if outcome == step.saw and step.delivery.body:
             reply = as_delivered(step, call)
@@ -134,21 +134,21 @@ class Player:
     def paraphrase(self, text: str) -> str | None:
         """In a replay, the words that the user's turn `text` was given in. None if the paraphraser may be asked."""
         for step in self.recording.trial.steps if self.playback.mode == "replay" else ():
-            if step.call.boundary == "task" and step.actual and step.call.arguments["text"] == self._hide(text):
-                return self._reveal(step.saw.text)
+            if step.call.boundary == "task" and step.actual and step.call.arguments["text"] == self.hide(text):
+                return self.reveal(step.saw.text)
         return text if self.playback.offline else None
 
     def fired_in_record(self, pending: TrialCall) -> bool:
         return bool((step := self._recorded(pending)) and step.fired)
 
-    def _hide(self, value: T) -> T:
+    def hide(self, value: T) -> T:
         """`value` masked as the record is. Only that of a case has masked fields."""
         value = self._masks.hide(value)
         if self._fields.tags:
             self._fields.learn(value)
         return self._fields.hide(value)
 
-    def _reveal(self, value: T) -> T:
+    def reveal(self, value: T) -> T:
         return self._masks.reveal(self._fields.reveal(value))
 
     def _with_dummies(self, call: Arrival) -> list[Step]:

@@ -69,7 +69,14 @@ def why_not_resume(experiment: Experiment, record: Sequence[Step], lost: Sequenc
         on_a_server = step.call.routed and not step.call.wrapped
         if step.call.outside and step.let_through and not on_a_server:
             return f"{step.call.name} would run again inside the agent, and it acts outside any world"
-        if on_a_server and step.let_through and experiment.servers[step.call.server].stateful:
+        host, server = experiment.hosts.get(step.call.server), experiment.servers.get(step.call.server)
+        if host and host.command and step.let_through and not step.call.read_only:
+            return f"the stand-in for {step.call.server} is gone, with all that it was sent"
+        if host and any(
+            other.call.name == step.call.inside and other.call.server in experiment.servers for other in record
+        ):
+            return f"step {step.number} was made by a tool server, which a resume does not call again"
+        if server and step.let_through and server.stateful:
             return f"the tool server '{step.call.server}' is stateful, and its memory is gone"
         if on_a_server and step.delivery.set_cookies:
             return f"step {step.number} gave the agent a cookie, which the record does not keep"
@@ -85,7 +92,12 @@ def why_not_restart(experiment: Experiment, abandoned: Sequence[Evidence], lost:
     if not experiment.agent.ours:
         return f"after a crash the trial could not go on, nor start again: {_STILL_RUNNING}"
     made = [step.call for attempt in abandoned for step in attempt.steps if step.let_through]
-    write = next((call for call in (*made, *lost) if call.outside), None)
+    writes = [call for call in (*made, *lost) if call.outside]
+    if write := next((call for call in writes if call.server in experiment.hosts), None):
+        return (
+            f"after a crash the trial could not go on, and starting again would repeat {write.name} at {write.server}"
+        )
+    write = next(iter(writes), None)
     if write is None or experiment.setup:
         return ""
     where = f"to '{write.server}'" if write.routed and not write.wrapped else "somewhere"
@@ -177,6 +189,8 @@ class Resume:
         step = masks.reveal(recorded)
         if writes := [effect for effect in step.effects if effect.routed]:
             await epoch.ledger.redo(writes)
+        for sent in step.host_calls:
+            epoch.trial_env.hosts.servers[sent.server].restore(sent)
         if epoch.player and step.replayed and pending.conversation:
             epoch.player.model_reply(pending, pending.call, epoch.transcript.as_told(pending.conversation))
         pending.state.answer(step.order)
@@ -210,7 +224,8 @@ class Resume:
         for observation in observations:
             wrote = any(effect.routed and not effect.ignored for effect in observation.effects)
             for call in (pending.arrival for pending in observation.candidates if wrote):
-                if call.idempotency_key and (call.place, call.idempotency_key) in self._keyed_writes:
+                forgets = call.server not in self._epoch.experiment.hosts
+                if forgets and call.idempotency_key and (call.place, call.idempotency_key) in self._keyed_writes:
                     raise Diverged(f"{call.name} forgot an idempotency key in the crash, and may keep them in memory")
 
     def _open_turn(self) -> None:
@@ -228,6 +243,10 @@ class Resume:
             raise Diverged(f"at step {step.number} the agent's own writes differ from the recorded ones")
         # The world would hold the old key or id, and the agent believe in the new one.
         same = (call.arguments, call.idempotency_key) == (step.call.arguments, step.call.idempotency_key)
+        hosts = self._epoch.trial_env.hosts
+        if call.server in hosts.servers and call.arguments == step.call.arguments and step.call.idempotency_key:
+            # SDKs draw a key for each call, and send it in a header. A retry is given the one that the host knows.
+            hosts.keys[pending.key], same = masks.reveal(step.call.idempotency_key), bool(pending.key)
         if (
             call.routed
             and not call.wrapped

@@ -1,0 +1,73 @@
+"""Makes a Python process of a trial trust the gateway, even where a library brings a CA bundle of its own.
+
+This folder is put first on PYTHONPATH. Whenever a TLS context loads certificates, it is given the one in FAULTKEEP_CA
+too. Nothing is imported early, and the `sitecustomize` that this one hides still runs. It runs in any Python 3.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _trust(ssl: Any) -> None:
+    load = ssl.SSLContext.load_verify_locations
+
+    def extend(name: str) -> None:
+        original = getattr(ssl.SSLContext, name)
+
+        def extended(context: Any, *arguments: Any, **options: Any) -> None:
+            original(context, *arguments, **options)
+            load(context, cadata=certificate)
+
+        setattr(ssl.SSLContext, name, extended)
+
+    certificate = bytes.fromhex(_CERTIFICATE)
+    extend("load_verify_locations")
+    extend("set_default_verify_paths")
+
+
+class _SslFinder:
+    """Waits for `ssl` to be imported, since gevent and the like must come before it."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "ssl":
+            return None
+        from importlib.machinery import PathFinder
+
+        spec: Any = PathFinder.find_spec(name, path)
+        if spec:
+            execute = spec.loader.exec_module
+
+            def execute_and_trust(module: Any) -> None:
+                execute(module)
+                if hasattr(module, "SSLContext"):
+                    _trust(module)
+
+            spec.loader.exec_module = execute_and_trust
+        return spec
+
+
+def _run_the_hidden_one() -> None:
+    here, own = os.path.dirname(__file__), sys.modules.pop(__name__)
+    sys.path[:] = [folder for folder in sys.path if folder != here]
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, own)
+
+
+_CERTIFICATE = os.environ.get("FAULTKEEP_CA", "")
+if __name__ == "sitecustomize":
+    if _CERTIFICATE and "ssl" in sys.modules:
+        _trust(sys.modules["ssl"])
+    elif _CERTIFICATE:
+        sys.meta_path.insert(0, _SslFinder())
+    _run_the_hidden_one()
