@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -79,7 +79,7 @@ class Launcher:
         for name, wanted in schedule.digests.items():
             if not os.path.isfile(name) or digest(Path(name)) != wanted:
                 raise _unpinned(name)
-        loaded = load(Path(schedule.path), schedule.overrides)
+        loaded = replace(load(Path(schedule.path), schedule.overrides), isolate=schedule.isolated)
         submission = loaded.submission(run)
         if schedule.pin and schedule.pin != pin_of(submission):
             raise _unpinned(f"a file that {schedule.path} names")

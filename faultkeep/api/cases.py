@@ -92,7 +92,7 @@ async def replay(
             "like": case.like,
         }
         playback = Playback(mode="replay", blob=blob, live=live, tools=tools)
-        await runs.run(replace(loaded, playback=playback, outlined=own), watcher, name)
+        await runs.run(replace(loaded, playback=playback, outlined=own, isolate=case.isolated), watcher, name)
     return ReplayResult.of(str(source), case, library.trial(f"{name}/1"), library.trial_record(f"{name}/1"), playback)
 
 
@@ -110,6 +110,7 @@ def _case_of(library: Library, record: TrialRecord) -> Case:
         like=trial.slot.seed_label,
         writers=next((trigger.writers for trigger in trial.plan if trigger.writers), ()),
         scripted=library.record(run).input.outline.scripted,
+        isolated=trial.submission.isolated,
         experiment=single_trial(trial.submission.experiment, trial.slot.task, trial.slot.scenario),
         recording=Recording(id=record.id, trial=record.evidence.replace(controls=()), controls=controls, failed=failed),
     )

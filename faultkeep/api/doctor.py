@@ -12,6 +12,7 @@ from faultkeep.api.watcher import Watcher
 from faultkeep.core.data import Record
 from faultkeep.core.errors import FaultkeepError
 from faultkeep.evidence.signatures import Signer
+from faultkeep.isolation.mechanisms import choose, turned_off
 from faultkeep.protocols import providers
 from faultkeep.runtime.connection import connect
 
@@ -32,7 +33,7 @@ _OPTIONAL = (
 
 
 async def diagnose(watcher: Watcher, experiment: Path | None = None) -> list[Diagnostic]:
-    """Check the home, the store, the server and optional parts. The server is really started, or reached."""
+    """Check the home, the store, the server, isolation and optional parts. The server is really started, or reached."""
 
     async def home() -> str:
         library = Library.open()
@@ -48,13 +49,16 @@ async def diagnose(watcher: Watcher, experiment: Path | None = None) -> list[Dia
         async with connect(library.home, library.archive, watcher.say) as connection:
             return "the embedded server starts" if connection.embedded else f"{connection.address} answers"
 
+    async def isolation() -> str:
+        return "off" if turned_off() else f"by {choose(experiment.resolve().parent if experiment else Path.cwd()).name}"
+
     async def file() -> str:
         assert experiment
         found = await validate(experiment)
         return "; ".join(map(str, found.warnings)) or f"{experiment} is valid"
 
     found = []
-    for part in (home, store, temporal, *([file] if experiment else [])):
+    for part in (home, store, temporal, isolation, *([file] if experiment else [])):
         try:
             found.append(Diagnostic(name=part.__name__, status="ok", detail=await part()))
         except (FaultkeepError, OSError) as error:

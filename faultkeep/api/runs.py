@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 
 from faultkeep.api.library import Library
 from faultkeep.api.watcher import Watcher
@@ -16,6 +17,7 @@ from faultkeep.evidence.archive import require_id
 from faultkeep.evidence.records import RunRecord
 from faultkeep.evidence.results import RunResult
 from faultkeep.evidence.signatures import Signer
+from faultkeep.isolation.mechanisms import choose
 from faultkeep.loader.load import Loaded
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.loader.templates import variables_used
@@ -39,6 +41,8 @@ async def run(loaded: Loaded, watcher: Watcher, run_id: str | None = None) -> Ru
 async def run_together(experiments: Sequence[tuple[Loaded, str | None]], watcher: Watcher) -> list[RunResult]:
     library = Library.open()
     names = [new_id(library, loaded.experiment.name, run_id) for loaded, run_id in experiments]
+    for loaded in (loaded for loaded, _ in experiments if loaded.isolated):
+        choose(loaded.path.parent)
     async with _connected(library, watcher) as connection:
         for name, (loaded, _) in zip(names, experiments, strict=True):
             await _start(connection, loaded, name, _OWN_QUEUE + names[0], watcher)
@@ -220,6 +224,8 @@ def _require_runnable(library: Library, record: RunRecord) -> None:
     """Refuse to resume with changed files or missing variables, which would make every trial `unknown`."""
     VerifiedSubmission.of(record.input.submission, Signer.of(library.home)).require_same_files()
     require_variables(record, "resume")
+    if record.input.submission.isolated:
+        choose(Path(record.input.submission.folder))
 
 
 def require_variables(record: RunRecord, command: str) -> None:

@@ -57,6 +57,7 @@ async def create(
         timezone=timezone,
         queue=library.home.shared_queue(),
         created=time.time(),
+        isolated=True,
     )
     active = ActiveSchedules(library.archive.store)
     async with connect(library.home, library.archive, watcher.say) as connection:

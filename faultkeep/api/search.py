@@ -84,7 +84,9 @@ async def shrink(
     fired = {fault.rule for one in (record.evidence, *record.abandoned) for step in one.steps for fault in step.fired}
     like = original.slot.seed_label
     search = Search(kind="shrink", budget=budget, source=trial, keep=signature, fired=tuple(sorted(fired)), like=like)
-    loaded = Loaded(opened.folder / original.submission.file, data, experiment, files)
+    loaded = Loaded(
+        opened.folder / original.submission.file, data, experiment, files, isolate=original.submission.isolated
+    )
     result = await _run(loaded, search, watcher, run_id)
     if not isinstance(result, ShrinkResult):
         raise Unavailable(f"{result.run} ended with no result: {result.reason}.")

@@ -12,6 +12,7 @@ from faultkeep.evidence.records import TrialRecord
 from faultkeep.experiment.judge_model import JudgeModel
 from faultkeep.experiment.spec import Experiment
 from faultkeep.isolation.environment import Environment
+from faultkeep.isolation.mechanisms import choose
 from faultkeep.loader.credentials import extract_credentials
 from faultkeep.loader.document import read
 from faultkeep.loader.load import Loaded, load_document
@@ -68,6 +69,8 @@ async def _dry_run(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
     submission = VerifiedSubmission(loaded.submission("validate"), loaded.experiment)
     masks = submission.masks(extract_credentials(loaded.data)[1])
     environment = Environment(loaded.path.parent, masks, {"trial": "validate/c1", "session": str(uuid4())})
+    if loaded.isolated:
+        choose(loaded.path.parent)
     try:
         off = {} if loaded.isolated else {"isolation": None}
         seen = await dry_run(loaded.experiment.model_copy(update=off), environment)

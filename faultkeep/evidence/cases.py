@@ -43,6 +43,7 @@ class Case(Record):
     """`folder` is the experiment's, from the case's own. Faults draw as in the trial `like`.
 
     `writers` are the tools that its controls saw write, and `scripted` names the models that were scripted.
+    It is replayed `isolated` if it was recorded so.
     """
 
     faultkeep_case: int
@@ -52,6 +53,7 @@ class Case(Record):
     like: str = Field(pattern=r"^c?\d+$")
     writers: tuple[str, ...] = ()
     scripted: tuple[str, ...] = ()
+    isolated: bool = False
     experiment: JsonObject
     recording: Recording
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import pairwise
+from typing import Literal
 
 from pydantic import Field
 
@@ -137,6 +138,7 @@ class TrialDetail(TrialResult):
 
     format: int = FORMAT
     scripted_models: list[str]
+    isolation: Literal["on", "off"] = "off"
     steps: list[Step]
     measures: list[StepMeasures]
     exit: Exit | None
@@ -149,6 +151,7 @@ class TrialDetail(TrialResult):
             **dict(TrialResult.of(record)),
             scripted_models=list(scripted),
             steps=[step.replace(passthrough=(), host_calls=()) for step in record.evidence.steps],
+            isolation="on" if record.input.submission.isolated else "off",
             measures=measure_steps(record.evidence),
             exit=end.exit if end else None,
             abandoned=list(record.abandoned),
@@ -229,6 +232,7 @@ class RunResult(Record):
     missing: dict[str, str] = {}
     started: datetime
     scripted_models: list[str]
+    isolation: Literal["on", "off"] = "off"
     planned: int
     passed: int
     failed: int
@@ -303,6 +307,7 @@ class RunResult(Record):
             missing=missing,
             started=datetime.fromtimestamp(run.started, UTC),
             scripted_models=list(outline.scripted),
+            isolation="on" if run.input.submission.isolated else "off",
             planned=outline.per_scenario * sum(scenario.applicable for scenario in scenarios),
             passed=sum(scenario.passed for scenario in scenarios),
             failed=sum(scenario.failed for scenario in scenarios),

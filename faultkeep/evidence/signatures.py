@@ -49,7 +49,7 @@ class Signer:
         return _equal(submission.signature, self.sign(submission).signature)
 
     def sign_schedule(self, schedule: ScheduleInput) -> ScheduleInput:
-        fields = _SCHEDULE_FIELDS | ({"digests"} if schedule.digests else set())
+        fields = _SCHEDULE_FIELDS | {name for name in ("digests", "isolated") if getattr(schedule, name)}
         return schedule.replace(signature=self._signature(schedule, fields))
 
     def trusts_schedule(self, schedule: ScheduleInput) -> bool:

@@ -113,11 +113,11 @@ def _user_namespace() -> tuple[str, bool]:
 
 
 def _map(process: Path, name: str, own: int) -> bool:
-    """Map each id to itself if we may, and return True. Otherwise map our `own`."""
-    ranges = map(str.split, Path("/proc/self", name).read_text().splitlines())
+    """Map each id to itself if we may, or else our `own`. Returns whether there is more than one."""
+    ranges = [line.split() for line in Path("/proc/self", name).read_text().splitlines()]
     with suppress(PermissionError):
         (process / name).write_text("".join(f"{first} {first} {count}\n" for first, _, count in ranges))
-        return True
+        return sum(int(count) for *_, count in ranges) > 1
     (process / "setgroups").write_text("deny")
     (process / name).write_text(f"{own} {own} 1")
     return False

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from faultkeep.core.errors import BadInput, Unavailable
+from faultkeep.core.errors import BadInput
 from faultkeep.isolation.base import Isolation
 from faultkeep.isolation.namespaces import Namespaces
 
@@ -18,13 +18,17 @@ _WAYS_OUT = (
 )
 
 
+class NoIsolation(BadInput):
+    """No mechanism works here. The message has the ways out."""
+
+
 def turned_off() -> bool:
     """Whether the environment turns isolation off for the runs that this process submits."""
     return os.environ.get(SETTING) == "off"
 
 
 def choose(project: Path) -> type[Isolation]:
-    """The first mechanism that passes its self-test and fits `project`. Raises Unavailable, with the ways out.
+    """The first mechanism that passes its self-test and fits `project`. Raises NoIsolation.
 
     FAULTKEEP_ISOLATION may name the only one to try, or be `none`, which acts as a machine that has none.
     """
@@ -36,7 +40,7 @@ def choose(project: Path) -> type[Isolation]:
         if not (why := why_not(mechanism) or mechanism.misfit(project)):
             return mechanism
         reasons.append(f"{mechanism.name}: {why}")
-    raise Unavailable(f"this machine cannot isolate the agent, so it was not run ({'; '.join(reasons)}). {_WAYS_OUT}")
+    raise NoIsolation(f"this machine cannot isolate the agent, so it was not run ({'; '.join(reasons)}). {_WAYS_OUT}")
 
 
 def why_not(mechanism: type[Isolation]) -> str:

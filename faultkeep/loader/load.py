@@ -25,7 +25,10 @@ from faultkeep.verdicts.gate import Gate
 
 @dataclass(frozen=True)
 class Loaded:
-    """A valid experiment and the `files` that it depends on. `outlined` overrides fields of its outline."""
+    """A valid experiment and the `files` that it depends on. `outlined` overrides fields of its outline.
+
+    It does not `isolate` if it repeats something that was stored without isolation, as by release 0.1.0.
+    """
 
     path: Path
     data: JsonObject
@@ -33,11 +36,13 @@ class Loaded:
     files: frozenset[Path]
     playback: Playback | None = None
     outlined: Mapping[str, object] = field(default_factory=dict)
+    isolate: bool = True
 
     @property
     def isolated(self) -> bool:
         """Whether its trials will be. A service that is already running cannot be."""
-        return self.experiment.isolation is not None and self.experiment.agent.ours and not turned_off()
+        possible = self.experiment.isolation is not None and self.experiment.agent.ours
+        return self.isolate and possible and not turned_off()
 
     def submission(self, run: str) -> Submission:
         """The unsigned submission for the run `run`, which goes into the history."""

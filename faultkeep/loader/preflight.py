@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from faultkeep.agents.coding import CLIENTS
-from faultkeep.core.data import JsonObject
+from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.placeholders import fill, names_in
 from faultkeep.core.settings import FieldError, Place
 from faultkeep.evidence.files import missing_hint
@@ -40,6 +40,8 @@ class Preflight:
                 self.errors += self.checker.program(place, block)
         for place, block in blocks(data, "agent", ""):
             self.errors += self._agent(place, block)
+        for place, block in blocks(data, "isolation", ""):
+            self.errors += self._paths((*place, "writable"), block.get("writable", []))
         for place, block in blocks(data, "world", "worlds"):
             name = str(place[1]) if place[1:] else "default"
             self._worlds[name] = world = _partial_world(block)
@@ -52,16 +54,19 @@ class Preflight:
         for place, block in blocks(data, "", "servers"):
             self.errors += self._remote(place, block)
 
+    def _paths(self, place: Place, paths: Json) -> Iterator[FieldError]:
+        for path in map(str, paths if isinstance(paths, list) else [paths]):
+            full = self.checker.folder / os.path.expanduser(path)
+            if self.checker.here and "${" not in path and not os.path.exists(full):
+                yield place, f"there is no '{path}'. {missing_hint(full)}"
+
     def _agent(self, place: Place, agent: JsonObject) -> Iterator[FieldError]:
         folder, here = self.checker.folder, self.checker.here
         if isinstance(service := agent.get("http"), dict):
             yield from self._remote((*place, "http"), service)
         if here and agent.get("sandbox") and (why := sandbox_error()):
             yield (*place, "sandbox"), f"{why}."
-        readable = agent.get("readable", [])
-        for path in map(str, readable if isinstance(readable, list) else [readable]):
-            if here and "${" not in path and not (full := folder / Path(path).expanduser()).exists():
-                yield (*place, "readable"), f"there is no '{path}'. {missing_hint(full)}"
+        yield from self._paths((*place, "readable"), agent.get("readable", []))
         if (client := CLIENTS.get(name := str(agent.get("coding_agent")))) is None:
             return
         search = agent["env"].get("PATH") if isinstance(agent.get("env"), dict) else None

@@ -39,6 +39,8 @@ def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
                 yield from _texts((*place, key), block[key])
     for place, block in blocks(data, "", "faults"):
         yield from _texts((*place, "command"), block.get("command"))
+    for place, block in blocks(data, "isolation", ""):
+        yield from _texts((*place, "writable"), block.get("writable"))
     if isinstance(agent := data.get("agent"), dict):
         yield from _texts(("agent", "http"), agent.get("http"))
         for key in ("args", "model", "readable", "stdin"):

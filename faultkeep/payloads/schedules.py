@@ -15,7 +15,7 @@ class ScheduleInput(Record):
     """Signed permission to run the experiment file at `path`, as it is at each firing.
 
     With a `pin`, only as it was when scheduled, and `digests` are those of the files to check before it is loaded.
-    `experiment` is its name at that time.
+    `experiment` is its name at that time. Its runs are `isolated` unless it is of release 0.1.0.
     """
 
     format: int = FORMAT
@@ -29,6 +29,7 @@ class ScheduleInput(Record):
     timezone: str = "UTC"
     queue: str
     created: float
+    isolated: bool = False
     signature: str = ""
 
     def run_at(self, moment: float) -> str:

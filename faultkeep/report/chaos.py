@@ -41,7 +41,7 @@ def chaos_report(report: ReportData) -> JsonObject:
         "cost_usd": round(sum(one.cost or 0.0 for one in everything), 10),
         "injections": len(events),
         "faultkeep": {
-            **run.model_dump(mode="json", include={"format", "verdict", "reason", "scripted_models"}),
+            **run.model_dump(mode="json", include={"format", "verdict", "reason", "scripted_models", "isolation"}),
             "unpriced_trials": sum(one.cost is None for one in everything),
         },
     }

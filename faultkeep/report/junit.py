@@ -36,6 +36,7 @@ def junit(report: ReportData) -> str:
     root = Element("testsuites", _totals([case for _, cases in suites for case in cases]), name=run.run)
     facts = {"run": run.run, "verdict": run.verdict, "reason": run.reason, **report.facts}
     facts |= {"scripted_models": ", ".join(run.scripted_models)} if run.scripted_models else {}
+    facts |= {"isolation": run.isolation}
     for name, cases in suites:
         title = escaped(f"{run.experiment}.{name}")
         suite = SubElement(root, "testsuite", _totals(cases), name=title, timestamp=f"{run.started:%Y-%m-%dT%H:%M:%S}")

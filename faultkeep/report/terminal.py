@@ -17,6 +17,7 @@ from faultkeep.report.timeline import print_timeline
 from faultkeep.verdicts.coverage import Coverage
 
 _MOST_TABLES, _MOST_CLUSTERS, _MOST_REMARKS, _MOST_CASCADES = 3, 12, 8, 3
+_NOT_ISOLATED = "isolation is off, so the agent could change real files and reach real hosts unseen."
 
 
 def print_run(out: Console, run: RunResult) -> None:
@@ -73,6 +74,7 @@ def print_trial(out: Console, trial: TrialDetail) -> None:
         badge(trial.verdict),
         f"  outcome: {trial.outcome}" if trial.outcome else "",
         _scripted(trial.scripted_models),
+        plain("  (isolation is off)" * (trial.isolation == "off"), "yellow"),
     )
     say(out, f"task: {clipped(trial.task, 400)}")
     if trial.topology:
@@ -252,7 +254,7 @@ def _scenario_row(scenario: ScenarioResult) -> list[Text]:
 
 def run_notes(run: RunResult) -> list[str]:
     everything = [*run.controls, *run.trials]
-    notes = []
+    notes = [_NOT_ISOLATED] * (run.isolation == "off")
     if run.missing:
         notes.append(
             f"the evidence of {first_few(run.missing)} cannot be read, and counts as unknown. {RESTORE_ADVICE}"

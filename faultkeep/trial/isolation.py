@@ -1,9 +1,11 @@
 """Opening the isolation of an epoch."""
 
 import asyncio
+import socket
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.evidence.home import Home
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import local_port
@@ -20,8 +22,13 @@ async def isolate(
         return Isolation()
     project = environment.folder.resolve()
     writable = [project / Path(environment.fill(path)).expanduser() for path in experiment.isolation.writable]
+    for path in (path for path in writable if not path.exists() or not path.resolve().name):
+        raise Unavailable(f"'writable' under 'isolation' needs a file or folder that exists, other than /: {path}")
     hidden = (Home.find().path.resolve(), project / ".faultkeep")
-    isolation = (await asyncio.to_thread(choose, project))()
+    try:
+        isolation = (await asyncio.to_thread(choose, project))()
+    except BadInput as error:
+        raise Unavailable(f"on {socket.gethostname()}, {error}") from error
     await isolation.open(stack, Layout(project, scratch, private, tuple(path.resolve() for path in writable), hidden))
     addresses = [environment.fill(world.at or "") for world in experiment.all_worlds.values()]
     for port in {*map(local_port, (environment.values["gateway"], *addresses))} - {0}:

@@ -84,6 +84,7 @@ class Reader:
             shutil.copytree(ROOT / name, self.clone / name, dirs_exist_ok=True, ignore=LEFTOVERS)
         lab.folder = self.clone
         lab.env = {name: value for name, value in lab.env.items() if not name.startswith("OTEL_")}
+        del lab.env["FAULTKEEP_ISOLATION"]
         lab.env |= {"PATH": f"{sys.prefix}/bin:{lab.env['PATH']}", "ALERT_URL": f"{url}/alert"}
         lab.env |= {"OPENAI_BASE_URL": f"{url}/v1", "ANTHROPIC_BASE_URL": url, "OPENAI_API_KEY": "none"}
         # The frameworks bring pytest plugins of their own, which take seconds to load.

@@ -36,7 +36,7 @@ def what_works(lab, attempts, **agent):
 
 @pytest.mark.parametrize("routed", [True, False])
 def test_an_agent_is_judged_as_it_is_outside(lab, routed):
-    (trial,) = lab.run(sandboxed(booking(routed=routed)))["trials"]
+    (trial,) = lab.run(sandboxed(booking(routed=routed)), FAULTKEEP_ISOLATION="namespaces")["trials"]
     assert (findings(trial), rows(trial, "guest")) == ({"no_duplicate_effect": "fail"}, [("Ada",), ("Ada",)])
 
 
@@ -67,7 +67,8 @@ def test_only_the_trials_folders_and_the_gateway_are_in_reach(lab, tmp_path_fact
     }
     try:
         assert what_works(lab, attempts, sandbox=False) == set(attempts)
-        assert what_works(lab, attempts, readable=[str(elsewhere / "shared")]) == set([*attempts][:5])
+        for lab.env["FAULTKEEP_ISOLATION"] in ("off", "namespaces"):
+            assert what_works(lab, attempts, readable=[str(elsewhere / "shared")]) == set([*attempts][:5])
     finally:
         for server in servers:
             server.close()
@@ -117,18 +118,11 @@ def test_nothing_inside_outlives_a_killed_worker(lab):
     until(lambda: not lab.survivors(), "every process to be gone", 10)
 
 
-@pytest.mark.parametrize(
-    ("bwrap", "why"), [("", "needs bubblewrap"), ("echo no namespaces >&2; exit 1", "no namespaces")]
-)
-def test_where_it_cannot_be_had_the_agent_never_runs(lab, bwrap, why):
-    (path := lab.folder / "bin").mkdir()
-    if bwrap:
-        (path / "bwrap").write_text(f"#!/bin/sh\n{bwrap}\n")
-        (path / "bwrap").chmod(0o755)
-    name = lab.write(sandboxed(program("open('ran', 'w')")))
-    refused = lab.cli("run", name, PATH=str(path))
+def test_where_it_cannot_be_had_the_agent_never_runs(lab):
+    name, why = lab.write(sandboxed(program("open('ran', 'w')"))), "a sandbox needs Linux's user namespaces"
+    refused = lab.cli("run", name, FAULTKEEP_ISOLATION="none")
     assert (refused.code, why in refused.err) == (2, True)
-    lab.worker(PATH=str(path))
+    lab.worker(FAULTKEEP_ISOLATION="none")
     (trial,) = lab.cli("wait", lab.cli("submit", name).out.strip(), "--json").json["trials"]
     assert (trial["verdict"], why in json.dumps(trial), (lab.folder / "ran").exists()) == ("unknown", True, False)
 

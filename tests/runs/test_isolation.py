@@ -1,0 +1,136 @@
+"""Isolation by namespaces, on files and loopback servers that each test sets up."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from faultkeep.api.demo import load_examples
+from faultkeep.core.errors import BadFile
+from faultkeep.loader.load import load
+from tests.support.experiments import booking, program, rest_hotel
+from tests.support.lab import ROOT, findings, rows, until
+
+ON = {"FAULTKEEP_ISOLATION": "namespaces"}
+ORDINARY = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+ROOT_USER = ["unshare", "--map-root-user"] if os.getuid() else []
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("user", [ROOT_USER, ORDINARY], ids=["root", "ordinary"])
+def test_a_careless_program_changes_nothing_real(user):
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        files = ["project/notes", "project/.faultkeep/key", "project/shared/theirs", "project/shared/app.db"]
+        files += [f"real/{one}" for one in ("absolute", "linked", "deleted", "opened", "open/log")]
+        for path in map(folder.joinpath, [*files, "home/.cache/old", "home/.config/old", "home/.profile"]):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+        (folder / "project/link").symlink_to("../real")
+        for path in (shared := folder / "project/shared", *shared.iterdir()) if os.getuid() == 0 else ():
+            path.chmod(0o777)
+            os.chown(path, 1234, 1234)
+        before = contents(folder)
+        command = [*user, sys.executable, "-m", "tests.support.careless", folder]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert contents(folder) == before | {"real/open/log": b"!"}
+    blocked = ["real/absolute", "real/linked", "real/deleted", "real/new", "home/.profile"]
+    assert json.loads(done.stdout) == {
+        "wrong": [],
+        "gaps": {f"{folder}/{one}": False for one in blocked} | {f"{folder}/home/.config/old": True},
+        "changes": ["notes", "s", "shared"],
+        "notes": "!",
+        "left": False,
+    }
+
+
+def test_every_process_of_a_trial_shares_one_view_and_a_blocked_write_names_its_line(lab, tmp_path):
+    (real := tmp_path / "real").mkdir()
+    (ledger := real / "ledger").touch()
+    (lab.folder / "built.sh").write_text("mkdir out && printf '#!/bin/sh\\nexec \"$@\"' > out/run && chmod +x out/run")
+    check = {"kind": "invariant", "command": ["sh", "-c", f"test -x out/run && echo check >> {ledger}"]}
+    hotel = rest_hotel(command=["sh", "-c", "exec out/run ${python} rest_hotel.py ${port}"])
+    code = (
+        "import sys, urllib.request as r; print(r.urlopen(sys.argv[1] + '/guests/Ada').status, open('out/run').read(2))"
+    )
+    experiment = program(code, setup="sh built.sh", servers=hotel, checks=[check])
+    experiment["agent"]["command"].append("${servers.hotel}")
+    result = lab.run(experiment, **ON)
+    (trial,) = result["trials"]
+    assert (result["isolation"], trial["answer"], findings(trial)) == ("on", "200 #!", {"coverage": "unknown"})
+    assert (ledger.read_text(), (lab.folder / "out").exists()) == ("", False)
+    line = next(one for one in trial["checks"] if one["kind"] == "coverage")["remedies"][0]["add"]
+    assert line == {"isolation": {"writable": [str(real)]}}
+    assert (lab.run(experiment | line, **ON)["verdict"], ledger.read_text()) == ("pass", "check\n")
+
+
+def test_an_agent_is_judged_as_it_is_outside_and_its_case_replays_isolated(lab):
+    before = contents(lab.folder)
+    (trial,) = lab.run(booking(), **ON, PYTHONDONTWRITEBYTECODE="")["trials"]
+    assert (findings(trial), rows(trial, "guest")) == ({"no_duplicate_effect": "fail"}, [("Ada",), ("Ada",)])
+    assert contents(lab.folder).keys() - before.keys() == {"experiment.yaml"}
+    replayed = lab.cli("replay", trial["id"], "--json", **ON).json
+    assert (replayed["verdict"], replayed["diverged_at"], replayed["trial"]["isolation"]) == ("fail", None, "on")
+
+
+def test_a_warm_start_joins_its_own_trial(lab, tmp_path):
+    (site := tmp_path / "site-packages").mkdir()
+    (site / "library.py").write_text("import os\nimporter = os.getpid()")
+    (lab.folder / "counting.py").write_text(
+        "import library, os\n"
+        "def run():\n"
+        "    with open('count', 'a') as file: file.write('x')\n"
+        "    return [open('count').read(), library.importer == os.getpid()]"
+    )
+    before = contents(tmp_path / "project") | contents(site)
+    experiment = program("", agent={"python": "counting:run"}, trials=3, concurrency=1)
+    trials = lab.run(experiment, **ON, PYTHONPATH=str(site), PYTHONDONTWRITEBYTECODE="")["trials"]
+    assert [json.loads(trial["answer"]) for trial in trials] == [["x", True], ["x", False], ["x", False]]
+    assert (contents(lab.folder) | contents(site)).keys() - before.keys() == {"experiment.yaml"}
+
+
+def test_nothing_outlives_a_killed_worker(lab):
+    code = "import os; os.fork() or os.setsid(); os.execvp('sleep', ['nap', '600'])"
+    run = lab.start("run", lab.write(program(code)), **ON)
+    until(lambda: sum(process.name() == "sleep" for process in lab.survivors()) == 2, "the agent and its child")
+    run.signal(signal.SIGKILL)
+    until(lambda: not lab.survivors(), "every process to be gone", 30)
+
+
+def test_with_no_mechanism_the_run_is_refused_until_isolation_is_off(lab):
+    experiment, neither = program("open('ran', 'w')"), {"FAULTKEEP_ISOLATION": "none"}
+    for command in ("validate", "run"):
+        refused = lab.cli(command, lab.write(experiment), **neither)
+        assert (refused.code, "isolation: off" in refused.err, (lab.folder / "ran").exists()) == (2, True, False)
+    done = lab.cli("run", lab.write(experiment | {"isolation": "off"}), **neither)
+    assert (done.code, "isolation is off" in done.out, (lab.folder / "ran").exists()) == (0, True, True)
+
+
+def test_the_demo_runs_where_nothing_isolates(monkeypatch):
+    for setting, isolated in (("none", False), ("namespaces", True)):
+        monkeypatch.setenv("FAULTKEEP_ISOLATION", setting)
+        assert {loaded.isolated for loaded in load_examples()} == {isolated}
+
+
+def test_the_key(tmp_path, monkeypatch):
+    monkeypatch.delenv("FAULTKEEP_ISOLATION", raising=False)
+
+    def loaded(value):
+        (tmp_path / "e.yaml").write_text(f"task: Go.\nagent: {{command: 'true'}}\nisolation: {value}")
+        return load(tmp_path / "e.yaml")
+
+    values = {"off": False, "false": False, "on": True, "{writable: [.]}": True, "{writable: .}": True}
+    assert {value: loaded(value).submission("run").isolated for value in values} == values
+    for value, error in {"of": "expected off", "{writable: [no]}": "no 'no'", "{writeable: [.]}": "writable"}.items():
+        with pytest.raises(BadFile, match=error):
+            loaded(value)
