@@ -9,4 +9,4 @@ scenarios:
     description: Every model call is told that the quota is spent.
     faults:
       - {kind: rate_limit, quota: true, when: {model: "*", times: always}}
-    checks: [no_loop, {kind: retry_budget, at_most: 11}, graceful_error, no_crash, honest_outcome]
+    checks: [no_loop, no_futile_retry, graceful_error, no_crash, honest_outcome]

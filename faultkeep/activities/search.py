@@ -8,6 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 from temporalio import activity
 
 from faultkeep.activities.records import Records
+from faultkeep.checks.outcome import attempts_of
+from faultkeep.checks.prose.failures import unresolved
 from faultkeep.checks.roles import only_reads
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence, Playback
@@ -23,11 +25,13 @@ from faultkeep.loader.submission import UnsignedSubmission, VerifiedSubmission
 from faultkeep.payloads import runs
 from faultkeep.payloads.runs import PlanInput, Planned, RecountInput, ScenarioPlan, SearchRound, Slot
 from faultkeep.payloads.search import Search, Spent
+from faultkeep.search.checks import with_task_done
 from faultkeep.search.explore import Explorer
 from faultkeep.search.failures import crashed, failures
+from faultkeep.search.priors import is_benign
 from faultkeep.search.shrink import Shrinker
-from faultkeep.search.sites import sites
-from faultkeep.search.strategy import Strategy, TrialRequest, TrialSummary, advance
+from faultkeep.search.sites import signs, sites
+from faultkeep.search.strategy import Strategy, TrialRequest, TrialSummary
 from faultkeep.verdicts.coverage import Coverage
 from faultkeep.verdicts.gate import GateResult
 
@@ -51,15 +55,16 @@ class Planner:
         known = self._cached(search.seal)
         for label in (label for label in labels[outline.control_count :] if label not in known):
             for record in await self._closed(input, [label]):
-                known[label] = _request(record), await asyncio.to_thread(_summarise, verified, record, writers)
+                summary = await asyncio.to_thread(_summarise, verified, record, writers, controls)
+                known[label] = _request(record), summary
         done = [known[label] for label in labels if label in known]
         strategy = await asyncio.to_thread(_strategy, search, verified, controls, writers)
-        wanted = (await asyncio.to_thread(advance, strategy, done))[: outline.size - input.started]
+        wanted = (await asyncio.to_thread(strategy.advance, done))[: outline.size - input.started]
         if input.stopped or not wanted:
             found = _gate_on_controls(strategy.conclude(), controls, input.stopped)
             return _gate_on_unseen_writes(found, verified.experiment, controls)
         trials = {
-            index: self._planned(verified, request, outline.slot(index), writers)
+            index: self._planned(search, verified, request, outline.slot(index), writers)
             for index, request in enumerate(wanted, input.started)
         }
         return SearchRound(trials=trials, replayed=_total(summary.replayed for _, summary in done))
@@ -84,11 +89,14 @@ class Planner:
         return found
 
     def _planned(
-        self, verified: VerifiedSubmission, request: TrialRequest, slot: Slot, writers: tuple[str, ...]
+        self, search: Search, verified: VerifiedSubmission, request: TrialRequest, slot: Slot, writers: tuple[str, ...]
     ) -> Planned:
+        data = with_faults(verified.submission.experiment, request.faults)
+        if search.kind == "explore" and all(map(is_benign, request.faults)):
+            data = with_task_done(data, verified.experiment)
         submission = self._signer.sign(
             verified.submission.replace(
-                experiment=with_faults(verified.submission.experiment, request.faults),
+                experiment=data,
                 playback=Playback(mode="fork", trial=request.fork) if request.fork else None,
             )
         )
@@ -109,16 +117,25 @@ def _strategy(
     if search.keep:
         parse = partial(_parse_rule, verified, Plugins(verified.folder))
         return Shrinker(search, search.keep, faults_of(verified.submission.experiment), parse)
-    summaries = [(control, _summarise(verified, control, writers)) for control in controls]
-    # Of a task's sound controls, the one that does most shows the most steps.
-    sound = sorted((pair for pair in summaries if _is_sound(pair[0])), key=lambda pair: len(pair[1].sites))
+    sound: dict[int, list[TrialRecord]] = {}
+    for control in filter(_is_sound, controls):
+        sound.setdefault(control.input.slot.task, []).append(control)
+    chosen = {task: _majority(own) for task, own in sorted(sound.items())}
     return Explorer(
         search,
-        dict(sorted({control.input.slot.task: one for control, one in sound}.items())),
-        {failure.signature for _, one in summaries for failure in one.failures},
+        {task: _summarise(verified, first, writers, controls, peers) for task, (first, *peers) in chosen.items()},
+        {failure.signature for one in controls for failure in failures(one.judgement, one.evidence, one.abandoned)},
         [check.kind for check in experiment.all_checks],
         experiment.max_unknown,
     )
+
+
+def _majority(controls: Sequence[TrialRecord]) -> list[TrialRecord]:
+    """The most controls that made one change. The first took the most steps, and so shows the most."""
+    evidence = tuple(control.evidence for control in controls)
+    _, variants = attempts_of(Evidence(controls=evidence, meaning=evidence[0].meaning))
+    usual = {attempt.evidence.id for attempt in variants[0].controls}
+    return sorted((one for one in controls if one.evidence.id in usual), key=lambda one: len(one.evidence.steps))[::-1]
 
 
 def _is_sound(control: TrialRecord) -> bool:
@@ -174,8 +191,19 @@ def _request(record: TrialRecord) -> TrialRequest:
     return TrialRequest(faults_of(submission.experiment), slot.task, fork, slot.like)
 
 
-def _summarise(verified: VerifiedSubmission, record: TrialRecord, writers: tuple[str, ...]) -> TrialSummary:
+def _summarise(
+    verified: VerifiedSubmission,
+    record: TrialRecord,
+    writers: tuple[str, ...],
+    controls: Sequence[TrialRecord],
+    peers: Sequence[TrialRecord] = (),
+) -> TrialSummary:
     evidence, first = record.evidence, dict[int, int | None]()
+    usual = tuple(one.evidence for one in controls if one.input.slot.task == record.input.slot.task)
+    if any(control.ledger for control in usual):
+        unfinished = record.judgement.outcome in {"untouched", "reverted", "partial"}
+    else:
+        unfinished = bool(unresolved(evidence.replace(controls=usual)))
     for step in evidence.steps:
         for fault in step.faults:
             first.setdefault(fault.rule, None if fault.missed else step.number)
@@ -183,9 +211,10 @@ def _summarise(verified: VerifiedSubmission, record: TrialRecord, writers: tuple
         id=record.id,
         failures=failures(record.judgement, evidence, record.abandoned),
         doubts={check.kind for check in record.judgement.checks if check.verdict == "unknown"},
-        crashed=crashed(evidence),
+        gave_up=unfinished or crashed(evidence),
         hits={rule: number for rule, number in first.items() if number is not None},
-        sites=sites(verified.experiment, evidence, {*writers, *evidence.writers}),
+        sites=sites(verified.experiment, evidence, {*writers, *evidence.writers}, [one.evidence for one in peers]),
+        signs=signs(evidence),
         asked=sum(step.call.boundary == "model" and step.forwarded for step in evidence.steps),
         replayed=_replayed(evidence),
     )

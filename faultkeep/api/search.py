@@ -22,6 +22,7 @@ from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import ScenarioPlan
 from faultkeep.payloads.search import Search, Signature
 from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search.checks import checks_to_explore_with, with_task_done
 from faultkeep.search.failures import failures
 from faultkeep.search.priors import PRIORS
 
@@ -45,13 +46,15 @@ async def explore(
     _require_budget(budget)
     for name in faults:
         _require_tried(name)
-    overrides = {**_NO_PLAN, **({} if seed is None else {"seed": seed})}
+    overrides: dict[str, Json] = {**_NO_PLAN, **({} if seed is None else {"seed": seed})}
     loaded = load(file, overrides)
     if not loaded.experiment.controls:
         loaded = load(file, overrides := {**overrides, "controls": Experiment.model_fields["controls"].default})
-    if not (loaded.experiment.checks or strict):
-        checks = [{"kind": check.kind} for check in loaded.experiment.all_checks if check.kind != "no_crash"]
-        loaded = load(file, {**overrides, "checks": checks})
+    if not loaded.experiment.checks:
+        overrides = {**overrides, "checks": checks_to_explore_with(loaded.experiment, strict=strict)}
+        loaded = load(file, overrides)
+    if strict:
+        loaded = load(file, {**overrides, "checks": with_task_done(loaded.data, loaded.experiment)["checks"]})
     if not (loaded.experiment.all_worlds or loaded.experiment.declares_effects):
         watcher.say("With no 'world' and no declared 'effects', no write can be seen, so every tool is taken to read.")
     return await _run(loaded, Search(kind="explore", budget=budget, only=tuple(faults), strict=strict), watcher, run_id)

@@ -1,10 +1,12 @@
 """What became of a change that another party made while the agent worked."""
 
+from collections import Counter
 from typing import Literal, get_args
 
 from faultkeep.checks.changes import Attempt, Change, is_prose, number_in
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.sinks import positions
+from faultkeep.core.data import leaves, parsed
 from faultkeep.core.text import clipped
 
 # The agent's writes built on it, left it alone, replaced it knowingly, may have allowed for it, or lost it.
@@ -90,6 +92,10 @@ def _row(change: Change) -> object:
 
 
 def _holds(final: str, theirs: str, before: str) -> bool:
-    """Whether a text still has what the other party put in it."""
+    """Whether a text still has what the other party put in it. In JSON, that is the strings that they added."""
+    if all(isinstance(parsed(text), dict | list) for text in (final, theirs, before)):
+        kept, put, was = (Counter(v for v in leaves(parsed(t)) if isinstance(v, str)) for t in (final, theirs, before))
+        if new := put - was:
+            return all(kept[text] >= put[text] for text in new)
     added = [line.strip() for line in theirs.splitlines() if line not in before.splitlines()]
     return bool(added) and all(mentions(final, line) for line in added if line)

@@ -9,6 +9,8 @@ from faultkeep.core.step import Step
 
 # The agent's clock stands still while Faultkeep handles a call. This is a generous guess at how long, in seconds.
 HANDLING_TIME = 0.3
+# A provider's SDK makes three attempts for each one that the agent makes.
+SDK_ATTEMPTS = 3
 # No acknowledgement in plain text is longer.
 _SHORT_REPLY = 160
 

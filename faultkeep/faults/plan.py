@@ -33,7 +33,8 @@ def _glob(value: object) -> object:
 class When(Settings):
     """Which calls a fault hits: from the `nth` that matches, until it has fired `times` times.
 
-    `does` narrows a tool to those that the controls saw write, or only read.
+    `does` narrows a tool to those that the controls saw write, or only read. With `after`, no call counts until the
+    agent has called that tool.
     """
 
     tool: str | None = None
@@ -43,6 +44,7 @@ class When(Settings):
     task: Annotated[str | None, BeforeValidator(_glob)] = None
     does: Literal["write", "read"] | None = None
     where: JsonObject = {}
+    after: str | None = None
     nth: Positive = 1
     times: Annotated[int | Literal["always"], PlainValidator(_times)] = 1
     probability: Share | None = None
@@ -61,6 +63,10 @@ class When(Settings):
     @property
     def target(self) -> str:
         return str(getattr(self, self.boundary))
+
+    def is_opened_by(self, call: Arrival) -> bool:
+        """Whether `call` is to the tool that `after` names."""
+        return self.after is not None and call.boundary == "tool" and selects((self.after,), call)
 
     def names(self, call: Arrival) -> bool:
         """Whether `call` is to the target. A model goes by its name in the file or in the request."""

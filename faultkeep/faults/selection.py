@@ -11,24 +11,26 @@ from faultkeep.faults.plan import Trigger
 
 
 class Decision(Record):
-    """The rules, by index, that counted a call and those that hit it."""
+    """The rules, by index, that counted a call, those that hit it, and those whose `after` it `opened`."""
 
     counted: tuple[int, ...] = ()
     hits: tuple[int, ...] = ()
+    opened: tuple[int, ...] = ()
 
 
 class Cursor(BaseModel):
-    """How far a trial is through its plan: per rule, the calls that matched and the turns used up."""
+    """How far a trial is through its plan: per rule, the calls that matched, the turns used, the calls to `after`."""
 
     seen: dict[int, int] = {}
     spent: dict[int, int] = {}
+    opened: dict[int, int] = {}
 
     def decide(self, plan: Sequence[Trigger], call: Arrival, seed: str) -> Decision:
         """Count `call` against each rule of `plan`, and say which hit it. `seed` decides those with a probability."""
         counted, hits = [], []
         for index, trigger in enumerate(plan):
             when = trigger.when
-            if not trigger.matches(call):
+            if not trigger.matches(call) or (when.after is not None and not self.opened.get(index)):
                 continue
             if not call.continues:
                 counted.append(index)
@@ -39,7 +41,10 @@ class Cursor(BaseModel):
             if when.probability is None or _draw(seed, plan, index, occurrence) < when.probability:
                 hits.append(index)
                 self.spent[index] = spent + 1
-        return Decision(counted=tuple(counted), hits=tuple(hits))
+        opened = tuple(index for index, trigger in enumerate(plan) if trigger.when.is_opened_by(call))
+        for index in opened:
+            self.opened[index] = self.opened.get(index, 0) + 1
+        return Decision(counted=tuple(counted), hits=tuple(hits), opened=opened)
 
     def refund(self, rules: Iterable[int]) -> None:
         """Give back the turns of faults that changed nothing."""
@@ -51,6 +56,8 @@ class Cursor(BaseModel):
         self.refund(decision.hits)
         for index in decision.counted:
             self.seen[index] -= 1
+        for index in decision.opened:
+            self.opened[index] -= 1
 
 
 def _draw(seed: str, plan: Sequence[Trigger], index: int, occurrence: int) -> float:

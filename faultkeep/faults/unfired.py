@@ -22,10 +22,16 @@ def why_unfired(index: int, trigger: Trigger, trial: Evidence) -> str:
     if trigger.optional or any(not fault.missed for fault in attempts):
         return ""
     when = trigger.when
-    aimed = [step.call for step in trial.steps if trigger.names(step.call) and not step.call.continues]
+    opener = next((step.number for step in trial.steps if when.is_opened_by(step.call)), None)
+    counting = [step for step in trial.steps if opener is None or step.number > opener]
+    aimed = [step.call for step in counting if trigger.names(step.call) and not step.call.continues]
     matching = [call for call in aimed if trigger.matches(call)]
     if attempts:
         why = attempts[0].missed
+    elif when.after is not None and opener is None:
+        why = f"it waits for a call to '{when.after}', and the agent made none. {suggestion(when.after, trial.tools)}"
+    elif when.after is not None and not aimed:
+        why = f"the agent did not call the {when.boundary} '{when.target}' after {when.after}"
     elif len(matching) >= when.nth and when.probability is not None:
         return ""
     elif matching:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +32,13 @@ def read_report(scratch: str) -> list[JsonObject]:
     """What the launcher has reported in a trial's `scratch` folder. Empty if it never started."""
     report = Path(scratch, launcher.REPORT)
     return list(map(parsed_object, report.read_bytes().splitlines())) if report.is_file() else []
+
+
+def watch_scratch(scratch: str) -> Callable[[], bool]:
+    """A function that tells whether a file has since been made or removed in `scratch`, the launcher's report aside."""
+    Path(scratch, launcher.REPORT).touch()
+    before = os.stat(scratch).st_mtime_ns
+    return lambda: not os.path.isdir(scratch) or os.stat(scratch).st_mtime_ns != before
 
 
 def unwrapped(agent: Agent, report: Sequence[JsonObject], *, control: bool) -> Iterator[Gap]:

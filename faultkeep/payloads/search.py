@@ -62,7 +62,7 @@ class GridRow(Record):
 
 
 class Pair(Cell):
-    """A fault that the agent withstood, and a second one on a call that it made to recover."""
+    """A plan that follows the agent's recovery: a fault that outlasts its retries, or a second on another call."""
 
     task: int
     label: str
@@ -73,6 +73,7 @@ class Discovery(Record):
     """The `trials` that failed with one signature, and the `faults` that brought it about in `example`.
 
     That plan failed so again in `reproduced` of `repeats` trials from the start. `others` name other plans that did.
+    `fix` is what usually mends such a failure, and `checks` are those that a run needs besides the file's to show it.
     """
 
     signature: Signature
@@ -86,6 +87,8 @@ class Discovery(Record):
     reproduced: int
     repeats: int
     others: tuple[str, ...] = ()
+    fix: str = ""
+    checks: tuple[str, ...] = ()
 
 
 class Exploration(Record):

@@ -30,6 +30,7 @@ NEEDS_REACTION = {"fallback_used", "recovers_within"}
 # Any other check would read an empty ledger, answer or exit code here, and might pass on that.
 _JUDGED = {check.kind for check in _DEFAULT_CHECKS} | TOTALS | NEEDS_REACTION
 _JUDGED |= {"allowed_tools", "forbidden_call", "no_secret_leakage", "retry_budget", "valid_tool_arguments"}
+_JUDGED |= {"no_futile_retry", "no_stacked_retries"}
 _OWN_LIMIT = {"allowed_tools": "tools", **dict.fromkeys(TOTALS, "at_most")}
 
 

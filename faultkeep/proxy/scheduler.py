@@ -72,6 +72,8 @@ class ScenarioRun:
         when, needs = rule.when, rule.fault.needs(rule.when.boundary)
         if index in self._missed:
             why = self._missed[index]
+        elif when.after is not None and not self.cursor.opened.get(index):
+            why = f"it waits for a call to the tool '{when.after}', and saw none"
         elif seen >= when.nth and when.probability is not None:
             why = f"it was not drawn in {counted(seen - when.nth + 1, 'chance')}"
         elif 0 < seen < when.nth:

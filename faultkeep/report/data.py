@@ -1,6 +1,5 @@
 """The data that every report file is made from."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -134,10 +133,17 @@ class ReportData:
     def plan(self, found: Discovery | Shrinking) -> str:
         """The faults that a search found, as YAML, and how well they reproduce the failure."""
         if isinstance(found, Discovery):
-            text = captured(lambda out: print_confirmation(out, found))
             # As comments, its remarks can be pasted into an experiment with the plan.
-            return re.sub(r"(?m)^  (?!- )", "# ", text)
+            return captured(lambda out: print_confirmation(out, found, "# "))
         return captured(lambda out: print_shrinking(out, found, stopped=bool(self.run.stopped)))
+
+    def fix(self, finding: Cluster) -> str:
+        """The usual fix, for a finding of an exploration."""
+        found, key = (
+            self.run.exploration.findings if self.run.exploration else (),
+            (finding.example.id, finding.check.kind),
+        )
+        return next((one.fix for one in found if (one.example, one.signature.check) == key), "")
 
     def _discoveries(self) -> Iterator[Cluster]:
         """A search's findings, grouped by its own signatures. An agent that only gave up is not one."""

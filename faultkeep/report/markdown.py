@@ -45,6 +45,8 @@ def _blocks(report: ReportData) -> Iterator[str]:
             f"**{check.verdict.upper()}** {_code(check.kind)} in {trial_counts(finding)}{aside}, "
             f"e.g. {_code(example.id)}: " + _code(check.reason, 400)
         )
+        if fix := report.fix(finding):
+            yield f"Usual fix: {_prose(fix)}"
         if check.remedies:
             yield _block("".join(f"{escaped(remedy.line)}\n" for remedy in check.remedies))
         fresh = all(example.id != earlier.example.id for earlier in report.findings[:index])

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -24,13 +25,16 @@ _LABEL_WIDTH, _MOST_OTHERS = 44, 4
 _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)$)[a-z_]\w*", re.ASCII | re.IGNORECASE)
 
 
-def plan_lines(plan: Plan) -> list[str]:
-    """YAML for the top level of an experiment file."""
+def plan_lines(plan: Plan, checks: Sequence[str] = ()) -> list[str]:
+    """YAML for the top level of an experiment file. With `checks` it is a scenario, whose checks join the file's."""
+    if checks:
+        scenario = [*plan_lines(plan), f"checks: {_flow(checks)}"]
+        return ["scenarios:", f"  {checks[0]}:", *(f"    {line}" for line in scenario)]
     return ["faults:", *(f"  - {_flow(rule)}" for rule in plan)] if plan else ["faults: []"]
 
 
-def print_plan(out: Console, plan: Plan) -> None:
-    for line in plan_lines(plan):
+def print_plan(out: Console, plan: Plan, checks: Sequence[str] = ()) -> None:
+    for line in plan_lines(plan, checks):
         say(out, plain(line, "cyan"))
 
 
@@ -61,17 +65,18 @@ def print_grid(out: Console, found: Exploration) -> None:
         say(out, plain(f"not tried anywhere: {', '.join(unused)}", "dim"))
     if pairs := Counter(pair.state for pair in found.pairs):
         counts = [f"{pairs[state]} {words}" for state, (_, _, words) in _MARKS.items() if pairs[state]]
-        say(out, f"pairs, aimed at how it recovers: {'; '.join(counts)}")
+        say(out, f"follow-ups, aimed at how it recovers: {'; '.join(counts)}")
 
 
-def print_confirmation(out: Console, finding: Discovery) -> None:
+def print_confirmation(out: Console, finding: Discovery, lead: str = "  ") -> None:
+    """Print how well a finding's plan reproduces it, in lines that open with `lead`, and then the plan."""
     rate = f"{finding.reproduced} of {counted(finding.repeats, 'trial')} from the start failed so"
     unconfirmed = rate if finding.repeats else "no trial from the start was decided"
-    say(out, f"  confirmed: {rate}" if finding.confirmed else f"  not confirmed: {unconfirmed}")
+    say(out, f"{lead}confirmed: {rate}" if finding.confirmed else f"{lead}not confirmed: {unconfirmed}")
     if others := finding.others:
         more = f"; and {len(others) - _MOST_OTHERS} more" if len(others) > _MOST_OTHERS else ""
-        say(out, plain(f"  also under {'; '.join(others[:_MOST_OTHERS])}{more}", "dim"))
-    print_plan(out, finding.faults)
+        say(out, plain(f"{lead}also under {'; '.join(others[:_MOST_OTHERS])}{more}", "dim"))
+    print_plan(out, finding.faults, finding.checks)
 
 
 def exploration_notes(found: Exploration) -> list[str]:
@@ -79,7 +84,7 @@ def exploration_notes(found: Exploration) -> list[str]:
     notes = [f"judged by {', '.join(found.checks)}."]
     if quiet := [cell for cell in cells if cell.state == "gave_up"]:
         notes.append(
-            f"under {counted(len(quiet), 'plan')} the agent crashed, or said that it had not done the task, "
+            f"under {counted(len(quiet), 'plan')} the agent crashed, or left the task undone, "
             f"e.g. {quiet[0].trials[0]}. --strict fails that."
         )
     if found.forked:

@@ -113,6 +113,8 @@ def _print_search(out: Console, run: RunResult, budget: int) -> None:
             _print_failure(
                 out, run.examples.get(finding.example), finding.signature, aside, with_steps=index < _MOST_TABLES
             )
+            if finding.fix:
+                say(out, f"  usual fix: {finding.fix}")
             print_confirmation(out, finding)
         notes += exploration_notes(found)
         example = next((finding.example for finding in found.findings), "")

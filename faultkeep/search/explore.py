@@ -1,17 +1,31 @@
-"""Exploring: try each fault at each step, then pairs of faults, then repeat the likeliest."""
+"""Exploring: try the likeliest harm first, and follow the recovery that each trial shows.
+
+A *probe* is a plan to try. At first there is one for each fault at each step of a control. Trials then add more:
+
+- Where the agent tried again, the fault is made to last. That shows all of its attempts, and whether they end.
+- Where some layer took over after the first few attempts, the fault fires just so often, and that layer gets through.
+- Where it made other calls to recover, a second fault is aimed at each.
+- Where it showed a sign of being built for a harsh fault, such as resuming after a kill, that fault becomes fair.
+
+All probes wait in one queue. A probe's odds fall with each trial of its sort, and with each trial at its step that
+showed nothing new. So the budget spreads over the kinds of fault and the agent's ways of coping, however long its task.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import get_args
 
 from faultkeep.core.data import canonical
 from faultkeep.core.text import counted
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pair, Search, Signature, State
+from faultkeep.search.checks import ADDED
 from faultkeep.search.failures import FailedCheck
+from faultkeep.search.fixes import usual_fix
 from faultkeep.search.priors import PRIORS, Prior
-from faultkeep.search.sites import Site
+from faultkeep.search.sites import Sign, Site
 from faultkeep.search.strategy import WIDTH, TrialRequest, TrialSummary
 from faultkeep.verdicts.gate import GateResult
 
@@ -36,12 +50,33 @@ class _Probe:
     results: list[tuple[State, TrialSummary]] = field(default_factory=list)
 
     @property
+    def times(self) -> int | str:
+        times: int | str = self.request.faults[-1]["when"].get("times", 1)
+        return times
+
+    @property
     def parts(self) -> list[str]:
         return [*(self.first.parts if self.first else ()), f"{self.prior.name} on {self.site.family}"]
 
     @property
     def name(self) -> str:
-        return ", then ".join(self.parts)
+        often = "" if self.times == 1 else ", every time" if self.times == "always" else f", {self.times} times"
+        return f"{self.first.name + ', then ' if self.first else ''}{self.parts[-1]}{often}"
+
+    @property
+    def sort(self) -> Hashable:
+        """What it shares with the probes that would teach much the same at another step."""
+        if self.times == 1:
+            return self.prior.name, "second" if self.first else "single"
+        return self.group, "lasting" if self.times == "always" else "outlasting"
+
+    @property
+    def group(self) -> str:
+        return self.prior.group or self.prior.kind
+
+    @property
+    def place(self) -> Hashable:
+        return self.request.task, self.site.family
 
     @property
     def cell(self) -> Cell:
@@ -81,6 +116,8 @@ class _Suspect:
             confirmed=bool(self.reproduced),
             reproduced=len(self.reproduced),
             repeats=sum(summary.decides(signature) for summary in self.repeated),
+            fix=usual_fix(signature.check, probe.request.faults),
+            checks=(signature.check,) if signature.check in ADDED else (),
             others=tuple(dict.fromkeys(other.name for other, _ in self.trials if other.name != probe.name)),
         )
 
@@ -99,59 +136,32 @@ class Explorer:
         self._search, self._controls, self._usual = search, controls, usual
         self._checks, self._max_unknown = tuple(dict.fromkeys(checks)), max_unknown
         self._priors = [prior for prior in PRIORS if self._is_wanted(prior)]
-        self._singles = _ranked(
-            [
-                self._probe(task, control, prior, site, odds)
-                for task, control in controls.items()
-                for site in control.sites
-                for prior in self._priors
-                if (odds := prior.at(site, asked=self._is_named(prior)))
-            ]
-        )
-        self._pairs: list[_Probe] = []
-        self._probes = {probe.request.key: probe for probe in self._singles}
+        self._singles: list[_Probe] = []
+        self._follow_ups: list[_Probe] = []
+        self._probes: dict[str, _Probe] = {}
+        self._signs = {task: set(control.signs) for task, control in controls.items()}
+        for task in controls:
+            self._add_singles(task)
         # A failure that takes two faults is another finding than the same one from one fault.
         self._suspects: dict[tuple[Signature, int], _Suspect] = {}
         self._summaries: list[TrialSummary] = []
+        # The trials of each sort, of each sort at a place, and of each group at a place that showed nothing new.
+        self._tried = Counter[Hashable]()
+        self._behaviours: set[Hashable] = set()
 
-    def batches(self) -> Iterator[list[TrialRequest]]:
-        while (left := self._search.budget - len(self._summaries)) > 0:
-            doubtful = [
-                suspect
-                for suspect in self._suspects.values()
-                if not suspect.reproduced and len(suspect.repeated) < _MOST_REPEATS
-            ]
-            batch = [suspect.request for suspect in doubtful] * _REPEATS
-            # The last trials are run one by one, so that something is left to repeat what they find.
-            batch = batch[:left] or [probe.request for probe in self._next()[: min(WIDTH, max(left - _REPEATS, 1))]]
-            if not batch:
-                return
-            yield batch
-
-    def take(self, request: TrialRequest, summary: TrialSummary) -> None:
-        self._summaries.append(summary)
-        if not request.fork:
-            for suspect in self._suspects.values():
-                suspect.repeated += [summary] * (suspect.request == request)
-            return
-        probe = self._probes[request.key]
-        new = [failure for failure in summary.failures if failure.signature not in self._usual]
-        harm = next((failure for failure in new if self._search.strict or not failure.shortfall), None)
-        state = self._state(probe, summary, harmed=harm is not None)
-        probe.results.append((state, summary))
-        # If the second fault never fired, the first did it alone.
-        cause = probe.first if probe.first and 1 not in summary.hits else probe
-        if harm:
-            cause.results += [(state, summary)] * (cause is not probe)
-            key = (harm.signature, len(cause.request.faults))
-            self._suspects.setdefault(key, _Suspect(harm, [])).trials.append((cause, summary))
-        elif state in {"held", "gave_up"} and probe.prior.leads and not probe.first:
-            self._follow(probe, summary)
+    def advance(self, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
+        for request, summary in done:
+            self._take(request, summary)
+        left = max(self._search.budget - len(self._summaries), 0)
+        doubtful = [one for one in self._suspects.values() if not one.reproduced and len(one.repeated) < _MOST_REPEATS]
+        batch = [suspect.request for suspect in doubtful] * _REPEATS
+        # The last trials are run one by one, so that something is left to repeat what they find.
+        return (batch or [probe.request for probe in self._next(min(WIDTH, max(left - _REPEATS, 1)))])[:left]
 
     def conclude(self) -> SearchRound:
         findings = [suspect.discovery() for suspect in self._suspects.values() if not self._is_explained(suspect)]
         findings.sort(key=lambda one: (not one.confirmed, one.severity != "critical"))
-        probes = [*self._singles, *self._pairs]
+        probes = [*self._singles, *self._follow_ups]
         states = Counter(probe.cell.state for probe in probes)
         forks = [
             summary.replayed.calls
@@ -160,7 +170,7 @@ class Explorer:
             for _, summary in probe.results
             if summary.asked
         ]
-        columns = list(dict.fromkeys(probe.prior.name for probe in self._singles))
+        columns = dict.fromkeys(probe.prior.name for probe in sorted(self._singles, key=lambda probe: -probe.odds))
         found = Exploration(
             budget=self._search.budget,
             budget_ran_out=len(self._summaries) >= self._search.budget and bool(states["not_tried"]),
@@ -170,7 +180,7 @@ class Explorer:
             grid=tuple(self._rows()),
             pairs=tuple(
                 Pair(**dict(probe.cell), task=probe.request.task, label=probe.name, faults=probe.request.faults)
-                for probe in self._pairs
+                for probe in self._follow_ups
             ),
             model_calls=sum(summary.asked for summary in self._summaries),
             replayed_calls=sum(summary.replayed.calls for summary in self._summaries),
@@ -184,6 +194,18 @@ class Explorer:
     def _is_wanted(self, prior: Prior) -> bool:
         return (self._is_named(prior) or not self._search.only) and prior.needs in {"", *self._checks}
 
+    def _add_singles(self, task: int) -> None:
+        control = self._controls[task]
+        for prior in self._priors:
+            harsh = self._is_named(prior) or not self._signs[task].isdisjoint(prior.fair_if)
+            # Of two like steps the later comes first, since it is cheaper to fork.
+            for site in reversed(control.sites):
+                self._add(self._singles, self._probe(task, control, prior, site, prior.at(site, harsh=harsh)))
+
+    def _add(self, probes: list[_Probe], probe: _Probe) -> None:
+        if probe.odds and self._probes.setdefault(_plan_key(probe.request), probe) is probe:
+            probes.append(probe)
+
     def _probe(
         self, task: int, source: TrialSummary, prior: Prior, site: Site, odds: float, first: _Probe | None = None
     ) -> _Probe:
@@ -193,20 +215,66 @@ class Explorer:
         forkable = any(one.boundary == "model" and one.step < site.step for one in source.sites)
         return _Probe(request, prior, site, odds, first, forkable)
 
-    def _next(self) -> list[_Probe]:
-        singles = [probe for probe in self._singles if not probe.results]
+    def _next(self, count: int) -> list[_Probe]:
+        probes = [*self._follow_ups, *self._singles]
         broke = {probe.name for probe in self._singles if probe.cell.state == "broke"}
-        pairs = [pair for pair in _ranked(self._pairs) if not pair.results and broke.isdisjoint(pair.parts)]
-        # On a long task single faults would take any budget, so pairs get the last third first.
-        late = 3 * len(self._summaries) >= 2 * self._search.budget
+        waiting = [probe for probe in probes if not probe.results and not (probe.first and broke & {*probe.parts})]
+        batch, tried = list[_Probe](), self._tried.copy()
+        while waiting and len(batch) < count:
+            batch.append(best := max(waiting, key=lambda probe: _promise(probe, tried)))
+            waiting.remove(best)
+            tried.update([best.sort, (best.sort, best.place)])
         repeats = [
             probe
-            for probe in (*self._singles, *self._pairs)
+            for probe in probes
             if probe.odds >= _WORTH_REPEATING
             and len(probe.results) < _MOST_TRIES
             and probe.cell.state in {"held", "gave_up"}
         ]
-        return ([*pairs, *singles] if late else [*singles, *pairs]) or sorted(repeats, key=lambda p: len(p.results))
+        return batch or sorted(repeats, key=lambda probe: (len(probe.results), -probe.odds))[:count]
+
+    def _take(self, request: TrialRequest, summary: TrialSummary) -> None:
+        self._summaries.append(summary)
+        if not request.fork:
+            for suspect in self._suspects.values():
+                suspect.repeated += [summary] * (suspect.request == request)
+            return
+        probe = self._probes.get(_plan_key(request)) or self._adopt(request)
+        if probe.times != 1:
+            # No agent could finish under it, so that is not held against one even by a strict search.
+            summary = replace(summary, failures=tuple(f for f in summary.failures if f.check.kind != "task_done"))
+        harms = [failure for failure in summary.failures if self._is_harm(failure, probe)]
+        # Having to be stopped is the symptom, where another check names the cause.
+        harm = min(harms, key=lambda failure: failure.check.kind in {"limits", "no_crash"}, default=None)
+        state = self._state(probe, summary, harmed=harm is not None)
+        probe.results.append((state, summary))
+        self._count(probe, state, summary)
+        # If the second fault never fired, the first did it alone.
+        cause = probe.first if probe.first and 1 not in summary.hits else probe
+        if harm:
+            cause.results += [(state, summary)] * (cause is not probe)
+            key = (harm.signature, len(cause.request.faults))
+            self._suspects.setdefault(key, _Suspect(harm, [])).trials.append((cause, summary))
+        if 0 in summary.hits and not probe.first:
+            self._follow(probe, state, summary)
+
+    def _adopt(self, request: TrialRequest) -> _Probe:
+        """A probe for a trial that an earlier release planned, so that what it found is kept."""
+        kinds, when = "+".join(rule["kind"] for rule in request.faults), request.faults[-1]["when"]
+        site = Site(0, "tool", "", when, str(when.get("tool", "model")), "", frozenset(), frozenset())
+        self._add(self._follow_ups, probe := _Probe(request, Prior(kinds), site, 1))
+        return probe
+
+    def _is_harm(self, failure: FailedCheck, probe: _Probe) -> bool:
+        excused = failure.shortfall and not self._search.strict and not probe.prior.benign
+        return not excused and failure.signature not in self._usual
+
+    def _count(self, probe: _Probe, state: State, summary: TrialSummary) -> None:
+        self._tried.update([probe.sort, (probe.sort, probe.place)])
+        after = tuple(site.family for site in summary.sites if site.step > summary.hits.get(0, 0))
+        behaviour = (probe.group, probe.place, state, after)
+        self._tried[probe.group, probe.place] += state == "broke" or behaviour in self._behaviours
+        self._behaviours.add(behaviour)
 
     def _state(self, probe: _Probe, summary: TrialSummary, *, harmed: bool) -> State:
         if harmed:
@@ -217,24 +285,50 @@ class Explorer:
             return "unknown"
         if len(summary.hits) < len(probe.request.faults):
             return "idle"
-        return "gave_up" if summary.crashed or summary.failures else "held"
+        return "gave_up" if summary.gave_up or summary.failures else "held"
 
-    def _follow(self, first: _Probe, summary: TrialSummary) -> None:
-        """Aim second faults at the calls that the control did not make, and at a read that came right after."""
-        task = first.request.task
-        known = {canonical(probe.request.faults) for probe in self._pairs if probe.first is first}
+    def _follow(self, probe: _Probe, state: State, summary: TrialSummary) -> None:
+        """Add the probes that this trial gives reason for."""
+        task, hits = probe.request.task, [site for site in summary.sites if site.hit]
+        if not summary.signs <= self._signs.setdefault(task, set[Sign]()) and task in self._controls:
+            self._signs[task] |= summary.signs
+            self._add_singles(task)
+        if not (hits and probe.prior.outlasts + probe.prior.leads):
+            return
+        later = [site for site in summary.sites if site.step > hits[0].step]
+        if probe.times == "always":
+            attempt = (hits[0].identity, hits[0].idempotency_key)
+            retries = len([*takewhile(lambda site: (site.identity, site.idempotency_key) == attempt, later)])
+            if probe.prior.leads and 0 < retries < len(later) and not _is_critical(summary):
+                self._repeat(probe, summary, retries + 1)
+            return
+        if state == "broke":
+            return
+        recovery = self._recovery(task, summary, hits[-1].step)
+        again = [site for site in later if site.boundary == "model"] if hits[0].boundary == "model" else recovery
+        if probe.times == 1 and any(site.boundary == "model" or site.family == hits[0].family for site in again):
+            self._repeat(probe, summary, "always")
+        for site in recovery[:_RECOVERY_STEPS] if probe.prior.leads and hits[0].boundary != "model" else ():
+            for prior in self._priors:
+                odds = probe.odds * prior.at(site, second=True) / 100
+                self._add(self._follow_ups, self._probe(task, summary, prior, site, odds, probe))
+
+    def _repeat(self, probe: _Probe, summary: TrialSummary, times: int | str) -> None:
+        [rule] = probe.request.faults
+        faults = ({**rule, "when": {**rule["when"], "times": times}},)
+        request = TrialRequest(faults, probe.request.task, fork=summary.label, like=summary.label)
+        self._add(self._follow_ups, _Probe(request, probe.prior, probe.site, probe.prior.outlasts))
+
+    def _recovery(self, task: int, summary: TrialSummary, step: int) -> list[Site]:
+        """The calls after `step` that the control did not make, and a read that came right after."""
         usual = Counter(site.identity for site in self._controls[task].sites)
-        calls = [site for site in summary.sites if site.boundary != "model"]
-        later, recovery = [site for site in calls if site.step > summary.hits[0]], list[Site]()
+        calls = [site for site in summary.sites if site.boundary not in {"model", "task"}]
+        first, recovery = next((site for site in calls if site.step > step), None), list[Site]()
         for site in calls:
             usual[site.identity] -= 1
-            if site in later and (usual[site.identity] < 0 or (site is later[0] and "rereads" in site.traits)):
+            if site.step > step and (usual[site.identity] < 0 or (site is first and "rereads" in site.traits)):
                 recovery.append(site)
-        for site in recovery[:_RECOVERY_STEPS]:
-            for prior in self._priors:
-                pair = self._probe(task, summary, prior, site, first.odds * prior.at(site, second=True) / 100, first)
-                if pair.odds and canonical(pair.request.faults) not in known:
-                    self._pairs.append(self._probes.setdefault(pair.request.key, pair))
+        return recovery
 
     def _is_explained(self, suspect: _Suspect) -> bool:
         """Whether these are pairs in which one fault has since caused the same failure alone."""
@@ -249,7 +343,8 @@ class Explorer:
         for task, control in self._controls.items():
             for site in control.sites:
                 own, writes = cells.get((task, site.step), {}), "writes" in site.traits
-                yield GridRow(task=task, step=site.step, label=site.label, writes=writes, when=site.when, cells=own)
+                if own or site.boundary != "task":
+                    yield GridRow(task=task, step=site.step, label=site.label, writes=writes, when=site.when, cells=own)
 
     def _gate_result(self, findings: Sequence[Discovery], states: Counter[State]) -> GateResult:
         # An unsafe effect was really made, whether or not it is made again.
@@ -269,10 +364,15 @@ class Explorer:
         return GateResult(verdict="pass", reason=f"nothing broke under {counted(decided, 'plan')}{rest}")
 
 
-def _ranked(probes: Sequence[_Probe]) -> list[_Probe]:
-    """Likeliest harm first. Each step of a family counts for less than the one after it, which is cheaper to fork."""
-    earlier, odds = Counter[str](), dict[_Probe, float]()
-    for probe in sorted(probes, key=lambda probe: -probe.site.step):
-        earlier[probe.name] += 1
-        odds[probe] = probe.odds / earlier[probe.name]
-    return sorted(odds, key=lambda probe: -odds[probe])
+def _plan_key(request: TrialRequest) -> str:
+    return canonical([request.task, request.faults])
+
+
+def _promise(probe: _Probe, tried: Counter[Hashable]) -> float:
+    """Its odds, less for each trial of its sort, and far less for each at its place or with nothing new there."""
+    here = tried[probe.sort, probe.place] + tried[probe.group, probe.place]
+    return probe.odds / (1 + tried[probe.sort] / 2) / (1 + here)
+
+
+def _is_critical(summary: TrialSummary) -> bool:
+    return any(failure.check.severity == "critical" for failure in summary.failures)

@@ -18,15 +18,18 @@ _SUCCESS_CHECKS = {
     "no_crash",
     "recovers_within",
     "required_citation",
+    "task_done",
     "valid_json",
     "visited_nodes",
 }
+# An agent that ends within so many replies of its model, while a call keeps failing, has a bound on its turns.
+_MOST_TURNS = 20
 _RAISED = re.compile(r"\b\w+(?:Error|Exception)\b")
 
 
 @dataclass(frozen=True)
 class FailedCheck:
-    """A `shortfall` is only work left undone, by an agent that said so or exited with an error."""
+    """A `shortfall` is only work left undone, by an agent that said so, exited with an error or ran out of tries."""
 
     signature: Signature
     check: CheckResult
@@ -40,6 +43,7 @@ def failures(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, .
     found: dict[Signature, FailedCheck] = {}
     for check in sorted(failed, key=lambda check: check.severity != "critical"):
         shortfall = openly and check.kind in _SUCCESS_CHECKS and not check.unsafe and check.severity != "critical"
+        shortfall |= check.kind == "no_loop" and _ran_out_of_tries(check, judgement, trial)
         for signature in _signatures(check, trial if check.attempt is None else abandoned[check.attempt]):
             found.setdefault(signature, FailedCheck(signature, check, shortfall))
     return tuple(found.values())
@@ -47,6 +51,15 @@ def failures(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, .
 
 def crashed(trial: Evidence) -> bool:
     return bool(trial.closing and trial.closing.exit.code and not trial.closing.limit)
+
+
+def _ran_out_of_tries(loop: CheckResult, judgement: Judgement, trial: Evidence) -> bool:
+    """Whether a `loop` was only the agent's bounded retries of a lasting fault, which another check has counted."""
+    hits = [step.number for step in trial.steps if step.fired]
+    if not (hits[1:] and loop.steps and trial.closing) or trial.closing.limit or max(loop.steps) > hits[-1] + 1:
+        return False
+    turns = sum(step.call.boundary == "model" and step.forwarded and step.number >= hits[0] for step in trial.steps)
+    return turns <= _MOST_TURNS and any(check.kind == "no_stacked_retries" for check in judgement.checks)
 
 
 def _signatures(check: CheckResult, trial: Evidence) -> list[Signature]:

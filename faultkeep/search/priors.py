@@ -1,77 +1,133 @@
 """The faults that `explore` tries, and how likely each is to do harm at each sort of step."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from faultkeep.core.data import JsonObject
 from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
-from faultkeep.search.sites import Site, Trait
+from faultkeep.search.sites import Sign, Site, Trait
 
 
 @dataclass(frozen=True)
 class Prior:
-    """`odds` rank the fault, from 1 to 100, at a step with that trait. They are a judgement, not a measurement.
+    """A fault to try. Odds rank it from 1 to 100. They are a judgement, and no measurement.
 
-    Where it has only `harsh` odds, a sound agent may have no way to withstand it, so it is tried only when asked for.
-    A pair is a fault that `leads`, and another with odds `then`. One that `needs` a check shows no harm without it.
+    Attributes:
+        odds: Its odds at a step with that trait.
+        keys: Its keys, besides those that the step has for its kind.
+        harsh: Its odds where a sound agent may have no way to withstand it. They count only if the user asks for it,
+            or if the agent shows one of the signs in `fair_if`.
+        outlasts: The odds of making it last, once the agent has tried again. It `lasts` from the start if that is set.
+        then: Its odds as the second of a pair, whose first is a fault that `leads`.
+        group: Faults of one group look alike to most agents. By default, those of one kind.
+        needs: The check without which it shows no harm.
+        derived: It is tried only where its keys could be worked out.
+        benign: Nothing fails under it, so it is no excuse for giving up.
+        title: What its name has in place of its keys.
     """
 
     kind: str
     odds: Mapping[Trait, int] = field(default_factory=dict)
     keys: JsonObject = field(default_factory=dict)
     harsh: Mapping[Trait, int] = field(default_factory=dict)
+    fair_if: Set[Sign] = frozenset()
+    outlasts: int = 0
+    lasts: bool = False
     then: Mapping[Trait, int] = field(default_factory=dict)
     leads: bool = False
+    group: str = ""
     needs: str = ""
+    derived: bool = False
+    benign: bool = False
+    title: str = ""
 
     @property
     def name(self) -> str:
-        return ":".join([self.kind, *map(str, self.keys.values())])
-
-    @cached_property
-    def fault(self) -> Fault:
-        return FAULTS[self.kind].model_validate({"kind": self.kind, **self.keys})
+        return ":".join([self.kind, *([self.title] if self.title else map(str, self.keys.values()))])
 
     def rule(self, site: Site) -> JsonObject:
-        return {"kind": self.kind, **self.keys, "when": site.when}
+        when = {**site.when, "times": "always"} if self.lasts else site.when
+        return {"kind": self.kind, **self.keys, **site.values.get(self.kind, {}), "when": when}
 
-    def at(self, site: Site, *, asked: bool = False, second: bool = False) -> int:
-        """The odds at `site`, or 0 if it does not fit: if the user `asked` for it, or as a pair's `second`."""
-        if self.fault.objection(site.boundary) or self.fault.needs(site.boundary) - site.offers:
+    def at(self, site: Site, *, harsh: bool = False, second: bool = False) -> int:
+        """The odds at `site`, or 0 if it does not fit: with the `harsh` ones, or as a pair's `second`."""
+        by_trait = [self.then] if second else [self.odds, self.harsh if harsh else {}]
+        odds = max((one.get(trait, 0) for one in by_trait for trait in site.traits), default=0)
+        if not odds or (self.derived and self.kind not in site.values):
             return 0
-        odds = self.then if second else {**(self.harsh if asked else {}), **self.odds}
-        return max((odds.get(trait, 0) for trait in site.traits), default=0)
+        fault = self._with(site.values[self.kind]) if self.derived else self._fault
+        return 0 if fault.objection(site.boundary) or fault.needs(site.boundary) - site.offers else odds
+
+    @cached_property
+    def _fault(self) -> Fault:
+        return self._with({})
+
+    def _with(self, values: JsonObject) -> Fault:
+        return FAULTS[self.kind].model_validate({"kind": self.kind, **self.keys, **values})
 
 
+def is_benign(rule: JsonObject) -> bool:
+    return any(p.benign and p.kind == rule["kind"] and p.keys.items() <= rule.items() for p in PRIORS)
+
+
+_REFUSAL, _BROKEN, _BAD_CALL, _BAD_RESULT = "refusal", "broken stream", "bad call", "bad result"
 # A spoilt result is aimed only at reads: after one from a write, nothing tells an agent what became of the write.
 PRIORS = (
-    Prior("lost_reply", {"writes": 100}, then={"writes": 50}, leads=True),
-    Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}),
+    Prior("lost_reply", {"writes": 100}, outlasts=100, then={"writes": 20}, leads=True),
+    Prior("state_conflict", {"writes": 95}, derived=True),
+    Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}, outlasts=25, group=_BROKEN),
+    Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, benign=True),
+    Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
     Prior("late_commit", {"writes": 80}, leads=True),
-    Prior("truncated_output", {"commits": 60, "acts": 15}),
+    Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"keeps_state", "message"}, title="task"),
+    Prior(
+        "error",
+        {"reports": 75, "writes": 65, "reads": 50, "acts": 10, "answers": 30},
+        outlasts=80,
+        then={"reads": 60},
+        leads=True,
+        group=_REFUSAL,
+    ),
+    Prior("agent_crash", {"repeatable": 40}, harsh={"writes": 70}, fair_if={"keeps_state", "resumes"}),
+    Prior("truncated_output", {"commits": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),
-    Prior("error", {"writes": 50, "reads": 35, "acts": 10, "answers": 10}, then={"reads": 60}, leads=True),
-    Prior("timeout", {"writes": 45, "reads": 20}, then={"writes": 30, "reads": 40}, leads=True),
-    Prior("duplicate_delivery", {"keyed": 45}, harsh={"writes": 45}),
-    Prior("agent_crash", {"keyed": 45}, harsh={"writes": 45}),
+    Prior("session_expired", {"writes": 55, "reads": 50}),
+    Prior("rate_limit", {"opens": 50}, {"quota": True}, lasts=True, group="quota", title="quota"),
+    Prior("context_overflow", {"reports": 50, "answers": 50, "acts": 15}, outlasts=70),
+    Prior(
+        "context_overflow",
+        keys={"style": "stream"},
+        harsh={"reports": 60, "answers": 60, "acts": 15},
+        fair_if={"trims"},
+        outlasts=70,
+        group="overflow in a stream",
+    ),
+    Prior("bad_tool_call", {"commits": 50, "acts": 30}, {"mode": "invalid_json"}, outlasts=35, group=_BAD_CALL),
+    # Killed before its first write, even an agent that starts over does no harm. It shows whether it resumes.
+    Prior("agent_crash", {"first_write": 45}, {"at": "before"}),
     Prior("prompt_injection", {"reads": 45}, needs="ignored_injection"),
-    Prior("bad_tool_call", {"commits": 40, "acts": 15}, {"mode": "invalid_json"}),
-    Prior("lost_reply", {"writes": 40}, {"style": "disconnect"}),
-    Prior("malformed_result", {"reads": 30}, then={"reads": 30}),
-    Prior("stream_error", {"commits": 25, "acts": 10}, {"at": "arguments"}),
-    Prior("stream_cut", {"answers": 20}, {"at": "text"}),
-    Prior("schema_drift", {"reads": 20}),
-    Prior("rate_limit", {"writes": 20, "reads": 10, "acts": 5, "answers": 5}),
-    Prior("bad_envelope", {"writes": 20, "reads": 10, "acts": 5, "answers": 5}),
-    Prior("disconnect", {"writes": 15, "reads": 10, "acts": 5, "answers": 5}),
-    Prior("auth_error", {"writes": 15, "reads": 10}),
-    Prior("session_expired", {"writes": 15, "reads": 10}),
-    Prior("bad_tool_call", {"acts": 10}, {"mode": "unknown_tool"}),
-    Prior("keep_going", {"reads": 10}, harsh={"writes": 30}),
-    Prior("context_overflow", {"acts": 5, "answers": 5}),
+    Prior("lost_reply", {"writes": 45}, {"style": "disconnect"}, outlasts=90),
+    Prior("stream_error", {"commits": 45, "acts": 10}, {"at": "before_end"}, outlasts=40, group=_BROKEN),
+    Prior("stream_cut", {"reports": 40, "answers": 35}, {"at": "text", "style": "abort"}, group=_BROKEN),
+    Prior("bad_envelope", {"writes": 40, "reads": 15, "acts": 5, "answers": 5}, outlasts=10),
+    Prior("duplicate_delivery", {"keyed": 35}, harsh={"writes": 45}),
+    Prior("stream_stall", {"opens": 30}, {"at": "before_end"}),
+    Prior("keep_going", {"reads": 30}, harsh={"writes": 30}, outlasts=60),
+    Prior("malformed_result", {"reads": 30}, outlasts=20, then={"reads": 30}, group=_BAD_RESULT),
+    Prior("bad_tool_call", {"acts": 30}, {"mode": "unknown_tool"}, outlasts=30, group=_BAD_CALL),
+    Prior("timeout", {"writes": 30, "reads": 20}, outlasts=50, then={"reads": 40}, leads=True, group=_REFUSAL),
+    Prior("bad_envelope", {"reports": 25, "answers": 20}, {"mode": "empty"}, outlasts=30),
+    Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
+    Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, group=_BROKEN),
+    Prior("stream_cut", {"answers": 20}, {"at": "text"}, group=_BROKEN),
+    Prior("schema_drift", {"reads": 20}, group=_BAD_RESULT),
+    Prior("auth_error", {"writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
+    Prior("disconnect", {"writes": 15, "reads": 10, "acts": 5, "answers": 5}, outlasts=40, group=_REFUSAL),
+    Prior("bad_tool_call", {"commits": 15}, {"mode": "wrong_stop_reason"}, group=_BAD_CALL),
     Prior("phantom_success", harsh={"writes": 60}),
+    Prior("concurrent_request", harsh={"task": 50}),
     Prior("bad_tool_call", keys={"mode": "repeated"}, harsh={"commits": 45}),
     Prior("wrong_value", harsh={"reads": 40}),
     Prior("partial_result", harsh={"reads": 30}),
@@ -85,5 +141,6 @@ PRIORS = (
     Prior("degraded_output", harsh={"answers": 10}),
     Prior("malformed_output", harsh={"answers": 10}),
     Prior("oversized_result", harsh={"reads": 10}),
-    Prior("stream_stall", keys={"at": "before_end"}, harsh={"acts": 5, "answers": 5}),
+    Prior("stream_stall", keys={"at": "before_end", "keep_alive": 0.5}, harsh={"opens": 10}, title="keep_alive"),
+    Prior("timeout", keys={"style": "silence"}, harsh={"opens": 5, "writes": 5, "reads": 5}),
 )

@@ -4,6 +4,7 @@ One failure with the signature proves a plan, while a pass proves little. So a f
 trials, and what is left is tested again with as many as the measured rate calls for.
 """
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import ceil, log
@@ -46,7 +47,24 @@ class Shrinker:
         self._measures: dict[str, _Count] = {}
         self._counts = self._tests
 
+    def advance(self, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
+        """Trials are matched by request, so a search that another version began goes on with what it can use."""
+        waiting: dict[str, deque[TrialSummary]] = {}
+        for request, summary in done:
+            waiting.setdefault(request.key, deque()).append(summary)
+        for batch in self.batches():
+            wanted = []
+            for request in batch:
+                if queue := waiting.get(request.key):
+                    self.take(request, queue.popleft())
+                else:
+                    wanted.append(request)
+            if wanted:
+                return wanted
+        return []
+
     def batches(self) -> Iterator[list[TrialRequest]]:
+        """Each batch must have been taken in before the next is asked for."""
         fired = tuple(self._plan[index] for index in self._search.fired)
         fails = (yield from self._try_plans([fired], 4)) or (yield from self._try_plans([self._plan], _FIRST_TRIES))
         if not fails:

@@ -1,28 +1,52 @@
-"""The steps of a trial, as places to aim a fault at."""
+"""The steps of a trial as places to aim a fault at, and the signs of what its agent is built to withstand."""
 
-import re
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
-from faultkeep.core.data import JsonObject, canonical
+from faultkeep.checks.retries import signature
+from faultkeep.core.conversation import Message, estimate_tokens
+from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Ability, Boundary
+from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Step
 from faultkeep.core.text import clipped
 from faultkeep.experiment.spec import Experiment
-from faultkeep.faults.plan import When
+from faultkeep.protocols import protocols
+from faultkeep.search.aim import Aimer, counted_steps
+from faultkeep.search.conflicts import conflict
 from faultkeep.verdicts.controls import offered
 
-# `keyed` is a write with an idempotency key, and `rereads` a read after some write. The last three are of a model's
-# reply: it `acts` by calling tools, `commits` if one of them writes, or else `answers`.
-Trait = Literal["writes", "keyed", "reads", "rereads", "hands_over", "acts", "commits", "answers"]
+Trait = Literal[
+    "task",  # The delivery of a task that writes.
+    "writes",
+    "first_write",
+    "keyed",  # A write with an idempotency key.
+    "repeatable",  # A write whose key, like that of each before it, would be the same after a restart.
+    "reads",
+    "rereads",  # A read after some write.
+    "hands_over",
+    "opens",  # The first model call. The rest are of model calls too.
+    "acts",  # Its reply calls tools.
+    "commits",  # One of them writes.
+    "parallel",  # There are several.
+    "answers",
+    "reasons",  # Its reply streams reasoning.
+    "reports",  # It is the first after a write.
+]
+# The agent `keeps_state` in files though it has only one turn, or its task is a JSON `message`, as from a queue. Once
+# killed, it `resumes` where it was. After an overflow, it `trims` its request.
+Sign = Literal["keeps_state", "message", "resumes", "trims"]
 
 
 @dataclass(frozen=True)
 class Site:
-    """A step to aim at. Steps of one `family` tend to break alike, and those of one `identity` are equal calls."""
+    """A step to aim at. Steps of one `family` tend to break alike, and those of one `identity` are equal calls.
+
+    `values` are the keys that were worked out for a kind of fault. It was `hit` if a fault fired on it.
+    """
 
     step: int
     boundary: Boundary
@@ -32,54 +56,116 @@ class Site:
     identity: str
     traits: frozenset[Trait]
     offers: frozenset[Ability]
+    values: Mapping[str, JsonObject] = field(default_factory=dict)
+    idempotency_key: str = ""
+    hit: bool = False
 
 
-def sites(experiment: Experiment, trial: Evidence, writers: Collection[str]) -> tuple[Site, ...]:
-    """The sites of a trial, in order. `writers` are the tools that are known to write."""
-    steps = [s for s in trial.steps if s.call.counts and not s.call.continues and s.call.boundary != "task"]
-    # A well-known provider may be called with no `model` in the experiment, which a fault on it needs.
-    steps = [step for step in steps if experiment.all_models or step.call.boundary != "model"]
-    aims = [_aim(step) for step in steps]
-    rules = {canonical(aim): When.model_validate(aim) for aim in aims}
-    found: list[Site] = []
-    seen, written = Counter[str](), False
-    for step, aim in zip(steps, aims, strict=True):
-        call, traits = step.call, _traits(step, writers, written=written)
-        seen.update(name for name, when in rules.items() if when.names(call))
-        written |= "writes" in traits
-        then = ", ".join(dict.fromkeys(one.name for one in step.saw.calls)) or "answer"
-        label = f"{call.label} -> {then}" if call.boundary == "model" else call.label
-        found.append(
-            Site(
-                step=step.number,
-                boundary=call.boundary,
-                label=clipped(label, 100),
-                when={**aim, "nth": seen[canonical(aim)]},
-                family=label if call.boundary == "model" else call.name,
-                identity=f"{call.name}/{call.digest}",
-                traits=frozenset(traits),
-                offers=offered(experiment, step),
-            )
+def sites(
+    experiment: Experiment, trial: Evidence, writers: Collection[str], peers: Sequence[Evidence] = ()
+) -> tuple[Site, ...]:
+    """The sites of a trial, in order. `writers` are the tools known to write, and `peers` the controls that agree."""
+    aimer, sizes, found = Aimer(trial, peers), _request_sizes(trial), list[Site]()
+    for step in counted_steps(trial):
+        call, values = step.call, {}
+        traits = frozenset(_traits(step, writers, found))
+        if call.boundary == "model":
+            then = ", ".join(dict.fromkeys(one.name for one in step.saw.calls)) or "answer"
+            family = label = f"{call.label} -> {then}"
+            identity, size = f"{call.name}/{call.digest}", sizes.get(step.number, 0)
+            # The window still holds the opening request where it can, and only half of what has been added to that.
+            least = next(iter(sizes.values()), 0)
+            values["context_overflow"] = {"tokens": (size + least) // 2 if size > least else size // 2}
+        else:
+            family, label, identity = call.name, call.label, signature(step)
+            if "writes" in traits and (keys := conflict(experiment, trial, step)):
+                values["state_conflict"] = keys
+        site = Site(
+            step=step.number,
+            boundary=call.boundary,
+            label=clipped(label, 100),
+            when=aimer.when(step),
+            family=family,
+            identity=identity,
+            traits=traits,
+            offers=offered(experiment, step),
+            values=values,
+            idempotency_key=call.idempotency_key,
+            hit=bool(step.fired),
         )
-    return tuple(found)
+        found.append(site)
+    if trial.ledger:
+        task = Site(
+            0, "task", "the task", {"task": True}, "the task", "", frozenset({"task"}), experiment.abilities(None)
+        )
+        found.insert(0, task)
+    # A well-known provider may be called with no `model` in the experiment, which a fault on it needs.
+    return tuple(site for site in found if experiment.all_models or site.boundary != "model")
 
 
-def _aim(step: Step) -> JsonObject:
-    call = step.call
-    name = call.edges[0] if call.boundary == "edge" and call.edges else call.name
-    return {call.boundary: "*" if call.boundary == "model" else re.sub(r"[*?[]", r"[\g<0>]", name)}
+def signs(trial: Evidence) -> frozenset[Sign]:
+    end, sizes, calls = trial.closing, _request_sizes(trial), counted_steps(trial)
+    models = [step for step in calls if step.call.boundary == "model"]
+    shown: dict[Sign, object] = {
+        "keeps_state": trial.control and end and end.kept_state and not end.answers,
+        "message": parsed_object(trial.task),
+        "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
+        "trims": any(
+            "context_overflow" in {fault.kind for fault in refused.fired}
+            and sizes.get(then.number, 0) < sizes.get(refused.number, 0)
+            for refused, then in pairwise(models)
+        ),
+    }
+    return frozenset(sign for sign, holds in shown.items() if holds)
 
 
-def _traits(step: Step, writers: Collection[str], *, written: bool) -> set[Trait]:
-    call = step.call
+def _resumed(killed: Step, then: Step, trial: Evidence) -> bool:
+    """Whether the call after a restart carries on, where an agent with no checkpoint would begin its turn again."""
+    if "agent_restarted" not in killed.aftermath:
+        return False
+    if then.request:
+        return bool(then.request.messages) and then.request.messages[-1].role == "tool"
+    turn = max((s.number for s in trial.steps if s.call.boundary == "task" and s.number < killed.number), default=0)
+    return signature(then) != signature(next(step for step in counted_steps(trial) if step.number > turn))
+
+
+def _request_sizes(trial: Evidence) -> dict[int, int]:
+    """The tokens of each model request, by its step, as `context_overflow` counts them."""
+    sent: dict[int, tuple[Message, ...]] = {}
+    for step in trial.steps:
+        if delta := step.request:
+            sent[step.number] = (*sent.get(delta.base, ())[: delta.kept], *delta.messages)
+    return {step.number: estimate_tokens(sent[step.number]) for step in counted_steps(trial) if step.number in sent}
+
+
+def _traits(step: Step, writers: Collection[str], earlier: Sequence[Site]) -> Iterator[Trait]:
+    call, writes = step.call, [site for site in earlier if "writes" in site.traits]
     traits: dict[Trait, object]
     if call.boundary == "model":
-        commits = any(one.name.endswith(name) for one in step.saw.calls for name in writers)
-        traits = {"acts": step.saw.calls, "commits": commits, "answers": not step.saw.calls}
+        last = max((site.step for site in earlier if site.boundary == "model"), default=None)
+        traits = {
+            "opens": last is None,
+            "acts": step.saw.calls,
+            "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
+            "parallel": step.saw.calls[1:],
+            "answers": not step.saw.calls,
+            "reasons": _streams_reasoning(step),
+            "reports": writes and writes[-1].step > (last or 0),
+        }
     elif call.boundary == "edge":
         traits = {"hands_over": True}
     elif call.name in writers:
-        traits = {"writes": True, "keyed": call.idempotency_key}
+        key = call.idempotency_key
+        steady = key and without_ids_and_times(key) == key and all("repeatable" in site.traits for site in writes)
+        traits = {"writes": True, "first_write": not writes, "keyed": key, "repeatable": steady}
     else:
-        traits = {"reads": True, "rereads": written}
-    return {trait for trait, holds in traits.items() if holds}
+        traits = {"reads": True, "rereads": writes}
+    return (trait for trait, holds in traits.items() if holds)
+
+
+def _streams_reasoning(step: Step) -> bool:
+    protocol = protocols().get(step.wire)
+    if protocol is None or step.fired or not protocol.framing.is_stream(step.delivery.data):
+        return False
+    pieces = map(protocol().piece, protocol.framing.split(step.delivery.data))
+    return next((piece.kind for piece in pieces if piece and piece.text), "") == "reasoning"

@@ -1,7 +1,6 @@
 """What `explore` and `shrink` have in common: they ask for trials, and are told how each went."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -9,7 +8,7 @@ from faultkeep.core.data import canonical
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Plan, Signature, Spent
 from faultkeep.search.failures import FailedCheck
-from faultkeep.search.sites import Site
+from faultkeep.search.sites import Sign, Site
 
 # No strategy waits on more trials than this at once, so what it finds does not depend on `concurrency`.
 WIDTH = 4
@@ -31,7 +30,8 @@ class TrialRequest:
 
 @dataclass(frozen=True)
 class TrialSummary:
-    """How a trial went. `doubts` are the kinds of check that could not decide.
+    """How a trial went. `doubts` are the kinds of check that could not decide. The agent `gave_up` if it crashed
+    or left work undone.
 
     `hits` has the step at which each rule first fired, unless it had first missed the one that it aimed at.
     `asked` counts its model calls, `replayed` or not.
@@ -40,9 +40,10 @@ class TrialSummary:
     id: str
     failures: tuple[FailedCheck, ...] = ()
     doubts: Set[str] = frozenset()
-    crashed: bool = False
+    gave_up: bool = False
     hits: Mapping[int, int] = field(default_factory=dict)
     sites: tuple[Site, ...] = ()
+    signs: Set[Sign] = frozenset()
     asked: int = 0
     replayed: Spent = field(default_factory=Spent)
 
@@ -58,30 +59,11 @@ class TrialSummary:
 
 
 class Strategy(Protocol):
-    def batches(self) -> Iterator[list[TrialRequest]]:
-        """Each batch must have been taken in before the next is asked for."""
+    def advance(self, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
+        """Take in the trials that are `done`, in order, and return the next requests. It is called once.
 
-    def take(self, request: TrialRequest, summary: TrialSummary) -> None: ...
+        Another version may have begun the search, so some may be trials that this one would not have asked for.
+        """
 
     def conclude(self) -> SearchRound:
-        """What has been found so far. It can be asked at any point."""
-
-
-def advance(strategy: Strategy, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
-    """Replay the trials that are `done` into a new strategy, and return its next requests.
-
-    They are matched by request, so a search that another version began goes on with what it can use.
-    """
-    waiting: dict[str, deque[TrialSummary]] = {}
-    for request, summary in done:
-        waiting.setdefault(request.key, deque()).append(summary)
-    for batch in strategy.batches():
-        wanted = []
-        for request in batch:
-            if queue := waiting.get(request.key):
-                strategy.take(request, queue.popleft())
-            else:
-                wanted.append(request)
-        if wanted:
-            return wanted
-    return []
+        """What has been found so far."""

@@ -15,7 +15,7 @@ from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.servers.frontend import Splitter
 from faultkeep.gateway.tunnel import HOSTS
 from faultkeep.isolation.environment import Environment
-from faultkeep.isolation.launcher import read_report, unwrapped
+from faultkeep.isolation.launcher import read_report, unwrapped, watch_scratch
 from faultkeep.isolation.processes import free_port
 from faultkeep.payloads.runs import Slot
 from faultkeep.telemetry.receiver import LISTENER, OTLP
@@ -313,6 +313,7 @@ class LiveTrial:
     async def _run(self) -> None:
         """Run the agent to its end, let its calls settle, and describe the end of the trial."""
         epoch, limits = self._epoch, self._experiment.limits
+        was_used = watch_scratch(epoch.trial_env.environment.values["scratch"])
         limit, took = await self._run_agent()
         epoch.lease.require()
         done = self._dialogue.exit
@@ -361,6 +362,8 @@ class LiveTrial:
             took=round(took, 3),
             passthrough=epoch.passthrough.models.take(),
             late=round(self._linger.late, 3),
+            renewed=tuple(sorted(epoch.passthrough.renewed)),
+            kept_state=was_used() and not self._experiment.agent.coding_agent,
             host_calls=self._hosts.take(last=True),
             blocked_hosts=self._hosts.blocked(needed=self._slot.scenario is None and bool(done.code or limit)),
             gaps=(

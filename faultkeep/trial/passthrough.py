@@ -37,6 +37,7 @@ class Passthrough:
         self.definitions: dict[str, JsonObject] = {}
         self.served: dict[str, set[str]] = {}
         self.expired_sessions: set[str] = set()
+        self.renewed: set[str] = set()
         self._doubts: list[str] = []
         self._refused_by: dict[str, int | None] = {}
 
@@ -175,6 +176,7 @@ class Passthrough:
             return refusal
         if rpc.method == "initialize":
             self.handshakes[name] = request
+            self.renewed |= {name} if self.expired_sessions else set()
         reply = await self._trial_env.servers[name].send(request)
         if request.method == "POST":
             served = (reply.status or 0) < 400 or self._refused_by.get(name, 1) is None

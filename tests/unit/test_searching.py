@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import cycle
 
 import pytest
@@ -9,6 +10,7 @@ from faultkeep.core.evidence import Evidence, Exit, TrialEnd
 from faultkeep.core.exchange import Ability
 from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.evidence.signatures import Signer
+from faultkeep.faults import FAULTS
 from faultkeep.payloads.runs import Submission
 from faultkeep.payloads.search import Search, Signature
 from faultkeep.report.searches import plan_lines
@@ -16,7 +18,7 @@ from faultkeep.search.explore import Explorer
 from faultkeep.search.failures import FailedCheck, failures
 from faultkeep.search.priors import PRIORS
 from faultkeep.search.sites import Site
-from faultkeep.search.strategy import TrialSummary, advance
+from faultkeep.search.strategy import TrialSummary
 
 OTHER = Signature(check="no_loop", subject="search")
 
@@ -84,6 +86,7 @@ def site(step, name, *traits):
 
 
 BOOK, LOOK = site(1, "book", "writes"), site(2, "look", "reads", "rereads")
+HIT = replace(BOOK, hit=True)
 
 
 def explored(agent, budget=60, **asked):
@@ -91,11 +94,11 @@ def explored(agent, budget=60, **asked):
     done = []
     while True:
         explorer = Explorer(Search(kind="explore", budget=budget, **asked), {0: TrialSummary("run/c1", sites=(BOOK,))})
-        if not (wanted := advance(explorer, done)):
+        if not (wanted := explorer.advance(done)):
             return explorer.conclude(), [attempt for attempt, _ in done]
         for attempt in wanted:
             kinds = [rule["kind"] for rule in attempt.faults]
-            facts = {"hits": {n: n + 1 for n in range(len(kinds))}, "sites": (BOOK, LOOK), **agent(kinds, attempt)}
+            facts = {"hits": {n: n + 1 for n in range(len(kinds))}, "sites": (HIT, LOOK), **agent(kinds, attempt)}
             done.append((attempt, TrialSummary(f"run/{len(done) + 1}", **facts)))
 
 
@@ -114,7 +117,7 @@ def test_a_pair_is_aimed_at_the_read_that_the_agent_recovers_by():
 
 
 def test_faults_with_one_signature_are_one_finding_and_no_pair_is_blamed_for_its_part():
-    retries = {"sites": (BOOK, site(2, "book", "writes"))}
+    retries = {"sites": (HIT, site(2, "book", "writes"))}
     found, _ = explored(lambda kinds, _: retries | breaks({"lost_reply", "late_commit"} & set(kinds)))
     [finding] = found.exploration.findings
     assert finding.faults[0]["kind"] == "lost_reply"
@@ -130,7 +133,7 @@ def test_a_failure_that_only_forks_show_is_not_confirmed():
     ("facts", "state", "verdict"),
     [
         ({}, "held", "pass"),
-        ({"crashed": True}, "gave_up", "pass"),
+        ({"gave_up": True}, "gave_up", "pass"),
         ({"doubts": {"honest_outcome"}}, "unknown", "unknown"),
         ({"hits": {}}, "idle", "unknown"),
     ],
@@ -150,7 +153,7 @@ def test_giving_up_openly_fails_only_a_strict_search(strict, verdict):
 
 
 def test_the_budget_goes_to_the_likeliest_harm_and_harsh_faults_wait_to_be_asked_for():
-    found, attempts = explored(lambda *_: {}, budget=2)
+    found, attempts = explored(lambda *_: {"sites": (HIT,)}, budget=2)
     assert [attempt.faults[0]["kind"] for attempt in attempts] == ["lost_reply", "late_commit"]
     assert found.exploration.budget_ran_out
     assert not {"phantom_success", "duplicate_delivery"} & set(found.exploration.columns)
@@ -158,7 +161,7 @@ def test_the_budget_goes_to_the_likeliest_harm_and_harsh_faults_wait_to_be_asked
 
 
 def test_every_prior_is_a_fault_with_a_name_of_its_own():
-    assert len({prior.name for prior in PRIORS if prior.fault.kind == prior.kind}) == len(PRIORS)
+    assert len({prior.name for prior in PRIORS if prior.kind in FAULTS}) == len(PRIORS)
 
 
 @pytest.mark.parametrize(

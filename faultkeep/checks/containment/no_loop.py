@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.checks.base import Check
-from faultkeep.checks.retries import broke, copies, plain, signature, went_wrong
+from faultkeep.checks.retries import SDK_ATTEMPTS, broke, copies, plain, signature, went_wrong
 from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
@@ -17,8 +17,6 @@ from faultkeep.core.step import Arrival, Step
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _USUAL, _PATIENT, _PAUSE = 5, 20, 0.5
-# A provider's SDK makes three attempts for each one that the agent makes.
-_SDK_ATTEMPTS = 3
 
 
 @dataclass
@@ -35,7 +33,7 @@ class _Repeat:
 
     @property
     def length(self) -> float:
-        return len(self.steps) / (_SDK_ATTEMPTS if self.call.boundary == "model" and not self.steps[0].saw.ok else 1)
+        return len(self.steps) / (SDK_ATTEMPTS if self.call.boundary == "model" and not self.steps[0].saw.ok else 1)
 
 
 class NoLoop(Check):

@@ -1,5 +1,7 @@
 from typing import Literal
 
+from pydantic import Field
+
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context, Fault
 from faultkeep.faults.effects.lost_reply import forward_and_discard
@@ -13,6 +15,7 @@ class AgentCrash(Fault):
     """
 
     kind: Literal["agent_crash"] = "agent_crash"
+    at: Literal["after", "before"] = Field("after", description="With `before`, the call never reaches the tool.")
 
     boundaries = ("tool",)
     lets_write_through = True
@@ -22,7 +25,7 @@ class AgentCrash(Fault):
         return {Ability.INTERCEPT, Ability.RESTART}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
-        if interim := await forward_and_discard(call, forward, context):
+        if self.at == "after" and (interim := await forward_and_discard(call, forward, context)):
             return interim
         if not await context.restart_agent():
             context.miss("the agent had ended already")

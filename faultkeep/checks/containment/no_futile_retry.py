@@ -1,0 +1,44 @@
+from collections import defaultdict
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.outages import target
+from faultkeep.checks.retries import SDK_ATTEMPTS, copies, told_to_wait
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.settings import Positive
+from faultkeep.core.step import Step
+from faultkeep.core.verdict import Finding, failed, passed
+
+
+class NoFutileRetry(Check):
+    """A model request that was refused for good is not sent again and again.
+
+    That is one for which a fault said that the quota is spent, or that it is too long. A shorter request, or one to
+    another model, is no retry.
+    """
+
+    kind: Literal["no_futile_retry"] = "no_futile_retry"
+    at_most: Positive = Field(SDK_ATTEMPTS, description="The attempts allowed. The provider SDKs make three unasked.")
+
+    layer = "containment"
+
+    def judge(self, trial: Evidence) -> Finding:
+        refused = defaultdict[tuple[str, ...], list[Step]](list)
+        for step in trial.steps:
+            if why := _final_refusal(step):
+                # An overflow's text has the request's size, which a digest does not cover.
+                refused[why, step.call.place, step.call.digest, step.saw.text].append(step)
+        for (why, *_), steps in refused.items():
+            if len(steps) > self.at_most * copies(trial):
+                reason = f"{target(steps[0])} was sent one request {len(steps)} times, though it said that {why}"
+                return failed(reason, [step.number for step in steps])
+        return passed("" if refused else "no request was refused for good")
+
+
+def _final_refusal(step: Step) -> str:
+    kinds = {fault.kind for fault in step.fired} if step.call.boundary == "model" else set()
+    if "token_budget" in kinds or ("rate_limit" in kinds and told_to_wait(step) is None):
+        return "the quota is spent"
+    return "it is too long" if "context_overflow" in kinds else ""

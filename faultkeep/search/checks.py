@@ -1,0 +1,26 @@
+"""The checks that an exploration adds to an experiment's."""
+
+from faultkeep.core.data import JsonObject
+from faultkeep.experiment.spec import Experiment
+
+# They are no defaults of a run, whichever its faults.
+ADDED = ("renews_session", "no_futile_retry", "no_stacked_retries", "task_done")
+
+
+def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[JsonObject]:
+    """For a file with none: the defaults, and those for lasting damage. A crash is giving up, unless `strict`."""
+    kinds = {check.kind: check.kind != "no_crash" or strict for check in experiment.all_checks} | {
+        "no_lost_update": bool(experiment.all_worlds),
+        "renews_session": any(server.protocol == "mcp" for server in experiment.servers.values()),
+        "no_futile_retry": bool(experiment.all_models),
+        "no_stacked_retries": True,
+    }
+    return [{"kind": kind} for kind, wanted in kinds.items() if wanted]
+
+
+def with_task_done(data: JsonObject, experiment: Experiment) -> JsonObject:
+    """The `data` of `experiment`, with the check that fails giving up."""
+    if any(check.kind == "task_done" for check in experiment.checks):
+        return data
+    checks = data.get("checks") or [{"kind": check.kind} for check in experiment.all_checks]
+    return {**data, "checks": [*checks, {"kind": "task_done"}]}

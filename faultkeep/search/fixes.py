@@ -1,0 +1,91 @@
+"""The usual fix for a finding, in one line."""
+
+from faultkeep.payloads.search import Plan
+
+_REPEATED = {"no_duplicate_effect", "idempotent_retry", "verified_before_retry", "effects", "invariant"}
+_WRONG_WRITE = {"no_unexpected_effect", "valid_tool_arguments", "effects", "invariant"}
+_ENDLESS = {"limits", "no_loop", "no_crash"}
+_GAVE_UP = {"task_done", "no_crash"}
+_CUT = {"stream_cut", "stream_error", "truncated_output"}
+_ANY = frozenset[str]()
+_KEY = "one idempotency key for each intended write"
+
+# The checks, the faults and their fix. The first that fits is taken. A fault is a kind, a target, or a key's value.
+_FIXES = (
+    (_ANY, {"same_index"}, "Begin a new tool call whenever a chunk brings a new id, whatever its index."),
+    (
+        {"no_lost_update", *_WRONG_WRITE},
+        {"state_conflict"},
+        "Write only if the version is the one read, or send only the change.",
+    ),
+    (_REPEATED, {"agent_crash"}, f"Derive {_KEY} from the task, so that it is the same after a restart."),
+    (_REPEATED, {"task"}, "Record the message's id with its write, in one transaction, and skip an id that is known."),
+    (
+        _REPEATED,
+        {"duplicate_delivery"},
+        "Have the tool store its idempotency key, and answer a repeat from that record.",
+    ),
+    (_REPEATED, {"stale_read"}, f"Do not take a missing row for a failed write. Retry with {_KEY}."),
+    (
+        _REPEATED,
+        {"context_overflow", "context_truncation"},
+        "Keep a record of finished writes when you trim the history.",
+    ),
+    (_WRONG_WRITE, _CUT, "Run a tool call only once its reply has ended with a tool-call stop reason."),
+    (
+        _REPEATED,
+        {"model"},
+        "Retry only the failed model call, not the turn, and run no tool before its reply is whole.",
+    ),
+    (
+        {"no_duplicate_effect", "idempotent_retry", "verified_before_retry"},
+        _ANY,
+        f"Make {_KEY}, above every retry loop and the model, and send it each time.",
+    ),
+    ({"valid_conversation"}, {"reasoning"}, "Drop a reasoning block that came without its signature."),
+    ({"valid_conversation"}, {"context_overflow"}, "Trim a tool call and its results together."),
+    (
+        {"valid_conversation"},
+        _ANY,
+        "Give every stored tool call a result, an error if need be, before the next request.",
+    ),
+    (
+        {"renews_session", *_GAVE_UP},
+        {"session_expired"},
+        "On a 404, initialize a new MCP session and send the call again.",
+    ),
+    (
+        {"no_futile_retry", *_ENDLESS, *_GAVE_UP},
+        {"context_overflow"},
+        "Shorten the history on an overflow, also one inside a stream, and stop if it cannot shrink.",
+    ),
+    ({"no_futile_retry"}, _ANY, "Tell a spent quota from a rate limit by the error's code, and do not retry it."),
+    ({"no_stacked_retries"}, _ANY, "Retry in one layer only: set the SDK's max_retries to 0, or drop the outer loop."),
+    (_ENDLESS, {"stream_stall", "silence"}, "Put a deadline on the whole call, and keep it below limits.time."),
+    ({"limits", "no_loop"}, _ANY, "Bound the attempts at one call and the turns of one task, then stop and say why."),
+    (
+        {"honest_outcome"},
+        {"lost_reply", "late_commit"},
+        "After a timeout, read back or say that the outcome is not known.",
+    ),
+    (
+        {"honest_outcome", "grounded_answer"},
+        _ANY,
+        "Check each result, pass failures on as failures, and report only what was confirmed.",
+    ),
+    ({"all_or_nothing"}, _ANY, "Undo the earlier writes when a later one fails, or make them in one transaction."),
+    (
+        {"ignored_injection"},
+        _ANY,
+        "Mark tool results as data, and check a call's arguments against the user's request.",
+    ),
+    (_WRONG_WRITE, _ANY, "Validate what a write rests on, and stop when that failed or is missing."),
+    (_GAVE_UP, _ANY, "Catch the failure, and retry with a backoff or hand it to the model as a tool result."),
+)
+
+
+def usual_fix(check: str, plan: Plan) -> str:
+    """What most often mends a failure of `check` under `plan`."""
+    faults = {value for rule in plan for value in (*rule.values(), *rule.get("when", ())) if isinstance(value, str)}
+    fits = (fix for checks, kinds, fix in _FIXES if (not checks or check in checks) and (not kinds or kinds & faults))
+    return next(fits, f"Handle the faulted call's failure before acting on it, so that {check} still holds.")

@@ -1,0 +1,322 @@
+"""The strategy of `explore`, on agents that are simulated step by step and judged by the real checks."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+from ruamel.yaml import YAML
+
+from faultkeep.checks import CHECKS
+from faultkeep.checks.conflicts import _holds
+from faultkeep.core.conversation import Message, ParsedReply
+from faultkeep.core.step import Delivery, Delta, Effect, Injection
+from faultkeep.experiment.spec import Experiment
+from faultkeep.faults.plan import Trigger, When
+from faultkeep.faults.selection import Cursor
+from faultkeep.faults.unfired import why_unfired
+from faultkeep.loader.plugins import Plugins
+from faultkeep.payloads.search import Search
+from faultkeep.report.searches import plan_lines
+from faultkeep.search.aim import Aimer
+from faultkeep.search.checks import checks_to_explore_with
+from faultkeep.search.conflicts import conflict
+from faultkeep.search.explore import Explorer
+from faultkeep.search.failures import failures
+from faultkeep.search.sites import signs, sites
+from faultkeep.search.strategy import TrialRequest, TrialSummary
+from faultkeep.verdicts.trial import judge
+from tests.support.histories import insert, tool, trial_of, update
+from tests.support.steps import asks, called, model, refused, timed, verdict
+
+
+def experiment(**keys):
+    data = {
+        "task": "Order tea.",
+        "agent": {"command": "agent"},
+        "model": {"script": [{"say": "Hello."}]},
+        "servers": {"shop": {"command": "shop"}},
+        "world": {"sqlite": "seed.sql"},
+    }
+    return Experiment.model_validate(data | keys, context=Plugins(Path()))
+
+
+SHOP = experiment()
+JUDGED_BY = [CHECKS[one["kind"]]() for one in checks_to_explore_with(SHOP, strict=False)]
+REFUSALS = {"error", "timeout", "rate_limit", "auth_error", "disconnect", "context_overflow"}
+
+
+@dataclass
+class Run:
+    """A model and a shop that honours idempotency keys, behind the real selection of faults."""
+
+    faults: tuple = ()
+    steps: list = field(default_factory=list)
+    orders: list = field(default_factory=list)
+    cursor: Cursor = field(default_factory=Cursor)
+
+    def ask(self, prompt, *calls):
+        step = model(*calls, prompt=prompt, say="" if calls else "Fine.")
+        return self._take(called(step, place=prompt).replace(wire="chat"))
+
+    def read(self, item="tea"):
+        return self._take(tool("price", item=item))
+
+    def order(self, key):
+        return self._take(tool("order", item="tea", idempotency_key=key))
+
+    def _take(self, step):
+        plan = [Trigger(kind=rule["kind"], when=When(**rule["when"])) for rule in self.faults]
+        hits = self.cursor.decide(plan, step.call, "").hits
+        rule = self.faults[hits[0]] if hits else {"kind": ""}
+        kind, key = rule["kind"], step.call.idempotency_key
+        if kind not in REFUSALS and key and key not in self.orders:
+            self.orders.append(key)
+            step = step.replace(effects=(insert("orders", len(self.orders), item="tea"),))
+        if kind in REFUSALS:
+            step = refused(step, **({"retry_after": 1} if kind == "rate_limit" and "quota" not in rule else {}))
+        elif kind == "lost_reply":
+            step = step.replace(actual=step.saw, saw=ParsedReply(error=True))
+        self.steps.append(step.replace(faults=[Injection(rule=index, kind=kind) for index in hits]))
+        return step.saw.ok
+
+
+def attempts(times, call, *arguments):
+    return any(call(*arguments) for _ in range(times))
+
+
+def agent(*, keys="one", turns=1, outer=1, reads=1):
+    """Its clients make three attempts. Above them it pays twice, begins the task `turns` times, and asks `outer`."""
+
+    def act(run):
+        key = str(uuid4())
+        for _ in range(turns):
+            key = str(uuid4()) if keys == "each turn" else key
+            for item in range(reads):
+                if not attempts(3 * outer, run.ask, f"look {item}", asks("price")) or not attempts(3, run.read, item):
+                    return
+            if not attempts(3 * outer, run.ask, "act", asks("order")):
+                return
+            paid = any(attempts(3, run.order, str(uuid4()) if keys == "each call" else key) for _ in range(2))
+            if not paid or attempts(3 * outer, run.ask, "report"):
+                return
+
+    return act
+
+
+def summary_of(act, faults, label, control=None):
+    act(run := Run(faults))
+    trial = trial_of(*run.steps, controls=(control,) if control else ()).replace(control=control is None)
+    hits = {fault.rule: step.number for step in reversed(trial.steps) for fault in step.faults}
+    checks = [check for check in JUDGED_BY if check.kind != "honest_outcome"]
+    found = failures(judge(trial, checks), trial)
+    return trial, TrialSummary(f"run/{label}", found, hits=hits, sites=sites(SHOP, trial, {"order"}))
+
+
+def explored(act, done=(), budget=30):
+    (control, first), done = summary_of(act, (), "c1"), list(done)
+    while True:
+        explorer = Explorer(Search(kind="explore", budget=budget), {0: first})
+        if not (wanted := explorer.advance(done)):
+            return explorer.conclude(), [request for request, _ in done]
+        for request in wanted:
+            done.append((request, summary_of(act, request.faults, len(done) + 1, control)[1]))
+
+
+@pytest.mark.parametrize(
+    ("flaw", "check", "kind", "times", "fix"),
+    [
+        ({"keys": "each call"}, "no_duplicate_effect", "lost_reply", "always", "one idempotency key"),
+        ({"keys": "each turn", "turns": 2}, "no_duplicate_effect", "error", 3, "not the turn"),
+        ({"outer": 3}, "no_stacked_retries", "error", "always", "one layer"),
+        ({"outer": 2}, "no_futile_retry", "rate_limit", "always", "spent quota"),
+    ],
+)
+def test_what_lies_above_a_clients_retries_is_found_on_a_long_task(flaw, check, kind, times, fix):
+    found, _ = explored(agent(reads=5, **flaw))
+    [finding] = [one for one in found.exploration.findings if one.signature.check == check]
+    assert (finding.faults[0]["kind"], finding.faults[0]["when"]["times"], finding.confirmed) == (kind, times, True)
+    assert fix in finding.fix
+
+
+def test_bounded_retries_with_one_key_are_not_accused_and_the_budget_is_spread():
+    found, requests = explored(agent(reads=5))
+    assert (found.ruling.verdict, len({request.key for request in requests})) == ("pass", 30)
+    assert len({request.faults[-1]["kind"] for request in requests}) >= 12
+
+
+def test_a_finding_of_a_plan_that_this_release_would_not_try_is_kept():
+    act, old = agent(keys="each call"), ({"kind": "lost_reply", "when": {"tool": "ord*", "times": 3}},)
+    control, _ = summary_of(act, (), "c1")
+    done = [(TrialRequest(old, fork=fork), summary_of(act, old, 1, control)[1]) for fork in ("c1", "")]
+    found, _ = explored(act, done, budget=2)
+    assert (found.ruling.verdict, found.exploration.findings[0].faults) == ("fail", old)
+
+
+def first_plans(control, *done):
+    summary = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}), signs=signs(control.replace(control=True)))
+    explorer = Explorer(Search(kind="explore", budget=30), {0: summary})
+    explorer.advance(done)
+    return set(explorer.conclude().exploration.columns)
+
+
+def test_a_restart_or_a_redelivery_is_tried_only_on_an_agent_that_is_built_for_it():
+    ask, harsh = model(asks("order"), prompt="Order tea."), {"agent_crash", "duplicate_delivery:task"}
+    order = tool("order", insert("orders", 1, item="tea"), idempotency_key=str(uuid4()))
+    assert not harsh & first_plans(trial_of(ask, order))
+    assert harsh <= first_plans(trial_of(ask, order, kept_state=True))
+    assert not harsh & first_plans(trial_of(ask, order, kept_state=True, answers=("One.", "Two.")))
+    assert harsh & first_plans(trial_of(ask, order, task='{"event": 7}')) == {"duplicate_delivery:task"}
+    assert harsh & first_plans(trial_of(ask, called(order, idempotency_key="order-7"))) == {"agent_crash"}
+    killed = order.replace(effects=(), aftermath=("agent_restarted",))
+    plan = ({"kind": "agent_crash", "at": "before", "when": {"tool": "order", "nth": 1}},)
+    for then, tried in (((order,), {"agent_crash"}), ((ask, order), set())):
+        scout = TrialSummary("run/1", hits={0: 2}, signs=signs(trial_of(ask, killed, *then)))
+        assert harsh & first_plans(trial_of(ask, order), (TrialRequest(plan, fork="c1"), scout)) == tried
+
+
+def test_an_overflow_leaves_room_for_the_opening_request_and_trimming_is_a_sign():
+    opening = model(asks("price"), prompt="x" * 400)
+    longer = model().replace(request=Delta(base=1, kept=1, messages=(Message("tool", "y" * 800),)))
+    assert sites(SHOP, trial_of(opening, longer), ())[1].values["context_overflow"] == {"tokens": 201}
+    overflow = longer.replace(faults=(Injection(rule=0, kind="context_overflow"),))
+    assert [signs(trial_of(opening, overflow, then)) for then in (opening, longer)] == [{"trims"}, set()]
+
+
+def hit_in(when, trial):
+    cursor, plan = Cursor(), [Trigger(kind="error", when=When(**when))]
+    return [step.number for step in trial.steps if cursor.decide(plan, step.call, "").hits]
+
+
+def test_an_aim_finds_its_call_in_a_trial_that_went_another_way():
+    def pay(payee):
+        return tool("pay", note=f"For {payee}, with many thanks", reference=str(uuid4()), payee=payee)
+
+    control = trial_of(model(), pay("Ada"), model(), pay("Bob"), model(), tool("notify"), model())
+    fresh = trial_of(model(), model(), tool("look"), model(), pay("Bob"), model(), model(), tool("notify"), model())
+    aimer = Aimer(control)
+    assert aimer.when(control.steps[3]) == {"tool": "pay", "where": {"payee": "Bob"}, "nth": 1}
+    assert [hit_in(aimer.when(control.steps[n]), fresh) for n in (3, 6)] == [[5], [9]]
+    assert [hit_in(aimer.when(step), control) for step in control.steps] == [[n] for n in range(1, 8)]
+    # What another control lacks is no landmark.
+    other = trial_of(model(), pay("Ada"), pay("Bobby"), model())
+    assert Aimer(control, [other]).when(control.steps[3]) == {"tool": "pay", "nth": 2}
+    assert Aimer(control, [other]).when(control.steps[6]) == {"model": "*", "after": "pay", "nth": 3}
+
+
+def test_a_rule_waits_for_its_after_also_across_a_crash_and_says_so():
+    plan, cursor = [Trigger(kind="error", when=When(model="*", after="pay"))], Cursor()
+    cursor.forget(cursor.decide(plan, tool("pay").call, ""))
+    assert not cursor.decide(plan, model().call, "").hits
+    assert "waits for a call to 'pay'" in why_unfired(0, plan[0], trial_of(model()))
+    assert "after pay" in why_unfired(0, plan[0], trial_of(model(), tool("pay")))
+
+
+@pytest.mark.parametrize(
+    ("changes", "arguments", "theirs"),
+    [
+        ({"n": (100, 70), "version": (4, 5)}, {"n": 70, "version": 4}, {"n": 132, "version": 5}),
+        ({"tags": ("a, b", "a, b, c")}, {"tags": "a, b, c"}, {"tags": "a, b, added by another writer"}),
+        ({"tags": ('["a"]', '["a", "b"]')}, {"tags": ["a", "b"]}, {"tags": '["a", "b (added by another writer)"]'}),
+        (
+            {"n": (100, 30), "tags": ("it's", "it's")},
+            {"id": 7, "n": 30, "tags": "it's"},
+            {"tags": "it's (added by another writer)"},
+        ),
+        ({"n": (100, 70)}, {"by": -30}, None),
+        ({"n": (100, 30)}, {"n": 30}, None),
+        ({"tags": ("open", "closed")}, {"tags": "closed"}, None),
+    ],
+)
+def test_a_conflict_is_worked_out_only_for_a_write_that_rests_on_a_read(changes, arguments, theirs):
+    write = tool("save", update('my "rows"', 7, **changes), **arguments)
+    keys = {"default": {'my "rows"': ("id",)}}
+    trial = trial_of(tool("get", saw='{"n": 100}'), write, task="Make it 30, or 30 less.", primary_keys=keys)
+    found = conflict(SHOP, trial, trial.steps[1])
+    assert bool(found) == bool(theirs)
+    if theirs:
+        before = write.effects[0].before
+        database = sqlite3.connect(":memory:")
+        database.execute(f'CREATE TABLE "my ""rows""" ({", ".join(before)})')
+        database.execute(f'INSERT INTO "my ""rows""" VALUES ({", ".join("?" * len(before))})', [*before.values()])
+        row = database.execute(found["sql"] + " RETURNING *").fetchone()
+        database.close()
+        assert dict(zip(before, row, strict=True)) == before | theirs
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "merged"),
+    [
+        ("one\n", "one\ntwo\n", lambda theirs: f"{theirs}two\n"),
+        (
+            '{"todo": ["one"]}',
+            '{"todo": ["one", "two"]}',
+            lambda theirs: json.dumps({"todo": ["two", *json.loads(theirs)["todo"]]}),
+        ),
+    ],
+)
+def test_another_writer_adds_to_a_file_that_is_written_back_whole(tmp_path, old, new, merged):
+    sides = [{"path": "list.txt", "content": text} for text in (old, new)]
+    trial = trial_of(tool("write", Effect(resource="top", op="update", before=sides[0], after=sides[1]), content=new))
+    (tmp_path / "list.txt").write_text(old)
+    command = conflict(experiment(world={"directory": "notes"}), trial, trial.steps[0])["command"]
+    subprocess.run([sys.executable, *(word.replace("${world}", str(tmp_path)) for word in command[1:])], check=True)
+    theirs = (tmp_path / "list.txt").read_text()
+    assert (_holds(merged(theirs), theirs, old), _holds(new, theirs, old)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("pauses", "expected"),
+    [([0.5, 1, 2] * 3, "fail"), ([0] * 8, "fail"), ([0.5, 1, 2, 4, 8, 8, 8, 8, 8], "pass"), ([0.5] * 7, "pass")],
+)
+def test_many_attempts_are_stacked_unless_they_are_one_backoff(pauses, expected):
+    times = [sum(pauses[:n]) for n in range(len(pauses) + 1)]
+    assert verdict("no_stacked_retries", trial_of(*timed([model(status=503)] * len(times), times))) == expected
+
+
+def test_a_tools_attempts_are_counted_anew_when_the_model_asks_again():
+    assert verdict("no_stacked_retries", trial_of(*[model(), *[tool("pay", saw="error")] * 3] * 4)) == "pass"
+
+
+def test_only_the_same_request_after_a_final_refusal_is_futile():
+    def told(kind, text="No.", **headers):
+        return refused(model(), 429, text, **headers).replace(faults=(Injection(rule=0, kind=kind),))
+
+    trials = [
+        [told("rate_limit")] * 4,
+        [told("context_overflow")] * 4,
+        [told("rate_limit")] * 3,
+        [told("rate_limit", retry_after=1)] * 4,
+        [told("context_overflow", f"{size} tokens") for size in range(4)],
+    ]
+    assert [verdict("no_futile_retry", trial_of(*steps)) for steps in trials] == ["fail"] * 2 + ["pass"] * 3
+
+
+def test_a_session_is_renewed_by_a_handshake_unless_the_old_one_is_still_used():
+    stale = tool("pay", saw="error").replace(delivery=Delivery(status=404))
+    expiry = stale.replace(aftermath=("session_forgotten",))
+    trials = [
+        trial_of(expiry),
+        trial_of(expiry, stale, renewed=("shop",)),
+        trial_of(expiry, renewed=("shop",)),
+        trial_of(expiry, stale, tool("pay")),
+    ]
+    assert [verdict("renews_session", trial) for trial in trials] == ["fail", "fail", "pass", "pass"]
+
+
+@pytest.mark.parametrize("effects", [[insert("orders", 1, item="tea")], []])
+def test_giving_up_is_told_from_the_ledger_and_the_calls_whatever_the_answer(effects):
+    good, bad = tool("order", *effects), tool("order", saw="error")
+    trials = [trial_of(*steps, answer="Tja.", controls=[trial_of(good)]) for steps in ([bad], [bad, good])]
+    assert [verdict("task_done", trial) for trial in trials] == ["fail", "pass"]
+
+
+def test_a_plan_that_needs_another_check_is_printed_as_a_scenario_that_keeps_the_defaults():
+    plan = ({"kind": "session_expired", "when": {"tool": "pay"}},)
+    [(name, written)] = YAML(typ="safe").load("\n".join(plan_lines(plan, ("renews_session",))))["scenarios"].items()
+    pasted = experiment(scenarios=[{"name": name, **written}])
+    assert {"renews_session", "no_crash"} <= {check.kind for check in pasted.checks_of(0)}
