@@ -46,8 +46,9 @@ class Isolation:
     """What a mechanism offers. This class itself isolates nothing, and stands for `isolation: off`.
 
     `variables` are given to every process, and outrank the worker's own. `proxy` is the gateway's proxy URL, with the
-    trial's credentials. Once it is set, connections to other hosts are sent there. `ports` gives those at which a host
-    is declared, and `refused` is to be told the `host:port` of each attempt that does not get that far.
+    trial's credentials. Once it is set, connections to other hosts are sent there: those to a name's web ports, and to
+    the `ports` that are declared for a host. `declared` lists each such `host:port`. `refused` is called with
+    the `host:port` of each other attempt.
     """
 
     name: ClassVar[str] = "off"
@@ -57,6 +58,7 @@ class Isolation:
         self.variables: dict[str, str] = {}
         self.proxy = ""
         self.ports: Callable[[str], set[int]] = lambda _: set()
+        self.declared: Callable[[], list[str]] = list
         self.refused: Callable[[str], object] = lambda _: None
 
     @classmethod

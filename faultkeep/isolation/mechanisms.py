@@ -6,14 +6,15 @@ from pathlib import Path
 
 from faultkeep.core.errors import BadInput
 from faultkeep.isolation.base import Isolation
+from faultkeep.isolation.fallback import Fallback
 from faultkeep.isolation.namespaces import Namespaces
 
 SETTING = "FAULTKEEP_ISOLATION"
 # In order of preference.
-MECHANISMS: tuple[type[Isolation], ...] = (Namespaces,)
+MECHANISMS: tuple[type[Isolation], ...] = (Namespaces, Fallback)
 _WAYS_OUT = (
     "Allow user namespaces (Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0; Docker: --privileged), "
-    "or use Linux 6.7 or later with Landlock. Or, if the agent can harm nothing here, add to the experiment:  "
+    "or use Linux 5.19 or later with Landlock. Or, if the agent can harm nothing here, add to the experiment:  "
     f"isolation: off  (or set {SETTING}=off)"
 )
 

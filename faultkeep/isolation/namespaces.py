@@ -50,7 +50,11 @@ class Namespaces(Isolation):
         # A thread cannot be cancelled, and its folders are removed only after it.
         stack.push_async_callback(asyncio.wait, [entering])
         await asyncio.shield(entering)
-        self.network = await stack.enter_async_context(Network(self.holder))
+        self.network = await stack.enter_async_context(Network(self.holder, self))
+        try:
+            self.network.intercept(layout.scratch)
+        except OSError as error:
+            raise Unavailable(f"the trial's network cannot be set up: {error}") from error
         merged = self.holder.root / layout.project.relative_to("/")
         self.view = View(layout.project, merged, self._overlays.changes)
         self.variables["TMPDIR"] = str(layout.scratch / ".tmp")
@@ -65,6 +69,7 @@ class Namespaces(Isolation):
             raise Unavailable(f"the trial cannot be isolated: {error}. {way_out}") from error
 
     def confine(self, launch: Launch) -> Launch:
+        self.network.prepare(self.declared())
         return self.holder.confine(launch)
 
     def allow(self, port: int) -> None:
@@ -78,4 +83,5 @@ class Namespaces(Isolation):
         return True
 
     def blocked(self) -> list[Gap]:
+        self.network.flush()
         return write_gaps(self._overlays.changed())

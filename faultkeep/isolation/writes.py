@@ -9,10 +9,10 @@ from faultkeep.core.evidence import Gap
 from faultkeep.core.verdict import Remedy
 from faultkeep.isolation.overlays import home_folders, temporary_folders
 
-_MOST = 20
+MOST = 20
 # By the XDG base directory specification. npm has a cache of its own.
-_CACHES = {"XDG_CACHE_HOME": ".cache", "XDG_STATE_HOME": ".local/state", "npm_config_cache": ".npm"}
-_SETTINGS = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share"}
+CACHES = {"XDG_CACHE_HOME": ".cache", "XDG_STATE_HOME": ".local/state", "npm_config_cache": ".npm"}
+SETTINGS = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share"}
 
 
 def write_gaps(writes: Iterable[tuple[Path, str]]) -> list[Gap]:
@@ -21,7 +21,7 @@ def write_gaps(writes: Iterable[tuple[Path, str]]) -> list[Gap]:
     A change in the folders where libraries keep their settings and state is listed, and is waived.
     """
     gaps = list(_gaps(writes))
-    return [*islice((gap for gap in gaps if not gap.waived), _MOST), *islice((g for g in gaps if g.waived), _MOST)]
+    return [*islice((gap for gap in gaps if not gap.waived), MOST), *islice((g for g in gaps if g.waived), MOST)]
 
 
 def _gaps(writes: Iterable[tuple[Path, str]]) -> Iterator[Gap]:
@@ -30,7 +30,7 @@ def _gaps(writes: Iterable[tuple[Path, str]]) -> Iterator[Gap]:
     def folders(usual: dict[str, str]) -> list[Path]:
         return [(home / (os.environ.get(name) or path)).resolve() for home in homes for name, path in usual.items()]
 
-    caches, settings = folders(_CACHES), folders(_SETTINGS)
+    caches, settings = folders(CACHES), folders(SETTINGS)
     for path, how in writes:
         if "__pycache__" in path.parts or any(map(path.is_relative_to, caches)):
             continue

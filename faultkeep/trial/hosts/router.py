@@ -96,6 +96,7 @@ class Hosts:
         tunnel = Tunnel(self._admits, context, self._receive, self._relays, self._dial)
         self._learn_owners(environment)
         isolation.ports, isolation.refused = self._ports, self._block
+        isolation.declared = self._declared
         isolation.proxy = proxy = stack.enter_context(self._gateway.tunnel(tunnel, password))
         self.variables = trust.file_variables(authority.certificate, folder, outrank=isolated or bool(experiment.hosts))
         if not isolated:
@@ -232,9 +233,12 @@ class Hosts:
         key = key_for(address, self._experiment.hosts)
         return key in self.servers if key else address in self._owners or known.is_provider(address_label(address))
 
+    def _declared(self) -> list[str]:
+        return [*self._experiment.served_hosts, *self._outside]
+
     def _ports(self, host: str) -> set[int]:
         """The ports at which `host` is declared."""
-        return ports_of(host, [*self._experiment.served_hosts, *self._outside])
+        return ports_of(host, self._declared())
 
     def _admits(self, address: str) -> bool:
         # Even a host that is blocked is let in, since only its requests show what it is.
