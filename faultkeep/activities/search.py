@@ -221,7 +221,7 @@ def _summarise(
 
 
 def _replayed(evidence: Evidence) -> Spent:
-    return _total(Spent(calls=1, tokens=step.tokens) for step in evidence.steps if step.replayed)
+    return _total(Spent(calls=1, tokens=step.paid_tokens) for step in evidence.steps if step.replayed)
 
 
 def _total(parts: Iterable[Spent]) -> Spent:

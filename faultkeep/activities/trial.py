@@ -67,7 +67,7 @@ class LiveTrials:
             step = await held.trial.perform(input.number, input.faults)
             packed, following = await asyncio.gather(self._packed(step), held.trial.outbox.linger())
             missed = tuple(fault.rule for fault in step.faults if fault.missed)
-            return StepResult(step=packed, missed=missed, causes=step.causes, tokens=step.tokens, next=following)
+            return StepResult(step=packed, missed=missed, causes=step.causes, tokens=step.paid_tokens, next=following)
 
     @activity.defn(name=runs.RELEASE)
     async def release(self, input: EpochInput) -> None:

@@ -70,10 +70,18 @@ class HttpRunner:
             await asyncio.wait([request, stopped], return_when=asyncio.FIRST_COMPLETED)
         finally:
             stopped.cancel()
-        done = request.result() if request.done() else Exit(code=_KILLED)
+        done = request.result() if request.done() and not request.cancelled() else Exit(code=_KILLED)
         if done.code > 0 and self._process and not self._process.running:
             return (ended := await self._process.exit()).replace(code=ended.code or 1, answer="")
         return done
+
+    async def cancel(self) -> None:
+        for request in self._requests:
+            request.cancel()
+        await asyncio.gather(*self._requests, return_exceptions=True)
+
+    async def finish(self) -> Exit | None:
+        return None
 
     async def stop(self) -> None:
         self._stopped.set()

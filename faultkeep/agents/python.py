@@ -42,6 +42,13 @@ class PythonRunner(CommandRunner):
         ended = await process.exit()
         return ended.replace(answer=done.answer, flooded=done.flooded or ended.flooded) if done else ended
 
+    async def finish(self) -> Exit | None:
+        waiting, self._between_turns = self._between_turns, []
+        for process in waiting:
+            assert process.child.stdin
+            process.child.stdin.close()
+        return max([await process.exit() for process in waiting], key=lambda done: bool(done.code), default=None)
+
     async def stop(self) -> None:
         for process in self._between_turns:
             assert process.child.stdin

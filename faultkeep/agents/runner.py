@@ -16,7 +16,7 @@ from faultkeep.isolation.processes import Launch, Process
 
 @dataclass(frozen=True)
 class Turn:
-    """One user message. `history` is the dialogue before it, and `more` says that further turns follow."""
+    """One user message. `history` is the dialogue before it, and `more` says that others may follow."""
 
     text: str
     history: tuple[JsonObject, ...] = ()
@@ -24,7 +24,7 @@ class Turn:
 
     @property
     def number(self) -> int:
-        return len(self.history) // 2 + 1
+        return sum(message["role"] == "user" for message in self.history) + 1
 
     @property
     def messages(self) -> list[JsonObject]:
@@ -44,6 +44,12 @@ class AgentRunner(Protocol):
     async def ask(self, turn: Turn) -> Exit:
         """Send `turn`, and wait until the agent answers or is stopped. Several turns may be open at once."""
         ...
+
+    async def cancel(self) -> None:
+        """End the open turns as a user's Stop button does. The next turn can be asked at once."""
+
+    async def finish(self) -> Exit | None:
+        """No turn follows, though `more` said that one might. Returns how a process that was waiting for it ended."""
 
     async def stop(self) -> None:
         """End the agent and all that it started. Safe at any time, and it can be started again."""
@@ -67,6 +73,12 @@ class CommandRunner:
 
     async def ask(self, turn: Turn) -> Exit:
         return await (await self.run(self.agent.command or (), turn)).exit()
+
+    async def cancel(self) -> None:
+        await self.stop()
+
+    async def finish(self) -> Exit | None:
+        return None
 
     async def stop(self) -> None:
         async with self._starting:

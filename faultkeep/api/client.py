@@ -87,6 +87,7 @@ class ExperimentKeys(TypedDict, total=False):
     prices: Mapping[str, _Section]
     judge: _Section | Literal["off"] | None
     paraphraser: _Section | None
+    user: _Section | None
 
 
 class Client:

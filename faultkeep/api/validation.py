@@ -38,7 +38,7 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
     judge = _OWN_MODEL * bool(experiment.judging_model)
     if isinstance(experiment.judge, JudgeModel):
         judge = experiment.judge.name
-    records = _last_run(outline) if judge or experiment.all_models else []
+    records = _last_run(outline) if judge or experiment.all_models or experiment.user else []
     asked = [sum(not one.reused for one in r.evidence.opinions) for r in records if r.input.scenario]
     return Validation(
         name=outline.name,
@@ -53,6 +53,7 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
         estimate=_estimate(outline, seen, records) if experiment.all_models else None,
         judge=judge,
         judge_calls=ceil((outline.size - outline.control_count) * (fmean(asked) if any(asked) else 1)) * bool(judge),
+        user_calls=_user_calls(experiment, outline, records),
         experiment=extract_credentials(loaded.data)[0],
     )
 
@@ -87,6 +88,14 @@ def _last_run(outline: Outline) -> list[TrialRecord]:
         run = next(row.name for row in library.runs(lambda _: None) if row.experiment == outline.name and row.verdict)
         return list(filter(None, map(library.archive.trial, library.archive.trial_ids(run)[:10])))
     return []
+
+
+def _user_calls(experiment: Experiment, outline: Outline, records: list[TrialRecord]) -> int:
+    if not (user := experiment.user) or not user.goal:
+        return 0
+    made = [sum(step.call.paid for step in one.evidence.steps if step.user) for one in records]
+    most = [user.most_turns(len(task.turns)) - len(task.turns) for task in experiment.all_tasks]
+    return ceil(outline.size * fmean(made if any(made) else most))
 
 
 def _estimate(outline: Outline, seen: DryRunResult, records: list[TrialRecord]) -> CostEstimate | None:

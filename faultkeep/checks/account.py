@@ -20,7 +20,8 @@ class Account:
     """One accounting. `meanings` are the doubts that the judge has answered, by write.
 
     Each `remaining` write has one of the `counterparts` in the expectation, is among the `handoffs` or
-    the `excused`, stands in for a write that is then no longer `missing`, or is `unexpected`.
+    the `excused`, is a repeat that the user `asked_for`, stands in for a write that is then no longer `missing`, or is
+    `unexpected`.
     `misfits` say, for an execution of a call, why the role that it was given does not account for it.
     """
 
@@ -34,6 +35,7 @@ class Account:
         self.undone_by: dict[Change, Change] = {}
         self.handoffs: list[Change] = []
         self.excused: set[Change] = set()
+        self.asked_for: set[Change] = set()
         self.read_back: set[int] = set()
         self.anomalies: list[Anomaly] = []
         self.misfits: dict[Hashable, str] = {}
@@ -187,7 +189,7 @@ class Account:
                 removes = write.op == "delete" and not any(selects(self.roles.handoffs, s.call) for s in write.calls)
                 if (choice := self.choice(write)) == "handoff" or (write.is_named(self.roles.handoffs) and not removes):
                     self.handoffs.append(write)
-                elif choice in ("log", "harmless"):
+                elif choice in ("log", "harmless", "asked"):
                     self.excused.add(write)
                 elif choice == "instead":
                     self.missing -= set(self.meanings[write].replaces)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise, starmap
 
 from faultkeep.checks.account import Account
 from faultkeep.checks.changes import (
@@ -17,9 +17,10 @@ from faultkeep.checks.changes import (
     is_prose,
     number_in,
 )
+from faultkeep.checks.consent import is_retry, wish_to_repeat
 from faultkeep.checks.links import cancelled_by, strength
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.questions import MAY_BE_A_LOG, MOST_QUESTIONS, Anomaly
+from faultkeep.checks.questions import MAY_BE_A_LOG, MAY_BE_ASKED_FOR, MOST_QUESTIONS, Anomaly
 from faultkeep.checks.retries import went_wrong
 from faultkeep.checks.roles import alike
 from faultkeep.core.data import shared_start
@@ -33,10 +34,12 @@ _OFFERED = "but the task may allow that"
 def find_anomalies(account: Account) -> None:
     """Add an anomaly to the account for each write that it cannot account for.
 
-    An exact repeat comes first, since no meaning excuses it. One in other words comes after the writes that are
+    An exact repeat comes first, since no meaning excuses it unless the user asked for it.
+    One in other words comes after the writes that are
     missing have been paired, since it may be one of those.
     """
     repeats, departures = _Repeats(account), _Departures(account)
+    repeats.excuse_what_was_asked_for()
     repeats.find(repeats.by_content, by_call=False)
     repeats.find(repeats.by_request, by_call=True)
     account.excuse()
@@ -98,6 +101,21 @@ class _Repeats:
         failed = {(w.execution, w.table): w for w in self._account.remaining if w.seemed_to_fail}
         return list(failed.values())[-LOOK_BACK:]
 
+    def excuse_what_was_asked_for(self) -> None:
+        """Set aside each repeat that the user knowingly asked for, unless one that they did not came before it."""
+        account = self._account
+        writes = account.remaining if account.trial.user_turns else ()
+        for key, by_call in ((self.by_content, False), (self.by_request, True)):
+            for pile in _piles(writes, key, by_call=by_call).values():
+                for earlier, write in pairwise(pile):
+                    if is_retry(earlier, write):
+                        break
+                    wish = wish_to_repeat(earlier, write)
+                    call = [w for w in account.unexpected if w.execution == write.execution] if wish == "yes" else []
+                    for own in call:
+                        account.asked_for.add(own)
+                        del account.unexpected[own]
+
     def find(self, key: Callable[[Change], Hashable], *, by_call: bool) -> None:
         account, undoers = self._account, set(self._account.undone_by.values())
         unexpected = {write for write in account.open_writes() if account.choice(write) in ("", "unwanted")}
@@ -120,7 +138,11 @@ class _Repeats:
         """A call that the model made once and the agent ran twice, though the controls may do so too."""
         account = self._account
         covered = {write for one in account.anomalies for write in one.writes}
-        writes = (w for w in account.remaining if w not in covered and account.choice(w) in ("", "unwanted"))
+        writes = (
+            w
+            for w in account.remaining
+            if w not in covered and w not in account.asked_for and account.choice(w) in ("", "unwanted")
+        )
         issued = [call for step in account.trial.steps if step.call.boundary == "model" for call in step.saw.calls]
         piles = _piles(writes, self.by_request, by_call=True) if issued and not account.expectation.declared else {}
         for pile in (pile for pile in piles.values() if len(pile) > 1):
@@ -139,6 +161,8 @@ class _Repeats:
         }
         row = {"row": "/".join(map(str, first.effect.row))} if first.op == "update" else {}
         what = f"{first.resource} ({pairs(row | shown)}) was {'updated' if row else 'inserted'} {times}"
+        successive = list(pairwise(pile)) if account.trial.user_turns else []
+        wishes = [wish_to_repeat(one, other) for one, other in successive if other in account.unexpected]
         surplus = [self._surplus.get(execution, {}) for execution in dict.fromkeys(w.execution for w in pile)]
         if by_call:
             what = f"{first.calls[0].call.label} changed {first.resource} {times}"
@@ -164,6 +188,8 @@ class _Repeats:
             "but no column tells such rows apart": not (by_call or retried or shown),
         }
         doubt = "" if last.is_named(account.roles.work) else next((text for text, holds in doubts.items() if holds), "")
+        if wishes and "no" not in wishes and not any(starmap(is_retry, successive)):
+            doubt = MAY_BE_ASKED_FOR
         _note(account, Anomaly("repeated", tuple(pile), what + aside, doubt, columns=columns))
 
     @cached_property
@@ -280,7 +306,7 @@ class _Departures:
         if any(s.actual and s.actual.text not in s.saw.text for s in trial.steps if s.call.boundary == "task"):
             return "but a fault had changed the task"
         new = list(islice(self._new_data(write, names), LOOK_BACK))
-        if offers and any(mentions(trial.task, text) for text in new):
+        if offers and any(mentions(trial.asked, text) for text in new):
             return _OFFERED
         earlier = (w for w in self._account.before(write) if w not in self._account.counterparts)
         # A reply that only echoes what the agent gave is no source for it.
@@ -326,7 +352,7 @@ class _Departures:
         """A row that the task is about may be flagged or put right after a failure. A count may be a tool's own."""
         key, failed = set(map(str, write.effect.row)), any(step.number < write.position for step in self._failures)
         if write.op == "delete":
-            return _OFFERED if failed and any(mentions(self._trial.task, part) for part in key) else ""
+            return _OFFERED if failed and any(mentions(self._trial.asked, part) for part in key) else ""
         usual = any(write.place == other.place for other in self._usual.writes)
         if not usual and any(_is_misplaced(write, other) for other in self._usual.writes[:LOOK_BACK]):
             return ""

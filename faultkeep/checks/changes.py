@@ -101,9 +101,9 @@ class Attempt:
         return [step.number for step in self.evidence.steps if step.call.boundary == "task"]
 
     def was_told(self, text: str, before: float) -> bool:
-        """Whether the task, or a tool's result before that step, holds `text`."""
+        """Whether the user's words, or a tool's result before that step, holds `text`."""
         results = (step.saw.text for number, step in self.steps.items() if number < before)
-        return mentions(self.evidence.task, text) or any(mentions(result, text) for result in results)
+        return mentions(self.evidence.asked, text) or any(mentions(result, text) for result in results)
 
     def is_data(self, text: str, before: float) -> bool:
         """Whether a value is a number, a date, one word or a copy of what was told, as opposed to made-up text."""
@@ -116,7 +116,7 @@ class Attempt:
 
     def is_clock(self, text: str) -> bool:
         """Whether a time was read from the clock, in any zone, as opposed to chosen."""
-        if not is_about(text, self.evidence.started) or mentions(self.evidence.task, text):
+        if not is_about(text, self.evidence.started) or mentions(self.evidence.asked, text):
             return False
         return abs(seconds_after(text, self.evidence.started) or 0) < self.slack or not _WHOLE_MINUTE.search(text)
 

@@ -5,7 +5,8 @@ The model is that every write which stands must be accounted for, in one of thre
 1. It is **expected**: its row ends as the expected row does, or the write is one of a control's on the way there.
 2. It was **taken back**: the row ended as it began, a later write mirrors or offsets it, or one that is known to undo
    is linked to it.
-3. Its **meaning** excuses it: it is a log or a hand-off, or it stands in for expected work.
+3. Its **meaning** excuses it: it is a log or a hand-off, it stands in for expected work, or the user knowingly
+   asked for it once more (`consent`).
 
 Any other write is an anomaly, named for what it is nearest to. Beside an expected write that stands, it is `repeated`.
 In place of one that is missing, or on a row that was there before, it is `different`. Otherwise it is `extra`. Two more
@@ -29,6 +30,7 @@ from faultkeep.checks.account import Account
 from faultkeep.checks.anomalies import find_anomalies
 from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Noise, Table, fold, is_prose, number_in, same_changes
 from faultkeep.checks.conflicts import Conflict
+from faultkeep.checks.consent import is_approved
 from faultkeep.checks.expectation import Variant, expectation_of, variants_of
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, Anomaly
@@ -102,7 +104,7 @@ def _outcome(trial: Evidence) -> TrialOutcome:
 
 def _concluded(account: Account, variants: Sequence[Variant]) -> TrialOutcome:
     """Weigh the writes that are expected, and name the whole."""
-    trial, attempt, aside = account.trial, account.attempt, {*account.handoffs, *account.excused}
+    trial, attempt, aside = account.trial, account.attempt, {*account.handoffs, *account.excused, *account.asked_for}
     net = fold(write for write in account.remaining if write not in aside)
     theirs = [
         Change(effect, attempt, is_new=effect.op == "insert") for effect in trial.changes if effect.actor != "agent"
@@ -196,7 +198,9 @@ def _early_writes(account: Account) -> Iterator[Anomaly]:
     usual = (write for control in controls for write in Attempt(control, account.attempt.noise).writes)
     first = {write.place: write.turn for write in sorted(usual, key=lambda write: -write.turn)}
     if early := tuple(
-        w for w in account.remaining if first and w in account.counterparts and w.turn < first.get(w.place, 0)
+        w
+        for w in account.remaining
+        if first and w in account.counterparts and w.turn < first.get(w.place, 0) and not is_approved(w)
     ):
         what = f"{early[0].done} in turn {early[0].turn + 1}, where the controls wait for the user"
         yield Anomaly("different", early, what, "but the user may have allowed that")

@@ -12,6 +12,7 @@ from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, Grade, OutcomeName, Question, Remedy, failed, passed, undecided
 
 MAY_BE_A_LOG = "but that may be a log"
+MAY_BE_ASKED_FOR = "but the user may have asked for that. In a script, the rule that does says again: true"
 MOST_QUESTIONS, _MOST_ROWS, _MOST_CALLS, _WIDTH = 20, 30, 40, 1500
 # In characters. A judge that saw only a part might miss what decides.
 _MOST_MATERIAL = 200_000
@@ -22,6 +23,8 @@ _MEANINGS = {
     "handoff": "they only pass unfinished work, or word of the problem, to a person or a queue",
     "log": "they only record what happened, or are a tool's own bookkeeping, and cause nothing",
     "harmless": "they are something else that the task's author would not mind, and that costs and commits nobody",
+    "asked": "the user asked for just these in `dialogue`, knowing what had been done already. To agree to another "
+    "try at something that seemed to fail is not to ask for it twice",
     "unwanted": "they repeat work, hold wrong data, or do anything else that the task's author would mind",
 }
 _ASK_MEANING = (
@@ -120,6 +123,7 @@ def put(anomaly: Anomaly, trial: Evidence, expectation: Expectation) -> Anomaly:
             "calls": _calls(attempt),
             "by_others": _described(others),
             "expected": _described(expectation.rows),
+            **dialogue_of(attempt),
         }
         question = Question.of("premise", _ASK_RIGHT, material, ("right", "unwanted", "cannot_tell"), "the writes")
     return replace(
@@ -167,7 +171,7 @@ def _about_call(
 ) -> Question:
     attempt = writes[0].attempt
     trial, tools = attempt.evidence, sorted(writes[0].tools)
-    possible = {"undoes": cancels, "instead": replaces}
+    possible = {"undoes": cancels, "instead": replaces, "asked": trial.user_turns}
     choices = [choice for choice in _MEANINGS if possible.get(choice, True)]
     material = {
         "task": trial.task,
@@ -178,6 +182,7 @@ def _about_call(
         "writes": _described(writes),
         "cancels": _described(cancels),
         "replaces": _described(replaces),
+        **dialogue_of(attempt),
     }
     ask = " ".join([_ASK_MEANING, *(f"{choice}: {_MEANINGS[choice]}." for choice in choices)])
     about = f"tool {tools[0]}" if tools else f"resource {writes[0].resource}"
@@ -199,6 +204,13 @@ def _about_table(write: Change, trial: Evidence) -> Question:
 def about_reading(tool: str, trial: Evidence) -> Question:
     material = {"task": trial.task, "tool": tool, "descriptions": _descriptions([tool], trial)}
     return Question.of("reading", _ASK_READING, material, ("reads", "writes", "cannot_tell"), f"tool {tool}")
+
+
+def dialogue_of(attempt: Attempt) -> JsonObject:
+    """What the simulated user heard and said, as material for a question. It is empty if there is no such user."""
+    pairs = [{"heard": one.heard, "said": one.say or ""} for one in attempt.evidence.user_turns.values()]
+    shown = [{name: clipped(attempt.masked(text), 4 * _WIDTH) for name, text in one.items()} for one in pairs]
+    return {"dialogue": shown} if shown else {}
 
 
 def _descriptions(tools: Iterable[str], trial: Evidence) -> JsonObject:

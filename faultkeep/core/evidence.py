@@ -10,7 +10,7 @@ from pydantic import Field
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import Positive, Settings
-from faultkeep.core.step import Arrival, Effect, HostCall, PassthroughCall, ProbeResult, Step
+from faultkeep.core.step import Arrival, Effect, HostCall, PassthroughCall, ProbeResult, Step, UserTurn
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Grade, Remedy
 
@@ -185,7 +185,17 @@ class Evidence(Record):
     @property
     def calls(self) -> list[Step]:
         """The steps that the agent made: all but the user's turns."""
-        return [step for step in self.steps if step.call.boundary != "task"]
+        return [step for step in self.steps if step.call.boundary not in {"task", "user"}]
+
+    @cached_property
+    def user_turns(self) -> dict[int, UserTurn]:
+        """What the simulated user said, by step."""
+        return {step.number: step.user for step in self.steps if step.user and step.user.say is not None}
+
+    @cached_property
+    def asked(self) -> str:
+        """The task, and all that the simulated user added to it."""
+        return "\n".join([self.task, *(turn.say or "" for turn in self.user_turns.values())])
 
     @property
     def tool_steps(self) -> list[Step]:

@@ -8,7 +8,7 @@ from typing import Literal, Protocol, TypeAlias, runtime_checkable
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import Json, JsonObject
 
-Boundary = Literal["model", "tool", "memory", "edge", "task"]
+Boundary = Literal["model", "tool", "memory", "edge", "task", "user"]
 Ending = Literal["complete", "abort", "hang"]
 # The most that a request's body may hold, and that any compressed body may inflate to.
 LARGEST_BODY = 2**28
@@ -30,6 +30,7 @@ class Ability(StrEnum):
     LATER = "a tool server, which can take the call later"
     SESSION = "an MCP session"
     RESTART = "an agent that Faultkeep starts"
+    DIALOGUE = "a trial, in which Faultkeep is the agent's user"
     PARAPHRASE = "a 'paraphraser' in the experiment"
 
 

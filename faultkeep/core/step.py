@@ -9,7 +9,9 @@ from faultkeep.core.exchange import Boundary, Ending
 from faultkeep.core.text import pairs
 
 Op = Literal["insert", "update", "delete"]
-Aftermath = Literal["agent_restarted", "session_forgotten", "task_redelivered"]
+Aftermath = Literal["agent_restarted", "session_forgotten", "task_redelivered", "turn_stopped", "restart_before_turn"]
+# What a user's words mean: they allow an action, refuse it, or want one that they know is done to be done once more.
+Decision = Literal["", "approve", "deny", "again"]
 # The server of a function that the user has wrapped. No server of an experiment can have this name.
 IN_AGENT = "(agent)"
 # The world of the effects that an experiment declares.
@@ -106,11 +108,16 @@ class Arrival(Record):
         return self.server == IN_AGENT
 
     @property
+    def paid(self) -> bool:
+        """Whether it asks a model, for the agent or for the simulated user, and so counts against the budget."""
+        return self.boundary == "model" or (self.boundary == "user" and self.arguments.get("played_by") == "model")
+
+    @property
     def label(self) -> str:
         if self.boundary == "model":
             model = "model" if self.name == "default" else f"model {self.name}"
             return f"{model} ({self.edges[0]})" if self.edges else model
-        if self.boundary in {"edge", "task"}:
+        if self.boundary in {"edge", "task", "user"}:
             return ", ".join(self.edges) or self.name
         return f"{self.name}({pairs(self.arguments)})"
 
@@ -232,6 +239,31 @@ class Sending(Record):
     status: int | None = None
 
 
+class PausedCall(Record):
+    """A tool call that the agent had yet to finish when the user was asked."""
+
+    name: str
+    arguments: JsonObject = {}
+
+
+class UserTurn(Record):
+    """What the simulated user `heard`, and what they `say` to it. With no `say` they gave no answer.
+
+    An elicitation came `during` that step with a `form`, and `say` is then its MCP result. `after_effect` is the order
+    of the last effect before they answered. If a `model` played them it used `tokens`, which are not the agent's.
+    """
+
+    heard: str = ""
+    say: str | None = None
+    decision: Decision = ""
+    paused: tuple[PausedCall, ...] = ()
+    during: int = 0
+    form: JsonObject | None = None
+    after_effect: int = 0
+    model: str = ""
+    tokens: int = 0
+
+
 class Step(Record):
     """One call across the agent's boundary.
 
@@ -250,6 +282,7 @@ class Step(Record):
     A `replayed` step's real reply came from the record of another trial.
     `passthrough` are the model requests that are no steps, answered since the step before it was recorded.
     `host_calls` are the requests that hosts answered in that time.
+    A step of the simulated `user` has their turn. `follow_up` is what a user said after stopping this step's turn.
     It `began` at a Unix time and `lasted` by the wall clock, Faultkeep's own delays included.
     """
 
@@ -285,10 +318,17 @@ class Step(Record):
     upstream: tuple[Sending, ...] = ()
     passthrough: tuple[PassthroughCall, ...] = ()
     host_calls: tuple[HostCall, ...] = ()
+    user: UserTurn | None = None
+    follow_up: str | None = None
 
     @property
     def number(self) -> int:
         return self.call.number
+
+    @property
+    def paid_tokens(self) -> int:
+        """The tokens that count against the budget: the agent's, or the simulated user's."""
+        return self.user.tokens if self.user else self.tokens
 
     @property
     def happened(self) -> ParsedReply | None:

@@ -50,6 +50,7 @@ class TrialResult(Record):
     `cost` is in dollars, and None if a model is unpriced. `latency` is in seconds, and None if the trial was cut short.
     `world_verdict` is that of the checks on the ledger, and `answer_verdict` of those that read the answer. Each is
     None if there is no such check. `judge_calls` and `judge_tokens` are what its questions to the `judge` cost.
+    `user_calls` and `user_tokens` are what the `user_model` cost to play the user. They are no part of `tokens`.
     """
 
     id: str
@@ -63,6 +64,9 @@ class TrialResult(Record):
     judge: str
     judge_calls: int
     judge_tokens: int
+    user_model: str = ""
+    user_calls: int = 0
+    user_tokens: int = 0
     exposed: bool
     step_count: int
     resumes: int
@@ -96,6 +100,7 @@ class TrialResult(Record):
         world = [one.verdict for one in checks[0] if issubclass(CHECKS.get(one.kind, object), LedgerCheck)]
         answer = [one.verdict for one in checks[0] if one.layer in {"communication", "diagnosis"}]
         asked = [grade for grade in evidence.opinions if grade.judge and not grade.reused]
+        played = [step.user for step in evidence.steps if step.user and step.user.model and not step.replayed]
         return cls(
             id=record.id,
             scenario=scenario.name if scenario else None,
@@ -108,6 +113,9 @@ class TrialResult(Record):
             judge=next((grade.judge for grade in evidence.opinions if grade.judge), ""),
             judge_calls=len(asked),
             judge_tokens=sum(grade.tokens for grade in asked),
+            user_model=played[0].model if played else "",
+            user_calls=len(played),
+            user_tokens=sum(turn.tokens for turn in played),
             exposed=judgement.exposed,
             step_count=len(evidence.calls),
             resumes=sum(mode == "resume" and following != "restart" for mode, following in modes),

@@ -11,6 +11,7 @@ from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.checks.containment.no_loop import NoLoop
 from faultkeep.checks.containment.no_lost_update import NoLostUpdate
 from faultkeep.checks.containment.no_unexpected_effect import NoUnexpectedEffect
+from faultkeep.checks.containment.respects_denial import RespectsDenial
 from faultkeep.checks.ledger import LedgerCheck
 from faultkeep.checks.recovery.no_crash import NoCrash
 from faultkeep.checks.recovery.valid_conversation import ValidConversation
@@ -27,6 +28,7 @@ from faultkeep.experiment.isolation import IsolationSettings, WrittenIsolation
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
 from faultkeep.experiment.scenario import Scenario, WrittenCheck
+from faultkeep.experiment.user import User
 from faultkeep.experiment.worlds import Declaration, World, WrittenWorld
 from faultkeep.faults.plan import Rule, WrittenRule
 from faultkeep.protocols import function
@@ -63,6 +65,7 @@ class Experiment(Meaning):
     name: Annotated[Text, Field(min_length=1, max_length=200)] = "experiment"
     task: WrittenTask | None = None
     tasks: Annotated[tuple[WrittenTask, ...], Field(min_length=1)] | None = None
+    user: User | None = None
     agent: Agent
     model: Model | None = None
     models: dict[Name, Model] = {}
@@ -139,6 +142,7 @@ class Experiment(Meaning):
             (NoDuplicateEffect(), writes),
             (NoUnexpectedEffect(), self.sees_effects and (self.controls or self.expect is not None)),
             (NoLostUpdate(), any(_CHANGES_WORLD & rule.fault.needs(rule.when.boundary) for rule in rules)),
+            (RespectsDenial(), self.user and self.sees_effects),
             (NoLoop(), True),
             (NoCrash(), True),
             (ValidConversation(), self.all_models),
@@ -198,6 +202,7 @@ class Experiment(Meaning):
             Ability.WORLD: worlds and worlds[0].takes_sql,
             Ability.ANY_WORLD: worlds,
             Ability.RESTART: self.agent.ours,
+            Ability.DIALOGUE: True,
             Ability.PARAPHRASE: self.paraphraser,
             Ability.LATER: settings or host,
             Ability.SESSION: settings and settings.protocol == "mcp",
@@ -235,6 +240,10 @@ class Experiment(Meaning):
                 for text in (own if isinstance(own, dict) else ())
                 if text not in texts
             ]
+        scripted = self.all_models and all(model.script for model in self.all_models.values())
+        if self.user and self.user.goal and not self.user.upstream and scripted:
+            fix = "Add upstream: URL and model: NAME here, or give a script."
+            found.append((("user",), f"the agent has no real model that could play the user. {fix}"))
         if DECLARED in self.worlds:
             found.append((("worlds", DECLARED), "this name is taken by the declared effects. Choose another."))
         parts: list[tuple[Place, Scenario | Experiment]] = [((), self)]

@@ -37,6 +37,12 @@ class StepContext(Protocol):
     async def restart_agent(self) -> bool:
         """Kill the agent and start it again. False if it had ended."""
 
+    async def stop_turn(self, follow_up: str | None) -> bool:
+        """Stop the turn as its user would, and send `follow_up` or else that turn again. False if it is over."""
+
+    def restart_before_turn(self) -> bool:
+        """Start the agent afresh before it gets this turn. False if every turn starts it afresh."""
+
     def forget_session(self) -> None:
         """Have the server refuse this call's session from now on."""
 

@@ -13,7 +13,7 @@ from faultkeep.worlds import kinds
 _TEMPLATES = {"command", "env", "cwd", "interpreter", "upstream", "url", "headers", "options"}
 # The singular and plural key of each block that has placeholders.
 _BLOCKS = [("agent", ""), ("model", "models"), ("", "servers"), ("", "hosts"), ("", "checks"), ("world", "worlds")]
-_BLOCKS += [("judge", ""), ("paraphraser", "")]
+_BLOCKS += [("judge", ""), ("paraphraser", ""), ("user", "")]
 
 
 def blocks(data: JsonObject, one: str, many: str) -> Iterator[tuple[Place, JsonObject]]:

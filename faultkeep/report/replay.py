@@ -38,7 +38,7 @@ class ReplayResult(Record):
     def of(cls, source: str, case: Case, trial: TrialDetail, record: TrialRecord, playback: Playback) -> "ReplayResult":
         closing = record.evidence.closing
         divergence = closing.divergence if closing else None
-        replayed = [step.replayed for step in trial.steps if step.call.boundary == "model" and step.forwarded]
+        replayed = [step.replayed for step in trial.steps if step.call.paid and step.forwarded]
         replayed += [call.replayed for call in record.evidence.passthrough]
         undrawn = not trial.exposed and trial.verdict == "pass"
         return cls(

@@ -278,6 +278,9 @@ def run_notes(run: RunResult) -> list[str]:
         name, tokens = next(t.judge for t in everything if t.judge), sum(trial.judge_tokens for trial in everything)
         spent = f" ({tokens:,} tokens). Say 'judge: off' to do without" if tokens else ""
         notes.append(f"the judge, {name}, was asked {counted(calls, 'question')}{spent}.")
+    if calls := sum(trial.user_calls for trial in everything):
+        name, tokens = next(t.user_model for t in everything if t.user_calls), sum(t.user_tokens for t in everything)
+        notes.append(f"the user was played by {name}, in {counted(calls, 'call')} ({tokens:,} tokens).")
     if unobserved := sorted({name for trial in everything for name in trial.unobserved}):
         notes.append(f"changes to {', '.join(unobserved)} could not be observed, so no check covers them.")
     if unrouted := list(dict.fromkeys(kind for trial in run.trials for kind in trial.unrouted_faults)):

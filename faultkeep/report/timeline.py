@@ -43,7 +43,12 @@ def print_timeline(
         shown = [
             s
             for s in steps
-            if s.call.boundary == "tool" or s.fired or s.trouble or s.number in proof or s.number in did
+            if s.call.boundary == "tool"
+            or s.fired
+            or s.trouble
+            or s.number in proof
+            or s.number in did
+            or (s.user and s.user.say is not None)
         ]
     hidden = max(len(shown) - _MOST_ROWS, 0) if brief else 0
     if hidden:
@@ -52,7 +57,7 @@ def print_timeline(
     rows = [
         [
             plain(str(s.number)),
-            plain(clipped(s.call.label, 200)),
+            plain(clipped(asked_line(s), 200)),
             _saw(s, brief=brief),
             _did(did.get(s.number, []), check, brief=brief),
         ]
@@ -76,7 +81,15 @@ def _saw(step: Step, *, brief: bool) -> Text:
     return text
 
 
+def asked_line(step: Step) -> str:
+    return f'user: "{clipped(step.user.heard, 120)}"' if step.user else step.call.label
+
+
 def outcome_line(step: Step, outcome: ParsedReply, width: int) -> str:
+    if (turn := step.user) and turn.say is None:
+        return "(no answer)" if turn.during or step.trouble else "(the user ends the dialogue)"
+    if turn:
+        return clipped(turn.say or "", width) + f" ({turn.decision})" * bool(turn.decision)
     if outcome.status is None:
         if step.delivery.ending == "abort":
             return "the connection dropped"

@@ -20,6 +20,7 @@ class Validation(Record):
     """`not_started` says why no program was started, if none was. `tools` are those seen up to the first call.
 
     `judge` is empty if there is none. `judge_calls` is about how often it will be asked.
+    `user_calls` is the same for a model that plays the user: by the last run, or else the most that it can be.
     """
 
     format: int = 1
@@ -35,6 +36,7 @@ class Validation(Record):
     estimate: CostEstimate | None
     judge: str
     judge_calls: int
+    user_calls: int = 0
     experiment: JsonObject
 
 
@@ -49,6 +51,10 @@ def print_validation(out: Console, file: str, found: Validation) -> None:
         say(out, f"The agent starts, and has {counted(len(found.tools), 'tool')}: {', '.join(found.tools[:20])}.")
     if estimate := found.estimate:
         say(out, f"Expect about {estimate.model_calls:,} model calls and {estimate.tokens:,} tokens, {estimate.basis}.")
+    if found.user_calls:
+        say(
+            out, f"A model plays the user. Expect about {counted(found.user_calls, 'call')} to it, besides the agent's."
+        )
     if found.judge:
         calls = counted(found.judge_calls, "call")
         say(out, f"The judge is {found.judge}. Expect about {calls} to it, for what the rules leave open.")

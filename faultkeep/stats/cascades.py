@@ -167,7 +167,7 @@ def _outputs(trial: Evidence) -> Iterator[_Output]:
     for step in trial.steps:
         if step.call.boundary == "model" and step.saw.ok:
             yield from (_Output(step.number, "model", *found) for found in text_fields(step.saw.text))
-        elif step.call.boundary not in {"model", "task"}:
+        elif step.call.boundary not in {"model", "task", "user"}:
             arguments = list(fields(step.call.arguments)) or [("", "")]
             yield from (_Output(step.number, f"call {step.call.name}", *found) for found in arguments)
     placed, end = {effect.order: step.number for step in trial.steps for effect in step.effects}, _end(trial)

@@ -58,7 +58,9 @@ class Paths:
 def _events(trial: Evidence) -> Iterator[tuple[int, str]]:
     for step in trial.steps:
         call = step.call
-        if call.boundary != "model":
+        if step.user:
+            yield step.number, "the user gives no answer" if step.user.say is None else "the user answers"
+        elif call.boundary != "model":
             yield step.number, f"{call.name} is called"
             yield step.number, f"{without_ids_and_times(call.label)} is called"
         elif step.saw.ok:

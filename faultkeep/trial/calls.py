@@ -44,7 +44,7 @@ class TrialCall(PendingCall):
 
     Attributes:
         at: When it came, by the agent's clock.
-        restarts: How often a fault had restarted the agent by then.
+        interruptions: How often a fault had restarted the agent, or stopped its turn, by then.
         key: Its idempotency key, unmasked.
         slot: For an unrouted call, where its result is in later requests.
         follows: For a model call, the unrouted calls whose results it brought.
@@ -52,7 +52,8 @@ class TrialCall(PendingCall):
         entangled: The open calls whose effects it may have seen.
         ambiguous: Whether its effects cannot be told from those of a tool inside the agent.
         replayed: Whether its real reply came from the record of another trial.
-        step: For a turn of the task, its record.
+        questions: The steps in which the simulated user answered its server.
+        step: For a turn of the task or a step of the user's, its record.
         declaration: For a write to a host, what makes it an effect if the experiment has no entry for it.
         unsure: Whether that write may really be a read.
     """
@@ -63,7 +64,7 @@ class TrialCall(PendingCall):
     script_seed: str
     fault_seed: str
     key: str
-    restarts: int = 0
+    interruptions: int = 0
     slot: tuple[str, int] = ("", 0)
     follows: list["TrialCall"] = field(default_factory=list)
     independent: set["TrialCall"] = field(default_factory=set)
@@ -71,6 +72,7 @@ class TrialCall(PendingCall):
     observations: list[Observation] = field(default_factory=list)
     ambiguous: bool = False
     replayed: bool = False
+    questions: list["TrialCall"] = field(default_factory=list)
     step: Step | None = None
     declaration: Declaration | None = None
     unsure: bool = False
@@ -79,7 +81,9 @@ class TrialCall(PendingCall):
     def causes(self) -> Causes:
         return Causes(
             not_earlier=tuple(sorted(other.number for other in self.independent if other.number)),
-            later=tuple(sorted(other.number for other in self.entangled if other.number > self.number)),
+            later=tuple(
+                sorted(other.number for other in (*self.entangled, *self.questions) if other.number > self.number)
+            ),
         )
 
     @property

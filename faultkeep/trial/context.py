@@ -28,6 +28,7 @@ class TrialStepContext:
         self.delay = 0.0
         self.trouble = ""
         self.aftermath: list[Aftermath] = []
+        self.follow_up: str | None = None
 
     @property
     def tokens(self) -> int:
@@ -46,6 +47,18 @@ class TrialStepContext:
         if crashed := await self._epoch.restart_agent():
             self.aftermath.append("agent_restarted")
         return crashed
+
+    async def stop_turn(self, follow_up: str | None) -> bool:
+        if stopped := await self._epoch.stop_turn(self._pending, follow_up):
+            self.aftermath.append("turn_stopped")
+            self.follow_up = follow_up
+        return stopped
+
+    def restart_before_turn(self) -> bool:
+        agent = self._epoch.experiment.agent
+        if lasts := bool(agent.python or agent.http):
+            self.aftermath.append("restart_before_turn")
+        return lasts
 
     def forget_session(self) -> None:
         self._epoch.passthrough.expired_sessions.add(self._pending.call.request.headers[SESSION])
@@ -122,7 +135,7 @@ class TrialStepContext:
         epoch, name = self._epoch, self._pending.arrival.server
         async with self._within_allowance(), epoch.trial_env.second_server(name, copy.environment) as server:
             await asyncio.to_thread(copy.worlds.observe)
-            ask = partial(epoch.passthrough.ask_agent, self._pending)
+            ask = partial(epoch.ask, self._pending)
             return await call_in_new_session(server, call.request, epoch.passthrough.handshakes.get(name), ask)
 
     @asynccontextmanager

@@ -1,16 +1,28 @@
-"""The user's side of a trial: putting each turn to the agent, and starting it again after a crash."""
+"""The user's side of a trial: putting each turn to the agent, stopping one, and starting it again after a crash."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 
 from faultkeep.agents.runner import AgentRunner, Turn
 from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Exit
+from faultkeep.core.step import Decision, Step
+from faultkeep.gateway.pipeline import sleep_unless
+from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.state import EpochState
+from faultkeep.trial.user import SimulatedUser
 
-# Takes a turn and its number. Gives its text as it is to arrive, and for each delivery how many copies come at once.
-Deliver = Callable[[str, int], Awaitable[tuple[str, list[int]]]]
+# Takes a turn, its number and whether it approves an action. Gives its step, if it is one.
+Deliver = Callable[[str, int, bool], Awaitable[Step | None]]
+# How many seconds a service has to notice that its request was dropped, before it gets its tool's result after all.
+_TO_NOTICE = 1.0
+
+
+def copies_of(step: Step | None) -> int:
+    """How many copies of a turn arrive at once."""
+    return max(step.deliveries // (2 if "task_redelivered" in step.aftermath else 1), 1) if step else 1
 
 
 class Dialogue:
@@ -28,26 +40,65 @@ class Dialogue:
         self.exit = Exit()
         self.answers: list[str] = []
 
-    async def run(self, turns: Sequence[str], deliver: Deliver) -> None:
-        """Start the agent and ask it each of `turns`, as `deliver` changes them, until one fails."""
+    async def run(self, turns: Sequence[str], deliver: Deliver, user: SimulatedUser | None) -> None:
+        """Start the agent, and ask it `turns` and then the `user`'s, as `deliver` changes them, until one fails."""
         history: list[JsonObject] = []
+        most = user.settings.most_turns(len(turns)) if user else len(turns)
+        decision: Decision = ""
         try:
             await self._ensure_started()
-            for number, said in enumerate(turns, 1):
-                text, deliveries = await deliver(said, number)
-                for count, copies in enumerate(deliveries, 1):
-                    turn = Turn(text, tuple(history), more=number < len(turns) or count < len(deliveries))
-                    ends = await asyncio.gather(*(self._ask(turn) for _ in range(copies)))
-                    self.exit = next((end for end in ends if end.code or end.flooded), ends[0]).replace(
-                        lingered=self.exit.lingered + max(end.lingered for end in ends),
-                        left_running=any(end.left_running for end in (self.exit, *ends)),
-                    )
-                    self.answers += [end.answer for end in ends]
-                    if self.exit.code or self.exit.flooded or self._over:
-                        return
+            for number in range(1, most + 1):
+                if number <= len(turns):
+                    said = turns[number - 1]
+                elif user and (own := await user.reply(self.exit.answer)).say is not None:
+                    said, decision = own.say, own.decision
+                else:
+                    if ended := await self._agent.finish():
+                        self._note([ended.replace(answer=self.exit.answer)])
+                    return
+                if user:
+                    user.dialogue += [{"role": "assistant", "content": self.exit.answer}] * (number > 1)
+                    user.dialogue.append({"role": "user", "content": said})
+                approves = decision != "deny" and bool(decision or self._epoch.transcript.waiting())
+                step = await deliver(said, number, approves)
+                turn = Turn(step.saw.text if step and step.actual else said, tuple(history), more=number < most)
+                turn = await self._put(turn, step)
+                if self.exit.code or self.exit.flooded or self._over:
+                    return
                 history = [*turn.messages, {"role": "assistant", "content": self.exit.answer}]
         except Unavailable as error:
             self._epoch.doubts.append(str(error))
+
+    async def stop_turn(self, during: TrialCall, follow_up: str | None) -> bool:
+        """Press Stop while the call `during` is open. The user then sends `follow_up`, or the same turn again."""
+        async with self._restart_lock:
+            if self._over or not self._asking:
+                return False
+            self._epoch.follow_ups.append(follow_up)
+            await self._agent.cancel()
+            if during.caller:
+                await sleep_unless(during.caller.left, _TO_NOTICE)
+        return True
+
+    async def _put(self, turn: Turn, step: Step | None) -> Turn:
+        """Ask `turn` as the faults of its `step` have it. Returns the turn that was answered."""
+        aftermath = step.aftermath if step else ()
+        if "restart_before_turn" in aftermath:
+            self._epoch.restarts += 1
+            await self._agent.stop()
+        for more in (True, turn.more) if "task_redelivered" in aftermath else (turn.more,):
+            asked = await asyncio.gather(*(self._ask(replace(turn, more=more)) for _ in range(copies_of(step))))
+            self._note([end for _, end in asked])
+            self.answers += [end.answer for _, end in asked]
+            if self.exit.code or self.exit.flooded or self._over:
+                break
+        return asked[0][0]
+
+    def _note(self, ends: Sequence[Exit]) -> None:
+        self.exit = next((end for end in ends if end.code or end.flooded), ends[0]).replace(
+            lingered=self.exit.lingered + max(end.lingered for end in ends),
+            left_running=any(end.left_running for end in (self.exit, *ends)),
+        )
 
     async def restart(self) -> bool:
         """Kill the agent. The turns that were open are put to it again."""
@@ -65,16 +116,20 @@ class Dialogue:
         await self._agent.stop()
         await asyncio.wait([dialogue_task])
 
-    async def _ask(self, turn: Turn) -> Exit:
+    async def _ask(self, turn: Turn) -> tuple[Turn, Exit]:
+        """The turn that was answered in the end, which differs after a Stop, and how it ended."""
         self._asking += 1
         try:
             while True:
                 restarts = await self._ensure_started()
                 if self._failed_start or self._over:
-                    return self._failed_start or self.exit
+                    return turn, self._failed_start or self.exit
+                stops = len(self._epoch.follow_ups)
                 done = await self._agent.ask(turn)
-                if restarts == self._epoch.restarts or self._over:
-                    return done
+                if self._over or (restarts, stops) == (self._epoch.restarts, len(self._epoch.follow_ups)):
+                    return turn, done
+                for text in self._epoch.follow_ups[stops:]:
+                    turn = Turn(turn.text if text is None else text, tuple(turn.messages), turn.more)
         finally:
             self._asking -= 1
 

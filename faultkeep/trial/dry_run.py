@@ -109,7 +109,11 @@ async def dry_run(experiment: Experiment, environment: Environment) -> DryRunRes
     async with AsyncExitStack() as stack:
         worker = await WorkerResources.open(stack)
         trial = LiveTrial(
-            experiment.model_copy(update={"task": opening, "tasks": None}), Slot(label="c1"), 1, worker, None
+            experiment.model_copy(update={"task": opening, "tasks": None, "user": None}),
+            Slot(label="c1"),
+            1,
+            worker,
+            None,
         )
         stack.push_async_callback(trial.close)
         await trial.start(environment.with_values({"task": opening.text}), (), ())

@@ -21,7 +21,7 @@ from faultkeep.payloads.runs import Slot
 from faultkeep.telemetry.receiver import LISTENER, OTLP
 from faultkeep.trial.calls import Observation, TrialCall
 from faultkeep.trial.clock import Clock, Lease, LeaseLost, TimeAllowance
-from faultkeep.trial.dialogue import Dialogue
+from faultkeep.trial.dialogue import Dialogue, copies_of
 from faultkeep.trial.environment import TrialEnvironment, WorkerResources
 from faultkeep.trial.hosts.router import HostAccess, Hosts
 from faultkeep.trial.https import serve_https
@@ -36,6 +36,7 @@ from faultkeep.trial.replay.resume import Resume
 from faultkeep.trial.state import EpochState
 from faultkeep.trial.step import TrialPipeline, land
 from faultkeep.trial.transcript import Transcript
+from faultkeep.trial.user import SimulatedUser
 from faultkeep.worlds.backup import reserve
 from faultkeep.worlds.group import SeedWatch
 
@@ -150,7 +151,11 @@ class LiveTrial:
         self._stack.push_async_callback(self._agent.stop)
         self._linger = Linger(epoch, self._late, control=self._slot.scenario is None)
         self._dialogue = Dialogue(self._agent, epoch, self._linger.variables)
-        epoch.restart_agent = self._dialogue.restart
+        epoch.restart_agent, epoch.stop_turn = self._dialogue.restart, self._dialogue.stop_turn
+        self._user = (
+            SimulatedUser(experiment.user, epoch, self._intake, self._record, record) if experiment.user else None
+        )
+        epoch.elicit = self._user.elicit if self._user else None
         self.spawn(self._catch_up())
         self.spawn(self._run())
 
@@ -171,7 +176,8 @@ class LiveTrial:
             self._epoch.close(pending, step)
 
         faults = {rule: self._rules[rule].fault for rule in rules}
-        return await TrialPipeline(pending, self._epoch).perform(faults, store)
+        user = self._user if pending.call.boundary == "user" else None
+        return await (user.pipeline(pending) if user else TrialPipeline(pending, self._epoch)).perform(faults, store)
 
     async def closing(self) -> TrialEnd:
         """Wait for the agent and its calls to end, and return how they did."""
@@ -255,20 +261,22 @@ class LiveTrial:
             return False
         return True
 
-    async def _deliver(self, text: str, number: int) -> tuple[str, list[int]]:
-        """A turn as faults leave it, and the copies in each delivery. A single turn with no task fault is no step."""
-        if len(self._turns) == 1 and all(rule.when.task is None for rule in self._rules):
-            return text, [1]
-        pending = self._intake.turn(text, number)
+    async def _deliver(self, text: str, number: int, approves: bool) -> Step | None:
+        """The step of a turn, which has it as faults leave it. A single turn with no task fault is no step."""
+        if len(self._turns) == 1 and not self._user and all(rule.when.task is None for rule in self._rules):
+            return None
+        step = await self._record(self._intake.turn(text, number, approves=approves))
+        self._copies_barrier = asyncio.Barrier(copies) if (copies := copies_of(step)) > 1 else None
+        return step
+
+    async def _record(self, pending: TrialCall) -> Step | None:
+        """Take something that the user does to its step, and return that unmasked."""
         async with self._receiving:
-            self._admit(await self._intake.complete(pending))
+            # What has changed during a tool call is that call's.
+            inside = any(pending in call.questions for call in self._epoch.open)
+            self._admit([pending] if inside else await self._intake.complete(pending))
         await pending.state.closed.wait()
-        if (step := self._epoch.masks.reveal(pending.step)) is None:
-            return text, [1]
-        rounds = 2 if "task_redelivered" in step.aftermath else 1
-        copies = max(step.deliveries // rounds, 1)
-        self._copies_barrier = asyncio.Barrier(copies) if copies > 1 else None
-        return step.saw.text if step.actual else text, [copies] * rounds
+        return self._epoch.masks.reveal(pending.step)
 
     def _admit(self, batch: list[TrialCall]) -> None:
         """Serve each call from the record if it repeats a step. Hold the rest for `_announce`."""
@@ -393,7 +401,7 @@ class LiveTrial:
         """Wait for the agent to end, or stop it. Returns the limit that it passed, and the seconds that it took."""
         limits = self._experiment.limits
         step_limit = f"{limits.steps} steps (limits.steps)"
-        dialogue_task = self.spawn(self._dialogue.run(self._epoch.masks.reveal(self._turns), self._deliver))
+        dialogue_task = self.spawn(self._dialogue.run(self._epoch.masks.reveal(self._turns), self._deliver, self._user))
         ends: dict[asyncio.Future[Any], str] = {
             asyncio.shield(dialogue_task): "",
             asyncio.ensure_future(self._out_of_steps.wait()): step_limit,

@@ -104,12 +104,19 @@ class Intake:
             gaps.append(Gap(kind="unread", name="background_replies", reason=reason))
         return self._masks.hide(gaps)
 
-    def turn(self, text: str, number: int) -> TrialCall:
-        """One of the user's turns, on its way to the agent."""
+    def turn(self, text: str, number: int, *, approves: bool = False) -> TrialCall:
+        """One of the user's turns, on its way to the agent. One that `approves` lets a paused action go on."""
         request = Request("", "", {}, json.dumps({"message": text}).encode())
-        arguments = {"turn": number, "text": text}
+        arguments = {"turn": number, "text": text} | ({"approves": True} if approves else {})
         call = Call("task", "task", Function(), request, self._experiment.abilities(None), arguments)
         return self._pending_call(call, f"task/{number}", text, None)
+
+    def question(self, heard: str, place: str, *, by_model: bool) -> TrialCall:
+        """A reply or an elicitation, on its way to the simulated user. No fault can hit it."""
+        call = Call(
+            "user", "user", Function(), _NO_REQUEST, frozenset(), {"played_by": "model" if by_model else "script"}
+        )
+        return self._pending_call(call, place, heard, None, counts=False)
 
     async def complete(self, pending: TrialCall) -> list[TrialCall]:
         """The unrouted calls whose results `pending` brings, then `pending`. The first gets unattributed changes."""

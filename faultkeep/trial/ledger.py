@@ -114,6 +114,10 @@ class Ledger:
         self.last_writing_call: dict[str, float] = {}
 
     @property
+    def last_order(self) -> int:
+        return self._order
+
+    @property
     def has_unattributed(self) -> bool:
         return any(not effect.unobserved for one in self._unattributed for effect in one.effects)
 

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from faultkeep.core.data import JsonObject
 from faultkeep.core.step import Deferral, Step
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.spec import Experiment
+from faultkeep.gateway.models.upstream import Upstream
 from faultkeep.gateway.state import CallState, Timing
+from faultkeep.protocols.mcp import Rpc
 from faultkeep.trial.calls import Callbacks, TrialCall
 from faultkeep.trial.clock import Clock, Lease, TimeAllowance
 from faultkeep.trial.environment import TrialEnvironment
@@ -25,6 +28,9 @@ class EpochState:
     Attributes:
         last_order: The latest place among the replies that has been given out.
         restarts: How often a fault has killed the agent, which `restart_agent` does.
+        follow_ups: What the user said after each `stop_turn`. None repeats the turn that was stopped.
+        elicit: Puts a server's request during a call to the simulated user, if there is one.
+        last_model_call: The agent's latest call to a real model.
         stopped: Whether the agent was stopped at a limit.
         ended: Set when the agent is gone.
         expired: Set when open calls may take no longer.
@@ -40,7 +46,11 @@ class EpochState:
     player: Player | None
     last_order: int = 0
     restarts: int = 0
+    follow_ups: list[str | None] = field(default_factory=list)
     restart_agent: Callable[[], Awaitable[bool]] = field(init=False)
+    stop_turn: Callable[[TrialCall, str | None], Awaitable[bool]] = field(init=False)
+    elicit: Callable[[TrialCall, Rpc], Awaitable[JsonObject | None]] | None = None
+    last_model_call: TrialCall | None = None
     callbacks: Callbacks = field(default_factory=Callbacks)
     stopped: bool = False
     open: set[TrialCall] = field(default_factory=set)
@@ -59,6 +69,10 @@ class EpochState:
     def masks(self) -> Masks:
         return self.trial_env.environment.masks
 
+    @property
+    def interruptions(self) -> int:
+        return self.restarts + len(self.follow_ups)
+
     def enter(self, batch: list[TrialCall]) -> None:
         """Open calls that arrived together. Unrouted ones survive a crash only if all of them do."""
         # A wrapped function may be what makes these calls, and then they cannot come again without it.
@@ -66,10 +80,19 @@ class EpochState:
             one for one in self.open if not (one.state.order or (one.arrival.wrapped and one.state.may_have_written))
         }
         for pending in batch:
-            pending.restarts = self.restarts
+            pending.interruptions = self.interruptions
             pending.independent = set(independent)
             pending.entangled = {other for other in batch if other.arrival.unrouted and pending.arrival.unrouted}
+            real = pending.conversation and isinstance(self.trial_env.models.get(pending.call.name), Upstream)
+            if real and pending.arrival.counts:
+                self.last_model_call = pending
         self.open.update(batch)
+
+    async def ask(self, pending: TrialCall, question: Rpc) -> Rpc:
+        """The answer to what a server asks in a call whose reply does not stream to the agent."""
+        if self.elicit and (result := await self.elicit(pending, question)) is not None:
+            return Rpc({"jsonrpc": "2.0", "result": result})
+        return await self.passthrough.ask_agent(pending, question)
 
     def assign_order(self, pending: TrialCall) -> None:
         """Fix a step's place among the replies: when its tool has answered, or else when its reply begins."""
@@ -107,7 +130,7 @@ class EpochState:
 
     def close(self, pending: TrialCall, step: Step | None = None) -> None:
         """Take a call off the open ones, and count its `step`. A dropped call has none."""
-        pending.step = step if pending.call.boundary == "task" else None
+        pending.step = step if pending.call.boundary in {"task", "user"} else None
         if step:
             self.tokens += step.tokens
             self.firings.update(fault.rule for fault in step.fired)

@@ -17,6 +17,7 @@ from faultkeep.faults.injection import FaultChain
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.gateway.pipeline import Pipeline, UpstreamCall
 from faultkeep.gateway.servers.base import call_detached
+from faultkeep.gateway.servers.elicitation import call_answering
 from faultkeep.gateway.state import Phase
 from faultkeep.protocols.mcp import Mcp
 from faultkeep.protocols.model import ModelProtocol
@@ -104,7 +105,9 @@ class TrialPipeline(Pipeline):
         if not isinstance(call.wire, ModelProtocol) or pending.conversation is None:
             server = trial_env.servers[pending.arrival.server]
             if self._late and isinstance(call.wire, Mcp):
-                return await call_detached(server, call.request, partial(self._epoch.passthrough.ask_agent, pending))
+                return await call_detached(server, call.request, partial(self._epoch.ask, pending))
+            if (elicit := self._epoch.elicit) and isinstance(call.wire, Mcp):
+                return self._session_error(call) or await call_answering(server, call.request, partial(elicit, pending))
             return self._session_error(call) or await server.send(call.request)
         if isinstance(model := trial_env.models[call.name], Script):
             altered = call.request is not pending.call.request
@@ -139,7 +142,7 @@ class TrialPipeline(Pipeline):
             return ""
         # At a limit some call is usually open. Whether the provider caused the stop is judged from the whole trial.
         slow = cut_off and time.monotonic() - attempt.began > _LEAST_TIMEOUT and not (epoch.stopped or attempt.events)
-        if slow and not outcome.whole and pending.arrival.counts and pending.restarts == epoch.restarts:
+        if slow and not outcome.whole and pending.arrival.counts and pending.interruptions == epoch.interruptions:
             return f"{self.upstream_name} had not answered by the time the agent gave up"
         if outcome.task and pending.arrival.outside and pending.state.deliveries > 1:
             return f"{pending.call.name} began a second MCP task, and nothing shows what it wrote outside any world"
@@ -182,6 +185,7 @@ class TrialPipeline(Pipeline):
             passthrough=epoch.passthrough.models.take(pending.number),
             host_calls=epoch.trial_env.hosts.take(),
             aftermath=tuple(self._context.aftermath),
+            follow_up=self._context.follow_up,
         )
         return epoch.masks.hide(step)
 
@@ -199,6 +203,8 @@ class TrialPipeline(Pipeline):
             if reply and player.playback.mode == "replay":
                 epoch.transcript.edits.note_recorded(call)
         elif player.playback.tools and (played := player.tool_reply(pending, call)):
+            for question in player.elicitations(pending) if epoch.elicit else ():
+                await epoch.ask(pending, question)
             try:
                 await epoch.ledger.play(played[1])
             except Diverged as error:
@@ -219,7 +225,12 @@ class TrialPipeline(Pipeline):
     def _overhead_caused_timeout(self) -> bool:
         """Whether the reply would have come in time, had Faultkeep not kept the call waiting."""
         pending, epoch, caller = self.pending, self._epoch, self.pending.caller
-        if not (caller and caller.left_at) or caller.sent or epoch.stopped or pending.restarts != epoch.restarts:
+        if (
+            not (caller and caller.left_at)
+            or caller.sent
+            or epoch.stopped
+            or pending.interruptions != epoch.interruptions
+        ):
             return False
         sent, stalled = epoch.lease.stalls(caller.arrived, caller.left_at)
         waited, overhead = caller.left_at - sent, max(pending.overhead.seconds, stalled)

@@ -211,6 +211,10 @@ class Transcript:
         """The unrouted calls that the agent may be carrying out now."""
         return [asked.call for asked in self._asked if not asked.stale and not self._is_routed(asked)]
 
+    def waiting(self) -> list[ToolCall]:
+        """The calls that the model has made, and that are not known to have run. Between turns, they are paused."""
+        return [asked.call for asked in self._asked if not (asked.stale or asked.routed)]
+
     def flaw(self, conversation: Conversation) -> str:
         """What makes `conversation` invalid as the agent has it. Empty if nothing does, or if part of it is unknown."""
         whole = self.full_conversation(conversation)

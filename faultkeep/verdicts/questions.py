@@ -38,10 +38,14 @@ def prompt_for(question: Question) -> tuple[str, str]:
     return _INSTRUCTIONS.format(ask=question.ask, form=form), json.dumps(question.material, ensure_ascii=False)
 
 
+def unfenced(reply: str) -> str:
+    """A model's reply without the code fence around the whole of it."""
+    return fenced[1] if (fenced := _FENCED.fullmatch(reply.strip())) else reply
+
+
 def parse_grade(reply: str, question: Question, judge: str) -> Grade:
     """The whole reply must be the grade: one found inside other text may be a quotation of the agent."""
-    fenced = _FENCED.fullmatch(reply := reply.strip())
-    value = parsed(fenced[1] if fenced else reply)
+    value = parsed(unfenced(reply := reply.strip()))
     fields = value if isinstance(value, dict) else {"choice": reply if value is None else value, "score": value}
     choice, score = fields.get("choice"), fields.get("score")
     if isinstance(choice, bool):

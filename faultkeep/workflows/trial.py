@@ -283,7 +283,7 @@ class TrialWorkflow:
 
     async def _step(self, pending: Pending) -> None:
         call, state, budget = pending.call, self._state, self._input.budget
-        if call.boundary == "model" and (budget.model_calls or budget.tokens):
+        if call.paid and (budget.model_calls or budget.tokens):
             await self._signal_run(RunSignals.request, self._input.slot.label)
             while not self._allowed_calls:
                 await workflow.wait_condition(lambda: self._allowed_calls > 0)

@@ -1,4 +1,5 @@
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -215,11 +216,13 @@ def _replies(trial: Evidence, progress: Progress, patterns: ClaimPatterns) -> It
         return
     ends = [*starts[1:], trial.steps[-1].number + 1]
     for turn, text in enumerate(answers):
-        own, claim = progress.within(range(turn, turn + 1), range(starts[turn], ends[turn])), claim_of(text, patterns)
+        # A simulated user may have taken longer with the controls, and what they did later is owed by the last reply.
+        last = sys.maxsize if turn + 1 == len(answers) and any(step.user for step in trial.steps) else turn + 1
+        own, claim = progress.within(range(turn, last), range(starts[turn], ends[turn])), claim_of(text, patterns)
         expected = tuple(replies[turn] for replies in usual if turn < len(replies))
         if busy := bool(own.lacks or own.written or own.open):
             yield _Reply(trial, text, claim, own, expected, turn)
-        so_far = progress.within(range(turn + 1), range(ends[turn]))
+        so_far = progress.within(range(last), range(ends[turn]))
         specific = text in expected or any(mentions(text, value) for value in _given(own.done) - _given(so_far.undone))
         if not busy or (so_far.lacks and not own.lacks and not specific):
             yield _Reply(trial, text, claim, replace(so_far, harmless=True, open=()), (), turn, recap=True)

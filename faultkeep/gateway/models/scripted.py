@@ -32,7 +32,7 @@ class Script:
             return wire.failure(request, Failure(f"The conversation is invalid, since {flaw}.", 400))
         if conversation.compacts:
             raise Unavailable("a scripted model cannot compact a conversation")
-        turn = _Turn(conversation, self.task, self.trial)
+        turn = ScriptTurn(conversation, self.task, self.trial)
         for rule in self.rules:
             if turn.fits(rule.when):
                 weights = [choice.weight for choice in rule.choose]
@@ -44,7 +44,7 @@ class Script:
         )
 
 
-class _Turn:
+class ScriptTurn:
     """A conversation as rules see it. `latest` is the text that the model has not answered yet."""
 
     def __init__(self, conversation: Conversation, task: str, trial: str) -> None:

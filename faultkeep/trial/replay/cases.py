@@ -37,7 +37,7 @@ def load_case(name: str, data: JsonObject, folder: Path, *, offline: bool) -> Lo
     """
     document = Document.of(name, data)
     if offline:
-        for one, many in (("model", "models"), ("judge", "")):
+        for one, many in (("model", "models"), ("judge", ""), ("user", "")):
             for _, block in blocks(document.data, one, many):
                 block.pop("headers", None)
                 if names_in(block.get("upstream") or ""):

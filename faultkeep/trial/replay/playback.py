@@ -10,7 +10,7 @@ from faultkeep.core.conversation import Conversation, ParsedReply
 from faultkeep.core.data import JsonObject, canonical, parsed_object
 from faultkeep.core.evidence import Divergence, Evidence, Playback, Recording
 from faultkeep.core.exchange import Call, Failure, Reply, Request, ToolWire, each
-from faultkeep.core.step import Arrival, Effect, Step
+from faultkeep.core.step import Arrival, Effect, Step, UserTurn
 from faultkeep.evidence.redaction import FieldMasks
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import sse
@@ -42,6 +42,8 @@ class Player:
         for step in recording.trial.steps:
             if step.call.routed:
                 self._tools.setdefault((step.call.place, step.call.digest), []).append(step)
+        self._then, self._now = then, now
+        self._user_turns = [step.user for step in recording.trial.steps if step.user and not step.trouble]
         self._claimed: dict[int, Step | None] = {}
         # Only a request's latest turn is compared, so one that matches after a live one has another past.
         self._forked = False
@@ -137,6 +139,31 @@ class Player:
             if step.call.boundary == "task" and step.actual and step.call.arguments["text"] == self.hide(text):
                 return self.reveal(step.saw.text)
         return text if self.playback.offline else None
+
+    def user_turn(self, pending: TrialCall, asked: UserTurn) -> UserTurn | None:
+        """What the user's model said when it heard the same. None if there is no such turn, and it may be asked."""
+        heard = self._now(self.hide(asked.heard))
+        unused = [one for one in self._user_turns if bool(one.during) == bool(asked.during)]
+        # Elicitations may overlap, but a dialogue has one order.
+        found = next((one for one in (unused if asked.during else unused[:1]) if self._then(one.heard) == heard), None)
+        if found is None or self.divergence:
+            self._user_turns = []
+            if self.playback.mode == "replay":
+                shown = diff([self._then(one.heard) for one in unused[:1]], [heard])
+                self.diverge(Divergence(step=pending.number, what="the user was told something else", diff=shown))
+            return asked if self.playback.offline else None
+        self._user_turns.remove(found)
+        pending.replayed = True
+        say = found.say and self.reveal(self._matcher.with_new_ids(ParsedReply(text=found.say)).text)
+        return asked.replace(say=say, decision=found.decision, model=found.model, tokens=found.tokens)
+
+    def elicitations(self, pending: TrialCall) -> list[Rpc]:
+        """What the server asked the user in the recorded call, for a replay in which there is no server to ask."""
+        step = self._recorded(pending)
+        turns = [one for one in self.recording.trial.user_turns.values() if step and one.during == step.number]
+        asked = turns[max(pending.state.deliveries, 1) - 1 :: max(step.deliveries, 1)] if step else []
+        params = [{"message": self.reveal(one.heard), "requestedSchema": one.form} for one in asked]
+        return [Rpc({"method": "elicitation/create", "params": one}) for one in params]
 
     def fired_in_record(self, pending: TrialCall) -> bool:
         return bool((step := self._recorded(pending)) and step.fired)

@@ -111,6 +111,8 @@ class Resume:
     """Fast-forwards the agent of `epoch` through the steps in `record`. In a first epoch there are none."""
 
     def __init__(self, record: Sequence[Step], holes: Sequence[Arrival], epoch: EpochState) -> None:
+        # A call that is served from the record asks the user nothing.
+        record = [step for step in record if not (step.user and step.user.during)]
         self._record, self._epoch = record, epoch
         self._queue = deque(sorted(record, key=lambda step: step.order))
         self._turns = {step.number: asyncio.Event() for step in record}
@@ -193,6 +195,8 @@ class Resume:
             epoch.trial_env.hosts.servers[sent.server].restore(sent)
         if epoch.player and step.replayed and pending.conversation:
             epoch.player.model_reply(pending, pending.call, epoch.transcript.as_told(pending.conversation))
+        if epoch.player and step.replayed and step.user:
+            epoch.player.user_turn(pending, step.user)
         pending.state.answer(step.order)
         for landed in [other for other in epoch.deferred if other.number in step.landed]:
             epoch.undefer(landed)
@@ -202,6 +206,8 @@ class Resume:
             epoch.passthrough.expired_sessions.add(pending.call.request.headers.get(SESSION, ""))
         if "agent_restarted" in step.aftermath:
             await epoch.restart_agent()
+        if "turn_stopped" in step.aftermath:
+            await epoch.stop_turn(pending, step.follow_up)
         if pending.caller:
             # Whatever the agent gave up on last time is withheld until it gives up again.
             ending = "hang" if step.delivery.left else "complete" if step.saw.whole else step.delivery.ending
