@@ -1,7 +1,8 @@
 """The interface of isolation: one object per epoch, through which every process of a trial starts."""
 
 import shutil
-from collections.abc import Callable
+import socket
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import ClassVar
 
 from faultkeep.core.evidence import Gap
 from faultkeep.isolation.processes import Launch, Process
+
+Handler = Callable[[socket.socket], Coroutine[None, None, None]]
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,10 @@ class Isolation:
 
     def allow(self, port: int) -> None:
         """Let processes inside reach our loopback `port`, under the same number."""
+
+    def serve(self, handler: Handler) -> int:
+        """A port inside, at every address, whose connections `handler` gets. Any thread may call this."""
+        raise NotImplementedError
 
     def expose(self, port: int, process: Process) -> None:
         """Let us reach the loopback `port` that `process` will listen on inside, under the same number."""

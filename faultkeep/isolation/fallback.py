@@ -3,8 +3,11 @@
 import asyncio
 import os
 import re
+import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +15,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
 from faultkeep.core.verdict import Remedy
 from faultkeep.isolation import landlock, seatbelt, seccomp
-from faultkeep.isolation.base import Isolation, Layout, View
+from faultkeep.isolation.base import Handler, Isolation, Layout, View
 from faultkeep.isolation.clone import clone
 from faultkeep.isolation.monitor import Monitor
 from faultkeep.isolation.overlays import home_folders, temporary_folders
@@ -44,8 +47,9 @@ class Fallback(Isolation):
             if landlock.version() < landlock.OLDEST:
                 return "it needs Landlock, of Linux 5.19 or later"
         try:
-            with scratch_folder() as folder:
-                return asyncio.run(cls()._try(folder))
+            # This thread may have an event loop already.
+            with scratch_folder() as folder, ThreadPoolExecutor(1) as thread:
+                return thread.submit(asyncio.run, cls()._try(folder)).result()
         except (OSError, Unavailable) as error:
             return str(error) or "its self-test did not end"
 
@@ -62,26 +66,38 @@ class Fallback(Isolation):
         return "" if (self._copy / "own").exists() else done.errors or "a write was not allowed"
 
     async def open(self, stack: AsyncExitStack, layout: Layout) -> None:
+        stack.push_async_callback(self._routes.close)
+        self._loop = asyncio.get_running_loop()
+        await self._open_clone(stack, layout)
+        self._set_variables(layout)
+
+    async def fork(self, stack: AsyncExitStack, private: Path) -> Isolation:
+        other = copy(self)
+        await other._open_clone(stack, replace(self._layout, private=private))
+        return other
+
+    async def _open_clone(self, stack: AsyncExitStack, layout: Layout) -> None:
         # Under its own name, which programs may go by.
         self._layout, self._copy = layout, layout.private / "view" / layout.project.name
-        self._writable = (self._copy, layout.scratch, *layout.writable)
-        copying = asyncio.ensure_future(asyncio.to_thread(self._prepare))
+        self._writable = writable = (self._copy, layout.scratch, *layout.writable)
+        self._copy.parent.mkdir()
+        left_out = {*layout.hidden, layout.private.parent, layout.scratch.parent}
+        copying = asyncio.ensure_future(
+            asyncio.to_thread(clone, layout.project, self._copy, left_out=left_out, linked=layout.writable)
+        )
         # A thread cannot be cancelled, and its folders are removed only after it.
         stack.push_async_callback(asyncio.wait, [copying])
-        stack.push_async_callback(self._routes.close)
         try:
             await asyncio.shield(copying)
             if sys.platform == "linux":
-                self._monitor = Monitor(self._writable, self._allowed, self._routes)
+                first = self._monitor
+                self._monitor = first.sibling(writable) if first else Monitor(writable, self._allowed, self._routes)
                 stack.enter_context(self._monitor.running(layout.private))
         except OSError as error:
             raise Unavailable(f"the project cannot be cloned for the trial: {error}") from error
         self.view = View(self._copy, self._copy, self._copy)
 
-    def _prepare(self) -> None:
-        layout = self._layout
-        self._copy.parent.mkdir(exist_ok=True)
-        clone(layout.project, self._copy, left_out={*layout.hidden, layout.private.parent}, linked=layout.writable)
+    def _set_variables(self, layout: Layout) -> None:
         (temporary := layout.scratch / ".tmp").mkdir(exist_ok=True)
         # With a search domain, our resolver would be asked for a longer name than the agent's.
         self.variables |= {"TMPDIR": str(temporary), "RES_OPTIONS": "ndots:0"}
@@ -124,6 +140,22 @@ class Fallback(Isolation):
 
     def allow(self, port: int) -> None:
         self._allowed.add(port)
+
+    def serve(self, handler: Handler) -> int:
+        if self._monitor:
+            return self._routes.serve(handler)
+        # Seatbelt cannot lead a connection elsewhere, so this is a real port.
+        listener = socket.create_server(("127.0.0.1", 0))
+        listener.setblocking(False)
+
+        async def accept() -> None:
+            with listener:
+                while True:
+                    self._routes.spawn(handler((await self._loop.sock_accept(listener))[0]))
+
+        self.allow(port := int(listener.getsockname()[1]))
+        self._loop.call_soon_threadsafe(self._routes.spawn, accept())
+        return port
 
     def blocked(self) -> list[Gap]:
         denied = list(self._monitor.denied) if self._monitor else []

@@ -73,6 +73,12 @@ class Monitor:
             stack.callback(stop.send, b".")
             yield
 
+    def sibling(self, writable: Sequence[Path]) -> "Monitor":
+        """A monitor for more processes of the same trial, which may write in other places."""
+        other = Monitor(writable, self._allowed, self._routes)
+        other.denied, other._own_inodes, other._own_names = self.denied, self._own_inodes, self._own_names
+        return other
+
     def _watch(self, descriptor: int, read: Callable[[], object]) -> None:
         """Take over `descriptor`, and call `read` whenever it is readable."""
         self._readers[descriptor] = read
@@ -178,6 +184,8 @@ class Monitor:
         local = is_loopback(host)
         if local and protocol == "tcp" and port in self._allowed:
             return None
+        if call.name == "connect" and protocol == "tcp" and (handler := self._routes.served.get(port)):
+            return self._relay(call, family, lambda ours: self._routes.spawn(handler(ours)))
         listening = listeners(protocol).get(port) if local else None
         if listening and listening <= self._own_inodes:
             return None
@@ -188,18 +196,18 @@ class Monitor:
             return self._divert(call, family, host, port)
         target = self._routes.relayed(host).get(port) or (listening and self._routes.target(host, port))
         if call.name == "connect" and target:
-            return self._relay(call, family, target)
+            return self._relay(call, family, partial(self._routes.tunnel, target=target))
         self._loop.call_soon_threadsafe(self._routes.refused, host, port, protocol)
         return errno.ECONNREFUSED
 
-    def _relay(self, call: Call, family: int, target: str) -> int:
+    def _relay(self, call: Call, family: int, take: Callable[[socket.socket], object]) -> int:
         with socket.create_server(("127.0.0.1", 0)) as door, socket.socket(family) as theirs:
             theirs.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             _connect(theirs, door)
             # Another user of the machine may have come first.
             while (accepted := door.accept())[1][1] != theirs.getsockname()[1]:
                 accepted[0].close()
-            self._loop.call_soon_threadsafe(self._routes.tunnel, accepted[0], target)
+            self._loop.call_soon_threadsafe(take, accepted[0])
             call.replace_socket(theirs.fileno())
         return 0
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
-from faultkeep.isolation.base import Isolation, Layout, View
+from faultkeep.isolation.base import Handler, Isolation, Layout, View
 from faultkeep.isolation.holder_client import Holder
 from faultkeep.isolation.network import Network
 from faultkeep.isolation.overlays import Overlays, mount_points
@@ -74,6 +74,9 @@ class Namespaces(Isolation):
 
     def allow(self, port: int) -> None:
         self.network.allow(port)
+
+    def serve(self, handler: Handler) -> int:
+        return self.network.serve(handler)
 
     def expose(self, port: int, process: Process) -> None:
         self.network.expose(port, process)

@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.isolation import packets
-from faultkeep.isolation.base import Isolation
+from faultkeep.isolation.base import Handler, Isolation
 from faultkeep.isolation.holder_client import Holder
 from faultkeep.isolation.processes import Process
 from faultkeep.isolation.resolver import LOCALHOST
@@ -33,7 +33,7 @@ _MOST_TAKEN = 64
 
 
 class Network:
-    """`allow` and `expose` are as in `Isolation`. Use it with `async with`."""
+    """`allow`, `serve` and `expose` are as in `Isolation`. Use it with `async with`."""
 
     def __init__(self, holder: Holder, isolation: Isolation | None = None) -> None:
         self._holder, self._sockets, self._routes = holder, ExitStack(), Routes(isolation or Isolation())
@@ -79,13 +79,29 @@ class Network:
             with suppress(ValueError):
                 addresses.add(str(ip_address(urlsplit(f"//{host}").hostname or "")))
 
-        async def listen() -> None:
-            self._listen(addresses)
+        self._on_loop(partial(self._listen, addresses))
+
+    def serve(self, handler: Handler) -> int:
+        def listen() -> None:
+            self._release(port)
+            dual = socket.has_dualstack_ipv6()
+            listener = self._inside(socket.AF_INET6 if dual else socket.AF_INET, socket.SOCK_STREAM)
+            listener.bind(("", port))
+            listener.listen(1024)
+            self._on_readable(listener, lambda: self._routes.spawn(handler(listener.accept()[0])))
+
+        port = self._routes.serve(handler)
+        self._on_loop(listen)
+        return port
+
+    def _on_loop(self, work: Callable[[], None]) -> None:
+        async def run() -> None:
+            work()
 
         if threading.get_ident() == self._thread:
-            self._listen(addresses)
+            work()
         else:
-            asyncio.run_coroutine_threadsafe(listen(), self._loop).result()
+            asyncio.run_coroutine_threadsafe(run(), self._loop).result()
 
     def _listen(self, addresses: Iterable[str]) -> None:
         """Listen at those ports of these IP `addresses` that lead to the gateway."""

@@ -8,11 +8,13 @@ from collections.abc import Coroutine, Iterator
 from contextlib import closing, suppress
 from urllib.parse import unquote, urlsplit
 
-from faultkeep.isolation.base import Isolation
+from faultkeep.isolation.base import Handler, Isolation
 from faultkeep.isolation.resolver import LOCALHOST, Resolver
 
 _WEB = frozenset({80, 443})
 _LISTENING = "0A"
+# Above the ports that Linux hands out. It is the same in every trial, so that a URL with it can be replayed.
+_FIRST_SERVED = 61432
 
 
 class Routes:
@@ -20,7 +22,13 @@ class Routes:
 
     def __init__(self, isolation: Isolation) -> None:
         self.resolver, self._isolation = Resolver(), isolation
+        self.served: dict[int, Handler] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+
+    def serve(self, handler: Handler) -> int:
+        """Give `handler` a port of its own, which the mechanism is to lead to it."""
+        self.served[port := _FIRST_SERVED + len(self.served)] = handler
+        return port
 
     def relayed(self, address: str) -> dict[int, str]:
         """The declared and web ports of the IP `address`, each with the `host:port` to ask the gateway for."""

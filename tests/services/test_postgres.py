@@ -13,7 +13,7 @@ from faultkeep.loader.load import load
 from faultkeep.worlds.base import Busy, NoCopy
 from faultkeep.worlds.postgres.server import Database, PostgresServer
 from faultkeep.worlds.postgres.world import PostgresWorld
-from tests.support.experiments import booking
+from tests.support.experiments import booking, program
 from tests.support.lab import findings, until
 from tests.support.postgres import PASSWORD, run
 from tests.support.worlds import (
@@ -464,3 +464,30 @@ def test_it_resumes_after_a_killed_worker_whose_copy_is_then_dropped(postgres, l
 
 def test_faults_and_invariants_get_copies_of_it(postgres, lab):
     assert_is_copied_for_faults_and_invariants(lab, {"postgres": postgres.template(HOTEL)})
+
+
+WANDERS = """
+import os, psycopg
+def count(dsn, **changes):
+    try:
+        with psycopg.connect(dsn, **changes) as session:
+            session.execute("INSERT INTO bookings (guest) VALUES ('Ada')")
+            return session.execute("SELECT count(*) FROM bookings").fetchone()[0]
+    except psycopg.OperationalError:
+        return None
+world, real, task = os.environ["FAULTKEEP_WORLD"], os.environ["REAL"], os.environ["FAULTKEEP_TASK"]
+tries = {"own": lambda: count(world), "url": lambda: count(real)}
+print(tries.get(task, lambda: count(world, dbname=real.rpartition("/")[2]))())
+"""
+
+
+@pytest.mark.parametrize(("mechanism", "by_socket"), [("namespaces", True), ("namespaces", False), ("clone", False)])
+def test_an_isolated_trial_reaches_its_own_database_and_no_other(postgres, lab, mechanism, by_socket):
+    real, dsn = postgres.template(HOTEL), postgres.template(HOTEL).replace("127.0.0.1", "localhost")
+    if by_socket:
+        dsn = dsn.replace(f"localhost:{postgres.port}", "") + f"?host={postgres.folder}&port={postgres.port}"
+    experiment = program(WANDERS, world={"postgres": dsn}, task=None, tasks=["own", "url", "name"])
+    trials = lab.run(experiment, FAULTKEEP_ISOLATION=mechanism, REAL=real)["trials"]
+    outcomes = [(trial["answer"], trial["verdict"], len(trial["effects"])) for trial in trials]
+    assert outcomes == [("1", "pass", 1), ("None", "unknown", 0), ("None", "unknown", 0)]
+    assert run(real, "SELECT count(*) FROM bookings") == [(0,)]

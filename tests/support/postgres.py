@@ -23,6 +23,7 @@ PASSWORD = "tr0ub4dor-and-3"
 @dataclass
 class Postgres:
     port: int
+    folder: str
 
     def dsn(self, database, role="tester"):
         return f"postgresql://{role}:{PASSWORD}@127.0.0.1:{self.port}/{database}"
@@ -61,8 +62,8 @@ def postgres_server():
             os.chown(path, nobody.pw_uid, nobody.pw_gid)
         setup = [initdb, "data", "-U", "boss", "--pwfile=password", "-A", "password", "-E", "UTF8", "--locale=C", "-N"]
         subprocess.run(setup, cwd=folder, check=True, stdout=subprocess.DEVNULL, **who)
-        postgres = Postgres(free_port())
-        start = [Path(initdb).resolve().with_name("postgres"), "-D", "data", "-F", "-h", "127.0.0.1", "-k", ""]
+        postgres = Postgres(free_port(), folder)
+        start = [Path(initdb).resolve().with_name("postgres"), "-D", "data", "-F", "-h", "127.0.0.1", "-k", folder]
         server = subprocess.Popen([*start, "-p", str(postgres.port)], cwd=folder, stderr=subprocess.DEVNULL, **who)
         try:
             until(lambda: server.poll() is not None or _is_up(postgres), "Postgres")

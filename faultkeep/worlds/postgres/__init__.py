@@ -47,6 +47,7 @@ class PostgresKind(WorldKind):
 
     def restore(self, name: str, folder: Path, environment: Environment, *, allow_remote: bool) -> LiveWorld:
         _require_psycopg()
+        from faultkeep.worlds.postgres.relay import open_relay
         from faultkeep.worlds.postgres.server import PostgresServer
         from faultkeep.worlds.postgres.world import PostgresWorld
 
@@ -56,6 +57,8 @@ class PostgresKind(WorldKind):
             environment.masks.add(f"password.{name}", server.password)
         elif login := re.search(r"://[^@/]*:[^@/]+@", dsn):
             environment.masks.add(f"password.{name}", login[0])
+        if environment.isolation.name != "off":
+            open_relay(server, environment)
         world = PostgresWorld.restore(server)
         environment.masks.add(f"worlds.{name}", world.name)
         return world

@@ -17,6 +17,7 @@ from psycopg.sql import SQL, Identifier
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.text import clipped, suggestion
 from faultkeep.gateway.client import is_local
+from faultkeep.isolation.routes import host_port
 from faultkeep.worlds.base import Busy
 
 Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
@@ -46,6 +47,8 @@ class PostgresServer:
 
     def __init__(self, dsn: str, *, allow_remote: bool = False) -> None:
         self._dsn = dsn
+        # Where a trial reaches the server, if not at its own port: the `host` and `port`.
+        self.relayed: dict[str, str] = {}
         try:
             parts = self._parameters = _parameters(dsn)
         except psycopg.Error:
@@ -58,7 +61,8 @@ class PostgresServer:
             parts.get(key) or os.environ.get(f"PG{key.upper()}", "") for key in ("host", "hostaddr", "service")
         )
         remote = [h for h in f"{host},{address}".split(",") if h and not h.startswith(("/", "@")) and not is_local(h)]
-        if (remote or service) and not allow_remote:
+        self._remote = bool(remote or service)
+        if self._remote and not allow_remote:
             where = f"{remote[0]} is not" if remote else f"the service '{service}' may not be"
             raise Unavailable(
                 f"{where} on this machine, and Faultkeep makes and drops databases there. "
@@ -66,11 +70,25 @@ class PostgresServer:
             )
 
     def dsn(self, database: str) -> str:
-        """The user's DSN, as they spelt it, for another database."""
+        """The user's DSN, as they spelt it, for another database, and for the place where it is `relayed`."""
         if not (url := _URL.fullmatch(self._dsn)):
-            return make_conninfo(self._dsn, dbname=database)
-        query = "&".join(pair for pair in url["query"].split("&") if unquote(pair.partition("=")[0]) not in _DATABASE)
-        return f"{url['scheme']}{url['driver']}{url['server']}/{database}{'?' * bool(query)}{query}"
+            return make_conninfo(self._dsn, dbname=database, **self.relayed)
+        server, replaced = url["server"], {*_DATABASE, *self.relayed}
+        if self.relayed:
+            login, at, _ = server.removeprefix("://").rpartition("@")
+            server = f"://{login}{at}{host_port(self.relayed['host'], int(self.relayed['port']))}"
+        query = "&".join(pair for pair in url["query"].split("&") if unquote(pair.partition("=")[0]) not in replaced)
+        return f"{url['scheme']}{url['driver']}{server}/{database}{'?' * bool(query)}{query}"
+
+    def may_be_plain(self) -> bool:
+        """Whether it is on this machine, and neither it nor the user asks for TLS."""
+        mode = self._parameters.get("sslmode") or os.environ.get("PGSSLMODE", "prefer")
+        if self._remote or mode not in {"disable", "allow", "prefer"}:
+            return False
+        plain = PostgresServer(make_conninfo("", **self._parameters | {"sslmode": "disable"}))
+        with suppress(Unavailable), plain.admin():
+            return True
+        return False
 
     def connect(self, database: str, name: str = "faultkeep") -> Connection:
         """A connection to `database`, with `name` as its application name."""
@@ -105,7 +123,7 @@ class PostgresServer:
                 ).fetchall()
             )
         if self.template not in may_copy:
-            hint = suggestion(self.template, (name for name in may_copy if not _is_ours(name)))
+            hint = suggestion(self.template, (name for name in may_copy if not is_ours(name)))
             raise Unavailable(f"the server has no database '{self.template}'. {hint}")
         if not may_copy[self.template]:
             raise Unavailable(
@@ -147,7 +165,7 @@ class Database:
             "AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = pg_database.datname)"
         )
         for (name,) in unclaimed.fetchall():
-            if _is_ours(name):
+            if is_ours(name):
                 self._drop(name)
 
     def _copy_settings(self, source: str) -> None:
@@ -194,5 +212,6 @@ def _signed(token: str) -> str:
     return f"{_PREFIX}{token}_{sha256(f'{_PREFIX}{token}'.encode()).hexdigest()[:12]}"
 
 
-def _is_ours(name: str) -> bool:
+def is_ours(name: str) -> bool:
+    """Whether it is the name of a database that Faultkeep made."""
     return name == _signed(name.removeprefix(_PREFIX).partition("_")[0])
