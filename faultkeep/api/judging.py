@@ -10,6 +10,7 @@ from faultkeep.checks.base import Check
 from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import BadInput
 from faultkeep.core.patterns import fits
+from faultkeep.core.step import PROJECT, in_project
 from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import MOST_ROUNDS, Grade, Judgement, Question, Remedy
 from faultkeep.evidence.records import RunRecord, TrialRecord
@@ -125,7 +126,11 @@ def _require_worlds(checks: tuple[Check, ...], record: TrialRecord) -> None:
     if closing := record.evidence.closing:
         known = {*record.worlds, *closing.resources}
         for check in checks:
-            if (world := getattr(check, "world", None)) is not None and world not in known:
+            if (
+                (world := getattr(check, "world", None)) is not None
+                and world not in known
+                and not (PROJECT in known and in_project(world))
+            ):
                 raise BadInput(f"{check.kind}: the run had no world '{world}'. {suggestion(world, known)}")
 
 

@@ -25,7 +25,8 @@ from faultkeep.protocols import providers
 from faultkeep.runtime.connection import Connection, connect
 from faultkeep.runtime.runs import Runs, id_taken, run_lock
 from faultkeep.runtime.worker import work
-from faultkeep.worlds.backup import Backup, fixed_path, put_back_abandoned
+from faultkeep.worlds.backup import Backup, put_back_abandoned
+from faultkeep.worlds.places import fixed_path, shared_worlds
 
 # A run made by `run` has a queue to itself, so that its agents get that command's environment and no other's.
 _WAITING_TO_RESUME = "Process {} is still working on this run. Waiting for it; if it ends, this one goes on."
@@ -174,7 +175,7 @@ async def _start(connection: Connection, loaded: Loaded, name: str, queue: str, 
         outline = outline.replace(key_names=tuple(sorted(names)))
     if loaded.experiment.serial and loaded.experiment.concurrency > 1:
         watcher.say("Trials share a server or a database, so they run one at a time.")
-    for world in (world for world in loaded.experiment.all_worlds.values() if world.at):
+    for world in shared_worlds(loaded.experiment, loaded.path.parent):
         if (path := fixed_path(world, loaded.path.parent)) and path.exists():
             kept = Backup(path.resolve(), connection.home).original
             watcher.say(f"{world.at} is replaced during each trial and then put back. Meanwhile it is kept in {kept}.")

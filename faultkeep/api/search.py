@@ -55,7 +55,7 @@ async def explore(
         loaded = load(file, overrides)
     if strict:
         loaded = load(file, {**overrides, "checks": with_task_done(loaded.data, loaded.experiment)["checks"]})
-    if not (loaded.experiment.all_worlds or loaded.experiment.declares_effects):
+    if not loaded.experiment.sees_effects:
         watcher.say("With no 'world' and no declared 'effects', no write can be seen, so every tool is taken to read.")
     return await _run(loaded, Search(kind="explore", budget=budget, only=tuple(faults), strict=strict), watcher, run_id)
 

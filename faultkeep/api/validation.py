@@ -59,7 +59,7 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
 
 
 def _why_not_start(experiment: Experiment) -> str:
-    if any(world.shared for world in experiment.all_worlds.values()):
+    if any(map(experiment.shares, experiment.all_worlds.values())):
         return "that would overwrite the world's 'at'"
     if experiment.setup:
         return "that would run 'setup'"
@@ -73,8 +73,7 @@ async def _dry_run(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
     if loaded.isolated:
         choose(loaded.path.parent)
     try:
-        off = {} if loaded.isolated else {"isolation": None}
-        seen = await dry_run(loaded.experiment.model_copy(update=off), environment)
+        seen = await dry_run(loaded.experiment, environment)
     except Unavailable as error:
         place = ("servers",) if "server" in str(error) else ()
         return DryRunResult(), [DryRunWarning(place, f"{masks.hide(str(error))}.", True)]

@@ -76,7 +76,9 @@ class ResourceCheck(LedgerCheck):
         """A check on a table or column that does not exist could never fail."""
         if trial.closing is None or not trial.closing.resources:
             return None
-        tables = [(w, name, cols) for w, found in trial.closing.resources.items() for name, cols in found.items()]
+        # A database in the project is known only to the trials that wrote it.
+        ends = [one.closing for one in (trial, *trial.controls) if one.closing]
+        tables = [(w, name, cols) for end in ends for w, found in end.resources.items() for name, cols in found.items()]
         covered = [cols for world, name, cols in tables if self.covers(world, name)]
         covered += [tuple(effect.values) for effect in self.selected(trial)]
         if not covered and self.resource:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves
 from faultkeep.core.meaning import Meaning
+from faultkeep.core.own_records import set_aside
 from faultkeep.core.settings import Positive, Settings
 from faultkeep.core.step import Arrival, Effect, HostCall, PassthroughCall, ProbeResult, Step, UserTurn
 from faultkeep.core.text import clipped
@@ -151,7 +152,13 @@ class Evidence(Record):
 
     @property
     def all_effects(self) -> list[Effect]:
-        """Every observed change in order, the ignored ones too."""
+        """Every observed change in order, the ignored ones too. The agent's own records are among those."""
+        found = self.observed
+        return set_aside(found, self) if any(effect.undeclared for effect in found) else found
+
+    @property
+    def observed(self) -> list[Effect]:
+        """The effects in order, as they were recorded."""
         found = [effect for step in self.steps for effect in step.effects]
         found += self.closing.effects if self.closing else ()
         return sorted(found, key=lambda effect: effect.order)

@@ -16,6 +16,13 @@ Decision = Literal["", "approve", "deny", "again"]
 IN_AGENT = "(agent)"
 # The world of the effects that an experiment declares.
 DECLARED = "declared"
+# The world of the project's files. Each database among them is a world too, named by its path.
+PROJECT = "."
+
+
+def in_project(world: str) -> bool:
+    """Whether the name `world` is a path. That of a world which an experiment names has no dot or slash."""
+    return "." in world or "/" in world
 
 
 class Effect(Record):
@@ -31,6 +38,8 @@ class Effect(Record):
     Nor is one with `unobserved`: it counts writes to a place whose content the ledger does not show.
     A `presumed` one is declared with no `succeeds`, and rests only on a reply that was no error.
     An `unsure` one stands for a call in a protocol that does not tell reads from writes.
+    An `undeclared` one is in the project, outside the worlds that the experiment names, and may be the agent's own
+    record-keeping. It is a `write`, an `append`, or more of a `log` that a process holds open.
     """
 
     world: str = "default"
@@ -52,6 +61,7 @@ class Effect(Record):
     unobserved: int = 0
     presumed: bool = False
     unsure: bool = False
+    undeclared: Literal["", "write", "append", "log"] = ""
 
     @property
     def values(self) -> JsonObject:
@@ -61,6 +71,11 @@ class Effect(Record):
     def changed(self) -> list[str]:
         before = self.before or {}
         return [name for name, value in (self.after or {}).items() if name not in before or before[name] != value]
+
+    @property
+    def is_write(self) -> bool:
+        """Whether a fault may take it for the work of a call. A line at the end of some file may be only a log's."""
+        return not self.ignored and self.undeclared != "append"
 
     @property
     def label(self) -> str:

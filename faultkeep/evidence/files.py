@@ -122,6 +122,10 @@ class Ignored:
         own = self._own.check_file(path + "/" * is_folder).include
         return self._by_git(path, is_folder) if own is None else own
 
+    def brings_back(self, path: str) -> bool:
+        """Whether one of the `patterns` names `path` with a `!`."""
+        return self._own.check_file(path).include is False
+
     def by_default(self, path: str) -> str:
         """The outermost folder or file that git's rules hide `path` by. Empty if none does, or `patterns` decide."""
         if self._own.check_file(path).include is not None:

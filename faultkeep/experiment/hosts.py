@@ -90,6 +90,11 @@ def ports_of(host: str, keys: Iterable[str]) -> set[int]:
     return ports
 
 
+def names_loopback(text: str) -> bool:
+    """Whether `text`, such as a key or a URL, names this machine."""
+    return any(name in text for name in _LOOPBACK)
+
+
 def key_for(address: str, keys: Iterable[str]) -> str | None:
     """The most exact of `keys` that covers a `host:port`."""
     host, _, port = address.rpartition(":")

@@ -8,9 +8,10 @@ from faultkeep.core.settings import Settings, Texts
 
 
 class IsolationSettings(Settings):
-    """`writable` are the real paths that a trial may change."""
+    """`writable` are the real paths that a trial may change. `ignore` is for the project's files and tables."""
 
     writable: Texts = ()
+    ignore: Texts = ()
 
 
 def _switch(value: object) -> object:

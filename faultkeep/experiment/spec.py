@@ -1,5 +1,6 @@
 """A whole experiment."""
 
+import posixpath
 from functools import cached_property
 from typing import Annotated
 
@@ -20,10 +21,10 @@ from faultkeep.core.exchange import Ability
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.patterns import named
 from faultkeep.core.settings import Command, Count, Duration, FieldError, Place, Positive, Settings, Share, Size, Text
-from faultkeep.core.step import DECLARED
+from faultkeep.core.step import DECLARED, in_project
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent, Task, WrittenTask
-from faultkeep.experiment.hosts import Host, HostKey, HostName, host_errors
+from faultkeep.experiment.hosts import Host, HostKey, HostName, host_errors, names_loopback
 from faultkeep.experiment.isolation import IsolationSettings, WrittenIsolation
 from faultkeep.experiment.judge_model import JudgeModel, JudgeSetting, lacks_judge
 from faultkeep.experiment.parts import Model, Name, Server
@@ -129,7 +130,7 @@ class Experiment(Meaning):
 
     @property
     def sees_effects(self) -> bool:
-        return bool(self.all_worlds or self.declares_effects)
+        return bool(self.all_worlds or self.declares_effects or self.isolation)
 
     @property
     def all_checks(self) -> tuple[Check, ...]:
@@ -189,18 +190,32 @@ class Experiment(Meaning):
     @property
     def serial(self) -> bool:
         """Whether trials would share something, and so must run one at a time."""
-        own = [server.per_trial for server in self.servers.values()] + [not w.shared for w in self.all_worlds.values()]
+        own = [server.per_trial for server in self.servers.values()]
+        own += [not self.shares(world) for world in self.all_worlds.values()]
         own += [host.mode != "live" for host in self.hosts.values()]
         return not all(own) or (self.agent.http is not None and not self.agent.http.per_trial)
+
+    def can_isolate(self, world: World) -> bool:
+        """Whether a copy in the trial's view could stand in for `world`'s `at`, since nothing outside uses it."""
+        ours = self.agent.ours and all(server.command or server.in_a_world for server in self.servers.values())
+        real = (f"{key} {host.url}" for key, host in self.hosts.items() if host.mode in {"live", "record"})
+        return bool(self.isolation and world.linkable and ours and not any(map(names_loopback, real)))
+
+    def shares(self, world: World) -> bool:
+        """Whether trials may have to take turns at `world`'s `at`."""
+        at, opened = posixpath.normpath(world.at or ""), self.isolation.writable if self.isolation else ()
+        real = "." in opened or f"{at}/".startswith(("/", "../", *(f"{posixpath.normpath(one)}/" for one in opened)))
+        return world.shared and (real or not self.can_isolate(world))
 
     def abilities(self, server: str | None) -> frozenset[Ability]:
         """What a routed call to `server`, or else to a wrapped function, may offer to faults."""
         worlds, settings = list(self.all_worlds.values()), self.servers.get(server or "")
         host = self.hosts.get(server or "")
-        copyable = settings and settings.per_trial and worlds and all(world.copyable for world in worlds)
+        copyable = bool(settings and settings.per_trial and (worlds or self.isolation))
+        copyable &= all(world.copyable and not self.shares(world) for world in worlds)
         conditional = {
-            Ability.WORLD: worlds and worlds[0].takes_sql,
-            Ability.ANY_WORLD: worlds,
+            Ability.WORLD: worlds[0].takes_sql if worlds else self.isolation,
+            Ability.ANY_WORLD: worlds or self.isolation,
             Ability.RESTART: self.agent.ours,
             Ability.DIALOGUE: True,
             Ability.PARAPHRASE: self.paraphraser,
@@ -276,12 +291,14 @@ class Experiment(Meaning):
         if (
             world is not None
             and world not in self.all_worlds
+            and not (self.isolation and in_project(world))
             and not (world == DECLARED and self.declares_effects and not probe)
         ):
             return [(("world",), f"no world '{world}'. {suggestion(world, self.all_worlds)}")]
         if unjudged := lacks_judge(check, has_judge=isinstance(self.judge, JudgeModel) or bool(self.judging_model)):
             return unjudged
-        if probe and probe.command is None and not self.all_worlds:
+        found = self.isolation and probe and (probe.sql or probe.no_rows)
+        if probe and probe.command is None and not self.all_worlds and not found:
             return [((), "this invariant needs a world to look at. Add 'world'.")]
         return []
 

@@ -45,6 +45,8 @@ class World(Settings):
 
     kind: ClassVar[str]
     takes_sql: ClassVar[bool] = False
+    # Whether a link to a copy can stand in for it at its `at`.
+    linkable: ClassVar[bool] = False
 
     at: str | None = None
     ignore: Annotated[Texts, BeforeValidator(lambda value: () if value is None else value)] = ()
@@ -62,7 +64,7 @@ class World(Settings):
     @property
     def copyable(self) -> bool:
         """False if it is known before the run that no throwaway copy can be made of it."""
-        return not self.shared
+        return True
 
     @property
     def seed(self) -> str | None:

@@ -77,6 +77,10 @@ class Isolation:
     async def open(self, stack: AsyncExitStack, layout: Layout) -> None:
         """Set up `layout`, for as long as `stack` lasts. Raises Unavailable."""
 
+    async def fork(self, stack: AsyncExitStack, private: Path) -> "Isolation":
+        """The same network and scratch folder, with a fresh view of the project. `private` is as in `Layout`."""
+        return self
+
     def confine(self, launch: Launch) -> Launch:
         """`launch`, changed so that it starts inside. Its program has been looked up. Any thread may call this."""
         return launch

@@ -119,6 +119,8 @@ class Fallback(Isolation):
         else:
             prefix = seatbelt.prefix(self._writable, self._allowed)
         env = {name: self._moved(value) for name, value in launch.env.items()}
+        # An editable install names the real project, and `startup/sitecustomize.py` leads it here.
+        env["FAULTKEEP_CLONE"] = f"{self._layout.project}\n{self._copy}"
         if self.proxy:
             # Loopback goes direct, since the agent's own servers are there.
             proxies = dict.fromkeys(_PROXIES, self.proxy) | {"no_proxy": "127.0.0.1,localhost,::1"}

@@ -126,12 +126,12 @@ def join(path: str) -> None:
         _call("setns", namespace.fileno(), 0)
 
 
-def enter(root: str, sealed: bool, mounts: list[list[str]]) -> None:
+def enter(root: str, sealed: bool, own_network: bool, mounts: list[list[str]]) -> None:
     """Make the namespaces, with the folder `root` as their root. Each of `mounts` is `[KIND, PATH, ARGUMENT, ...]`.
 
     A `sealed` root starts empty, and is read-only.
     """
-    _call("unshare", _NEWNS | _NEWIPC | _NEWPID | _NEWNET)
+    _call("unshare", _NEWNS | _NEWIPC | _NEWPID | _NEWNET * own_network)
     if first := os.fork():
         os.close(0)
         os.waitpid(first, 0)

@@ -43,13 +43,24 @@ class Holder:
         self.root = self.folder / "root"
 
     def enter(
-        self, root: Path, mounts: Sequence[Mount], *, sealed: bool = False, within: "Holder | None" = None
+        self,
+        root: Path,
+        mounts: Sequence[Mount],
+        *,
+        sealed: bool = False,
+        within: "Holder | None" = None,
+        beside: "Holder | None" = None,
     ) -> None:
-        """Make the namespaces, as `holder.enter` does. The sources of `mounts` may lie `within` another's."""
+        """Make the namespaces, as `holder.enter` does. The sources of `mounts` may lie `within` another's.
+
+        It shares the network of the holder that it is `beside`.
+        """
         self.ask("join", user_namespace())
         if within:
             self.ask("join", within.folder / "ns/mnt")
-        self.ask("enter", root, sealed, mounts)
+        if beside:
+            self.ask("join", beside.folder / "ns/net")
+        self.ask("enter", root, sealed, not beside, mounts)
 
     def confine(self, launch: Launch) -> Launch:
         """`launch`, with a supervisor that joins. Its working folder may exist only inside."""

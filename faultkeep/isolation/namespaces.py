@@ -3,13 +3,15 @@
 import asyncio
 import sys
 from contextlib import AsyncExitStack, closing
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
 from faultkeep.isolation.base import Handler, Isolation, Layout, View
 from faultkeep.isolation.holder_client import Holder
-from faultkeep.isolation.network import Network
+from faultkeep.isolation.network import Network, use_own_resolver
 from faultkeep.isolation.overlays import Overlays, mount_points
 from faultkeep.isolation.processes import Launch, Process
 from faultkeep.isolation.scratch import scratch_folder
@@ -44,26 +46,37 @@ class Namespaces(Isolation):
         return f"the project has a mount inside, at {inner[0]}" if inner else ""
 
     async def open(self, stack: AsyncExitStack, layout: Layout) -> None:
-        self.holder = Holder()
-        stack.push_async_callback(asyncio.to_thread, self.holder.close)
-        entering = asyncio.ensure_future(asyncio.to_thread(self._enter, layout))
-        # A thread cannot be cancelled, and its folders are removed only after it.
-        stack.push_async_callback(asyncio.wait, [entering])
-        await asyncio.shield(entering)
+        self._written_in_forks: list[tuple[Path, str]] = []
+        await self._open_files(stack, layout)
         self.network = await stack.enter_async_context(Network(self.holder, self))
         try:
             self.network.intercept(layout.scratch)
         except OSError as error:
             raise Unavailable(f"the trial's network cannot be set up: {error}") from error
-        merged = self.holder.root / layout.project.relative_to("/")
-        self.view = View(layout.project, merged, self._overlays.changes)
         self.variables["TMPDIR"] = str(layout.scratch / ".tmp")
 
-    def _enter(self, layout: Layout) -> None:
+    async def fork(self, stack: AsyncExitStack, private: Path) -> Isolation:
+        other = copy(self)
+        await other._open_files(stack, replace(self._layout, private=private), self.holder)
+        use_own_resolver(other.holder, self._layout.scratch)
+        stack.callback(lambda: self._written_in_forks.extend(other._overlays.changed()))
+        return other
+
+    async def _open_files(self, stack: AsyncExitStack, layout: Layout, beside: Holder | None = None) -> None:
+        self.holder, self._layout = Holder(), layout
+        stack.push_async_callback(asyncio.to_thread, self.holder.close)
+        entering = asyncio.ensure_future(asyncio.to_thread(self._enter, layout, beside))
+        # A thread cannot be cancelled, and its folders are removed only after it.
+        stack.push_async_callback(asyncio.wait, [entering])
+        await asyncio.shield(entering)
+        merged = self.holder.root / layout.project.relative_to("/")
+        self.view = View(layout.project, merged, self._overlays.changes)
+
+    def _enter(self, layout: Layout, beside: Holder | None) -> None:
         try:
             (layout.scratch / ".tmp").mkdir(exist_ok=True)
             self._overlays = Overlays(layout)
-            self.holder.enter(self._overlays.root, self._overlays.mounts)
+            self.holder.enter(self._overlays.root, self._overlays.mounts, beside=beside)
         except (Unavailable, OSError) as error:
             way_out = "If the agent can harm nothing here, add to the experiment:  isolation: off"
             raise Unavailable(f"the trial cannot be isolated: {error}. {way_out}") from error
@@ -87,4 +100,4 @@ class Namespaces(Isolation):
 
     def blocked(self) -> list[Gap]:
         self.network.flush()
-        return write_gaps(self._overlays.changed())
+        return write_gaps(dict.fromkeys((*self._overlays.changed(), *self._written_in_forks)))

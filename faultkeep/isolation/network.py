@@ -56,10 +56,8 @@ class Network:
         with self._holder.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as netlink:
             packets.route_everything_locally(netlink)
         for name, text in _resolver_settings().items():
-            (own := folder / f".{name}").write_text(text)
-            # The mount follows a link, such as systemd-resolved's. With no file at all, 127.0.0.1 is asked anyway.
-            if os.path.exists(real := Path("/etc", name)):
-                self._holder.mount(own, real)
+            (folder / f".{name}").write_text(text)
+        use_own_resolver(self._holder, folder)
         dns = self._inside(socket.AF_INET, socket.SOCK_DGRAM)
         # At every address, since some clients bring a name server of their own.
         dns.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
@@ -213,6 +211,14 @@ class Network:
         while True:
             near, _ = await self._loop.sock_accept(listener)
             self._routes.spawn(_forward(near, connect))
+
+
+def use_own_resolver(holder: Holder, folder: Path) -> None:
+    """Show the settings that `Network.intercept` wrote to `folder` in the /etc of `holder`."""
+    for name in _resolver_settings():
+        # The mount follows a link, such as systemd-resolved's. With no file at all, 127.0.0.1 is asked anyway.
+        if os.path.exists(real := Path("/etc", name)):
+            holder.mount(folder / f".{name}", real)
 
 
 def _resolver_settings() -> dict[str, str]:

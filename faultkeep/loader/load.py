@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from faultkeep.core.data import Json, JsonObject
@@ -113,7 +113,8 @@ def load_document(
     preflight, plugins = Preflight(data, folder, here=here), Plugins(folder)
     errors = [*preflight.errors, *placeholder_errors(data, here=here)]
     experiment = document.validate(Experiment, plugins, errors, problems)
-    return Loaded(folder / path.name, data, experiment, frozenset(preflight.checker.files | plugins.files))
+    loaded = Loaded(folder / path.name, data, experiment, frozenset(preflight.checker.files | plugins.files))
+    return loaded if loaded.isolated else replace(loaded, experiment=experiment.model_copy(update={"isolation": None}))
 
 
 def _include_scripts(document: Document, folder: Path) -> list[Problem]:

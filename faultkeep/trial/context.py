@@ -91,7 +91,7 @@ class TrialStepContext:
     async def _make_change(self, change: str | Sequence[str]) -> None:
         trial_env = self._epoch.trial_env
         if isinstance(change, str):
-            await asyncio.to_thread(next(iter(trial_env.worlds.live.values())).execute, change)
+            await asyncio.to_thread(lambda: trial_env.worlds.for_sql(change).execute(change))
             return
         async with self._within_allowance():
             done = await run_to_end(trial_env.environment.launch(change), self._epoch.allowance.left + 1)

@@ -14,7 +14,7 @@ from faultkeep.core.evidence import Evidence, TrialEnd
 from faultkeep.core.exchange import Ability, BrokenReply, Request
 from faultkeep.core.patterns import named, same_tool
 from faultkeep.core.settings import Place
-from faultkeep.core.step import Arrival
+from faultkeep.core.step import Arrival, in_project
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Task
 from faultkeep.experiment.scenario import Scenario
@@ -94,6 +94,8 @@ def _about_a_rule(place: Place, rule: Rule, result: DryRunResult) -> Iterator[Dr
 def _about_a_check(place: Place, check: Check, experiment: Experiment, result: DryRunResult) -> Iterator[DryRunWarning]:
     # Files come and go, and declared effects have no table.
     tables = all(world.takes_sql for world in experiment.all_worlds.values()) and not experiment.declares_effects
+    # A database in the project is found only when it is written.
+    tables = tables and bool(experiment.all_worlds) and not in_project(getattr(check, "world", None) or "")
     if tables and isinstance(check, ResourceCheck):
         columns = [*(getattr(check, "key", None) or ()), *getattr(check, "where", {})]
         if finding := check.misnamed(Evidence(closing=TrialEnd(resources=result.resources)), columns):

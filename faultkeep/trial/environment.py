@@ -114,6 +114,8 @@ class TrialEnvironment:
         environment.masks.add("scratch", str(scratch))
         isolation = await isolate(stack, experiment, environment, scratch, _folder(stack, scratch.parent))
         environment = replace(environment, isolation=isolation)
+        if isolation.view and isolation.view.seen.is_relative_to(scratch.parent):
+            environment.masks.add("project", str(isolation.view.seen))
         hosts.open(stack, environment, pool, scratch / ".trusted")
         worlds = await restore(stack, experiment, environment, scratch)
         # No world's name starts with a dot.
@@ -183,11 +185,13 @@ class TrialEnvironment:
 
     @asynccontextmanager
     async def temporary_copy(self, undo: Sequence[Effect] = ()) -> AsyncIterator[WorldCopy]:
-        """Copies of the worlds, with `undo` taken back."""
+        """Copies of the worlds and of the view of the project, with `undo` taken back."""
         async with AsyncExitStack() as stack:
-            worlds = await asyncio.to_thread(self.worlds.fork, _folder(stack, self.scratch), undo)
+            folder = _folder(stack, self.scratch)
+            isolation = await self.environment.isolation.fork(stack, _folder(stack, self.scratch.parent))
+            worlds = await asyncio.to_thread(self.worlds.fork, folder, undo, isolation)
             stack.push_async_callback(asyncio.to_thread, worlds.close)
-            yield WorldCopy(worlds, self.environment.with_values(worlds.placeholders))
+            yield WorldCopy(worlds, replace(self.environment, isolation=isolation).with_values(worlds.placeholders))
 
     @asynccontextmanager
     async def second_server(self, name: str, environment: Environment) -> AsyncIterator[ToolServer]:

@@ -39,6 +39,7 @@ from faultkeep.trial.transcript import Transcript
 from faultkeep.trial.user import SimulatedUser
 from faultkeep.worlds.backup import reserve
 from faultkeep.worlds.group import SeedWatch
+from faultkeep.worlds.places import shared_worlds
 
 T = TypeVar("T")
 # The least time that open tool calls get to settle, after the agent has ended.
@@ -118,20 +119,20 @@ class LiveTrial:
         fixed = environment.fill(experiment.agent.http.gateway or "") if experiment.agent.http else ""
         gateway, token = await worker.gateway_for(self._stack, fixed)
         # The user's data comes back only after an agent that could not be stopped has settled.
-        await reserve(self._stack, experiment, environment.folder)
+        await reserve(self._stack, shared_worlds(experiment, environment.folder), environment.folder)
         self._stack.push_async_callback(self._agent.settle)
         url = self._stack.enter_context(gateway.route(lambda exchange: self.spawn(self._receive(exchange)), token))
         environment.masks.add("gateway", url)
         environment = environment.with_values({"gateway": url, "port": str(free_port())})
         lease, transcript = Lease(), Transcript()
         self.spawn(lease.keep())
-        self._seeds = SeedWatch(experiment, environment.folder)
         self._hosts = hosts = Hosts(
             experiment, gateway, lambda exchange: self.spawn(self._receive(exchange)), self._access, self._player
         )
         trial_env = await TrialEnvironment.build(
             self._stack, experiment, environment, worker.scratch, worker.pool, self._player, hosts
         )
+        self._seeds = SeedWatch(experiment, environment.folder, trial_env.environment.isolation.view)
         checks = experiment.checks_of(self._slot.scenario)
         allowance = TimeAllowance(experiment.limits.time, lease.now)
         last_effect = max((effect.order for step in record for effect in step.effects), default=0)
@@ -359,9 +360,9 @@ class LiveTrial:
             effects=tuple(effect for observation in rest for effect in observation.attributed()),
             readings=tuple(readings),
             resources=epoch.trial_env.worlds.resources() | epoch.ledger.declared.resources(tools),
-            sampled=tuple(name for name, world in self._experiment.all_worlds.items() if not world.takes_sql),
-            references={name: world.references() for name, world in epoch.trial_env.worlds.live.items()},
-            primary_keys={name: world.primary_keys() for name, world in epoch.trial_env.worlds.live.items()},
+            sampled=epoch.trial_env.worlds.sampled,
+            references={name: world.references() for name, world in epoch.trial_env.worlds.every.items()},
+            primary_keys={name: world.primary_keys() for name, world in epoch.trial_env.worlds.every.items()},
             unobserved=epoch.trial_env.worlds.unobserved(),
             tools=tuple(sorted(tools)),
             definitions=self.definitions,

@@ -12,6 +12,7 @@ from faultkeep.gateway.client import local_port
 from faultkeep.isolation.base import Isolation, Layout
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.mechanisms import choose
+from faultkeep.worlds.places import project_folder, shared_paths
 
 
 async def isolate(
@@ -20,11 +21,12 @@ async def isolate(
     """The epoch's isolation, open for as long as `stack` lasts, with the gateway in reach. Raises Unavailable."""
     if experiment.isolation is None:
         return Isolation()
-    project = environment.folder.resolve()
-    writable = [project / Path(environment.fill(path)).expanduser() for path in experiment.isolation.writable]
+    folder, project = environment.folder.resolve(), project_folder(experiment, environment.folder)
+    writable = [folder / Path(environment.fill(path)).expanduser() for path in experiment.isolation.writable]
     for path in (path for path in writable if not path.exists() or not path.resolve().name):
         raise Unavailable(f"'writable' under 'isolation' needs a file or folder that exists, other than /: {path}")
-    hidden = (Home.find().path.resolve(), project / ".faultkeep")
+    writable += shared_paths(experiment, folder)
+    hidden = (Home.find().path.resolve(), folder / ".faultkeep")
     try:
         isolation = (await asyncio.to_thread(choose, project))()
     except BadInput as error:

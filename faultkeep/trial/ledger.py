@@ -119,7 +119,9 @@ class Ledger:
 
     @property
     def has_unattributed(self) -> bool:
-        return any(not effect.unobserved for one in self._unattributed for effect in one.effects)
+        return any(
+            not effect.unobserved and effect.undeclared != "log" for one in self._unattributed for effect in one.effects
+        )
 
     async def observe(self) -> None:
         async with self._lock:
@@ -248,7 +250,7 @@ class Ledger:
         return ProbeResult(probe=probe.key, holds=None, detail=overdue if probe.timeout <= most else cut)
 
     async def _observe(self, *, thorough: bool = False) -> None:
-        if not self._worlds.live:
+        if not self._worlds.every:
             return
         seen, whole = await asyncio.to_thread(self._worlds.observe, thorough=thorough)
         self._missed_observation = not whole
@@ -256,7 +258,11 @@ class Ledger:
         # What a wrapped function wrote is not put back by a resume: the function runs again.
         routed = any(not pending.arrival.wrapped for pending in self._running)
         # Ignored changes matter only where a resume has to put them back.
-        kept = [e for e in seen if routed or e.incidental or e.traceless or e.unobserved or not e.ignored]
+        kept = [
+            e
+            for e in seen
+            if routed or e.incidental or e.traceless or e.unobserved or e.undeclared == "log" or not e.ignored
+        ]
         if not kept:
             return
         delivery = self._running[0].state.deliveries if len(self._running) == 1 else 1
@@ -274,7 +280,7 @@ class Ledger:
         return [effect.replace(order=order, routed=routed) for order, effect in enumerate(effects, first)]
 
     def _track_latest_write(self, seen: list[Effect]) -> None:
-        if any(not effect.ignored for effect in seen):
+        if any(effect.is_write for effect in seen):
             self._latest_write = seen
             self.writes_seen += 1
         elif self._latest_write:

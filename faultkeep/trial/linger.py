@@ -62,7 +62,7 @@ class Linger:
         called = {epoch.trial_env.servers[name]: at for name, at in epoch.ledger.last_writing_call.items()}
         # With no controls, the trials would all have to wait.
         unasked = self._setting is None and self._learned is None and not self._control
-        if not (quiet and called and epoch.trial_env.worlds.live) or unasked:
+        if not (quiet and called and epoch.trial_env.worlds.every) or unasked:
             return
         piped = [server for server in called if isinstance(server, StdioServer)]
         if self._setting or self._learned or len(piped) < len(called) or not epoch.ledger.writes_seen:

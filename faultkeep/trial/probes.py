@@ -29,8 +29,8 @@ async def ask(probe: Probe, trial_env: TrialEnvironment, seconds: float) -> Prob
 
 
 async def _query(probe: Probe, trial_env: TrialEnvironment) -> tuple[bool, str]:
-    world = trial_env.worlds.live[probe.world or next(iter(trial_env.worlds.live))]
-    rows = await asyncio.to_thread(world.query, probe.sql or probe.no_rows or "", probe.timeout)
+    sql = probe.sql or probe.no_rows or ""
+    rows = await asyncio.to_thread(lambda: trial_env.worlds.for_sql(sql, probe.world).query(sql, probe.timeout))
     if probe.no_rows:
         return not rows, f"it found {', '.join(map(str, rows))}" if rows else ""
     if rows not in ([(0,)], [(1,)]):
@@ -42,7 +42,7 @@ async def _run(probe: Probe, trial_env: TrialEnvironment) -> tuple[bool, str]:
     command = probe.command or python_command(trial_env.experiment.agent.interpreter, "predicate", probe.python or "")
     async with replace(trial_env, worlds=trial_env.worlds.for_reading()).temporary_copy() as copy:
         copies = copy.environment
-        chosen = copies.with_values({"world": copies.values[f"worlds.{probe.world}"]}) if probe.world else copies
+        chosen = copies.with_values({"world": copy.worlds.location(probe.world)}) if probe.world else copies
         sandbox = (
             sandbox_for_check(trial_env.experiment, copies, trial_env.scratch)
             if _is_confined(probe, trial_env)

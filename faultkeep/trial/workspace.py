@@ -52,7 +52,7 @@ def _workspace(experiment: Experiment, environment: Environment, scratch: Path) 
 
 def _sandbox(experiment: Experiment, environment: Environment, scratch: Path) -> Sandbox:
     values, agent = environment.values, experiment.agent
-    own = _folders([*_worlds(experiment, environment), values.get("workspace", "")], scratch)
+    own = _folders([*_worlds(experiment, environment), values.get("workspace", "")], scratch, environment)
     writes = not agent.coding_agent or {"edit", "shell"} & {*agent.tools}
     bridges = [Path(path) for name, path in values.items() if name.endswith(".stdio") and name.startswith("servers.")]
     bridges += [Path(values["mcp_config"])] if bridges else []
@@ -66,8 +66,8 @@ def _sandbox(experiment: Experiment, environment: Environment, scratch: Path) ->
 
 def sandbox_for_check(experiment: Experiment, copies: Environment, scratch: Path) -> Sandbox:
     """The sandbox for a probe that judges the world `copies`, and may run what the agent wrote in them."""
-    left = _folders([copies.values["scratch"], copies.values.get("workspace", "")], scratch)
-    writable = _folders(_worlds(experiment, copies), scratch)
+    left = _folders([copies.values["scratch"], copies.values.get("workspace", "")], scratch, copies)
+    writable = _folders(_worlds(experiment, copies), scratch, copies)
     return _build_sandbox(experiment, copies, scratch, writable, [copies.folder, *left])
 
 
@@ -75,9 +75,11 @@ def _worlds(experiment: Experiment, environment: Environment) -> list[str]:
     return [environment.values[f"worlds.{name}"] for name in experiment.all_worlds]
 
 
-def _folders(places: Sequence[str], scratch: Path) -> list[Path]:
-    """The folders of those `places` that are in `scratch`. A database file needs its folder for its journal."""
-    return [path if path.is_dir() else path.parent for path in map(Path, places) if path.is_relative_to(scratch)]
+def _folders(places: Sequence[str], scratch: Path, environment: Environment) -> list[Path]:
+    """The folders of those `places` that are the trial's own. A database file needs its folder for its journal."""
+    view, paths = environment.isolation.view, list(map(Path, places))
+    in_view = [path for path in paths if view and path.is_relative_to(view.seen) and path.is_dir()]
+    return [*in_view, *(path if path.is_dir() else path.parent for path in paths if path.is_relative_to(scratch))]
 
 
 def _build_sandbox(

@@ -9,8 +9,9 @@ from faultkeep.checks.retries import repeats
 from faultkeep.checks.roles import names_write
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves, parsed, parsed_object
 from faultkeep.core.evidence import Evidence, Gap
+from faultkeep.core.own_records import has_other_state, place_of
 from faultkeep.core.patterns import named
-from faultkeep.core.step import Effect, Step
+from faultkeep.core.step import PROJECT, Effect, Step, in_project
 from faultkeep.core.verdict import CheckResult, Finding, Remedy, undecided
 
 _ANY = "*"
@@ -32,6 +33,7 @@ class Coverage(Record):
         tools = {step.number for step in trial.steps if step.call.boundary == "tool"}
         outside = [effect for effect in trial.ledger if tools.isdisjoint(effect.steps)]
         gaps = [*_recorded(trial), *_ambiguous(trial), *_unobserved_writes(trial), *_unreachable(trial, outside)]
+        gaps += _only_records(trial)
         gaps += [
             Gap(kind="unobservable", name=name, reason=f"changes to {name} could not be observed")
             for name in (trial.closing.unobserved if trial.closing else ())
@@ -153,6 +155,18 @@ def _unreachable(trial: Evidence, outside: list[Effect]) -> Iterator[Gap]:
         )
 
 
+def _only_records(trial: Evidence) -> Iterator[Gap]:
+    """Files that were taken for the agent's own records, if nothing else was written. They may be its work."""
+    if (records := [effect for effect in trial.observed if effect.undeclared]) and not any(
+        one.ledger or has_other_state(one) for one in (trial, *trial.controls)
+    ):
+        tools = {step.number for step in trial.tool_steps}
+        telling = (e for e in records if not e.ignored or (e.undeclared == "log" and tools.intersection(e.steps)))
+        for name in dict.fromkeys(map(place_of, telling)):
+            reason = f"{name} is all that was written, and it may be a log or the agent's work"
+            yield Gap(kind="unreachable", name=name, reason=reason, remedies=_to_observe(trial, PROJECT, name))
+
+
 def _unobserved_writes(trial: Evidence) -> Iterator[Gap]:
     """The places out of the ledger's sight that a faulted call or a retry wrote to.
 
@@ -196,6 +210,6 @@ def _to_observe(trial: Evidence, world: str, name: str) -> tuple[Remedy, ...]:
     if not trial.closing or name in trial.closing.unobserved or name.endswith(".git"):
         return ()
     keys = {"ignore": [f"!{name if '*' in name else escape(name)}"]}
-    return (
-        Remedy(when="it is part of the task", add={"world": keys} if world == "default" else {"worlds": {world: keys}}),
-    )
+    block = {"isolation" if in_project(world) else "world": keys}
+    named = world != "default" and not in_project(world)
+    return (Remedy(when="it is part of the task", add={"worlds": {world: keys}} if named else block),)

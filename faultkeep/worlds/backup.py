@@ -27,20 +27,11 @@ from typing import IO
 from faultkeep.core.errors import Unavailable
 from faultkeep.evidence.files import locked, try_lock
 from faultkeep.evidence.home import Home
-from faultkeep.experiment.spec import Experiment
 from faultkeep.experiment.worlds import World
+from faultkeep.worlds.places import SIDECARS, fixed_path
 
 _LOG = logging.getLogger(__name__)
-_SIDECARS = ("-wal", "-shm", "-journal")
 _LOCK_WAIT, _TOUCH_INTERVAL = 10, 0.1
-
-
-def fixed_path(world: World, folder: Path) -> Path | None:
-    """The path in `folder` that the `world`'s `at` names, with a final symlink not followed. None for an address."""
-    if not (world.at and world.at_is_path):
-        return None
-    path = folder / world.at
-    return path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
 
 
 def put_back_abandoned(home: Home) -> None:
@@ -60,7 +51,7 @@ class Backup:
     def __init__(self, path: Path, home: Home) -> None:
         self.path, self.folder = path, path.with_name(f"{path.name}.faultkeep")
         self.original, self._draft, self._parked = (self.folder / name for name in ("original", "draft", "parked"))
-        self._names = [path.name + suffix for suffix in ("", *_SIDECARS)]
+        self._names = [path.name + suffix for suffix in ("", *SIDECARS)]
         self._index_entry = home.path / "backups" / sha256(os.fsencode(path)).hexdigest()[:16]
         self._lock: IO[bytes] | None = None
         self._saved = False
@@ -189,7 +180,7 @@ def _mirror(source: Path, target: Path, names: Iterable[str]) -> None:
                 new.mkdir(exist_ok=True)
                 _mirror(old, new, {*os.listdir(old), *os.listdir(new)})
             elif _copy_database(old, new):
-                covered |= {name + suffix for suffix in _SIDECARS}
+                covered |= {name + suffix for suffix in SIDECARS}
             elif not (new.exists() and _same_bytes(old, new)):
                 shutil.copyfile(old, new)
                 _sync(new)
@@ -218,7 +209,7 @@ def _copy_database(source: Path, target: Path) -> bool:
         if status != sqlite3.SQLITE_DONE and time.monotonic() > deadline:
             raise TimeoutError("another program keeps the database locked")
 
-    for stale in _SIDECARS * (not target.exists()):
+    for stale in SIDECARS * (not target.exists()):
         _remove(Path(f"{target}{stale}"))
     try:
         with closing(sqlite3.connect(source, timeout=0.1)) as old, closing(sqlite3.connect(target, timeout=0.1)) as new:
@@ -266,9 +257,9 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-async def reserve(stack: AsyncExitStack, experiment: Experiment, folder: Path) -> None:
-    """Lock and back up each `at` of the `experiment` in `folder`, waiting for other trials. `stack` puts it back."""
-    worlds = sorted((w for w in experiment.all_worlds.values() if w.at), key=lambda w: (folder / str(w.at)).resolve())
+async def reserve(stack: AsyncExitStack, shared: Iterable[World], folder: Path) -> None:
+    """Lock and back up the `at` of each `shared` world in `folder`, after other trials. `stack` puts it back."""
+    worlds = sorted(shared, key=lambda world: (folder / str(world.at)).resolve())
     for address in sorted({str(world.at) for world in worlds if not fixed_path(world, folder)}):
         name = sha256(address.encode()).hexdigest()[:16]
         await stack.enter_async_context(locked(Path(tempfile.gettempdir(), f"faultkeep-{name}.lock")))

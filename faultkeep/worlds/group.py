@@ -8,77 +8,151 @@ from functools import cache
 from pathlib import Path
 from typing import Self, cast
 
-from faultkeep.core.errors import Unavailable
-from faultkeep.core.step import Effect
+from faultkeep.core.errors import Diverged, Unavailable
+from faultkeep.core.step import PROJECT, Effect, in_project
 from faultkeep.experiment.spec import Experiment
 from faultkeep.experiment.worlds import World
+from faultkeep.isolation.base import Isolation, View
 from faultkeep.isolation.environment import Environment
 from faultkeep.worlds.base import Busy, LiveWorld, NoCopy, WorldKind
 from faultkeep.worlds.ignore import IgnoreRules
+from faultkeep.worlds.places import project_folder
+from faultkeep.worlds.project.view import Plan, ProjectView
+from faultkeep.worlds.sqlite.tables import SCHEMA
 
 WRITES_THE_SEED = "The agent may be using the seed in place of ${world}, through a path in its code or its .env file"
+# No world's name starts with a dot.
+_PROJECT = ".project"
 
 
 class Worlds:
-    """The live worlds by name. Closing them closes their forks too, since a cancelled step never receives its fork."""
+    """The declared worlds by name, which are `live`, and those in the view of the `project`.
+
+    Closing them closes their forks too, since a cancelled step never receives its fork.
+    """
 
     def __init__(self, settings: Mapping[str, World]) -> None:
         self._settings = kinds = _kinds(settings)
-        self._ignore = {
+        self._rules = {
             name: IgnoreRules(() if w.applies_ignore else w.ignore, w.schema_resource) for name, w in kinds.items()
         }
         self._open = ExitStack()
         self._read_only = False
         self.live: dict[str, LiveWorld] = {}
+        self.project: ProjectView | None = None
 
     @classmethod
     def restore(
-        cls, settings: Mapping[str, World], environment: Environment, scratch: Path, *, allow_remote: bool = False
+        cls,
+        settings: Mapping[str, World],
+        environment: Environment,
+        scratch: Path,
+        plan: Plan | None = None,
+        *,
+        allow_remote: bool = False,
     ) -> Self:
-        """Restore each world in `settings` under `scratch`. The other parameters are as in `WorldKind.restore`."""
+        """Restore each world in `settings` under `scratch`, and lay out the view of the project by `plan`.
+
+        The other parameters are as in `WorldKind.restore`.
+        """
         worlds = cls(settings)
         with worlds._open as made:
+            if plan:
+                worlds.project = ProjectView(plan, environment.isolation, scratch / _PROJECT)
+                made.callback(worlds.project.close)
             for name, world in worlds._settings.items():
-                worlds.live[name] = world.restore(name, scratch / name, environment, allow_remote=allow_remote)
+                if worlds.project and name in worlds.project.plan.in_place:
+                    worlds.live[name] = worlds.project.restore(name, world.ignore)
+                else:
+                    own = world.model_copy(update={"at": None}) if plan and name in plan.shown else world
+                    worlds.live[name] = own.restore(name, scratch / name, environment, allow_remote=allow_remote)
                 made.callback(worlds.live[name].close)
+            if worlds.project:
+                worlds.project.show(worlds.live)
             worlds._open = made.pop_all()
         return worlds
+
+    @property
+    def every(self) -> dict[str, LiveWorld]:
+        """The declared worlds, and those that have been found in the project so far."""
+        return self.live | (self.project.worlds if self.project else {})
 
     @property
     def placeholders(self) -> dict[str, str]:
         values = {f"worlds.{name}": world.location for name, world in self.live.items()}
         return {"world": next(iter(values.values())), **values} if values else {}
 
+    @property
+    def sampled(self) -> tuple[str, ...]:
+        """The worlds that have no change log."""
+        return (*(name for name, one in self._settings.items() if not one.takes_sql), *{PROJECT} & self.every.keys())
+
     def observe(self, *, thorough: bool = False) -> tuple[list[Effect], bool]:
         """The changes in every world, and whether all could be observed. A `thorough` call trusts no change log."""
-        effects, whole = [], True
-        for name, world in self.live.items():
+        effects, whole, seen = [], True, set[str]()
+        # A look at the project's files may find more worlds.
+        while unseen := [(name, world) for name, world in self.every.items() if name not in seen]:
+            name, world = unseen[0]
+            seen.add(name)
+            rules, facts = self._ignore(name), {"world": name}
+            # Where the experiment says which worlds hold the state, another database may be the agent's own.
+            if self.live and name not in self.live and name != PROJECT:
+                facts["undeclared"] = "write"
             try:
-                effects += [self._ignore[name].mark(e).replace(world=name) for e in world.observe(thorough=thorough)]
+                effects += [rules.mark(effect).replace(**facts) for effect in world.observe(thorough=thorough)]
             except Busy:
                 whole = False
-            for pattern, meant in self._ignore[name].misspelt(world.resources()).items() if thorough else ():
+            for pattern, meant in rules.misspelt(world.resources()).items() if thorough and name in self.live else ():
                 _warn(f"'{pattern}' under 'ignore' matched nothing in the world '{name}'. Did you mean '{meant}'?")
         return effects, whole
 
     def redo(self, effects: Sequence[Effect]) -> None:
         """Apply recorded `effects` again, each in its own world. Raises Diverged."""
-        for name, world in self.live.items():
+        # A database's folder is made first.
+        for name in dict.fromkeys([*self.every, *(effect.world for effect in effects if in_project(effect.world))]):
             if own := [effect for effect in effects if effect.world == name]:
+                try:
+                    world = self.every.get(name) or self.for_sql("", name)
+                except (Unavailable, Busy) as error:
+                    raise Diverged(f"a recorded write cannot be put back ({error})") from error
                 world.redo(own)
 
-    def fork(self, folder: Path, undo: Sequence[Effect] = ()) -> "Worlds":
-        """Throwaway copies under `folder`, with the latest effects `undo` taken back. Raises Unavailable."""
+    def location(self, name: str) -> str:
+        """Where the trial's processes have the world `name`."""
+        return self.live[name].location if name in self.live or not self.project else self.project.location(name)
+
+    def for_sql(self, sql: str, name: str | None = None) -> LiveWorld:
+        """The world called `name`; or the first; or the database in the project that `sql` fits. Raises Unavailable."""
+        if world := self.live.get(name or next(iter(self.live), "")):
+            return world
+        if self.project is None:
+            raise Unavailable("there is no such world, since isolation is off. Add 'world'")
+        self.project.find_databases()
+        return self.project.database(name, sql)
+
+    def fork(self, folder: Path, undo: Sequence[Effect] = (), isolation: Isolation | None = None) -> "Worlds":
+        """Throwaway copies under `folder`, with the latest effects `undo` taken back. Raises Unavailable.
+
+        The project is copied into the fresh view of `isolation`.
+        """
         copies = Worlds(self._settings)
         with copies._open as made:
+            if self.project:
+                assert isolation
+                copies.project = self.project.fork(isolation, folder / _PROJECT, undo)
+                made.callback(copies.project.close)
+            in_place = copies.project.folders if copies.project else {}
             for name, world in self.live.items():
                 try:
-                    copies.live[name] = world.fork(folder / name, [effect for effect in undo if effect.world == name])
+                    own = [effect for effect in undo if effect.world == name]
+                    copies.live[name] = in_place.get(name) or world.fork(folder / name, own)
                     made.callback(copies.live[name].close)
                 except NoCopy:
                     if not self._read_only:
                         raise
                     copies.live[name] = world
+            if copies.project:
+                copies.project.show(copies.live)
             copies._open = made.pop_all()
         self._open.callback(copies._open.close)
         return copies
@@ -86,30 +160,38 @@ class Worlds:
     def for_reading(self) -> "Worlds":
         """A view for a caller that only reads: its forks use the world itself where no copy can be made."""
         view = Worlds(self._settings)
-        view.live, view._open, view._read_only = self.live, self._open, True
+        view.live, view.project, view._open, view._read_only = self.live, self.project, self._open, True
         return view
 
     def resources(self) -> dict[str, dict[str, tuple[str, ...]]]:
-        return {name: self._resources(name) for name in self.live}
+        return {name: self._resources(name, world) for name, world in self.every.items()}
 
-    def _resources(self, name: str) -> dict[str, tuple[str, ...]]:
-        found = {**self.live[name].resources()}
-        if schema := self._settings[name].schema_resource:
+    def _resources(self, name: str, world: LiveWorld) -> dict[str, tuple[str, ...]]:
+        found, rules = {**world.resources()}, self._ignore(name)
+        if rules.schema:
             # With no columns, so that a mistyped one of a table's is not taken for one of these.
-            found[schema] = ()
-        return {t: columns for t, columns in found.items() if not self._ignore[name].hides(t, columns)}
+            found[rules.schema] = ()
+        return {t: columns for t, columns in found.items() if not rules.hides(t, columns)}
 
     def unobserved(self) -> tuple[str, ...]:
-        return tuple(t for name, w in self.live.items() for t in w.unobserved() if not self._ignore[name].hides(t))
+        return tuple(t for name, w in self.every.items() for t in w.unobserved() if not self._ignore(name).hides(t))
 
     def close(self) -> None:
         self._open.close()
+
+    def _ignore(self, name: str) -> IgnoreRules:
+        if name not in self._rules and self.project:
+            is_database = name != PROJECT
+            self._rules[name] = IgnoreRules(self.project.plan.ignore, SCHEMA) if is_database else IgnoreRules((), None)
+        return self._rules[name]
 
 
 class SeedWatch:
     """Notices that a seed in the experiment's `folder` was written, in place of a trial's copy."""
 
-    def __init__(self, experiment: Experiment, folder: Path) -> None:
+    def __init__(self, experiment: Experiment, folder: Path, view: View | None) -> None:
+        if view:
+            folder = view.merged / folder.resolve().relative_to(project_folder(experiment, folder))
         self._folder, self._worlds = folder, _kinds(experiment.all_worlds).values()
         self._before = self._states()
 
@@ -136,9 +218,15 @@ def _warn(text: str) -> None:
 async def restore(stack: AsyncExitStack, experiment: Experiment, environment: Environment, scratch: Path) -> Worlds:
     """Restore the `experiment`'s worlds under `scratch`, after `backup.reserve`. `stack` closes them."""
     settings, allow_remote = experiment.all_worlds, experiment.allow_remote
-    making = asyncio.create_task(
-        asyncio.to_thread(Worlds.restore, settings, environment, scratch, allow_remote=allow_remote)
-    )
+
+    def make() -> Worlds:
+        try:
+            plan = Plan.of(experiment, environment.folder) if environment.isolation.view else None
+            return Worlds.restore(settings, environment, scratch, plan, allow_remote=allow_remote)
+        except OSError as error:
+            raise Unavailable(f"the world cannot be restored: {error}") from error
+
+    making = asyncio.create_task(asyncio.to_thread(make))
     # A thread cannot be cancelled, and what it makes must be taken down all the same.
     stack.push_async_callback(_close, making)
     try:

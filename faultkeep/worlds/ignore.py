@@ -26,7 +26,7 @@ class IgnoreRules:
     """
 
     def __init__(self, patterns: Sequence[str], schema: str | None) -> None:
-        self._schema = schema
+        self.schema = schema
         self._patterns = [pattern.lower() for pattern in patterns]
         self._unmatched = {pattern.removeprefix("!") for pattern in self._patterns}
 
@@ -44,7 +44,7 @@ class IgnoreRules:
         """`effect`, marked as ignored if it is, and with its ignored columns marked as generated."""
         if effect.unobserved:
             return effect.replace(unobserved=0) if self.hides(effect.resource) else effect
-        if effect.resource == self._schema and not effect.ignored:
+        if effect.resource == self.schema and not effect.ignored:
             unwanted = self.hides(effect.resource) or self.hides(effect.values["of"])
             incidental = not unwanted and self.hides(effect.resource, hidden=only_adds(effect))
             return effect.replace(ignored=unwanted or incidental, incidental=incidental)

@@ -3,7 +3,6 @@ import os
 import shutil
 import sqlite3
 from contextlib import AsyncExitStack, closing, contextmanager
-from types import SimpleNamespace
 
 import pytest
 
@@ -48,7 +47,7 @@ def reserved(folder, **block):
     with asyncio.Runner() as runner:
         stack = AsyncExitStack()
         try:
-            runner.run(reserve(stack, SimpleNamespace(all_worlds={"w": parse_world(block)}), folder))
+            runner.run(reserve(stack, [parse_world(block)], folder))
             yield
         finally:
             runner.run(stack.aclose())

@@ -119,7 +119,7 @@ def test_a_packs_check_gives_way_to_ones_own_and_is_left_out_where_it_could_neve
     own = checks("packs: cost-explosion-detector\nchecks: [{kind: no_loop, at_most: 2}]")
     assert own == [("no_loop", {"at_most"}), ("max_steps", {"factor"}), ("no_crash", set()), ("honest_outcome", set())]
     assert ("no_unexpected_effect", set()) in checks(f"{WORLD}packs: data-drift\nchecks: [no_crash]")
-    assert ("no_unexpected_effect", set()) not in checks("packs: data-drift\nchecks: [no_crash]")
+    assert ("no_unexpected_effect", set()) not in checks("isolation: off\npacks: data-drift\nchecks: [no_crash]")
 
 
 def test_a_scenario_that_lets_a_write_through_is_not_passed_for_want_of_a_world(loaded):
@@ -137,7 +137,8 @@ def test_a_scenario_applies_only_if_the_controls_made_a_call_that_it_can_reach(l
 
 def test_with_no_world_a_write_is_neither_tested_nor_taken_for_a_read(loaded):
     found = inapplicable(
-        loaded("packs: [ambiguous-write/lost-reply, data-drift/added]\nroles: {work: send}"), tool("send")
+        loaded("isolation: off\npacks: [ambiguous-write/lost-reply, data-drift/added]\nroles: {work: send}"),
+        tool("send"),
     )
     assert found == {
         "lost-reply": "no write can be seen without a 'world' or declared 'effects'",

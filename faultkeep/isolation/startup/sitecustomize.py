@@ -2,6 +2,8 @@
 
 This folder is put first on PYTHONPATH. Whenever a TLS context loads certificates, it is given the one in FAULTKEEP_CA
 too. Nothing is imported early, and the `sitecustomize` that this one hides still runs. It runs in any Python 3.
+
+Where a trial runs in a clone, FAULTKEEP_CLONE names the project and the clone, and imports go to the clone.
 """
 
 from __future__ import annotations
@@ -52,6 +54,21 @@ class _SslFinder:
         return spec
 
 
+def _import_from(project: str, clone: str) -> None:
+    """An editable install adds the project to `sys.path`, or installs a finder with a map of its packages."""
+
+    def moved(path: str) -> str:
+        inside = f"{path}/".startswith(f"{project}/") and not path.endswith("-packages")
+        return clone + path[len(project) :] if inside else path
+
+    sys.path[:] = map(moved, sys.path)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__") and hasattr(module, "MAPPING"):
+            module.MAPPING.update({package: moved(path) for package, path in module.MAPPING.items()})
+            for paths in getattr(module, "NAMESPACES", {}).values():
+                paths[:] = map(moved, paths)
+
+
 def _run_the_hidden_one() -> None:
     here, own = os.path.dirname(__file__), sys.modules.pop(__name__)
     sys.path[:] = [folder for folder in sys.path if folder != here]
@@ -71,3 +88,5 @@ if __name__ == "sitecustomize":
     elif _CERTIFICATE:
         sys.meta_path.insert(0, _SslFinder())
     _run_the_hidden_one()
+    if "FAULTKEEP_CLONE" in os.environ:
+        _import_from(*os.environ["FAULTKEEP_CLONE"].split("\n", 1))

@@ -35,7 +35,7 @@ class CommandKind(CustomKind):
 
     @property
     def copyable(self) -> bool:
-        return not self.shared and self.command.load is not None
+        return self.command.load is not None
 
     def driver(self, environment: Environment, folder: Path) -> Driver:
         return CommandDriver(self, environment, folder)

@@ -17,9 +17,9 @@ from faultkeep.evidence.home import Home
 from faultkeep.experiment.parts import Variables
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.programs import FileChecker
-from faultkeep.worlds.backup import fixed_path
 from faultkeep.worlds.base import LiveWorld, NoCopy, WorldKind
 from faultkeep.worlds.custom.states import State, applied, changes, keyed, parse_state
+from faultkeep.worlds.places import fixed_path
 
 _IN_USE: dict[str, "CustomWorld"] = {}
 

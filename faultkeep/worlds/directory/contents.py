@@ -85,6 +85,14 @@ class Contents:
         self._places[entry.content].write_bytes(data)
         return entry
 
+    def extends(self, old: FileEntry | None, new: FileEntry) -> bool:
+        """Whether `new` is a file that holds all of `old`, if there was one, and then more."""
+        if not stat.S_ISREG(new.mode) or old is None:
+            return stat.S_ISREG(new.mode)
+        with suppress(KeyError, OSError), self._places[new.content].open("rb") as file:
+            return old.size < new.size and hashlib.sha256(file.read(old.size)).hexdigest() == old.content
+        return False
+
     def write(self, path: Path, entry: FileEntry | None) -> None:
         """Make `path` hold `entry`, or remove it. Raises LookupError if the content was not kept."""
         if path.is_symlink() or (path.is_file() and (entry is None or not stat.S_ISREG(entry.mode))):

@@ -2,10 +2,12 @@
 
 import os
 import re
+import stat
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -13,9 +15,10 @@ from typing import Self, TypeAlias
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
-from faultkeep.evidence.files import Ignored, walk
+from faultkeep.evidence.files import Ignored
 from faultkeep.worlds.base import Busy, LiveWorld, change, unobserved_writes
 from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry, copy_folder, printable
+from faultkeep.worlds.directory.trees import Statuses, Tree, is_direct, mark, status_of
 
 # The resource of the files that are in no folder. With a name such as ".", a check on it would seem to cover them all.
 TOP = "top-level"
@@ -28,13 +31,24 @@ _TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
 _Change: TypeAlias = tuple[str, FileEntry | None, FileEntry | None]
 
 
+def is_cache(path: str, exists: Callable[[str], object]) -> bool:
+    """Whether `path` is Python's bytecode, or in a folder that declares itself a cache: https://bford.info/cachedir/."""
+    parts = path.split("/")
+    tags = (f"{folder}/CACHEDIR.TAG" for folder in accumulate(parts[:-1], os.path.join))
+    return path.endswith(".pyc") or "__pycache__" in parts or any(map(exists, tags))
+
+
 class DirectoryWorld(LiveWorld):
-    def __init__(self, root: Path, contents: Contents, ignored: Ignored, outward: Sequence[str]) -> None:
-        self._root, self._contents, self._ignored, self._outward = root, contents, ignored, outward
-        self.location = str(root)
+    """The files of `tree`. `outward` are its links that lead elsewhere."""
+
+    def __init__(self, tree: Tree, contents: Contents, ignored: Ignored, outward: Sequence[str] = ()) -> None:
+        self.tree, self._contents, self._ignored, self._outward = tree, contents, ignored, outward
+        self.location = str(tree.seen)
         self._statuses: dict[str, tuple[int, ...]] = {}
-        self._entries: dict[str, FileEntry] = {}
-        self._entries = self._scan(keep=False)
+        self._original = cache(self._read_original)
+        # Only the paths that were touched.
+        self._entries: dict[str, FileEntry | None] = {}
+        self._entries = self._scan(keep=type(tree) is not Tree)
         # For each effect so far, what the paths of its look held before.
         self._past: list[Mapping[str, FileEntry | None]] = []
         self._resources = {TOP} | self._top_folders()
@@ -44,11 +58,11 @@ class DirectoryWorld(LiveWorld):
         """Copy `seed` into `folder`. Ignore files are read from the seed, so an agent cannot hide a change."""
         contents, root = Contents(folder / "contents"), folder / "world"
         try:
-            world = cls(root, contents, Ignored(seed, ignore), copy_folder(seed, root))
+            world = cls(Tree(root, seed), contents, Ignored(seed, ignore), copy_folder(seed, root))
         except OSError as error:
             raise Unavailable(f"the folder {seed.name} cannot be copied: {error}") from error
         for path, entry in world._entries.items():
-            if not entry.is_folder and not entry.is_link:
+            if entry and not entry.is_folder and not entry.is_link:
                 contents.note(entry, seed / path)
         return world
 
@@ -57,11 +71,10 @@ class DirectoryWorld(LiveWorld):
             self._statuses = {}
         try:
             old, self._entries = self._entries, self._scan()
+            was = {path: old[path] if path in old else self._original(path) for path in old.keys() | self._entries}
+            before = {path: entry for path, entry in was.items() if entry != self._entry(path)}
         except OSError as error:
             raise Busy(str(error)) from error
-        before = {
-            path: old.get(path) for path in old.keys() | self._entries if old.get(path) != self._entries.get(path)
-        }
         effects = self._effects(before)
         self._past += [before] * len(effects)
         if before:
@@ -69,7 +82,7 @@ class DirectoryWorld(LiveWorld):
         return effects
 
     def redo(self, effects: Sequence[Effect]) -> None:
-        held: dict[str, FileEntry | None] = dict(self._entries)
+        held: dict[str, FileEntry | None] = {}
         try:
             for effect in (effect for effect in effects if not effect.unobserved):
                 path = effect.values.get("path")
@@ -77,26 +90,34 @@ class DirectoryWorld(LiveWorld):
                 if path is None or "\\x" in path:
                     raise LookupError(f"{effect.label} was not recorded in full")
                 before, after = (values and self._contents.entry(values) for values in (effect.before, effect.after))
-                if held.get(path) != before and not effect.ignored:
+                if held.get(path, self._entry(path)) != before and not effect.ignored:
                     raise LookupError(f"{path} is not as it was")
-                self._write(self._root, path, after or None)
+                self._write(self.tree.root, path, after or None)
                 held[path] = after or None
         except (OSError, LookupError) as error:
             raise Diverged(f"a recorded write cannot be put back ({error})") from error
 
     def fork(self, folder: Path, undo: Sequence[Effect] = ()) -> "DirectoryWorld":
-        root, earlier = folder / "world", dict[str, FileEntry | None]()
-        for look in {id(look): look for look in reversed(self._past[len(self._past) - len(undo) :])}.values():
-            earlier |= look
         try:
-            copy_folder(self._root, root)
-            for path in sorted((path for path in earlier if not earlier[path] and path in self._entries), reverse=True):
-                self._write(root, path, None)
-            for path in sorted(path for path in earlier if earlier[path]):
-                self._write(root, path, earlier[path])
-            return DirectoryWorld(root, self._contents, self._ignored, self._outward)
+            copy_folder(self.tree.root, folder / "world")
+            self.rewind(tree := Tree(folder / "world", self.tree.base), undo)
+            return self.on(tree)
         except (OSError, LookupError) as error:
             raise Unavailable(f"the folder cannot be copied: {error}") from error
+
+    def rewind(self, copy: Tree, undo: Sequence[Effect]) -> None:
+        """Take the latest effects `undo` back in a `copy` of the tree. Raises OSError or LookupError."""
+        earlier = dict[str, FileEntry | None]()
+        for look in {id(look): look for look in reversed(self._past[len(self._past) - len(undo) :])}.values():
+            earlier |= look
+        for path in sorted((path for path in earlier if not earlier[path] and self._entry(path)), reverse=True):
+            self._write(copy.root, path, None)
+        for path in sorted(path for path in earlier if earlier[path]):
+            self._write(copy.root, path, earlier[path])
+
+    def on(self, copy: Tree) -> "DirectoryWorld":
+        """A world like this one, on a `copy` of its tree."""
+        return DirectoryWorld(copy, self._contents, self._ignored, self._outward)
 
     def resources(self) -> dict[str, tuple[str, ...]]:
         return dict.fromkeys(sorted(self._resources), COLUMNS)
@@ -107,30 +128,48 @@ class DirectoryWorld(LiveWorld):
     def close(self) -> None:
         """A read-only folder could not be emptied."""
         for path, entry in self._entries.items():
-            if entry.is_folder and entry.mode & 0o700 != 0o700 and not (self._root / path).is_symlink():
+            if entry and entry.is_folder and entry.mode & 0o700 != 0o700:
                 with suppress(OSError):
-                    (self._root / path).chmod(0o700)
+                    if (status := status_of(self.tree.root, path)) and stat.S_ISDIR(status.st_mode):
+                        (self.tree.root / path).chmod(0o700)
 
-    def _scan(self, *, keep: bool = True) -> dict[str, FileEntry]:
-        entries, statuses, now = {}, dict[str, tuple[int, ...]](), time.time_ns()
-        for path, status in walk(self._root):
-            mark = (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode)
+    def _entry(self, path: str) -> FileEntry | None:
+        return self._entries[path] if path in self._entries else self._original(path)
+
+    def _read_original(self, path: str) -> FileEntry | None:
+        if (status := self.tree.original(path)) is None:
+            return None
+        entry = self._contents.read(self.tree.base / path, status, keep=False)
+        if not entry.is_folder and not entry.is_link:
+            self._contents.note(entry, self.tree.base / path)
+        return entry
+
+    def touched(self) -> Statuses:
+        """The paths that a look reads."""
+        return self.tree.touched()
+
+    def _scan(self, *, keep: bool = True) -> dict[str, FileEntry | None]:
+        entries, statuses, now = dict[str, FileEntry | None](), dict[str, tuple[int, ...]](), time.time_ns()
+        for path, status in self.touched().items():
+            entries[path] = None
+            if status is None:
+                continue
             with suppress(FileNotFoundError):
-                known = self._statuses.get(path) == mark
+                known = self._statuses.get(path) == mark(status)
                 entries[path] = (
-                    self._entries[path] if known else self._contents.read(self._root / path, status, keep=keep)
+                    self._entries[path] if known else self._contents.read(self.tree.source / path, status, keep=keep)
                 )
                 # A second write within one tick of the file system's clock would leave the status as it is.
                 if now - status.st_ctime_ns > (_TICK if status.st_ctime_ns % 10**7 else _COARSE_TICK):
-                    statuses[path] = mark
+                    statuses[path] = mark(status)
         self._statuses = statuses
         return entries
 
-    def _effects(self, before: Mapping[str, FileEntry | None]) -> list[Effect]:
+    def _effects(self, before: dict[str, FileEntry | None]) -> list[Effect]:
         # A file that gives way to a folder goes before the folder comes, and the other way round.
         removed, added = list[_Change](), list[_Change]()
         for path, old in sorted(before.items()):
-            new = self._entries.get(path)
+            new = self._entry(path)
             if old and (new is None or new.is_folder != old.is_folder):
                 removed.append((path, old, None))
                 old = None
@@ -159,9 +198,7 @@ class DirectoryWorld(LiveWorld):
         place = self._ignored.by_default(path)
         if ".git" in path.split("/"):
             return place if _GIT_REFS.search(path) and "/logs/" not in path else ""
-        # Python's bytecode, and folders that declare themselves caches: https://bford.info/cachedir/
-        tags = (f"{folder}/CACHEDIR.TAG" for folder in accumulate(path.split("/")[:-1], os.path.join))
-        if path.endswith(".pyc") or any(tag in self._entries for tag in tags):
+        if is_cache(path, self._entry):
             return ""
         # Files that a pattern hides one by one may have a new name each time.
         suffix = os.path.splitext(path)[1] if place == path else ""
@@ -181,11 +218,12 @@ class DirectoryWorld(LiveWorld):
         return change(top if slash else TOP, before, after, row=(rest or top,), generated=generated)
 
     def _write(self, root: Path, path: str, entry: FileEntry | None) -> None:
-        if not Path(os.path.realpath((root / path).parent)).is_relative_to(root.resolve()):
+        if not is_direct(root, path):
             raise LookupError(f"{path} lies behind a link")
         self._contents.write(root / path, entry)
 
     def _top_folders(self) -> set[str]:
-        return {
-            p for p, entry in self._entries.items() if entry.is_folder and "/" not in p and not self._ignored(p, True)
-        }
+        with suppress(OSError), os.scandir(self.tree.root) as found:
+            names = [one.name for one in found if one.is_dir(follow_symlinks=False)]
+            return {printable(name) for name in names if not self._ignored(name, True)}
+        return set()

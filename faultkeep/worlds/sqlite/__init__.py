@@ -27,7 +27,7 @@ class SqliteKind(WorldKind):
     """`sqlite` is the seed: a SQL script or a database file."""
 
     kind, rank, schema_resource = "sqlite", 1, SCHEMA
-    takes_sql = takes_at = True
+    takes_sql = takes_at = linkable = True
 
     sqlite: str
 

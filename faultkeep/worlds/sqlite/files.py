@@ -71,6 +71,11 @@ class DatabaseFiles:
             time.sleep(0.002)
         return found
 
+    def move_to(self, copy: Path) -> None:
+        """Go on in `copy`, which was made of this database's files and may have been written since."""
+        self._path, self._settled = copy, False
+        self._seen = self._seen._replace(inode=self._stamp().inode)
+
     def close(self) -> None:
         self._file.close()
 

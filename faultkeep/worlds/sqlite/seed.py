@@ -19,18 +19,23 @@ class BadSeed(Unavailable):
         super().__init__(f"{seed.name}{f':{line}' if line else ''} is not a usable SQL script or database: {cause}")
 
 
+def is_database(path: Path) -> bool:
+    """Whether the file at `path` begins as a SQLite database does."""
+    with path.open("rb") as file:
+        return file.read(len(_HEADER)) == _HEADER
+
+
 def create_database(seed: Path, path: Path) -> None:
     """Create the database at `path` from a SQL script or a database file."""
     try:
-        with seed.open("rb") as file:
-            is_database = file.read(len(_HEADER)) == _HEADER
+        database = is_database(seed)
         # Opening the seed itself could write beside it, so its bytes are copied, with any unmerged log.
-        for suffix in ("", "-wal", "-journal") if is_database else ():
+        for suffix in ("", "-wal", "-journal") if database else ():
             if Path(f"{seed}{suffix}").exists():
                 shutil.copyfile(f"{seed}{suffix}", f"{path}{suffix}")
         with closing(connect(path)) as connection:
             connection.execute("PRAGMA synchronous = OFF")
-            if not is_database:
+            if not database:
                 _run(seed, decode(seed.read_bytes()), connection)
         _remove_change_log(path)
     except (sqlite3.Error, UnicodeDecodeError, ValueError) as error:

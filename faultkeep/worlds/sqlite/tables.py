@@ -41,6 +41,16 @@ def syntax_error(sql: object) -> str:
     return ""
 
 
+def compiles(connection: sqlite3.Connection, sql: str) -> bool:
+    """Whether the first statement of `sql` could run on `connection`."""
+    ends = (found.end() for found in re.finditer(";", sql) if sqlite3.complete_statement(sql[: found.end()]))
+    try:
+        connection.execute(f"EXPLAIN {sql[: next(ends, None)]}")
+    except sqlite3.Error:
+        return False
+    return True
+
+
 def quoted(name: str) -> str:
     """`name` as a SQL identifier."""
     return '"' + name.replace('"', '""') + '"'

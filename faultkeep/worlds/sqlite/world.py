@@ -5,8 +5,9 @@ import shutil
 import sqlite3
 import struct
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from faultkeep.core.data import Json
@@ -16,7 +17,7 @@ from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld
 from faultkeep.worlds.sqlite.files import DatabaseFiles
 from faultkeep.worlds.sqlite.mirror import Mirror
 from faultkeep.worlds.sqlite.seed import create_database
-from faultkeep.worlds.sqlite.tables import SCHEMA, Row, Schema, connect, quoted, references, to_json
+from faultkeep.worlds.sqlite.tables import SCHEMA, Row, Schema, compiles, connect, quoted, references, to_json
 
 _FILE = "world.db"
 _CREATES = r"CREATE ((VIRTUAL )?TABLE|VIEW|(UNIQUE )?INDEX) "
@@ -24,7 +25,10 @@ _LOCKED = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED}
 
 
 class SqliteWorld(LiveWorld):
+    """The database at `path`, with its mirror in `folder`."""
+
     def __init__(self, path: Path, folder: Path) -> None:
+        self._connect: Callable[[], sqlite3.Connection] = partial(connect, path)
         self._path, self.location = path, str(path)
         self._unreported: list[Effect] = []
         self._fatal_error: Unavailable | None = None
@@ -50,6 +54,12 @@ class SqliteWorld(LiveWorld):
                 fresh.backup(live)
         return cls(at or folder / _FILE, folder)
 
+    def move_to(self, copy: Path, connect: Callable[[], sqlite3.Connection]) -> None:
+        """Observe `copy` from now on, which began as this database. Only `connect` opens it with SQLite."""
+        self._path, self._connect = copy, connect
+        with _translated_errors(copy):
+            self._files.move_to(copy)
+
     def observe(self, *, thorough: bool = False) -> list[Effect]:
         self._catch_up()
         if thorough:
@@ -61,7 +71,7 @@ class SqliteWorld(LiveWorld):
         if self._mirror.schema.opaque:
             raise Diverged("the database has a virtual table whose rows are not recorded")
         try:
-            with closing(connect(self._path)) as connection:
+            with closing(self._connect()) as connection:
                 for batch in _batches([effect for effect in effects if not effect.traceless]):
                     _write(connection, batch)
                     self._catch_up()
@@ -69,6 +79,10 @@ class SqliteWorld(LiveWorld):
             raise Diverged(f"a recorded write cannot be put back ({error})") from error
 
     def fork(self, folder: Path, undo: Sequence[Effect] = ()) -> "SqliteWorld":
+        return SqliteWorld(self.copy(folder, undo), folder)
+
+    def copy(self, folder: Path, undo: Sequence[Effect] = ()) -> Path:
+        """A file in the new `folder` with the database as it is, but for the latest effects `undo`."""
         folder.mkdir(parents=True)
         self._catch_up()
         shutil.copyfile(self._mirror.path, folder / _FILE)
@@ -81,7 +95,7 @@ class SqliteWorld(LiveWorld):
                     _write(copy, backwards)
             except (sqlite3.Error, LookupError, ValueError) as error:
                 raise Unavailable(f"the latest write cannot be undone in a copy of the world ({error})") from error
-        return SqliteWorld(folder / _FILE, folder)
+        return folder / _FILE
 
     def query(self, sql: str, seconds: float) -> list[tuple[Json, ...]]:
         deadline = time.monotonic() + seconds
@@ -97,9 +111,14 @@ class SqliteWorld(LiveWorld):
         except (sqlite3.Error, Busy) as error:
             raise Unavailable(str(error)) from error
 
+    def takes(self, sql: str) -> bool:
+        """Whether it has the tables and columns that the first statement of `sql` names."""
+        with closing(self._mirror.connect()) as connection:
+            return compiles(connection, sql)
+
     def execute(self, sql: str) -> None:
         try:
-            with closing(connect(self._path)) as connection:
+            with closing(self._connect()) as connection:
                 connection.executescript(f"BEGIN IMMEDIATE;\n{sql}\n;COMMIT")
         except sqlite3.Error as error:
             raise Unavailable(str(error)) from error

@@ -1,0 +1,68 @@
+"""Telling an agent's own records from its work, among the effects in its project that no declared world holds.
+
+A log or a transcript differs whenever a trial does, so it must not fail one. A ledger in a text file looks just the
+same, so it must not be overlooked. Names decide nothing here, only when and how a place was written:
+
+- What is written outside any tool call is a record, since no fault on a tool can repeat it. If the controls write a
+  place that way once the task is under way, all of that place is a record.
+- Where the state is elsewhere, in a database or a declared world, a file that every call of several tools adds to is a
+  record too.
+- Any other addition to a file is then only counted, as a write to an ignored place is. So if a retry adds more than a
+  control did, the trial is `unknown`. Where there is no other state, the file is the work, and is judged.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from faultkeep.core.step import PROJECT, Effect, in_project
+
+if TYPE_CHECKING:
+    from faultkeep.core.evidence import Evidence
+
+
+def place_of(effect: Effect) -> str:
+    """The file, or else the resource, that `effect` is in."""
+    return str(effect.values.get("path", effect.resource)) if effect.world == PROJECT else effect.resource
+
+
+def has_other_state(trial: "Evidence") -> bool:
+    """Whether `trial` has a declared world, or wrote something that cannot be a record."""
+    declared = trial.closing and not all(map(in_project, trial.closing.resources))
+    return bool(declared) or any(not effect.ignored and not effect.undeclared for effect in trial.observed)
+
+
+def set_aside(effects: Sequence[Effect], trial: "Evidence") -> list[Effect]:
+    """The `effects` of `trial`, with its records marked as ignored, and doubtful additions turned into counts."""
+    usual = trial.controls or (trial,)
+    elsewhere, tools = any(map(has_other_state, usual)), {step.number for step in trial.tool_steps}
+    known = {_key(effect) for one in usual for effect in one.observed if effect.undeclared}
+    records = set().union(*(_records(one, elsewhere) for one in usual)) | (_records(trial, elsewhere) - known)
+
+    def judged(effect: Effect) -> Effect:
+        if _key(effect) in records or tools.isdisjoint(effect.steps):
+            return effect.replace(ignored=True, incidental=False, unobserved=0, traceless=0)
+        if elsewhere and effect.undeclared == "append" and not effect.ignored:
+            return effect.replace(resource=place_of(effect), ignored=True, unobserved=1)
+        return effect
+
+    return [judged(effect) if effect.undeclared else effect for effect in effects]
+
+
+def _key(effect: Effect) -> tuple[str, str]:
+    return effect.world, place_of(effect)
+
+
+def _records(trial: "Evidence", elsewhere: bool) -> set[tuple[str, str]]:
+    tools = {step.number: step.call.name for step in trial.tool_steps}
+    # Before its first call a program makes its files, whatever they are for.
+    at_start = {effect.order for step in trial.steps[:1] for effect in step.effects}
+    found, writers, grown = set[tuple[str, str]](), dict[tuple[str, str], set[int]](), set[tuple[str, str]]()
+    for effect in (effect for effect in trial.observed if effect.undeclared):
+        if effect.undeclared == "log" or (tools.keys().isdisjoint(effect.steps) and effect.order not in at_start):
+            found.add(_key(effect))
+        writers.setdefault(_key(effect), set()).update(effect.steps)
+        if effect.undeclared == "append":
+            grown.add(_key(effect))
+    if elsewhere and len(set(tools.values())) > 1:
+        found |= {key for key in grown if writers[key] >= tools.keys()}
+    return found

@@ -1,0 +1,62 @@
+"""Which of the project's files are the agent's records, and which its work."""
+
+from faultkeep.core.step import PROJECT, Effect
+from faultkeep.verdicts.coverage import Coverage
+from tests.support.histories import insert, tool, trial_of
+from tests.support.steps import model, verdict
+
+ONLY_FILES = {"resources": {PROJECT: {"top-level": ()}}}
+PAID = insert("orders", 1, item="tea")
+
+
+def line(number, path="out.txt"):
+    before, after = ({"path": path, "content": "paid\n" * count} for count in (number - 1, number))
+    keys = {"world": PROJECT, "resource": "top-level", "row": (path,), "undeclared": "append"}
+    return Effect(op="update", before=before, after=after, **keys)
+
+
+def gaps(trial):
+    return [(gap.kind, gap.name) for gap in Coverage.of(trial).unseen]
+
+
+def test_a_file_that_is_the_only_state_is_judged():
+    control = trial_of(tool("pay", line(1)), **ONLY_FILES)
+    trial = trial_of(tool("pay", line(1), saw="lost"), tool("pay", line(2)), controls=[control], **ONLY_FILES)
+    assert "fail" in {verdict(kind, trial) for kind in ("no_duplicate_effect", "no_unexpected_effect")}
+
+
+def test_beside_a_world_one_more_line_neither_fails_nor_passes():
+    control = trial_of(tool("pay", PAID, line(1)))
+    trial = trial_of(tool("pay", PAID, line(1), saw="lost"), tool("pay", line(2)), controls=[control])
+    assert [effect.resource for effect in trial.ledger] == ["orders"]
+    assert gaps(trial) == [("unobserved", "out.txt")]
+    assert Coverage.of(trial).unseen[0].remedies[0].add == {"isolation": {"ignore": ["!out.txt"]}}
+
+
+def test_a_file_that_every_tool_adds_to_is_a_log():
+    control = trial_of(tool("look", line(1)), tool("pay", PAID, line(2)))
+    steps = tool("look", line(1)), tool("pay", PAID, line(2), saw="lost"), tool("pay", line(3))
+    trial = trial_of(*steps, controls=[control])
+    assert (len(trial.ledger), gaps(trial)) == (1, [])
+
+
+def test_only_the_controls_show_that_a_file_is_written_between_calls():
+    def ending(number, **more):
+        return {"effects": (line(number).replace(order=999),), **more}
+
+    twice = model(), tool("pay", PAID, line(1), saw="lost"), tool("pay", line(2))
+    logging = trial_of(model(), tool("pay", PAID, line(1)), **ending(2))
+    assert gaps(trial_of(*twice, **ending(3, controls=[logging]))) == []
+    quiet = trial_of(model(), tool("pay", PAID, line(1)))
+    assert gaps(trial_of(*twice, **ending(3, controls=[quiet]))) == [("unobserved", "out.txt")]
+
+
+def test_a_header_written_at_the_start_does_not_make_a_log():
+    trial = trial_of(model().replace(effects=(line(1),)), tool("pay", line(2)), **ONLY_FILES)
+    assert [effect.after for effect in trial.ledger] == [line(2).after]
+
+
+def test_a_log_that_is_all_a_tool_writes_keeps_an_exploration_from_passing():
+    held = Effect(world=PROJECT, resource="out.csv", op="update", ignored=True, undeclared="log")
+    assert gaps(trial_of(tool("pay", held), **ONLY_FILES)) == [("unreachable", "out.csv")]
+    assert gaps(trial_of(tool("pay", held, PAID), **ONLY_FILES)) == []
