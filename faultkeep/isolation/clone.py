@@ -55,7 +55,8 @@ def _is_installed(folder: Path) -> bool:
 
 def _link_target(link: Path, project: Path, copy: Path) -> Path:
     written, real = link.readlink(), Path(os.path.realpath(link))
-    if not written.is_absolute() and Path(os.path.normpath(link.parent / written)).is_relative_to(project):
+    # One that never leaves the project keeps its spelling, which git would notice a change of.
+    if not os.path.normpath(link.parent.relative_to(project) / written).startswith(("/", "..")):
         return written
     return copy / real.relative_to(project) if real.is_relative_to(project) else real
 
