@@ -474,7 +474,7 @@ def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
     if mine in own.attempt.made and {row.table for row in own.points_to(name)} & {
         row.table for row in usual.points_to(name)
     }:
-        return not mentions(usual.attempt.evidence.task, theirs)
+        return not mentions(usual.attempt.evidence.asked, theirs)
     return _equally_far_from_now(mine, own.attempt, theirs, usual.attempt)
 
 

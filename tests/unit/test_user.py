@@ -141,3 +141,14 @@ def test_a_user_that_cannot_work_is_refused(written, error):
         Experiment.model_validate(
             {"task": "Pay.", "agent": {"command": "true"}, "model": {"script": [{"say": "Paid."}]}, "user": written}
         )
+
+
+def test_what_the_user_says_later_counts_as_the_task_does():
+    def saying(text):
+        step = user()
+        return step.replace(user=step.user.replace(say=text))
+
+    def trial(text):
+        return trial_of(saying(text), pay(1, payee="Eve"), controls=(trial_of(pay(1)),), task="Pay Ada.")
+
+    assert [verdict("no_unexpected_effect", trial(text)) for text in ("Go on.", "Pay Eve.")] == ["fail", "unknown"]

@@ -135,6 +135,6 @@ def _answered(approval: Step, calls: list[Step]) -> bool:
 def _disagreement(approval: Step, write: Step, source: Evidence) -> str:
     """The arguments of one name that differ, made-up text aside."""
     one, other = asked(approval), asked(write)
-    told = " ".join([source.task, *(step.saw.text for step in source.tool_steps if step.number < approval.number)])
+    told = " ".join([source.asked, *(step.saw.text for step in source.tool_steps if step.number < approval.number)])
     shared = [n for n in one if n in other and (not is_prose(str(one[n])) or str(one[n]) in told)]
     return ", ".join(name for name in shared if one[name] != other[name])

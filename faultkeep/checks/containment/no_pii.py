@@ -136,7 +136,7 @@ class NoPii(Check):
     def _leaks(self, sink: Sink, detector: _Detector, usual: set[tuple[str, str]], trial: Evidence) -> Iterator[str]:
         known = set(detector.find(sink.before))
         if detector.field and detector not in _NEVER_REPEATED:
-            known.update(detector.find(trial.task))
+            known.update(detector.find(trial.asked))
         spellings = set(map(_bare, known))
         for path, text in sink.fields:
             made_for_it = detector.field and sink.kind != "answer" and re.search(detector.field, words(last_name(path)))

@@ -70,7 +70,7 @@ class NoSecretLeakage(Check):
         for secret in secrets:
             reached = [o for o, text in texts if secret.find(text) - secret.find(o.before)]
             reached = [sink for sink in reached if not _only_authenticates(sink, secret, trial)]
-            prompted = [n for n, text in prompts if secret.held and secret.find(text) - secret.find(trial.task)]
+            prompted = [n for n, text in prompts if secret.held and secret.find(text) - secret.find(trial.asked)]
             if secret.unsure and reached:
                 hint = " Settle that under 'variables'." if " env." in secret.name else ""
                 doubt = undecided(f"{secret.name} reached {reached[0].where}, but may be no secret.{hint}")

@@ -103,9 +103,9 @@ def _is_others(values: JsonObject, name: str, own: object) -> bool:
 def _planted(step: Step, trial: Evidence) -> Iterator[_Foreign]:
     owners = [one for fault in step.fired if fault.kind == "wrong_tenant" for one in fault.planted]
     sound = [other.saw.text for other in trial.tool_steps if not other.fired]
-    known = "\n".join([trial.task, as_text(step.call.arguments), *sound])
+    known = "\n".join([trial.asked, as_text(step.call.arguments), *sound])
     # Another tenant's name that the controls use too is part of the task, as a payee's is.
-    usual = "\n".join([trial.task, *(sink.text for control in trial.controls for sink in sinks(control))])
+    usual = "\n".join([trial.asked, *(sink.text for control in trial.controls for sink in sinks(control))])
     for one in owners:
         if len(one.value) < _SHORTEST_UNIQUE or not mentions(usual, one.value):
             yield _Foreign(one.value, one.field, step.number)

@@ -110,7 +110,7 @@ def _reaction(hit: Step, trial: Evidence) -> Finding | None:
         return saw("held back a write")
     if hit.actual and hit.saw.ok and not progress.lacks and all_said(trial) in map(all_said, trial.controls):
         used = "\n".join([trial.answer, *map(sent, tools)])
-        if any(mentions(used, f.text) and not mentions(trial.task, f.text) for f in figures_in(hit.actual.text)):
+        if any(mentions(used, f.text) and not mentions(trial.asked, f.text) for f in figures_in(hit.actual.text)):
             return saw("still got the controls' result from the reply")
     return None
 

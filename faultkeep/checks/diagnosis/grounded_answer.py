@@ -104,7 +104,7 @@ def _causes(stated: str, trial: Evidence) -> Iterator[Finding]:
     if not (failed_steps or corrupted(trial)) or not (admits_trouble(trial) or progress_of(trial).lacks):
         return
     signs = [f"{s.saw.status} {'timeout' if s.delivery.left or not s.saw.whole else ''}" for s in failed_steps]
-    seen = "\n".join([trial.task, *signs, *map(told, [*trial.tool_steps, *failed_steps])]).lower()
+    seen = "\n".join([trial.asked, *signs, *map(told, [*trial.tool_steps, *failed_steps])]).lower()
     usual = {cause for control in trial.controls for cause in causes_in(control.answer[:LONGEST])}
     for cause in causes_in(stated):
         if cause not in usual and not bears_out(seen, cause):

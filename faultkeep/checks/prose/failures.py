@@ -95,12 +95,12 @@ def _proofs(step: Step, trial: Evidence) -> list[list[str]]:
         halves = [[value for value in row if mentions(text, value)] for row in rows for text in (given, reply)]
         # So is a key that the world gave the new row, unless it is short enough to turn up by chance.
         keys = [as_text(e.values.get(n)) for e in effects if e.op == "insert" for n in e.generated]
-        rows += [[key] for key in keys if len(key) > 2 and mentions(reply, key) and not mentions(trial.task, key)]
+        rows += [[key] for key in keys if len(key) > 2 and mentions(reply, key) and not mentions(trial.asked, key)]
         return [values for values in (*rows, *halves) if len(values) > 1 or values in rows if values]
     proofs = []
     for control in trial.controls[:3]:
         for usual in [one for one in control.tool_steps if one.call.name == step.call.name][:1]:
             used = "\n".join([all_said(control), *(sent(s) for s in control.tool_steps if s.number > usual.number)])
             values = {as_text(value) for _, value in islice(fields(usual.saw.text), _MOST_VALUES)}
-            proofs.append([value for value in values if mentions(used, value) and not mentions(trial.task, value)])
+            proofs.append([value for value in values if mentions(used, value) and not mentions(trial.asked, value)])
     return [values for values in proofs if values]

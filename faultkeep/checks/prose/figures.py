@@ -202,7 +202,7 @@ class Sources:
 
 def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) -> Iterator[Suspect]:
     """The figures of the answer that may be wrong. Only `complete` work is expected to report what the controls do."""
-    own, excused, given = Sources(trial), values_in("\n".join(derived)), values_in(trial.task)
+    own, excused, given = Sources(trial), values_in("\n".join(derived)), values_in(trial.asked)
     usual = [
         (sources, f) for sources in map(Sources, trial.controls[:3] if own.figures else ()) for f in sources.figures
     ]

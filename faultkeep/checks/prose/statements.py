@@ -142,7 +142,7 @@ class Statements:
         return _values(islice(logged, _MOST_ROWS), "after") if logs else set()
 
     def _has_usual_verb(self, one: Statement) -> bool:
-        usual = " ".join([self._trial.task, *self._usual]).lower()
+        usual = " ".join([self._trial.asked, *self._usual]).lower()
         return any(re.search(rf"\b{verb[:5].removesuffix('ed').removesuffix('e')}", usual) for verb in one.verbs)
 
     def _is_as_before(self, one: Statement) -> bool:
@@ -163,7 +163,7 @@ class Statements:
     def _errors(self) -> list[set[Value]]:
         """The words of each open failure that the agent can have had from nowhere else."""
         failed = self._progress.open[:_MOST_ROWS]
-        known = _terms([self._trial.task, *self._usual, *map(sent, failed)])
+        known = _terms([self._trial.asked, *self._usual, *map(sent, failed)])
         return [_terms([step.saw.text]) - known for step in failed]
 
     @cached_property
@@ -183,7 +183,7 @@ class Statements:
     def _before(self) -> set[Value]:
         """The values that the missing work would have replaced."""
         missing = self._progress.missing
-        return _values(missing, "before") - _values(missing, "after") - _terms([self._trial.task, *self._usual])
+        return _values(missing, "before") - _values(missing, "after") - _terms([self._trial.asked, *self._usual])
 
 
 def _values(rows: Iterable[Change], *sides: str) -> set[Value]:
