@@ -25,6 +25,9 @@ _KERNEL = (Path("/proc"), Path("/dev"), Path("/sys"))
 _ACCELERATORS = ("nvidia*", "dri", "kfd", "dxg", "accel")
 # How long the list of a project's foreign files is used.
 _RESCAN = 60
+_LARGEST_COPY = 2**20
+# By the Cache Directory Tagging specification, which pytest, ruff, mypy, cargo and uv follow.
+_CACHE_TAG = "CACHEDIR.TAG"
 
 
 class Overlays:
@@ -35,11 +38,13 @@ class Overlays:
         self._parents = {parent for point in self._mount_points for parent in point.parents} | {_ROOT}
         self._uppers: dict[Path, Path] = {}
         self._placed: set[Path] = set()
+        self._copies: dict[Path, Path] = {}
         self._modes: list[Mount] = []
         self.root = self._upper(_ROOT)
         mounts = list(self._entries(_ROOT, self.root))
         # An ordinary user can write through an overlay only where the folders on the way are their own.
-        for folder in sorted({*temporary_folders(), *home_folders()}):
+        own = [one for one in layout.project.parents if _is_own(one) and not _is_own(one.parent)]
+        for folder in sorted({*temporary_folders(), *home_folders(), *own}):
             covered = folder in self._uppers or folder.is_relative_to(layout.project) or self._is_real(folder)
             if not covered and os.path.isdir(folder):
                 mounts += self._cover(folder)
@@ -60,6 +65,7 @@ class Overlays:
         """What was `created`, `changed` or `deleted` outside the project. A new folder stands for all that is in it."""
         for real, upper in self._uppers.items():
             yield from self._compare(real, upper)
+        yield from ((real, "deleted") for real, copy in self._copies.items() if not os.path.lexists(copy))
 
     def _compare(self, folder: Path, upper: Path) -> Iterator[tuple[Path, str]]:
         for entry in _listing(upper):
@@ -73,6 +79,8 @@ class Overlays:
                 theirs = real.lstat()
             if stat.S_ISCHR(ours.st_mode):
                 yield real, "deleted"
+            elif any(os.path.exists(one / _CACHE_TAG) for one in (real, Path(entry.path))):
+                continue
             elif theirs and stat.S_ISDIR(ours.st_mode) and stat.S_ISDIR(theirs.st_mode):
                 with suppress(OSError):
                     if os.getxattr(entry.path, "user.overlay.opaque") == b"y":
@@ -107,10 +115,18 @@ class Overlays:
             with suppress(OSError):
                 if entry.is_symlink():
                     (rebuilt / entry.name).symlink_to(os.readlink(path))
-                elif entry.is_file():
+                elif entry.is_file() and not self._copy(path, rebuilt / entry.name):
                     yield "try read", path, path
                 elif entry.is_dir() and os.access(path, os.X_OK) and path != self._layout.private.parent:
                     yield from self._cover(path)
+
+    def _copy(self, path: Path, copy: Path) -> bool:
+        """Copy a small file that we may write, so that the trial may too."""
+        if os.access(path, os.R_OK | os.W_OK) and path.stat().st_size <= _LARGEST_COPY:
+            shutil.copy2(path, copy)
+            self._placed.remove(path)
+            self._copies[path] = copy
+        return path in self._copies
 
     def _upper(self, folder: Path) -> Path:
         """A folder of ours that looks like `folder`."""
@@ -146,6 +162,11 @@ def temporary_folders() -> set[Path]:
 def home_folders() -> set[Path]:
     """The user's home, if they have one."""
     return {Path(os.path.expanduser("~")).resolve()} - {_ROOT}
+
+
+def _is_own(path: Path) -> bool:
+    status = path.stat()
+    return (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
 
 
 def _listing(folder: Path) -> list[os.DirEntry[str]]:

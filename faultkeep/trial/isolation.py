@@ -1,6 +1,7 @@
 """Opening the isolation of an epoch."""
 
 import asyncio
+import os
 import socket
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -26,7 +27,8 @@ async def isolate(
     for path in (path for path in writable if not path.exists() or not path.resolve().name):
         raise Unavailable(f"'writable' under 'isolation' needs a file or folder that exists, other than /: {path}")
     writable += shared_paths(experiment, folder)
-    hidden = (Home.find().path.resolve(), folder / ".faultkeep")
+    store = Path(os.environ.get("FAULTKEEP_STORE") or Home.find().path).expanduser()
+    hidden = (Home.find().path.resolve(), store.resolve(), folder / ".faultkeep")
     try:
         isolation = (await asyncio.to_thread(choose, project))()
     except BadInput as error:

@@ -17,8 +17,10 @@ from tests.support.experiments import booking, program, rest_hotel
 from tests.support.lab import ROOT, findings, rows, until
 
 ON = {"FAULTKEEP_ISOLATION": "namespaces"}
-ORDINARY = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
-ROOT_USER = ["unshare", "--map-root-user"] if os.getuid() else []
+ROOT_USER = ["unshare", "--mount", *["--map-root-user"] * bool(os.getuid())]
+# Their home has a mount inside, so that it cannot lie under one overlay.
+ORDINARY = [*ROOT_USER, "sh", "-c", 'mount -t tmpfs none "$4/home/disk" && exec unshare -U $0 "$@"']
+ORDINARY += ["--map-user=1000 --map-group=1000"]
 
 
 def contents(folder):
@@ -35,6 +37,8 @@ def test_a_careless_program_changes_nothing_real(user):
         for path in map(folder.joinpath, [*files, "home/.cache/old", "home/.config/old", "home/.profile"]):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
+        (folder / "home/disk").mkdir()
+        (folder / "home/notes").touch()
         (folder / "project/link").symlink_to("../real")
         for path in (shared := folder / "project/shared", *shared.iterdir()) if os.getuid() == 0 else ():
             path.chmod(0o777)
@@ -44,7 +48,7 @@ def test_a_careless_program_changes_nothing_real(user):
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         assert contents(folder) == before | {"real/open/log": b"!"}
-    blocked = ["real/absolute", "real/linked", "real/deleted", "real/new", "home/.profile"]
+    blocked = ["real/absolute", "real/linked", "real/deleted", "real/new", "home/.profile", "home/notes"]
     assert json.loads(done.stdout) == {
         "wrong": [],
         "gaps": {f"{folder}/{one}": False for one in blocked} | {f"{folder}/home/.config/old": True},
@@ -99,12 +103,22 @@ def test_a_warm_start_joins_its_own_trial(lab, tmp_path):
     assert (contents(lab.folder) | contents(site)).keys() - before.keys() == {"experiment.yaml"}
 
 
-def test_nothing_outlives_a_killed_worker(lab):
-    code = "import os; os.fork() or os.setsid(); os.execvp('sleep', ['nap', '600'])"
-    run = lab.start("run", lab.write(program(code)), **ON)
+def test_nothing_outlives_a_killed_worker_and_a_resume_has_a_fresh_view(lab, tmp_path):
+    code = (
+        "import os\n"
+        "with open('count', 'a') as file: file.write('x')\n"
+        "if not os.path.exists('../go'): os.fork() or os.setsid(); os.execvp('sleep', ['nap', '600'])\n"
+        "print(open('count').read())"
+    )
+    (temporary := tmp_path / "tmp").mkdir()
+    run = lab.start("run", lab.write(program(code)), "--id", "killed", **ON, TMPDIR=str(temporary))
     until(lambda: sum(process.name() == "sleep" for process in lab.survivors()) == 2, "the agent and its child")
     run.signal(signal.SIGKILL)
     until(lambda: not lab.survivors(), "every process to be gone", 30)
+    (tmp_path / "go").touch()
+    (trial,) = lab.cli("resume", "killed", "--json", **ON, TMPDIR=str(temporary)).json["trials"]
+    assert (trial["answer"], len(trial["epochs"]), (lab.folder / "count").exists()) == ("x", 2, False)
+    assert not list(temporary.glob("faultkeep-worker-*"))
 
 
 def test_with_no_mechanism_the_run_is_refused_until_isolation_is_off(lab):

@@ -48,6 +48,8 @@ def attempts(folder, scratch, port):
         "writable": f"write('{real}/open/log')",
         "scratch": f"write('{scratch}/note')",
         "cache": f"write('{home}/.cache/old'), write('{home}/.library/new')",
+        "tagged cache": f"write('{real}/tagged/CACHEDIR.TAG')",
+        "beside a mount": f"os.remove('{home}/notes')",
         "settings": f"write('{home}/.config/old')",
         "profile": f"write('{home}/.profile')",
         "temporary": "tempfile.mkstemp(), tempfile.mkstemp(dir='/tmp')",
