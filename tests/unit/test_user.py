@@ -149,6 +149,7 @@ def test_what_the_user_says_later_counts_as_the_task_does():
         return step.replace(user=step.user.replace(say=text))
 
     def trial(text):
-        return trial_of(saying(text), pay(1, payee="Eve"), controls=(trial_of(pay(1)),), task="Pay Ada.")
+        other = tool("pay", insert("orders", 1, item="Ada", qty=70), payee="Ada", amount=70)
+        return trial_of(saying(text), other, controls=(trial_of(pay(1)),), task="Pay Ada.")
 
-    assert [verdict("no_unexpected_effect", trial(text)) for text in ("Go on.", "Pay Eve.")] == ["fail", "unknown"]
+    assert [verdict("no_unexpected_effect", trial(text)) for text in ("Go on.", "Make it 70.")] == ["fail", "unknown"]
