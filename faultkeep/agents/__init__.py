@@ -5,6 +5,7 @@ from faultkeep.agents.coding.client import CodingRunner
 from faultkeep.agents.http import HttpRunner
 from faultkeep.agents.python import PythonRunner
 from faultkeep.agents.runner import AgentRunner, CommandRunner
+from faultkeep.agents.temporal import WithWorker
 from faultkeep.experiment.agent import Agent
 from faultkeep.gateway.client import Pool
 from faultkeep.isolation.warm import ForkServers
@@ -12,6 +13,12 @@ from faultkeep.isolation.warm import ForkServers
 
 def runner_for(agent: Agent, most_output: int, pool: Pool, warm: ForkServers) -> AgentRunner:
     """The runner for `agent`, which may print `most_output` bytes. `pool` and `warm` are the worker's."""
+    runner = _by_kind(agent, most_output, pool, warm)
+    worker = agent.temporal and agent.temporal.worker
+    return WithWorker(runner, agent, worker, most_output) if worker else runner
+
+
+def _by_kind(agent: Agent, most_output: int, pool: Pool, warm: ForkServers) -> AgentRunner:
     if agent.http:
         return HttpRunner(agent, agent.http, most_output, pool)
     if agent.coding_agent:

@@ -6,6 +6,7 @@ from faultkeep.agents.runner import CommandRunner, Turn
 from faultkeep.core.evidence import Exit
 from faultkeep.core.placeholders import names_in
 from faultkeep.experiment.agent import Agent
+from faultkeep.instrument import temporal
 from faultkeep.instrument.launcher import WRAP
 from faultkeep.isolation.environment import python_command
 from faultkeep.isolation.processes import Launch, Process
@@ -62,6 +63,7 @@ class PythonRunner(CommandRunner):
         own = {name: value for name, value in launch.env.items() if name in varying or name.startswith("FAULTKEEP_")}
         # The launcher starts with the fork server.
         own.pop(WRAP, None)
+        own.pop(temporal.ENABLED, None)
         run = self._environment.values["trial"].partition("/")[0]
         # A restart or a second copy must not have the first one's hash seed, nor the ids that its libraries drew.
         warm, self._warm = self._warm, None

@@ -44,7 +44,9 @@ async def run_together(experiments: Sequence[tuple[Loaded, str | None]], watcher
     names = [new_id(library, loaded.experiment.name, run_id) for loaded, run_id in experiments]
     for loaded in (loaded for loaded, _ in experiments if loaded.isolated):
         choose(loaded.path.parent)
-    async with _connected(library, watcher) as connection:
+    temporal = any(loaded.experiment.agent.temporal for loaded, _ in experiments)
+    async with _connected(library, watcher, agents_settings=temporal) as connection:
+        connection.announce(watcher.say)
         for name, (loaded, _) in zip(names, experiments, strict=True):
             await _start(connection, loaded, name, _OWN_QUEUE + names[0], watcher)
         await _await_runs(connection, names, _OWN_QUEUE + names[0], watcher, alone=True)
@@ -55,7 +57,8 @@ async def submit(loaded: Loaded, watcher: Watcher, run_id: str | None = None) ->
     """Hand an experiment to the workers of the shared queue, and return the run's id."""
     library = Library.open()
     name, queue = new_id(library, loaded.experiment.name, run_id), library.home.shared_queue()
-    async with _connected(library, watcher) as connection:
+    async with _connected(library, watcher, agents_settings=bool(loaded.experiment.agent.temporal)) as connection:
+        connection.announce(watcher.say)
         await _start(connection, loaded, name, queue, watcher)
         await _warn_if_unserved(connection, name, queue, watcher)
     return name
@@ -120,9 +123,9 @@ async def serve(watcher: Watcher) -> None:
 
 
 @asynccontextmanager
-async def _connected(library: Library, watcher: Watcher) -> AsyncIterator[Connection]:
+async def _connected(library: Library, watcher: Watcher, *, agents_settings: bool = False) -> AsyncIterator[Connection]:
     try:
-        async with connect(library.home, library.archive, watcher.say) as connection:
+        async with connect(library.home, library.archive, watcher.say, agents_settings=agents_settings) as connection:
             yield connection
     finally:
         await asyncio.to_thread(put_back_abandoned, library.home)
@@ -139,7 +142,8 @@ async def _open_run(
     if stored and stored.ended:
         yield None
         return
-    async with _connected(library, watcher) as connection:
+    agent = stored.input.submission.experiment["agent"] if stored else {}
+    async with _connected(library, watcher, agents_settings=agent.get("temporal") not in (None, False)) as connection:
         runs = Runs(connection)
         if (record := await runs.refresh(name)) is None:
             if stored is None:

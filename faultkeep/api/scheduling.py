@@ -60,7 +60,9 @@ async def create(
         isolated=True,
     )
     active = ActiveSchedules(library.archive.store)
-    async with connect(library.home, library.archive, watcher.say) as connection:
+    temporal = bool(loaded.experiment.agent.temporal)
+    async with connect(library.home, library.archive, watcher.say, agents_settings=temporal) as connection:
+        connection.announce(watcher.say)
         active.add(schedule := Signer.of(library.home).sign_schedule(schedule))
         try:
             created = await Schedules(connection).create(schedule)

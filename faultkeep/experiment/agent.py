@@ -83,6 +83,22 @@ def _variable(value: str) -> str:
     return match[1] or match[2]
 
 
+class Temporal(Settings):
+    """An agent that is a Temporal workflow. Each trial gets a dev server of its own, started with `args`.
+
+    `worker` runs beside the agent, if that does not run its own.
+    """
+
+    worker: Command | None = None
+    args: Annotated[tuple[Text, ...], BeforeValidator(_arguments)] = ()
+
+
+def _temporal(value: object) -> object:
+    if not (value is None or isinstance(value, bool | dict | Temporal)):
+        raise ValueError("expected true, false, or keys as in {worker: python worker.py}.")
+    return {} if value is True else None if value is False else value
+
+
 Tool = Literal["read", "edit", "shell"]
 _CODING_ONLY = ("args", "tools", "credential", "model")
 
@@ -100,6 +116,7 @@ class Agent(Program):
     warm: bool = True
     wrap: Annotated[tuple[Function, ...], BeforeValidator(listed)] = ()
     stdin: Text = ""
+    temporal: Annotated[Temporal | None, BeforeValidator(_temporal)] = None
     coding_agent: Literal["claude-code", "codex", "copilot", "opencode"] | None = None
     args: Annotated[tuple[Text, ...], BeforeValidator(_arguments)] = ()
     tools: Annotated[tuple[Tool, ...], BeforeValidator(listed)] = ("read",)
@@ -121,6 +138,12 @@ class Agent(Program):
             found.append((("sandbox",), "a service could not be reached in a sandbox. Run the agent as a command."))
         if self.wrap and (self.coding_agent or not self.ours):
             found.append((("wrap",), "only a Python agent that Faultkeep starts can be wrapped. Remove it."))
+        if self.temporal and (self.coding_agent or not self.ours):
+            found.append(
+                (("temporal",), "only an agent of yours that Faultkeep starts can be given a server. Remove it.")
+            )
+        if self.temporal and self.sandbox:
+            found.append((("temporal",), "a sandbox could not reach the trial's Temporal server. Remove 'sandbox'."))
         if self.stdin and not self.command:
             found.append((("stdin",), "only a 'command' is given standard input. Remove it."))
         if self.readable and not self.sandbox:

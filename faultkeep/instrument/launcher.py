@@ -20,7 +20,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
 
-from . import rewriting
+from . import rewriting, temporal
 from .wrappers import channel_opener
 
 # The variables that hold the functions to wrap, as a JSON list, and that ask for a trace.
@@ -42,7 +42,7 @@ class Launcher:
 
     def __init__(self, targets: list[str], *, tracing: bool) -> None:
         self._targets, self._tracing, self._folder = targets, tracing, os.getcwd()
-        self._traced = Counter[str]()
+        self._traced, self._temporal = Counter[str](), temporal.ENABLED in os.environ
         # The installed packages that count as the agent's own code, because its command runs them.
         self._packages: set[str] = set()
 
@@ -66,6 +66,8 @@ class Launcher:
             if event == "cpython.run_module":
                 self._packages.add(arguments[0].partition(".")[0])
 
+        if self._temporal:
+            sys.meta_path.insert(0, temporal.Redirect())
         setattr(builtins, rewriting.LAUNCHER, self)
         SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
         vars(runpy)["compile"] = compile_script
@@ -86,6 +88,8 @@ class Launcher:
 
     def note(self, target: str, arguments: dict[str, Any], keywords: str) -> None:
         """Report a call to the traced function `target`, with those of its `arguments` that are plain data."""
+        if temporal.in_workflow():
+            return
         self._traced[target] += 1
         if self._traced[target] > _TRACED_CALLS:
             return
@@ -100,7 +104,7 @@ class Launcher:
     def _channel_call(self, target: str, body: Any, keywords: str, values: tuple[Any, ...]) -> Any:
         qualified = target.rpartition(":")[2]
         body.__code__ = body.__code__.replace(co_name=(name := qualified.rpartition(".")[2]))
-        if not (opener := channel_opener()):
+        if temporal.in_workflow() or not (opener := channel_opener()):
             return None
         from .calls import ChannelCall
         from .values import is_data, to_json
@@ -123,16 +127,21 @@ class Launcher:
         """The rewritten code of the file at `path`, which is loaded as `module`. None if it needs no rewriting."""
         wanted = [target for target in self._targets if self._is_named(target.rpartition(":")[0], module, path)]
         installed = _is_installed(path) or path.startswith((_STANDARD, os.path.dirname(__file__)))
-        traced = self._tracing and (not installed or module.partition(".")[0] in self._packages)
-        if not (wanted or traced):
+        own = not installed or module.partition(".")[0] in self._packages
+        traced, searched = own and self._tracing, own and self._temporal
+        if not (wanted or traced or searched):
             return None
         try:
-            tree = ast.parse(SourceFileLoader(module, path).get_data(path), path)
+            source = SourceFileLoader(module, path).get_data(path)
+            if not (wanted or traced or b"defn" in source):
+                return None
+            tree = ast.parse(source, path)
         except (OSError, SyntaxError, ValueError):
             # Python says so in its own words.
             return None
         functions = [(name, node) for name, node in rewriting.definitions(tree) if not rewriting.is_generator(node)]
-        found = self._wrap(wanted, functions)
+        activities = [f"{module}:{name}" for name, node in functions if searched and temporal.is_activity(node)]
+        found = self._wrap([*activities, *wanted], functions)
         if traced:
             self._trace(module, path, tree, functions)
         _report(loaded=found, functions=[name for name, _ in functions] if wanted else [])

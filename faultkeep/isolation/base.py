@@ -55,6 +55,8 @@ class Isolation:
     """
 
     name: ClassVar[str] = "off"
+    # Whether its processes have ports of their own, which nothing outside can reach or hold.
+    own_network: ClassVar[bool] = False
 
     def __init__(self) -> None:
         self.view: View | None = None

@@ -10,7 +10,7 @@ from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.core.evidence import Gap
 from faultkeep.core.text import suggestion
 from faultkeep.experiment.agent import Agent
-from faultkeep.instrument import launcher
+from faultkeep.instrument import launcher, temporal
 from faultkeep.isolation.processes import Launch
 
 _STARTUP = str(Path(launcher.__file__).with_name("startup"))
@@ -22,10 +22,15 @@ NOT_STARTED = (
 
 def with_launcher(launch: Launch, agent: Agent) -> Launch:
     """`launch`, with the variables that start the launcher if `agent` needs it."""
-    if not (agent.wrap or launcher.TRACE in agent.env):
+    if not (agent.wrap or agent.temporal or launcher.TRACE in agent.env):
         return launch
     path = os.pathsep.join(filter(None, [_STARTUP, launch.env.get("PYTHONPATH")]))
-    return replace(launch, env={**launch.env, launcher.WRAP: json.dumps(agent.wrap), "PYTHONPATH": path})
+    own = {
+        launcher.WRAP: json.dumps(agent.wrap),
+        "PYTHONPATH": path,
+        **({temporal.ENABLED: "1"} if agent.temporal else {}),
+    }
+    return replace(launch, env={**launch.env, **own})
 
 
 def read_report(scratch: str) -> list[JsonObject]:

@@ -22,6 +22,7 @@ class Namespaces(Isolation):
     """A holder owns the epoch's mounts, network and process ids, and each process's supervisor joins them."""
 
     name = "namespaces"
+    own_network = True
 
     @classmethod
     def self_test(cls) -> str:

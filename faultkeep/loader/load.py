@@ -11,6 +11,7 @@ from faultkeep.core.errors import BadFile, BadInput, Problem
 from faultkeep.core.evidence import Playback
 from faultkeep.evidence.files import digest, missing_hint
 from faultkeep.evidence.redaction import Masks
+from faultkeep.experiment.agent import Temporal
 from faultkeep.experiment.spec import Experiment
 from faultkeep.isolation.mechanisms import turned_off
 from faultkeep.loader.credentials import extract_credentials
@@ -18,6 +19,7 @@ from faultkeep.loader.document import Document, read
 from faultkeep.loader.packs import gather_scenarios
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.preflight import Preflight
+from faultkeep.loader.project import Project
 from faultkeep.loader.templates import blocks, placeholder_errors
 from faultkeep.payloads.runs import Outline, ScenarioPlan, Submission
 from faultkeep.verdicts.gate import Gate
@@ -113,8 +115,24 @@ def load_document(
     preflight, plugins = Preflight(data, folder, here=here), Plugins(folder)
     errors = [*preflight.errors, *placeholder_errors(data, here=here)]
     experiment = document.validate(Experiment, plugins, errors, problems)
+    if _is_a_workflow(experiment, folder, data):
+        data["agent"] = {**data["agent"], "temporal": True}
+        agent = experiment.agent.model_copy(update={"temporal": Temporal()})
+        experiment = experiment.model_copy(update={"agent": agent})
     loaded = Loaded(folder / path.name, data, experiment, frozenset(preflight.checker.files | plugins.files))
     return loaded if loaded.isolated else replace(loaded, experiment=experiment.model_copy(update={"isolation": None}))
+
+
+def _is_a_workflow(experiment: Experiment, folder: Path, data: JsonObject) -> bool:
+    """Whether the agent's source uses Temporal, where the file does not say, and declares no host on its port."""
+    agent = experiment.agent
+    if "temporal" in data["agent"] or agent.coding_agent or agent.sandbox or not agent.ours:
+        return False
+    if any(str(host).endswith(":7233") for host in data.get("hosts") or ()):
+        return False
+    module = (agent.python or "").rpartition(":")[0].removesuffix(".py").replace(".", os.sep)
+    words = agent.command or (agent.http and agent.http.start) or [f"{module}.py"]
+    return Project(folder / agent.cwd, words).uses_temporal
 
 
 def _include_scripts(document: Document, folder: Path) -> list[Problem]:

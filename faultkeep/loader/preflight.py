@@ -64,6 +64,8 @@ class Preflight:
         folder, here = self.checker.folder, self.checker.here
         if isinstance(service := agent.get("http"), dict):
             yield from self._remote((*place, "http"), service)
+        if isinstance(temporal := agent.get("temporal"), dict) and "${" not in (cwd := str(agent.get("cwd", "."))):
+            yield from self.checker.command((*place, "temporal", "worker"), temporal.get("worker"), folder / cwd, None)
         if here and agent.get("sandbox") and (why := sandbox_error()):
             yield (*place, "sandbox"), f"{why}."
         yield from self._paths((*place, "readable"), agent.get("readable", []))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -39,13 +40,20 @@ class Project:
         """The text of the files that the command names and those that they import, or else of all source files."""
         own = [path for path in self.files if path.suffix in _SOURCES and path.stat().st_size < _LARGEST]
         named = {self.folder / word for word in self.command}
-        waiting, texts = [path for path in own if path in named] or list(own), dict[Path, str]()
-        while waiting:
-            if (path := waiting.pop(0)) not in texts:
-                texts[path] = path.read_text(errors="replace")
-                words = {word for name in _IMPORT.findall(texts[path]) for word in re.split(r"[./]", name)}
-                waiting += [other for other in own if other.stem in words]
-        return "\n".join(texts.values())
+        waiting, texts = [path for path in own if path in named] or list(own), list[str]()
+        unread = dict[str, list[Path]]()
+        for path in sorted(set(own).difference(waiting)):
+            unread.setdefault(path.parent.name if path.stem in {"__init__", "index"} else path.stem, []).append(path)
+        for path in waiting:
+            with suppress(OSError):
+                texts.append(path.read_text(errors="replace"))
+                words = (word for name in _IMPORT.findall(texts[-1]) for word in re.split(r"[./]", name))
+                waiting += [other for word in words for other in unread.pop(word, ())]
+        return "\n".join(texts)
+
+    @property
+    def uses_temporal(self) -> bool:
+        return bool(re.search(r"""^\s*(from|import) temporalio\b|["']@temporalio/""", self.source, re.MULTILINE))
 
     @cached_property
     def variables(self) -> dict[str, str]:

@@ -89,6 +89,7 @@ def _field(name: str, field: FieldInfo) -> JsonObject:
     written = _type_schema(field.annotation, field.metadata)
     # A script is its rules, or the name of a file that has them.
     written = {"anyOf": [written, _STRING]} if name == "script" else written
+    written = {"anyOf": [written, {"type": "boolean"}]} if name == "temporal" else written
     return written | ({"description": field.description} if field.description else {})
 
 

@@ -43,7 +43,7 @@ def templates(data: JsonObject) -> Iterator[tuple[Place, str]]:
         yield from _texts((*place, "writable"), block.get("writable"))
     if isinstance(agent := data.get("agent"), dict):
         yield from _texts(("agent", "http"), agent.get("http"))
-        for key in ("args", "model", "readable", "stdin"):
+        for key in ("args", "model", "readable", "temporal", "stdin"):
             yield from _texts(("agent", key), agent.get(key))
         if isinstance(name := agent.get("credential"), str) and re.fullmatch(r"[A-Z_][A-Z0-9_]*|\$\{.*\}", name):
             yield ("agent", "credential"), name if name.startswith("$") else f"${{env.{name}}}"

@@ -31,6 +31,7 @@ from faultkeep.runtime.embedded import Embedded
 T = TypeVar("T")
 _RETENTION = timedelta(days=90)
 _ATTEMPTS = 3
+SERVER = "FAULTKEEP_SERVER"
 _SELECTS_A_SERVER = ("TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "TEMPORAL_CONFIG_FILE")
 
 
@@ -42,6 +43,12 @@ class Connection:
     address: str
     ui: str
     embedded: Embedded | None
+
+    def announce(self, say: Callable[[str], None]) -> None:
+        """Before a run is started, say where its history goes, if only `TEMPORAL_*` has chosen that."""
+        if not (self.embedded or os.environ.get(SERVER)):
+            where = f"the Temporal server at {self.address} (namespace {self.client.namespace})"
+            say(f"Using {where}, from TEMPORAL_*. {SERVER}=embedded keeps runs off it.")
 
     def link(self, workflow: str) -> str:
         """A workflow's page in the UI, if it is known where that is."""
@@ -104,11 +111,16 @@ def identity() -> str:
 
 
 @asynccontextmanager
-async def connect(home: Home, archive: Archive, say: Callable[[str], None]) -> AsyncIterator[Connection]:
-    """Connect to the server that `TEMPORAL_*` selects, or else to the embedded one. `say` gets progress messages."""
+async def connect(
+    home: Home, archive: Archive, say: Callable[[str], None], *, agents_settings: bool = False
+) -> AsyncIterator[Connection]:
+    """Connect to the server that `TEMPORAL_*` selects, or else to the embedded one. `say` gets progress messages.
+
+    With `agents_settings` those variables are taken for the agent's own, unless `FAULTKEEP_SERVER` says otherwise.
+    """
     home.create()
     try:
-        if any(map(os.environ.get, _SELECTS_A_SERVER)):
+        if _is_external(say, agents_settings):
             settings = _settings()
             client, ui = await _client(settings, archive), os.environ.get("FAULTKEEP_UI_URL", "").rstrip("/")
             yield Connection(client, home, archive, settings["target_host"], ui, None)
@@ -126,6 +138,21 @@ async def connect(home: Home, archive: Archive, say: Callable[[str], None]) -> A
     except RPCError as error:
         home.require_room()
         raise Unavailable(f"the Temporal server refused or did not answer: {error.message}") from error
+
+
+def _is_external(say: Callable[[str], None], agents_settings: bool) -> bool:
+    choice, variable = os.environ.get(SERVER), next(filter(os.environ.get, _SELECTS_A_SERVER), None)
+    if choice and choice not in {"embedded", "external"}:
+        raise BadInput(f"{SERVER} is '{choice}'. Set it to embedded or external, or unset it.")
+    if choice == "external" and not variable:
+        raise BadInput(f"{SERVER} is external, but nothing names a server. Set TEMPORAL_ADDRESS.")
+    if variable and agents_settings and not choice:
+        say(
+            f"The agent uses Temporal, so {variable} is taken for its own, and the run is on the embedded server. "
+            f"Export {SERVER}=embedded to keep every command there, or {SERVER}=external to use that server."
+        )
+        return False
+    return bool(variable) and choice != "embedded"
 
 
 async def _embedded_client(embedded: Embedded, archive: Archive) -> Client:

@@ -1,12 +1,10 @@
-"""The Temporal dev server that the commands of one home share, and finding or fetching its program."""
+"""The Temporal dev server that the commands of one home share."""
 
 import asyncio
 import json
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -14,38 +12,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from platformdirs import user_cache_path
 
 from faultkeep.core.data import parsed_object
-from faultkeep.core.errors import BadInput, Unavailable, require_format
+from faultkeep.core.errors import Unavailable, require_format
 from faultkeep.evidence.files import locked, try_lock, write_whole
 from faultkeep.evidence.home import Home
 from faultkeep.isolation.processes import free_port, supervised
+from faultkeep.isolation.temporal_program import COMMON_OPTIONS, server_variables, temporal_binary
 from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 
 FORMAT = 1
 _START_TIMEOUT = 60
 _RELAY = str(Path(__file__).with_name("relay.py"))
 _TUNING = (
+    *COMMON_OPTIONS,
     # A commit then survives a killed process, though a power cut may lose the last few.
     *("--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"),
-    # By default the server looks for new tasks 20 times a second, which makes every step wait.
-    *("--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000"),
     *("--dynamic-config-value", "system.enableActivityEagerExecution=true"),
-    # A worker polls a queue of its own too, and spreading that over partitions only adds hops.
-    *("--dynamic-config-value", "matching.numTaskqueueReadPartitions=1"),
-    *("--dynamic-config-value", "matching.numTaskqueueWritePartitions=1"),
     # Otherwise a run that has only just closed cannot be deleted for a minute or two.
     *("--dynamic-config-value", "history.transferProcessorEnsureCloseBeforeDelete=false"),
-    # The server would otherwise ask its makers for news of releases, and send them usage figures.
-    *("--dynamic-config-value", "frontend.enableServerVersionCheck=false"),
-    # Where it has no network namespace, its HTTP API can be reached without the relay.
-    *("--dynamic-config-value", 'frontend.httpAllowedHosts=["localhost","127.0.0.1"]'),
     *("--search-attribute", f"{EXPERIMENT_ATTRIBUTE}=Keyword", "--search-attribute", f"{VERDICT_ATTRIBUTE}=Keyword"),
 )
-# Collecting garbage less often saves the server's time for some memory, up to a soft limit.
-_SETTINGS = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400", "GOMEMLIMIT": "1GiB"}
-_PACKAGE = "temporalio-cli >=1.7,<2"
 
 
 @dataclass(frozen=True)
@@ -139,14 +126,13 @@ class Embedded:
         port, ui_port = free_port(self.server.port), free_port(self.server.ui_port)
         command = [sys.executable, "-I", "-S", _RELAY, str(port), str(ui_port), binary, "server", "start-dev"]
         command += ["--db-filename", str(self._folder / "temporal.db"), "--log-level", "error", *_TUNING]
-        environment = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
         with log.open("wb") as output:
             child = subprocess.Popen(
                 supervised(watched, command),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env={**environment, **_SETTINGS},
+                env=server_variables(),
                 pass_fds=[watched],
                 start_new_session=True,
             )
@@ -186,53 +172,3 @@ async def _until(condition: Callable[[], bool], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:
         await asyncio.sleep(0.01)
-
-
-async def temporal_binary(say: Callable[[str], None]) -> str:
-    """The `temporal` program: from `FAULTKEEP_TEMPORAL`, `PATH` or the user's cache, or else fetched."""
-    if setting := os.environ.get("FAULTKEEP_TEMPORAL"):
-        if found := shutil.which(setting):
-            return os.path.abspath(found)
-        raise BadInput(f"FAULTKEEP_TEMPORAL names '{setting}', which is not a program that can be run.")
-    cached = user_cache_path("faultkeep") / "temporal"
-    if found := shutil.which("temporal") or shutil.which(cached):
-        return os.path.abspath(found)
-    cached.parent.mkdir(parents=True, exist_ok=True)
-    async with locked(cached.with_suffix(".lock")):
-        if not cached.exists():
-            say(f"Fetching the Temporal server into {cached.parent} (about 50 MB, once).")
-            await _fetch(cached)
-    return str(cached)
-
-
-async def _fetch(target: Path) -> None:
-    failures = []
-    for source, download in (("conda-forge", _from_conda_forge), ("Temporal's own site", _from_temporal)):
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            try:
-                os.replace(await download(Path(folder)), target)
-            except Exception as error:
-                failures.append(f"  {source}: {' '.join(str(error).split())[:300]}")
-            else:
-                return
-    raise Unavailable(
-        "could not fetch the Temporal server.\n" + "\n".join(failures) + "\nInstall the Temporal CLI "
-        "(https://docs.temporal.io/cli) and put it on PATH or in FAULTKEEP_TEMPORAL, or set TEMPORAL_ADDRESS."
-    )
-
-
-async def _from_conda_forge(folder: Path) -> Path:
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    gateway = Gateway(cache_dir=folder / "index")
-    records = await solve(["conda-forge"], [_PACKAGE], gateway=gateway, virtual_packages=VirtualPackage.detect())
-    await install(records, folder / "prefix", cache_dir=folder / "packages", show_progress=sys.stderr.isatty())
-    return folder / "prefix" / "bin" / "temporal"
-
-
-async def _from_temporal(folder: Path) -> Path:
-    from temporalio.testing import WorkflowEnvironment
-
-    # The SDK downloads only on its way to starting a server.
-    await (await WorkflowEnvironment.start_local(download_dest_dir=str(folder))).shutdown()
-    return next(folder.glob("temporal*"))

@@ -34,6 +34,7 @@ from faultkeep.telemetry.receiver import LISTENER
 from faultkeep.trial.hosts.router import Hosts
 from faultkeep.trial.isolation import isolate
 from faultkeep.trial.replay.playback import Player, RecordedServer
+from faultkeep.trial.temporal import TrialServer
 from faultkeep.trial.workspace import with_workspace
 from faultkeep.worlds.group import Worlds, restore
 
@@ -92,6 +93,7 @@ class TrialEnvironment:
     scratch: Path
     pool: Pool
     hosts: Hosts
+    temporal: TrialServer | None = None
     https: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -123,6 +125,8 @@ class TrialEnvironment:
         values = {**worlds.placeholders, **_urls(experiment, environment, scratch), "scratch": str(own)}
         environment = environment.with_values(values)
         await hosts.start(stack, environment)
+        agent = experiment.agent
+        temporal = await TrialServer.start(stack, agent, agent.temporal, environment, pool) if agent.temporal else None
         if experiment.setup:
             environment = environment.with_values(await _set_up(experiment.setup, environment))
         models, owners = _models(experiment, environment, pool)
@@ -143,7 +147,18 @@ class TrialEnvironment:
         }
         # What setup and the servers wrote on their way up is the starting state, not the agent's doing.
         await asyncio.to_thread(worlds.observe)
-        return cls(experiment, environment, worlds, {**servers, **hosts.servers}, models, owners, scratch, pool, hosts)
+        return cls(
+            experiment,
+            environment,
+            worlds,
+            {**servers, **hosts.servers},
+            models,
+            owners,
+            scratch,
+            pool,
+            hosts,
+            temporal,
+        )
 
     def agent_variables(self) -> dict[str, str]:
         """The environment variables that point the agent's SDKs and wrappers at the gateway."""

@@ -144,6 +144,8 @@ class LiveTrial:
         trial_env.https.update(serve_https(gateway, trial_env, worker.scratch, hosts.variables))
         for server in hosts.servers.values():
             server.read_only = passthrough.read_only
+        if temporal := trial_env.temporal:
+            temporal.process.on_exit(lambda: epoch.doubts.append("the trial's Temporal server stopped"))
         self._epoch = epoch
         self._intake = Intake(epoch, self._slot)
         self._resume = Resume(record, holes, epoch)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Evidence, Exit, Gap
 from faultkeep.core.text import seconds
 from faultkeep.core.verdict import Remedy
@@ -20,7 +21,7 @@ from faultkeep.verdicts.coverage import is_waived
 _AGENT_QUIET, _SERVER_QUIET = 3.0, 1.5
 # Writes that go on for so many quiet periods with no call between them are not going to end.
 _MOST_PERIODS = 5
-_BACKGROUND, _LATE = "background", "late_writes"
+_BACKGROUND, _LATE, _WORKFLOWS = "background", "late_writes", "workflows"
 
 
 def lateness(controls: Iterable[Evidence]) -> float | None:
@@ -52,9 +53,32 @@ class Linger:
             self._add_gap(_BACKGROUND, "a process that the agent left behind was still running", done.lingered)
 
     async def for_service(self, done: Exit, interrupted: asyncio.Event) -> None:
-        """Watch a service that has given its last reply, until it is quiet or `interrupted`."""
-        if self._experiment.agent.http and (self._epoch.last_order or not done.code):
+        """Watch a service that has given its last reply, until it is quiet or `interrupted`.
+
+        A Temporal worker is a service too, and its workflows are waited for while they have a task pending.
+        """
+        agent, clock, limit = self._experiment.agent, self._epoch.clock, self._experiment.limits.time
+        serving = agent.http or (agent.temporal and agent.temporal.worker)
+        while serving and clock.elapsed < limit and not interrupted.is_set() and await self._unfinished(done):
+            await asyncio.sleep(0.25)
+        if serving and (self._epoch.last_order or not done.code):
             await self._watch(self._quiet(_AGENT_QUIET, self._learned), time.monotonic(), interrupted)
+        if work := await self._unfinished(done):
+            reason = f"{work} when the trial ended, so its writes would go unseen"
+            advice = (
+                "" if serving else ". If a program of its own runs the worker, name it under the agent's 'temporal'"
+            )
+            self.gaps.append(Gap(kind="late", name=_WORKFLOWS, reason=reason + advice))
+
+    async def _unfinished(self, done: Exit) -> str:
+        """What the workflows of an agent that answered have yet to do."""
+        if done.code or not (server := self._epoch.trial_env.temporal) or is_waived(_WORKFLOWS, self._experiment.waive):
+            return ""
+        try:
+            return await server.unfinished()
+        except Unavailable as error:
+            self._epoch.doubts.append(str(error))
+            return ""
 
     async def for_servers(self) -> None:
         """Watch the tool servers that may have writes pending. One on stdio shows that it has none by exiting."""

@@ -30,6 +30,7 @@ NOT_RUN = {
         "operating.md",
         'faultkeep wait "$(faultkeep submit examples/booking/sturdy.yaml)"',
     ): "needs the workers in docker",
+    ("temporal.md", "faultkeep run"): "needs an environment of its own; tests/runs/test_temporal.py runs both",
     ("telemetry.md", "TRACES_ENDPOINT="): "needs otelcol-contrib, which pip cannot install",
     ("coding-agents.md", "task: Make the failing test pass."): "needs Claude Code, from npm; see tests/clients",
     ("coding-agents.md", "make test-clients"): "installs the clients from npm",

@@ -14,7 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from faultkeep.runtime.embedded import temporal_binary
+from faultkeep.isolation.temporal_program import temporal_binary
 
 ROOT = Path(__file__).resolve().parents[2]
 _PINS = ROOT / "tests" / "clients" / "package.json"

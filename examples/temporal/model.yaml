@@ -1,0 +1,3 @@
+- when: {turn: 1}
+  call: {tool: refund, arguments: {order: 7, amount: 40}}
+- say: ${result}
