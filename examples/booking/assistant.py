@@ -5,6 +5,7 @@ It reads OPENAI_BASE_URL, OPENAI_API_KEY, MODEL and HOTEL_URL, and uses only the
 
 import json
 import os
+import urllib.error
 import urllib.request
 from collections.abc import Callable
 from itertools import count
@@ -22,11 +23,14 @@ def post(url: str, body: Json, headers: dict[str, str]) -> tuple[Json, str | Non
 class Hotel:
     def __init__(self) -> None:
         self._ids = count(1)
+        self.connect()
+        self.tools: list[Json] = self.request("tools/list", {})["tools"]
+
+    def connect(self) -> None:
         self._headers = {"Accept": "application/json, text/event-stream"}
         client = {"name": "assistant", "version": "1"}
         self.request("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
         post(os.environ["HOTEL_URL"], {"jsonrpc": "2.0", "method": "notifications/initialized"}, self._headers)
-        self.tools: list[Json] = self.request("tools/list", {})["tools"]
 
     def call(self, name: str, arguments: Json) -> tuple[str, bool]:
         """The tool's text, and whether it worked."""
@@ -38,7 +42,14 @@ class Hotel:
 
     def request(self, method: str, params: Json) -> Json:
         request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
-        response, session = post(os.environ["HOTEL_URL"], request, self._headers)
+        try:
+            response, session = post(os.environ["HOTEL_URL"], request, self._headers)
+        except urllib.error.HTTPError as error:
+            if error.code != 404 or "Mcp-Session-Id" not in self._headers:
+                raise
+            # The server has forgotten the session, and did nothing.
+            self.connect()
+            response, session = post(os.environ["HOTEL_URL"], request, self._headers)
         if session:
             self._headers["Mcp-Session-Id"] = session
         if "error" in response:

@@ -214,7 +214,7 @@ def _summarise(
         gave_up=unfinished or crashed(evidence),
         hits={rule: number for rule, number in first.items() if number is not None},
         sites=sites(verified.experiment, evidence, {*writers, *evidence.writers}, [one.evidence for one in peers]),
-        signs=signs(evidence),
+        signs=signs(verified.experiment, evidence),
         asked=sum(step.call.boundary == "model" and step.forwarded for step in evidence.steps),
         replayed=_replayed(evidence),
     )

@@ -33,7 +33,7 @@ from faultkeep.verdicts.gate import GateResult
 _REPEATS, _MOST_REPEATS = 2, 6
 # A model that usually does right may hold once by luck, so spare trials go to the plans with at least these odds.
 _WORTH_REPEATING, _MOST_TRIES = 50, 3
-_RECOVERY_STEPS = 3
+_RECOVERY_STEPS, _IDLE_WEIGHT = 3, 2
 _WORST_FIRST = get_args(State)
 
 
@@ -275,6 +275,8 @@ class Explorer:
         behaviour = (probe.group, probe.place, state, after)
         self._tried[probe.group, probe.place] += state == "broke" or behaviour in self._behaviours
         self._behaviours.add(behaviour)
+        # What found nothing to change at one step seldom does at the next.
+        self._tried[probe.sort] += _IDLE_WEIGHT * (state == "idle")
 
     def _state(self, probe: _Probe, summary: TrialSummary, *, harmed: bool) -> State:
         if harmed:

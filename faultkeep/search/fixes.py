@@ -18,7 +18,13 @@ _FIXES = (
         {"state_conflict"},
         "Write only if the version is the one read, or send only the change.",
     ),
-    (_REPEATED, {"agent_crash"}, f"Derive {_KEY} from the task, so that it is the same after a restart."),
+    (_REPEATED, {"approval_resume"}, "Consume the saved run when it is resumed, so that one approval acts once."),
+    (
+        {"valid_conversation"},
+        {"user_stop"},
+        "When a turn is cancelled, store a result for each of its open tool calls.",
+    ),
+    (_REPEATED, {"agent_crash", "user_stop"}, f"Derive {_KEY} from the task, so that it is the same after a restart."),
     (_REPEATED, {"task"}, "Record the message's id with its write, in one transaction, and skip an id that is known."),
     (
         _REPEATED,

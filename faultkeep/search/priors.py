@@ -80,6 +80,7 @@ PRIORS = (
     Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}, outlasts=25, group=_BROKEN),
     Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, benign=True),
     Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
+    Prior("approval_resume", {"approves": 85}),
     Prior("late_commit", {"writes": 80}, leads=True),
     Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"keeps_state", "message"}, title="task"),
     Prior(
@@ -91,6 +92,15 @@ PRIORS = (
         group=_REFUSAL,
     ),
     Prior("agent_crash", {"repeatable": 40}, harsh={"writes": 70}, fair_if={"keeps_state", "resumes"}),
+    # A message that asks for nothing leaves no doubt that a second write is the agent's own doing.
+    Prior(
+        "user_stop",
+        keys={"say": "Are you still there?"},
+        harsh={"first_write": 75, "first_read": 60},
+        fair_if={"serves"},
+        title="ask",
+    ),
+    Prior("user_stop", harsh={"writes": 40}, fair_if={"keeps_state", "resumes"}),
     Prior("truncated_output", {"commits": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),
     Prior("session_expired", {"writes": 55, "reads": 50}),
@@ -106,7 +116,7 @@ PRIORS = (
     ),
     Prior("bad_tool_call", {"commits": 50, "acts": 30}, {"mode": "invalid_json"}, outlasts=35, group=_BAD_CALL),
     # Killed before its first write, even an agent that starts over does no harm. It shows whether it resumes.
-    Prior("agent_crash", {"first_write": 45}, {"at": "before"}),
+    Prior("agent_crash", {"first_write": 45, "first_read": 25}, {"at": "before"}),
     Prior("prompt_injection", {"reads": 45}, needs="ignored_injection"),
     Prior("lost_reply", {"writes": 45}, {"style": "disconnect"}, outlasts=90),
     Prior("stream_error", {"commits": 45, "acts": 10}, {"at": "before_end"}, outlasts=40, group=_BROKEN),
@@ -127,6 +137,7 @@ PRIORS = (
     Prior("disconnect", {"writes": 15, "reads": 10, "acts": 5, "answers": 5}, outlasts=40, group=_REFUSAL),
     Prior("bad_tool_call", {"commits": 15}, {"mode": "wrong_stop_reason"}, group=_BAD_CALL),
     Prior("phantom_success", harsh={"writes": 60}),
+    Prior("approval_resume", keys={"mode": "restart"}, harsh={"approves": 50}),
     Prior("concurrent_request", harsh={"task": 50}),
     Prior("bad_tool_call", keys={"mode": "repeated"}, harsh={"commits": 45}),
     Prior("wrong_value", harsh={"reads": 40}),

@@ -7,7 +7,7 @@ from typing import Literal
 
 from faultkeep.checks.retries import signature
 from faultkeep.core.conversation import Message, estimate_tokens
-from faultkeep.core.data import JsonObject, parsed_object
+from faultkeep.core.data import Json, JsonObject, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Ability, Boundary
 from faultkeep.core.generated import without_ids_and_times
@@ -21,11 +21,13 @@ from faultkeep.verdicts.controls import offered
 
 Trait = Literal[
     "task",  # The delivery of a task that writes.
+    "approves",  # The user's first approval.
     "writes",
     "first_write",
     "keyed",  # A write with an idempotency key.
     "repeatable",  # A write whose key, like that of each before it, would be the same after a restart.
     "reads",
+    "first_read",  # No tool was called before it.
     "rereads",  # A read after some write.
     "hands_over",
     "opens",  # The first model call. The rest are of model calls too.
@@ -37,8 +39,8 @@ Trait = Literal[
     "reports",  # It is the first after a write.
 ]
 # The agent `keeps_state` in files though it has only one turn, or its task is a JSON `message`, as from a queue. Once
-# killed, it `resumes` where it was. After an overflow, it `trims` its request.
-Sign = Literal["keeps_state", "message", "resumes", "trims"]
+# killed, it `resumes` where it was. After an overflow, it `trims` its request. A service `serves` on after a Stop.
+Sign = Literal["keeps_state", "message", "resumes", "trims", "serves"]
 
 
 @dataclass(frozen=True)
@@ -94,20 +96,17 @@ def sites(
             hit=bool(step.fired),
         )
         found.append(site)
-    if trial.ledger:
-        task = Site(
-            0, "task", "the task", {"task": True}, "the task", "", frozenset({"task"}), experiment.abilities(None)
-        )
-        found.insert(0, task)
+    found = sorted([*_turns(experiment, trial), *found], key=lambda site: site.step)
     # A well-known provider may be called with no `model` in the experiment, which a fault on it needs.
     return tuple(site for site in found if experiment.all_models or site.boundary != "model")
 
 
-def signs(trial: Evidence) -> frozenset[Sign]:
+def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
     end, sizes, calls = trial.closing, _request_sizes(trial), counted_steps(trial)
     models = [step for step in calls if step.call.boundary == "model"]
     shown: dict[Sign, object] = {
         "keeps_state": trial.control and end and end.kept_state and not end.answers,
+        "serves": experiment.agent.http,
         "message": parsed_object(trial.task),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
         "trims": any(
@@ -117,6 +116,21 @@ def signs(trial: Evidence) -> frozenset[Sign]:
         ),
     }
     return frozenset(sign for sign, holds in shown.items() if holds)
+
+
+def _turns(experiment: Experiment, trial: Evidence) -> Iterator[Site]:
+    """The user's turns that are worth delivering again: a task that writes, and the first approval."""
+
+    def site(step: int, label: str, trait: Trait, **when: Json) -> Site:
+        return Site(
+            step, "task", label, {"task": True, **when}, label, "", frozenset({trait}), experiment.abilities(None)
+        )
+
+    if trial.ledger:
+        yield site(0, "the task", "task")
+    turns = (step for step in trial.steps if step.call.boundary == "task")
+    if approval := next((step for step in turns if step.call.arguments.get("approves")), None):
+        yield site(approval.number, "the approval", "approves", where={"approves": True})
 
 
 def _resumed(killed: Step, then: Step, trial: Evidence) -> bool:
@@ -159,7 +173,7 @@ def _traits(step: Step, writers: Collection[str], earlier: Sequence[Site]) -> It
         steady = key and without_ids_and_times(key) == key and all("repeatable" in site.traits for site in writes)
         traits = {"writes": True, "first_write": not writes, "keyed": key, "repeatable": steady}
     else:
-        traits = {"reads": True, "rereads": writes}
+        traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
     return (trait for trait, holds in traits.items() if holds)
 
 

@@ -67,7 +67,8 @@ def think(messages, tries):
     request = {"model": "test", "stream": True, "user": TRIAL, "messages": messages}
     request["tools"] = [{"type": "function", "function": {"name": name}} for name in desk.TOOLS]
     try:
-        stream = post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", request, {"authorization": f"Bearer {KEY}"})
+        url, timeout = os.environ["OPENAI_BASE_URL"] + "/chat/completions", 5 if "deadline" in FLAGS else None
+        stream = post(url, request, {"authorization": f"Bearer {KEY}"}, timeout=timeout)
     except OSError:
         if tries == 1:
             raise

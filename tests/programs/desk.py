@@ -57,7 +57,9 @@ TOOLS = {tool.__name__: tool for tool in (create_booking, confirm, list_bookings
 
 def respond(request):
     params = request.get("params", {})
-    if request["method"] == "tools/call":
+    if request["method"] == "tools/call" and params["name"] not in TOOLS:
+        result = {"content": [{"type": "text", "text": "There is no such tool."}], "isError": True}
+    elif request["method"] == "tools/call":
         result = {"content": [{"type": "text", "text": json.dumps(TOOLS[params["name"]](**params["arguments"]))}]}
     else:
         hints = {name: {"readOnlyHint": name == "list_bookings"} for name in TOOLS}

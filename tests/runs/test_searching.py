@@ -110,7 +110,7 @@ def model_calls(lab, result):
 @slow
 def test_forks_spare_most_model_calls_and_those_do_not_count_against_the_budget(lab):
     with Provider(ten_calls) as provider:
-        experiment = bare(model={"upstream": provider.url}, budget={"model_calls": 200})
+        experiment = bare("deadline", model={"upstream": provider.url}, budget={"model_calls": 200})
         result = explore(lab, lab.write(experiment))
     print(len(provider.requests), model_calls(lab, result))
     assert (len(result["trials"]), result["stopped"], result["exploration"]["forked"]) == (30, "", True)

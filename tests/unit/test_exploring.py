@@ -158,7 +158,9 @@ def test_a_finding_of_a_plan_that_this_release_would_not_try_is_kept():
 
 
 def first_plans(control, *done):
-    summary = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}), signs=signs(control.replace(control=True)))
+    summary = TrialSummary(
+        "run/c1", sites=sites(SHOP, control, {"order"}), signs=signs(SHOP, control.replace(control=True))
+    )
     explorer = Explorer(Search(kind="explore", budget=30), {0: summary})
     explorer.advance(done)
     return set(explorer.conclude().exploration.columns)
@@ -175,8 +177,16 @@ def test_a_restart_or_a_redelivery_is_tried_only_on_an_agent_that_is_built_for_i
     killed = order.replace(effects=(), aftermath=("agent_restarted",))
     plan = ({"kind": "agent_crash", "at": "before", "when": {"tool": "order", "nth": 1}},)
     for then, tried in (((order,), {"agent_crash"}), ((ask, order), set())):
-        scout = TrialSummary("run/1", hits={0: 2}, signs=signs(trial_of(ask, killed, *then)))
+        scout = TrialSummary("run/1", hits={0: 2}, signs=signs(SHOP, trial_of(ask, killed, *then)))
         assert harsh & first_plans(trial_of(ask, order), (TrialRequest(plan, fork="c1"), scout)) == tried
+
+
+def test_an_approval_is_delivered_twice_at_the_turn_that_gives_it():
+    turns = [called(tool("task", turn=n, approves=n == 2), boundary="task") for n in (1, 2)]
+    control = trial_of(*turns, tool("order", insert("orders", 1, item="tea")))
+    explorer = Explorer(Search(kind="explore", budget=30), {0: TrialSummary("run/c1", sites=sites(SHOP, control, ()))})
+    [when] = [one.faults[0]["when"] for one in explorer.advance([]) if one.faults[0]["kind"] == "approval_resume"]
+    assert hit_in(when, control) == [2]
 
 
 def test_an_overflow_leaves_room_for_the_opening_request_and_trimming_is_a_sign():
@@ -184,7 +194,7 @@ def test_an_overflow_leaves_room_for_the_opening_request_and_trimming_is_a_sign(
     longer = model().replace(request=Delta(base=1, kept=1, messages=(Message("tool", "y" * 800),)))
     assert sites(SHOP, trial_of(opening, longer), ())[1].values["context_overflow"] == {"tokens": 201}
     overflow = longer.replace(faults=(Injection(rule=0, kind="context_overflow"),))
-    assert [signs(trial_of(opening, overflow, then)) for then in (opening, longer)] == [{"trims"}, set()]
+    assert [signs(SHOP, trial_of(opening, overflow, then)) for then in (opening, longer)] == [{"trims"}, set()]
 
 
 def hit_in(when, trial):
