@@ -83,9 +83,12 @@ class Restorer:
         experiment, playback = verified.experiment, input.submission.playback
         if not experiment.records or (playback and playback.mode == "replay"):
             return []
-        if (label := f"c{input.slot.task * experiment.controls + 1}") == input.slot.label:
+        run, label = input.submission.run, experiment.recording_control(input.slot.task)
+        if input.submission.host_record:
+            run, _, label = input.submission.host_record.rpartition("/")
+        elif label == input.slot.label:
             return None
-        return (await self.records.closed_trial(input.submission, label)).evidence.host_calls
+        return (await self.records.closed_trial(input.submission.replace(run=run), label)).evidence.host_calls
 
     async def _recorded_steps(self, verified: VerifiedSubmission, input: RestoreInput) -> tuple[Step, ...]:
         """The steps to fast-forward through."""

@@ -1,7 +1,6 @@
 """Accepting a trial's outcome, as a snapshot test does. No server is needed."""
 
 import difflib
-import stat
 from itertools import takewhile
 from pathlib import Path
 
@@ -15,8 +14,8 @@ from faultkeep.core.data import Record, canonical
 from faultkeep.core.errors import BadInput
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.settings import field_errors
-from faultkeep.evidence.files import decode, write_whole
-from faultkeep.loader.acceptance import with_outcome
+from faultkeep.evidence.files import decode
+from faultkeep.loader.acceptance import rewrite, with_outcome
 from faultkeep.loader.document import LARGEST_FILE, read
 
 
@@ -65,9 +64,6 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
     old = new = decode(path.read_bytes())
     known = (meaning.expected_for(evidence.task),) if evidence.control else meaning.accepted_for(evidence.task)
     if Meaning.among({"expect": rows}).expect not in known:
-        new = with_outcome(old, path, key, record.input.task if by_task else None, rows)
-        target, mode = path.resolve(), stat.S_IMODE(path.stat().st_mode)
-        write_whole(target, new.encode())
-        target.chmod(mode)
+        new = rewrite(path, lambda text: with_outcome(text, path, key, record.input.task if by_task else None, rows))
     diff = difflib.unified_diff(old.splitlines(), new.splitlines(), path.name, path.name, n=1, lineterm="")
     return Acceptance(trial=trial, file=path, key=key, diff="\n".join(diff))

@@ -90,6 +90,9 @@ async def shrink(
     loaded = Loaded(
         opened.folder / original.submission.file, data, experiment, files, isolate=original.submission.isolated
     )
+    if experiment.records:
+        recorder = f"{original.submission.run}/{opened.experiment.recording_control(original.slot.task)}"
+        loaded = replace(loaded, host_record=original.submission.host_record or recorder)
     result = await _run(loaded, search, watcher, run_id)
     if not isinstance(result, ShrinkResult):
         raise Unavailable(f"{result.run} ended with no result: {result.reason}.")

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from faultkeep.cli.common import EXIT_CODES, AsJson, File, Run, conclude, follow, given, print_json, print_summary
+from faultkeep.cli.hosts import asking_about_hosts
 from faultkeep.core.errors import BadInput
 from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
 
 if TYPE_CHECKING:
+    from faultkeep.evidence.results import RunResult
     from faultkeep.loader.load import Loaded
 
 RunId = Annotated[str | None, typer.Option("--id", metavar="RUN", help="The run's id. By default one is made up.")]
@@ -43,10 +45,14 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run an experiment to its end."""
-    loaded = _load(file, trials, seed, packs, here=True)
-    from faultkeep.api import runs
 
-    conclude(follow(lambda display: runs.run(loaded, display, run_id), bars=True), as_json)
+    def once(first: bool) -> "RunResult":
+        loaded = _load(file, trials, seed, packs, here=True)
+        from faultkeep.api import runs
+
+        return follow(lambda display: runs.run(loaded, display, run_id if first else None), bars=True)
+
+    conclude(asking_about_hosts(file, as_json, once), as_json)
 
 
 def resume(

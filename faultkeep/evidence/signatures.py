@@ -23,7 +23,9 @@ _SCHEDULE_FIELDS = {"format", "name", "experiment", "path", "overrides", "pin", 
 
 
 def _signed(submission: Submission) -> set[str]:
-    return _SIGNED | {name for name in ("playback", "default_judge", "isolated") if getattr(submission, name)}
+    return _SIGNED | {
+        name for name in ("playback", "default_judge", "isolated", "host_record") if getattr(submission, name)
+    }
 
 
 class Signer:

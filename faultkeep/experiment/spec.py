@@ -124,6 +124,10 @@ class Experiment(Meaning):
     def records(self) -> bool:
         return any(host.mode == "record" for host in self.hosts.values())
 
+    def recording_control(self, task: int) -> str:
+        """The label of the control that records the hosts for the task at this index."""
+        return f"c{task * self.controls + 1}"
+
     @property
     def declares_effects(self) -> bool:
         return bool(self.effects or self.served_hosts)

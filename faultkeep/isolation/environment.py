@@ -66,6 +66,7 @@ class Environment:
         variables |= {**self.isolation.variables, **(defaults or {}), **own}
         if "FAULTKEEP_CA" in variables:
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), variables.get("PYTHONPATH")]))
+            variables["NODE_OPTIONS"] = f'--require "{STARTUP / "preload.cjs"}" {variables.get("NODE_OPTIONS", "")}'
         return Launch(words, variables, self.folder / self.fill(cwd), isolation=self.isolation)
 
     def _value(self, name: str) -> str:

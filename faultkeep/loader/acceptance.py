@@ -1,4 +1,4 @@
-"""Adding an outcome to an experiment file, and leaving the rest of its text as it is.
+"""Adding an outcome or a host to an experiment file, and leaving the rest of its text as it is.
 
 The text is edited at the places that the parser gives. A round trip through the library would indent and fold the whole
 file in its own way, and lose the comments inside brackets.
@@ -6,6 +6,8 @@ file in its own way, and lose the comments inside brackets.
 
 import json
 import re
+import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -14,6 +16,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
 from faultkeep.core.text import as_yaml
+from faultkeep.evidence.files import decode, write_whole
 
 
 def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[JsonObject]) -> str:
@@ -38,6 +41,27 @@ def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[J
     else:
         edited = file.with_added(parent, {names[0]: {task: new} if names[1:] else new})
     return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+
+
+def with_entries(text: str, path: Path, key: str, entries: JsonObject) -> str:
+    """`text` with more `entries` in the mapping under the top-level `key`."""
+    file = _Source(text.replace("\r\n", "\n"), is_json=path.suffix == ".json")
+    name, value = next((pair for pair in file.root.value if pair[0].value == key), (None, None))
+    if name is None or value is None:
+        edited = file.with_added(file.root, {key: entries})
+    elif value.start_mark.index < name.end_mark.index:
+        raise BadInput(f"{path}: '{key}' refers to another part of the file. Write it out in full.")
+    else:
+        edited = file.with_added(value, entries)
+    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+
+
+def rewrite(path: Path, edit: Callable[[str], str]) -> str:
+    """Replace a file's text with its `edit`, and return that. Its mode stays, and so does a link to it."""
+    new, target, mode = edit(decode(path.read_bytes())), path.resolve(), stat.S_IMODE(path.stat().st_mode)
+    write_whole(target, new.encode())
+    target.chmod(mode)
+    return new
 
 
 class _Source:
@@ -75,7 +99,10 @@ def _block(value: Json, column: int) -> str:
     """Mappings and lists a line at a time, down to the rows, each of which has one line."""
     pad, lines = " " * column, []
     for name, item in value.items() if isinstance(value, dict) else ():
-        lines.append(f"{pad}{as_yaml(name)}:" + ("\n" + _block(item, column + 2) if item else " []\n"))
+        nested = item and all(
+            isinstance(one, dict | list) for one in (item.values() if isinstance(item, dict) else item)
+        )
+        lines.append(f"{pad}{as_yaml(name)}:" + ("\n" + _block(item, column + 2) if nested else f" {as_yaml(item)}\n"))
     for item in value if isinstance(value, list) else ():
         nested = isinstance(item, list) and item
         lines.append(f"{pad}- " + (_block(item, column + 2).lstrip() if nested else f"{as_yaml(item)}\n"))

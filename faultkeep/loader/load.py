@@ -38,6 +38,7 @@ class Loaded:
     files: frozenset[Path]
     playback: Playback | None = None
     outlined: Mapping[str, object] = field(default_factory=dict)
+    host_record: str = ""
     isolate: bool = True
 
     @property
@@ -62,6 +63,7 @@ class Loaded:
             submitted=time.time(),
             playback=self.playback,
             default_judge=True,
+            host_record=self.host_record,
             isolated=self.isolated,
         )
 

@@ -37,6 +37,7 @@ class Submission(Record):
     The time it was `submitted` keeps its signature apart from that of a deleted run with the same id.
     With `default_judge`, the agent's model judges unless the experiment says otherwise. Release 0.1.0 had none.
     Its trials are `isolated` unless that was turned off, or it is of 0.1.0.
+    `host_record` is the id of another run's control, whose record of the hosts it uses in place of making one.
     """
 
     format: int = FORMAT
@@ -49,6 +50,7 @@ class Submission(Record):
     playback: Playback | None = None
     default_judge: bool = False
     isolated: bool = False
+    host_record: str = ""
     signature: str = ""
 
 

@@ -56,9 +56,8 @@ def _sandbox(experiment: Experiment, environment: Environment, scratch: Path) ->
     writes = not agent.coding_agent or {"edit", "shell"} & {*agent.tools}
     bridges = [Path(path) for name, path in values.items() if name.endswith(".stdio") and name.startswith("servers.")]
     bridges += [Path(values["mcp_config"])] if bridges else []
-    trust = [STARTUP, scratch / ".trusted"] if environment.isolation.proxy else []
     # A coding agent has its copy.
-    readable = [*bridges, *trust, *(() if writes else own), *(() if agent.coding_agent else [environment.folder])]
+    readable = [*bridges, *(() if writes else own), *(() if agent.coding_agent else [environment.folder])]
     return _build_sandbox(
         experiment, environment, scratch, [Path(values["scratch"]), *(own if writes else ())], readable
     )
@@ -86,6 +85,7 @@ def _build_sandbox(
     experiment: Experiment, environment: Environment, scratch: Path, writable: list[Path], readable: list[Path]
 ) -> Sandbox:
     named = [environment.folder / Path(environment.fill(path)).expanduser() for path in experiment.agent.readable]
+    readable = [*readable, *([STARTUP, scratch / ".trusted"] if environment.isolation.proxy else [])]
     # Every worker on this machine keeps its trials here.
     if (trials := scratch.parents[1]) in [path.resolve() for path in (*named, *readable)]:
         raise Unavailable(f"a sandbox cannot show {trials}, where other trials run. Use a folder of its own")

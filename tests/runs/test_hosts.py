@@ -1,12 +1,24 @@
 """An agent that calls other hosts at their own URLs. Every name here is under .test, or on loopback."""
 
+import asyncio
+import os
 import signal
+import socketserver
+import subprocess
+import sys
+import threading
+from contextlib import suppress
 
 import pytest
+from temporalio.client import Client
+from temporalio.service import RPCError
 
+from faultkeep.gateway.client import listening
+from faultkeep.isolation.processes import free_port
 from tests.support.billing import Billing
 from tests.support.experiments import program
-from tests.support.lab import findings, until
+from tests.support.lab import findings, rows, until
+from tests.support.provider import Provider
 
 CLIENT = """
 import json, os, ssl, time, urllib.request, uuid, certifi
@@ -41,6 +53,15 @@ def charging(service, mode, **changes):
     return program(CLIENT + CHARGE, **{"hosts": hosts, "faults": [LOST], "checks": ["no_duplicate_effect"], **changes})
 
 
+async def steps_recorded(lab, trial):
+    client = await Client.connect(lab.env["TEMPORAL_ADDRESS"])
+    with suppress(RPCError):
+        history = await client.get_workflow_handle(trial).fetch_history()
+        # The first is `restore`.
+        return sum(event.HasField("activity_task_completed_event_attributes") for event in history.events) - 1
+    return 0
+
+
 def stored(lab):
     return b"".join(path.read_bytes() for path in lab.home.rglob("*") if path.is_file())
 
@@ -72,9 +93,125 @@ def test_a_recorded_host_gets_one_controls_requests_over_30_trials_a_kill_a_resu
         result = alone.cli("resume", "r", "--json", **ISOLATED).json
         assert [one["verdict"] for one in result["controls"]] == ["pass"] * 4
         assert [findings(one) for one in result["trials"]] == [{"no_duplicate_effect": "fail"}] * 15 + [{}] * 15
-        assert any(len(one["epochs"]) > 1 for one in result["trials"])
         assert alone.cli("replay", "r/1", **ISOLATED).code == 1
         assert alone.cli("export", "r/16", "-o", "case.yaml").code == 0
         assert alone.cli("replay", "case.yaml", **ISOLATED).code == 0
     assert sorted(service.requests) == sorted(ONE_CONTROL * 2)
     assert service.token.encode() not in stored(alone) + (alone.folder / "case.yaml").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["record", "live"])
+def test_a_trial_that_is_killed_after_its_write_resumes_and_does_not_write_again(lab, mode):
+    """The recording control, or a live trial, is killed. Its agent then draws another idempotency key."""
+    with Billing() as service:
+        experiment = charging(service, mode, task="Charge with a key.", controls=int(mode == "record"), faults=None)
+        experiment["agent"]["env"] = {"PAUSE": "${env.PAUSE}"}
+        first = lab.start("run", lab.write(experiment), "--id", lab.mark, "--json", PAUSE="600")
+        label = "c1" if mode == "record" else "1"
+        until(lambda: asyncio.run(steps_recorded(lab, f"{lab.mark}/{label}")) == 3, "the charge")
+        first.signal(signal.SIGKILL)
+        first.finish()
+        result = lab.cli("resume", lab.mark, "--json", PAUSE="0").json
+        killed = [*result["controls"], *result["trials"]][0]
+        assert (result["verdict"], killed["resumes"], killed["answer"]) == ("pass", 1, "1 charge"), result["reason"]
+        assert lab.cli("replay", f"{lab.mark}/1", PAUSE="0").code == 0
+    assert service.requests == ONE_CONTROL
+
+
+@pytest.mark.slow
+def test_explore_finds_the_double_charge_and_shrink_keeps_to_the_same_record(lab):
+    with Billing() as service:
+        experiment = charging(service, "record", faults=None, controls=1, model=None, world=None)
+        result = lab.cli("explore", lab.write(experiment), "--fault", "lost_reply", "--json").json
+        failed = next(one for one in result["trials"] if one["verdict"] == "fail")
+        assert (result["verdict"], [one["resource"] for one in failed["effects"]]) == ("fail", ["POST /charges"] * 2)
+        assert lab.cli("shrink", failed["id"], "--budget", "2", "--json").json["faults"]
+    assert service.requests == ONE_CONTROL
+
+
+@pytest.mark.slow
+def test_on_a_terminal_it_asks_and_keeps_the_answer_in_the_file(lab):
+    file = lab.folder / lab.write(program(CLIENT + 'print(call("https://metrics.acme.test/"))', controls=1))
+    file.write_text(f"# Mine.\n{file.read_text()}hosts:\n  old.acme.test: {{mode: block}}  # Kept.\n")
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"what?\nblock\n")
+    with open(keyboard, "rb"), open(terminal, "rb") as inside:
+        command = [sys.executable, "-m", "faultkeep", "run", file]
+        assert subprocess.run(command, stdin=inside, stderr=inside, env=lab.env, timeout=120).returncode == 0
+    assert file.read_text().startswith("# Mine.\n")
+    assert file.read_text().endswith("{mode: block}  # Kept.\n  metrics.acme.test: {mode: block}\n")
+
+
+@pytest.mark.slow
+def test_mcp_at_a_host_is_recognised_and_recorded(lab):
+    code = """
+import asyncio, mcp
+async def main():
+    async with mcp.Client("https://tools.acme.test/mcp") as client:
+        await client.list_tools()
+        for _ in range(2):
+            if not (await client.call_tool("pay", {"amount": 5})).is_error:
+                break
+        print((await client.call_tool("total", {})).content[0].text)
+asyncio.run(main())
+"""
+    server = """
+import sys, mcp.server, mcp.types
+server, paid = mcp.server.MCPServer("bank"), []
+@server.tool()
+def pay(amount: int) -> str:
+    paid.append(amount)
+    print("paid", flush=True)
+    return "Paid."
+@server.tool(annotations=mcp.types.ToolAnnotations(readOnlyHint=True))
+def total() -> int:
+    return sum(paid)
+server.run("streamable-http", port=int(sys.argv[1]))
+"""
+    running = lab.spawn(sys.executable, "-c", server, port := free_port())
+    until(lambda: asyncio.run(listening(f"http://127.0.0.1:{port}")), "the server")
+    hosts = {"tools.acme.test": {"mode": "record", "url": f"http://127.0.0.1:{port}"}}
+    faults = [{"kind": "lost_reply", "when": {"tool": "pay"}}]
+    result = lab.run(program(code, hosts=hosts, faults=faults, controls=1, checks=["no_duplicate_effect"]))
+    [control], [trial] = result["controls"], result["trials"]
+    assert (control["verdict"], control["answer"], rows(control, "amount")) == ("pass", "5", [(5,)]), control["reason"]
+    assert (findings(trial), rows(trial, "amount")) == ({"no_duplicate_effect": "fail"}, [(5,), (5,)]), trial["reason"]
+    running.signal(signal.SIGTERM)
+    assert running.finish().out.count("paid") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mechanism", ["namespaces", "clone"])
+def test_a_fixed_model_url_a_live_host_and_other_bytes_in_one_isolated_trial(lab, mechanism):
+    class Greeter(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(b"220 Ready\n")
+            self.wfile.write(self.rfile.readline().upper())
+
+    with (
+        Billing() as service,
+        Provider(lambda _: "Hello.") as provider,
+        socketserver.ThreadingTCPServer(("127.0.0.1", 0), Greeter) as mail,
+    ):
+        threading.Thread(target=mail.serve_forever, args=(0.02,), daemon=True).start()
+        address = "{}:{}".format(*mail.server_address)
+        code = f"""
+import socket
+turn = {{"model": "m", "messages": [{{"role": "user", "content": "Hi."}}], "stream": True}}
+urllib.request.urlopen("{provider.url}/v1/chat/completions", json.dumps(turn).encode()).read()
+call("{service.url}/charges", {{"amount": 1}})
+call("{service.url}/graphql", {{"query": "query Find {{ charges {{ id }} }}"}})
+with socket.create_connection({mail.server_address}) as line, line.makefile("rwb", 0) as file:
+    print(file.readline().decode().strip(), file.write(b"helo\\n") and file.readline().decode().strip())
+"""
+        hosts = {service.url.removeprefix("http://"): {"mode": "live"}, address: {"mode": "live"}}
+        experiment = program(CLIENT + code, hosts=hosts, model={"upstream": provider.url}, judge="off")
+        [trial] = lab.run(experiment, FAULTKEEP_ISOLATION=mechanism)["trials"]
+        mail.shutdown()
+    assert [step.call.name for step in lab.steps(trial)] == ["default", "POST /charges", "query Find"], trial["reason"]
+    assert (trial["answer"], [one["resource"] for one in trial["effects"]]) == ("220 Ready HELO", ["POST /charges"])
+    assert (findings(trial), trial["checks"][-1]["remedies"][0]["add"]) == (
+        {"coverage": "unknown"},
+        {"waive": [address]},
+    )

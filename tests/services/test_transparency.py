@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 import shutil
-import subprocess
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -18,11 +17,10 @@ from mcp.client.streamable_http import streamable_http_client
 
 from faultkeep.gateway.client import listening
 from faultkeep.isolation.processes import free_port
-from tests.support.lab import ROOT
 from tests.support.puppet import Puppet
 
 pytestmark = pytest.mark.services
-PINS, INSTALLED = Path(__file__).with_name("mcp_servers"), ROOT / ".tools" / "mcp-servers"
+PINS = Path(__file__).with_name("mcp_servers")
 # localstripe's own command listens on every interface, and keeps its data in one file for all who run it.
 LOCALSTRIPE = """
 import sys
@@ -34,17 +32,10 @@ web.run_app(server.app, host="127.0.0.1", port=int(sys.argv[1]))
 
 
 @pytest.fixture
-def node(need):
+def node(need, node_modules):
     """Gives the command that starts one of the official servers."""
-    pins, stamp = PINS / "package.json", INSTALLED / "installed"
-    if not stamp.exists() or stamp.read_text() != pins.read_text():
-        INSTALLED.mkdir(parents=True, exist_ok=True)
-        shutil.copy(pins, INSTALLED)
-        options = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
-        subprocess.run([need("npm"), "install", "--prefix", INSTALLED, *options], check=True)
-        shutil.copy(pins, stamp)
     start = [need("node"), "--require", str(PINS / "loopback.cjs")]
-    return lambda name: [*start, f"{INSTALLED}/node_modules/@modelcontextprotocol/server-{name}/dist/index.js"]
+    return lambda name: [*start, f"{node_modules}/@modelcontextprotocol/server-{name}/dist/index.js"]
 
 
 def trial_with(lab, server, faults=None):

@@ -35,6 +35,7 @@ from faultkeep.trial.hosts.servers import ORIGIN, HostServer, Recorded, StandIn
 from faultkeep.trial.replay.playback import Player
 
 _GATEWAY_HOST = "127.0.0.1"
+_SECRET_SEGMENT = 16
 
 
 @dataclass(frozen=True)
@@ -158,11 +159,11 @@ class Hosts:
         address, request = exchange.name, exchange.request
         label, origin = address_label(address), exchange.origin
         self._asked.add(address)
+        self._mask(origin + request.path)
         if (key := key_for(address, self._experiment.hosts)) in self.servers:
             keys = {name: self.keys.get(one, one) for name, one in request.headers.items() if KEY_HEADER.search(name)}
             exchange.request = replace(request, headers={**request.headers, **keys, ORIGIN: origin})
             exchange.kind, exchange.name = "servers", str(key)
-            self._environment.masks.add_url("url", origin + request.path)
             return True
         if not (key or known.is_telemetry(label, request.path) or known.is_lookup(label, request.path)):
             if _to_owner(exchange, self._owners.get(address, [])):
@@ -226,6 +227,14 @@ class Hosts:
                 self._note(address, f"the agent connected to {address_label(address)}, {why}")
         return list(self._gaps.values())
 
+    def _mask(self, url: str) -> None:
+        """A URL that is a secret as a whole, as a webhook's is, is stored without its host. So its end is masked."""
+        masks = self._environment.masks
+        masks.add_url("url", url)
+        for start, end in masks.spans(url):
+            if "/" in (secret := url[start:end]) and len(last := secret.rpartition("/")[2]) >= _SECRET_SEGMENT:
+                masks.add("url", last)
+
     def _note(self, address: str, reason: str) -> None:
         self._gaps.setdefault(address, Gap(kind="unread", name=address_label(address), reason=reason))
 
@@ -272,7 +281,7 @@ class Hosts:
             self._lookups.add(label)
         asks_model = request and protocol_for(request) and "model" in ApiCall.of(request).arguments
         upstream = origin + re.sub(r"(/v1)?(/chat)?/\w+$", "", path) if asks_model else ""
-        new = BlockedHost(host=label, request=f"{request.method} {path}" if request else "", quiet=quiet)
+        new = BlockedHost(host=label, request=ApiCall.of(request).name if request else "", quiet=quiet)
         if label not in self._blocked or (self._blocked[label].quiet and not quiet):
             self._blocked[label] = new.replace(upstream=upstream)
 

@@ -1,0 +1,124 @@
+"""Naming requests to other hosts, their settings, and answering from a record."""
+
+import json
+
+import pytest
+from pydantic import ValidationError
+
+from faultkeep.core.exchange import Request
+from faultkeep.core.step import Delivery, HostCall
+from faultkeep.experiment.hosts import Host, key_for
+from faultkeep.protocols.api import ApiCall
+from faultkeep.trial.hosts import known
+from faultkeep.trial.hosts.record import HostRecord
+
+FORM = {"content-type": "application/x-www-form-urlencoded"}
+TWO_OPERATIONS = 'fragment F on A { id } query Look($a: In = {b: "mutation {"}) { a } mutation Pay { pay { ...F } }'
+UUIDS = ["0b5a1c1e-7c1d-4e0a-9d53-6f1f1b1f0a0" + last for last in "12"]
+
+
+@pytest.mark.parametrize(
+    ("line", "body", "headers", "name", "reads"),
+    [
+        ("GET /v1/customers/cus_NffrFeUfNVxHib", "", {}, "GET /v1/customers/{id}", True),
+        ("POST /v1/billing_portalConfigurations", "", {}, "POST /v1/billing_portalConfigurations", False),
+        ("POST /oauth/token", "grant_type=client_credentials", FORM, "POST /oauth/token", True),
+        ("POST /search", {"query": "mutation rates in {mice}", "limit": 1}, {}, "POST /search", False),
+        ("POST /graphql", {"query": "{ me: viewer { id } }"}, {}, "query viewer", True),
+        ("POST /graphql", {"query": "# query\nmutation($a: ID) { pay(a: $a) }"}, {}, "mutation pay", False),
+        ("POST /graphql", {"query": TWO_OPERATIONS, "operationName": "Look"}, {}, "query Look", True),
+        ("POST /graphql", {"query": TWO_OPERATIONS, "operationName": "Pay"}, {}, "mutation Pay", False),
+        ("POST /", {}, {"x-amz-target": "DynamoDB_20120810.PutItem"}, "PutItem", False),
+        ("POST /", "Action=Publish&Version=2010-03-31", FORM, "Publish", False),
+        ("POST /service/S/operation/PutData", "", {"smithy-protocol": "rpc-v2-cbor"}, "PutData", False),
+        ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "eth_send"}, {}, "eth_send", False),
+        ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, {}, "tools/list", True),
+        ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "pay"}}, {}, "pay", False),
+    ],
+)
+def test_a_request_is_named_and_read_by_its_protocol(line, body, headers, name, reads):
+    data = body if isinstance(body, str) else json.dumps(body)
+    call = ApiCall.of(Request(*line.split(), headers, data.encode()))
+    assert (call.name, call.reads) == (name, reads)
+
+
+def test_a_graphql_error_is_no_success():
+    wire = ApiCall.of(Request("POST", "/", {}, b'{"query": "mutation { pay }"}')).wire
+    replies = [{"data": {"pay": None}, "errors": [{}]}, {"data": {"pay": 1}, "errors": [{}]}]
+    assert [wire.outcome(200, json.dumps(one).encode()).ok for one in replies] == [False, True]
+
+
+def test_the_most_exact_key_covers_an_address():
+    keys = ["*.acme.test", "api.acme.test", "api.acme.test:8443", "localhost:6379"]
+    asked = ["api.acme.test:443", "a.b.acme.test:80", "api.acme.test:8443", "api.acme.test:22", "::1:6379"]
+    assert [key_for(one, keys) for one in asked] == [keys[1], keys[0], keys[2], None, keys[3]]
+
+
+@pytest.mark.parametrize(
+    ("settings", "error"),
+    [
+        ({"url": "http://127.0.0.1:9"}, "give a stand-in's command, or a mode"),
+        ({"command": "fake ${port}", "mode": "live"}, "not both"),
+        ({"command": "fake"}, "Tell it its port"),
+        ({"mode": "block", "reads": ["POST /a"]}, "mode: block does not use reads"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings, error):
+    with pytest.raises(ValidationError, match=error):
+        Host.model_validate(settings)
+
+
+def test_only_the_known_paths_of_a_shared_host_are_quiet():
+    assert known.is_lookup("raw.githubusercontent.com", "/BerriAI/litellm/main/prices.json")
+    assert not known.is_lookup("raw.githubusercontent.com", "/acme/policies/main/refunds.md")
+    assert not known.is_telemetry("api.openai.com", "/v1/responses")
+
+
+def call(line, reply=None, key="", status=200, **arguments):
+    delivery = Delivery(status=status, body=json.dumps(reply))
+    fields = {"name": line, "literal": line, "arguments": arguments, "key": key, "reply": delivery}
+    return HostCall(server="host", writes=not line.startswith("GET"), **fields)
+
+
+def asking(*recorded, task=""):
+    record = HostRecord(recorded, task)
+
+    def ask(line, key="", *, lands=True, rewind=False, **arguments):
+        reply = record.answer(call(line, key=key, **arguments), lands=lands, rewind=rewind)
+        return reply and json.loads(reply.body)
+
+    return ask
+
+
+def test_a_read_is_answered_as_of_the_writes_that_have_landed():
+    ask = asking(call("GET /a", []), call("POST /a", {}, n=1), call("GET /a", [1]), call("GET /b", "later"))
+    assert [ask("GET /a"), ask("GET /b"), ask("POST /a", n=2)] == [[], None, None]
+    assert [ask("POST /a", lands=False, n=1), ask("GET /a")] == [{}, []]
+    assert [ask("POST /a", n=1), ask("GET /a"), ask("GET /a", rewind=True), ask("GET /b")] == [{}, [1], [], "later"]
+
+
+def test_a_read_from_before_a_write_does_not_answer_for_after_it():
+    ask = asking(call("GET /a", []), call("POST /a", {}))
+    assert [ask("POST /a"), ask("GET /a")] == [{}, None]
+
+
+@pytest.mark.parametrize("made", ["ch_NffrFeUfNV2Hib", UUIDS[0], 7])
+def test_a_repeated_write_gets_a_new_id_unless_its_key_is_the_same(made):
+    reply = {"id": made, "count": 7, "customer_id": "cus_1"}
+    ask = asking(call("POST /a", reply, "k0", customer="cus_1"), call(f"GET /a/{made}", reply))
+    first, again, second, third = (ask("POST /a", key, customer="cus_1") for key in ("k1", "k1", "k2", ""))
+    assert first == again == reply
+    assert len({one["id"] for one in (first, second, third)}) == 3
+    assert {**second, "id": made} == reply
+    assert ask(f"GET /a/{second['id']}") == second
+
+
+def test_an_id_that_the_agent_made_up_may_differ_but_not_one_that_it_was_given():
+    recorded = call("POST /a", {"ref": UUIDS[0]}, ref=UUIDS[0])
+    assert asking(recorded)("POST /a", ref=UUIDS[1]) == {"ref": UUIDS[1]}
+    assert asking(recorded, task=f"Pay {UUIDS[0]}.")("POST /a", ref=UUIDS[1]) is None
+
+
+def test_polls_get_their_replies_in_turn_and_an_outage_is_left_out():
+    ask = asking(call("GET /a", "down", status=503), call("GET /a", "busy"), call("GET /a", "done"))
+    assert [ask("GET /a") for _ in range(3)] == ["busy", "done", "done"]
