@@ -81,6 +81,12 @@ class Exchange(Caller):
             left=ending is None,
         ).with_data(b"".join(self.sent))
 
+    async def _prepare(self) -> None:
+        # Node's clients may retry without reading an error, and then cannot exit while its connection is open.
+        if self.origin and self._response.status >= 400:
+            self._response.force_close()
+        await self._response.prepare(self._connection)
+
     async def _write(self, reply: Reply) -> Ending | None:
         events = []
         try:
@@ -93,7 +99,7 @@ class Exchange(Caller):
         )
         self.status, self.sent, self.first_sent = reply.status, events, time.monotonic()
         try:
-            await self._response.prepare(self._connection)
+            await self._prepare()
             await self._response.write_eof()
         except ConnectionError:
             self.status, self.sent = None, []
@@ -108,7 +114,7 @@ class Exchange(Caller):
             self._response.set_status(reply.status)
             self._response.headers.extend(header_lines(reply.headers))
         try:
-            await self._response.prepare(self._connection)
+            await self._prepare()
             self.status = reply.status
             async for event in reply.events:
                 self.first_sent = self.first_sent or time.monotonic()

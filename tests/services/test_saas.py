@@ -126,7 +126,7 @@ def test_node_follows_the_proxy_variables_and_its_retry_has_one_key(run, node_mo
     stand_in = ["${python}", "-c", quiet, "--from-scratch", "--port", "${port}"]
     hosts = {"api.stripe.com": {"command": stand_in}, "metrics.acme.test": {"mode": "block"}}
     faults = [{"kind": "lost_reply", "when": {"tool": "POST /v1/customers"}}]
-    [trial] = run({"agent": agent, "hosts": hosts, "faults": faults}, "off")["trials"]
+    [trial] = run({"agent": agent, "hosts": hosts, "faults": faults, "limits": {"time": "60s"}}, "off")["trials"]
     assert (trial["verdict"], trial["answer"], trial["step_count"], len(trial["effects"])) == ("pass", "403", 2, 1)
 
 
