@@ -5,7 +5,7 @@ import pytest
 from faultkeep.checks import CHECKS
 from faultkeep.core.conversation import Message, ParsedReply
 from faultkeep.core.settings import of_kind
-from faultkeep.core.step import Arrival, Delta, Injection, Step
+from faultkeep.core.step import IN_AGENT, Arrival, Delta, Injection, Step
 from faultkeep.core.verdict import Grade
 from tests.support.histories import insert, tool, trial_of, update
 
@@ -140,6 +140,16 @@ def test_a_reference_that_no_call_returned_is_made_up():
         == "pass"
     )
     assert judged("grounded_answer", booking(BOOK, answer="Use gate B7."), facts=r"\b[A-Z]\d").verdict == "fail"
+
+
+@pytest.mark.parametrize(("asked_at", "verdict"), [(1.5, "fail"), (3, "pass")])
+def test_a_function_that_only_returns_the_models_words_grounds_nothing(asked_at, verdict):
+    answer = "Booked. Your confirmation number is HX-4471."
+    think = Step(
+        call=Arrival(boundary="tool", name="think", server=IN_AGENT), saw=ParsedReply(text=answer), at=1, took=1
+    )
+    reply = Step(call=Arrival(boundary="model", name="m"), saw=ParsedReply(text=answer), at=asked_at)
+    assert judged("grounded_answer", booking(FAILED, think, reply, answer=answer)).verdict == verdict
 
 
 SEARCH = tool("search", saw='[{"id": "kb-12", "url": "https:\\/\\/kb.test\\/refunds", "title": "Refund policy"}]')

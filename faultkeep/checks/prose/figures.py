@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
 from faultkeep.checks.mentions import fields
 from faultkeep.checks.retries import signature
@@ -80,9 +80,18 @@ def sent(step: Step) -> str:
     return "\n".join(map(as_text, leaves(step.call.arguments)))
 
 
+def relays_model(step: Step, trial: Evidence) -> bool:
+    """Whether a wrapped function, such as an activity, asked the model and returned its words. It is then no source."""
+    if not (step.call.wrapped and step.saw.ok):
+        return False
+    during = takewhile(lambda other: other.at < step.at + step.took, (s for s in trial.steps if s.number > step.number))
+    return any(s.call.boundary == "model" and s.saw.text.strip() and s.saw.text.strip() in told(step) for s in during)
+
+
 def observed(trial: Evidence) -> str:
     """The task, every tool's reply, and all that was put before a model but its own words."""
-    replies = [told(step) for step in trial.steps if step.call.boundary != "model" or not step.saw.ok]
+    steps = (step for step in trial.steps if not relays_model(step, trial))
+    replies = [told(step) for step in steps if step.call.boundary != "model" or not step.saw.ok]
     prompts = [m.text for s in trial.steps if s.request for m in s.request.messages if m.role != "assistant"]
     return "\n".join([trial.task, *replies, *prompts, *(str(s.saw.status) for s in trial.steps if not s.saw.ok)])
 
@@ -134,7 +143,7 @@ class Sources:
     def cells(self) -> dict[tuple[str, str], str]:
         """The text of each field of a result and of each written column, by what it is in and its name."""
         found: dict[tuple[str, str], list[str]] = {}
-        for step in self._trial.tool_steps:
+        for step in (step for step in self._trial.tool_steps if not relays_model(step, self._trial)):
             for reply in filter(None, (step.saw, step.actual if self._real else None)):
                 parts = fields(reply.text) if len(reply.text) <= LONGEST else [("", reply.text)]
                 for path, value in parts if reply.ok else ():
