@@ -2,12 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 LOWEST := .tools/lowest
+STACKS := .tools/stacks
 ISOLATED := $(BIN)/python -m tests.support.isolation $(BIN)/python
 
 # The package is installed in place. With no bytecode, every command that a test starts would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest test-slow test-services test-clients lint docs real-model
+.PHONY: demo test test-lowest test-slow test-services test-clients test-frameworks lint docs real-model
 .PHONY: benchmark crash-benchmark load-benchmark observing-benchmark proxy-benchmark clients-benchmark dojo-benchmark stories-benchmark
 
 demo: .venv/installed
@@ -35,6 +36,12 @@ test-services: .venv/installed-dev
 # The real coding clients, from npm, with no network. `make test-clients ONLY=codex` narrows them as pytest's -k does.
 test-clients: .venv/installed-dev
 	$(ISOLATED) -m pytest -n 2 -m services tests/clients -k '$(ONLY)'
+
+# `explore -- COMMAND` on seven frameworks, in an environment that has no Faultkeep. ONLY narrows them.
+test-frameworks: .venv/installed-dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(STACKS)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(STACKS) -r tests/stacks/requirements.txt -c tests/stacks/constraints.txt
+	$(BIN)/pytest -m frameworks -k '$(ONLY)'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -118,12 +118,12 @@ class Client:
         upstream: str | None = None,
         in_place: bool = False,
     ) -> list[str]:
-        """Write a first experiment to `path` for the agent that `command` runs, and return notes for the user.
+        """Run `command` once, contained, and write its experiment to `path`. Returns notes for the user.
 
         `task` defaults to the command's last argument, and `upstream`, the provider's URL, to the agent's usual one.
-        With `in_place`, a database at a fixed path is replaced during trials. An existing file is `BadInput`.
+        `in_place` is not needed, since every trial has its own copy of the project. An existing file is `BadInput`.
         """
-        return write_experiment(command, Path(path), task=task, upstream=upstream, in_place=in_place)
+        return _run_sync(write_experiment(command, Path(path), self._watcher, task=task, upstream=upstream))
 
     def doctor(self, experiment: Path | None = None) -> list[Diagnostic]:
         """Return a diagnostic for each thing that Faultkeep needs, and for the `experiment` file if given."""
@@ -145,21 +145,34 @@ class Client:
 
     def explore(
         self,
-        experiment: str | Path,
+        experiment: str | Path | list[str],
         *,
         id: str | None = None,
         budget: int = EXPLORE_BUDGET,
         faults: Sequence[str] = (),
         strict: bool = False,
         seed: int | None = None,
+        task: str | None = None,
+        upstream: str | None = None,
     ) -> RunResult:
         """Try faults at each step of the agent in `experiment`. Returns a run whose `exploration` has the findings.
 
         `id` names the run, and `budget` is the most trials. `faults` are the only kinds to try, or `["all"]`. With
-        `strict`, giving up is a failure. `seed` replaces the experiment's.
+        `strict`, giving up is a failure. `seed` replaces the experiment's. A list in place of a file is the agent's
+        command, whose experiment is discovered for `task` and `upstream`, as by `init`.
         """
-        path, watcher = Path(experiment), self._watcher
-        work = search.explore(path, watcher, budget=budget, faults=faults, strict=strict, seed=seed, run_id=id)
+        path, watcher = experiment if isinstance(experiment, list) else Path(experiment), self._watcher
+        work = search.explore(
+            path,
+            watcher,
+            budget=budget,
+            faults=faults,
+            strict=strict,
+            seed=seed,
+            run_id=id,
+            task=task,
+            upstream=upstream,
+        )
         return _run_sync(work)
 
     def shrink(

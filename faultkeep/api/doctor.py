@@ -67,7 +67,7 @@ async def diagnose(watcher: Watcher, experiment: Path | None = None) -> list[Dia
     optional += [
         (one.keys[0], any(map(os.environ.get, one.keys)), f"for an agent on {one.title}; a scripted model needs none")
         for one in providers().values()
-        if one.keys and not one.on_request and not any(one.keys == providers()[name].keys for name in one.resells)
+        if one.keys and not one.on_request and not one.also_serves
     ]
     return found + [
         Diagnostic(name=name, status="ok" if there else "absent", detail="" if there else use)

@@ -1,22 +1,27 @@
 """Finding the faults that break an agent, and reducing a plan to those that matter."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from faultkeep.api import runs
+from faultkeep.api.discovery import discover
 from faultkeep.api.library import Library
 from faultkeep.api.watcher import Watcher
 from faultkeep.core.data import Json
 from faultkeep.core.errors import BadInput, Unavailable
 from faultkeep.core.text import suggestion
 from faultkeep.evidence.records import TrialRecord
+from faultkeep.evidence.redaction import Masks
 from faultkeep.evidence.results import RunResult, ShrinkResult
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.single_trial import single_trial
 from faultkeep.experiment.spec import MOST_TRIALS, Experiment
 from faultkeep.faults import FAULTS
-from faultkeep.loader.load import Loaded, load
+from faultkeep.loader.document import Document
+from faultkeep.loader.load import Loaded, load, load_document
 from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import ScenarioPlan
@@ -30,7 +35,7 @@ _NO_PLAN: Mapping[str, Json] = {"faults": [], "scenarios": [], "packs": [], "min
 
 
 async def explore(
-    file: Path,
+    source: Path | Sequence[str],
     watcher: Watcher,
     *,
     budget: int = EXPLORE_BUDGET,
@@ -38,26 +43,49 @@ async def explore(
     strict: bool = False,
     seed: int | None = None,
     run_id: str | None = None,
+    task: str | None = None,
+    upstream: str | None = None,
 ) -> RunResult:
-    """Try faults at each step of the agent in `file`, in at most `budget` trials. The file's own are not used.
+    """Try faults at each step of an agent, in at most `budget` trials. An experiment's own faults are not used.
 
+    `source` is an experiment file; or a command, whose experiment is discovered for `task` and the model at `upstream`.
     `faults` are the only kinds to try, or `all`. With `strict`, giving up is a failure. See the result's `exploration`.
     """
     _require_budget(budget)
     for name in faults:
         _require_tried(name)
     overrides: dict[str, Json] = {**_NO_PLAN, **({} if seed is None else {"seed": seed})}
-    loaded = load(file, overrides)
+    load_with = (
+        partial(load, source) if isinstance(source, Path) else await _discovered(source, watcher, task, upstream)
+    )
+    loaded = load_with(overrides)
     if not loaded.experiment.controls:
-        loaded = load(file, overrides := {**overrides, "controls": Experiment.model_fields["controls"].default})
+        loaded = load_with(overrides := {**overrides, "controls": Experiment.model_fields["controls"].default})
     if not loaded.experiment.checks:
         overrides = {**overrides, "checks": checks_to_explore_with(loaded.experiment, strict=strict)}
-        loaded = load(file, overrides)
+        loaded = load_with(overrides)
     if strict:
-        loaded = load(file, {**overrides, "checks": with_task_done(loaded.data, loaded.experiment)["checks"]})
+        loaded = load_with({**overrides, "checks": with_task_done(loaded.data, loaded.experiment)["checks"]})
     if not loaded.experiment.sees_effects:
         watcher.say("With no 'world' and no declared 'effects', no write can be seen, so every tool is taken to read.")
     return await _run(loaded, Search(kind="explore", budget=budget, only=tuple(faults), strict=strict), watcher, run_id)
+
+
+async def _discovered(
+    command: Sequence[str], watcher: Watcher, task: str | None, upstream: str | None
+) -> Callable[[Mapping[str, Json]], Loaded]:
+    """What loads the experiment for `command`, given overrides. It has no file."""
+    derived = await discover(command, folder := Path.cwd(), watcher, task=task, upstream=upstream)
+    for note in derived.notes:
+        watcher.say(note)
+    model = ["--model", upstream] if upstream else []
+    init = Masks().hide(shlex.join(["faultkeep", "init", "--task", derived.data["task"], *model, "--", *command]))
+    if derived.problems:
+        then = f"To change its experiment, write that to faultkeep.yaml, and explore the file:  {init}"
+        raise BadInput("\n".join([*derived.problems, then]))
+    watcher.say(f"To keep this experiment, or add a line to it:  {init}")
+    data = {"name": folder.name or "agent", **derived.data}
+    return lambda overrides: load_document(Document.of("the command", data), folder / "experiment", overrides)
 
 
 async def shrink(

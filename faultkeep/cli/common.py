@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The experiment file.", readable=False)]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Task = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="What the agent is to do. By default, its command's last argument.")
+]
+Model = Annotated[str | None, typer.Option(metavar="URL", help="The provider, if not the agent's usual one.")]
 EXIT_CODES = {"pass": 0, "fail": 1, "unknown": 3}
 BAD_INPUT = 2
 T = TypeVar("T")

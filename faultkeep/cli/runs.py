@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faultkeep.cli.common import EXIT_CODES, AsJson, File, Run, conclude, follow, given, print_json, print_summary
+from faultkeep.cli.common import (
+    EXIT_CODES,
+    AsJson,
+    File,
+    Model,
+    Run,
+    Task,
+    conclude,
+    follow,
+    given,
+    print_json,
+    print_summary,
+)
 from faultkeep.cli.hosts import asking_about_hosts
 from faultkeep.core.errors import BadInput
 from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
@@ -120,7 +132,11 @@ def _load(file: Path, trials: int | None, seed: int | None, packs: list[str] | N
 
 
 def explore(
-    file: File,
+    words: Annotated[
+        list[str], typer.Argument(metavar="FILE | -- COMMAND...", help="An experiment file, or what runs your agent.")
+    ],
+    task: Task = None,
+    model: Model = None,
     budget: Budget = EXPLORE_BUDGET,
     faults: Annotated[
         list[str] | None,
@@ -131,10 +147,24 @@ def explore(
     seed: Seed = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the faults that break an agent. The file needs no faults and no checks."""
+    """Find the faults that break an agent. Give its command, or a file, which needs no faults and no checks."""
     from faultkeep.api import search
 
-    work = partial(search.explore, file, budget=budget, faults=faults or (), strict=strict, seed=seed, run_id=run_id)
+    is_file = len(words) == 1 and (task is None or Path(words[0]).suffix in {".yaml", ".yml", ".json"})
+    if is_file and (task or model):
+        raise BadInput(f"--task and --model are for a command. Write them in {words[0]}, or put a command after --.")
+    source = Path(words[0]) if is_file else words
+    work = partial(
+        search.explore,
+        source,
+        task=task,
+        upstream=model,
+        budget=budget,
+        faults=faults or (),
+        strict=strict,
+        seed=seed,
+        run_id=run_id,
+    )
     conclude(follow(work, bars=True), as_json)
 
 

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from faultkeep.cli.common import EXIT_CODES, AsJson, File, follow, print_json, print_result, print_summary, tell
+from faultkeep.cli.common import (
+    EXIT_CODES,
+    AsJson,
+    File,
+    Model,
+    Task,
+    follow,
+    print_json,
+    print_result,
+    print_summary,
+    tell,
+)
 
 DemoPacks = Annotated[
     list[str] | None, typer.Option("--pack", metavar="NAME", help="Show a pack instead. It can be repeated.")
@@ -52,22 +63,18 @@ def init(
     command: Annotated[
         list[str], typer.Argument(metavar="COMMAND...", help="What runs your agent. Options go before it.")
     ],
-    task: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="What it is to do. By default, the command's last argument.")
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="URL", help="The provider, if not the agent's usual one.")
-    ] = None,
+    task: Task = None,
+    model: Model = None,
     in_place: Annotated[
-        bool, typer.Option("--in-place", help="If the agent's database has a fixed path, replace it during trials.")
+        bool, typer.Option("--in-place", help="Not needed: a database at a fixed path is always the trial's own copy.")
     ] = False,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE")] = Path("faultkeep.yaml"),
     as_json: AsJson = False,
 ) -> None:
-    """Write a first experiment for your agent."""
+    """Run your agent once, contained, and write a first experiment for it."""
     from faultkeep.api.init import write_experiment
 
-    notes = write_experiment(command, output, task=task, upstream=model, in_place=in_place)
+    notes = follow(lambda display: write_experiment(command, output, display, task=task, upstream=model))
     name = shlex.quote(str(output))
     advice = f"next: faultkeep validate {name}     faultkeep explore {name}"
     print_summary(as_json, {"file": str(output), "notes": notes}, f"Wrote {output}.", *notes, advice)

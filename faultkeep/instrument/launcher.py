@@ -34,10 +34,10 @@ _TRACED_CALLS, _LONGEST_TRACED = 100, 2**16
 def install() -> None:
     """Start the launcher in this interpreter, if its variables ask for one."""
     if WRAP in os.environ:
-        Launcher(json.loads(os.environ[WRAP]), tracing=TRACE in os.environ).install()
+        AgentLauncher(json.loads(os.environ[WRAP]), tracing=TRACE in os.environ).install()
 
 
-class Launcher:
+class AgentLauncher:
     """Wraps the `targets`, each a `module:function`. When `tracing`, it notes the calls to the agent's own code."""
 
     def __init__(self, targets: list[str], *, tracing: bool) -> None:

@@ -1,4 +1,4 @@
-"""Reading an agent's source and folder for how it takes its task, its model, its database and its tools."""
+"""What a run cannot show of an agent: its MCP configuration, and the variables that it might be given its task in."""
 
 import os
 import re
@@ -11,15 +11,11 @@ from pathlib import Path
 
 from faultkeep.core.data import JsonObject, parsed_object
 from faultkeep.isolation.environment import read_dotenv
-from faultkeep.protocols import providers_in
-from faultkeep.protocols.provider import Provider
 
 _SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts"}
 _SKIPPED = {"node_modules", "venv", "site-packages", "__pycache__", "dist", "build", "tests", "test"}
 _MOST_FILES, _LARGEST = 2000, 2**20
 _MCP_FILES = (".mcp.json", "mcp.json", "mcp_config.json", "mcp_servers.json", ".vscode/mcp.json", ".cursor/mcp.json")
-DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-_DATABASE_VARIABLE = re.compile(r"(^|_)(DB|DATABASE|SQLITE)($|_(PATH|FILE|URL|URI)$)")
 _IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire\()\s*\(?["']?([\w./-]+)""")
 _VARIABLE = re.compile(r"""(?:environ(?:\.get)?[\[(]|getenv\(|process\.env[.\[])\s*["']?([A-Za-z_]\w*)(.*)""")
 
@@ -61,43 +57,9 @@ class Project:
         return dict(_VARIABLE.findall(self.source))
 
     @cached_property
-    def names(self) -> set[str]:
-        """Those of its functions and of its database's tables."""
-        schema = _head(self.database).decode(errors="replace") if self.database else ""
-        tables = re.findall(r"""create table (?:if not exists )?["`\[]?(\w+)""", schema, re.IGNORECASE)
-        return {*tables, *re.findall(r"\b(?:def|function) ([A-Za-z]\w*)\(", self.source)}
-
-    @cached_property
-    def dotenv(self) -> dict[str, str]:
-        return read_dotenv(self.folder)
-
-    @property
-    def dotenv_wins(self) -> bool:
-        """Whether the agent lets its `.env` file replace the variables that it is given."""
-        return bool(re.search(r"(dotenv|config)\([^()]*override\W+true", self.source, re.IGNORECASE))
-
-    @property
-    def takes_arguments(self) -> bool:
-        return bool(re.search(r"\bargv\b|argparse|typer|click\.argument|parseArgs", self.source)) or not self.source
-
-    @property
-    def providers(self) -> list[Provider]:
-        return providers_in(self.source, {**self.dotenv, **os.environ})
-
-    @cached_property
-    def database(self) -> Path | None:
-        """A SQLite file, or else a script that creates tables. One that the source names comes first."""
-        files = (path for path in self.files if path.suffix in DATABASE_SUFFIXES)
-        scripts = (path for path in self.files if path.suffix == ".sql" and b"create table" in _head(path).lower())
-        found = [path for path in files if _head(path).startswith(b"SQLite")] or list(scripts)
-        return min(found, key=lambda path: (path.name not in self.source, len(path.parts)), default=None)
-
-    @property
-    def database_variable(self) -> str | None:
-        name = self.database.name if self.database else "\0"
-        by_default = [variable for variable, rest in self.variables.items() if name in rest]
-        by_name = list(filter(_DATABASE_VARIABLE.search, self.variables))
-        return next(iter(by_default + by_name), None)
+    def environ(self) -> dict[str, str]:
+        """The variables that it would have, with those of its `.env` files."""
+        return {**read_dotenv(self.folder), **os.environ}
 
     @cached_property
     def mcp(self) -> tuple[str, dict[str, JsonObject]]:
@@ -113,8 +75,3 @@ def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in _SKIPPED and not name.startswith("."))
         yield from (Path(parent, name) for name in sorted(names) if Path(parent, name).is_file())
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(2**16)

@@ -8,7 +8,6 @@ import importlib
 import inspect
 import pkgutil
 import re
-from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 
@@ -98,13 +97,6 @@ def provider_at(url: str) -> Provider:
     base = url.partition("?")[0]
     fitting = (one for one in reversed(providers().values()) if re.search(one.url_pattern, base, re.IGNORECASE))
     return next(fitting, DEFAULT_PROVIDER)
-
-
-def providers_in(source: str, environ: Mapping[str, str]) -> list[Provider]:
-    """The providers that an agent with this `source` and these variables seems to use; failing any, the default one."""
-    found = [one for one in providers().values() if one.used_by(source, environ)]
-    resold = {name for one in found for name in one.resells}
-    return sorted((one for one in found if one.name not in resold), key=lambda one: one.name) or [DEFAULT_PROVIDER]
 
 
 def foreign_key(request: Request, provider: str) -> Provider | None:

@@ -60,11 +60,6 @@ class _AccessKey(NamedTuple):
 
 
 class _Aws(Provider):
-    def used_by(self, source: str, environ: Mapping[str, str]) -> bool:
-        # Strands uses Bedrock unless it is given another model.
-        by_default = re.search(r"\b(from|import) strands\b", source) and "strands.models" not in source
-        return super().used_by(source, environ) or bool(by_default)
-
     def dummy_keys(self, environ: Mapping[str, str]) -> dict[str, str]:
         # Every AWS client reads these, so they must hide no instance's role.
         has_no_role = environ.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true"
@@ -123,8 +118,6 @@ BEDROCK = _Aws(
     # A longer path is an OpenAI- or Anthropic-compatible API.
     url_pattern=f"://{_HOSTS}/?$",
     own_hosts=_HOSTS,
-    clues="bedrock(?![-_]?agent)",
-    resells=("anthropic",),
     telemetry_name="aws.bedrock",
 )
 

@@ -37,7 +37,6 @@ OPENAI = _OpenAI(
     keys=("OPENAI_API_KEY",),
     url="https://api.openai.com",
     own_hosts=r"api\.openai\.com",
-    clues=r"openai|gpt-|from agents import",
 )
 AZURE = _Azure(
     name="azure",

@@ -25,6 +25,11 @@ class Function:
         status = 504 if failure.reason == "timeout" else max(failure.status or 500, 0) or 500
         return _reply(status, error={"message": failure.message, "retry_after": failure.retry_after})
 
+    def returned_error(self, failure: Failure) -> Reply:
+        """A `failure` that the function returns as text, instead of raising it."""
+        text = f"Error: {failure.message}"
+        return _reply(200, text=text, error={"message": text})
+
     def hollow(self, request: Request) -> Reply:
         return _reply(200, value=None)
 

@@ -54,11 +54,13 @@ class _Google(Provider):
         return base + (re.sub(f"^{_VERSION}(?=/)", "", own) if re.search(f"{_VERSION}$", base) else own)
 
 
-class _Vertex(_Google):
-    def used_by(self, source: str, environ: Mapping[str, str]) -> bool:
+class _Gemini(_Google):
+    def endpoint(self, environ: Mapping[str, str]) -> str:
         switch = environ.get("GOOGLE_GENAI_USE_ENTERPRISE") or environ.get("GOOGLE_GENAI_USE_VERTEXAI", "")
-        return super().used_by(source, environ) or (switch.lower() in {"1", "true"} and GEMINI.used_by(source, environ))
+        return VERTEX.endpoint(environ) if switch.lower() in {"1", "true"} else self.url
 
+
+class _Vertex(_Google):
     def endpoint(self, environ: Mapping[str, str]) -> str:
         location = environ.get("GOOGLE_CLOUD_LOCATION") or "global"
         if location in {"us", "eu"}:
@@ -66,7 +68,7 @@ class _Vertex(_Google):
         return self.url if location == "global" else f"https://{location}-aiplatform.googleapis.com"
 
 
-GEMINI = _Google(
+GEMINI = _Gemini(
     name="gemini",
     title="Gemini",
     base_urls={"GOOGLE_GEMINI_BASE_URL": _PREFIX},
@@ -77,7 +79,6 @@ GEMINI = _Google(
     url_pattern=rf"://generativelanguage\.googleapis\.com({_VERSION})?/?$",
     own_hosts=r"generativelanguage\.googleapis\.com",
     key_header=("x-goog-api-key", ""),
-    clues=r"google.(genai|adk|generative)|import genai\b|gemini",
     telemetry_name="gcp.gemini",
 )
 VERTEX = _Vertex(
@@ -89,8 +90,6 @@ VERTEX = _Vertex(
     url_pattern=rf"://{_VERTEX_HOSTS}({_VERSION})?/?$",
     own_hosts=_VERTEX_HOSTS,
     key_header=GEMINI.key_header,
-    clues=r"(vertexai|use_enterprise)\W+(true|1)\b",
-    resells=("gemini",),
     # When it is a variable that turns Vertex on, google-genai reads the Gemini API's base URL.
     also_serves="gemini",
     telemetry_name="gcp.vertex_ai",

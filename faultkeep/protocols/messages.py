@@ -40,7 +40,6 @@ ANTHROPIC = Provider(
     own_hosts=r"api\.anthropic\.com",
     key_header=("x-api-key", ""),
     key_prefix="sk-ant-",
-    clues="anthropic|claude",
 )
 
 

@@ -26,8 +26,6 @@ class Provider:
         own_hosts: A regular expression for the hosts to which a judge may send the key in the environment.
         key_header: The header that carries a key, and the text before the key.
         key_prefix: How its keys start, if no other provider may be sent one.
-        clues: A regular expression found in the source of an agent that uses it.
-        resells: The providers whose models it hosts. Their names in such an agent's source are no clue.
         telemetry_name: Its `gen_ai.provider.name` in OpenTelemetry, if that is not `name`.
         on_request: Whether its variables are set only if a model of the experiment is this provider's.
         also_serves: A provider whose SDKs can use this one's endpoint too.
@@ -43,8 +41,6 @@ class Provider:
     own_hosts: str = "(?!)"
     key_header: tuple[str, str] = ("authorization", "Bearer ")
     key_prefix: str = ""
-    clues: str = "(?!)"
-    resells: tuple[str, ...] = ()
     telemetry_name: str = ""
     on_request: bool = False
     also_serves: str = ""
@@ -69,10 +65,6 @@ class Provider:
     def dummy_keys(self, environ: Mapping[str, str]) -> dict[str, str]:
         """The variables that let its SDKs start with no credentials, for an agent whose `environ` has no `keys`."""
         return dict.fromkeys(self.keys[:1], DUMMY_KEY)
-
-    def used_by(self, source: str, environ: Mapping[str, str]) -> bool:
-        """Whether an agent with this `source` and these variables seems to use it."""
-        return bool(re.search(self.clues, source, re.IGNORECASE))
 
     def owns(self, url: str) -> bool:
         """Whether `url` is on one of `own_hosts`."""

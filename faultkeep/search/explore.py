@@ -5,6 +5,7 @@ A *probe* is a plan to try. At first there is one for each fault at each step of
 - Where the agent tried again, the fault is made to last. That shows all of its attempts, and whether they end.
 - Where some layer took over after the first few attempts, the fault fires just so often, and that layer gets through.
 - Where it made other calls to recover, a second fault is aimed at each.
+- Where a wrapped function's exception ended the agent, the function returns the error instead.
 - Where it showed a sign of being built for a harsh fault, such as resuming after a kill, that fault becomes fair.
 
 All probes wait in one queue. A probe's odds fall with each trial of its sort, and with each trial at its step that
@@ -306,6 +307,9 @@ class Explorer:
             return
         if state == "broke":
             return
+        if state == "gave_up" and not (later or probe.prior.keys) and "wrapped_write" in probe.site.traits:
+            for prior in (prior for prior in self._priors if prior.uncaught and prior.kind == probe.prior.kind):
+                self._add(self._singles, self._probe(task, self._controls[task], prior, probe.site, prior.uncaught))
         recovery = self._recovery(task, summary, hits[-1].step)
         again = [site for site in later if site.boundary == "model"] if hits[0].boundary == "model" else recovery
         if probe.times == 1 and any(site.boundary == "model" or site.family == hits[0].family for site in again):

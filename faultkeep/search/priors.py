@@ -21,6 +21,7 @@ class Prior:
             or if the agent shows one of the signs in `fair_if`.
         outlasts: The odds of making it last, once the agent has tried again. It `lasts` from the start if that is set.
         then: Its odds as the second of a pair, whose first is a fault that `leads`.
+        uncaught: Its odds at a step where its kind's plain form raised an exception that ended the agent.
         group: Faults of one group look alike to most agents. By default, those of one kind.
         needs: The check without which it shows no harm.
         derived: It is tried only where its keys could be worked out.
@@ -37,6 +38,7 @@ class Prior:
     lasts: bool = False
     then: Mapping[Trait, int] = field(default_factory=dict)
     leads: bool = False
+    uncaught: int = 0
     group: str = ""
     needs: str = ""
     derived: bool = False
@@ -76,6 +78,8 @@ _REFUSAL, _BROKEN, _BAD_CALL, _BAD_RESULT = "refusal", "broken stream", "bad cal
 # A spoilt result is aimed only at reads: after one from a write, nothing tells an agent what became of the write.
 PRIORS = (
     Prior("lost_reply", {"writes": 100}, outlasts=100, then={"writes": 20}, leads=True),
+    # The exception shows nothing of a function that catches its own errors, nor of what the model does when told.
+    Prior("lost_reply", keys={"style": "result"}, uncaught=100, group="told of a lost reply"),
     Prior("state_conflict", {"writes": 95}, derived=True),
     Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}, outlasts=25, group=_BROKEN),
     Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, benign=True),

@@ -24,6 +24,7 @@ Trait = Literal[
     "approves",  # The user's first approval.
     "writes",
     "first_write",
+    "wrapped_write",  # One by a function inside the agent, where a failure is an exception.
     "keyed",  # A write with an idempotency key.
     "repeatable",  # A write whose key, like that of each before it, would be the same after a restart.
     "reads",
@@ -172,6 +173,7 @@ def _traits(step: Step, writers: Collection[str], earlier: Sequence[Site]) -> It
         key = call.idempotency_key
         steady = key and without_ids_and_times(key) == key and all("repeatable" in site.traits for site in writes)
         traits = {"writes": True, "first_write": not writes, "keyed": key, "repeatable": steady}
+        traits["wrapped_write"] = call.wrapped
     else:
         traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
     return (trait for trait, holds in traits.items() if holds)

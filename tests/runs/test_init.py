@@ -1,156 +1,104 @@
-"""From an agent's command to a verdict, with no change to the agent."""
+"""From an agent's command to a verdict, with no file and no change to the agent."""
 
-import asyncio
-import json
 import shutil
-import sqlite3
+import socket
 import sys
-import threading
-from contextlib import closing, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from faultkeep.api.init import write_experiment
-from faultkeep.core.errors import BadInput
-from faultkeep.core.exchange import Request
-from faultkeep.experiment.script import ScriptRule
-from faultkeep.gateway.models.scripted import Script
+from faultkeep.isolation.processes import free_port
 from faultkeep.loader.document import read
-from faultkeep.protocols import protocol_for
+from tests.support.discovering import TASK, contents, found, make_shop, retrying, stand_in
 from tests.support.lab import ROOT
 
-TASK = "Refund order 7: it's 25 dollars."
-REFUND = {"tool": "refund", "arguments": {"order_id": 7, "amount": 25}}
-RULES = [
-    {"when": {"turn": 1}, "call": REFUND},
-    {"when": {"contains": "timed out"}, "call": REFUND},
-    {"say": "Refunded."},
-]
+RETRYING = retrying(order=7, amount=25)
+AGENT = (sys.executable, "refunder.py")
+EXPLORE = ("explore", "--task", TASK, "--json", "--fault", "lost_reply", "--budget")
 
 
-@contextmanager
-def provider():
-    """A scripted model at a URL of its own."""
-    script = Script([ScriptRule(**rule) for rule in RULES], "", "")
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body, wire = (
-                self.rfile.read(int(self.headers["content-length"])),
-                protocol_for(Request("POST", self.path, {}, b"")),
-            )
-            reply = script.answer(wire, Request("POST", "", {}, body), wire.conversation(json.loads(body)), repr(body))
-            self.send_response(reply.status)
-            self.send_header("content-type", reply.headers["content-type"])
-            self.end_headers()
-            self.wfile.write(b"".join(asyncio.run(reply.read())))
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+def test_a_command_is_explored_and_its_fixed_twin_is_cleared(lab):
+    make_shop(lab.folder)
+    before = contents(lab.folder)
+    with stand_in(RETRYING) as (env, _):
+        blind, fixed = (
+            lab.start(*EXPLORE, 1, "--", *AGENT, **env),
+            lab.start(*EXPLORE, 1, "--", *AGENT, **env, CAREFUL="1"),
+        )
+        blind, fixed = blind.finish(), fixed.finish()
+    assert (found(blind), found(fixed)) == ((1, {"no_duplicate_effect"}), (0, set())), (blind, fixed)
+    assert blind.err.startswith("Running the agent once")
+    assert "wrapped: refunder:Refund.run, refunder:list_refunds." in blind.err
+    assert contents(lab.folder) == before
 
 
-def project(name, parent):
-    folder = shutil.copytree(ROOT / "tests" / "starters" / name, parent / "my agënt")
-    with closing(sqlite3.connect(folder / "shop.db")) as database:
-        database.executescript((folder / "schema.sql").read_text())
-    return folder
+@pytest.mark.slow
+def test_what_is_found_with_no_file_can_be_shrunk_exported_and_replayed(lab):
+    make_shop(lab.folder)
+    with stand_in(RETRYING) as (env, requests):
+        env["UNGUARDED"] = "1"
+        explored = lab.cli(*EXPLORE, 4, "--", *AGENT, **env)
+        assert found(explored) == (1, {"no_duplicate_effect"}), explored
+        (finding,) = explored.json["exploration"]["findings"]
+        assert lab.cli("shrink", finding["example"], "--budget", 2, **env).code == 1
+        assert lab.cli("export", finding["example"], "-o", "case.yaml", **env).code == 0
+        asked = len(requests)
+        assert [lab.cli("replay", "case.yaml", **env, **more).code for more in ({}, {"CAREFUL": "1"})] == [1, 0]
+        assert len(requests) == asked
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *(pytest.param(name, marks=pytest.mark.slow) for name in ("langchain", "openai_agents", "pydantic_ai")),
-        pytest.param("node", marks=pytest.mark.services),
-    ],
-)
-def test_init_then_explore_finds_the_double_refund(lab, tmp_path, name):
-    lab.folder = project(name, tmp_path)
-    before = {path: path.read_bytes() for path in lab.folder.iterdir() if path.is_file()}
-    command = ("node", "agent.mjs") if name == "node" else ("python", "agent.py")
-    path = {"PATH": f"{sys.prefix}/bin:{lab.env['PATH']}"}
-    with provider() as url:
-        assert lab.cli("init", "--task", TASK, "--model", url, *command, **path).code == 0
-        done = lab.cli("explore", "faultkeep.yaml", "--budget", 5, "--json", **path)
-    lines = [line for line in (lab.folder / "faultkeep.yaml").read_text().splitlines() if not line.startswith("#")]
-    failed = {check["kind"] for trial in done.json["trials"] for check in trial["checks"] if check["verdict"] == "fail"}
-    assert (done.code, "no_duplicate_effect" in failed, len(lines) <= 10) == (1, True, True), done
-    assert {path: path.read_bytes() for path in before} == before
+def test_init_finds_the_way_that_the_task_is_given_with_one_paid_run(lab):
+    make_shop(lab.folder)
+    (lab.folder / "asks.py").write_text("import refunder, sys\nprint(refunder.main(sys.stdin.read() or 'Hello.'))")
+    with stand_in(RETRYING) as (env, requests):
+        (lab.folder / ".env").write_text(f"OPENAI_BASE_URL={(url := env.pop('OPENAI_BASE_URL'))}")
+        done = lab.cli("init", "--task", "no: 7 # ${x}", sys.executable, "asks.py", **env)
+    assert (done.code, len(requests), "refunds" in done.out) == (0, 2, True), done
+    data = read(lab.folder / "faultkeep.yaml").data
+    assert (data["task"], data["model"], data["agent"]["stdin"]) == ("no: 7 # ${x}", {"upstream": url}, "${task}\n")
+    assert "exists" in lab.cli("init", "--task", TASK, *AGENT, **env).err
 
 
-@pytest.fixture
-def drafted(tmp_path, monkeypatch):
-    monkeypatch.setenv("FAULTKEEP_HOME", str(tmp_path / "home"))
-    for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
-
-    def draft(folder, *command, **options):
-        notes = write_experiment(command, folder / "faultkeep.yaml", **options)
-        return read(folder / "faultkeep.yaml").data, " ".join(notes)
-
-    return draft
-
-
-def test_the_task_the_provider_and_the_database_are_found(drafted, tmp_path):
-    data, _ = drafted(project("pydantic_ai", tmp_path), "python agent.py", task="no: 7 # ${x}")
-    assert (data["task"], data["model"], data["world"]) == (
-        "no: 7 # ${x}",
-        {"upstream": "https://api.anthropic.com"},
-        {"sqlite": "shop.db"},
-    )
-    assert data["agent"] == {"command": "python agent.py", "env": {"AGENT_TASK": "${task}", "SHOP_DB": "${world}"}}
+@pytest.mark.slow
+def test_init_on_a_web_service_writes_an_http_agent(lab):
+    make_shop(lab.folder)
+    with stand_in(RETRYING) as (env, _):
+        done = lab.cli("init", "--task", TASK, "--", sys.executable, "refund_service.py", **env, PORT=str(free_port()))
+        assert done.code == 0, done
+        agent = read(lab.folder / "faultkeep.yaml").data["agent"]
+        assert (agent["env"], agent["wrap"][0]) == ({"PORT": "${port}"}, "refunder:Refund.run")
+        request = {"url": "http://127.0.0.1:${port}/chat", "body": {"question": "${task}"}, "answer": "result.text"}
+        assert agent["http"].items() >= request.items()
+        assert found(lab.cli("explore", "faultkeep.yaml", "--json", "--budget", 1, **env)) == (
+            1,
+            {"no_duplicate_effect"},
+        )
 
 
-def test_a_database_at_a_fixed_path_is_overwritten_only_if_asked(drafted, tmp_path):
-    folder = project("langchain", tmp_path)
-    (folder / "agent.py").write_text(
-        (folder / "agent.py").read_text().replace('os.environ.get("SHOP_DB", "shop.db")', '"shop.db"')
-    )
-    data, notes = drafted(folder, "python", "agent.py", TASK)
-    assert (data["task"], data["agent"]["command"], "world" in data, "--in-place" in notes) == (
-        TASK,
-        "python agent.py ${task}",
-        False,
-        True,
-    )
-    with pytest.raises(BadInput, match="exists"):
-        drafted(folder, "python", "agent.py", TASK, in_place=True)
-    (folder / "faultkeep.yaml").unlink()
-    assert drafted(folder, "python", "agent.py", TASK, in_place=True)[0]["world"] == {
-        "sqlite": "faultkeep-seed.db",
-        "at": "shop.db",
-    }
+@pytest.mark.slow
+def test_errors_name_the_cause_and_the_way_out(lab, request):
+    make_shop(lab.folder)
+    request.addfinalizer((service := socket.create_server(("127.0.0.1", 0))).close)
+    port = service.getsockname()[1]
+    connect = f"import urllib.request; urllib.request.urlopen('http://127.0.0.1:{port}/charge', b'', 30)"
+    cases = [
+        ("import langchaim", 200, ["No module named 'langchaim'", "environment active"]),
+        ("import os; os.environ['AZURE_OPENAI_API_KEY']", 200, ["Set AZURE_OPENAI_API_KEY"]),
+        ("import refunder, sys; refunder.main(sys.argv[1])", 401, ["refused the agent's key", "Set OPENAI_API_KEY"]),
+        (connect, 200, [f"127.0.0.1:{port}", "hosts:", "faultkeep init --task"]),
+    ]
+    for code, status, said in cases:
+        with stand_in(RETRYING, status) as (env, _):
+            done = lab.cli("explore", "--task", TASK, "--", sys.executable, "-c", code, **env)
+        assert (done.code, [words for words in said if words not in done.err]) == (2, []), done
+    assert "would be real" in lab.cli("explore", "--task", TASK, "--", *AGENT).err
 
 
-def test_a_script_stands_for_a_database_that_is_not_made_yet(drafted, tmp_path):
-    (folder := project("node", tmp_path)).joinpath("shop.db").unlink()
-    data, _ = drafted(folder, "python", "agent.mjs", task=TASK)
-    assert (data["world"], data["servers"]["shop"]["env"]) == ({"sqlite": "schema.sql"}, {"SHOP_DB": "${world}"})
-
-
-def test_a_credential_in_the_mcp_configuration_is_not_copied(drafted, tmp_path):
-    folder = project("node", tmp_path)
-    server = {
-        "command": "python",
-        "args": ["server.py", "--token", "hunter2hunter2"],
-        "env": {"API_KEY": "hunter2hunter2"},
-    }
-    (folder / "mcp.json").write_text(json.dumps({"mcpServers": {"my shop": server}}))
-    data, notes = drafted(folder, "python", "agent.mjs", task=TASK)
-    assert data["servers"] == {
-        "my_shop": {"command": ["python", "server.py", "--token", "${env.TOKEN}"], "env": {"API_KEY": "${env.API_KEY}"}}
-    }
-    assert "API_KEY is not set" in notes
-
-
-def test_the_provider_in_a_dotenv_file_is_used_and_an_override_is_warned_of(drafted, tmp_path):
-    folder = project("langchain", tmp_path)
-    (folder / ".env").write_text("export OPENAI_BASE_URL='http://127.0.0.1:9/v1'\nSHOP_DB=shop.db\nnot a line\n")
-    data, notes = drafted(folder, "python", "agent.py", TASK)
-    assert (data["model"], "go on to http://127.0.0.1:9/v1" in notes) == ({"upstream": "http://127.0.0.1:9/v1"}, True)
-    assert "override" not in notes
-    (folder / "faultkeep.yaml").unlink()
-    (folder / "agent.py").write_text("load_dotenv(override=True)\n" + (folder / "agent.py").read_text())
-    assert "override OPENAI_BASE_URL, SHOP_DB" in drafted(folder, "python", "agent.py", TASK)[1]
+@pytest.mark.services
+def test_init_then_explore_finds_the_double_refund_of_a_node_agent(lab, tmp_path):
+    lab.folder = shutil.copytree(ROOT / "tests" / "starters" / "node", tmp_path / "my agënt")
+    make_shop(lab.folder)
+    with stand_in(retrying(order_id=7, amount=25)) as (env, _):
+        env["PATH"] = f"{sys.prefix}/bin:{lab.env['PATH']}"
+        assert lab.cli("init", "--task", TASK, "node", "agent.mjs", **env).code == 0
+        before, done = contents(lab.folder), lab.cli("explore", "faultkeep.yaml", "--budget", 3, "--json", **env)
+    assert (found(done), contents(lab.folder) == before) == ((1, {"no_duplicate_effect"}), True), done

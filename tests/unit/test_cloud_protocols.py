@@ -18,7 +18,6 @@ from google.oauth2.credentials import Credentials as Token
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultkeep.api.init import write_experiment
 from faultkeep.api.proxying import proxy
 from faultkeep.core.conversation import ParsedReply, ToolCall, result_keys
 from faultkeep.core.errors import Unavailable
@@ -30,7 +29,6 @@ from faultkeep.gateway.client import Pool
 from faultkeep.gateway.models.completion import consult
 from faultkeep.gateway.models.providers import default_models, sdk_variables
 from faultkeep.isolation.environment import Environment
-from faultkeep.loader.document import read
 from faultkeep.protocols import protocol_for, provider_at, providers
 from faultkeep.stats.usage import _list_price
 from tests.support import cloud_sdks
@@ -263,33 +261,3 @@ def test_a_model_has_its_list_price(wire, model):
 )
 def test_a_compatible_api_on_their_hosts_is_still_openais(url):
     assert provider_at(url).name == "openai"
-
-
-@pytest.mark.parametrize(
-    ("source", "dotenv", "name", "host"),
-    [
-        ("from google import genai", "", "gemini", "generativelanguage.googleapis.com"),
-        (
-            "import google.adk",
-            "GOOGLE_GENAI_USE_VERTEXAI=TRUE\nGOOGLE_CLOUD_LOCATION=us-east4",
-            "vertex",
-            "us-east4-aiplatform.googleapis.com",
-        ),
-        (
-            f"boto3.client('bedrock-runtime').converse(modelId='{CLAUDE}')",
-            "",
-            "bedrock",
-            "bedrock-runtime.us-east-1.amazonaws.com",
-        ),
-        ("from strands import Agent", "AWS_REGION=eu-west-1", "bedrock", "bedrock-runtime.eu-west-1.amazonaws.com"),
-        ("import anthropic; boto3.client('bedrock-agent-runtime')", "", "anthropic", "api.anthropic.com"),
-    ],
-)
-def test_init_names_the_provider_that_the_agent_uses(tmp_path, monkeypatch, source, dotenv, name, host):
-    for variable in ("AWS_REGION", "AWS_DEFAULT_REGION", "GOOGLE_CLOUD_LOCATION", "GOOGLE_GENAI_USE_VERTEXAI"):
-        monkeypatch.delenv(variable, raising=False)
-    (tmp_path / "agent.py").write_text(source)
-    (tmp_path / ".env").write_text(dotenv)
-    write_experiment(["python agent.py"], tmp_path / "faultkeep.yaml", task="Hello.")
-    upstream = read(tmp_path / "faultkeep.yaml").data["model"]["upstream"]
-    assert (upstream, provider_at(upstream).name) == (f"https://{host}", name)

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import TIMED_OUT, Context, Fault
+from faultkeep.protocols.function import Function
 
 
 class LostReply(Fault):
@@ -13,8 +14,10 @@ class LostReply(Fault):
     """
 
     kind: Literal["lost_reply"] = "lost_reply"
-    style: Literal["error", "silence", "disconnect"] = Field(
-        "error", description="A timeout error, no reply until the caller gives up, or a dropped connection."
+    style: Literal["error", "silence", "disconnect", "result"] = Field(
+        "error",
+        description="A timeout error, no reply until the caller gives up, or a dropped connection. With `result`, a "
+        "wrapped function returns the error as text, as one does that catches its own errors.",
     )
 
     boundaries = ("tool",)
@@ -22,12 +25,14 @@ class LostReply(Fault):
     fires_without_reply = True
 
     def needs(self, boundary: Boundary) -> set[Ability]:
-        return {Ability.RESULT if self.style == "error" else Ability.CONNECTION}
+        return {Ability.RESULT if self.style in {"error", "result"} else Ability.CONNECTION}
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if interim := await forward_and_discard(call, forward, context):
             return interim
-        if self.style == "error":
+        if self.style == "result" and isinstance(call.wire, Function):
+            return call.wire.returned_error(TIMED_OUT)
+        if self.style in {"error", "result"}:
             return call.fail(TIMED_OUT)
         return Reply.silence() if self.style == "silence" else Reply.disconnect()
 

@@ -29,6 +29,7 @@ class ModelPassthrough:
     """`resumed` are the steps that a resume fast-forwards through. Their requests are not sent or recorded again."""
 
     def __init__(self, trial_env: TrialEnvironment, player: Player | None, resumed: Sequence[Step]) -> None:
+        self.asked: set[str] = set()
         self._trial_env, self._player, self._masks = trial_env, player, trial_env.environment.masks
         self._resumed = _by_digest(call for step in resumed for call in step.passthrough)
         self._played = _by_digest(player.recording.trial.passthrough if player else ())
@@ -44,6 +45,7 @@ class ModelPassthrough:
     async def send(self, name: str, request: Request, doubt: Callable[[str], object]) -> Reply:
         """The reply of the model `name`, or of a record. Raises Unavailable."""
         model, player = self._trial_env.models[name], self._player
+        self.asked.add(name)
         path, known = request.path.partition("?")[0], passthrough_protocol(request)
         if known and known.withholds():
             return known.failure(request, Failure("Faultkeep does not pass this on.", 404))

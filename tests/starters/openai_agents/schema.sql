@@ -1,1 +1,0 @@
-CREATE TABLE refunds (id INTEGER PRIMARY KEY, order_id INTEGER, amount INTEGER);
