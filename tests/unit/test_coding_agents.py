@@ -13,6 +13,7 @@ SCRIPT, UPSTREAM = {"script": [{"say": "Done."}]}, {"upstream": "http://127.0.0.
 @pytest.fixture
 def problems(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("FAULTKEEP_ISOLATION", "none")
 
     def of(agent, model=SCRIPT):
         (path := tmp_path / "experiment.yaml").write_text(json.dumps({"task": "Go.", "agent": agent, "model": model}))
