@@ -30,7 +30,9 @@ from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
 from faultkeep.search.checks import checks_to_explore_with, with_task_done
 from faultkeep.search.failures import failures
 from faultkeep.search.priors import PRIORS
+from faultkeep.verdicts.blocked import undeclared
 
+AskModes = Callable[[list[str]], Mapping[str, str]]
 _NO_PLAN: Mapping[str, Json] = {"faults": [], "scenarios": [], "packs": [], "min_pass_rate": None, "stop_early": False}
 
 
@@ -45,18 +47,20 @@ async def explore(
     run_id: str | None = None,
     task: str | None = None,
     upstream: str | None = None,
+    ask: AskModes | None = None,
 ) -> RunResult:
     """Try faults at each step of an agent, in at most `budget` trials. An experiment's own faults are not used.
 
     `source` is an experiment file; or a command, whose experiment is discovered for `task` and the model at `upstream`.
     `faults` are the only kinds to try, or `all`. With `strict`, giving up is a failure. See the result's `exploration`.
+    `ask` gives the modes of the hosts that a command was blocked from, or nothing if it is not to go on.
     """
     _require_budget(budget)
     for name in faults:
         _require_tried(name)
     overrides: dict[str, Json] = {**_NO_PLAN, **({} if seed is None else {"seed": seed})}
     load_with = (
-        partial(load, source) if isinstance(source, Path) else await _discovered(source, watcher, task, upstream)
+        partial(load, source) if isinstance(source, Path) else await _discovered(source, watcher, task, upstream, ask)
     )
     loaded = load_with(overrides)
     if not loaded.experiment.controls:
@@ -72,7 +76,7 @@ async def explore(
 
 
 async def _discovered(
-    command: Sequence[str], watcher: Watcher, task: str | None, upstream: str | None
+    command: Sequence[str], watcher: Watcher, task: str | None, upstream: str | None, ask: AskModes | None
 ) -> Callable[[Mapping[str, Json]], Loaded]:
     """What loads the experiment for `command`, given overrides. It has no file."""
     derived = await discover(command, folder := Path.cwd(), watcher, task=task, upstream=upstream)
@@ -80,7 +84,12 @@ async def _discovered(
         watcher.say(note)
     model = ["--model", upstream] if upstream else []
     init = Masks().hide(shlex.join(["faultkeep", "init", "--task", derived.data["task"], *model, "--", *command]))
-    if derived.problems:
+    end = derived.run.closing
+    hosts = [one.host for one in undeclared(end.blocked_hosts if end else (), ())]
+    if hosts and ask and (modes := ask(hosts)):
+        # Its other problems may have come from the block. If not, the controls meet them again.
+        derived.data["hosts"] = {host: {"mode": mode} for host, mode in modes.items()}
+    elif derived.problems:
         then = f"To change its experiment, write that to faultkeep.yaml, and explore the file:  {init}"
         raise BadInput("\n".join([*derived.problems, then]))
     watcher.say(f"To keep this experiment, or add a line to it:  {init}")

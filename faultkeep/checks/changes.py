@@ -12,7 +12,7 @@ from faultkeep.checks.retries import went_wrong
 from faultkeep.checks.roles import names_write
 from faultkeep.core.data import Json, JsonObject, canonical
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.generated import ids_in, is_about, seconds_after, times_in
+from faultkeep.core.generated import is_about, object_ids_in, seconds_after, times_in
 from faultkeep.core.meaning import Referent, Row
 from faultkeep.core.patterns import named
 from faultkeep.core.step import Effect, Op, Step
@@ -41,6 +41,10 @@ def text_of(value: Json) -> str:
 
 def number_in(text: str) -> float | None:
     return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def _ids(text: str) -> set[str]:
+    return set(object_ids_in(text))
 
 
 def figures_in(text: str) -> set[str]:
@@ -125,7 +129,7 @@ class Attempt:
         if len(text) >= 8:
             for time in filter(self.is_clock, times_in(text)):
                 text = text.replace(time, "<now>")
-            for found in ids_in(text) - self.noise.lasting_ids:
+            for found in _ids(text) - self.noise.lasting_ids:
                 # A digest stands for content, which is not made up.
                 text = text if len(found) in (40, 64) else text.replace(found, "<id>")
         return text
@@ -138,7 +142,7 @@ class Attempt:
     def ids_shown(self) -> dict[str, int]:
         """For each id in the reply of a call that wrote nothing, the first such step."""
         reads = (step for step in reversed(self.steps.values()) if step.number not in self.evidence.writing_steps)
-        return {found: step.number for step in reads for found in ids_in(step.saw.text)}
+        return {found: step.number for step in reads for found in _ids(step.saw.text)}
 
     def request(self, numbers: tuple[int, ...]) -> "WriteRequest":
         if numbers not in self._requests:
@@ -174,7 +178,7 @@ class Noise:
         for one in self._attempts:
             results = [reply.text for step in one.tool_steps for reply in (step.saw, step.actual) if reply]
             rows = [canonical([effect.before, effect.after]) for effect in one.ledger]
-            counts.update([*ids_in(" ".join([*results, *rows])), *ids_in(one.task), *ids_in(one.task)])
+            counts.update([*_ids(" ".join([*results, *rows])), *_ids(one.task), *_ids(one.task)])
         return {found for found, count in counts.items() if count > 1}
 
     @cached_property
@@ -366,7 +370,7 @@ class Change:
     def looked_up(self) -> frozenset[str]:
         """The ids among its cells that a call which wrote nothing had shown, and that so refer to something."""
         shown = self.attempt.ids_shown
-        found = ids_in(" ".join(self.cells.values())) if shown else set()
+        found = _ids(" ".join(self.cells.values())) if shown else set()
         return frozenset(one for one in found if shown.get(one, self.position) < self.position)
 
     def content(self, varying: Varying) -> Hashable:
@@ -467,7 +471,7 @@ def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
     form = own.attempt.form(mine)
     if form == usual.attempt.form(theirs):
         # An id in place of one that the control looked up may be invented.
-        return own.attempt.was_told(mine, own.position) or not ids_in(theirs) & usual.looked_up
+        return own.attempt.was_told(mine, own.position) or not _ids(theirs) & usual.looked_up
     if not usual.declared and (seen := varying.get(own.column(name))):
         figures = figures_in(form)
         return bool(mine) and not (set.intersection(*seen) - figures and figures.difference(*seen))

@@ -19,9 +19,8 @@ def asking_about_hosts(file: Path, as_json: bool, run: Callable[[bool], "RunResu
     from faultkeep.api.hosts import declare_hosts, undecided_hosts
 
     result = run(True)
-    while not as_json and sys.stdin.isatty() and sys.stderr.isatty() and (hosts := undecided_hosts(result, file)):
-        tell(f"{result.reason[0].upper()}{result.reason[1:]}.")
-        if not (modes := _ask(hosts)):
+    while can_ask(as_json) and (hosts := undecided_hosts(result, file)):
+        if not (modes := ask_modes(hosts)):
             break
         declare_hosts(file, modes)
         tell(f"Added to {file}, under 'hosts'. Running it again.")
@@ -29,10 +28,15 @@ def asking_about_hosts(file: Path, as_json: bool, run: Callable[[bool], "RunResu
     return result
 
 
-def _ask(hosts: list[str]) -> dict[str, str]:
+def can_ask(as_json: bool) -> bool:
+    return not as_json and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask_modes(hosts: list[str]) -> dict[str, str]:
     """A mode for each host; or nothing, if the user leaves one open."""
     from faultkeep.verdicts.blocked import MODES
 
+    tell(f"The agent was blocked from {', '.join(hosts)}. A host can have one of these modes:")
     for mode, when in MODES.items():
         tell(f"  {mode:<7} {when}")
     modes: dict[str, str] = {}

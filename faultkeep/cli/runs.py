@@ -20,7 +20,7 @@ from faultkeep.cli.common import (
     print_json,
     print_summary,
 )
-from faultkeep.cli.hosts import asking_about_hosts
+from faultkeep.cli.hosts import ask_modes, asking_about_hosts, can_ask
 from faultkeep.core.errors import BadInput
 from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
 
@@ -163,9 +163,13 @@ def explore(
         faults=faults or (),
         strict=strict,
         seed=seed,
-        run_id=run_id,
+        ask=ask_modes if can_ask(as_json) else None,
     )
-    conclude(follow(work, bars=True), as_json)
+
+    def once(first: bool) -> "RunResult":
+        return follow(partial(work, run_id=run_id if first else None), bars=True)
+
+    conclude(asking_about_hosts(Path(words[0]), as_json, once) if is_file else once(True), as_json)
 
 
 def shrink(

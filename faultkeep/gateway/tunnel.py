@@ -44,7 +44,7 @@ class Tunnel:
         context: The TLS to serve.
         receive: Takes each HTTP request.
         relays: Is told of a connection that carries no HTTP, and says whether its bytes may be passed on.
-        dial: Connects to the host itself, over TLS if asked. None if it must not be, or cannot be, reached.
+        dial: Connects to the host itself, over TLS if asked. None if it is not to be. An OSError ends the connection.
     """
 
     admits: Callable[[str], bool]
@@ -184,11 +184,14 @@ class ConnectionSniffer(asyncio.Protocol):
     async def _await_greeting(self, tunnel: Tunnel) -> None:
         """Relay a protocol in which the server speaks first. The client's first bytes cancel this."""
         await asyncio.sleep(_CLIENT_FIRST)
-        if upstream := await tunnel.dial(self._address, self._secure):
-            with closing(upstream[1]), suppress(OSError):
-                if greeting := await upstream[0].read(_LONGEST_HEAD):
-                    self._busy = True
-                    await self._relay(tunnel, upstream, greeting)
+        try:
+            if upstream := await tunnel.dial(self._address, self._secure):
+                with closing(upstream[1]):
+                    if greeting := await upstream[0].read(_LONGEST_HEAD):
+                        self._busy = True
+                        await self._relay(tunnel, upstream, greeting)
+        except OSError:
+            self._transport.abort()
 
     async def _relay(self, tunnel: Tunnel, upstream: Streams | None = None, greeting: bytes = b"") -> None:
         try:
@@ -202,6 +205,8 @@ class ConnectionSniffer(asyncio.Protocol):
                 writer = asyncio.StreamWriter(transport, protocol, reader, asyncio.get_running_loop())
                 with closing(upstream[1]), closing(writer):
                     await asyncio.gather(_copy(reader, upstream[1], self._read), _copy(upstream[0], writer, greeting))
+        except OSError:
+            self._transport.abort()
         finally:
             self._undecided.discard(self)
             self._transport.close()

@@ -114,6 +114,21 @@ def test_stripes_sdk_gets_every_rest_fault(run, language, request):
     assert {kind: written[kind] for kind in counts} == counts
 
 
+def test_the_ids_that_a_stand_in_draws_are_no_difference_from_the_control(run):
+    code = """
+import stripe
+stripe.api_key, stripe.enable_telemetry = "sk_test_12345", False
+stripe.InvoiceItem.create(customer=stripe.Customer.create(name="Ada").id, amount=500, currency="usd")
+"""
+    experiment = {
+        "agent": {"command": ["${python}", "-c", code]},
+        "hosts": {"api.stripe.com": {"command": "localstripe --from-scratch --port ${port}"}},
+        "faults": [{"kind": "lost_reply", "when": {"tool": "POST /v1/invoiceitems"}}],
+    }
+    [trial] = run({**experiment, "controls": 1})["trials"]
+    assert (trial["outcome"], trial["world_verdict"], trial["step_count"]) == ("complete", "pass", 3)
+
+
 def test_node_follows_the_proxy_variables_and_its_retry_has_one_key(run, node_modules):
     code = """
     const stripe = require("stripe")("sk_test_12345", { telemetry: false });

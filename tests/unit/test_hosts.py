@@ -1,6 +1,8 @@
 """Naming requests to other hosts, their settings, and answering from a record."""
 
+import asyncio
 import json
+from urllib.parse import urlsplit
 
 import pytest
 from pydantic import ValidationError
@@ -8,6 +10,8 @@ from pydantic import ValidationError
 from faultkeep.core.exchange import Request
 from faultkeep.core.step import Delivery, HostCall
 from faultkeep.experiment.hosts import Host, key_for
+from faultkeep.gateway.server import Gateway
+from faultkeep.gateway.tunnel import Tunnel
 from faultkeep.protocols.api import ApiCall
 from faultkeep.trial.hosts import known
 from faultkeep.trial.hosts.record import HostRecord
@@ -72,6 +76,18 @@ def test_only_the_known_paths_of_a_shared_host_are_quiet():
     assert known.is_lookup("raw.githubusercontent.com", "/BerriAI/litellm/main/prices.json")
     assert not known.is_lookup("raw.githubusercontent.com", "/acme/policies/main/refunds.md")
     assert not known.is_telemetry("api.openai.com", "/v1/responses")
+
+
+async def test_a_connection_that_waits_for_a_greeting_ends_if_its_host_is_refused():
+    async def refuse(address, secure):
+        raise ConnectionRefusedError
+
+    async with Gateway() as gateway:
+        with gateway.tunnel(Tunnel(bool, print, print, dial=refuse)) as proxy:
+            reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(proxy).port)
+            writer.write(b"CONNECT mail.acme.test:25 HTTP/1.1\r\n\r\n")
+            assert await reader.read() == b"HTTP/1.1 200 Connection established\r\n\r\n"
+            writer.close()
 
 
 def call(line, reply=None, key="", status=200, **arguments):

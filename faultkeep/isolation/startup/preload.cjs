@@ -58,7 +58,8 @@ tls.connect = function (...given) {
   if (!proxy) return connectSecurely(options, connected);
   const plain = tunnel(new net.Socket(), proxy, options);
   // Given a real socket, TLS would read its handle, and meet the proxy's reply.
-  const secure = connectSecurely({ ...options, socket: Duplex.from({ readable: plain, writable: plain }) }, connected);
+  const socket = Object.assign(Duplex.from({ readable: plain, writable: plain }), { allowHalfOpen: false });
+  const secure = connectSecurely({ ...options, socket }, connected);
   for (const name of ["ref", "unref"]) secure[name] = () => (plain[name](), secure);
   return secure.once("close", () => plain.destroy());
 };

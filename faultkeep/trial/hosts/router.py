@@ -4,6 +4,7 @@ In order: to a host that is declared under `hosts`; nowhere, if it is known tele
 it is; to a well-known provider, if it is in a model's protocol; and else nowhere, which is reported.
 """
 
+import asyncio
 import re
 import secrets
 import ssl
@@ -18,7 +19,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import BlockedHost, Gap
 from faultkeep.core.exchange import Failure, Reply, Request
 from faultkeep.core.step import HostCall
-from faultkeep.experiment.hosts import Owner, address_label, key_for, no_owner, owners, ports_of
+from faultkeep.experiment.hosts import WEB, Owner, address_label, key_for, no_owner, owners, ports_of
 from faultkeep.experiment.spec import Experiment
 from faultkeep.gateway.client import Pool, is_local
 from faultkeep.gateway.exchange import Exchange
@@ -36,6 +37,7 @@ from faultkeep.trial.replay.playback import Player
 
 _GATEWAY_HOST = "127.0.0.1"
 _SECRET_SEGMENT = 16
+_SILENCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -270,7 +272,18 @@ class Hosts:
 
     async def _dial(self, address: str, secure: bool) -> Streams | None:
         server = self.servers.get(key_for(address, self._experiment.hosts) or "")
-        return await server.dial(address, secure) if server and server.settings.mode != "record" else None
+        if server is None or server.settings.mode == "record":
+            if address in self._owners or int(address.rpartition(":")[2]) in WEB:
+                return None
+            # The client may be waiting for a greeting, which will not come.
+            await asyncio.sleep(_SILENCE)
+            self._relays(address)
+            raise ConnectionRefusedError
+        try:
+            return await server.dial(address, secure)
+        except OSError as error:
+            self.doubts.append(f"{address_label(address)} could not be reached: {error}")
+            raise
 
     def _block(self, address: str, request: Request | None = None, origin: str = "") -> None:
         label, path = address_label(address), request.path.partition("?")[0] if request else ""

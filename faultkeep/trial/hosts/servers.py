@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -103,15 +102,13 @@ class HostServer:
         """The reply of a throwaway copy, with the latest write undone if asked. None if there can be none."""
         return None
 
-    async def dial(self, address: str, secure: bool) -> Streams | None:
-        """A connection for bytes that are no HTTP."""
+    async def dial(self, address: str, secure: bool) -> Streams:
+        """A connection for bytes that are no HTTP. Raises OSError."""
         host, _, port = address.rpartition(":")
         if self._url:
             url = URL(self._url)
             host, port, secure = url.host or "", str(url.port), secure and url.scheme == "https"
-        with suppress(OSError):
-            return await asyncio.open_connection(host, int(port), ssl=secure or None)
-        return None
+        return await asyncio.open_connection(host, int(port), ssl=secure or None)
 
     def _stored(self, request: Request) -> HostCall:
         call = self.describe(request)
@@ -239,9 +236,6 @@ class Recorded(HostServer):
             return None
         delivery = self._look_up(self._stored(request), lands=False, rewind=rewind)
         return self._reply(delivery, request) if delivery else None
-
-    async def dial(self, address: str, secure: bool) -> Streams | None:
-        return None
 
     async def _answer(self, call: HostCall, request: Request) -> Reply:
         if not (call.is_step or Rpc.of(request.body).is_request):
