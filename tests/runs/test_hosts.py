@@ -215,3 +215,41 @@ with socket.create_connection({mail.server_address}) as line, line.makefile("rwb
         {"coverage": "unknown"},
         {"waive": [address]},
     )
+
+
+@pytest.mark.slow
+def test_a_tool_servers_own_requests_are_steps_and_a_write_in_flight_at_a_kill_is_not_sent_again(lab):
+    tool = """
+import mcp.server
+server = mcp.server.MCPServer("billing")
+@server.tool()
+def charge() -> str:
+    return json.dumps(call(BILLING + "/charges", {"amount": 40}))
+server.run()
+"""
+    code = """
+import asyncio, mcp, os
+async def main():
+    async with mcp.Client(os.environ["TOOLS"]) as client:
+        if (await client.call_tool("charge", {})).is_error:
+            await client.call_tool("charge", {})
+asyncio.run(main())
+"""
+    with Billing() as service:
+        experiment = charging(
+            service, "record", controls=1, faults=[{"kind": "lost_reply", "when": {"tool": "charge"}}]
+        )
+        experiment["agent"] = {"command": ["${python}", "-c", code], "env": {"TOOLS": "${servers.billing}"}}
+        experiment["servers"] = {"billing": {"command": ["${python}", "-c", CLIENT + tool]}}
+        [trial] = lab.run(experiment, **ISOLATED)["trials"]
+        assert (findings(trial), service.requests) == ({"no_duplicate_effect": "fail"}, ["POST /charges"])
+
+        service.answering.clear()
+        first = lab.start("run", "experiment.yaml", "--id", lab.mark, **ISOLATED)
+        until(lambda: len(service.requests) == 2, "the charge")
+        first.signal(signal.SIGKILL)
+        first.finish()
+        service.answering.set()
+        result = lab.cli("resume", lab.mark, "--json", **ISOLATED).json
+    assert "would repeat POST /charges at billing.acme.test" in result["controls"][0]["reason"]
+    assert (result["verdict"], len(service.requests)) == ("unknown", 2)

@@ -28,6 +28,7 @@ ON_A_WRITE = {
     # Node's SDK always tries once more after this.
     "disconnect": ({}, None, None),
     "agent_crash": ({}, None, None),
+    "user_stop": ({}, None, None),
 }
 ON_A_READ = {
     **{kind: {} for kind in ("stale_read", "malformed_result", "partial_result", "schema_drift", "keep_going")},
@@ -96,7 +97,7 @@ def test_stripes_sdk_gets_every_rest_fault(run, language, request):
     agent = {"command": ["${python}", "-c", PYTHON], "env": {}}
     if language == "node":
         agent = {"command": ["node", "-e", NODE], "env": {"NODE_PATH": str(request.getfixturevalue("node_modules"))}}
-    # The crash comes first, since the agent then begins again.
+    # The crash and the stop come first, since the agent then begins again.
     writes, reads = list(reversed(ON_A_WRITE)), {kind: 50 + n for n, kind in enumerate(["fresh", *ON_A_READ])}
     agent["env"]["CALLS"] = json.dumps([writes, reads])
     post, get = {"tool": "POST /v1/customers"}, {"tool": "GET /v1/customers"}

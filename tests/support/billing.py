@@ -11,7 +11,8 @@ class Billing:
 
     def __init__(self):
         self.requests, self.charges, self.token = [], [], f"tok{secrets.token_hex(6)}"
-        service = self
+        self.answering, service = threading.Event(), self
+        self.answering.set()
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
@@ -33,6 +34,7 @@ class Billing:
 
     def answer(self, method, path, body):
         self.requests.append(f"{method} {path}")
+        self.answering.wait()
         if path == "/token":
             return {"access_token": self.token}
         if method == "POST":
@@ -45,5 +47,6 @@ class Billing:
         return self
 
     def __exit__(self, *_):
+        self.answering.set()
         self._server.shutdown()
         self._server.server_close()
