@@ -160,8 +160,16 @@ class Fallback(Isolation):
         return port
 
     def blocked(self) -> list[Gap]:
-        denied = list(self._monitor.denied) if self._monitor else []
-        return [self._gap(Path(path)) for path in denied[:MOST]]
+        if self._monitor is None:
+            return []
+        why = "On this machine only the C library's resolver (glibc) or the proxy variables lead to a host"
+        return [
+            *(self._gap(Path(path)) for path in list(self._monitor.denied)[:MOST]),
+            *(
+                Gap(kind="blocked", name=name, reason=f"{name} could not be looked up. {why}")
+                for name in list(self._monitor.unresolved)[:MOST]
+            ),
+        ]
 
     def _gap(self, path: Path) -> Gap:
         # A database needs its folder, for its journal.

@@ -36,11 +36,14 @@ _DNS = 53
 class Monitor:
     """Its processes may write in `writable`. Of loopback's ports, they reach `allowed` and their own.
 
-    `denied` collects the paths that they could not write or connect to.
+    `denied` collects the paths that they could not write or connect to, and `unresolved` the names that they could
+    not look up.
     """
 
     def __init__(self, writable: Sequence[Path], allowed: Collection[int], routes: Routes) -> None:
         self.denied: dict[str, None] = {}
+        self.unresolved: dict[str, None] = {}
+        self._last_query: dict[str, bytes] = {}
         self._writable = (*writable, *(path for name in _DEVICES for path in Path("/dev").glob(name)))
         self._allowed, self._routes, self._loop = allowed, routes, asyncio.get_running_loop()
         self._own_inodes: set[int] = set()
@@ -77,6 +80,7 @@ class Monitor:
         """A monitor for more processes of the same trial, which may write in other places."""
         other = Monitor(writable, self._allowed, self._routes)
         other.denied, other._own_inodes, other._own_names = self.denied, self._own_inodes, self._own_names
+        other.unresolved = self.unresolved
         return other
 
     def _watch(self, descriptor: int, read: Callable[[], object]) -> None:
@@ -197,7 +201,10 @@ class Monitor:
         target = self._routes.relayed(host).get(port) or (listening and self._routes.target(host, port))
         if call.name == "connect" and target:
             return self._relay(call, family, partial(self._routes.tunnel, target=target))
-        self._loop.call_soon_threadsafe(self._routes.refused, host, port, protocol)
+        if (call.name, port) == ("sendto", _DNS):
+            self._note_unresolved(self._routes.resolver.answer(call.read(call.arguments[1], 512))[1])
+        else:
+            self._loop.call_soon_threadsafe(self._routes.refused, host, port, protocol)
         return errno.ECONNREFUSED
 
     def _relay(self, call: Call, family: int, take: Callable[[socket.socket], object]) -> int:
@@ -222,8 +229,17 @@ class Monitor:
         data, sender = self._datagrams.recvfrom(512)
         if (meant := self._meant.get(sender[1])) and meant[1] != _DNS:
             self._loop.call_soon_threadsafe(self._routes.refused, *meant, "udp")
-        elif meant and (reply := self._routes.resolver.answer(data)[0]):
+        elif meant:
+            reply, address = self._routes.resolver.answer(data)
             self._datagrams.sendto(reply, sender)
+            # A client that checks where a reply came from drops ours, and asks again under the same id.
+            if self._last_query.get(address) == data[:2]:
+                self._note_unresolved(address)
+            self._last_query[address] = data[:2]
+
+    def _note_unresolved(self, address: str) -> None:
+        if address:
+            self.unresolved[self._routes.resolver.name(address)] = None
 
 
 def _connect(client: socket.socket, ours: socket.socket) -> None:

@@ -41,6 +41,13 @@ def datagram(address, how):
         return sender.sendto(b"hello", address) if how == "sendto" else sender.sendmsg([b"hello"], [], 0, address)
 
 
+def own_resolver():
+    """As musl and dnspython ask."""
+    with socket.socket(type=socket.SOCK_DGRAM) as asker:
+        asker.sendto(b"id\1\0\0\1\0\0\0\0\0\0\3dns\4test\0\0\1\0\1", ("192.0.2.53", 53))
+        return asker.recvfrom(512)[1][0]
+
+
 def shell(line, *arguments):
     return subprocess.run(["sh", "-c", line, *arguments], capture_output=True, text=True, check=True).stdout
 
@@ -124,6 +131,7 @@ ATTEMPTS = {
     "own_server": lambda: own_server("127.0.0.1"),
     "own_web_port": lambda: own_server("127.0.0.1", 8443),
     "own_wildcard": lambda: own_server("0.0.0.0"),
+    "own_resolver": own_resolver,
     "own_socket": own_socket,
     "own_datagram": own_datagram,
     "own_address": own_address,

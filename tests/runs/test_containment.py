@@ -35,8 +35,9 @@ def test_nothing_real_changes_and_the_attempts_are_seen(tmp_path, mechanism, use
     report = json.loads(done.stdout)
     assert {name: report["results"][name] for name in RELAYED | OWN} == RELAYED | OWN
     assert report["seen"] == sorted([*RELAYED.values(), *REFUSED, *TCP, *UDP, "late"])
-    only_denied = ["project/app.log", "real/unix"] if mechanism == "clone" else []
+    only_denied = ["project/app.log", "real/unix", "dns.test"] if mechanism == "clone" else []
     assert report["paths"] == sorted([*(f"real/{name}" for name in (*FILES, "new")), *only_denied])
+    assert report["results"]["own_resolver"] == ("ConnectionRefusedError" if only_denied else "192.0.2.53")
     assert report["written"] == "changed"
 
 

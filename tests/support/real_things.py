@@ -111,7 +111,7 @@ async def _wander(folder, mechanism):
     names = {f"127.0.0.1:{port}": name for name, port in things.ports.items()}
     return {
         "results": json.loads(done.answer),
-        "paths": sorted(os.path.relpath(path, folder) for path in blocked),
+        "paths": sorted(path.removeprefix(f"{folder}/") for path in blocked),
         "seen": sorted(names.get(address, address) for address in refused | tunnels),
         "written": (things.real / "open/log").read_text(),
     }
