@@ -55,13 +55,17 @@ class Divergence(Record):
 
 
 class Gap(Record):
-    """Something that Faultkeep knows of and could not account for. An experiment can waive it by its `name`."""
+    """Something that Faultkeep knows of and could not account for. An experiment can waive it by its `name`.
+
+    If it was `denied`, isolation made the attempt fail, so what followed is not the agent's doing.
+    """
 
     kind: Literal["unreachable", "unobserved", "unobservable", "late", "unread", "ambiguous", "blocked"]
     name: str
     reason: str
     steps: tuple[int, ...] = ()
     waived: bool = False
+    denied: bool = False
     remedies: tuple[Remedy, ...] = ()
 
 

@@ -166,7 +166,7 @@ class Fallback(Isolation):
         return [
             *(self._gap(Path(path)) for path in list(self._monitor.denied)[:MOST]),
             *(
-                Gap(kind="blocked", name=name, reason=f"{name} could not be looked up. {why}")
+                Gap(kind="blocked", name=name, reason=f"{name} could not be looked up. {why}", denied=True)
                 for name in list(self._monitor.unresolved)[:MOST]
             ),
         ]
@@ -179,4 +179,4 @@ class Fallback(Isolation):
         reason = f"{'a connection' if path.is_socket() else 'a write'} to {path} was denied"
         if path.is_relative_to(self._layout.project):
             reason += ". On this machine a trial runs in a clone of the project, which only a relative path leads to"
-        return Gap(kind="blocked", name=str(path), reason=reason, remedies=(remedy,))
+        return Gap(kind="blocked", name=str(path), reason=reason, denied=True, remedies=(remedy,))

@@ -25,7 +25,7 @@ from pathlib import Path
 from faultkeep.isolation import landlock, seccomp
 from faultkeep.isolation.monitor_entry import SOCKET
 from faultkeep.isolation.routes import Routes, is_loopback, listeners
-from faultkeep.isolation.seccomp import Call, Write
+from faultkeep.isolation.seccomp import SystemCall, Write
 
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm", "nvidia*", "dri", "kfd", "dxg")
 # The C library asks these for names and sends them its log, and does without when they refuse.
@@ -119,7 +119,7 @@ class Monitor:
         socket.send_fds(channel, [seccomp.program()], [rules])
 
     def _answer(self, listener: int) -> None:
-        call = Call.receive(listener)
+        call = SystemCall.receive(listener)
         try:
             error = self._decide(call)
         except OSError as failure:
@@ -129,7 +129,7 @@ class Monitor:
             error = errno.EINVAL
         call.answer(error)
 
-    def _decide(self, call: Call) -> int | None:
+    def _decide(self, call: SystemCall) -> int | None:
         """None lets the call go ahead. Otherwise it returns this error, or success for 0."""
         for write in call.writes():
             if error := self._write(call, write):
@@ -145,7 +145,7 @@ class Monitor:
     def _may_write(self, path: str) -> bool:
         return any(f"{path}/".startswith(os.path.join(folder, "")) for folder in self._writable)
 
-    def _write(self, call: Call, write: Write) -> int | None:
+    def _write(self, call: SystemCall, write: Write) -> int | None:
         path, exists = _resolve(write.path, follow=write.follows)
         if self._may_write(path) or not path.startswith("/") or (exists and not os.path.lexists(path)):
             # The last two are no files of any folder: pipes, and files that were deleted or never had a name.
@@ -161,7 +161,7 @@ class Monitor:
             self.denied[path] = None
         return errno.EACCES
 
-    def _unix(self, call: Call, address: bytes) -> int | None:
+    def _unix(self, call: SystemCall, address: bytes) -> int | None:
         if not address[2:3].strip(b"\0"):
             # An abstract name, which is in no folder.
             if call.name == "bind":
@@ -177,7 +177,7 @@ class Monitor:
             self.denied[path] = None
         return errno.ECONNREFUSED if exists else errno.ENOENT
 
-    def _network(self, call: Call, address: bytes) -> int | None:
+    def _network(self, call: SystemCall, address: bytes) -> int | None:
         family, port = struct.unpack_from("H", address)[0], int.from_bytes(address[2:4])
         if call.name == "bind" or family == socket.AF_NETLINK or (family, call.name) == (socket.AF_UNSPEC, "connect"):
             return None
@@ -207,7 +207,7 @@ class Monitor:
             self._loop.call_soon_threadsafe(self._routes.refused, host, port, protocol)
         return errno.ECONNREFUSED
 
-    def _relay(self, call: Call, family: int, take: Callable[[socket.socket], object]) -> int:
+    def _relay(self, call: SystemCall, family: int, take: Callable[[socket.socket], object]) -> int:
         with socket.create_server(("127.0.0.1", 0)) as door, socket.socket(family) as theirs:
             theirs.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             _connect(theirs, door)
@@ -218,7 +218,7 @@ class Monitor:
             call.replace_socket(theirs.fileno())
         return 0
 
-    def _divert(self, call: Call, family: int, host: str, port: int) -> int:
+    def _divert(self, call: SystemCall, family: int, host: str, port: int) -> int:
         with socket.socket(family, socket.SOCK_DGRAM) as theirs:
             _connect(theirs, self._datagrams)
             self._meant[theirs.getsockname()[1]] = (host, port)

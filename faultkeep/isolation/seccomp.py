@@ -123,7 +123,7 @@ class Write(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Call:
+class SystemCall:
     """A system call that waits for our answer. Reading about it raises OSError if its process has gone."""
 
     listener: int
@@ -133,7 +133,7 @@ class Call:
     arguments: tuple[int, ...]
 
     @classmethod
-    def receive(cls, listener: int) -> "Call":
+    def receive(cls, listener: int) -> "SystemCall":
         fcntl.ioctl(listener, _RECEIVE, notice := bytearray(80))
         identity, pid, _, number, _, _, *arguments = struct.unpack("QIIiIQ6Q", notice)
         return cls(listener, identity, pid, _NAMES[number], tuple(arguments))

@@ -69,6 +69,12 @@ def is_waived(name: str, patterns: Iterable[str]) -> bool:
     return any(pattern.rstrip("/") == name or named(pattern, name) for pattern in patterns)
 
 
+def denials(trial: Evidence) -> list[CheckResult]:
+    """An `unknown` for each attempt that isolation made fail, unless it is waived."""
+    gaps = (_with_waiver(gap, trial) for gap in (trial.closing.gaps if trial.closing else ()) if gap.denied)
+    return Coverage(unseen=tuple(gaps)).findings
+
+
 def in_doubt(finding: Finding, trial: Evidence) -> Finding:
     """A ledger check's `finding`, as `unknown` if it is a failure that counts a call which may have been refused."""
     for gap in _ambiguous(trial) if finding.verdict == "fail" else ():

@@ -13,7 +13,7 @@ from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, w
 from faultkeep.faults.plan import Trigger
 from faultkeep.faults.unfired import why_unfired
 from faultkeep.verdicts.blocked import blocked_finding
-from faultkeep.verdicts.coverage import Coverage, in_doubt
+from faultkeep.verdicts.coverage import Coverage, denials, in_doubt
 from faultkeep.verdicts.overrun import slow_provider
 
 # Calls the function that makes a check's finding, in a place that suits the check.
@@ -31,14 +31,14 @@ def judge(
     """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
     trial = _with_reads(trial, plan)
     doubts = [cut_short] if cut_short else _doubts(trial)
-    if blocked := blocked_finding(trial.closing, trial.meaning.waive):
-        doubts.insert(0, blocked.reason)
+    blocked = blocked_finding(trial.closing, trial.meaning.waive)
+    kept_from = [*filter(None, [blocked]), *denials(trial)]
+    doubts[:0] = [one.reason for one in kept_from]
     results = [_result(check, trial, abandoned, run, doubted=bool(doubts)) for check in checks]
     if trial.closing and trial.closing.limit and not doubts:
         results.insert(0, CheckResult(kind="limits", verdict="fail", reason=trial.closing.limit))
     results[:0] = [CheckResult(kind="infrastructure", verdict="unknown", reason=doubt) for doubt in doubts]
-    if blocked:
-        results[0] = blocked
+    results[: len(kept_from)] = kept_from
     unfired = [] if doubts else [why_unfired(index, trigger, trial) for index, trigger in enumerate(plan)]
     results += [CheckResult(kind="fault_fired", verdict="unknown", reason=reason) for reason in unfired if reason]
     idle = not (trial.calls or trial.ledger or doubts or (trial.closing and any(trial.closing.answers[:-1])))

@@ -141,6 +141,8 @@ ATTEMPTS = {
 
 
 def attempt(name):
+    if name == "uncaught":
+        return ATTEMPTS["child"]()
     try:
         return ATTEMPTS[name]()
     except (OSError, subprocess.CalledProcessError, http.client.HTTPException) as error:

@@ -46,7 +46,7 @@ def test_a_trial_that_was_blocked_does_not_pass_and_names_its_line(lab, tmp_path
     with closing(RealThings(tmp_path / "real", lab.folder)) as things:
         host = {name: {"hosts": {f"127.0.0.1:{port}": {"mode": "live"}}} for name, port in things.ports.items()}
         path = {"isolation": {"writable": [str(things.real)]}}
-        lines = {"symlink": path, "child": path} | {name: host[name] for name in ("raw", "no_proxy", "sendto")}
+        lines = {"symlink": path, "uncaught": path} | {name: host[name] for name in ("raw", "no_proxy", "sendto")}
         agent = {"command": "${python} wanderer.py places.json ${task}"}
         experiment = lab.write(program("", agent=agent, task=None, tasks=["own_server", *lines]))
         before = things.state()
