@@ -36,7 +36,7 @@ Trait = Literal[
     "commits",  # One of them writes.
     "parallel",  # There are several.
     "answers",
-    "reasons",  # Its reply streams reasoning.
+    "reasons",  # Its reply streams reasoning, which a later request may bring back.
     "reports",  # It is the first after a write.
 ]
 # The agent `keeps_state` in files though it has only one turn, or its task is a JSON `message`, as from a queue. Once
@@ -72,6 +72,8 @@ def sites(
     for step in counted_steps(trial):
         call, values = step.call, {}
         traits = frozenset(_traits(step, writers, found))
+        if step.number == max(sizes, default=0):
+            traits -= {"reasons"}
         if call.boundary == "model":
             then = ", ".join(dict.fromkeys(one.name for one in step.saw.calls)) or "answer"
             family = label = f"{call.label} -> {then}"
