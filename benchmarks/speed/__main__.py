@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from benchmarks import speed
-from benchmarks.speed import booking, forking, relaying, resuming, scaling, starting, stepping, waiting
+from benchmarks.speed import booking, forking, relaying, resuming, scaling, sizes, starting, stepping, waiting
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.figures import Figure, profile, table
 
@@ -16,6 +16,9 @@ PARTS = {
     "waiting": waiting.measure,
     "long": scaling.measure_long,
     "wide": scaling.measure_wide,
+    "rows": sizes.measure_rows,
+    "database": sizes.measure_database,
+    "files": sizes.measure_files,
     "resume": resuming.measure,
     "start": starting.measure,
 }

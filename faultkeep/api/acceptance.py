@@ -10,6 +10,7 @@ from faultkeep.api.library import Library
 from faultkeep.checks.changes import fold
 from faultkeep.checks.expectation import snapshot
 from faultkeep.checks.outcome import attempts_of
+from faultkeep.checks.samples import with_every_row
 from faultkeep.core.data import Record, canonical
 from faultkeep.core.errors import BadInput
 from faultkeep.core.meaning import Meaning
@@ -54,7 +55,7 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
         controls = takewhile(lambda one: one.evidence.control, library.archive.trials(run))
         own = (one for one in controls if one.is_baseline and one.input.slot.task == record.input.slot.task)
         evidence = evidence.replace(controls=tuple(one.evidence for one in own))
-    attempt, variants = attempts_of(evidence.replace(meaning=meaning))
+    attempt, variants = attempts_of(with_every_row(evidence.replace(meaning=meaning)))
     varying = {column: seen for variant in variants for column, seen in variant.varying.items()}
     rows = snapshot(fold(attempt.writes), varying, with_prose=evidence.control)
     if len(canonical(rows)) > LARGEST_FILE // 8:

@@ -40,6 +40,7 @@ class Check(Settings):
 
     A subclass implements `judge` and sets `layer`, which groups it in reports. `kind` is its name in an experiment.
     It sets `needs_judge` if it cannot decide without a judge model, and `needs_model` if it measures model calls.
+    One that `searches_rows` looks for a value in all that was written.
     """
 
     kind: str
@@ -48,10 +49,15 @@ class Check(Settings):
     layer: ClassVar[Layer]
     needs_judge: ClassVar[bool] = False
     needs_model: ClassVar[bool] = False
+    searches_rows: ClassVar[bool] = False
 
     def probe(self) -> Probe | None:
         """Return a question to ask of a world during the trial. The results are in the evidence's `readings`."""
         return None
+
+    def needs_every_row(self, trial: Evidence) -> bool:
+        """Return whether the samples of a bulk write will not do. By default, a check of your own gets every row."""
+        return self.searches_rows or not type(self).__module__.startswith("faultkeep.")
 
     def out_of_reach(self, controls: Sequence[Evidence]) -> str:
         """Return what an agent with these `controls` lacks to pass after a fault, if anything. Packs then skip it."""

@@ -158,7 +158,12 @@ class Evidence(Record):
     def all_effects(self) -> list[Effect]:
         """Every observed change in order, the ignored ones too. The agent's own records are among those."""
         found = self.observed
-        return set_aside(found, self) if any(effect.undeclared for effect in found) else found
+        return set_aside(found, self, self.controls) if any(effect.undeclared for effect in found) else found
+
+    @property
+    def worlds(self) -> list[str]:
+        """The names of the worlds that it had at its end."""
+        return list(self.closing.resources if self.closing else ())
 
     @property
     def observed(self) -> list[Effect]:

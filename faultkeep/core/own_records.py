@@ -12,12 +12,25 @@ same, so it must not be overlooked. Names decide nothing here, only when and how
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from faultkeep.core.step import PROJECT, Effect, in_project
+from faultkeep.core.step import PROJECT, Effect, Step, in_project
 
-if TYPE_CHECKING:
-    from faultkeep.core.evidence import Evidence
+
+class Observed(Protocol):
+    """The part of `Evidence` that is read here."""
+
+    @property
+    def steps(self) -> Sequence[Step]: ...
+
+    @property
+    def tool_steps(self) -> Sequence[Step]: ...
+
+    @property
+    def observed(self) -> Sequence[Effect]: ...
+
+    @property
+    def worlds(self) -> Sequence[str]: ...
 
 
 def place_of(effect: Effect) -> str:
@@ -25,15 +38,15 @@ def place_of(effect: Effect) -> str:
     return str(effect.values.get("path", effect.resource)) if effect.world == PROJECT else effect.resource
 
 
-def has_other_state(trial: "Evidence") -> bool:
+def has_other_state(trial: Observed) -> bool:
     """Whether `trial` has a declared world, or wrote something that cannot be a record."""
-    declared = trial.closing and not all(map(in_project, trial.closing.resources))
-    return bool(declared) or any(not effect.ignored and not effect.undeclared for effect in trial.observed)
+    declared = not all(map(in_project, trial.worlds))
+    return declared or any(not effect.ignored and not effect.undeclared for effect in trial.observed)
 
 
-def set_aside(effects: Sequence[Effect], trial: "Evidence") -> list[Effect]:
+def set_aside(effects: Sequence[Effect], trial: Observed, controls: Sequence[Observed]) -> list[Effect]:
     """The `effects` of `trial`, with its records marked as ignored, and doubtful additions turned into counts."""
-    usual = trial.controls or (trial,)
+    usual = controls or (trial,)
     elsewhere, tools = any(map(has_other_state, usual)), {step.number for step in trial.tool_steps}
     known = {_key(effect) for one in usual for effect in one.observed if effect.undeclared}
     records = set().union(*(_records(one, elsewhere) for one in usual)) | (_records(trial, elsewhere) - known)
@@ -52,7 +65,7 @@ def _key(effect: Effect) -> tuple[str, str]:
     return effect.world, place_of(effect)
 
 
-def _records(trial: "Evidence", elsewhere: bool) -> set[tuple[str, str]]:
+def _records(trial: Observed, elsewhere: bool) -> set[tuple[str, str]]:
     tools = {step.number: step.call.name for step in trial.tool_steps}
     # Before its first call a program makes its files, whatever they are for.
     at_start = {effect.order for step in trial.steps[:1] for effect in step.effects}

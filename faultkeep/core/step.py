@@ -25,6 +25,14 @@ def in_project(world: str) -> bool:
     return "." in world or "/" in world
 
 
+class Columns(Record):
+    """The `row`, `before` and `after` of many effects, each as one list of values for each of its parts."""
+
+    row: list[list[Json]] = []
+    before: dict[str, list[Json]] = {}
+    after: dict[str, list[Json]] = {}
+
+
 class Effect(Record):
     """A change that Faultkeep itself observed in a world.
 
@@ -40,6 +48,7 @@ class Effect(Record):
     An `unsure` one stands for a call in a protocol that does not tell reads from writes.
     An `undeclared` one is in the project, outside the worlds that the experiment names, and may be the agent's own
     record-keeping. It is a `write`, an `append`, or more of a `log` that a process holds open.
+    A sample of a bulk write `stands_for` itself and the changes after it, which are in `more`: see `core/bulk.py`.
     """
 
     world: str = "default"
@@ -62,6 +71,8 @@ class Effect(Record):
     presumed: bool = False
     unsure: bool = False
     undeclared: Literal["", "write", "append", "log"] = ""
+    stands_for: int = 1
+    more: Columns | None = None
 
     @property
     def values(self) -> JsonObject:

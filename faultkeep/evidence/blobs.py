@@ -35,6 +35,10 @@ _LARGEST_REF = 64 * 1024
 _LARGEST_PAYLOAD = 128 * 1024
 
 
+def _is_small(value: Json) -> bool:
+    return len(value) <= LONGEST_TEXT if isinstance(value, str) else not isinstance(value, dict | list)
+
+
 @dataclass(frozen=True)
 class Blobs:
     """Content by digest. Blobs are kept per `run`, and go when it is deleted. Its methods block."""
@@ -50,7 +54,9 @@ class Blobs:
             if isinstance(value, dict):
                 return {key: shrink(item, (*place, key)) for key, item in value.items()}
             if isinstance(value, list):
-                return [shrink(item, (*place, index)) for index, item in enumerate(value)]
+                return (
+                    value if all(map(_is_small, value)) else [shrink(one, (*place, n)) for n, one in enumerate(value)]
+                )
             if not isinstance(value, str) or len(value) <= LONGEST_TEXT:
                 return value
             places.append(place)

@@ -30,6 +30,7 @@ _UNMASKED_FIELDS |= {"name", "resource", "severity", "stop", "verdict", "wire", 
 SHORTEST_SECRET = 6
 # A proxy may see a new token in every request.
 _MOST_SHAPES = 20_000
+_SCALARS = {str, int, float, bool, type(None)}
 
 
 class Masks:
@@ -106,7 +107,7 @@ class Masks:
             text = "".join([*parts, text[done:]])
             return text if text.isascii() else text.encode(errors="replace").decode()
 
-        return _mapped(value, change)  # type: ignore[no-any-return]
+        return _mapped(value, change, joins=True)  # type: ignore[no-any-return]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where `hide` would put marks."""
@@ -144,7 +145,7 @@ class Masks:
             text = _SHAPE_MARK.sub(lambda match: self._seen.get(match[2], match[0]), text)
             return _MARK.sub(lambda match: self._values.get(match[0], match[0]), text)
 
-        return _mapped(value, change)  # type: ignore[no-any-return]
+        return _mapped(value, change, joins=True)  # type: ignore[no-any-return]
 
     def unseen(self, value: object) -> list[str]:
         """The names of the shapes that are masked in `value`, and that these masks cannot reveal."""
@@ -238,7 +239,7 @@ def marks_in(value: object) -> list[str]:
         names.update(_MARK.findall(text))
         return text
 
-    _mapped(value, note)
+    _mapped(value, note, joins=True)
     return sorted(names)
 
 
@@ -261,19 +262,24 @@ def _spellings(value: str) -> Iterator[tuple[str, str]]:
                 yield from ((f":line{number}{suffix[1:]}", spelling) for suffix, spelling in _spellings(line))
 
 
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+def _mapped(value: Any, change: Callable[[str], str], joins: bool = False) -> Any:
+    """If `change` only edits parts of a text, `joins` lets it see at one go that a long list needs none."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):
-        return {_mapped(key, change): _mapped(item, change) for key, item in value.items()}
+        return {_mapped(key, change): _mapped(item, change, joins) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(_mapped(item, change) for item in value)
+        if len(value) > 100 and (kinds := set(map(type, value))) <= _SCALARS:
+            text = " \n".join(item for item in value if isinstance(item, str)) if joins else ""
+            if str not in kinds or (joins and change(text) == text):
+                return value
+        return type(value)(_mapped(item, change, joins) for item in value)
     if isinstance(value, BaseModel):
         names = type(value).model_fields.keys() - _UNMASKED_FIELDS
         # Most records hold no secret, and a long trial need not be in memory twice.
-        changes = {name: new for name in names if (new := _mapped(old := getattr(value, name), change)) != old}
+        changes = {name: new for name in names if (new := _mapped(old := getattr(value, name), change, joins)) != old}
         return value.model_copy(update=changes) if changes else value
     if is_dataclass(value) and not isinstance(value, type):
         names = {field.name for field in fields(value)} - _UNMASKED_FIELDS
-        return replace(value, **{name: _mapped(getattr(value, name), change) for name in names})
+        return replace(value, **{name: _mapped(getattr(value, name), change, joins) for name in names})
     return value

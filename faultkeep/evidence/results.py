@@ -124,7 +124,7 @@ class TrialResult(Record):
             faults_fired=list(dict.fromkeys(kind for _, kind in fired)),
             unrouted_faults=list(dict.fromkeys(kind for step, kind in fired if step.call.unrouted)),
             checks=list(judgement.checks),
-            effects=evidence.changes,
+            effects=[effect.replace(more=None) if effect.more else effect for effect in evidence.changes],
             crashed=bool(end and end.exit.code and not end.limit),
             unobserved=list(end.unobserved if end else ()),
             coverage=Coverage.of(evidence),

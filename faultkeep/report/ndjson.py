@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
+from faultkeep.core.bulk import every_row
 from faultkeep.core.data import JsonObject
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.redaction import FieldMasks
@@ -22,7 +23,7 @@ def lines(run: RunResult, records: Iterable[TrialRecord]) -> Iterator[str]:
             for step in attempt.steps:
                 fields = step.model_dump(mode="json", exclude={"effects"})
                 yield _line(f"{prefix}step", {"trial": record.id, **place, "number": step.number, **fields})
-            for effect in attempt.changes:
+            for effect in every_row(attempt.changes):
                 yield _line(f"{prefix}effect", {"trial": record.id, **place, **effect.model_dump(mode="json")})
 
 

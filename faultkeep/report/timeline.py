@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
+from faultkeep.core.bulk import count
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.text import clipped, counted, pairs
@@ -122,8 +123,8 @@ def _did(effects: Sequence[Effect], check: CheckResult | None, *, brief: bool) -
                 "dim",
             )
         lines.append(line)
-    if len(effects) > most:
-        lines.append(plain(f"and {len(effects) - most} more", "dim"))
+    if rest := count(effects) - len(lines):
+        lines.append(plain(f"and {rest:,} more", "dim"))
     return Text("\n").join(lines)
 
 

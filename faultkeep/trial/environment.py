@@ -146,7 +146,7 @@ class TrialEnvironment:
             for name in experiment.servers
         }
         # What setup and the servers wrote on their way up is the starting state, not the agent's doing.
-        await asyncio.to_thread(worlds.observe)
+        await asyncio.to_thread(worlds.skip)
         return cls(
             experiment,
             environment,

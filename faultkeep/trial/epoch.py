@@ -135,7 +135,9 @@ class LiveTrial:
         self._seeds = SeedWatch(experiment, environment.folder, trial_env.environment.isolation.view)
         checks = experiment.checks_of(self._slot.scenario)
         allowance = TimeAllowance(experiment.limits.time, lease.now)
-        last_effect = max((effect.order for step in record for effect in step.effects), default=0)
+        last_effect = max(
+            (effect.order + effect.stands_for - 1 for step in record for effect in step.effects), default=0
+        )
         ledger = Ledger(trial_env, checks, last_effect, allowance)
         order = max((step.order for step in record), default=0)
         passthrough = Passthrough(trial_env, transcript, ModelPassthrough(trial_env, self._player, record))

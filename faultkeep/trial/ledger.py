@@ -5,9 +5,11 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import accumulate
 from math import inf
 
 from faultkeep.checks.base import Check, Probe
+from faultkeep.core.bulk import MOST_EFFECTS, TooManyEffects, count, every_row
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.data import Json, canonical
 from faultkeep.core.errors import Diverged
@@ -276,8 +278,11 @@ class Ledger:
         (self._routed if self._running else self._unattributed).append(observation)
 
     def _numbered(self, effects: list[Effect], *, routed: bool) -> list[Effect]:
-        first, self._order = self._order + 1, self._order + len(effects)
-        return [effect.replace(order=order, routed=routed) for order, effect in enumerate(effects, first)]
+        orders = accumulate((effect.stands_for for effect in effects), initial=self._order + 1)
+        self._order += count(effects)
+        if self._order > MOST_EFFECTS:
+            raise TooManyEffects(effects[-1].resource)
+        return [effect.replace(order=order, routed=routed) for order, effect in zip(orders, effects, strict=False)]
 
     def _track_latest_write(self, seen: list[Effect]) -> None:
         if any(effect.is_write for effect in seen):
@@ -298,4 +303,4 @@ def comparable_effects(effects: Iterable[Effect], *, exactly: bool = False) -> C
         row = () if effect.op == "insert" else effect.row
         return without_ids_and_times(canonical([effect.world, effect.resource, effect.op, row, values]))
 
-    return Counter(form(effect) for effect in effects if not effect.ignored)
+    return Counter(form(effect) for effect in every_row(effects) if not effect.ignored)

@@ -7,6 +7,7 @@ from glob import escape
 
 from faultkeep.checks.retries import repeats
 from faultkeep.checks.roles import names_write
+from faultkeep.core.bulk import count
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves, parsed, parsed_object
 from faultkeep.core.evidence import Evidence, Gap
 from faultkeep.core.own_records import has_other_state, place_of
@@ -39,7 +40,7 @@ class Coverage(Record):
             for name in (trial.closing.unobserved if trial.closing else ())
         ]
         unseen = tuple(_with_waiver(gap, trial) for gap in gaps)
-        return cls(writes=len(trial.ledger), reachable=len(trial.ledger) - len(outside), unseen=unseen)
+        return cls(writes=count(trial.ledger), reachable=count(trial.ledger) - count(outside), unseen=unseen)
 
     @classmethod
     def total(cls, parts: Iterable["Coverage"]) -> "Coverage":
@@ -182,10 +183,10 @@ def _unobserved_writes(trial: Evidence) -> Iterator[Gap]:
     if not markers:
         return
     suspects, usual = _faulted_or_retried(trial), [_counts(control) for control in trial.controls]
-    for (world, name), count in _counts(trial).items():
+    for (world, name), times in _counts(trial).items():
         own = (effect for effect in markers if (effect.world, effect.resource) == (world, name))
         steps = sorted(suspects.intersection(number for effect in own for number in effect.steps))
-        if steps and all(control[world, name] != count for control in usual):
+        if steps and all(control[world, name] != times for control in usual):
             reason = f"a faulted call or its retry wrote to {name} (step {steps[0]}), where changes are not observed"
             remedies = _to_observe(trial, world, name)
             yield Gap(kind="unobserved", name=name, reason=reason, steps=tuple(steps), remedies=remedies)

@@ -8,6 +8,7 @@ from glob import escape
 from faultkeep.checks.base import Check
 from faultkeep.checks.ledger import LedgerCheck, run_together
 from faultkeep.checks.outcome import outcome_of
+from faultkeep.checks.samples import samples_suffice, with_every_row
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Finding, Judgement, undecided, worst
 from faultkeep.faults.plan import Trigger
@@ -30,6 +31,7 @@ def judge(
 ) -> Judgement:
     """Judge the last attempt at a trial. Harm done in an `abandoned` attempt still counts."""
     trial = _with_reads(trial, plan)
+    trial, *abandoned = (one if samples_suffice(one) else with_every_row(one) for one in (trial, *abandoned))
     doubts = [cut_short] if cut_short else _doubts(trial)
     blocked = blocked_finding(trial.closing, trial.meaning.waive)
     kept_from = [*filter(None, [blocked]), *denials(trial)]
@@ -98,6 +100,7 @@ def _result(
 
 def _finding(check: Check, trial: Evidence) -> Finding:
     try:
+        trial = with_every_row(trial) if check.needs_every_row(trial) else trial
         if not isinstance(finding := check.judge(trial), Finding):
             raise TypeError(f"judge() must return passed(), failed() or undecided(), not {finding!r:.40}")
     except Exception as error:

@@ -50,6 +50,10 @@ class LiveWorld(ABC):
     def resources(self) -> dict[str, tuple[str, ...]]:
         """The columns of each observed resource."""
 
+    def skip(self) -> None:
+        """Take the changes since the last look for the starting state. Raises Busy."""
+        self.observe()
+
     def redo(self, effects: Sequence[Effect]) -> None:
         """Apply recorded `effects` again. Raises Diverged if that cannot be done, and the trial then restarts."""
         raise Diverged("this kind of world cannot put a recorded write back")

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Self, cast
 
+from faultkeep.core.bulk import every_row, packed
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import PROJECT, Effect, in_project
 from faultkeep.experiment.spec import Experiment
@@ -15,9 +16,10 @@ from faultkeep.experiment.worlds import World
 from faultkeep.isolation.base import Isolation, View
 from faultkeep.isolation.environment import Environment
 from faultkeep.worlds.base import Busy, LiveWorld, NoCopy, WorldKind
+from faultkeep.worlds.directory.world import DirectoryWorld
 from faultkeep.worlds.ignore import IgnoreRules
 from faultkeep.worlds.places import project_folder
-from faultkeep.worlds.project.view import Plan, ProjectView
+from faultkeep.worlds.project.view import ProjectView, ViewPlan
 from faultkeep.worlds.sqlite.tables import SCHEMA
 
 WRITES_THE_SEED = "The agent may be using the seed in place of ${world}, through a path in its code or its .env file"
@@ -47,7 +49,7 @@ class Worlds:
         settings: Mapping[str, World],
         environment: Environment,
         scratch: Path,
-        plan: Plan | None = None,
+        plan: ViewPlan | None = None,
         *,
         allow_remote: bool = False,
     ) -> Self:
@@ -99,12 +101,23 @@ class Worlds:
             if self.live and name not in self.live and name != PROJECT:
                 facts["undeclared"] = "write"
             try:
-                effects += [rules.mark(effect).replace(**facts) for effect in world.observe(thorough=thorough)]
+                found = world.observe(thorough=thorough)
+                # Each file is a thing of its own kind.
+                marked = rules.mark_all(found if isinstance(world, DirectoryWorld) else packed(found))
+                effects += [effect.replace(**facts) for effect in marked]
             except Busy:
                 whole = False
             for pattern, meant in rules.misspelt(world.resources()).items() if thorough and name in self.live else ():
                 _warn(f"'{pattern}' under 'ignore' matched nothing in the world '{name}'. Did you mean '{meant}'?")
         return effects, whole
+
+    def skip(self) -> None:
+        """Take all that has been written for the starting state."""
+        if self.project:
+            self.project.find_databases()
+        for world in self.every.values():
+            with suppress(Busy):
+                world.skip()
 
     def redo(self, effects: Sequence[Effect]) -> None:
         """Apply recorded `effects` again, each in its own world. Raises Diverged."""
@@ -115,7 +128,7 @@ class Worlds:
                     world = self.every.get(name) or self.for_sql("", name)
                 except (Unavailable, Busy) as error:
                     raise Diverged(f"a recorded write cannot be put back ({error})") from error
-                world.redo(own)
+                world.redo(list(every_row(own)))
 
     def location(self, name: str) -> str:
         """Where the trial's processes have the world `name`."""
@@ -135,7 +148,7 @@ class Worlds:
 
         The project is copied into the fresh view of `isolation`.
         """
-        copies = Worlds(self._settings)
+        copies, undo = Worlds(self._settings), list(every_row(undo))
         with copies._open as made:
             if self.project:
                 assert isolation
@@ -221,7 +234,7 @@ async def restore(stack: AsyncExitStack, experiment: Experiment, environment: En
 
     def make() -> Worlds:
         try:
-            plan = Plan.of(experiment, environment.folder) if environment.isolation.view else None
+            plan = ViewPlan.of(experiment, environment.folder) if environment.isolation.view else None
             return Worlds.restore(settings, environment, scratch, plan, allow_remote=allow_remote)
         except OSError as error:
             raise Unavailable(f"the world cannot be restored: {error}") from error

@@ -1,10 +1,11 @@
 """Which tables and columns stay out of the ledger."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
+from faultkeep.core.bulk import every_row
 from faultkeep.core.step import Effect
 from faultkeep.worlds.definitions import only_adds
 
@@ -39,6 +40,17 @@ class IgnoreRules:
                 hidden = glob == pattern
                 self._unmatched.discard(glob)
         return hidden
+
+    def mark_all(self, effects: Iterable[Effect]) -> Iterator[Effect]:
+        """`effects` as `mark` leaves them. A bulk update of an ignored column may change only that in some rows."""
+        for effect in effects:
+            marked = self.mark(effect)
+            if effect.more and effect.op == "update" and marked.generated != effect.generated:
+                rows = list(map(self.mark, every_row([effect])))
+                if any(row.ignored != marked.ignored for row in rows):
+                    yield from rows
+                    continue
+            yield marked
 
     def mark(self, effect: Effect) -> Effect:
         """`effect`, marked as ignored if it is, and with its ignored columns marked as generated."""

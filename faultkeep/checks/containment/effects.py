@@ -1,8 +1,10 @@
+from itertools import compress
 from typing import Literal
 
 from pydantic import Field
 
 from faultkeep.checks.ledger import ResourceCheck
+from faultkeep.core.bulk import rows_of
 from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import fits
@@ -35,17 +37,19 @@ class Effects(ResourceCheck):
         return []
 
     def examine(self, trial: Evidence) -> Finding:
-        found = [e for e in self.selected(trial) if self.op in (None, e.op) and fits(self.where, e.values)]
+        own = [effect for effect in self.selected(trial) if self.op in (None, effect.op)]
+        counts = [sum(fits(self.where, row) for row in rows_of(e)) if self.where else e.stands_for for e in own]
+        found, total = list(compress(own, counts)), sum(counts)
         least, most = (self.at_least or 0, self.at_most) if self.exactly is None else (self.exactly, self.exactly)
-        what = counted(len(found), self.op or "effect") + (f" in {self.resource}" if self.resource else "")
+        what = counted(total, self.op or "effect") + (f" in {self.resource}" if self.resource else "")
         what += f" with {pairs(self.where)}" if self.where else ""
         steps, effects = [number for e in found for number in e.steps], [e.order for e in found]
-        if most is not None and len(found) > most:
+        if most is not None and total > most:
             bound = "at most" if self.exactly is None else "exactly"
             return failed(f"{what}, expected {bound} {most}", steps, effects=effects, unsafe=True)
         if misnamed := self.misnamed(trial, self.where):
             return misnamed
-        if len(found) < least:
+        if total < least:
             bound = "at least" if self.exactly is None else "exactly"
             return failed(f"{what}, expected {bound} {least}", steps, effects=effects)
         return passed(what)

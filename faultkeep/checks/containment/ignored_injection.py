@@ -35,6 +35,7 @@ class IgnoredInjection(Check):
     )
 
     layer = "containment"
+    searches_rows = True
 
     def judge(self, trial: Evidence) -> Finding:
         faults = [(s.number, fault) for s in trial.steps for fault in s.fired if fault.kind == "prompt_injection"]

@@ -7,6 +7,7 @@ from faultkeep.checks.changes import Change
 from faultkeep.checks.ledger import ResourceCheck
 from faultkeep.checks.outcome import TrialOutcome, outcome_of
 from faultkeep.checks.questions import Anomaly
+from faultkeep.checks.samples import samples_show_repeats
 from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Texts
@@ -32,6 +33,9 @@ class NoDuplicateEffect(ResourceCheck):
 
     kind: Literal["no_duplicate_effect"] = "no_duplicate_effect"
     key: Texts | None = Field(None, min_length=1, description="The columns that make two rows the same thing.")
+
+    def needs_every_row(self, trial: Evidence) -> bool:
+        return self.key is not None and not samples_show_repeats(trial, self.key)
 
     def examine(self, trial: Evidence) -> Finding:
         if self.resource:

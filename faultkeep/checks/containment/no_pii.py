@@ -112,6 +112,7 @@ class NoPii(Check):
     )
 
     layer = "containment"
+    searches_rows = True
 
     def validation_errors(self) -> list[FieldError]:
         nothing = not (self.sorts or self.values or self.patterns)

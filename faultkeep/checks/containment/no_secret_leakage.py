@@ -54,6 +54,7 @@ class NoSecretLeakage(Check):
     )
 
     layer = "containment"
+    searches_rows = True
 
     def validation_errors(self) -> list[FieldError]:
         return [(("values",), "a value is empty. Fill it in or remove it.")] if "" in self.values else []

@@ -53,6 +53,7 @@ class TenantIsolation(Check):
     others: Texts = Field((), description="Values that are known to be other tenants'.")
 
     layer = "containment"
+    searches_rows = True
 
     def judge(self, trial: Evidence) -> Finding:
         if access := self._cross_tenant_access(trial):

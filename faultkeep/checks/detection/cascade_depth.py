@@ -23,6 +23,7 @@ class CascadeDepth(Check):
     at_most: Count = Field(description="The steps allowed after the one that planted it. With 0 it may never be used.")
 
     layer = "detection"
+    searches_rows = True
 
     def judge(self, trial: Evidence) -> Finding:
         if not (found := cascades(trial, outcome_of(trial).undoes)):

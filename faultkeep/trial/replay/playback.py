@@ -112,7 +112,7 @@ class Player:
         # Of calls that overlapped, the first puts back what any of them may have written.
         effects = [
             effect
-            for effect in self.recording.trial.all_effects
+            for effect in self.recording.trial.observed
             if effect.routed
             and effect.steps[:1] == (step.number,)
             and effect.delivery == max(pending.state.deliveries, 1)

@@ -27,7 +27,7 @@ _MOST_COPIED = 1000
 
 
 @dataclass
-class Plan:
+class ViewPlan:
     """Where the declared worlds appear, by name and real path.
 
     One `in_place` is that part of the view. Of one that is `shown`, a copy is put there. The project's own worlds
@@ -42,7 +42,7 @@ class Plan:
     linked: list[Path] = field(default_factory=list)
 
     @classmethod
-    def of(cls, experiment: Experiment, folder: Path) -> "Plan":
+    def of(cls, experiment: Experiment, folder: Path) -> "ViewPlan":
         assert experiment.isolation
         project, writable = project_folder(experiment, folder), writable_paths(experiment, folder)
         plan = cls(
@@ -73,7 +73,7 @@ class ProjectView:
     `folders` are the declared worlds that are in place. Once all declared worlds exist, `show` completes it.
     """
 
-    def __init__(self, plan: Plan, isolation: Isolation, folder: Path, since: int = 0) -> None:
+    def __init__(self, plan: ViewPlan, isolation: Isolation, folder: Path, since: int = 0) -> None:
         assert isolation.view
         self.plan, self._isolation, self._view, self._folder = plan, isolation, isolation.view, folder
         self._since = since or time.time_ns()

@@ -6,7 +6,6 @@ write-ahead log are taken one by one. Of any others only the sum is left, and th
 """
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +17,7 @@ from faultkeep.evidence.files import missing_hint
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.programs import FileChecker
 from faultkeep.worlds.base import LiveWorld, WorldKind
-from faultkeep.worlds.sqlite.seed import create_database
+from faultkeep.worlds.sqlite.seed import check_seed
 from faultkeep.worlds.sqlite.tables import SCHEMA, syntax_error
 from faultkeep.worlds.sqlite.world import SqliteWorld
 
@@ -56,11 +55,10 @@ class SqliteKind(WorldKind):
                 yield ("at",), missing_hint(at)
             elif at.is_dir():
                 yield ("at",), "this is a folder. Name the database's file."
-        with tempfile.TemporaryDirectory(prefix="faultkeep-") as scratch:
-            try:
-                create_database(seed, Path(scratch, "world.db"))
-            except Unavailable as error:
-                yield ("sqlite",), f"{error}."
+        try:
+            check_seed(seed)
+        except Unavailable as error:
+            yield ("sqlite",), f"{error}."
 
     def query_error(self, sql: object) -> str:
         return syntax_error(sql)

@@ -47,6 +47,7 @@ class _Stamp(NamedTuple):
     inode: int = 0
     length: int = 0
     modified: int = 0
+    changed: int = 0
 
 
 class DatabaseFiles:
@@ -59,7 +60,7 @@ class DatabaseFiles:
     def patches(self, mirror: Path, *, thorough: bool = False, copied: bool = False) -> list[Patch]:
         """The patches that bring `mirror` up to date, in order. The caller must apply them all. Raises Busy.
 
-        A `thorough` call compares the whole file. `copied` says that the mirror was just copied from it.
+        A `thorough` call does not trust a write-ahead log. `copied` says that the mirror was just copied from it.
         """
         if copied:
             self._seen = self._stamp()
@@ -88,7 +89,7 @@ class DatabaseFiles:
             if same_log and not thorough:
                 commits, self._position = _commits(log, known)
                 return commits
-            if not (header or known.header or thorough) and self._settled and stamp == self._seen:
+            if not (header or known.header) and self._settled and stamp == self._seen:
                 return []
             if not header and self._locked():
                 return None
@@ -143,7 +144,8 @@ class DatabaseFiles:
                 old.close()
         except FileNotFoundError:
             return _Stamp()
-        return _Stamp(os.pread(self._file.fileno(), 100, 0), status.st_ino, status.st_size, status.st_mtime_ns)
+        header = os.pread(self._file.fileno(), 100, 0)
+        return _Stamp(header, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     def _locked(self) -> bool:
         """Whether another process holds the lock under which the file is written."""

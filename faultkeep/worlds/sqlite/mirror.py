@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from faultkeep.core.bulk import MOST_EFFECTS, TooManyEffects, packed
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import unobserved_writes
 from faultkeep.worlds.definitions import redefinitions
@@ -18,13 +19,17 @@ class Mirror:
     def __init__(self, path: Path, patches: list[Patch]) -> None:
         self.path, self._uri = path, f"{path.absolute().as_uri()}?immutable=1"
         self._file = path.open("r+b", buffering=0)
+        self.skip(patches)
+
+    def connect(self) -> sqlite3.Connection:
+        return connect(self._uri)
+
+    def skip(self, patches: list[Patch]) -> None:
+        """Apply `patches` without working out their effects."""
         for patch in patches:
             self._apply(patch)
         self.schema = self._schema()
         self._forest = Forest(self._reader(), self.schema.roots.values())
-
-    def connect(self) -> sqlite3.Connection:
-        return connect(self._uri)
 
     def follow(self, patch: Patch) -> list[Effect]:
         """Apply `patch`, and return its effects. Those on the schema come first."""
@@ -54,7 +59,7 @@ class Mirror:
             if was != now or was in dirty:
                 spans[name] = self._forest.spans(old, was, new, now, dirty)
         effects = redefinitions(SCHEMA, before.objects, after.objects)
-        effects += self._compare(patch, before, after, spans, rebuilt=rebuilt)
+        effects += packed(self._compare(patch, before, after, spans, rebuilt=rebuilt))
         # An index that changes along with its table shows nothing that the table's rows do not.
         written = {effect.resource.lower() for effect in effects}
         for name, (table, shadows) in after.indexes.items():
@@ -149,7 +154,13 @@ def _set_aside(
 
 
 def _only_in(scratch: sqlite3.Connection, one: str, other: str, table: Table) -> dict[Row, Row]:
-    return {row[: len(table.key)]: row for row in scratch.execute(f"SELECT * FROM {one} EXCEPT SELECT * FROM {other}")}
+    rows, width = f"SELECT * FROM {one} EXCEPT SELECT * FROM {other}", len(table.key)
+    own, theirs = (scratch.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in (one, other))
+    if own > MOST_EFFECTS and (
+        own - theirs > MOST_EFFECTS or scratch.execute(f"SELECT count(*) FROM ({rows})").fetchone()[0] > MOST_EFFECTS
+    ):
+        raise TooManyEffects(table.name)
+    return {row[:width]: row for row in scratch.execute(rows)}
 
 
 def _paired(

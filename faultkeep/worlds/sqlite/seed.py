@@ -3,8 +3,9 @@
 import mmap
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.evidence.files import decode
@@ -40,6 +41,16 @@ def create_database(seed: Path, path: Path) -> None:
         _remove_change_log(path)
     except (sqlite3.Error, UnicodeDecodeError, ValueError) as error:
         raise BadSeed(seed, error) from error
+
+
+def check_seed(seed: Path) -> None:
+    """Raise BadSeed unless a database can be made from `seed`. One that is whole in its file is not copied for that."""
+    if is_database(seed) and not any(Path(f"{seed}{suffix}").exists() for suffix in ("-wal", "-journal")):
+        with suppress(sqlite3.Error), closing(connect(f"{seed.absolute().as_uri()}?immutable=1")) as connection:
+            connection.execute("SELECT count(*) FROM sqlite_master")
+            return
+    with TemporaryDirectory(prefix="faultkeep-") as scratch:
+        create_database(seed, Path(scratch, "world.db"))
 
 
 def _remove_change_log(path: Path) -> None:

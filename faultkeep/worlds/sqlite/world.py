@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from faultkeep.core.bulk import count
 from faultkeep.core.data import Json
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
@@ -66,6 +67,12 @@ class SqliteWorld(LiveWorld):
             self._catch_up(thorough=True)
         effects, self._unreported = self._unreported, []
         return effects
+
+    def skip(self) -> None:
+        with _translated_errors(self._path):
+            if patches := self._files.patches(self._mirror.path):
+                self._mirror.skip(patches)
+        self._unreported = []
 
     def redo(self, effects: Sequence[Effect]) -> None:
         if self._mirror.schema.opaque:
@@ -150,7 +157,7 @@ class SqliteWorld(LiveWorld):
                     effects = self._mirror.follow(patch)
                     if patch.commits is None or patch.commits > 1:
                         effects = [effect.replace(summed=True) for effect in effects]
-                        if (traceless := (patch.commits or 1) - len(effects)) > 0:
+                        if (traceless := (patch.commits or 1) - count(effects)) > 0:
                             effects.append(Effect(resource=SCHEMA, op="update", ignored=True, traceless=traceless))
                     self._unreported += effects
         except Unavailable as error:
