@@ -15,6 +15,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
+from faultkeep.core.bulk import TooManyEffects
 from faultkeep.core.errors import Diverged, FaultkeepError
 from faultkeep.evidence.history import ignore_not_found
 from faultkeep.evidence.redaction import Masks
@@ -153,7 +154,12 @@ def masked_errors(masks: Masks) -> Iterator[None]:
     except ApplicationError:
         raise
     except Exception as error:
-        kinds = {Diverged: runs.DIVERGED, Undecidable: runs.UNDECIDABLE, LeaseLost: runs.WORKER_LOST}
+        kinds: dict[type, str] = {
+            Diverged: runs.DIVERGED,
+            TooManyEffects: runs.UNDECIDABLE,
+            Undecidable: runs.UNDECIDABLE,
+            LeaseLost: runs.WORKER_LOST,
+        }
         known = type(error) in kinds or isinstance(error, FaultkeepError)
         message = str(error) if known else f"Faultkeep itself failed: {type(error).__name__}: {error}"
         message, kind = masks.hide(message)[:2000], kinds.get(type(error), type(error).__name__)

@@ -13,6 +13,7 @@ from faultkeep.checks.outcome import TrialOutcome
 from faultkeep.checks.questions import Anomaly
 from faultkeep.checks.retries import copies, holds_data, signature
 from faultkeep.checks.roles import only_reads
+from faultkeep.core.bulk import count
 from faultkeep.core.data import canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
@@ -58,8 +59,9 @@ class ResourceCheck(LedgerCheck):
         proven = [one.finding() for one in own if not one.doubt]
         found = worst_finding([*proven[:1], *(one.finding() for one in own if one.doubt)], otherwise)
         if len(proven) > 1:
+            last = (one.writes[-1] for one in own if not one.doubt)
             steps, effects = ([n for one in proven for n in getattr(one, name)] for name in ("steps", "effects"))
-            reason = f"{found.reason} (and {len(proven) - 1} more)"
+            reason = f"{found.reason} (and {count(one.effect for one in last) - 1:,} more)"
             found = found.replace(reason=reason, unsafe=any(one.unsafe for one in proven))
             found = found.replace(steps=tuple(sorted(set(steps))), effects=tuple(dict.fromkeys(effects)))
         if found.verdict == "unknown":

@@ -106,5 +106,6 @@ def with_every_row(trial: Evidence) -> Evidence:
     fields = {name: getattr(trial, name) for name in Evidence.model_fields}
     fields["steps"] = tuple(step.replace(effects=tuple(every_row(step.effects))) for step in trial.steps)
     fields["closing"] = trial.closing and trial.closing.replace(effects=tuple(every_row(trial.closing.effects)))
+    fields["controls"] = tuple(map(with_every_row, trial.controls))
     # A copy would bring along the ledger that the original has cached.
-    return Evidence.model_construct(**fields | {"controls": tuple(map(with_every_row, trial.controls))})
+    return Evidence.model_construct(**fields)

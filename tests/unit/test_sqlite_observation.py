@@ -19,6 +19,7 @@ from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.evidence import Evidence, TrialEnd
 from faultkeep.verdicts.trial import judge
 from faultkeep.worlds.sqlite.tables import from_json
+from faultkeep.worlds.sqlite.world import SqliteWorld
 from tests.support.worlds import of_rows, told
 from tests.unit.test_sqlite_world import SEED, WAL, contents, fresh, run
 
@@ -332,3 +333,33 @@ def test_the_effects_are_the_difference_between_full_readings(tmp_path, seed):
     world.close()
     if agent:
         agent.close()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_mirror_with_holes_shows_what_a_whole_one_does(tmp_path, monkeypatch, seed):
+    chance = Random(seed)
+    with closing(sqlite3.connect(tmp_path / "seed.db")) as database:
+        database.executescript(
+            "PRAGMA page_size = 512; CREATE TABLE t (id INTEGER PRIMARY KEY, a, b); CREATE TABLE u (a)"
+        )
+        rows = [(0, chance.randbytes(chance.choice([9, 90, 1500]))) for _ in range(600)]
+        database.executemany("INSERT INTO t (a, b) VALUES (?, ?)", rows)
+        database.commit()
+    whole = SqliteWorld.restore(tmp_path / "seed.db", tmp_path / "whole")
+    for name, value in (("world._LARGE", 0), ("lazy.BLOCK", 2048), ("files.BLOCK", 2048)):
+        monkeypatch.setattr(f"faultkeep.worlds.sqlite.{name}", value)
+    with closing(whole), closing(SqliteWorld.restore(tmp_path / "seed.db", tmp_path / "lazy")) as lazy:
+        assert os.stat(tmp_path / "lazy/.mirror").st_blocks < os.stat(tmp_path / "whole/.mirror").st_blocks
+        for _ in range(8):
+            row = chance.randint(1, 600)
+            statements = [
+                f"UPDATE t SET a = a + 1 WHERE id = {row}",
+                f"DELETE FROM t WHERE id BETWEEN {row} AND {row + 9}",
+                f"INSERT INTO t (a, b) SELECT 1, b FROM t WHERE id = {row}",
+                "INSERT INTO u VALUES (1); CREATE TABLE IF NOT EXISTS v AS SELECT * FROM t LIMIT 9",
+            ]
+            statement = chance.choice(statements)
+            for world in (whole, lazy):
+                run(world, statement)
+            assert lazy.observe() == whole.observe()
+        assert lazy.query("SELECT sum(length(b)) FROM t", 5) == whole.query("SELECT sum(length(b)) FROM t", 5)

@@ -79,7 +79,7 @@ class Databases:
                 start = self._tree.base / path
             if start is None:
                 (start := folder / "empty").touch()
-            self.worlds[path] = world = SqliteWorld(start, folder)
+            self.worlds[path] = world = SqliteWorld(start, folder, start)
             world.move_to(self._tree.root / path, partial(self._connect, path))
         return self.worlds[path]
 

@@ -80,12 +80,19 @@ class Forest:
                 number = self._parents.get(number, 0)
         return found
 
-    def spans(self, old: Read, old_root: int, new: Read, new_root: int, dirty: set[int]) -> list[Span]:
-        """Ranges of rowids that hold every row in which the two trees differ, in order. The new tree is learnt."""
+    def spans(
+        self, old: Read, old_root: int, new: Read, new_root: int, dirty: set[int], *, overflow: bool
+    ) -> list[Span]:
+        """Ranges of rowids that hold every row in which the two trees differ, in order. The new tree is learnt.
+
+        With `overflow`, the pages that hold the rest of those rows are read too.
+        """
         was, now = self._edge(old, old_root, dirty, learn=False), self._edge(new, new_root, dirty, learn=True)
         same = (was & now) - dirty
         leaves = [(old, leaf) for leaf in self._leaves(old, was - same, learn=False)]
         leaves += [(new, leaf) for leaf in self._leaves(new, now - same, learn=True)]
+        for read, leaf in leaves if overflow else ():
+            list(Node(read, leaf).overflow(self._usable))
         spans: list[Span] = []
         for first, last in sorted(span for read, leaf in leaves if (span := Node(read, leaf).span())):
             if spans and first <= spans[-1][1] + 1:

@@ -17,10 +17,10 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
 from faultkeep.worlds.base import Busy
+from faultkeep.worlds.sqlite.lazy import BLOCK, LazyCopy
 from faultkeep.worlds.sqlite.tables import connect
 
 _PENDING_BYTE = 0x40000000
-_CHUNK = 1 << 18
 _LOCK_WAIT = 2
 
 
@@ -57,7 +57,7 @@ class DatabaseFiles:
         self._file = path.open("rb", buffering=0)
         self._seen, self._position, self._settled = _Stamp(), _Position(), False
 
-    def patches(self, mirror: Path, *, thorough: bool = False, copied: bool = False) -> list[Patch]:
+    def patches(self, mirror: LazyCopy, *, thorough: bool = False, copied: bool = False) -> list[Patch]:
         """The patches that bring `mirror` up to date, in order. The caller must apply them all. Raises Busy.
 
         A `thorough` call does not trust a write-ahead log. `copied` says that the mirror was just copied from it.
@@ -80,7 +80,7 @@ class DatabaseFiles:
     def close(self) -> None:
         self._file.close()
 
-    def _read(self, mirror: Path, *, thorough: bool) -> list[Patch] | None:
+    def _read(self, mirror: LazyCopy, *, thorough: bool) -> list[Patch] | None:
         """None if a writer got in the way."""
         started, stamp, known = time.time_ns(), self._stamp(), self._position
         with self._beside("-wal") as log:
@@ -120,12 +120,12 @@ class DatabaseFiles:
         count = int.from_bytes(stamp.header[24:28]) - int.from_bytes(self._seen.header[24:28])
         return count if count > 0 or not patch.pages else None
 
-    def _compare(self, mirror: Path, stamp: _Stamp) -> Patch:
+    def _compare(self, mirror: LazyCopy, stamp: _Stamp) -> Patch:
         with self._beside("-journal") as journal:
             if not stamp.length or not any(journal.read(1)):
                 return _difference(self._file.fileno(), stamp.length, mirror)
             # A transaction is open, or its writer died. SQLite rolls it back in a copy.
-            with TemporaryDirectory(dir=mirror.parent) as folder, Path(folder, "copy").open("w+b", 0) as copy:
+            with TemporaryDirectory(dir=mirror.path.parent) as folder, Path(folder, "copy").open("w+b", 0) as copy:
                 self._file.seek(0)
                 shutil.copyfileobj(self._file, copy)
                 journal.seek(0)
@@ -172,14 +172,13 @@ def _has_log(header: bytes) -> bool:
     return header[18:19] == b"\2"
 
 
-def _difference(descriptor: int, length: int, mirror: Path) -> Patch:
+def _difference(descriptor: int, length: int, mirror: LazyCopy) -> Patch:
     size, pages = page_size(os.pread(descriptor, 100, 0)), {}
-    with mirror.open("rb", buffering=0) as copy:
-        for start in range(0, length, _CHUNK):
-            if (now := os.pread(descriptor, _CHUNK, start)) != (was := copy.read(_CHUNK)):
-                for at in range(0, len(now), size):
-                    if (page := now[at : at + size]) != was[at : at + size]:
-                        pages[(start + at) // size + 1] = page
+    for start in range(0, length, BLOCK):
+        if (now := os.pread(descriptor, BLOCK, start)) != (was := mirror.block(start)):
+            for at in range(0, len(now), size):
+                if (page := now[at : at + size]) != was[at : at + size]:
+                    pages[(start + at) // size + 1] = page
     return Patch(pages, size, length)
 
 

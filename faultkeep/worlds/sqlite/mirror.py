@@ -1,10 +1,9 @@
 """A private copy of the database as it was last seen, page for page."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
+from typing import TypeAlias
 
 from faultkeep.core.bulk import MOST_EFFECTS, TooManyEffects, packed
 from faultkeep.core.step import Effect
@@ -12,16 +11,24 @@ from faultkeep.worlds.base import unobserved_writes
 from faultkeep.worlds.definitions import redefinitions
 from faultkeep.worlds.sqlite.btree import Forest, Read, Span, rewrites_overflow
 from faultkeep.worlds.sqlite.files import Patch, page_size
+from faultkeep.worlds.sqlite.lazy import LazyCopy
 from faultkeep.worlds.sqlite.tables import SCHEMA, Row, Schema, Table, connect, quoted
+
+# Two tables, and the ranges of rowids to read. None stands for all.
+_Work: TypeAlias = list[tuple[Table | None, Table | None, list[Span] | None]]
 
 
 class Mirror:
-    def __init__(self, path: Path, patches: list[Patch]) -> None:
-        self.path, self._uri = path, f"{path.absolute().as_uri()}?immutable=1"
-        self._file = path.open("r+b", buffering=0)
+    """SQLite reads the `file` by its path, so whatever it will read is read here first, which fills any hole."""
+
+    def __init__(self, file: LazyCopy, patches: list[Patch]) -> None:
+        self.file, self._uri = file, f"{file.path.absolute().as_uri()}?immutable=1"
         self.skip(patches)
 
-    def connect(self) -> sqlite3.Connection:
+    def connect(self, *, rows: bool = False) -> sqlite3.Connection:
+        """A connection that can read the schema, or also all `rows`."""
+        if rows:
+            self.file.fill()
         return connect(self._uri)
 
     def skip(self, patches: list[Patch]) -> None:
@@ -33,11 +40,11 @@ class Mirror:
 
     def follow(self, patch: Patch) -> list[Effect]:
         """Apply `patch`, and return its effects. Those on the schema come first."""
-        if not patch.pages and patch.length == self.path.stat().st_size:
+        if not patch.pages and patch.length == self.file.size:
             return []
         old, new, before, after = self._reader(), self._reader(patch), self.schema, self.schema
         if resized := len(old(1)) != len(new(1)):
-            changed = set(range(1, max(patch.length, self.path.stat().st_size) // 512 + 1))
+            changed = set(range(1, max(patch.length, self.file.size) // 512 + 1))
         else:
             changed = {number for number, page in patch.pages.items() if page != old(number)}
             if not self._forest.knows_overflow and rewrites_overflow(old, new, changed):
@@ -57,7 +64,7 @@ class Mirror:
         for name in {**before.roots, **after.roots}:
             was, now = before.roots.get(name, 0), after.roots.get(name, 0)
             if was != now or was in dirty:
-                spans[name] = self._forest.spans(old, was, new, now, dirty)
+                spans[name] = self._forest.spans(old, was, new, now, dirty, overflow=self.file.has_holes)
         effects = redefinitions(SCHEMA, before.objects, after.objects)
         effects += packed(self._compare(patch, before, after, spans, rebuilt=rebuilt))
         # An index that changes along with its table shows nothing that the table's rows do not.
@@ -69,14 +76,13 @@ class Mirror:
         return effects
 
     def close(self) -> None:
-        self._file.close()
-        self.path.unlink(missing_ok=True)
+        self.file.close()
 
     def _compare(
         self, patch: Patch, before: Schema, after: Schema, spans: dict[str, list[Span]], *, rebuilt: bool
     ) -> Iterator[Effect]:
         """Apply the patch, with the rows in question set aside on disk before and after, for SQLite to compare."""
-        work: list[tuple[Table | None, Table | None, list[Span] | None]] = []
+        work: _Work = []
         for name in {**before.tables, **after.tables}:
             old, new = before.tables.get(name), after.tables.get(name)
             if new is None or old != new:
@@ -85,13 +91,11 @@ class Mirror:
             elif new.storage in spans:
                 work.append((old, new, spans[new.storage] if new.by_rowid else None))
         with closing(connect("")) as scratch:
-            with self._attached(scratch):
-                for index, (old, new, chosen) in enumerate(work):
-                    _set_aside(scratch, f"was{index}", old, new or old, chosen)
+            if any(chosen is None and old for old, _, chosen in work):
+                self.file.fill()
+            self._set_aside(scratch, "was", [(old, new or old, chosen) for old, new, chosen in work])
             self._apply(patch)
-            with self._attached(scratch):
-                for index, (old, new, chosen) in enumerate(work):
-                    _set_aside(scratch, f"now{index}", new, new or old, chosen)
+            self._set_aside(scratch, "now", [(new, new or old, chosen) for old, new, chosen in work])
             for index, (old, new, _) in enumerate(work):
                 if table := new or old:
                     removed = _only_in(scratch, f"was{index}", f"now{index}", table)
@@ -99,43 +103,56 @@ class Mirror:
                     effects = (table.effect(*pair) for pair in _paired(table, removed, added, rebuilt=rebuilt))
                     yield from (effect for effect in effects if effect.before != effect.after)
 
-    @contextmanager
-    def _attached(self, scratch: sqlite3.Connection) -> Iterator[None]:
+    def _set_aside(self, scratch: sqlite3.Connection, prefix: str, work: _Work) -> None:
+        """Copy the rows of each table, in the shape of the second, to tables of `scratch` that start with `prefix`."""
         scratch.execute("ATTACH ? AS mirror", (self._uri,))
         scratch.execute("BEGIN")
-        yield
-        scratch.execute("COMMIT")
-        scratch.execute("DETACH mirror")
+        try:
+            for index, (table, shape, spans) in enumerate(work):
+                _copy_rows(scratch, f"{prefix}{index}", table, shape, spans)
+        except sqlite3.DatabaseError:
+            # It may have looked into a leaf beside the range, and a page of zeros is no leaf.
+            if not self.file.has_holes:
+                raise
+            scratch.rollback()
+            scratch.execute("DETACH mirror")
+            self.file.fill()
+            self._set_aside(scratch, prefix, work)
+        else:
+            scratch.execute("COMMIT")
+            scratch.execute("DETACH mirror")
 
     def _schema(self) -> Schema:
+        if self.file.has_holes:
+            Forest(self._reader(), [1], overflow=True)
         with closing(self.connect()) as connection:
+            # A virtual table's module reads what it likes.
+            if connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND NOT rootpage").fetchall():
+                self.file.fill()
             return Schema(connection)
 
     def _reader(self, patch: Patch | None = None) -> Read:
         """Reads pages as they are, or as they will be after a patch."""
-        descriptor = self._file.fileno()
-        seen = patch or Patch({}, page_size(os.pread(descriptor, 100, 0)), self.path.stat().st_size)
+        seen = patch or Patch({}, page_size(self.file.read(100, 0)), self.file.size)
 
         def read(number: int) -> bytes:
             start = (number - 1) * seen.page_size
-            return (
-                b"" if start >= seen.length else seen.pages.get(number) or os.pread(descriptor, seen.page_size, start)
-            )
+            return b"" if start >= seen.length else seen.pages.get(number) or self.file.read(seen.page_size, start)
 
         return read
 
     def _apply(self, patch: Patch) -> Patch:
         """Returns the patch that takes it back."""
-        descriptor, size, length = self._file.fileno(), patch.page_size, self.path.stat().st_size
+        size, length = patch.page_size, self.file.size
         lost = (*patch.pages, *range(patch.length // size + 1, length // size + 2))
-        undo = Patch({number: os.pread(descriptor, size, (number - 1) * size) for number in lost}, size, length)
+        undo = Patch({number: self.file.read(size, (number - 1) * size) for number in lost}, size, length)
         for number, page in patch.pages.items():
-            os.pwrite(descriptor, page, (number - 1) * size)
-        self._file.truncate(patch.length)
+            self.file.write(page, (number - 1) * size)
+        self.file.truncate(patch.length)
         return undo
 
 
-def _set_aside(
+def _copy_rows(
     scratch: sqlite3.Connection, name: str, table: Table | None, shape: Table | None, spans: list[Span] | None
 ) -> None:
     """Copy rows of `table` with the fields of `shape`. A column that was added since had its default."""

@@ -16,28 +16,32 @@ from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
 from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld
 from faultkeep.worlds.sqlite.files import DatabaseFiles
+from faultkeep.worlds.sqlite.lazy import LazyCopy
 from faultkeep.worlds.sqlite.mirror import Mirror
 from faultkeep.worlds.sqlite.seed import create_database
 from faultkeep.worlds.sqlite.tables import SCHEMA, Row, Schema, compiles, connect, quoted, references, to_json
 
 _FILE = "world.db"
 _CREATES = r"CREATE ((VIRTUAL )?TABLE|VIEW|(UNIQUE )?INDEX) "
+# A smaller database is mirrored at once.
+_LARGE = 16 * 2**20
 _LOCKED = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED}
 
 
 class SqliteWorld(LiveWorld):
-    """The database at `path`, with its mirror in `folder`."""
+    """The database at `path`, with its mirror in `folder`. It may be a fresh copy of the file `original`."""
 
-    def __init__(self, path: Path, folder: Path) -> None:
+    def __init__(self, path: Path, folder: Path, original: Path | None = None) -> None:
         self._connect: Callable[[], sqlite3.Connection] = partial(connect, path)
         self._path, self.location = path, str(path)
         self._unreported: list[Effect] = []
         self._fatal_error: Unavailable | None = None
         with _translated_errors(path):
-            copy = shutil.copyfile(path, folder / ".mirror")
+            lazy = original is not None and _can_stand_in(original, path)
+            copy = LazyCopy(original if original and lazy else path, folder / ".mirror", lazy=lazy)
             self._files = DatabaseFiles(path)
             # Nobody else has a file in the folder yet, so its copy need not be compared.
-            self._mirror = Mirror(copy, self._files.patches(copy, copied=path.parent == folder))
+            self._mirror = Mirror(copy, self._files.patches(copy, copied=lazy or path.parent == folder))
 
     @classmethod
     def restore(cls, seed: Path, folder: Path, at: Path | None = None) -> "SqliteWorld":
@@ -53,7 +57,7 @@ class SqliteWorld(LiveWorld):
                 # A backup would wait for a lock without end.
                 live.executescript("BEGIN EXCLUSIVE; ROLLBACK")
                 fresh.backup(live)
-        return cls(at or folder / _FILE, folder)
+        return cls(at, folder) if at else cls(folder / _FILE, folder, seed)
 
     def move_to(self, copy: Path, connect: Callable[[], sqlite3.Connection]) -> None:
         """Observe `copy` from now on, which began as this database. Only `connect` opens it with SQLite."""
@@ -70,7 +74,7 @@ class SqliteWorld(LiveWorld):
 
     def skip(self) -> None:
         with _translated_errors(self._path):
-            if patches := self._files.patches(self._mirror.path):
+            if patches := self._files.patches(self._mirror.file):
                 self._mirror.skip(patches)
         self._unreported = []
 
@@ -92,7 +96,8 @@ class SqliteWorld(LiveWorld):
         """A file in the new `folder` with the database as it is, but for the latest effects `undo`."""
         folder.mkdir(parents=True)
         self._catch_up()
-        shutil.copyfile(self._mirror.path, folder / _FILE)
+        self._mirror.file.fill()
+        shutil.copyfile(self._mirror.file.path, folder / _FILE)
         rowless = {SCHEMA, *self._mirror.schema.opaque}
         if backwards := [
             e.replace(before=e.after, after=e.before) for e in reversed(undo) if e.resource not in rowless
@@ -108,7 +113,7 @@ class SqliteWorld(LiveWorld):
         deadline = time.monotonic() + seconds
         try:
             self._catch_up()
-            with closing(self._mirror.connect()) as connection:
+            with closing(self._mirror.connect(rows=True)) as connection:
                 connection.execute("PRAGMA query_only = ON")
                 connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
                 rows = connection.execute(sql)
@@ -153,7 +158,7 @@ class SqliteWorld(LiveWorld):
             raise self._fatal_error
         try:
             with _translated_errors(self._path):
-                for patch in self._files.patches(self._mirror.path, thorough=thorough):
+                for patch in self._files.patches(self._mirror.file, thorough=thorough):
                     effects = self._mirror.follow(patch)
                     if patch.commits is None or patch.commits > 1:
                         effects = [effect.replace(summed=True) for effect in effects]
@@ -163,6 +168,14 @@ class SqliteWorld(LiveWorld):
         except Unavailable as error:
             self._fatal_error = error
             raise
+
+
+def _can_stand_in(original: Path, copy: Path) -> bool:
+    """Whether `original` is large, whole in its one file, and was not changed when `copy` was made ready."""
+    if original.stat().st_size < _LARGE or any(Path(f"{original}{end}").exists() for end in ("-wal", "-journal")):
+        return False
+    with original.open("rb") as one, copy.open("rb") as other:
+        return one.read(100) == other.read(100)
 
 
 @contextmanager
