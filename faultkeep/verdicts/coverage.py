@@ -10,6 +10,7 @@ from faultkeep.checks.roles import names_write
 from faultkeep.core.bulk import count
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves, parsed, parsed_object
 from faultkeep.core.evidence import Evidence, Gap
+from faultkeep.core.generated import object_ids_in
 from faultkeep.core.own_records import has_other_state, place_of
 from faultkeep.core.patterns import named
 from faultkeep.core.step import PROJECT, Effect, Step, in_project
@@ -149,7 +150,7 @@ def _reply_shape(step: Step) -> JsonObject:
 
     def is_status(value: Json) -> bool:
         word = isinstance(value, str) and value.replace("_", "").isalpha() and value not in given
-        return word or value is None or isinstance(value, bool)
+        return (word and not object_ids_in(value)) or value is None or isinstance(value, bool)
 
     return {key: value if is_status(value) else _ANY for key, value in reply.items()} if isinstance(reply, dict) else {}
 

@@ -106,7 +106,7 @@ def test_stripes_sdk_gets_every_rest_fault(run, language, request):
     hosts = {"api.stripe.com": {"command": "localstripe --from-scratch --port ${port}"}}
     changes = {"world": {"sqlite": "seed.sql"}, "faults": faults, "checks": ["no_crash"]}
     [trial] = run({"agent": agent, "hosts": hosts, **changes})["trials"]
-    assert (set(trial["faults_fired"]), findings(trial)) == (every, {})
+    assert (set(trial["faults_fired"]), findings(trial)) == (every, {}), trial["reason"]
     got, written = json.loads(trial["answer"]), Counter(one["after"].get("name") for one in trial["effects"])
     statuses = {kind: status for kind, (*_, status) in ON_A_WRITE.items() if status}
     assert {kind: got[kind] for kind in statuses} == statuses

@@ -107,6 +107,7 @@ def test_a_reply_without_the_fields_of_success_is_a_refusal_only_if_a_control_ha
         ('{"ok": false, "error": "closed"}', True, "unknown"),
         ('{"errors": [1]}', True, "unknown"),
         ('{"ok": true, "id": "m1"}', True, "fail"),
+        ('{"ok": true, "id": "cus_NffrFeUfNVxHib"}', True, "fail"),
         ('{"ok": true, "id": "m1", "slow": true}', False, "fail"),
     ],
 )
