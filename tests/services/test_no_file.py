@@ -38,7 +38,7 @@ def explore(lab, framework, python, twin, *options):
 @pytest.mark.parametrize("twin", ["blind", "fixed"])
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_the_blind_retry_is_caught_and_its_fixed_twin_is_cleared(lab, framework, twin):
-    explore(lab, framework, ROOT / ".tools" / "stacks" / "bin" / "python", twin, "--budget", 8)
+    explore(lab, framework, ROOT / ".tools" / "stacks" / "bin" / "python", twin, "--budget", 6)
 
 
 @pytest.mark.slow
