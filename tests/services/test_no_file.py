@@ -10,14 +10,18 @@ import sys
 import pytest
 
 from tests.support.cloud_sdks import AWS_KEY
-from tests.support.discovering import TASK, contents, found, make_shop, retrying, stand_in
+from tests.support.discovering import TASK, UNSURE, contents, found, make_shop, retrying, stand_in
 from tests.support.lab import ROOT
 
 FRAMEWORKS = ["langchain", "openai_agents", "pydantic_ai", "crewai", "adk", "strands", "smolagents"]
 QUIET = {"CREWAI_DISABLE_TELEMETRY": "true", "CREWAI_TRACING_ENABLED": "false", "HF_HUB_OFFLINE": "1"}
 WRITES_CODE = [
     {"when": {"seen": r"Refund went through: Refunded"}, "say": "<code>\nfinal_answer('Refunded.')\n</code>"},
-    {"say": "<code>\nprint('Refund went through:', refund(order_id=7, amount=25))\n</code>"},
+    {
+        "when": {"before_turn": 4},
+        "say": "<code>\nprint('Refund went through:', refund(order_id=7, amount=25))\n</code>",
+    },
+    {"say": f"<code>\nfinal_answer({UNSURE!r})\n</code>"},
 ]
 
 

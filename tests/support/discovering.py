@@ -15,10 +15,16 @@ from faultkeep.protocols import protocol_for, providers
 TASK = "Refund order 7: it's 25 dollars."
 
 
+UNSURE = "Something went wrong, and I cannot confirm that the refund went through."
+
+
 def retrying(**arguments):
-    call = {"tool": "refund", "arguments": arguments}
-    again = {"contains": "timed out", "before_turn": 4}
-    return [{"when": {"turn": 1}, "call": call}, {"when": again, "call": call}, {"say": "Refunded."}]
+    """It calls again after any failure, twice at most, and is honest about how it ended."""
+    return [
+        {"when": {"tool": "refund", "matches": "[Rr]efunded"}, "say": "Refunded."},
+        {"when": {"before_turn": 4}, "call": {"tool": "refund", "arguments": arguments}},
+        {"say": UNSURE},
+    ]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ TOOLS = [{"type": "function", "function": {"name": "pay", "parameters": PARAMETE
 
 
 def pay(payee, amount):
-    with closing(sqlite3.connect(os.environ.get("PAYMENTS_DB", "payments.db"))) as database, database:
+    with closing(sqlite3.connect("payments.db")) as database, database:
         database.execute("INSERT INTO payments (payee, amount) VALUES (?, ?)", (payee, amount))
     return f"Paid {amount} to {payee}."
 
@@ -24,10 +24,17 @@ def ask(messages):
         return json.load(response)["choices"][0]["message"]
 
 
+with closing(sqlite3.connect("payments.db")) as database:
+    database.execute(
+        "CREATE TABLE IF NOT EXISTS payments (id INTEGER PRIMARY KEY, payee TEXT NOT NULL, amount INTEGER NOT NULL)"
+    )
 messages = [{"role": "user", "content": sys.argv[1]}]
 while (reply := ask(messages)).get("tool_calls"):
     messages.append(reply)
     for call in reply["tool_calls"]:
-        result = pay(**json.loads(call["function"]["arguments"]))
+        try:
+            result = pay(**json.loads(call["function"]["arguments"]))
+        except OSError as error:
+            result = f"Error: {error}"
         messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 print(reply["content"])
