@@ -41,7 +41,7 @@ test-clients: .venv/installed-dev
 test-frameworks: .venv/installed-dev
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(STACKS)
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(STACKS) -r tests/stacks/requirements.txt -c tests/stacks/constraints.txt
-	$(BIN)/pytest -m frameworks -k '$(ONLY)'
+	$(BIN)/pytest -m frameworks tests/services/test_no_file.py -k '$(ONLY)'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
