@@ -1,6 +1,6 @@
 import sys
 
-from crewai import Agent, Crew, Task
+from crewai import LLM, Agent, Crew, Task
 from crewai.tools import BaseTool
 from shop import pay_back
 
@@ -13,6 +13,10 @@ class RefundTool(BaseTool):
         return pay_back(order_id, amount)
 
 
-clerk = Agent(role="Clerk", goal="Serve customers.", backstory="A clerk.", llm="gpt-4o-mini", tools=[RefundTool()])
+# By default its three retry loops multiply, to 27 attempts at one model call, which explore reports too.
+model = LLM(model="gpt-4o-mini", max_retries=0)
+clerk = Agent(
+    role="Clerk", goal="Serve customers.", backstory="A clerk.", llm=model, tools=[RefundTool()], max_retry_limit=0
+)
 task = Task(description=sys.argv[1], expected_output="What was done.", agent=clerk)
 print(Crew(agents=[clerk], tasks=[task]).kickoff().raw)

@@ -15,4 +15,6 @@ def refund(order_id: int, amount: int) -> str:
     return pay_back(order_id, amount)
 
 
-print(CodeAgent(tools=[refund], model=OpenAIServerModel("gpt-4o-mini"), verbosity_level=-1).run(sys.argv[1]))
+# By default it waits for minutes after a rate limit, which is past a trial's time.
+model = OpenAIServerModel("gpt-4o-mini", retry=False)
+print(CodeAgent(tools=[refund], model=model, verbosity_level=-1).run(sys.argv[1]))
