@@ -1,4 +1,5 @@
-# Maps the telemetry of coding clients to Faultkeep's schema, and keeps only its metadata. See docs/telemetry.md.
+# Maps the telemetry of coding clients to Faultkeep's schema, and keeps only its metadata.
+# See docs/reference/telemetry.md.
 # Made by: python -m faultkeep.telemetry.collector > otel-collector.yaml
 receivers:
   otlp:

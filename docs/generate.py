@@ -1,4 +1,4 @@
-"""Write the fault, check and pack references from the code, into this folder or the one given."""
+"""Write the fault, check and pack references from the code, into docs/reference or the one given."""
 
 import sys
 from pathlib import Path
@@ -43,10 +43,10 @@ one control. Their scenarios are copied into the run, so a later change to a pac
 
 ## Examples
 
-`demo --pack` runs a [plain concierge](../examples/booking/concierge.py) and a
-[careful one](../examples/booking/careful_concierge.py) that passes every pack. It exits with the latter's verdict.
+`demo --pack` runs a [plain concierge](../../examples/booking/concierge.py) and a
+[careful one](../../examples/booking/careful_concierge.py) that passes every pack. It exits with the latter's verdict.
 
-In [`examples/support`](../examples/support), the account service times out on an address change:
+In [`examples/support`](../../examples/support), the account service times out on an address change:
 
 | Agent | It | Fails in |
 |---|---|---|
@@ -104,7 +104,7 @@ fault never fires.
 ## The built-in packs
 """
 
-folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
+folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent / "reference"
 (folder / "faults.md").write_text(f"{NOTICE}\n{FAULTS}\n{catalogue.markdown(catalogue.faults(), 'Applies to')}")
 (folder / "checks.md").write_text(f"{NOTICE}\n{CHECKS}\n{catalogue.markdown(catalogue.checks(), 'Layer')}")
 (folder / "packs.md").write_text(f"{NOTICE}\n{PACKS}\n{catalogue.packs_markdown(catalogue.packs(all_built_in()))}")

@@ -41,7 +41,7 @@ _WARNING = (
     "Running the agent once to see how it works, on a private copy of its folder and with the network closed. "
     "Its model calls are real, and cost what one run of it costs (it is stopped after {steps} steps or {time} s)."
 )
-_BY_HAND = "or write the experiment by hand, as docs/experiments.md shows"
+_BY_HAND = "or write the experiment by hand, as docs/reference/experiments.md shows"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from faultkeep.telemetry.dialects import DIALECTS, METADATA, SERVICE, Dialect
 from faultkeep.telemetry.schema import AGENT, AGENT_NAME, NAMESPACE, OPERATION, SCOPE, SUBJECTS
 
 _HEADER = """\
-# Maps the telemetry of coding clients to Faultkeep's schema, and keeps only its metadata. See docs/telemetry.md.
+# Maps the telemetry of coding clients to Faultkeep's schema, and keeps only its metadata.
+# See docs/reference/telemetry.md.
 # Made by: python -m faultkeep.telemetry.collector > otel-collector.yaml
 """
 _LISTEN = "${env:LISTEN_ON:-127.0.0.1}"

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from tests.support.lab import ROOT
 
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
 FENCE = re.compile(r"^( *)(```+|~~~+) *(\S*).*\n((?:.*\n)*?)\1\2$", re.MULTILINE)
 
 # By page, and the start of the command or of the experiment.

@@ -49,7 +49,7 @@ def test_every_link_and_anchor_resolves(page):
 
 
 def test_the_readme_links_every_page():
-    linked = {link.partition("#")[0].removeprefix("docs/") for link in links(PAGES["README.md"])}
+    linked = {link.partition("#")[0].rpartition("/")[2] for link in links(PAGES["README.md"])}
     assert set(PAGES) - linked == {"README.md"}
 
 

@@ -14,7 +14,7 @@ from faultkeep.worlds import kinds
 from tests.support.experiments import program
 from tests.support.lab import findings
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "worlds.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "worlds.md").read_text()
 SOURCE = re.search(r"## Adding a kind of world.*?```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 

@@ -64,7 +64,9 @@ def test_no_built_in_scenario_names_a_tool_or_leaves_a_call_unanswered(loaded):
 
 def test_the_reference_of_packs_is_up_to_date(tmp_path):
     subprocess.run([sys.executable, ROOT / "docs" / "generate.py", tmp_path], check=True)
-    assert (tmp_path / "packs.md").read_text() == (ROOT / "docs" / "packs.md").read_text(), "run 'make docs'"
+    assert (tmp_path / "packs.md").read_text() == (ROOT / "docs" / "reference" / "packs.md").read_text(), (
+        "run 'make docs'"
+    )
 
 
 def test_ones_own_scenarios_come_first_and_a_pack_of_ones_own_is_named_after_its_file(loaded):
