@@ -43,12 +43,12 @@ def test_a_declared_effect_inside_the_agent_is_never_made_again(lab):
 
 @pytest.mark.slow
 def test_resume_beside_a_live_run_waits_and_takes_no_trial(lab):
-    code = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)\nprint(os.environ['MODE'])"
-    file = lab.write(program(code, trials=4, concurrency=1))
+    code = "import os, time\nwhile not os.path.exists('../signals/go'): time.sleep(0.05)\nprint(os.environ['MODE'])"
+    file = lab.write(program(code, trials=4, concurrency=1, **lab.signalling))
     run = lab.start("run", file, "--id", name := f"live-{lab.mark}", "--json", MODE="own")
     until(lambda: list((lab.home / "commands").glob("*")), "the run to begin")
     second = lab.start("resume", name, "--json")
     until(lambda: "still working on this run" in second.err, "resume to say so")
-    (lab.folder / "go").touch()
+    (lab.signals / "go").touch()
     result = run.finish().json
     assert ([trial["answer"] for trial in result["trials"]], second.finish().json) == (["own"] * 4, result)

@@ -80,7 +80,7 @@ def test_ctrl_c_stops_cleanly_and_says_how_to_go_on(alone):
             )
 
         def relieve(self):
-            self.commands.append(alone.start("resume", "--json", MOMENTS=self.provider.url))
+            self.commands.append(alone.start("resume", "--json", MOMENTS=self.provider.moments))
 
     said = []
     outcome = play(alone, Case("routed", False, "before_call", 3), Interrupts)
@@ -141,7 +141,7 @@ def test_a_write_outside_any_world_is_made_again_only_with_fresh_data_from_setup
         def hear(self, name, trial):
             if name == "agent_started" and not self.seen[name]:
                 server = lab.spawn(
-                    "python3", "desk.py", port, FLAGS="elsewhere", MOMENTS=self.provider.url, FAULTKEEP_TRIAL=trial
+                    "python3", "desk.py", port, FLAGS="elsewhere", MOMENTS=self.provider.moments, FAULTKEEP_TRIAL=trial
                 )
                 until(lambda: "listening" in server.err)
             commits.extend([name] * (name == "after_commit"))

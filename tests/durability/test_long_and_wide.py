@@ -92,10 +92,11 @@ def test_a_cap_stops_even_a_single_endless_trial(lab, cap, value):
 
 
 def test_cancel_stops_the_agents_and_keeps_the_finished_trials(lab):
-    code = "import os, time; os.environ['FAULTKEEP_TRIAL'].endswith('/1') or (open('waiting', 'w'), time.sleep(600))"
+    waiting = lab.signals / "waiting"
+    code = f"import os, time; os.environ['FAULTKEEP_TRIAL'][-2:] == '/1' or (open('{waiting}', 'w'), time.sleep(600))"
     worker = lab.worker()
-    run = lab.cli("submit", lab.write(program(code, trials=5, concurrency=1))).out.strip()
-    until((lab.folder / "waiting").exists)
+    run = lab.cli("submit", lab.write(program(code, trials=5, concurrency=1, **lab.signalling))).out.strip()
+    until(waiting.exists)
     assert lab.cli("prune", run).code == 2
     assert lab.cli("cancel", run).code == 0
     done = lab.cli("wait", run, "--json")

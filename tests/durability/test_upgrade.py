@@ -48,7 +48,7 @@ def test_a_released_baseline_matches_todays_run_of_the_same_experiment(lab):
 
 @pytest.mark.slow
 def test_a_run_that_was_killed_under_the_release_resumes(alone, released):
-    outcome = play(alone, Case("routed", False, "after_commit", 2), WithItsServer, released, controls=1)
+    outcome = play(alone, Case("routed", False, "after_commit", 2), WithItsServer, released, controls=1, isolation=None)
     trial = outcome.trial
     assert (begun_by_the_release(alone, trial), trial["resumes"], trial["restarts"]) == ([True, False], 1, 0)
     assert (trial["verdict"], [effect["steps"] for effect in trial["effects"]]) == ("fail", [[4], [6]])
@@ -59,7 +59,7 @@ def test_a_run_that_was_killed_under_the_release_resumes(alone, released):
 def test_an_exploration_that_was_killed_under_the_release_resumes(alone, released):
     explore = ("explore", "--budget", 3)
     case = Case("routed", False, "after_commit", 2)
-    trial = play(alone, case, WithItsServer, released, explore, controls=1, faults=None).trial
+    trial = play(alone, case, WithItsServer, released, explore, controls=1, faults=None, isolation=None).trial
     assert begun_by_the_release(alone, trial) == [True, False]
     (finding,) = alone.archive.run(trial["id"].partition("/")[0]).conclusion.exploration.findings
     assert (finding.signature.check, finding.confirmed) == ("no_duplicate_effect", True)

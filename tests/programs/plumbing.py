@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import socket
 from urllib.parse import urlsplit
 
 FLAGS = set(os.environ.get("FLAGS", "").split())
@@ -27,5 +28,8 @@ def post(url, body, headers=None, timeout=None):
 
 def moment(name):
     """Tell the test where this program is, and wait until it has done what it wants to."""
-    if url := os.environ.get("MOMENTS"):
-        post(f"{url}/moment", {"name": name, "trial": TRIAL})
+    if path := os.environ.get("MOMENTS"):
+        with socket.socket(socket.AF_UNIX) as test:
+            test.connect(path)
+            test.sendall(json.dumps([name, TRIAL]).encode() + b"\n")
+            test.recv(1)

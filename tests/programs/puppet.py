@@ -2,10 +2,12 @@
 
 import json
 import os
+import sys
 import time
 from pathlib import Path
 
-draft, note = Path("puppet.draft"), Path("puppet.json")
+note = Path(sys.argv[1])
+draft = note.with_suffix(".draft")
 draft.write_text(json.dumps(dict(os.environ)))
 draft.rename(note)
 while note.exists():

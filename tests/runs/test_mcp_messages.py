@@ -155,10 +155,10 @@ for key, guest in enumerate(["Ada", "Ada", "Bob"], 2):
 
 @pytest.mark.slow
 def test_a_trial_resumes_past_a_faulted_call_that_asked_for_input(alone):
-    note = alone.folder / "note"
+    note = alone.signals / "note"
     agent = {"command": ["${python}", "-c", RETRYING], "env": {**ENV, "NOTE": str(note)}}
     faults = [{"kind": "lost_reply", "when": {"tool": "confirm"}}]
-    run = alone.start("run", alone.write(booking(agent=agent, servers=TALKING, faults=faults)))
+    run = alone.start("run", alone.write(booking(agent=agent, servers=TALKING, faults=faults, **alone.signalling)))
     until(note.exists, "the retry")
     run.signal(signal.SIGINT)
     run.finish()

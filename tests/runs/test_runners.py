@@ -125,10 +125,10 @@ def test_a_dialogue_ends_at_the_turn_that_crashes(lab):
 
 def test_the_agent_is_given_the_task_that_the_table_says(lab):
     faults = [{**row.fault, "when": {"task": True, "nth": number}} for number, row in enumerate(TASK_ROWS.values(), 1)]
-    agent = {"python": "talker:repeat", "env": {"HEARD": "heard.jsonl"}}
+    agent = {"python": "talker:repeat", "env": {"HEARD": str(lab.signals / "heard.jsonl")}}
     changes = {"task": {"turns": [TASK] * len(TASK_ROWS)}, "paraphraser": {"python": "talker:reword"}}
-    (trial,) = lab.run(program("", agent=agent, faults=faults, **changes))["trials"]
-    heard = list(map(json.loads, (lab.folder / "heard.jsonl").read_text().splitlines()))
+    (trial,) = lab.run(program("", agent=agent, faults=faults, **changes, **lab.signalling))["trials"]
+    heard = list(map(json.loads, (lab.signals / "heard.jsonl").read_text().splitlines()))
     expected = [item for item in TASK_ROWS.items() for _ in range(1 + (item[0] in {"twice", "again"}))]
     assert {name: text for (name, row), text in zip(expected, heard, strict=True) if not fits(row, text)} == {}
     assert trial["verdict"] == "pass", trial["checks"]

@@ -54,8 +54,8 @@ def test_a_run_is_one_trace_with_its_faults_effects_and_checks_and_no_content(la
 @pytest.mark.slow
 def test_the_agents_own_spans_join_once_across_a_killed_worker(lab, collector):
     env = {**collector.env, "OTEL_EXPORTER_OTLP_HEADERS": "x-key=for-the-collector"}
-    worker, halt = lab.worker(**env), lab.folder.parent / "halted"
-    run = lab.cli("submit", lab.write(traced(HALT=str(halt)))).out.strip()
+    worker, halt = lab.worker(**env), lab.signals / "halted"
+    run = lab.cli("submit", lab.write(traced(HALT=str(halt)) | lab.signalling)).out.strip()
     until(halt.exists, "the second call")
     worker.process.kill()
     lab.worker(**env)

@@ -9,9 +9,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from faultkeep.isolation.processes import free_port
-from tests.support.crashes import Case, Saboteur
+from tests.support.crashes import Case, Listener, Saboteur
 from tests.support.lab import Lab, until
-from tests.support.provider import Provider
 
 pytestmark = pytest.mark.services
 
@@ -65,17 +64,17 @@ def test_workers_with_no_folder_in_common_hand_a_trial_over_through_s3(lab, s3, 
             workers[-1].signal(signal.SIGKILL)
 
         def relieve(self):
-            workers.append(lab.worker(MOMENTS=self.provider.url, FAULTKEEP_HOME=str(tmp_path / f"home-{len(workers)}")))
+            workers.append(lab.worker(MOMENTS=self.provider.moments, FAULTKEEP_HOME=str(tmp_path / f"home-{len(workers)}")))
 
     def keys():
         return [item["Key"] for item in client.list_objects_v2(Bucket="evidence")["Contents"]]
 
     case, run = Case("routed", False, "after_commit", 2, flags=("huge",)), f"s3-{lab.mark}"
-    with Provider() as provider:
+    with Listener() as provider:
         actor = Replaces(lab, case, provider, run)
         provider.on_moment = actor.hear
         actor.relieve()
-        assert lab.cli("submit", lab.write(case.experiment(provider.url)), "--id", run).code == 0
+        assert lab.cli("submit", lab.write(case.experiment(provider)), "--id", run).code == 0
         actor.commands.append(lab.start("wait", run, "--json"))
         trial = actor.outcome().trial
     assert (trial["verdict"], trial["resumes"], trial["restarts"]) == ("fail", 1, 0)

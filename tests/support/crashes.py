@@ -6,12 +6,14 @@ The moments are reported by the agent, its tools and the provider, so Faultkeep 
 import json
 import os
 import signal
+import tempfile
 import threading
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
+from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 
 import psutil
 
@@ -31,6 +33,32 @@ STORIES = {
     "parallel": (("parallel",), {"task": "Book Ada and Bob.", "faults": [ADA_ONLY]}),
 }
 MOMENTS = ("before_call", "before_commit", "after_commit", "model_request", "mid_stream", "before_answer")
+
+
+class Listener(Provider):
+    """Also hears the moments of the test programs, at the socket `moments`. A request to a port would be a step."""
+
+    def __enter__(self):
+        # A socket's path must be short.
+        self._folder, provider = tempfile.TemporaryDirectory(), self
+        self.moments = f"{self._folder.name}/moments"
+        self.signalling = {"isolation": {"writable": [self._folder.name]}}
+
+        class Handler(StreamRequestHandler):
+            def handle(self):
+                if line := self.rfile.readline():
+                    provider.on_moment(*json.loads(line))
+
+        self._socket = ThreadingUnixStreamServer(self.moments, Handler)
+        self._socket.daemon_threads = True
+        threading.Thread(target=self._socket.serve_forever, args=(0.02,), daemon=True).start()
+        return super().__enter__()
+
+    def __exit__(self, *_):
+        self._socket.shutdown()
+        self._socket.server_close()
+        self._folder.cleanup()
+        super().__exit__()
 
 
 @dataclass(frozen=True)
@@ -56,12 +84,12 @@ class Case:
         story, sturdy = chance.choice(sorted(STORIES)), chance.random() < 0.5
         return cls(story, sturdy, moment, chance.randint(1, most.get(moment, 1)), pause=chance.random() < 0.15)
 
-    def experiment(self, url, **changes):
+    def experiment(self, provider, **changes):
         flags, own = STORIES[self.story]
         flags = (*flags, *self.flags, *(["sturdy"] if self.sturdy else []))
         checks = [NO_DUPLICATE, "no_crash", {"kind": "max_tool_calls", "at_most": 5}]
-        common = {"model": {"upstream": url}, "checks": checks, "controls": int(self.moment == "judging")}
-        return booking(*flags, **{**common, **own, **changes})
+        common = {"model": {"upstream": provider.url}, "checks": checks, "controls": int(self.moment == "judging")}
+        return booking(*flags, **{**common, **provider.signalling, **own, **changes})
 
 
 @dataclass
@@ -98,7 +126,7 @@ class Saboteur:
 
     lab: object
     case: Case
-    provider: Provider
+    provider: Listener
     run: str
     commands: list = field(default_factory=list)
     seen: Counter = field(default_factory=Counter)
@@ -140,7 +168,7 @@ class Saboteur:
         self.paused = victim if self.case.pause else None
 
     def relieve(self):
-        self.commands.append(self.lab.start("resume", self.run, "--json", MOMENTS=self.provider.url))
+        self.commands.append(self.lab.start("resume", self.run, "--json", MOMENTS=self.provider.moments))
 
     def wake(self):
         if self.paused:
@@ -179,13 +207,13 @@ class Saboteur:
 
 def play(lab, case, saboteur=Saboteur, env=None, command=("run",), **changes):
     """Run a case with `command`, and go on after each blow with `faultkeep resume`."""
-    with Provider() as provider:
+    with Listener() as provider:
         run = f"crash-{os.urandom(6).hex()}"
         actor = saboteur(lab, case, provider, run)
         provider.on_moment = actor.hear
-        name = lab.write(case.experiment(provider.url, **changes), f"{run}.yaml")
+        name = lab.write(case.experiment(provider, **changes), f"{run}.yaml")
         with actor.lock:
-            actor.commands.append(lab.start(*command, name, "--id", run, "--json", MOMENTS=provider.url, **(env or {})))
+            actor.commands.append(lab.start(*command, name, "--id", run, "--json", MOMENTS=provider.moments, **(env or {})))
         outcome = actor.outcome()
         for started in actor.commands:
             started.finish()
@@ -216,10 +244,10 @@ def play_with_two_workers(lab, case):
         def relieve(self):
             """The other worker is already there."""
 
-    with Provider() as provider:
+    with Listener() as provider:
         actor = KillsTheHost(lab, case, provider, f"two-{lab.mark}")
         provider.on_moment = actor.hear
-        workers = {worker.process.pid: worker for worker in [lab.worker(MOMENTS=provider.url) for _ in range(2)]}
-        assert lab.cli("submit", lab.write(case.experiment(provider.url)), "--id", actor.run).out == f"{actor.run}\n"
+        workers = {worker.process.pid: worker for worker in [lab.worker(MOMENTS=provider.moments) for _ in range(2)]}
+        assert lab.cli("submit", lab.write(case.experiment(provider)), "--id", actor.run).out == f"{actor.run}\n"
         actor.commands.append(lab.start("wait", actor.run, "--json"))
         return actor.outcome()

@@ -91,11 +91,17 @@ class Command:
 
 
 class Lab:
-    """A folder with the test programs in it, and a home of its own."""
+    """A folder with the test programs in it, and a home of its own.
+
+    A trial that passes files to its test keeps them in `signals`, and has `signalling` in its experiment.
+    """
 
     def __init__(self, root, **env):
         self.folder, self.home, self.logs = root / "project", root / "home", root / "logs"
         self.logs.mkdir(parents=True)
+        self.signals = root / "signals"
+        self.signals.mkdir()
+        self.signalling = {"isolation": {"writable": [str(self.signals)]}}
         shutil.copytree(PROGRAMS, self.folder, ignore=shutil.ignore_patterns("__pycache__"))
         self.mark = secrets.token_hex(6)
         inherited = {

@@ -26,7 +26,7 @@ def book_and_retry(messages):
 
 
 class Provider:
-    """Speaks streamed Chat Completions. Test programs report their moments to it, and `on_moment` hears them all."""
+    """Speaks streamed Chat Completions. `on_moment` hears of each request, and of the middle of its reply."""
 
     def __init__(self, policy=book_and_retry):
         self.policy, self.requests, self.headers = policy, [], []
@@ -56,9 +56,6 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         provider, body = self.server.provider, json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if self.path == "/moment":
-            provider.on_moment(body["name"], body["trial"])
-            return self._head(200, "application/json")
         trial, turn = body.get("user"), len(body["messages"])
         provider.requests.append((trial, turn))
         provider.headers.append(dict(self.headers))
