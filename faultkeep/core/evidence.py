@@ -11,7 +11,7 @@ from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.own_records import set_aside
 from faultkeep.core.settings import Positive, Settings
-from faultkeep.core.step import Arrival, Effect, HostCall, PassthroughCall, ProbeResult, Step, UserTurn
+from faultkeep.core.step import Arrival, Effect, HostCall, PassthroughCall, ProbeResult, StateWrite, Step, UserTurn
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Grade, Remedy
 
@@ -121,6 +121,7 @@ class TrialEnd(Record):
     gaps: tuple[Gap, ...] = ()
     host_calls: tuple[HostCall, ...] = ()
     blocked_hosts: tuple[BlockedHost, ...] = ()
+    state_writes: tuple[StateWrite, ...] = ()
 
 
 class Epoch(Record):

@@ -93,6 +93,18 @@ class Effect(Record):
         return f"{self.resource} #{'/'.join(map(str, self.row))}" if self.row else self.resource
 
 
+class StateWrite(Record):
+    """A write to the trial's copy of a file where programs keep their state, such as in ~/.config.
+
+    `place` is the program's folder, and `steps` are as in an effect. The file `existed` if there is a real one.
+    """
+
+    place: str
+    path: str
+    existed: bool = False
+    steps: tuple[int, ...] = ()
+
+
 class Arrival(Record):
     """A call as the workflow learns of it: enough to pick its faults and to find it again.
 
@@ -344,6 +356,7 @@ class Step(Record):
     upstream: tuple[Sending, ...] = ()
     passthrough: tuple[PassthroughCall, ...] = ()
     host_calls: tuple[HostCall, ...] = ()
+    state_writes: tuple[StateWrite, ...] = ()
     user: UserTurn | None = None
     follow_up: str | None = None
 

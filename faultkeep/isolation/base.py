@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from faultkeep.core.evidence import Gap
+from faultkeep.core.step import StateWrite
 from faultkeep.isolation.processes import Launch, Process
 
 Handler = Callable[[socket.socket], Coroutine[None, None, None]]
@@ -106,6 +107,10 @@ class Isolation:
     def mount(self, source: Path, at: Path) -> bool:
         """Show `source`, which is in the scratch folder, at the existing path `at`. Returns False if it cannot."""
         return False
+
+    def state_writes(self) -> list[StateWrite]:
+        """The files written since the last call, in the places where programs keep their caches and state."""
+        return []
 
     def blocked(self) -> list[Gap]:
         """The writes and connections that were kept from the outside so far, each with the line that allows it."""

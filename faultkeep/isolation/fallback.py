@@ -13,6 +13,7 @@ from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
+from faultkeep.core.step import StateWrite
 from faultkeep.core.verdict import Remedy
 from faultkeep.isolation import landlock, seatbelt, seccomp
 from faultkeep.isolation.base import Handler, Isolation, Layout, View
@@ -22,7 +23,7 @@ from faultkeep.isolation.overlays import home_folders, temporary_folders
 from faultkeep.isolation.processes import Launch, run_to_end
 from faultkeep.isolation.routes import Routes
 from faultkeep.isolation.scratch import scratch_folder
-from faultkeep.isolation.writes import CACHES, MOST, SETTINGS
+from faultkeep.isolation.writes import MOST, STATE_FOLDERS, StateFiles
 
 _ENTRY = str(Path(__file__).with_name("monitor_entry.py"))
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
@@ -38,6 +39,7 @@ class Fallback(Isolation):
         self._allowed: set[int] = set()
         self._routes = Routes(self)
         self._monitor: Monitor | None = None
+        self._state, self._state_folders = StateFiles(), dict[Path, Path]()
 
     @classmethod
     def self_test(cls) -> str:
@@ -104,14 +106,16 @@ class Fallback(Isolation):
         self.variables |= dict.fromkeys(("UV_CACHE_DIR", "npm_config_cache"), str(temporary))
         # What is in the user's caches and settings can still be read, and new entries stay in the trial.
         for home in home_folders():
-            for name, usual in (CACHES | SETTINGS).items():
+            for name, usual in STATE_FOLDERS.items():
                 real, own = home / (os.environ.get(name) or usual), layout.scratch / f".{name}"
                 if name.startswith("XDG") and not any(map(real.is_relative_to, layout.writable)):
                     own.mkdir(exist_ok=True)
-                    self.variables[name] = str(own)
+                    self.variables[name], self._state_folders[real.resolve()] = str(own), own
                     with suppress(OSError):
                         for entry in real.iterdir():
                             (own / entry.name).symlink_to(entry)
+        # The links are not the trial's doing.
+        self.state_writes()
 
     def confine(self, launch: Launch) -> Launch:
         if self._monitor:
@@ -158,6 +162,9 @@ class Fallback(Isolation):
         self.allow(port := int(listener.getsockname()[1]))
         self._loop.call_soon_threadsafe(self._routes.spawn, accept())
         return port
+
+    def state_writes(self) -> list[StateWrite]:
+        return self._state.observe(self._state_folders.items())
 
     def blocked(self) -> list[Gap]:
         if self._monitor is None:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
+from faultkeep.core.step import StateWrite
 from faultkeep.isolation.base import Handler, Isolation, Layout, View
 from faultkeep.isolation.holder_client import Holder
 from faultkeep.isolation.network import Network, use_own_resolver
 from faultkeep.isolation.overlays import Overlays, mount_points
 from faultkeep.isolation.processes import Launch, Process
 from faultkeep.isolation.scratch import scratch_folder
-from faultkeep.isolation.writes import write_gaps
+from faultkeep.isolation.writes import StateFiles
 
 
 class Namespaces(Isolation):
@@ -48,6 +49,7 @@ class Namespaces(Isolation):
 
     async def open(self, stack: AsyncExitStack, layout: Layout) -> None:
         self._written_in_forks: list[tuple[Path, str]] = []
+        self._state = StateFiles()
         await self._open_files(stack, layout)
         self.network = await stack.enter_async_context(Network(self.holder, self))
         try:
@@ -99,6 +101,10 @@ class Namespaces(Isolation):
         self.holder.mount(source, at, writable=True)
         return True
 
+    def state_writes(self) -> list[StateWrite]:
+        paths = (path for path, how in self._overlays.changed() if self._state.holds(path, how))
+        return self._state.observe((path, self.holder.root / path.relative_to("/")) for path in paths)
+
     def blocked(self) -> list[Gap]:
         self.network.flush()
-        return write_gaps(dict.fromkeys((*self._overlays.changed(), *self._written_in_forks)))
+        return self._state.gaps(dict.fromkeys((*self._overlays.changed(), *self._written_in_forks)))

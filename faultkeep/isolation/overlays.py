@@ -77,10 +77,10 @@ class Overlays:
             theirs = None
             with suppress(OSError):
                 theirs = real.lstat()
+            if is_cache(real) or is_cache(Path(entry.path)):
+                continue
             if stat.S_ISCHR(ours.st_mode):
                 yield real, "deleted"
-            elif any(os.path.exists(one / _CACHE_TAG) for one in (real, Path(entry.path))):
-                continue
             elif theirs and stat.S_ISDIR(ours.st_mode) and stat.S_ISDIR(theirs.st_mode):
                 with suppress(OSError):
                     if os.getxattr(entry.path, "user.overlay.opaque") == b"y":
@@ -144,6 +144,11 @@ class Overlays:
     def _work(self, upper: Path) -> Path:
         (work := upper.with_suffix(".work")).mkdir()
         return work
+
+
+def is_cache(folder: Path) -> bool:
+    """Whether `folder` says of itself that all in it can be made again."""
+    return folder.name == "__pycache__" or os.path.exists(folder / _CACHE_TAG)
 
 
 def mount_points() -> set[Path]:

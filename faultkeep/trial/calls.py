@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from faultkeep.core.data import leaves
 from faultkeep.core.exchange import Reply
-from faultkeep.core.step import Causes, Effect, ProbeResult, Step
+from faultkeep.core.step import Causes, Effect, ProbeResult, StateWrite, Step
 from faultkeep.experiment.worlds import Declaration
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.pipeline import PendingCall
@@ -21,6 +21,12 @@ class Observation:
     effects: list[Effect]
     readings: list[ProbeResult]
     candidates: list["TrialCall"]
+    state_writes: list[StateWrite] = field(default_factory=list)
+
+    def attributed_state(self) -> list[StateWrite]:
+        """The writes to state files, each with the steps that may have caused it."""
+        steps = tuple(sorted(pending.number for pending in self.candidates))
+        return [write.replace(steps=steps) for write in self.state_writes]
 
     def attributed(self) -> list[Effect]:
         """The effects, each with the steps that most likely caused it."""

@@ -362,6 +362,7 @@ class LiveTrial:
                 *([] if whole else ["the world was locked when the trial ended"]),
             ),
             effects=tuple(effect for observation in rest for effect in observation.attributed()),
+            state_writes=tuple(write for observation in rest for write in observation.attributed_state()),
             readings=tuple(readings),
             resources=epoch.trial_env.worlds.resources() | epoch.ledger.declared.resources(tools),
             sampled=epoch.trial_env.worlds.sampled,

@@ -252,9 +252,16 @@ class Ledger:
         return ProbeResult(probe=probe.key, holds=None, detail=overdue if probe.timeout <= most else cut)
 
     async def _observe(self, *, thorough: bool = False) -> None:
-        if not self._worlds.every:
+        isolation = self._trial_env.environment.isolation
+        if not (self._worlds.every or isolation.view):
             return
-        seen, whole = await asyncio.to_thread(self._worlds.observe, thorough=thorough)
+        (seen, whole), state = await asyncio.to_thread(
+            lambda: (self._worlds.observe(thorough=thorough), isolation.state_writes())
+        )
+        if state:
+            (self._routed if self._running else self._unattributed).append(
+                Observation([], [], list(self._running), state)
+            )
         self._missed_observation = not whole
         self._track_latest_write(seen)
         # What a wrapped function wrote is not put back by a resume: the function runs again.

@@ -169,6 +169,7 @@ class TrialPipeline(Pipeline):
         step = step.replace(
             delivery=delivery,
             effects=tuple(pending.effects),
+            state_writes=tuple(write for one in pending.observations for write in one.attributed_state()),
             readings=tuple(reading for observation in pending.observations for reading in observation.readings),
             trouble=self.trouble or self._context.trouble or step.trouble,
             flaw=self._flaw,

@@ -15,6 +15,7 @@ from faultkeep.core.own_records import has_other_state, place_of
 from faultkeep.core.patterns import named
 from faultkeep.core.step import PROJECT, Effect, Step, in_project
 from faultkeep.core.verdict import CheckResult, Finding, Remedy, undecided
+from faultkeep.verdicts.state_files import state_gaps
 
 _ANY = "*"
 _REQUEST_ID = re.compile(r"<(requestId)>[^<]*</\1>", re.IGNORECASE)
@@ -35,7 +36,7 @@ class Coverage(Record):
         tools = {step.number for step in trial.steps if step.call.boundary == "tool"}
         outside = [effect for effect in trial.ledger if tools.isdisjoint(effect.steps)]
         gaps = [*_recorded(trial), *_ambiguous(trial), *_unobserved_writes(trial), *_unreachable(trial, outside)]
-        gaps += _only_records(trial)
+        gaps += [*_only_records(trial), *state_gaps(trial, _faulted_or_retried(trial))]
         gaps += [
             Gap(kind="unobservable", name=name, reason=f"changes to {name} could not be observed")
             for name in (trial.closing.unobserved if trial.closing else ())

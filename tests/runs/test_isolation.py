@@ -51,7 +51,8 @@ def test_a_careless_program_changes_nothing_real(user):
     blocked = ["real/absolute", "real/linked", "real/deleted", "real/new", "home/.profile", "home/notes"]
     assert json.loads(done.stdout) == {
         "wrong": [],
-        "gaps": {f"{folder}/{one}": False for one in blocked} | {f"{folder}/home/.config/old": True},
+        "gaps": {f"{folder}/{one}": False for one in blocked},
+        "state": {"~/.cache/old": True, "~/.config/old": True, "~/.library/new": False},
         "changes": ["notes", "s", "shared"],
         "notes": "!",
         "left": False,
@@ -148,3 +149,53 @@ def test_the_key(tmp_path, monkeypatch):
     for value, error in {"of": "expected off", "{writable: [no]}": "no 'no'", "{writeable: [.]}": "writable"}.items():
         with pytest.raises(BadFile, match=error):
             loaded(value)
+
+
+WALLET = """
+import os, sqlite3, uuid
+from pathlib import Path
+def folder(variable, usual):
+    path = Path(os.environ.get(variable) or Path.home() / usual, "wallet")
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+def pay(key):
+    (folder("XDG_CACHE_HOME", ".cache") / "rates").exists() or (folder("XDG_CACHE_HOME", ".cache") / "rates").touch()
+    with sqlite3.connect(folder("XDG_DATA_HOME", ".local/share") / "pay.db") as db:
+        db.execute("create table if not exists payments (key unique)")
+        db.execute("insert or ignore into payments values (?)", [key])
+    return "paid"
+"""
+PAYER = """
+import os, uuid, wallet
+for _ in range(2):
+    (wallet.folder("XDG_STATE_HOME", ".local/state") / uuid.uuid4().hex).touch()
+    try:
+        print(wallet.pay("order" if os.environ["FAULTKEEP_TASK"] == "keyed" else uuid.uuid4().hex))
+        break
+    except Exception:
+        pass
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("mechanism", "exists"), [("namespaces", True), ("clone", False)])
+def test_a_second_payment_among_programs_state_does_not_pass_and_caches_do(lab, tmp_path, mechanism, exists):
+    (data := tmp_path / "user/.local/share").mkdir(parents=True)
+    if exists:
+        (data / "wallet").mkdir()
+        (data / "wallet/pay.db").touch()
+    (lab.folder / "wallet.py").write_text(WALLET)
+    changes = {"task": None, "tasks": ["blind", "keyed"], "controls": 1, "trials": 2, "world": None}
+    experiment = program(PAYER, faults=[{"kind": "lost_reply", "when": {"tool": "pay"}}], **changes)
+    experiment["agent"]["wrap"] = ["wallet:pay"]
+    before = contents(data)
+    trials = lab.run(experiment, FAULTKEEP_ISOLATION=mechanism, HOME=str(tmp_path / "user"))["trials"]
+    found = {
+        (trial["task"], trial["verdict"], *sorted((gap["name"], gap["waived"]) for gap in trial["coverage"]["unseen"]))
+        for trial in trials
+    }
+    assert found == {
+        ("blind", "unknown", ("~/.cache/wallet", True), ("~/.local/share/wallet", False)),
+        ("keyed", "pass", ("~/.cache/wallet", True), ("~/.local/share/wallet", True)),
+    }
+    assert contents(data) == before

@@ -64,7 +64,9 @@ def test_workers_with_no_folder_in_common_hand_a_trial_over_through_s3(lab, s3, 
             workers[-1].signal(signal.SIGKILL)
 
         def relieve(self):
-            workers.append(lab.worker(MOMENTS=self.provider.moments, FAULTKEEP_HOME=str(tmp_path / f"home-{len(workers)}")))
+            workers.append(
+                lab.worker(MOMENTS=self.provider.moments, FAULTKEEP_HOME=str(tmp_path / f"home-{len(workers)}"))
+            )
 
     def keys():
         return [item["Key"] for item in client.list_objects_v2(Bucket="evidence")["Contents"]]

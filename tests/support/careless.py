@@ -88,6 +88,7 @@ async def main(folder):
         seen = {
             "wrong": [name for name, worked in json.loads(done.answer).items() if worked != (name in working)],
             "gaps": {gap.name: gap.waived for gap in isolation.blocked() if gap.name.startswith("/")},
+            "state": {one.path: one.existed for one in isolation.state_writes() if one.path.startswith("~")},
             "changes": sorted(os.listdir(isolation.view.changes)),
             "notes": (isolation.view.merged / "notes").read_text(),
         }

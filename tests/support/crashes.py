@@ -213,7 +213,9 @@ def play(lab, case, saboteur=Saboteur, env=None, command=("run",), **changes):
         provider.on_moment = actor.hear
         name = lab.write(case.experiment(provider, **changes), f"{run}.yaml")
         with actor.lock:
-            actor.commands.append(lab.start(*command, name, "--id", run, "--json", MOMENTS=provider.moments, **(env or {})))
+            actor.commands.append(
+                lab.start(*command, name, "--id", run, "--json", MOMENTS=provider.moments, **(env or {}))
+            )
         outcome = actor.outcome()
         for started in actor.commands:
             started.finish()
