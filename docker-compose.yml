@@ -1,4 +1,4 @@
-# Temporal on Postgres, its UI, Faultkeep workers, a Collector and a trace viewer. See docs/guides/operating.md.
+# Temporal on Postgres, its UI, Faultkeep workers, a Collector and a trace viewer. See docs/reference/operating.md.
 name: faultkeep
 
 services:

@@ -1,8 +1,11 @@
-"""Write the fault, check and pack references from the code, into docs/reference or the one given."""
+"""Write the fault, check, pack and API references from the code, into docs/reference or the one given."""
 
+import inspect
+import pkgutil
 import sys
 from pathlib import Path
 
+import faultkeep
 from faultkeep.loader.packs import all_built_in
 from faultkeep.report import catalogue
 
@@ -41,18 +44,8 @@ trials: 3
 Each scenario runs `trials` times and has its own verdict, in a [matrix](verdicts.md#the-matrix). Packs need at least
 one control. Their scenarios are copied into the run, so a later change to a pack does not change a stored run.
 
-## Examples
-
-`demo --pack` runs a [plain concierge](../../examples/booking/concierge.py) and a
-[careful one](../../examples/booking/careful_concierge.py) that passes every pack. It exits with the latter's verdict.
-
-In [`examples/support`](../../examples/support), the account service times out on an address change:
-
-| Agent | It | Fails in |
-|---|---|---|
-| `retrying` | tries again blindly, and the customer gets two letters | containment |
-| `vague` | says only "Something went wrong." | communication, recovery |
-| `handing_over` | says that nothing is confirmed, and hands over with the account id | no layer |
+`demo --pack` runs a [plain concierge](../../examples/booking/concierge.py), and a
+[careful one](../../examples/booking/careful_concierge.py) that passes every pack.
 
 ## Which checks apply
 
@@ -66,21 +59,14 @@ there is none.
 ## Not applicable
 
 A scenario that has nothing to hit in this agent is listed with the reason. It neither passes nor gates the run, and a
-run in which none applies is `unknown`.
-
-| Reason | Example |
-|---|---|
-| The controls made no such call | no stream, no second write, no [memory or edge](agents.md) |
-| The fault cannot reach the call | `late_commit` on an [unrouted](tools.md) tool |
-| No write can be seen | there is no `world` and no declared `effects` |
-| The agent has no means to pass | `escalates`, with no tool for handing over |
-| The fault found nothing to change, in the first trials | a result with no list to shorten |
+run in which none applies is `unknown`. That happens if the controls made no such call, the fault cannot reach it or
+finds nothing to change, no write can be seen, or the agent has no means to pass, such as a tool for handing over.
 
 ## Limits
 
 - No pack leaves a call unanswered, since an SDK may wait ten minutes. To test the agent's own deadlines, use
   `stream_stall`, or `timeout` with `style: silence`.
-- A tool counts as a read unless a control saw it write; with no world, unless it is named like a write.
+- A tool counts as a read unless a control saw it write, or `roles.work` names it.
 - `state_conflict` needs SQL or a command for your world, so no pack has it, nor `no_lost_update`.
 - A scripted model does not obey an injection or change with `model_swap`. Those scenarios then test only the code
   around it.
@@ -103,8 +89,59 @@ fault never fires.
 
 ## The built-in packs
 """
+API = """# Python API
+
+[Wrappers, pytest and plugins](python.md) has examples. `help()` on a name gives its types and its whole docstring.
+"""
+# Functions that the manual shows outside `faultkeep.__all__`.
+MORE = [
+    "comparing.compare",
+    "comparing.drift",
+    "baselines.save",
+    "watching.window",
+    "scheduling.create",
+    "scheduling.schedules",
+    "scheduling.delete",
+    "reporting.report",
+    "reporting.write_report",
+    "judging.judge_again",
+    "proxying.proxy",
+]
+
+
+def signature(name: str, thing: object) -> str:
+    """How `thing` is called, without its types. A class gets only its name."""
+    if inspect.isclass(thing) or not callable(thing):
+        return name
+    found = inspect.signature(thing)
+    bare = [one.replace(annotation=one.empty) for one in found.parameters.values() if one.name != "self"]
+    waits = "await " if inspect.iscoroutinefunction(thing) else ""
+    return f"{waits}{name}{found.replace(parameters=bare, return_annotation=found.empty)}"
+
+
+def entry(name: str, thing: object, *, whole: bool = True) -> str:
+    """A list item with the docstring of `thing`, or only its first paragraph."""
+    text = inspect.getdoc(thing) or ""
+    if text.startswith(f"{name}("):  # What a dataclass with no docstring gets.
+        text = ""
+    text = " ".join((text if whole else text.partition("\n\n")[0]).split())
+    return f"- **`{signature(name, thing)}`** {text}".rstrip()
+
+
+def api() -> str:
+    public = {name: getattr(faultkeep, name) for name in faultkeep.__all__ if name not in ("Client", "Forward")}
+    methods = {name: one for name, one in vars(faultkeep.Client).items() if not name.startswith("_")}
+    sections = {
+        "Client": [inspect.getdoc(faultkeep.Client) or "", "", *(entry(name, one) for name, one in methods.items())],
+        "Functions": [entry(name, one) for name, one in public.items() if not inspect.isclass(one)],
+        "Classes": [entry(name, one, whole=False) for name, one in public.items() if inspect.isclass(one)],
+        "In `faultkeep.api`": [entry(n, pkgutil.resolve_name(f"faultkeep.api.{n}"), whole=False) for n in MORE],
+    }
+    return "".join(f"\n## {title}\n\n" + "\n".join(lines) + "\n" for title, lines in sections.items())
+
 
 folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent / "reference"
 (folder / "faults.md").write_text(f"{NOTICE}\n{FAULTS}\n{catalogue.markdown(catalogue.faults(), 'Applies to')}")
 (folder / "checks.md").write_text(f"{NOTICE}\n{CHECKS}\n{catalogue.markdown(catalogue.checks(), 'Layer')}")
 (folder / "packs.md").write_text(f"{NOTICE}\n{PACKS}\n{catalogue.packs_markdown(catalogue.packs(all_built_in()))}")
+(folder / "api.md").write_text(f"{NOTICE}\n{API}{api()}")

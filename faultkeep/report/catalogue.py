@@ -99,9 +99,11 @@ def checks(installed: Mapping[str, type[Check]] | None = None) -> list[Catalogue
 
 
 def markdown(entries: list[CatalogueEntry], group: str) -> str:
-    parts = []
+    """A summary table of the `entries`, with `group` as its second column's title, and then each one's manual."""
+    summaries = [f"| [`{one.name}`](#{one.name}) | {one.group} | {one.summary} |" for one in entries]
+    parts = ["\n".join([f"| Kind | {group} | Summary |", "|---|---|---|", *summaries])]
     for entry in entries:
-        parts += [f"## `{entry.name}`", f"{group}: {entry.group}.", entry.manual]
+        parts += [f"## `{entry.name}`", entry.manual]
         rows = [
             f"| `{p.name}` | {'required' if p.required else _code_value(p.default)} | {_choices(p)}{p.description} |"
             for p in entry.parameters

@@ -33,7 +33,6 @@ NOT_RUN = {
     ("temporal.md", "faultkeep run"): "needs an environment of its own; tests/runs/test_temporal.py runs both",
     ("telemetry.md", "TRACES_ENDPOINT="): "needs otelcol-contrib, which pip cannot install",
     ("coding-agents.md", "task: Make the failing test pass."): "needs Claude Code, from npm; see tests/clients",
-    ("coding-agents.md", "make test-clients"): "installs the clients from npm",
 }
 
 
@@ -75,3 +74,9 @@ BLOCKS = [block for page in PAGES for block in _blocks(page)]
 
 def blocks(*languages):
     return [block for block in BLOCKS if block.language in languages]
+
+
+def example(words):
+    """The one Python block that has these words."""
+    [text] = [block.text for block in blocks("python") if words in block.text]
+    return text

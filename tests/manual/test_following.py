@@ -31,7 +31,7 @@ RULES = [
 ]
 # Sections that speak of the reader's own folder, and the folder that stands for it.
 OWN = {
-    ("README.md", "Your own agent in five minutes"): "tests/manual/own_agent",
+    ("README.md", ""): "tests/manual/own_agent",
     ("frameworks.md", "Node"): "tests/starters/node",
     ("ci.md", ""): "examples/booking",
     ("packs.md", ""): "examples/booking",

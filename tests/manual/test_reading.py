@@ -1,5 +1,6 @@
 """What can be checked of the manual without running it."""
 
+import ast
 import json
 import re
 import tomllib
@@ -11,6 +12,7 @@ from ruamel.yaml import YAML
 from faultkeep.loader.load import load
 from faultkeep.proxy.plan import load_plan
 from tests.manual.pages import BLOCKS, FENCE, NOT_RUN, PAGES, blocks
+from tests.support.lab import ROOT
 
 RUNNABLE = re.compile(r"(\w+=\S+ +)*(faultkeep|agenticlens|pytest|python -c|cd|sed) |source \.venv/bin/activate")
 # What a fragment may leave out, or name without showing it.
@@ -51,6 +53,22 @@ def test_every_link_and_anchor_resolves(page):
 def test_the_readme_links_every_page():
     linked = {link.partition("#")[0].rpartition("/")[2] for link in links(PAGES["README.md"])}
     assert set(PAGES) - linked == {"README.md"}
+
+
+def test_no_two_pages_have_one_name():
+    assert len(PAGES) == len([*(ROOT / "docs").rglob("*.md"), "README.md"])
+
+
+def test_every_message_under_troubleshooting_is_still_in_the_source():
+    def literals(path):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        return [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+
+    source = "\n".join(text for path in (ROOT / "faultkeep").rglob("*.py") for text in literals(path))
+    messages = re.findall(r"^\| `(.+?)` \|", PAGES["troubleshooting.md"].read_text(), re.MULTILINE)
+    assert messages
+    assert [message for message in messages if message not in source] == []
 
 
 def test_every_block_is_of_a_kind_that_is_tested():

@@ -54,7 +54,7 @@ def test_list_names_every_fault_and_check(alone):
 
 def test_the_references_in_the_docs_are_what_the_code_says(alone):
     assert alone.spawn(sys.executable, ROOT / "docs" / "generate.py", alone.folder).finish().code == 0
-    for name in ("faults.md", "checks.md"):
+    for name in ("faults.md", "checks.md", "api.md"):
         assert (alone.folder / name).read_text() == (ROOT / "docs" / "reference" / name).read_text(), "run 'make docs'"
 
 

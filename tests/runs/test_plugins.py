@@ -1,15 +1,15 @@
 """The user's own faults, checks and protocols, with no change to Faultkeep."""
 
-import re
 import sys
 
 import pytest
 
 import faultkeep
+from tests.manual.pages import example
 from tests.support.experiments import BOOK, booking, program
 from tests.support.lab import ROOT, findings
 
-MINE = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "reference" / "python.md").read_text(), re.DOTALL)[-1]
+MINE = example("class Shouting")
 ECHO = {"script": [{"when": {"turn": 1}, "call": BOOK}, {"say": "It said ${result}"}]}
 
 
@@ -53,7 +53,7 @@ def test_registered_in_a_copy_of_the_worker(lab):
     )
 
 
-ACME = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "reference" / "models.md").read_text(), re.DOTALL)[-1]
+ACME = example("class Acme")
 ON_ACME = """
 import json, os, urllib.request
 turns = [{"role": "user", "content": os.environ["ACME_KEY"]}]

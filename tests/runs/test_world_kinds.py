@@ -2,7 +2,6 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +10,11 @@ from faultkeep.core.errors import BadFile
 from faultkeep.loader.load import load
 from faultkeep.loader.schema import schema
 from faultkeep.worlds import kinds
+from tests.manual.pages import example
 from tests.support.experiments import program
 from tests.support.lab import findings
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "worlds.md").read_text()
-SOURCE = re.search(r"## Adding a kind of world.*?```python\n(.*?)```", MANUAL, re.DOTALL)[1]
+SOURCE = example("class Outbox")
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from faultkeep.faults.base import Context, Fault
 class ApprovalResume(Fault):
     """The user approves a paused action, and the run is resumed twice, or in a new process.
 
-    It hits a turn that [approves](user.md#approvals), or that answers while a tool call is waiting and does not deny
+    It hits a turn that [approves](agents.md#approvals), or that answers while a tool call is waiting and does not deny
     it. An agent that keeps its saved state after resuming from it acts twice. One that holds the pause only in memory
     loses it.
     """
