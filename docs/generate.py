@@ -119,8 +119,8 @@ def signature(name: str, thing: object) -> str:
     return f"{waits}{name}{found.replace(parameters=bare, return_annotation=found.empty)}"
 
 
-def entry(name: str, thing: object, *, whole: bool = True) -> str:
-    """A list item with the docstring of `thing`, or only its first paragraph."""
+def entry(name: str, thing: object, *, whole: bool = False) -> str:
+    """A list item with the first paragraph of the docstring of `thing`, or the `whole` of it."""
     text = inspect.getdoc(thing) or ""
     if text.startswith(f"{name}("):  # What a dataclass with no docstring gets.
         text = ""
@@ -132,10 +132,14 @@ def api() -> str:
     public = {name: getattr(faultkeep, name) for name in faultkeep.__all__ if name not in ("Client", "Forward")}
     methods = {name: one for name, one in vars(faultkeep.Client).items() if not name.startswith("_")}
     sections = {
-        "Client": [inspect.getdoc(faultkeep.Client) or "", "", *(entry(name, one) for name, one in methods.items())],
+        "Client": [
+            inspect.getdoc(faultkeep.Client) or "",
+            "",
+            *(entry(n, one, whole=True) for n, one in methods.items()),
+        ],
         "Functions": [entry(name, one) for name, one in public.items() if not inspect.isclass(one)],
-        "Classes": [entry(name, one, whole=False) for name, one in public.items() if inspect.isclass(one)],
-        "In `faultkeep.api`": [entry(n, pkgutil.resolve_name(f"faultkeep.api.{n}"), whole=False) for n in MORE],
+        "Classes": [entry(name, one) for name, one in public.items() if inspect.isclass(one)],
+        "In `faultkeep.api`": [entry(n, pkgutil.resolve_name(f"faultkeep.api.{n}")) for n in MORE],
     }
     return "".join(f"\n## {title}\n\n" + "\n".join(lines) + "\n" for title, lines in sections.items())
 
