@@ -339,6 +339,7 @@ class LiveTrial:
         for name in self._experiment.servers:
             await epoch.trial_env.servers[name].stop()
         readings, whole = await epoch.ledger.close()
+        seed_doubts = await asyncio.to_thread(self._seeds.doubts)
         self._admit(self._intake.unanswered())
         self._resume.require_all_claimed()
         await self._settled()
@@ -354,7 +355,7 @@ class LiveTrial:
                 *epoch.passthrough.doubts,
                 *epoch.doubts,
                 *dict.fromkeys(self._hosts.doubts),
-                *self._seeds.doubts(),
+                *seed_doubts,
                 *(
                     f"the model asked for {name}, a declared effect, and nothing shows whether it ran"
                     for name in unsure

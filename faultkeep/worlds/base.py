@@ -128,3 +128,7 @@ class WorldKind(World):
     def seed_state(self, folder: Path) -> object:
         """A value that changes if the seed in the experiment's `folder` is written. None if it is not watched."""
         return None
+
+    def seed_is_intact(self, folder: Path, view: Path) -> bool:
+        """Whether the seed in a trial's `view` holds just what the one in `folder` does, though its state changed."""
+        return False

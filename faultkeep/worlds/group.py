@@ -203,6 +203,7 @@ class SeedWatch:
     """Notices that a seed in the experiment's `folder` was written, in place of a trial's copy."""
 
     def __init__(self, experiment: Experiment, folder: Path, view: View | None) -> None:
+        self._real = folder if view else None
         if view:
             folder = view.merged / folder.resolve().relative_to(project_folder(experiment, folder))
         self._folder, self._worlds = folder, _kinds(experiment.all_worlds).values()
@@ -211,6 +212,9 @@ class SeedWatch:
     def doubts(self) -> list[str]:
         """A message for each seed that has changed."""
         changed = [seed for seed, state in self._states().items() if state != self._before[seed]]
+        for world in self._worlds:
+            if world.seed in changed and self._real and world.seed_is_intact(self._real, self._folder):
+                changed.remove(world.seed)
         return [f"the seed {seed} itself was written during the trial. {WRITES_THE_SEED}" for seed in changed]
 
     def _states(self) -> dict[str, object]:

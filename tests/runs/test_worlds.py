@@ -159,6 +159,7 @@ def test_a_secret_in_the_agents_dotenv_file_is_masked(lab):
 
 
 @pytest.mark.slow
+@pytest.mark.unisolated
 @pytest.mark.parametrize(("blow", "then"), [("SIGINT", None), ("SIGKILL", "cancel"), ("SIGKILL", "resume")])
 def test_the_database_at_a_fixed_place_is_back_after_an_interrupted_run(lab, blow, then):
     with closing(sqlite3.connect(lab.folder / "app.db")) as real:

@@ -5,10 +5,13 @@ SQLite read those rows in a private copy, before and after it takes the pages. C
 write-ahead log are taken one by one. Of any others only the sum is left, and their effects are marked `summed`.
 """
 
+import filecmp
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from faultkeep.core.data import JsonObject
 from faultkeep.core.errors import Unavailable
@@ -17,7 +20,7 @@ from faultkeep.evidence.files import missing_hint
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.programs import FileChecker
 from faultkeep.worlds.base import LiveWorld, WorldKind
-from faultkeep.worlds.sqlite.seed import check_seed
+from faultkeep.worlds.sqlite.seed import check_seed, checkpointed
 from faultkeep.worlds.sqlite.tables import SCHEMA, syntax_error
 from faultkeep.worlds.sqlite.world import SqliteWorld
 
@@ -71,3 +74,12 @@ class SqliteKind(WorldKind):
                 status = os.stat(f"{folder / self.sqlite}{suffix}")
                 found += [(status.st_size, status.st_mtime_ns)] * bool(status.st_size)
         return found
+
+    def seed_is_intact(self, folder: Path, view: Path) -> bool:
+        """In its view a reader is the database's last connection, and so moves the log into the file."""
+        real = folder / self.sqlite
+        with suppress(OSError, sqlite3.Error), TemporaryDirectory() as copies:
+            if os.path.getsize(f"{real}-wal") and not real.samefile(view / self.sqlite):
+                ours, theirs = Path(copies, "real"), Path(copies, "view")
+                return filecmp.cmp(checkpointed(real, ours), checkpointed(view / self.sqlite, theirs), shallow=False)
+        return False

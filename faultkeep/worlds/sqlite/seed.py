@@ -20,6 +20,14 @@ class BadSeed(Unavailable):
         super().__init__(f"{seed.name}{f':{line}' if line else ''} is not a usable SQL script or database: {cause}")
 
 
+def checkpointed(database: Path, copy: Path) -> Path:
+    """A `copy` of the `database`, with its write-ahead log moved in."""
+    _copy_files(database, copy)
+    with closing(sqlite3.connect(copy)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return copy
+
+
 def is_database(path: Path) -> bool:
     """Whether the file at `path` begins as a SQLite database does."""
     with path.open("rb") as file:
@@ -30,10 +38,8 @@ def create_database(seed: Path, path: Path) -> None:
     """Create the database at `path` from a SQL script or a database file."""
     try:
         database = is_database(seed)
-        # Opening the seed itself could write beside it, so its bytes are copied, with any unmerged log.
-        for suffix in ("", "-wal", "-journal") if database else ():
-            if Path(f"{seed}{suffix}").exists():
-                shutil.copyfile(f"{seed}{suffix}", f"{path}{suffix}")
+        if database:
+            _copy_files(seed, path)
         with closing(connect(path)) as connection:
             connection.execute("PRAGMA synchronous = OFF")
             if not database:
@@ -51,6 +57,13 @@ def check_seed(seed: Path) -> None:
             return
     with TemporaryDirectory(prefix="faultkeep-") as scratch:
         create_database(seed, Path(scratch, "world.db"))
+
+
+def _copy_files(database: Path, copy: Path) -> None:
+    """Opening a database could write beside it, so its bytes are copied, with any unmerged log."""
+    for suffix in ("", "-wal", "-journal"):
+        if Path(f"{database}{suffix}").exists():
+            shutil.copyfile(f"{database}{suffix}", f"{copy}{suffix}")
 
 
 def _remove_change_log(path: Path) -> None:
