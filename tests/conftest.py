@@ -19,9 +19,12 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def isolation_setting(request):
-    """The variable that gives a lab the product's default isolation, if the test is marked for it."""
+    """The variable that gives a lab the product's default isolation, if the test is marked for it.
+
+    The mark does not cover slow tests.
+    """
     marks = {mark.name for mark in request.node.iter_markers()}
-    wanted = "isolated" in marks or request.config.getoption("--isolated")
+    wanted = ("isolated" in marks and "slow" not in marks) or request.config.getoption("--isolated")
     return {"FAULTKEEP_ISOLATION": "" if wanted and "unisolated" not in marks else "off"}
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.support.experiments import program
 from tests.support.lab import findings
 
+pytestmark = pytest.mark.isolated
+
 PAY = """
 import os, sqlite3, sys, threading, time
 def pay():

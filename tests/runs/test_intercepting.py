@@ -6,6 +6,8 @@ from tests.support.experiments import BOOKED_ONCE, LOST_REPLY, NO_DUPLICATE, pro
 from tests.support.lab import findings
 from tests.support.provider import Provider
 
+pytestmark = pytest.mark.isolated
+
 POST = """
 import json, urllib.request
 def post(url, **body):

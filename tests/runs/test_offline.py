@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.recording import recording
 
+pytestmark = pytest.mark.isolated
+
 TASK = "Say what you know."
 SLOW = {"kind": "latency", "delay": "1ms", "when": {"model": "*"}}
 

@@ -9,6 +9,8 @@ from tests.manual.pages import example
 from tests.support.experiments import BOOK, booking, program
 from tests.support.lab import ROOT, findings
 
+pytestmark = pytest.mark.isolated
+
 MINE = example("class Shouting")
 ECHO = {"script": [{"when": {"turn": 1}, "call": BOOK}, {"say": "It said ${result}"}]}
 

@@ -20,6 +20,8 @@ from tests.support.lab import ROOT
 from tests.support.puppet import Puppet
 from tests.support.recording import recording
 
+pytestmark = pytest.mark.isolated
+
 IMAGE = "data:image/png;base64," + "iVBORw0KGgo" * 2000
 CALLS = [{"id": f"c{n}", "type": "function", "function": {"name": "look", "arguments": f'{{"n":{n}}}'}} for n in (1, 2)]
 THINKING = {"type": "thinking", "thinking": "Hm. 🤔", "signature": "EqQBCg=="}

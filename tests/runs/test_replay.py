@@ -8,6 +8,8 @@ from tests.support.experiments import BOOK, LOST_REPLY, booking
 from tests.support.lab import findings, rows
 from tests.support.provider import Provider
 
+pytestmark = pytest.mark.isolated
+
 KEY = "sk-test-0123456789abcdef"
 
 

@@ -10,6 +10,8 @@ from tests.support.fault_table import SENT, TIMEOUT, fits, on_wire
 from tests.support.lab import findings
 from tests.support.puppet import Puppet
 
+pytestmark = pytest.mark.isolated
+
 HOTEL = {"HOTEL": "${servers.hotel}"}
 
 

@@ -12,6 +12,8 @@ from tests.support.experiments import LOST_REPLY, booking, program
 from tests.support.fault_table import TASK, TASK_ROWS, fits
 from tests.support.lab import findings, rows, until
 
+pytestmark = pytest.mark.isolated
+
 SERVICE = {
     "start": "${python} service.py ${port}",
     "url": "http://127.0.0.1:${port}/run",

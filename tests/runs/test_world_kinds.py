@@ -14,6 +14,8 @@ from tests.manual.pages import example
 from tests.support.experiments import program
 from tests.support.lab import findings
 
+pytestmark = pytest.mark.isolated
+
 SOURCE = example("class Outbox")
 
 

@@ -16,6 +16,8 @@ from tests.support.worlds import (
     at_the_inn,
 )
 
+pytestmark = pytest.mark.isolated
+
 REAL = {"sqlite": "real.db"}
 WITHOUT_LOAD = {"command": {name: PROGRAMS[name] for name in ("restore", "observe")}}
 
