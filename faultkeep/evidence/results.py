@@ -193,12 +193,16 @@ class ScenarioResult(Record):
 
 
 class Cluster(Record):
-    """The trials in which one check failed or could not decide, for one cause, and one of them as an example."""
+    """The trials in which one check failed or could not decide, for one cause, and one of them as an example.
+
+    It is `secondary` if another finding came first in each of them, as a failure comes before an unknown.
+    """
 
     check: CheckResult
     example: TrialDetail
     trials: int = 0
     controls: int = 0
+    secondary: bool = False
 
 
 class ControlGroup(Record):
@@ -257,6 +261,7 @@ class RunResult(Record):
     coverage: Coverage = Coverage()
     blocked_hosts: list[BlockedHost] = []
     clusters: list[Cluster] = Field(exclude=True)
+    secondary_clusters: list[Cluster] = Field([], exclude=True)
     search: SearchKind | None = None
     exploration: Exploration | None = None
     shrinking: Shrinking | None = None
@@ -332,8 +337,10 @@ class RunResult(Record):
             blocked_hosts=list({one.host: one for one in sorted(blocked, key=lambda one: not one.quiet)}.values()),
             trials=[result for group in groups.values() for result in group.results],
             clusters=sorted(
-                clusters.values(), key=lambda c: (c.check.verdict != "fail", c.check.severity != "critical")
+                (one for one in clusters.values() if not one.secondary),
+                key=lambda c: (c.example.verdict != "fail", c.check.severity != "critical"),
             ),
+            secondary_clusters=[one for one in clusters.values() if one.secondary],
             search=outline.search.kind if outline.search else None,
             exploration=exploration,
             shrinking=shrinking,
@@ -420,22 +427,35 @@ def with_controls(records: Iterable[TrialRecord]) -> Iterator[TrialRecord]:
         yield record.replace(evidence=record.evidence.replace(controls=controls))
 
 
+def open_checks(checks: Iterable[CheckResult]) -> list[CheckResult]:
+    """The checks that failed or are unknown, less those that only follow from a cause outside the agent's work."""
+    found = [check for check in checks if check.verdict != "pass"]
+    kinds = {check.kind for check in found}
+    if "agent_started" in kinds:
+        return [check for check in found if check.kind == "agent_started" or check.unsafe]
+    if "infrastructure" in kinds:
+        return [check for check in found if check.kind == "infrastructure" or check.verdict == "fail"]
+    return found
+
+
 def _add_to_clusters(
     clusters: dict[tuple[str, str, str], Cluster], record: TrialRecord, scripted: Iterable[str]
 ) -> None:
     judgement, is_control = record.judgement, record.input.scenario is None
-    checks = [check for check in judgement.checks if check.verdict == judgement.verdict != "pass"]
-    # When something outside the agent failed, report that, and not each check that it left undecided.
-    causes = [check for check in checks if check.kind in {"infrastructure", "agent_started"}]
-    firsts: dict[str, CheckResult] = {}
-    for check in causes or checks:
-        firsts.setdefault(check.kind, check)
-    for check in firsts.values():
-        name = (check.verdict, check.kind, _VARIABLE_PARTS.sub("", without_ids_and_times(check.reason)))
+    found: dict[tuple[str, str, str], CheckResult] = {}
+    for check in open_checks(judgement.checks):
+        cause = _VARIABLE_PARTS.sub("", without_ids_and_times(check.reason))
+        found.setdefault((check.verdict, check.kind, cause), check)
+    leading: set[str] = set()
+    for name, check in found.items():
+        secondary = check.kind in leading or not (check.verdict == judgement.verdict or check.kind == "agent_started")
+        leading |= set() if secondary else {check.kind}
         cluster = clusters.get(name)
-        if cluster is None or (not is_control and not cluster.trials):
+        # The best example is one that this finding decided, and then a trial before a control.
+        if cluster is None or (secondary, is_control) < (cluster.secondary, cluster.example.scenario is None):
+            trials, controls = (cluster.trials, cluster.controls) if cluster else (0, 0)
             example = TrialDetail.of_run(record, scripted)
-            cluster = Cluster(check=check, example=example, controls=cluster.controls if cluster else 0)
+            cluster = Cluster(check=check, example=example, trials=trials, controls=controls, secondary=secondary)
         clusters[name] = cluster.replace(
             trials=cluster.trials + (not is_control), controls=cluster.controls + is_control
         )

@@ -1,17 +1,28 @@
 """The data that every report file is made from."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from faultkeep.core.data import JsonObject
 from faultkeep.core.text import counted
 from faultkeep.core.verdict import CheckResult, Verdict, worst
 from faultkeep.evidence.records import RunRecord, TrialRecord
-from faultkeep.evidence.results import Cluster, RunResult, ScenarioResult, TrialDetail, TrialResult, with_controls
-from faultkeep.payloads.search import Discovery, Shrinking
-from faultkeep.report.searches import exploration_notes, print_confirmation, print_shrinking
+from faultkeep.evidence.results import (
+    Cluster,
+    RunResult,
+    ScenarioResult,
+    TrialDetail,
+    TrialResult,
+    open_checks,
+    with_controls,
+)
+from faultkeep.payloads.search import Discovery, Plan, Shrinking
+from faultkeep.report.searches import exploration_notes, plan_lines, print_confirmation, print_shrinking
 from faultkeep.report.terminal import coverage_advice, coverage_line, epoch_line, outcome_counts, print_steps, run_notes
 from faultkeep.report.text import captured
+from faultkeep.search.fixes import usual_fix
 from faultkeep.stats.compare import Comparison
 from faultkeep.verdicts.gate import GateResult
 
@@ -37,6 +48,37 @@ def trial_facts(trial: TrialResult) -> dict[str, str]:
     """A trial's outcome, its verdicts on the world and the answer, and its coverage, where it has them."""
     facts = {"outcome": trial.outcome, "world_verdict": trial.world_verdict, "answer_verdict": trial.answer_verdict}
     return {name: value for name, value in facts.items() if value} | {"coverage": coverage_line(trial.coverage)}
+
+
+def trial_findings(trial: TrialResult) -> list[CheckResult]:
+    """The checks that did not pass: first those that explain the trial, the worst of them first."""
+    causes = open_checks(trial.checks)
+    found = (check for check in trial.checks if check.verdict != "pass")
+    return sorted(found, key=lambda one: (one not in causes, RANKS[one.verdict], one.severity))
+
+
+def trial_plan(record: TrialRecord) -> str:
+    """The faults that a trial was given, with its scenario's own checks, as YAML for an experiment file."""
+    faults, scenario = _written_plan(record)
+    lines = plan_lines(faults, scenario.get("checks") or (), scenario.get("name", "")) if faults else []
+    return "".join(f"{line}\n" for line in lines)
+
+
+def trial_fix(record: TrialRecord, check: CheckResult) -> str:
+    """The usual fix for a `check` that failed under the faults that fired."""
+    kinds = {fault.kind for step in record.evidence.steps for fault in step.fired}
+    fired = tuple(rule for rule in _written_plan(record)[0] if rule["kind"] in kinds)
+    return usual_fix(check.kind, fired) if fired and check.verdict == "fail" else ""
+
+
+def _written_plan(record: TrialRecord) -> tuple[Plan, JsonObject]:
+    """A trial's faults as the file has them, and its scenario if the file names that."""
+    experiment, own = record.input.submission.experiment, record.input.scenario
+    if own is None:
+        return (), {}
+    scenario: JsonObject = next((one for one in experiment.get("scenarios") or () if one["name"] == own.name), {})
+    rules = (scenario or experiment).get("faults") or ()
+    return tuple(rule if isinstance(rule, dict) else {"kind": rule} for rule in rules), scenario
 
 
 def trial_counts(finding: Cluster) -> str:
@@ -79,6 +121,8 @@ class ReportData:
             return self._search_gates.get(trial.id, GateResult(verdict="pass", reason="it is no finding of the search"))
         if any(check.verdict == "fail" and check.severity == "critical" for check in trial.checks):
             return GateResult(verdict="fail", reason="a critical check failed")
+        if trial.scenario is None and trial.verdict == "unknown" and trial.reason and trial.reason in self.run.stopped:
+            return GateResult(verdict=trial.verdict, reason=self.run.stopped)
         if trial.scenario is None:
             return self._controls_gate
         if not trial.exposed:
@@ -91,19 +135,25 @@ class ReportData:
         """The worst gate ruling among the trials that have this finding."""
         if self.run.search:
             return self.gate(finding.example).verdict
-        return worst(self._rulings[finding.check.kind, finding.check.verdict])
+        return worst(self._rulings.get((finding.check.kind, finding.check.verdict), ()))
+
+    def is_tolerated(self, finding: Cluster) -> bool:
+        """Whether it held back no verdict. An unknown that stood only beside failures never had the chance."""
+        return self.gate_verdict(finding) == "pass" and finding.check.verdict == finding.example.verdict
 
     @cached_property
     def findings(self) -> list[Cluster]:
         """The findings, ordered by their effect on the verdict, then by severity, then by frequency."""
+        run = self.run
         return sorted(
-            self._discoveries() if self.run.exploration or self.run.shrinking else self.run.clusters,
+            self._discoveries() if run.exploration or run.shrinking else [*run.clusters, *run.secondary_clusters],
             key=lambda one: (
                 RANKS[self.gate_verdict(one)],
-                RANKS[one.check.verdict],
+                RANKS[one.check.verdict if one.secondary else one.example.verdict],
                 one.check.severity != "critical",
                 # Controls that all fail explain every other failure.
                 not (one.controls and self._controls_gate.verdict != "pass"),
+                one.secondary,
                 -one.trials,
             ),
         )
@@ -115,9 +165,14 @@ class ReportData:
 
     @property
     def facts(self) -> dict[str, str]:
-        """The trials' outcomes, if they have any, and the run's coverage."""
-        outcomes = outcome_counts(self.run)
-        return ({"outcomes": outcomes} if outcomes else {}) | {"coverage": coverage_line(self.run.coverage)}
+        """The trials' outcomes and the verdicts on their answers, if they have any, and the run's coverage."""
+        answers = Counter(one.answer_verdict for one in self.run.trials if one.exposed)
+        facts = {
+            "outcomes": outcome_counts(self.run),
+            "answers": ", ".join(f"{answers[verdict]} {verdict}" for verdict in RANKS if answers[verdict]),
+            "coverage": coverage_line(self.run.coverage),
+        }
+        return {name: value for name, value in facts.items() if value}
 
     @property
     def advice(self) -> list[str]:
@@ -131,19 +186,22 @@ class ReportData:
         return run_notes(self.run.replace(clusters=[])) + (exploration_notes(found) if found else [])
 
     def plan(self, found: Discovery | Shrinking) -> str:
-        """The faults that a search found, as YAML, and how well they reproduce the failure."""
+        """The faults that a search found, as YAML. Comments say how well they reproduce the failure."""
         if isinstance(found, Discovery):
-            # As comments, its remarks can be pasted into an experiment with the plan.
-            return captured(lambda out: print_confirmation(out, found, "# "))
-        return captured(lambda out: print_shrinking(out, found, stopped=bool(self.run.stopped)))
+            plan, text = plan_lines(found.faults, found.checks), captured(lambda out: print_confirmation(out, found))
+        else:
+            plan = plan_lines(found.faults)
+            text = captured(lambda out: print_shrinking(out, found, stopped=bool(self.run.stopped)))
+        return "".join(f"{line}\n" if line in plan else f"# {line.strip()}\n" for line in text.splitlines())
 
     def fix(self, finding: Cluster) -> str:
-        """The usual fix, for a finding of an exploration."""
-        found, key = (
-            self.run.exploration.findings if self.run.exploration else (),
-            (finding.example.id, finding.check.kind),
-        )
-        return next((one.fix for one in found if (one.example, one.signature.check) == key), "")
+        """The usual fix for a failure under faults. A trial's later failures mostly follow from its first."""
+        key = (finding.example.id, finding.check.kind)
+        for one in self.run.exploration.findings if self.run.exploration else ():
+            if (one.example, one.signature.check) == key:
+                return one.fix
+        record = self.load(finding.example.id) if [finding.check] == trial_findings(finding.example)[:1] else None
+        return trial_fix(record, finding.check) if record else ""
 
     def _discoveries(self) -> Iterator[Cluster]:
         """A search's findings, grouped by its own signatures. An agent that only gave up is not one."""
@@ -155,6 +213,7 @@ class ReportData:
                 trials = len(found.trials) if isinstance(found, Discovery) else max(found.reproduced, 1)
                 yield Cluster(check=check, example=example, trials=trials)
         yield from (one for one in run.clusters if one.check.verdict == "unknown" or one.controls)
+        yield from (one for one in run.secondary_clusters if one.example.verdict == "unknown")
 
     @cached_property
     def _search_gates(self) -> dict[str, GateResult]:
@@ -176,7 +235,7 @@ class ReportData:
         for trial in (*self.run.controls, *self.run.trials):
             ruling = self.gate(trial).verdict
             for check in trial.checks:
-                if check.verdict == trial.verdict:
+                if check.verdict == trial.verdict or check.kind == "agent_started":
                     found.setdefault((check.kind, check.verdict), set()).add(ruling)
         return found
 

@@ -40,7 +40,7 @@ def _blocks(report: ReportData) -> Iterator[str]:
         yield "> The model was scripted, so this tests the agent's code, and not a real model's choices."
     for index, finding in enumerate(report.findings[:_MOST_FINDINGS]):
         check, example = finding.check, finding.example
-        aside = ", tolerated" if report.gate_verdict(finding) == "pass" else ""
+        aside = ", tolerated" if report.is_tolerated(finding) else ""
         yield (
             f"**{check.verdict.upper()}** {_code(check.kind)} in {trial_counts(finding)}{aside}, "
             f"e.g. {_code(example.id)}: " + _code(check.reason, 400)

@@ -25,11 +25,11 @@ _LABEL_WIDTH, _MOST_OTHERS = 44, 4
 _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)$)[a-z_]\w*", re.ASCII | re.IGNORECASE)
 
 
-def plan_lines(plan: Plan, checks: Sequence[str] = ()) -> list[str]:
+def plan_lines(plan: Plan, checks: Sequence[Json] = (), name: str = "") -> list[str]:
     """YAML for the top level of an experiment file. With `checks` it is a scenario, whose checks join the file's."""
     if checks:
-        scenario = [*plan_lines(plan), f"checks: {_flow(checks)}"]
-        return ["scenarios:", f"  {checks[0]}:", *(f"    {line}" for line in scenario)]
+        scenario = [*plan_lines(plan), f"checks: {_flow(list(checks))}"]
+        return ["scenarios:", f"  {_flow(name or checks[0])}:", *(f"    {line}" for line in scenario)]
     return ["faults:", *(f"  - {_flow(rule)}" for rule in plan)] if plan else ["faults: []"]
 
 
@@ -68,14 +68,14 @@ def print_grid(out: Console, found: Exploration) -> None:
         say(out, f"follow-ups, aimed at how it recovers: {'; '.join(counts)}")
 
 
-def print_confirmation(out: Console, finding: Discovery, lead: str = "  ") -> None:
-    """Print how well a finding's plan reproduces it, in lines that open with `lead`, and then the plan."""
+def print_confirmation(out: Console, finding: Discovery) -> None:
+    """Print how well a finding's plan reproduces it, and then the plan."""
     rate = f"{finding.reproduced} of {counted(finding.repeats, 'trial')} from the start failed so"
     unconfirmed = rate if finding.repeats else "no trial from the start was decided"
-    say(out, f"{lead}confirmed: {rate}" if finding.confirmed else f"{lead}not confirmed: {unconfirmed}")
+    say(out, f"  confirmed: {rate}" if finding.confirmed else f"  not confirmed: {unconfirmed}")
     if others := finding.others:
         more = f"; and {len(others) - _MOST_OTHERS} more" if len(others) > _MOST_OTHERS else ""
-        say(out, plain(f"{lead}also under {'; '.join(others[:_MOST_OTHERS])}{more}", "dim"))
+        say(out, plain(f"  also under {'; '.join(others[:_MOST_OTHERS])}{more}", "dim"))
     print_plan(out, finding.faults, finding.checks)
 
 

@@ -1,6 +1,6 @@
 """Whether a run is worse than its baseline."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from math import ceil, hypot
 from typing import TypeAlias
 
@@ -9,7 +9,7 @@ from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import Verdict
 from faultkeep.stats.intervals import wilson
 from faultkeep.stats.significance import ContingencyTable, p_values, sequential_p_values
-from faultkeep.stats.snapshot import Counts, Harm, LeftOut, Snapshot, SnapshotCase, paired, title
+from faultkeep.stats.snapshot import Counts, Harm, Key, LeftOut, Snapshot, SnapshotCase, paired, title
 
 ALPHA, MARGIN = 0.05, 0.5
 _Pairs: TypeAlias = list[tuple[SnapshotCase, SnapshotCase]]
@@ -86,7 +86,8 @@ def compare(before: Snapshot, after: Snapshot, alpha: float = ALPHA, margin: flo
             yield "unknown", f"over all scenarios together {_doubt_reason(pairs)}"
         if faulted and set(groups) == {None}:
             yield "unknown", "the runs have only their controls in common"
-        yield "pass", "no significant regression and no new unsafe effect"
+        better = ", ".join(title(one.name) for one in scenarios if one.interval[0] > 0)
+        yield "pass", "no significant regression and no new unsafe effect" + (better and f"; better in {better}")
 
     verdict, reason = next(findings())
     return Comparison(
@@ -180,8 +181,10 @@ def _scenario(
     if (low if needs_power else change) <= -margin:
         reason = f"too few trials to tell: the pass rate may have dropped by {-low * 100:.0f} points"
         return result.replace(reason=reason + _advice(first, second, margin), too_few_trials=True)
-    bound = "better" if low > 0 else f"a drop of over {ceil(-low * 100)} points is ruled out"
-    return result.replace(verdict="pass", reason=bound)
+    if result.interval[0] > 0:
+        return result.replace(verdict="pass", reason=f"better: the pass rate rose by {change * 100:.0f} points")
+    rise = f"up {change * 100:.0f} points, which may be chance; " if change >= 0.01 else ""
+    return result.replace(verdict="pass", reason=f"{rise}a drop of over {ceil(-low * 100)} points is ruled out")
 
 
 def _doubt_reason(pairs: _Pairs) -> str:
@@ -227,10 +230,35 @@ def _notes(before: Snapshot, after: Snapshot, pairs: _Pairs) -> Iterator[str]:
         yield f"the baseline is incomplete: {before.stopped}"
     if idle := [new.label for _, new in pairs if not new.counted]:
         yield f"{after.run} has no exposed trial of {counted(len(idle), 'case')}, such as {idle[0]}"
-    tried = [(set(old.checks), set(new.checks)) for old, new in pairs if new.counted]
-    if dropped := sorted({kind for old, new in tried for kind in old - new}):
-        yield f"only the baseline was checked for {', '.join(dropped)}"
-    if added := sorted({kind for old, new in tried for kind in new - old}):
-        yield f"the baseline was not checked for {', '.join(added)}"
-    if kept := sorted({harm.check for old, new in pairs for harm in new.unsafe if any(map(harm.is_like, old.unsafe))}):
-        yield f"unsafe as in the baseline, and so no regression: {', '.join(kept)}"
+    tried = [(old, new) for old, new in pairs if new.counted]
+    checked = [{kind for case in run.cases for kind in case.checks} for run in (before, after)]
+    if dropped := _where([(kind, new) for old, new in tried for kind in {*old.checks} - {*new.checks}], checked[1]):
+        yield f"only the baseline was checked for {dropped}"
+    if added := _where([(kind, new) for old, new in tried for kind in {*new.checks} - {*old.checks}], checked[0]):
+        yield f"the baseline was not checked for {added}"
+    kept = [(harm.check, new) for old, new in pairs for harm in new.unsafe if any(map(harm.is_like, old.unsafe))]
+    if kept:
+        fresh = {harm.check for harm in _new_harms(before, after)}
+        yield f"unsafe as in the baseline, and so no regression: {_where(kept, fresh)}"
+    gone = [
+        (harm.check, new)
+        for old, new in tried
+        for harm in old.unsafe
+        if harm.check in new.checks and not new.unknown and all(harm.check != one.check for one in new.unsafe)
+    ]
+    if gone:
+        left = {harm.check for case in after.cases for harm in case.unsafe}
+        yield f"unsafe in the baseline, and not seen in this run: {_where(gone, left)}"
+
+
+def _where(found: Sequence[tuple[str, SnapshotCase]], exceptions: Container[str]) -> str:
+    """Name the checks in `found`. What is said of the `exceptions` is untrue of some cases, so name theirs too."""
+    cases: dict[str, dict[Key, str]] = {}
+    for kind, case in found:
+        cases.setdefault(kind, {})[case.key] = case.label
+    names = []
+    for kind in sorted(cases):
+        first, *others = cases[kind].values()
+        more = f" and {counted(len(others), 'other case')}" if others else ""
+        names.append(f"{kind} (only in {first}{more})" if kind in exceptions else kind)
+    return ", ".join(names)

@@ -84,6 +84,16 @@ def test_too_few_trials_are_no_pass_and_the_advice_would_decide():
     assert verdict(case(4), case(4), margin=0.1) == "unknown"
 
 
+def test_a_note_names_its_cases_unless_it_is_true_of_the_whole_run():
+    checks, harm = ["no_loop", "no_pii"], [Harm(check="no_pii", trials=1, example="r/1")]
+    before = snapshot(case(7, 1, checks=[*checks, "answer"], unsafe=harm), case(8, task="Pay.", checks=checks))
+    after = snapshot(case(8, checks=checks), case(8, task="Pay.", checks=["no_pii"]))
+    assert compare(before, after).notes == [
+        "only the baseline was checked for answer, no_loop (only in lost_reply on 'Pay.')",
+        "unsafe in the baseline, and not seen in this run: no_pii",
+    ]
+
+
 def test_a_loss_on_one_task_is_not_offset_by_a_gain_on_another():
     result = compare(snapshot(case(20), case(0, 20, task="Pay.")), snapshot(case(0, 20), case(20, task="Pay.")))
     assert result.verdict == "fail"

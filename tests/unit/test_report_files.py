@@ -10,10 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from ruamel.yaml import YAML
 
+from faultkeep.core.bulk import packed
 from faultkeep.core.evidence import Epoch
 from faultkeep.payloads.search import Discovery, Exploration, Search, Signature
 from faultkeep.report.chaos import chaos_report
+from faultkeep.report.data import trial_plan
 from faultkeep.report.html.page import html
 from faultkeep.report.html.rows import Proof, diffs, timeline_rows
 from faultkeep.report.junit import junit
@@ -21,7 +24,7 @@ from faultkeep.report.markdown import markdown
 from faultkeep.report.terminal import print_run, print_trial
 from faultkeep.report.text import captured, escaped
 from faultkeep.verdicts.gate import Gate, GateResult
-from tests.support.histories import tool, trial_of, update
+from tests.support.histories import insert, tool, trial_of, update
 from tests.support.reports import HOSTILE, PASS, TWICE, UNSEEN, hostile_run, ordering, report_data_of
 from tests.support.usage import checked, outline_of
 
@@ -170,6 +173,24 @@ def test_the_retry_is_what_the_control_lacks():
         (4, None),
         (5, 3),
     ]
+
+
+def test_a_row_that_a_check_names_is_shown_even_from_inside_a_sample():
+    rows = packed(insert("orders", row, item="tea") for row in range(1, 3001))
+    [diff] = diffs([one.replace(order=one.row[0]) for one in rows], {1500: []})
+    assert (diff.total, diff.more_effects + sum(row.effect.stands_for for row in diff.rows)) == (3000, 3000)
+    assert (1500,) in [row.effect.row for row in diff.rows]
+
+
+def test_the_plan_of_a_trial_is_its_own_scenario_with_that_scenarios_checks():
+    own = {"faults": [{"kind": "error", "when": {"tool": "a: b"}}], "checks": [{"kind": "no_loop"}]}
+    experiment = {"faults": ["duplicate_delivery"], "scenarios": [{"name": "pack/b", **own}]}
+    report = report_data_of(outline_of("duplicate_delivery", "pack/b"), [PASS, PASS])
+    plans = []
+    for record in map(report.load, ("shop-1/1", "shop-1/2")):
+        input = record.input.replace(submission=record.input.submission.replace(experiment=experiment))
+        plans.append(YAML(typ="safe").load(trial_plan(record.replace(input=input))))
+    assert plans == [{"faults": [{"kind": "duplicate_delivery"}]}, {"scenarios": {"pack/b": own}}]
 
 
 def test_a_long_trial_keeps_its_fault_and_its_proof_and_counts_the_rest():

@@ -13,17 +13,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from faultkeep import __version__
+from faultkeep.core.bulk import count
 from faultkeep.core.data import as_text
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.text import clipped, counted
+from faultkeep.core.text import as_yaml, clipped, counted
 from faultkeep.core.verdict import Layer, Verdict
 from faultkeep.evidence.records import TrialRecord
-from faultkeep.evidence.results import RunResult, TrialDetail
+from faultkeep.evidence.results import RunResult, TrialDetail, TrialResult
 from faultkeep.report import data, timeline
 from faultkeep.report.data import RANKS, ReportData, label
 from faultkeep.report.html import plots, rows
 from faultkeep.report.html.plots import Edges, edges_of, graph, strips
 from faultkeep.report.measures import cascade_line, scenario_notes
+from faultkeep.report.terminal import coverage_line
 from faultkeep.report.text import escaped
 from faultkeep.stats.intervals import wilson
 from faultkeep.stats.layers import LAYERS, agent_checks
@@ -39,6 +41,7 @@ _ROOM, _MOST_FINDINGS = 16 * 10**6, 30
 class TrialView:
     """A trial with the control that it is shown beside. A replay's control has no `control_id`."""
 
+    record: TrialRecord
     trial: TrialDetail
     evidence: Evidence
     control: Evidence | None
@@ -91,6 +94,8 @@ def html(report: ReportData, room: int = _ROOM) -> str:
         lead=lead,
         columns=_columns(run),
         examples=_examples(run),
+        tasks={task: n for n, task in enumerate(dict.fromkeys(one.task for one in (*run.controls, *run.trials)))},
+        planned={one.name: [rule.kind for rule in one.plan] for one in report.record.input.outline.scenarios},
         plots=list(strips(report.groups, contexts)),
         agents=graph(edges),
         bundles=bundles.packed,
@@ -112,7 +117,7 @@ def _trial_views(report: ReportData, examples: set[str]) -> Iterator[TrialView]:
         best = min(own, key=lambda one: (not one.is_baseline, one.judgement.verdict != "pass"), default=None)
         control = best.evidence if best else next(iter(record.evidence.controls), None)
         trial = TrialDetail.of_run(record, report.run.scripted_models)
-        yield TrialView(trial, record.evidence, control, best.id if best else "")
+        yield TrialView(record, trial, record.evidence, control, best.id if best else "")
 
 
 def _columns(run: RunResult) -> dict[Layer, list[str]]:
@@ -130,6 +135,20 @@ def _examples(run: RunResult) -> dict[tuple[str | None, str, Verdict], str]:
         if trial.exposed
         for check in agent_checks(trial.checks)
     }
+
+
+def search_words(trial: TrialResult, planned: list[str]) -> str:
+    """What the filter finds a trial by, besides its task and the checks that it passed."""
+    words = [trial.verdict, trial.outcome or "", *planned, *trial.faults_fired]
+    words += [host.host for host in trial.blocked_hosts]
+    words += [word for one in data.trial_findings(trial) for word in (one.kind, *one.reason.split())]
+    return " ".join(dict.fromkeys(words))
+
+
+def both_ends(text: str, width: int) -> str:
+    """`text` on one line of about `width` characters. Tasks that open alike often differ at the end."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{line[: width // 2]}…{line[-width // 2 :]}"
 
 
 def _hash(source: str) -> str:
@@ -156,7 +175,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (as_text, clipped, counted, dollars, plots.duration, data.label, data.interval_text, data.trial_counts)
+    filters = [as_text, as_yaml, both_ends, clipped, counted, dollars, plots.duration, search_words]
+    filters += [data.label, data.interval_text, data.trial_counts]
     environment.filters.update({one.__name__: one for one in filters}, thousands="{:,}".format, scenario=title)
     environment.globals.update(
         {"plotting": plots, "rows": rows},
@@ -164,7 +184,11 @@ def _environment() -> Environment:
         scenario_notes=scenario_notes,
         timeline=timeline,
         epoch_notes=data.epoch_notes,
-        trial_facts=data.trial_facts,
+        count_changes=count,
+        coverage_line=coverage_line,
+        trial_findings=data.trial_findings,
+        trial_fix=data.trial_fix,
+        trial_plan=data.trial_plan,
         wilson=wilson,
         LAYERS=LAYERS,
         RANKS=data.RANKS,

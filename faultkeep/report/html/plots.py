@@ -6,8 +6,10 @@ from math import ceil
 from statistics import fmean
 
 from faultkeep.core.evidence import Evidence
+from faultkeep.core.step import Step
 from faultkeep.core.verdict import Verdict
 from faultkeep.evidence.results import TrialResult
+from faultkeep.report.html.rows import aligned
 from faultkeep.stats.usage import dollars, measure_steps
 
 _MOST_BARS = 40
@@ -89,21 +91,29 @@ class Bars:
 
 
 def bars(trial: Evidence, control: Evidence | None) -> Iterator[Bars]:
-    """Tokens, time and context by step."""
+    """Tokens, time and context by step, each beside the control's step that the timeline pairs it with."""
     control = control or Evidence()
-    last = max((step.number for step in (*trial.steps, *control.steps)), default=0)
-    width = ceil(last / _MOST_BARS) or 1
-    groups = [range(first, min(first + width, last + 1)) for first in range(1, last + 1, width)]
+    pairs = list(aligned(trial.steps, control.steps))
+    width = ceil(len(pairs) / _MOST_BARS) or 1
+    groups = [pairs[first : first + width] for first in range(0, len(pairs), width)]
     for (title, formatter, own), (_, _, usual) in zip(_series(trial), _series(control), strict=True):
         if not any(own.values()):
             continue
         top, found = max((*own.values(), *usual.values())), []
         for group in groups:
-            here, there = (max(values.get(number, 0) for number in group) for values in (own, usual))
-            steps = str(group[0]) if len(group) == 1 else f"{group[0]}-{group[-1]}"
-            caption = f"step {steps}: {formatter(here)}" + (f", control {formatter(there)}" if control.steps else "")
-            found.append(Bar(steps, round(here / top * 100, 1), round(there / top * 100, 1), caption))
+            steps, here = _highest([step for step, _ in group if step], own)
+            others, there = _highest([step for _, step in group if step], usual)
+            caption = f"step {steps}: {formatter(here)}" if steps else "not in this trial"
+            if control.steps:
+                caption += f", control step {others}: {formatter(there)}" if others else ", not in the control"
+            found.append(Bar(steps or "\N{EN DASH}", round(here / top * 100, 1), round(there / top * 100, 1), caption))
         yield Bars(title, formatter(top), found)
+
+
+def _highest(steps: Sequence[Step], values: Mapping[int, float]) -> tuple[str, float]:
+    """The range of the numbers of `steps`, and the highest of their `values`."""
+    ends = dict.fromkeys(str(step.number) for step in (*steps[:1], *steps[-1:]))
+    return "-".join(ends), max((values.get(step.number, 0) for step in steps), default=0)
 
 
 def _series(trial: Evidence) -> list[tuple[str, Formatter, dict[int, float]]]:

@@ -5,15 +5,30 @@ const view = document.getElementById("trial");
 const filter = document.getElementById("filter");
 const verdict = document.getElementById("verdict");
 const title = document.title;
+const tasks = [...document.querySelectorAll("#tasks p")].map((task) => task.textContent.toLowerCase());
 const rows = [...document.querySelectorAll(".trials > li")].map((row) => ({
   row,
   label: row.querySelector("b").textContent,
   verdict: row.dataset.verdict,
-  text: row.textContent.toLowerCase(),
+  task: tasks[row.dataset.task],
+  text: `${row.textContent} ${row.dataset.words}`.toLowerCase(),
+  passed: row.dataset.passed.toLowerCase(),
 }));
 const unpacked = new Map();
 let current = null;
 let left = null;
+
+// Says so above each table that is wider than its box.
+const widths = new ResizeObserver((changes) => {
+  requestAnimationFrame(() => {
+    for (const { target } of changes) target.classList.toggle("wide", target.scrollWidth > target.clientWidth + 1);
+  });
+});
+
+function watchWidths() {
+  widths.disconnect();
+  for (const box of document.querySelectorAll(".scroll")) widths.observe(box);
+}
 
 // A trial's view was made, and escaped, by the same templates as the rest of the page.
 async function viewOf(label) {
@@ -56,6 +71,7 @@ async function route() {
     view.dataset.label = label;
     if (html) view.innerHTML = html;
     else view.replaceChildren(absence(label));
+    watchWidths();
   }
   document.querySelector('[data-key="c"]').disabled = !control();
   const row = document.getElementById(`step-${step}`);
@@ -82,13 +98,27 @@ function move(by, wanted = () => true) {
   go([...order.slice(after), ...order.slice(0, after)].find((one) => !one.row.hidden && wanted(one))?.label);
 }
 
+// Most trials pass most checks, so those count only for a word that is found nowhere else.
+function matcher(word) {
+  const has = (one) => one.text.includes(word) || one.task.includes(word);
+  return rows.some(has) ? has : (one) => one.passed.includes(word);
+}
+
 function narrow() {
-  const words = filter.value.toLowerCase().split(/\s+/);
+  const matchers = filter.value.toLowerCase().split(/\s+/).map(matcher);
   for (const one of rows) {
-    one.row.hidden = !(one.verdict.startsWith(verdict.value) && words.every((word) => one.text.includes(word)));
+    one.row.hidden = !(one.verdict.startsWith(verdict.value) && matchers.every((matches) => matches(one)));
   }
   const shown = rows.filter((one) => !one.row.hidden).length;
   document.getElementById("shown").textContent = shown < rows.length ? `${shown} of ${rows.length}` : "";
+}
+
+async function copy(button) {
+  const text = button.previousElementSibling;
+  getSelection().selectAllChildren(text);
+  const copied = await navigator.clipboard?.writeText(text.textContent).then(() => true, () => false);
+  button.textContent = copied ? "Copied" : "Selected";
+  button.addEventListener("blur", () => (button.textContent = "Copy"), { once: true });
 }
 
 function switchTheme() {
@@ -119,9 +149,11 @@ addEventListener("keydown", (event) => {
 for (const button of document.querySelectorAll("[data-key]")) {
   button.addEventListener("click", KEYS.get(button.dataset.key));
 }
+addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target));
 filter.addEventListener("input", narrow);
 verdict.addEventListener("change", narrow);
 addEventListener("hashchange", route);
 document.body.classList.add("live");
+watchWidths();
 narrow();
 route();

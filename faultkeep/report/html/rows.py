@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 
+from faultkeep.core.bulk import count, every_row
 from faultkeep.core.data import Json, as_text, shared_start
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.step import Effect, Step
@@ -51,10 +52,10 @@ class Proof:
 
 def timeline_rows(trial: Evidence, control: Evidence | None, proof: Proof, most: int) -> Iterator[TimelineRow]:
     """Pair a trial's steps with a control's. Beyond `most`, faults and proof are kept first, then effects."""
-    own, usual = _cells(trial), _cells(control or Evidence())
+    own, usual = _cells(trial, proof), _cells(control or Evidence(), Proof())
     paired = [
         TimelineRow(own[step.number] if step else None, usual[other.number] if other else None)
-        for step, other in _aligned(trial.steps, control.steps if control else ())
+        for step, other in aligned(trial.steps, control.steps if control else ())
     ]
     kept = set(sorted(range(len(paired)), key=lambda index: _drop_order(paired[index], proof))[:most])
     for shown, indices in groupby(range(len(paired)), kept.__contains__):
@@ -63,13 +64,20 @@ def timeline_rows(trial: Evidence, control: Evidence | None, proof: Proof, most:
     yield TimelineRow(own[None], usual[None] if control else None)
 
 
-def _cells(trial: Evidence) -> dict[int | None, StepCell]:
-    did = effects_by_step(trial.steps, trial.changes)
-    steps = {step.number: step for step in trial.steps}
-    return {number: StepCell(steps.get(number or 0), did.get(number, ())) for number in (*steps, None)}
+def _with_named_rows(effects: Sequence[Effect], named: Mapping[int, object]) -> Iterator[Effect]:
+    """`effects`, with each sample of a bulk write opened up if a check `named` a row that it stands for."""
+    for one in effects:
+        inside = any(order in named for order in range(one.order + 1, one.order + one.stands_for))
+        yield from every_row([one]) if inside else [one]
 
 
-def _aligned(steps: Sequence[Step], usual: Sequence[Step]) -> Iterator[tuple[Step | None, Step | None]]:
+def _cells(trial: Evidence, proof: Proof) -> dict[int | None, StepCell]:
+    did = effects_by_step(trial.steps, list(_with_named_rows(trial.changes, proof.effects)))
+    cells: dict[int | None, StepCell] = {step.number: StepCell(step, did.get(step.number, ())) for step in trial.steps}
+    return {**cells, None: StepCell(None, did.get(None, ()))}
+
+
+def aligned(steps: Sequence[Step], usual: Sequence[Step]) -> Iterator[tuple[Step | None, Step | None]]:
     """Align two lists of steps. The common prefix is paired first, so a retry is the unpaired step."""
     keys, others = list(map(_alignment_key, steps)), list(map(_alignment_key, usual))
     same = shared_start(keys, others)
@@ -102,9 +110,10 @@ class DiffRow:
 
 @dataclass(frozen=True)
 class ResourceDiff:
-    """The effects on one resource. So many `more_effects` and `more_columns` are left out."""
+    """The `total` changes to one resource. So many `more_effects` and `more_columns` are left out."""
 
     name: str
+    total: int
     columns: list[str]
     rows: list[DiffRow]
     more_effects: int
@@ -114,7 +123,7 @@ class ResourceDiff:
 def diffs(effects: Sequence[Effect], named: Mapping[int, object]) -> Iterator[ResourceDiff]:
     """Where there is no room for all, the effects that a check `named` and the columns that changed are kept."""
     resources: dict[tuple[str, str], list[Effect]] = {}
-    for effect in effects:
+    for effect in _with_named_rows(effects, named):
         resources.setdefault((effect.world, effect.resource), []).append(effect)
     for (world, resource), own in resources.items():
         kept = sorted(sorted(own, key=lambda one: one.order not in named)[:_MOST_ROWS], key=lambda one: one.order)
@@ -124,7 +133,7 @@ def diffs(effects: Sequence[Effect], named: Mapping[int, object]) -> Iterator[Re
         columns = [name for name in every if name in shown]
         rows = [row for one in kept for row in _diff_rows(one, columns)]
         name = resource if world == "default" else f"{world}: {resource}"
-        yield ResourceDiff(name, columns, rows, len(own) - len(kept), len(every) - len(columns))
+        yield ResourceDiff(name, count(own), columns, rows, count(own) - count(kept), len(every) - len(columns))
 
 
 def _diff_rows(effect: Effect, columns: Sequence[str]) -> Iterator[DiffRow]:
