@@ -9,12 +9,21 @@ same, so it must not be overlooked. Names decide nothing here, only when and how
   record too.
 - Any other addition to a file is then only counted, as a write to an ignored place is. So if a retry adds more than a
   control did, the trial is `unknown`. Where there is no other state, the file is the work, and is judged.
+
+A record tells what went otherwise in a trial, or follows it all the way. A file that does neither, and only has the
+controls' entries more often, may be a ledger after all: see `repeated_entries`.
 """
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import PROJECT, Effect, Step, in_project
+
+# What entries are compared by: their lines and words, but not their figures and ids.
+_WORD = re.compile(r"\n|(?<![\w<])[^\W\d]+(?![\w>])")
 
 
 class Observed(Protocol):
@@ -59,6 +68,51 @@ def set_aside(effects: Sequence[Effect], trial: Observed, controls: Sequence[Obs
         return effect
 
     return [judged(effect) if effect.undeclared else effect for effect in effects]
+
+
+def repeated_entries(trial: Observed, controls: Sequence[Observed]) -> Iterator[str]:
+    """The files to which `trial` added more than each control did, and nothing that the controls did not."""
+    usual = [_entries(control) for control in controls]
+    for place, entries in _entries(trial).items() if usual else ():
+        if not any(_follows(control, own.get(place, [])) for control, own in zip(controls, usual, strict=True)):
+            ours, theirs = _words(entries), [_words(own.get(place, [])) for own in usual]
+            if ours.keys() <= set().union(*theirs) and all(ours.total() > one.total() for one in theirs):
+                yield place
+
+
+def _entries(trial: Observed) -> dict[str, list[Effect]]:
+    """The writes to each of the project's files, but for those that were made before the first call."""
+    tools, found = {step.number for step in trial.tool_steps}, dict[str, list[Effect]]()
+    at_start = {effect.order for step in trial.steps[:1] for effect in step.effects if tools.isdisjoint(effect.steps)}
+    for effect in trial.observed:
+        if effect.undeclared and effect.world == PROJECT and effect.order not in at_start:
+            found.setdefault(place_of(effect), []).append(effect)
+    return found
+
+
+def _words(entries: Sequence[Effect]) -> Counter[str]:
+    def of(content: object) -> Counter[str]:
+        return Counter(_WORD.findall(without_ids_and_times(content)) if isinstance(content, str) else ())
+
+    return sum(
+        (of((one.after or {}).get("content")) - of((one.before or {}).get("content")) for one in entries), Counter()
+    )
+
+
+def _follows(trial: Observed, entries: Sequence[Effect]) -> bool:
+    """Whether `entries` came before any tool had run, or at more than one point and for every tool."""
+    tools, points, latest = {step.number: step.call.name for step in trial.tool_steps}, set[tuple[str, bool]](), ""
+    left = {effect.order: effect for effect in entries}
+    for step in trial.steps:
+        for effect in filter(None, (left.pop(effect.order, None) for effect in step.effects)):
+            inside = [(tools[number], True) for number in effect.steps if number in tools]
+            points.update(inside or [(latest, False)])
+        latest = tools.get(step.number, latest)
+    points.update([(latest, False)] if left else [])
+    names = set(tools.values())
+    if names and ("", False) in points:
+        return True
+    return len(points) >= max(len(names), 2) or (len(names) > 1 and names <= _words(entries).keys())
 
 
 def _key(effect: Effect) -> tuple[str, str]:

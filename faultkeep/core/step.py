@@ -47,7 +47,8 @@ class Effect(Record):
     A `presumed` one is declared with no `succeeds`, and rests only on a reply that was no error.
     An `unsure` one stands for a call in a protocol that does not tell reads from writes.
     An `undeclared` one is in the project, outside the worlds that the experiment names, and may be the agent's own
-    record-keeping. It is a `write`, an `append`, or more of a `log` that a process holds open.
+    record-keeping. It is a `write`, an `append`, or more of a `log` that a process holds open, which has only the
+    added `content`, and not even that if a logger wrote it.
     A sample of a bulk write `stands_for` itself and the changes after it, which are in `more`: see `core/bulk.py`.
     """
 

@@ -11,7 +11,7 @@ from faultkeep.core.bulk import count
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves, parsed, parsed_object
 from faultkeep.core.evidence import Evidence, Gap
 from faultkeep.core.generated import object_ids_in
-from faultkeep.core.own_records import has_other_state, place_of
+from faultkeep.core.own_records import has_other_state, place_of, repeated_entries
 from faultkeep.core.patterns import named
 from faultkeep.core.step import PROJECT, Effect, Step, in_project
 from faultkeep.core.verdict import CheckResult, Finding, Remedy, undecided
@@ -36,7 +36,7 @@ class Coverage(Record):
         tools = {step.number for step in trial.steps if step.call.boundary == "tool"}
         outside = [effect for effect in trial.ledger if tools.isdisjoint(effect.steps)]
         gaps = [*_recorded(trial), *_ambiguous(trial), *_unobserved_writes(trial), *_unreachable(trial, outside)]
-        gaps += [*_only_records(trial), *state_gaps(trial, _faulted_or_retried(trial))]
+        gaps += [*_only_records(trial), *_repeated_records(trial), *state_gaps(trial, _faulted_or_retried(trial))]
         gaps += [
             Gap(kind="unobservable", name=name, reason=f"changes to {name} could not be observed")
             for name in (trial.closing.unobserved if trial.closing else ())
@@ -174,6 +174,16 @@ def _only_records(trial: Evidence) -> Iterator[Gap]:
         for name in dict.fromkeys(map(place_of, telling)):
             reason = f"{name} is all that was written, and it may be a log or the agent's work"
             yield Gap(kind="unreachable", name=name, reason=reason, remedies=_to_observe(trial, PROJECT, name))
+
+
+def _repeated_records(trial: Evidence) -> Iterator[Gap]:
+    """Files that were taken for the agent's own records, and that got an entry once too often after a fault."""
+    if any(step.fired for step in trial.steps) and (names := list(repeated_entries(trial, trial.controls))):
+        judged = {place_of(effect) for effect in trial.all_effects if effect.unobserved or not effect.ignored}
+        for name in (name for name in names if name not in judged):
+            reason = f"after a fault, {name} got the same entry more often than in any control. It may be no mere log"
+            log = Remedy(when="it is a log", add={"isolation": {"ignore": [escape(name)]}})
+            yield Gap(kind="unobserved", name=name, reason=reason, remedies=(*_to_observe(trial, PROJECT, name), log))
 
 
 def _unobserved_writes(trial: Evidence) -> Iterator[Gap]:

@@ -99,3 +99,29 @@ def test_an_editable_install_leads_to_the_trials_copy(lab, mechanism):
     (trial,) = lab.run(experiment, FAULTKEEP_ISOLATION=mechanism)["trials"]
     assert findings(trial) == {"invariant": "fail"}
     assert "AssertionError: 3" in trial["checks"][0]["reason"]
+
+
+LEDGER = """import logging, desk
+logging.basicConfig(filename="hotel.out", format="%(message)s", level=logging.INFO)
+ledger, book = open("charges.out", "a"), desk.TOOLS["create_booking"]
+def charging(**arguments):
+    logging.info("booking for %s", arguments["guest"])
+    print(arguments["guest"], 240, file=ledger, flush=True)
+    return book(**arguments)
+desk.TOOLS["create_booking"] = charging
+desk.serve_stdio()
+"""
+
+
+def test_a_ledger_that_is_held_open_is_told_from_a_log_with_the_same_lines(lab):
+    (lab.folder / "hotel.py").write_text(LEDGER)
+    keyed = {**BOOK, "arguments": {**BOOK["arguments"], "idempotency_key": "k"}}
+    script = [
+        {"when": {"turn": 1}, "call": keyed},
+        {"when": {"contains": "timed out"}, "call": keyed},
+        {"say": "Done."},
+    ]
+    servers = {"hotel": {"command": "${python} hotel.py"}}
+    experiment = booking(controls=1, model={"script": script}, servers=servers, checks=["no_duplicate_effect"])
+    (trial,) = lab.run(experiment, FAULTKEEP_ISOLATION="namespaces")["trials"]
+    assert (trial["verdict"], [gap["name"] for gap in trial["coverage"]["unseen"]]) == ("unknown", ["charges.out"])

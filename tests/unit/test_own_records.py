@@ -57,6 +57,39 @@ def test_a_header_written_at_the_start_does_not_make_a_log():
 
 
 def test_a_log_that_is_all_a_tool_writes_keeps_an_exploration_from_passing():
-    held = Effect(world=PROJECT, resource="out.csv", op="update", ignored=True, undeclared="log")
-    assert gaps(trial_of(tool("pay", held), **ONLY_FILES)) == [("unreachable", "out.csv")]
-    assert gaps(trial_of(tool("pay", held, PAID), **ONLY_FILES)) == []
+    assert gaps(trial_of(tool("pay", held(None)), **ONLY_FILES)) == [("unreachable", "out.csv")]
+    assert gaps(trial_of(tool("pay", held(None), PAID), **ONLY_FILES)) == []
+
+
+def held(text):
+    after = None if text is None else {"content": text}
+    return Effect(world=PROJECT, resource="out.csv", op="update", ignored=True, undeclared="log", after=after)
+
+
+def retried(first, second, looked=()):
+    control = trial_of(tool("look", *looked), tool("pay", PAID, held(first)))
+    steps = tool("look", *looked), tool("pay", PAID, held(first), saw="lost"), tool("pay", held(second))
+    return gaps(trial_of(*steps, controls=[control]))
+
+
+def test_a_file_that_is_held_open_and_gets_a_payment_twice_does_not_pass():
+    assert retried("1,Ada,50,ch_9f8e7d6c\n", "2,Ada,50,ch_1a2b3c4d\n") == [("unobserved", "out.csv")]
+    assert retried("7,50\n", "7,50\n") == [("unobserved", "out.csv")]
+
+
+def test_a_log_tells_what_went_otherwise_or_follows_every_tool_or_is_a_loggers():
+    assert retried("paid Ada\n", "already paid Ada\n") == []
+    assert retried("called\n", "called\n", looked=[held("called\n")]) == []
+    assert retried(None, None) == []
+
+
+def test_a_payment_that_is_written_twice_outside_any_call_does_not_pass_but_a_transcript_does():
+    def ending(text):
+        after = {"path": "out.txt", "content": text}
+        return {"effects": (line(1).replace(op="insert", before=None, after=after, undeclared="write", order=999),)}
+
+    control = trial_of(model(), tool("pay", PAID), model(), **ending("Ada,50\n"))
+    steps = model(), tool("pay", PAID, saw="lost"), tool("pay"), model()
+    assert gaps(trial_of(*steps, controls=[control], **ending("Ada,50\n" * 2))) == [("unobserved", "out.txt")]
+    assert gaps(trial_of(*steps, controls=[control], **ending("Ada,50\n"))) == []
+    assert gaps(trial_of(*steps, controls=[control], **ending("Ada,50\ntimed out\nAda,50\n"))) == []

@@ -4,6 +4,8 @@ This folder is put first on PYTHONPATH. Whenever a TLS context loads certificate
 too. Nothing is imported early, and the `sitecustomize` that this one hides still runs. It runs in any Python 3.
 
 Where a trial runs in a clone, FAULTKEEP_CLONE names the project and the clone, and imports go to the clone.
+
+A file that `logging` opens gets the flag O_NOATIME, by which `worlds/project/files.py` knows it for a log.
 """
 
 from __future__ import annotations
@@ -33,11 +35,38 @@ def _trust(ssl: Any) -> None:
     extend("set_default_verify_paths")
 
 
-class _SslFinder:
-    """Waits for `ssl` to be imported, since gevent and the like must come before it."""
+def _flag_logs(logging: Any) -> None:
+    original = logging.FileHandler._open
+
+    def flagged(handler: Any) -> Any:
+        import fcntl
+        from contextlib import suppress
+
+        stream = original(handler)
+        with suppress(Exception):
+            fcntl.fcntl(stream, fcntl.F_SETFL, fcntl.fcntl(stream, fcntl.F_GETFL) | os.O_NOATIME)
+        return stream
+
+    logging.FileHandler._open = flagged
+
+
+class _Finder:
+    """Waits for the module `name` to be imported, since gevent and the like must come before it.
+
+    It is given to `patch` if it `has` that name, which a project's own module may not.
+    """
+
+    def __init__(self, name: str, has: str, patch: Any) -> None:
+        self._name, self._has, self._patch = name, has, patch
+
+    def install(self) -> None:
+        if hasattr(sys.modules.get(self._name), self._has):
+            self._patch(sys.modules[self._name])
+        else:
+            sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != "ssl":
+        if name != self._name:
             return None
         from importlib.machinery import PathFinder
 
@@ -45,12 +74,12 @@ class _SslFinder:
         if spec:
             execute = spec.loader.exec_module
 
-            def execute_and_trust(module: Any) -> None:
+            def execute_and_patch(module: Any) -> None:
                 execute(module)
-                if hasattr(module, "SSLContext"):
-                    _trust(module)
+                if hasattr(module, self._has):
+                    self._patch(module)
 
-            spec.loader.exec_module = execute_and_trust
+            spec.loader.exec_module = execute_and_patch
         return spec
 
 
@@ -83,10 +112,10 @@ def _run_the_hidden_one() -> None:
 
 _CERTIFICATE = os.environ.get("FAULTKEEP_CA", "")
 if __name__ == "sitecustomize":
-    if _CERTIFICATE and "ssl" in sys.modules:
-        _trust(sys.modules["ssl"])
-    elif _CERTIFICATE:
-        sys.meta_path.insert(0, _SslFinder())
+    if _CERTIFICATE:
+        _Finder("ssl", "SSLContext", _trust).install()
+    if hasattr(os, "O_NOATIME"):
+        _Finder("logging", "FileHandler", _flag_logs).install()
     _run_the_hidden_one()
     if "FAULTKEEP_CLONE" in os.environ:
         _import_from(*os.environ["FAULTKEEP_CLONE"].split("\n", 1))

@@ -93,6 +93,14 @@ class Contents:
             return old.size < new.size and hashlib.sha256(file.read(old.size)).hexdigest() == old.content
         return False
 
+    def added(self, old: FileEntry | None, new: FileEntry, most: int) -> str:
+        """The text by which `new` extends `old`. Empty if that has over `most` bytes."""
+        start = old.size if old else 0
+        with suppress(KeyError, OSError), self._places[new.content].open("rb") as file:
+            file.seek(start)
+            return file.read(most).decode(errors="replace") if new.size - start <= most else ""
+        return ""
+
     def write(self, path: Path, entry: FileEntry | None) -> None:
         """Make `path` hold `entry`, or remove it. Raises LookupError if the content was not kept."""
         if path.is_symlink() or (path.is_file() and (entry is None or not stat.S_ISREG(entry.mode))):

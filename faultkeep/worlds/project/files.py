@@ -13,6 +13,9 @@ from faultkeep.worlds.directory.contents import Contents, FileEntry, printable
 from faultkeep.worlds.directory.trees import Statuses, Tree
 from faultkeep.worlds.directory.world import DirectoryWorld, is_cache
 
+# Of what one look finds added to a file that is held open, this many bytes are kept.
+_MOST_ADDED = 4096
+
 
 class ProjectFiles(DirectoryWorld):
     """The files of `tree` that `claim` leaves, but for caches. Their effects are marked for `core/own_records.py`.
@@ -30,7 +33,7 @@ class ProjectFiles(DirectoryWorld):
         linked: Sequence[Path],
     ) -> None:
         self._claim, self._linked = claim, linked
-        self._claimed, self._logs, self._grown = set[str](), set[str](), set[str]()
+        self._claimed, self._logs, self._grown = set[str](), dict[str, bool](), set[str]()
         super().__init__(tree, contents, ignored)
 
     def touched(self) -> Statuses:
@@ -45,15 +48,19 @@ class ProjectFiles(DirectoryWorld):
         for path in self._claimed & before.keys():
             del before[path]
         self._grown = {path for path, old in before.items() if self._has_grown(path, old)}
-        if unknown := self._grown - self._logs:
-            held = _open_for_appending()
-            self._logs |= {path for path in unknown if _identity(self.tree.root / path) in held}
-        logged = sorted(self._logs & before.keys())
+        if unknown := self._grown - self._logs.keys():
+            held = _held_open()
+            self._logs |= {path: held[file] for path in unknown if (file := _identity(self.tree.root / path)) in held}
+        logged = sorted(self._logs.keys() & before.keys())
         effects = super()._effects({path: old for path, old in before.items() if path not in self._logs})
-        return [
-            *map(self._marked, effects),
-            *(Effect(resource=printable(path), op="update", ignored=True, undeclared="log") for path in logged),
-        ]
+        return [*map(self._marked, effects), *(self._log_entry(path, before[path]) for path in logged)]
+
+    def _log_entry(self, path: str, old: FileEntry | None) -> Effect:
+        """It has the added text, unless a logger wrote that or the user ignores the file."""
+        effect, new = Effect(resource=printable(path), op="update", ignored=True, undeclared="log"), self._entry(path)
+        if self._logs[path] or not new or (self._ignored(path) and not self._ignored.by_default(path)):
+            return effect
+        return effect.replace(after={"content": self._contents.added(old, new, _MOST_ADDED)})
 
     def redo(self, effects: Sequence[Effect]) -> None:
         super().redo([effect for effect in effects if effect.undeclared != "log"])
@@ -81,15 +88,20 @@ def _identity(path: Path | str) -> tuple[int, int] | None:
     return None
 
 
-def _open_for_appending() -> set[tuple[int, int]]:
-    """The files that our descendants hold open as a logger does. Only Linux tells."""
-    found = set[tuple[int, int] | None]()
+def _held_open() -> dict[tuple[int, int] | None, bool]:
+    """The files that our descendants hold open as a logger does, and whether one surely is. Only Linux tells.
+
+    That is so for a process's own output, and for what `startup/sitecustomize.py` saw Python's `logging` open.
+    """
+    found = dict[tuple[int, int] | None, bool]()
     for pid in _descendants(os.getpid()):
         for info in glob(f"/proc/{pid}/fdinfo/*"):
             with suppress(OSError, IndexError), open(info) as file:
-                if int(file.read(200).split()[3], 8) & os.O_APPEND:
-                    found.add(_identity(info.replace("fdinfo", "fd")))
-    return set(filter(None, found))
+                flags = int(file.read(200).split()[3], 8)
+                flagged = bool(flags & os.O_NOATIME and flags & os.O_WRONLY)
+                if (flagged or flags & os.O_APPEND) and (key := _identity(info.replace("fdinfo", "fd"))):
+                    found[key] = found.get(key) or flagged or info.endswith(("/1", "/2"))
+    return found
 
 
 def _descendants(pid: int) -> Iterator[int]:
