@@ -14,6 +14,7 @@ from faultkeep.core.step import PROJECT, in_project
 from faultkeep.core.text import suggestion
 from faultkeep.core.verdict import MOST_ROUNDS, Grade, Judgement, Question, Remedy
 from faultkeep.evidence.records import RunRecord, TrialRecord
+from faultkeep.evidence.redaction import FieldMasks
 from faultkeep.evidence.results import RunResult
 from faultkeep.evidence.signatures import Signer
 from faultkeep.experiment.judge_model import JudgeModel
@@ -81,7 +82,8 @@ async def judge_again(run_id: str, file: Path) -> RunResult:
     records = (_with_criteria(criteria, one) for one in library.archive.trials(run) if one.id in judgements)
     graded = (record.replace(evidence=record.evidence.replace(opinions=opinions[record.id])) for record in records)
     judged = (record.replace(judgement=judgements[record.id]) for record in graded)
-    return RunResult.of(_with_new_conclusion(run, tallies), judged)
+    fields = FieldMasks()
+    return fields.hide(RunResult.of(_with_new_conclusion(run, tallies), (one.masked(fields) for one in judged)))
 
 
 def _checks(run: RunRecord, criteria: Criteria, library: Library) -> dict[int | None, tuple[Check, ...]]:

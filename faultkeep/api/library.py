@@ -9,6 +9,7 @@ from faultkeep.evidence.archive import Archive, require_id
 from faultkeep.evidence.home import Home
 from faultkeep.evidence.index import Index, Listing
 from faultkeep.evidence.records import RunRecord, TrialRecord
+from faultkeep.evidence.redaction import FieldMasks
 from faultkeep.evidence.results import RESTORE_ADVICE, RunResult, TrialDetail, with_controls
 from faultkeep.evidence.store import open_store
 
@@ -41,12 +42,17 @@ class Library:
             raise self.not_found(run)
         return record
 
-    def result(self, run: str) -> RunResult:
-        record = self.record(run)
-        return RunResult.of(record, self.archive.trials(record))
+    def result(self, run: str, masks: FieldMasks | None = None) -> RunResult:
+        """The values of fields such as `password` are masked in it, and `masks` learn them."""
+        record, fields = self.record(run), masks or FieldMasks()
+        trials = (one.masked(fields) for one in self.archive.trials(record))
+        return fields.hide(RunResult.of(record, trials))
 
     def trial(self, trial: str) -> TrialDetail:
+        """It is masked as a `result` is."""
         record, missing = self._with_controls(trial)
+        (masks := FieldMasks()).learn(record.evidence.controls)
+        record = record.masked(masks)
         for what in missing:
             record = record.with_missing_evidence(f"it was judged against a control, and {what}")
         return TrialDetail.of_run(record, self.record(record.input.submission.run).input.outline.scripted)

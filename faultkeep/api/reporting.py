@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -10,6 +9,7 @@ from faultkeep.api.comparing import compare
 from faultkeep.api.library import Library
 from faultkeep.core.errors import BadInput
 from faultkeep.core.text import suggestion
+from faultkeep.evidence.redaction import FieldMasks
 from faultkeep.report.chaos import chaos_report
 from faultkeep.report.data import ReportData
 from faultkeep.report.html.page import html
@@ -67,5 +67,8 @@ def report_chunks(run: str, format: Format, *, baseline: str | Path | None = Non
     library = Library.open()
     record = library.record(run)
     comparison = None if baseline is None else compare(baseline, run)
-    data = ReportData(record, library.result(run), partial(library.archive.trial_of, record), comparison)
+    result = library.result(run, masks := FieldMasks())
+    data = ReportData(
+        record, result, lambda id: masks.hide(library.archive.trial_of(record, id)), masks.hide(comparison)
+    )
     return _WRITERS[format](data)

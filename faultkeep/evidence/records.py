@@ -47,6 +47,11 @@ class TrialRecord(Record):
         ended_well = end is not None and not end.limit and not end.exit.code
         return ended_well and not judgement.critical and all(one.kind != "infrastructure" for one in judgement.checks)
 
+    def masked(self, masks: FieldMasks) -> "TrialRecord":
+        """Fit to be shown: without the values of fields such as `password`, which `masks` learn."""
+        masks.learn([self.evidence.replace(controls=()), self.abandoned])
+        return masks.hide(self)
+
     def with_missing_evidence(self, what: str) -> "TrialRecord":
         """With a finding that some evidence is missing, so that it cannot pass."""
         doubt = CheckResult(kind="evidence", verdict="unknown", reason=what)

@@ -153,7 +153,7 @@ class Masks:
 
 
 class FieldMasks:
-    """Swaps the values of fields such as `password` for `${masked:field.TAG}`, in what is exported.
+    """Swaps the values of fields such as `password` for `${masked:field.TAG}`, in what is shown or exported.
 
     A value is masked wherever it stands as a whole word, under any name, so equal values stay equal. Stored runs keep
     these values: a resume has to write them again, and a check must not depend on the name of a column.

@@ -14,8 +14,7 @@ def lines(run: RunResult, records: Iterable[TrialRecord]) -> Iterator[str]:
     (masks := FieldMasks()).learn(run)
     yield _line("run", masks.hide(run.model_dump(mode="json", exclude={"controls", "trials"})))
     for stored in with_controls(records):
-        (masks := FieldMasks()).learn([stored.evidence.replace(controls=()), stored.abandoned])
-        record = masks.hide(stored)
+        record = stored.masked(FieldMasks())
         yield _line("trial", TrialResult.of(record).model_dump(mode="json", exclude={"effects"}))
         for number, attempt in [*enumerate(record.abandoned), (None, record.evidence)]:
             # An abandoned attempt has types of its own, so that counting `effect` lines gives the ledger.

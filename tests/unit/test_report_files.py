@@ -4,6 +4,8 @@ from dataclasses import replace
 from gzip import decompress
 from html.parser import HTMLParser
 from random import Random
+from types import SimpleNamespace
+from typing import get_args
 from xml.etree import ElementTree
 
 import pytest
@@ -12,6 +14,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
+from faultkeep.api import reporting
+from faultkeep.api.library import Library
 from faultkeep.core.bulk import packed
 from faultkeep.core.evidence import Epoch
 from faultkeep.payloads.search import Discovery, Exploration, Search, Signature
@@ -243,3 +247,19 @@ def test_the_summary_of_a_wide_run_fits_a_comment_and_has_the_failures():
     assert len(summary) < 65_536
     assert "x499` | 0/1" in summary
     assert "And 440 more scenarios" in summary
+
+
+def test_no_report_and_no_result_shows_the_value_of_a_password_field(monkeypatch):
+    made = tool("sign_up", insert("accounts", 1, password="correct-horse"), saw='{"api_key": "battery-staple"}')
+    evidence = trial_of(made, answer="Use correct-horse and battery-staple.", took=1)
+    checks = [checked("fail", reason="it said correct-horse", steps=(1,), effects=(100,))]
+    data = report_data_of(outline_of("a"), [(checks, evidence)])
+    archive = SimpleNamespace(
+        run=lambda _: data.record, trials=lambda _: [data.load("shop-1/1")], trial_of=lambda _, id: data.load(id)
+    )
+    monkeypatch.setattr(Library, "open", lambda: Library(None, archive))
+    texts = {kind: reporting.report("shop-1", kind) for kind in get_args(reporting.Format)}
+    texts["views"] = str(Page(texts["html"]).views)
+    texts["show"] = Library.open().trial("shop-1/1").model_dump_json()
+    assert [kind for kind, text in texts.items() if "correct-horse" in text or "battery-staple" in text] == []
+    assert all("masked:field" in texts[kind] for kind in ("views", "junit", "markdown", "show"))
