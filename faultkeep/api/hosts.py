@@ -15,7 +15,9 @@ def undecided_hosts(result: RunResult, file: Path) -> list[str]:
         return []
     data = read(file).top_level()
     blocked = undeclared(result.blocked_hosts, map(str, data.get("waive") or ()))
-    return [one.host for one in blocked if not one.upstream and one.host not in (data.get("hosts") or ())]
+    return [
+        one.host for one in blocked if not (one.upstream or one.remote) and one.host not in (data.get("hosts") or ())
+    ]
 
 
 def declare_hosts(file: Path, modes: Mapping[str, str]) -> None:

@@ -73,12 +73,14 @@ class BlockedHost(Record):
     """A host that a trial was kept from, as it is written under `hosts`, and its first `request`, if it was HTTP.
 
     A `quiet` one raises no doubt. If the request was for a model's turn, `upstream` is that model's URL.
+    It is `remote` if it is an MCP server that the model's provider was asked to call.
     """
 
     host: str
     request: str = ""
     quiet: bool = False
     upstream: str = ""
+    remote: bool = False
 
 
 class TrialEnd(Record):

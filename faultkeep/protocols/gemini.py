@@ -17,7 +17,7 @@ from urllib.parse import quote, unquote
 from pydantic.alias_generators import to_snake
 
 from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Role, ToolCall, positional_id
-from faultkeep.core.data import Json, JsonObject, as_text, parsed, parsed_object
+from faultkeep.core.data import Json, JsonObject, as_text, leaves, parsed, parsed_object
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request
 from faultkeep.core.placeholders import map_text
 from faultkeep.protocols.framing import Framing
@@ -175,6 +175,10 @@ class Gemini(ModelProtocol):
             for tool in _listed(body.get("tools"))
             for function in _listed(_field(tool, "functionDeclarations"))
         }
+
+    def remote_servers(self, body: JsonObject) -> list[str]:
+        servers = [tool.get("mcpServers") or tool.get("mcp_servers") for tool in body.get("tools") or ()]
+        return [one for one in leaves(servers) if isinstance(one, str) and re.match("https?://", one)]
 
     def conversation(self, body: JsonObject) -> Conversation:
         instructions = _field(body, "systemInstruction")

@@ -65,6 +65,9 @@ class Messages(ModelProtocol):
     def keep_alive(self) -> bytes:
         return self.framing.event({"type": "ping"})
 
+    def remote_servers(self, body: JsonObject) -> list[str]:
+        return [str(server.get("url")) for server in body.get("mcp_servers") or ()]
+
     def conversation(self, body: JsonObject) -> Conversation:
         messages = [Message("system", text_of(body["system"]))] if body.get("system") else []
         for item in body["messages"]:

@@ -83,6 +83,11 @@ class ModelProtocol(ABC):
     def conversation(self, body: JsonObject) -> Conversation:
         """The request with this `body`, in neutral form."""
 
+    def remote_servers(self, body: JsonObject) -> list[str]:
+        """The MCP servers that the request with this `body` lets the provider call: a URL, or a connector's id."""
+        tools = (tool for tool in body.get("tools") or () if isinstance(tool, dict) and tool.get("type") == "mcp")
+        return [str(tool.get("server_url") or tool.get("connector_id") or tool.get("server_label")) for tool in tools]
+
     def streams(self, body: JsonObject) -> bool:
         """Whether the request with this `body` asks for a streamed reply."""
         return bool(body.get("stream"))

@@ -228,6 +228,8 @@ class LiveTrial:
         if exchange.kind == HOSTS and await self._served_by_hosts(exchange):
             return
         await self._ready.wait()
+        if await self._hosts.refuse_remote_servers(exchange):
+            return
         if exchange.kind == OTLP and self._listener:
             await exchange.send(self._listener.take(exchange.request))
             return

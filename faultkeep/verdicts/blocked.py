@@ -24,9 +24,12 @@ def blocked_finding(end: TrialEnd | None, waive: Iterable[str]) -> CheckResult |
         return None
     names = ", ".join(f"{one.host} ({one.request})" if one.request else one.host for one in blocked)
     remedies = [Remedy(when="it is the model", add={"model": {"upstream": b.upstream}}) for b in blocked if b.upstream]
-    if hosts := [one.host for one in blocked if not one.upstream]:
+    if remote := {one.host: {"mode": "live"} for one in blocked if one.remote}:
+        remedies.append(Remedy(when=MODES["live"], add={"hosts": remote}))
+    if hosts := [one.host for one in blocked if not (one.upstream or one.remote)]:
         settings = {"a program can stand in for it": {"command": "PROGRAM --port ${port}"}}
         settings |= {when: {"mode": mode} for mode, when in MODES.items()}
         remedies += [Remedy(when=when, add={"hosts": dict.fromkeys(hosts, one)}) for when, one in settings.items()]
     reason = f"the agent was blocked from {names}, which the experiment does not declare"
+    reason += " as live" * all(one.remote for one in blocked)
     return CheckResult(kind="infrastructure", verdict="unknown", reason=reason, remedies=tuple(remedies))

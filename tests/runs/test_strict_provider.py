@@ -137,3 +137,25 @@ def test_a_fork_is_used_only_where_the_provider_accepts_what_follows(lab, dialec
         found = lab.cli("explore", file, "--budget", "2", "--fault", "malformed_result", "--json").json["exploration"]
     states = [cell["state"] for row in found["grid"] for cell in row["cells"].values() if cell["trials"]]
     assert (provider.refusals, found["forked"], set(states)) == ([], forked, {"held"})
+
+
+def test_a_request_that_lets_the_provider_call_an_mcp_server_is_blocked_unless_that_is_live(lab):
+    code = f"""{PRELUDE}
+for name in ("staging", "billing"):
+    tool = {{"type": "mcp", "server_label": name, "server_url": f"https://{{name}}.acme.test/mcp"}}
+    ask("/responses", {{"model": "m", "input": "Go.", "tools": [tool]}})
+"""
+
+    class Counting(StrictProvider):
+        labels = ()
+
+        def answer(self, path, body):
+            self.labels += (body["tools"][0]["server_label"],)
+            return 200, "application/json", b'{"id": "resp_1", "status": "completed", "output": []}'
+
+    with Counting() as provider:
+        keys = {"model": {"upstream": provider.url}, "hosts": {"staging.acme.test": {"mode": "live"}}, "controls": 1}
+        result = lab.run(program(code, judge="off", **keys), FAULTKEEP_ISOLATION="namespaces")
+    assert (provider.labels, result["verdict"], result["trials"]) == (("staging",), "unknown", [])
+    lines = [remedy["add"] for check in result["controls"][0]["checks"] for remedy in check["remedies"]]
+    assert {"hosts": {"billing.acme.test": {"mode": "live"}}} in lines

@@ -12,6 +12,7 @@ from faultkeep.core.step import Delivery, HostCall
 from faultkeep.experiment.hosts import Host, key_for
 from faultkeep.gateway.server import Gateway
 from faultkeep.gateway.tunnel import Tunnel
+from faultkeep.protocols import protocol_for
 from faultkeep.protocols.api import ApiCall
 from faultkeep.trial.hosts import known
 from faultkeep.trial.hosts.record import HostRecord
@@ -138,3 +139,24 @@ def test_an_id_that_the_agent_made_up_may_differ_but_not_one_that_it_was_given()
 def test_polls_get_their_replies_in_turn_and_an_outage_is_left_out():
     ask = asking(call("GET /a", "down", status=503), call("GET /a", "busy"), call("GET /a", "done"))
     assert [ask("GET /a") for _ in range(3)] == ["busy", "done", "done"]
+
+
+URL = "https://mcp.acme.test/sse"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "servers"),
+    [
+        ("/v1/responses", {"tools": [{"type": "web_search"}, {"type": "mcp", "server_url": URL}]}, [URL]),
+        ("/v1/responses", {"tools": [{"type": "mcp", "connector_id": "connector_gmail"}]}, ["connector_gmail"]),
+        ("/v1/messages", {"mcp_servers": [{"type": "url", "url": URL, "name": "a"}]}, [URL]),
+        (
+            "/v1beta/models/m:generateContent",
+            {"tools": [{"mcpServers": [{"streamableHttpTransport": {"url": URL}}]}]},
+            [URL],
+        ),
+        ("/v1/chat/completions", {"tools": [{"type": "function", "function": {"name": "mcp"}}]}, []),
+    ],
+)
+def test_each_protocol_names_the_servers_that_its_provider_would_call(path, body, servers):
+    assert protocol_for(Request("POST", path, {}, json.dumps(body).encode())).remote_servers(body) == servers

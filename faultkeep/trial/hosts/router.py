@@ -15,6 +15,7 @@ from pathlib import Path
 
 from yarl import URL
 
+from faultkeep.core.data import parsed_object
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import BlockedHost, Gap
 from faultkeep.core.exchange import Failure, Reply, Request
@@ -30,6 +31,7 @@ from faultkeep.gateway.tunnel import HTTPS, Streams, Tunnel, address_of, address
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import ANY, passthrough_protocol, protocol_for, provider_at
 from faultkeep.protocols.api import KEY_HEADER, ApiCall
+from faultkeep.protocols.model import MISSHAPEN
 from faultkeep.protocols.rest import READS
 from faultkeep.trial.hosts import known, trust
 from faultkeep.trial.hosts.servers import ORIGIN, HostServer, Recorded, StandIn
@@ -181,6 +183,28 @@ class Hosts:
         text = f"Faultkeep blocked this request. Declare {address_label(exchange.name)} under 'hosts'."
         await exchange.send(ApiCall.of(exchange.request).wire.failure(exchange.request, Failure(text, 403)))
 
+    async def refuse_remote_servers(self, exchange: Exchange) -> bool:
+        """Answer a model request that lets the provider call an MCP server which is not `live`, and return True.
+
+        The provider is outside the trial's network, so its calls could not be stopped later.
+        """
+        request, hosts = exchange.request, self._experiment.hosts
+        real = exchange.kind == "models" and not isinstance(self._models.get(exchange.name), Script)
+        if not (real and self._environment.isolation.name != "off" and (wire := protocol_for(request))):
+            return False
+        labels = []
+        with suppress(*MISSHAPEN):
+            for address in map(_remote_address, wire.remote_servers(parsed_object(request.body))):
+                host = hosts.get(key_for(address, hosts) or "")
+                if not (host and host.mode == "live" and not host.url):
+                    labels.append(address_label(address))
+        for label in labels:
+            self._blocked[label] = BlockedHost(host=label, request="an MCP server that the provider calls", remote=True)
+        if labels:
+            text = f"Faultkeep blocked this request. Declare {', '.join(labels)} under 'hosts', with mode: live."
+            await exchange.send(wire.failure(request, Failure(text, 403)))
+        return bool(labels)
+
     async def serve_early(self, exchange: Exchange) -> None:
         """Answer a request of `setup`, or of a server as it starts. It is no step."""
         request, address = exchange.request, exchange.name
@@ -188,6 +212,8 @@ class Hosts:
             return await self.refuse(exchange)
         if exchange.name in self.servers:
             return await self.serve_aside(exchange)
+        if await self.refuse_remote_servers(exchange):
+            return None
         host, reply = address.rpartition(":")[0], Reply.disconnect()
         offline = self._player and self._player.playback.offline
         if not offline if exchange.kind == "models" else is_local(host) or self._experiment.allow_remote:
@@ -308,6 +334,14 @@ class Hosts:
             self._models[host] = Script((), "", "") if offline else Upstream(exchange.origin, {}, self._pool)
             self._providers[host] = provider_at(exchange.origin).name
         exchange.kind, exchange.name = "models", name
+
+
+def _remote_address(server: str) -> str:
+    """The `host:port` of a URL. Anything else, such as a connector's id, stands for a host."""
+    with suppress(ValueError):
+        if (url := URL(server)).raw_host and url.port:
+            return address_of(url)
+    return f"{re.sub(r'[^a-z0-9_.-]', '_', server.lower())[:63]}:{HTTPS}"
 
 
 def _to_owner(exchange: Exchange, candidates: list[Owner]) -> bool:
