@@ -1,6 +1,7 @@
 """Watching the worlds, and telling which call made which change."""
 
 import asyncio
+import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
@@ -11,10 +12,10 @@ from math import inf
 from faultkeep.checks.base import Check, Probe
 from faultkeep.core.bulk import MOST_EFFECTS, TooManyEffects, count, every_row
 from faultkeep.core.conversation import ParsedReply
-from faultkeep.core.data import Json, canonical
+from faultkeep.core.data import Json, JsonObject, canonical, parsed_object
 from faultkeep.core.errors import Diverged
 from faultkeep.core.evidence import Gap
-from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.generated import is_key_name, without_ids_and_times
 from faultkeep.core.step import DECLARED, Effect, ProbeResult
 from faultkeep.core.text import clipped, seconds
 from faultkeep.experiment.spec import Experiment
@@ -25,6 +26,7 @@ from faultkeep.trial.probes import ask
 
 # A request that gets one of these is to be made again, at another URL.
 _SENT_ELSEWHERE = {301, 307, 308}
+_ID_NAME = re.compile(r"(?:^|_)(?:id|uuid|sid)$|I[dD]$")
 
 
 class DeclaredEffects:
@@ -35,11 +37,13 @@ class DeclaredEffects:
         self._keys: set[tuple[str, tuple[Json, ...]]] = set()
         self._unread: dict[str, Gap | None] = {}
         self._written_to: dict[str, tuple[()]] = {}
+        self._made: dict[tuple[str, str], list[dict[str, Json]]] = {}
+        self._doubtful: dict[str, Gap] = {}
 
     @property
     def gaps(self) -> list[Gap]:
-        """The resources for which no reply had the fields that `succeeds` names."""
-        return list(filter(None, self._unread.values()))
+        """The resources for which no reply had the fields that `succeeds` names, or that may ignore their keys."""
+        return [*filter(None, self._unread.values()), *self._doubtful.values()]
 
     def resources(self, tools: Iterable[str]) -> dict[str, dict[str, tuple[str, ...]]]:
         """The declared resources of those `tools` that the agent has, so that a misspelt one does not pass checks."""
@@ -47,7 +51,10 @@ class DeclaredEffects:
         return {DECLARED: {**found, **self._written_to}} if found or self._experiment.served_hosts else {}
 
     def effects(self, pending: TrialCall, outcome: ParsedReply) -> list[Effect]:
-        """The effect of a call whose real `outcome` was a success, unless an earlier one had its idempotency key."""
+        """The effect of a call whose real `outcome` was a success, unless an earlier one had its idempotency key.
+
+        That key was ignored if the reply is of an object with another `id`.
+        """
         call = pending.call
         declaration = self._experiment.declaration(call.name, pending.arrival.alias) or pending.declaration
         if pending.declaration and declaration:
@@ -75,15 +82,41 @@ class DeclaredEffects:
             presumed=declaration.succeeds is None,
             unsure=pending.unsure,
         )
+        keyed = key and (declaration.key or pending.arrival.idempotency_key)
+        if keyed and self._made_another(resource, key, outcome.text):
+            return [effect.replace(row=())]
         if (effect.resource, effect.row) in self._keys:
             return []
         self.remember([effect])
         return [effect]
 
+    def _made_another(self, resource: str, key: str, reply: str) -> bool:
+        """Whether `reply` has an `id` that no earlier one for `key` had. Other new ids may be a trace's, or not."""
+        earlier, ids = self._made.setdefault((resource, key), []), _ids_of(parsed_object(reply))
+        known = {path: [one[path] for one in earlier if path in one] for path in ids}
+        new = [path for path, value in ids.items() if known[path] and value not in known[path]]
+        earlier.append(ids)
+        own = min((path for path in ids if path.rpartition(".")[2] == "id"), key=lambda p: p.count("."), default="")
+        if new and not own:
+            reason = f"calls with one idempotency key got replies that differ in {new[0]}, so {resource} may ignore it"
+            self._doubtful[resource] = Gap(kind="ambiguous", name=resource, reason=reason)
+        return own in new
+
     def remember(self, effects: Sequence[Effect]) -> None:
         self._unread |= {effect.resource: None for effect in effects if effect.world == DECLARED}
         self._written_to |= {effect.resource: () for effect in effects if effect.world == DECLARED}
         self._keys |= {(effect.resource, effect.row) for effect in effects if effect.world == DECLARED and effect.row}
+
+
+def _ids_of(reply: JsonObject, prefix: str = "") -> dict[str, Json]:
+    """The ids in a JSON `reply`, by their dotted paths. Those of the request itself are left out."""
+    found = dict[str, Json]()
+    for name, value in reply.items():
+        if isinstance(value, dict):
+            found |= _ids_of(value, f"{prefix}{name}.")
+        elif _ID_NAME.search(name) and not is_key_name(name) and "jsonrpc" not in reply:
+            found[prefix + name] = value
+    return found
 
 
 # What a probe gets at the end of a trial whose allowance has run out.

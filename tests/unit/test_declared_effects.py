@@ -1,0 +1,46 @@
+"""The effects that are made from calls and their replies."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from faultkeep.core.conversation import ParsedReply
+from faultkeep.experiment.worlds import Declaration
+from faultkeep.trial.ledger import DeclaredEffects
+from tests.support.histories import tool, trial_of
+from tests.support.steps import verdict
+
+RESOURCES = {"resources": {"declared": {"charge": ()}}}
+
+
+def charging(*replies):
+    """A trial that makes one keyed call for each of the `replies` and loses all but the last, and its gaps."""
+    declared, steps = DeclaredEffects(SimpleNamespace(declaration=lambda *_: Declaration(tool="charge"))), []
+    for number, reply in enumerate(map(json.dumps, replies), 1):
+        step = tool("charge", saw=reply if number == len(replies) else "lost", amount=50, idempotency_key="k")
+        pending = SimpleNamespace(call=step.call, arrival=step.call, declaration=None, key="k", unsure=False)
+        steps.append(step.replace(effects=tuple(declared.effects(pending, ParsedReply(text=reply)))))
+    return trial_of(*steps, **RESOURCES), [gap.kind for gap in declared.gaps]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected", "gaps"),
+    [
+        ({"id": "ch_1"}, {"id": "ch_2"}, "fail", []),
+        ({"data": {"id": 1}}, {"data": {"id": 2}}, "fail", []),
+        ({"id": 1, "trace_id": "a", "log": {"id": 1}}, {"id": 1, "trace_id": "b", "log": {"id": 2}}, "pass", []),
+        (
+            {"jsonrpc": "2.0", "id": 1, "result": {"id": 7}},
+            {"jsonrpc": "2.0", "id": 2, "result": {"id": 7}},
+            "pass",
+            [],
+        ),
+        ({"ok": True, "requestId": "a"}, {"ok": True, "requestId": "b"}, "pass", []),
+        ({"charge_id": 1}, {"charge_id": 2}, "pass", ["ambiguous"]),
+    ],
+)
+def test_one_key_counts_once_unless_the_replies_show_two_things(first, second, expected, gaps):
+    trial, found = charging(first, second)
+    trial = trial.replace(controls=(charging(first)[0],))
+    assert (verdict("no_duplicate_effect", trial), found) == (expected, gaps)
