@@ -14,7 +14,6 @@ from pathlib import Path
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
 from faultkeep.core.step import StateWrite
-from faultkeep.core.verdict import Remedy
 from faultkeep.isolation import landlock, seatbelt, seccomp
 from faultkeep.isolation.base import Handler, Isolation, Layout, View
 from faultkeep.isolation.clone import clone
@@ -23,7 +22,7 @@ from faultkeep.isolation.overlays import home_folders, temporary_folders
 from faultkeep.isolation.processes import Launch, run_to_end
 from faultkeep.isolation.routes import Routes
 from faultkeep.isolation.scratch import scratch_folder
-from faultkeep.isolation.writes import MOST, STATE_FOLDERS, StateFiles
+from faultkeep.isolation.writes import MOST, STATE_FOLDERS, StateFiles, to_allow
 
 _ENTRY = str(Path(__file__).with_name("monitor_entry.py"))
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
@@ -182,8 +181,13 @@ class Fallback(Isolation):
         # A database needs its folder, for its journal.
         wide = path.parent in {*home_folders(), *temporary_folders(), Path("/")}
         place = path if wide or os.path.isdir(path) or path.is_socket() else path.parent
-        remedy = Remedy(when="trials may really change it", add={"isolation": {"writable": [str(place)]}})
         reason = f"{'a connection' if path.is_socket() else 'a write'} to {path} was denied"
         if path.is_relative_to(self._layout.project):
             reason += ". On this machine a trial runs in a clone of the project, which only a relative path leads to"
-        return Gap(kind="blocked", name=str(path), reason=reason, denied=True, remedies=(remedy,))
+        return Gap(
+            kind="blocked",
+            name=str(path),
+            reason=reason,
+            denied=True,
+            remedies=to_allow(path, place, self._layout.project),
+        )

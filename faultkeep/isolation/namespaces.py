@@ -107,4 +107,6 @@ class Namespaces(Isolation):
 
     def blocked(self) -> list[Gap]:
         self.network.flush()
-        return self._state.gaps(dict.fromkeys((*self._overlays.changed(), *self._written_in_forks)))
+        return self._state.gaps(
+            dict.fromkeys((*self._overlays.changed(), *self._written_in_forks)), self._layout.project
+        )

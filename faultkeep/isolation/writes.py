@@ -39,9 +39,9 @@ class StateFiles:
         ]
         self._stamps: dict[Path, tuple[int, ...]] = {}
 
-    def gaps(self, writes: Iterable[tuple[Path, str]]) -> list[Gap]:
+    def gaps(self, writes: Iterable[tuple[Path, str]], project: Path) -> list[Gap]:
         """A gap for each path in no such place that was `created`, `changed` or `deleted`."""
-        return list(islice((self._gap(path, how) for path, how in writes if not self.holds(path, how)), MOST))
+        return list(islice((self._gap(path, how, project) for path, how in writes if not self.holds(path, how)), MOST))
 
     def holds(self, path: Path, how: str) -> bool:
         """Whether `path` is in a state folder, or is new in a temporary folder or a hidden one of the home."""
@@ -74,13 +74,21 @@ class StateFiles:
         """`path` as it is on any worker."""
         return next((f"~/{path.relative_to(home)}" for home in self._homes if home in path.parents), str(path))
 
-    def _gap(self, path: Path, how: str) -> Gap:
+    def _gap(self, path: Path, how: str, project: Path) -> Gap:
         # A database needs its folder, for its journal.
         wide = path.parent in {*self._homes, *self._temporary, Path("/")}
         place = path if wide and how == "changed" else path.parent
-        remedy = Remedy(when="trials may really change it", add={"isolation": {"writable": [str(place)]}})
         reason = f"{path} was {how}, outside the project and its worlds. The real one is untouched"
-        return Gap(kind="blocked", name=str(path), reason=reason, remedies=(remedy,))
+        return Gap(kind="blocked", name=str(path), reason=reason, remedies=to_allow(path, place, project))
+
+
+def to_allow(path: Path, place: Path, project: Path) -> tuple[Remedy, ...]:
+    """The line that opens `place` for a write to `path`. It never opens a folder of the `project`, or one above it."""
+    if place.is_relative_to(project) or project.is_relative_to(place):
+        if not (path.is_file() or path.is_socket()):
+            return ()
+        place = path
+    return (Remedy(when="trials may really change it", add={"isolation": {"writable": [str(place)]}}),)
 
 
 def _stamps(real: Path, copy: Path) -> Iterator[tuple[Path, tuple[int, ...]]]:

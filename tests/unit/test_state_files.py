@@ -3,6 +3,7 @@
 import pytest
 
 from faultkeep.core.step import StateWrite
+from faultkeep.isolation.writes import to_allow
 from faultkeep.verdicts.coverage import Coverage
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import tool, trial_of
@@ -56,3 +57,15 @@ def test_what_tool_calls_wrote_is_listed_and_may_not_exceed_the_controls(steps, 
 
 def test_new_files_that_no_tool_call_wrote_are_no_gap():
     assert Coverage.of(trial([call(saw="lost"), call()], afterwards=[".app/log"])).unseen == ()
+
+
+def test_the_line_that_allows_a_write_never_opens_the_project(tmp_path):
+    def opened(path):
+        return [one.add["isolation"]["writable"] for one in to_allow(path, path.parent, project)]
+
+    (project := tmp_path / "project").mkdir()
+    for file in (project / "out.txt", tmp_path / "beside.txt"):
+        assert opened(file) == []
+        file.touch()
+        assert opened(file) == [[str(file)]]
+    assert opened(tmp_path / "data" / "app.db") == [[str(tmp_path / "data")]]
