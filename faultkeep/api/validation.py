@@ -38,7 +38,7 @@ async def validate(path: Path, *, static: bool = False) -> Validation:
     judge = _OWN_MODEL * bool(experiment.judging_model)
     if isinstance(experiment.judge, JudgeModel):
         judge = experiment.judge.name
-    records = _last_run(outline) if judge or experiment.all_models or experiment.user else []
+    records = _last_run(outline, loaded.path) if judge or experiment.all_models or experiment.user else []
     asked = [sum(not one.reused for one in r.evidence.opinions) for r in records if r.input.scenario]
     return Validation(
         name=outline.name,
@@ -80,11 +80,13 @@ async def _dry_run(loaded: Loaded) -> tuple[DryRunResult, list[DryRunWarning]]:
     return seen, list(warnings_for(loaded.experiment, seen))
 
 
-def _last_run(outline: Outline) -> list[TrialRecord]:
-    """The first trials of the latest run of this name."""
+def _last_run(outline: Outline, path: Path) -> list[TrialRecord]:
+    """The first trials of the latest run of this name that was made from the file at `path`."""
     library = Library.open()
     with suppress(FaultkeepError, StopIteration):
-        run = next(row.name for row in library.runs(lambda _: None) if row.experiment == outline.name and row.verdict)
+        named = (row.name for row in library.runs(lambda _: None) if row.experiment == outline.name and row.verdict)
+        submitted = (library.record(name).input.submission for name in named)
+        run = next(one.run for one in submitted if Path(one.folder, one.file or path.name).resolve() == path.resolve())
         return list(filter(None, map(library.archive.trial, library.archive.trial_ids(run)[:10])))
     return []
 

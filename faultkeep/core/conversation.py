@@ -118,6 +118,7 @@ class ParsedReply(Record):
     input, or the handle of the MCP `task` with that id: its work is not done yet.
     `stop` is a stop reason other than the one that the content implies.
     A model's reply is `interim` while it is made in the background. Its `calls` are for the agent to run.
+    Those of its `input_tokens` that were read from the provider's cache, or written to it, have other prices.
     `reasoning` is for a protocol to write before the text. It is neither read back nor stored.
     """
 
@@ -133,6 +134,8 @@ class ParsedReply(Record):
     id: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
     reasoning: str = Field("", exclude=True)
 
     @property

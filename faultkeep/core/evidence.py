@@ -17,9 +17,10 @@ from faultkeep.core.verdict import Grade, Remedy
 
 
 class Price(Settings):
-    """Dollars per million tokens, and the tokens that fit in one request."""
+    """Dollars per million tokens, and the tokens that fit in one request. `cached_input` goes with `input`."""
 
     input: float | None = Field(None, ge=0)
+    cached_input: float | None = Field(None, ge=0)
     output: float | None = Field(None, ge=0)
     context_window: Positive | None = None
 

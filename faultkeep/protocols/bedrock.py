@@ -416,6 +416,8 @@ class Converse(_Bedrock):
             calls=_calls(blocks),
             hosted=_hosted(blocks),
             input_tokens=sum(usage.get(name) or 0 for name in _INPUT_TOKENS),
+            cache_read_tokens=usage.get("cacheReadInputTokens") or 0,
+            cache_write_tokens=usage.get("cacheWriteInputTokens") or 0,
             output_tokens=usage.get("outputTokens") or 0,
         ).stopped(_STOPS.get(body.get("stopReason", ""), ""))
 

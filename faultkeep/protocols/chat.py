@@ -101,6 +101,7 @@ class Chat(ModelProtocol):
             text=text_of(choice["message"].get("content") or choice["message"].get("refusal")),
             calls=_calls(choice["message"]),
             input_tokens=usage.get("prompt_tokens") or 0,
+            cache_read_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
             output_tokens=usage.get("completion_tokens") or 0,
         ).stopped(_STOPS.get(choice.get("finish_reason"), ""))
 

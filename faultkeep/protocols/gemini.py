@@ -259,6 +259,7 @@ class Gemini(ModelProtocol):
             whole=bool(endings),
             stop="length" if "MAX_TOKENS" in endings else "",
             input_tokens=usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
+            cache_read_tokens=usage.get("cachedContentTokenCount") or 0,
             output_tokens=usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
         )
 

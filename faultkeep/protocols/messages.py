@@ -118,6 +118,8 @@ class Messages(ModelProtocol):
             calls=_calls(body["content"]),
             hosted=_hosted(body["content"]),
             input_tokens=sum(usage.get(name) or 0 for name in _INPUT_TOKENS),
+            cache_read_tokens=usage.get("cache_read_input_tokens") or 0,
+            cache_write_tokens=usage.get("cache_creation_input_tokens") or 0,
             output_tokens=usage.get("output_tokens") or 0,
         ).stopped(next((stop for stop, name in _STOPS.items() if name == body.get("stop_reason")), ""))
 

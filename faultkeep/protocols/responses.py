@@ -179,6 +179,8 @@ class Responses(ModelProtocol):
             ),
             interim=interim,
             input_tokens=usage.get("input_tokens") or 0,
+            cache_read_tokens=(usage.get("input_tokens_details") or {}).get("cached_tokens") or 0,
+            cache_write_tokens=(usage.get("input_tokens_details") or {}).get("cache_write_tokens") or 0,
             output_tokens=usage.get("output_tokens") or 0,
         ).stopped("length" if status == "incomplete" else "")
 

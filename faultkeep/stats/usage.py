@@ -29,7 +29,7 @@ def latency(trial: Evidence) -> float | None:
 
 
 def cost(trial: Evidence) -> float | None:
-    """Dollars, or None if a model that used tokens has no price. Cached input is priced as any other."""
+    """Dollars, or None if a model that used tokens has no price."""
     costs = [step_cost(step, trial) for step in trial.steps]
     return None if None in costs else round(sum(filter(None, costs), 0.0), 10)
 
@@ -44,13 +44,19 @@ def step_cost(step: Step, trial: Evidence) -> float | None:
     if not step.tokens:
         return 0.0
     (read, written), price = token_split(step), _configured_price(step, trial)
-    if price.input is not None and price.output is not None:
-        return (read * price.input + written * price.output) / _TOKENS_PER_PRICE
+    cached = min(step.happened.cache_read_tokens, read) if step.happened else 0
+    stored = min(step.happened.cache_write_tokens, read - cached) if step.happened else 0
+    own_input = 0.0
+    if price.input is not None:
+        discount = 0 if price.cached_input is None else price.input - price.cached_input
+        own_input = (read * price.input - cached * discount) / _TOKENS_PER_PRICE
+        if price.output is not None:
+            return own_input + written * price.output / _TOKENS_PER_PRICE
     # A model that is listed with no price for tokens is billed in some other way, and is not known to be free.
-    listed = _list_price(step.wire, model_of(step), read, written, trial.started)
+    listed = _list_price(step.wire, model_of(step), read, written, trial.started, cached, stored)
     if listed is None or not listed.total_price:
         return None
-    input_cost = float(listed.input_price) if price.input is None else read * price.input / _TOKENS_PER_PRICE
+    input_cost = float(listed.input_price) if price.input is None else own_input
     output_cost = float(listed.output_price) if price.output is None else written * price.output / _TOKENS_PER_PRICE
     return input_cost + output_cost
 
@@ -84,12 +90,16 @@ def _configured_price(step: Step, trial: Evidence) -> Price:
 
 
 @lru_cache(maxsize=1024)
-def _list_price(wire: str, model: str, read: int, written: int, moment: float) -> "PriceCalculation | None":
+def _list_price(
+    wire: str, model: str, read: int, written: int, moment: float, cached: int = 0, stored: int = 0
+) -> "PriceCalculation | None":
     # Its table takes a while to load. Only `UpdatePrices` fetches a newer one, and that is never started.
     from genai_prices import Usage, calc_price
 
     provider, name = protocols().get(wire, ModelProtocol).price_key(model)
-    usage, when = Usage(input_tokens=max(read, 0), output_tokens=max(written, 0)), datetime.fromtimestamp(moment, UTC)
+    cache = {"cache_read_tokens": max(cached, 0) or None, "cache_write_tokens": max(stored, 0) or None}
+    usage = Usage(input_tokens=max(read, 0), output_tokens=max(written, 0), **cache)
+    when = datetime.fromtimestamp(moment, UTC)
     try:
         return calc_price(usage, name, provider_id=provider or None, genai_request_timestamp=when)
     except (LookupError, ValueError):

@@ -1,11 +1,17 @@
 import io
+import json
 from random import Random
 
+import pytest
 from rich.console import Console
 
+from faultkeep.core.evidence import Price
+from faultkeep.core.exchange import Request
 from faultkeep.core.step import Arrival, Step
+from faultkeep.protocols import protocol_for
 from faultkeep.report.terminal import print_run, print_trial
 from faultkeep.stats.layers import LAYERS
+from faultkeep.stats.usage import cost
 from tests.support.histories import tool, trial_of
 from tests.support.steps import asks, model
 from tests.support.usage import asking, checked, outline_of, result_of
@@ -132,3 +138,30 @@ def test_a_pass_rate_that_leaves_out_unknown_trials_says_so():
     assert "1/2 passed  50% (95%" in shown(result_of(outline_of("a", trials=2), trials))
     trials[2] = [checked("unknown")]
     assert "1/3 passed  50% of the decided (95%" in shown(result_of(outline_of("a", trials=3), trials))
+
+
+@pytest.mark.parametrize(
+    ("path", "reply"),
+    [
+        (
+            "/v1/chat/completions",
+            {
+                "choices": [{"message": {}}],
+                "usage": {"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 800}},
+            },
+        ),
+        (
+            "/v1/responses",
+            {"output": [], "usage": {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 800}}},
+        ),
+        ("/v1/messages", {"content": [], "usage": {"input_tokens": 200, "cache_read_input_tokens": 800}}),
+    ],
+)
+def test_cached_input_has_its_own_price(path, reply):
+    wire = protocol_for(Request("POST", path, {}, b"{}"))
+    model = "claude-sonnet-4-5" if "messages" in path else "gpt-4o"
+    step = asking(1000, 0, model=model, wire=wire.name, saw=wire.outcome(200, json.dumps(reply).encode()))
+    listed = 200 * 3 + 800 * 0.3 if "messages" in path else 200 * 2.5 + 800 * 1.25
+    assert cost(trial_of(step)) == pytest.approx(listed / 10**6)
+    own = {model: Price(input=10, cached_input=1, output=10)}
+    assert cost(trial_of(step).replace(prices=own)) == pytest.approx(2800 / 10**6)
