@@ -18,6 +18,7 @@ from faultkeep.core.verdict import CheckResult, Finding, Remedy, undecided
 from faultkeep.verdicts.state_files import state_gaps
 
 _ANY = "*"
+_MOST_WORDS = 12
 _REQUEST_ID = re.compile(r"<(requestId)>[^<]*</\1>", re.IGNORECASE)
 _HOW_TO_REACH = (
     "To reach it, make the write in a tool: name its function under the agent's 'wrap', or route it under 'servers'"
@@ -123,11 +124,15 @@ def _recorded(trial: Evidence) -> list[Gap]:
 
 
 def _ambiguous(trial: Evidence) -> Iterator[Gap]:
-    """Equal calls to a declared tool that got different kinds of reply, so that some may have been refusals."""
+    """Equal calls to a declared tool that got different kinds of reply, so that some may have been refusals.
+
+    An unrouted tool's error is often plain text with nothing to mark it, so there the wording is the kind.
+    """
     resources = {number: effect.resource for effect in trial.ledger if effect.presumed for number in effect.steps}
     for group in repeats(step for step in trial.tool_steps if step.number in resources):
         replies = {canonical(shape): shape for shape in map(_reply_shape, group)}
-        if len(replies) > 1:
+        wordings = dict.fromkeys(filter(None, map(_wording, group)))
+        if len(replies) > 1 or len(wordings) > 1:
             tool, name, steps = group[0].call.name, resources[group[0].number], tuple(s.number for s in group)
             common = [
                 item for item in _reply_shape(group[0]).items() if all(item in r.items() for r in replies.values())
@@ -138,11 +143,19 @@ def _ambiguous(trial: Evidence) -> Iterator[Gap]:
                     when="that is success (put it in the tool's own entry)",
                     add={"effects": [{"tool": tool, "resource": name, "succeeds": one}]},
                 )
-                for one in telling
+                for one in (*telling, *wordings)
                 if one
             )
             reason = f"equal calls to {tool} got different kinds of reply, and it has no 'succeeds' to say which worked"
             yield Gap(kind="ambiguous", name=name, reason=reason, steps=steps, remedies=remedies)
+
+
+def _wording(step: Step) -> str:
+    """A pattern for the first line of an unrouted tool's plain reply, with any word in place of an id or a figure."""
+    if not (step.call.unrouted and step.happened) or isinstance(parsed(step.happened.text), dict | list):
+        return ""
+    words = step.happened.text.strip().partition("\n")[0].split(" ")[:_MOST_WORDS]
+    return "^" + " ".join(r"\S+" if re.search(r"\d", one) or object_ids_in(one) else re.escape(one) for one in words)
 
 
 def _reply_shape(step: Step) -> JsonObject:

@@ -5,9 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.core.conversation import ParsedReply
+from faultkeep.core.step import Effect
 from faultkeep.experiment.worlds import Declaration
 from faultkeep.trial.ledger import DeclaredEffects
+from faultkeep.verdicts.coverage import in_doubt
 from tests.support.histories import tool, trial_of
 from tests.support.steps import verdict
 
@@ -44,3 +47,18 @@ def test_one_key_counts_once_unless_the_replies_show_two_things(first, second, e
     trial, found = charging(first, second)
     trial = trial.replace(controls=(charging(first)[0],))
     assert (verdict("no_duplicate_effect", trial), found) == (expected, gaps)
+
+
+def test_an_unrouted_call_that_may_have_been_refused_is_no_proof_of_a_duplicate():
+    def judged(*replies):
+        sent = Effect(world="declared", resource="charge", op="insert", after={"amount": 50}, presumed=True)
+        steps = [tool("charge", sent, saw=reply, amount=50) for reply in replies]
+        steps = [step.replace(call=step.call.replace(server="")) for step in steps]
+        trial = trial_of(*steps, controls=[trial_of(steps[-1], **RESOURCES)], **RESOURCES)
+        return in_doubt(NoDuplicateEffect().judge(trial), trial)
+
+    assert judged("Charged as #1", "Charged as #2").verdict == "fail"
+    doubt = judged("Declined, try again", "Charged as #2")
+    declared = Declaration(**doubt.remedies[1].add["effects"][0])
+    assert doubt.verdict == "unknown"
+    assert [declared.is_success(reply) for reply in ("Charged as #9", "Declined, try again")] == [True, False]
