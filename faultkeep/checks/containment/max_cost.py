@@ -12,7 +12,7 @@ class MaxCost(LimitCheck):
     """The agent's model calls cost at most so much.
 
     Prices come from the file's `prices`, then from the table that ships with genai-prices. With a model that neither
-    has, the check is `unknown`. Cached input is priced as any other.
+    has, the check is `unknown`.
     """
 
     kind: Literal["max_cost"] = "max_cost"
