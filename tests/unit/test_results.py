@@ -1,13 +1,17 @@
 import io
 import json
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from rich.console import Console
 
+from faultkeep.api.library import Library
+from faultkeep.api.validation import _last_run
 from faultkeep.core.evidence import Price
 from faultkeep.core.exchange import Request
 from faultkeep.core.step import Arrival, Step
+from faultkeep.payloads.runs import Submission
 from faultkeep.protocols import protocol_for
 from faultkeep.report.terminal import print_run, print_trial
 from faultkeep.stats.layers import LAYERS
@@ -165,3 +169,15 @@ def test_cached_input_has_its_own_price(path, reply):
     assert cost(trial_of(step)) == pytest.approx(listed / 10**6)
     own = {model: Price(input=10, cached_input=1, output=10)}
     assert cost(trial_of(step).replace(prices=own)) == pytest.approx(2800 / 10**6)
+
+
+def test_an_estimate_goes_only_by_runs_of_the_same_file(monkeypatch, tmp_path):
+    def record(name):
+        submission = Submission(run=name, experiment={}, folder=str(tmp_path / name), file="shop.yaml")
+        return SimpleNamespace(input=SimpleNamespace(submission=submission))
+
+    rows = [SimpleNamespace(name=name, experiment="shop", verdict="pass") for name in ("other", "own")]
+    archive = SimpleNamespace(trial_ids=lambda run: [f"{run}/1"], trial=str)
+    monkeypatch.setattr(Library, "open", lambda: SimpleNamespace(runs=lambda _: rows, record=record, archive=archive))
+    found = [_last_run(outline_of("a"), tmp_path / folder / "shop.yaml") for folder in ("own", "new")]
+    assert found == [["own/1"], []]
