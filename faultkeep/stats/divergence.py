@@ -35,7 +35,7 @@ class Paths:
 
     def add(self, trial: Evidence, *, failed: bool) -> None:
         self._trials[trial.task, failed] += 1
-        for number, what in _events(trial):
+        for number, what in dict.fromkeys(_events(trial)):
             self._seen.setdefault((trial.task, number, what), Counter())[failed] += 1
 
     def divergence(self) -> DivergencePoint | None:

@@ -94,6 +94,13 @@ def test_failing_trials_part_from_passing_ones_at_the_first_step_that_differs():
     assert "trials part at step 3: the model asks for book in 7/7 failing, 0/7 passing" in shown(run)
 
 
+def test_a_trial_counts_once_for_a_step_whose_label_is_its_name():
+    again = tool("task")
+    twice, once = trial_of(again.replace(call=again.call.replace(boundary="task"))), trial_of(asking())
+    run = result_of(outline_of("a", trials=14), {n: (FAIL, twice) if n % 2 else (PASS, once) for n in range(14)})
+    assert run.scenarios[0].parting.failing == (7, 7)
+
+
 def test_neither_chance_nor_a_hard_task_is_taken_for_a_parting():
     chance = Random(1)
     noise = {n: ([PASS, FAIL][n % 2], trial_of(*(tool(chance.choice("ab")) for _ in range(30)))) for n in range(40)}
