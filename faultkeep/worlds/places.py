@@ -42,12 +42,19 @@ def shared_worlds(experiment: Experiment, folder: Path) -> list[World]:
 
 
 def shared_paths(experiment: Experiment, folder: Path) -> list[Path]:
-    """What must be writable for the `shared_worlds`. A file needs its folder for a journal, but never the project."""
+    """What must be writable for the `shared_worlds`. A file needs its folder for a journal, but never the project.
+
+    Only what exists can be made writable, so a missing database is created empty. Call this after `backup.reserve`.
+    """
     found = []
-    for path in filter(None, (fixed_path(world, folder) for world in shared_worlds(experiment, folder))):
-        alone = (path := path.resolve()).is_dir() or folder.resolve().is_relative_to(path.parent)
-        found.append(path if alone else path.parent)
-    return found
+    for world in shared_worlds(experiment, folder):
+        if path := fixed_path(world, folder):
+            alone = (path := path.resolve()).is_dir() or folder.resolve().is_relative_to(path.parent)
+            if alone and world.linkable and not path.exists():
+                with suppress(OSError):
+                    path.touch()
+            found.append(path if alone else path.parent)
+    return [path for path in found if path.exists()]
 
 
 def writable_paths(experiment: Experiment, folder: Path) -> list[Path]:

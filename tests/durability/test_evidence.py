@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowFailureError
 
 from faultkeep.evidence.blobs import data_converter
 from faultkeep.isolation.processes import free_port
@@ -118,6 +118,7 @@ def test_one_providers_key_never_goes_to_another(lab):
     assert "no model of the experiment is that provider's" in trial["reason"]
 
 
+@pytest.mark.unisolated
 @pytest.mark.parametrize("forgery", ["unsigned", "altered"])
 async def test_an_experiment_without_a_good_signature_starts_no_process(lab, temporal, forgery):
     lab.worker()
@@ -129,7 +130,8 @@ async def test_an_experiment_without_a_good_signature_starts_no_process(lab, tem
         )
     client = await Client.connect(temporal, data_converter=data_converter(lab.archive.store))
     order = runs.RunInput(submission=submission, outline=loaded.outline())
-    await client.execute_workflow(runs.RUN, order, id=submission.run, task_queue=lab.env["FAULTKEEP_QUEUE"])
+    with pytest.raises(WorkflowFailureError):
+        await client.execute_workflow(runs.RUN, order, id=submission.run, task_queue=lab.env["FAULTKEEP_QUEUE"])
     (trial,) = lab.cli("show", submission.run, "--json").json["trials"]
     assert trial["verdict"] == "unknown"
     assert "not signed" in trial["reason"]

@@ -28,6 +28,7 @@ def retrieving(url, **changes):
     return {"task": TASK, "agent": agent, "model": {"upstream": url}, **own, **changes}
 
 
+@pytest.mark.slow
 def test_embeddings_and_a_paraphrase_replay_from_a_case_and_a_new_request_diverges(lab):
     fault = {"kind": "input_mutation", "mode": "paraphrase"}
     with recording(answer) as (url, seen):

@@ -136,6 +136,7 @@ except openai.APIError:
 """
 
 
+@pytest.mark.slow
 def test_an_outage_of_one_provider_tests_the_fallback_to_the_other(lab):
     models = {name: {"provider": name, "script": [{"say": f"From {name}."}]} for name in ("openai", "anthropic")}
     outage = {"kind": "error", "status": 503, "when": {"model": "openai", "times": "always"}}

@@ -135,6 +135,7 @@ def test_recorded_tools_do_not_answer_a_call_that_now_has_a_key(lab):
     assert (result["verdict"], result["divergence"]["what"]) == ("unknown", "the agent sent another idempotency key")
 
 
+@pytest.mark.slow
 def test_what_is_no_case_is_refused_and_never_overwritten(lab):
     name = lab.write(booking())
     (lab.folder / "new.yaml").write_text("faultkeep_case: 2\n")

@@ -48,6 +48,7 @@ def test_validate_finds_what_only_starting_can_show(lab, experiment, messages):
     assert (done.code, [message in done.err for message in messages]) == (2, [True] * len(messages)), done.err
 
 
+@pytest.mark.unisolated
 def test_validate_starts_nothing_that_would_touch_the_users_own_database(lab):
     (lab.folder / "real.db").write_text("precious")
     found = lab.cli("validate", lab.write(booking(world={"sqlite": "seed.sql", "at": "real.db"})), "--json").json

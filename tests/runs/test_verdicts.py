@@ -56,6 +56,7 @@ def test_a_fault_that_never_fires_is_unknown(lab, fault, routed, why):
     assert why in trial["reason"]
 
 
+@pytest.mark.unisolated
 @pytest.mark.parametrize("routed", [True, False])
 def test_a_lost_reply_whose_write_no_world_saw_is_unknown(lab, routed):
     result = lab.run(booking("elsewhere", routed=routed, checks=[NO_DUPLICATE, BOOKED_ONCE]))
@@ -194,6 +195,7 @@ def test_invariants_are_asked_in_sql_python_and_commands(lab):
     assert len(trial["effects"]) == 2
 
 
+@pytest.mark.isolated
 def test_a_server_that_is_already_running_gets_its_database_restored_in_place(lab):
     port, live = free_port(), lab.folder / "live.db"
     server = lab.spawn("python3", "desk.py", port, FAULTKEEP_WORLD=str(live))
