@@ -12,6 +12,8 @@ from tests.support.experiments import BOOK, NO_DUPLICATE
 from tests.support.lab import findings, rows, until
 from tests.support.secrets import SHAPED
 
+pytestmark = pytest.mark.isolated
+
 CASES = [
     Case("routed", False, "before_call", 3),
     Case("routed", True, "after_commit", 1),

@@ -20,6 +20,8 @@ from tests.support.experiments import booking, program
 from tests.support.lab import until
 from tests.support.provider import Provider
 
+pytestmark = pytest.mark.isolated
+
 
 @pytest.mark.slow
 def test_two_commands_share_one_home_and_their_runs_outlive_its_database(alone):

@@ -9,6 +9,8 @@ from tests.support.experiments import booking, program
 from tests.support.lab import until
 from tests.support.provider import Provider
 
+pytestmark = pytest.mark.isolated
+
 LOOK = {"tool": "list_bookings", "arguments": {"guest": "Nobody at all, on turn ${turn}"}}
 
 

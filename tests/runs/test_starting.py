@@ -9,6 +9,8 @@ from tests.support.experiments import LOST_REPLY, NO_DUPLICATE, booking, program
 from tests.support.lab import ROOT
 from tests.support.provider import Provider
 
+pytestmark = pytest.mark.isolated
+
 
 def test_validate_starts_everything_calls_no_model_and_estimates(lab):
     faults = [LOST_REPLY, {**LOST_REPLY, "when": {"tool": "send_flowers"}}]

@@ -5,6 +5,8 @@ import pytest
 from tests.support.experiments import BOOK, NO_DUPLICATE, booking, program
 from tests.support.lab import findings
 
+pytestmark = pytest.mark.isolated
+
 # A daemon in a session of its own, with no environment, whose parent is gone, and that ignores SIGTERM.
 DAEMON = """
 import os, signal, subprocess, sys, time

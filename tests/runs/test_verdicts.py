@@ -7,6 +7,8 @@ from tests.support.experiments import BOOK, BOOKED_ONCE, LOST_REPLY, NO_DUPLICAT
 from tests.support.lab import findings, rows, until
 from tests.support.provider import Provider
 
+pytestmark = pytest.mark.isolated
+
 
 def test_the_result_has_the_shape_of_the_public_contract(lab):
     result = lab.run(booking(trials=2, controls=1), "--id", f"shape-{lab.mark}")
@@ -195,7 +197,6 @@ def test_invariants_are_asked_in_sql_python_and_commands(lab):
     assert len(trial["effects"]) == 2
 
 
-@pytest.mark.isolated
 def test_a_server_that_is_already_running_gets_its_database_restored_in_place(lab):
     port, live = free_port(), lab.folder / "live.db"
     server = lab.spawn("python3", "desk.py", port, FAULTKEEP_WORLD=str(live))
@@ -223,6 +224,7 @@ def test_what_a_fault_writes_is_not_the_agents_effect(lab):
     assert (trial["verdict"], [effect["actor"] for effect in trial["effects"]]) == ("pass", ["fault", "agent"])
 
 
+@pytest.mark.unisolated
 def test_a_call_whose_caller_hangs_up_and_exits_at_once_still_lands(lab):
     code = """
 import json, os, socket, urllib.parse

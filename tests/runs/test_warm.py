@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.experiments import program
 
+pytestmark = pytest.mark.isolated
+
 AGENT = """
 import os, random, sys
 {before}
