@@ -408,7 +408,11 @@ def test_a_copy_keeps_the_templates_settings_and_another_roles_table_is_never_si
     postgres.run(f"ALTER DATABASE {name} SET search_path = app, public; CREATE TABLE public.theirs (x int)", name)
     world = fresh(dsn)
     assert (world.query("SELECT count(*) FROM t", 5), world.unobserved()) == ([(0,)], ["theirs"])
-    postgres.run("GRANT INSERT ON theirs TO tester", name)
+    pay = "CREATE FUNCTION public.pay() RETURNS void SECURITY DEFINER AS 'INSERT INTO public.theirs VALUES (1)'"
+    postgres.run(f"GRANT SELECT ON public.theirs TO tester; {pay} LANGUAGE sql", name)
+    (world := fresh(dsn)).execute("SELECT public.pay()")
+    assert ([(e.resource, e.unobserved) for e in world.observe()], world.observe()) == ([("theirs", 1)], [])
+    postgres.run("GRANT INSERT (x) ON theirs TO tester", name)
     before = postgres.databases()
     with pytest.raises(Unavailable, match="can write to theirs but is not the owner"):
         fresh(dsn)

@@ -1,6 +1,7 @@
 """Queries for the tables, sequences and other schema objects of the database behind a `connection`."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -68,7 +69,8 @@ _OBJECTS = f"""
 _TABLES = f"""
     SELECT t.oid, CASE root.nspname WHEN 'public' THEN '' ELSE root.nspname || '.' END || root.relname,
         t.oid::regclass::text, root.oid::regclass::text, t.relkind = 'r' AND pg_has_role(t.relowner, 'USAGE'),
-        t.relkind = 'r' AND has_table_privilege(t.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'),
+        t.relkind = 'r'
+            AND (has_table_privilege(t.oid, 'DELETE, TRUNCATE') OR has_any_column_privilege(t.oid, 'INSERT, UPDATE')),
         (SELECT count(*) = 2 FROM pg_trigger
             WHERE tgrelid = t.oid AND tgname IN ('{ROW_TRIGGER}', '{TRUNCATE_TRIGGER}') AND tgenabled = 'A'),
         coalesce(a.columns, '{{}}'), coalesce(a.key, '{{}}'), coalesce(a.generated, '{{}}'),
@@ -183,3 +185,16 @@ def positions(connection: Connection, names: list[str]) -> dict[str, JsonObject]
 def objects(connection: Connection) -> Definitions:
     """The definition of every schema object."""
     return definitions_of(connection.execute(_OBJECTS).fetchall())
+
+
+def stamps(connection: Connection, tables: Iterable[PostgresTable]) -> dict[int, object]:
+    """For each of `tables` that we may read in full, by its oid, a value that changes with any of its rows."""
+    by_oid = {table.oid: table for table in tables}
+    readable = """
+        SELECT oid FROM pg_class
+        WHERE oid = ANY (%s::oid[]) AND relkind = 'r' AND NOT relrowsecurity AND has_table_privilege(oid, 'SELECT')
+            AND has_schema_privilege(relnamespace, 'USAGE')
+    """
+    found = [by_oid[oid] for (oid,) in connection.execute(readable, [list(by_oid)])] if by_oid else []
+    query = "SELECT count(*), sum(xmin::text::bigint) FROM ONLY "
+    return {table.oid: connection.execute(query + table.sql).fetchone() for table in found}

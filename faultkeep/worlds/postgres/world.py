@@ -12,7 +12,7 @@ from psycopg import errors
 from faultkeep.core.data import Json
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.step import Effect
-from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld, NoCopy, change
+from faultkeep.worlds.base import FIRST_ROWS, Busy, LiveWorld, NoCopy, change, unobserved_writes
 from faultkeep.worlds.definitions import redefinitions
 from faultkeep.worlds.postgres import catalog, change_log
 from faultkeep.worlds.postgres.catalog import PostgresTable
@@ -47,6 +47,7 @@ class PostgresWorld(LiveWorld):
             self._version, self._tables = catalog.version(connection), catalog.tables(connection)
             self._positions = catalog.positions(connection, catalog.sequences(connection))
             self._objects, self._references = catalog.objects(connection), catalog.references(connection, self._tables)
+            self._stamps = self._foreign_stamps()
             on_failure.pop_all()
 
     @classmethod
@@ -55,11 +56,14 @@ class PostgresWorld(LiveWorld):
 
     def observe(self, *, thorough: bool = False) -> list[Effect]:
         with translated_errors(_UNREADABLE):
-            self._connection()
+            stamps, tables = self._foreign_stamps(), self._tables
             settled = not (thorough or self._missed) and all(table.watched for table in self._owned.values())
             effects = self._follow_log() if settled else None
             if effects is None:
                 effects = self._compare()
+        # Another owner's table takes no trigger of ours, yet a view or a function may write to it.
+        written = {tables[oid].name for oid, stamp in stamps.items() if self._stamps.get(oid, stamp) != stamp}
+        self._stamps, effects = stamps, [*effects, *map(unobserved_writes, sorted(written))]
         self._journal += effects
         return effects
 
@@ -78,7 +82,7 @@ class PostgresWorld(LiveWorld):
                 with self._disconnected():
                     copy = PostgresWorld(self._server, self.name)
         if copy:
-            rows = [effect for effect in undo if effect.resource != SCHEMA]
+            rows = [effect for effect in undo if effect.resource != SCHEMA and not effect.unobserved]
             effects = [change(e.resource, e.after, e.before, row=e.row) for e in reversed(rows)]
         else:
             effects = self._journal[: len(self._journal) - len(undo)]
@@ -137,6 +141,9 @@ class PostgresWorld(LiveWorld):
     @property
     def _owned(self) -> dict[int, PostgresTable]:
         return {oid: table for oid, table in self._tables.items() if table.owned}
+
+    def _foreign_stamps(self) -> dict[int, object]:
+        return catalog.stamps(self._connection(), (table for table in self._tables.values() if not table.owned))
 
     def _connection(self) -> Connection:
         if self._session is None or self._session.closed:
@@ -220,7 +227,7 @@ class PostgresWorld(LiveWorld):
     def _write(self, effects: Sequence[Effect]) -> None:
         with (connection := self._connection()).transaction():
             unchanged = catalog.version(connection) == self._version
-            write(connection, self._owned, effects)
+            write(connection, self._owned, [effect for effect in effects if not effect.unobserved])
             # Holding the user's triggers off is no change to the schema.
             version = catalog.version(connection) if unchanged else self._version
         self._version = version
