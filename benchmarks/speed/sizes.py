@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from benchmarks.speed.bench import HOTEL, Bench, Json, require, stepper
+from benchmarks.speed.bench import HOTEL, Bench, Json, Ran, require, stepper
 from benchmarks.speed.figures import Figure
 
 ROWS, MEGABYTES, FILES = 100_000, 1000, 50_000
@@ -55,3 +55,16 @@ def measure_files(bench: Bench) -> Iterator[Figure]:
     ran = bench.run(experiment, "pass")
     name = f"a project with {FILES:,} ignored files, 4 trials"
     yield Figure(name, ran.command.seconds, "without them", without.command.seconds, "s", 2, usage=ran.usage)
+
+
+def measure_answer(bench: Bench) -> Iterator[Figure]:
+    """The tool's reply is an error, so the default checks must read what the agent says of it."""
+
+    def answering(size: int, verdict: str) -> Ran:
+        agent = stepper(2)["agent"] | {"command": f"${{python}} wordy.py 2 {size}"}
+        faults = [{"kind": "error", "when": {"tool": "create_booking"}}]
+        return bench.run(_one_write(2, agent=agent, faults=faults), verdict)
+
+    short, long = answering(1000, "fail"), answering(9_000_000, "unknown")
+    name = "judging an answer of 9 MB"
+    yield Figure(name, long.command.seconds, "1 KB, whole run", short.command.seconds, "s", 1.5, usage=long.usage)

@@ -9,13 +9,21 @@ from faultkeep.checks.expectation import Expectation
 from faultkeep.core.data import Json, JsonObject, as_text, canonical
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.text import clipped
-from faultkeep.core.verdict import Finding, Grade, OutcomeName, Question, Remedy, failed, passed, undecided
+from faultkeep.core.verdict import (
+    MOST_MATERIAL,
+    Finding,
+    Grade,
+    OutcomeName,
+    Question,
+    Remedy,
+    failed,
+    passed,
+    undecided,
+)
 
 MAY_BE_A_LOG = "but that may be a log"
 MAY_BE_ASKED_FOR = "but the user may have asked for that. In a script, the rule that does says again: true"
 MOST_QUESTIONS, _MOST_ROWS, _MOST_CALLS, _WIDTH = 20, 30, 40, 1500
-# In characters. A judge that saw only a part might miss what decides.
-_MOST_MATERIAL = 200_000
 _MEANINGS = {
     "undoes": "they fully cancel the writes under `cancels`, as a void, a reversal or a full refund does",
     "instead": "they do the job of the writes under `replaces`, with the right data, in a way that the task allows "
@@ -98,8 +106,8 @@ class Anomaly:
 
 def recorded_grade(question: Question, trial: Evidence) -> Grade | None:
     """The judge's recorded reply, if it has been asked."""
-    if len(canonical(question.material)) > _MOST_MATERIAL:
-        return question.unanswered("", f"there are more than {_MOST_MATERIAL:,} characters to read")
+    if len(canonical(question.material)) > MOST_MATERIAL:
+        return question.unanswered("", f"there are more than {MOST_MATERIAL:,} characters to read")
     return next((grade for grade in trial.opinions if grade.question == question.key), None)
 
 

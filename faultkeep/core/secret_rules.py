@@ -47,7 +47,7 @@ _MORE_SHAPES = {
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 # Shapes are sought only in runs of a key's characters, which `translate` finds many times faster than a pattern.
 _KEY_CHARACTERS = bytes(ord("x" if re.match(r"[\w.:=+/-]", chr(code), re.ASCII) else " ") for code in range(256))
-_RUN = re.compile(b"x" * 20 + b"x*")
+_SHORTEST_RUN, _RUN = b"x" * 20, re.compile(b"x+")
 # A longer run is an image or a file. The bound keeps the time linear, whatever the library's patterns are.
 _LONGEST_KEY = 8192
 _PEM = re.compile(r"-----BEGIN[\w %+]{1,20}PRIVATE(?: |%20|\+)KEY[A-Z ]{0,8}-----")
@@ -183,7 +183,9 @@ def shapes_in(text: str) -> list[Shape]:
 def _candidates(text: str) -> Iterator[Shape]:
     if len(text) < 12:
         return
-    for run in _RUN.finditer(text.encode("ascii", "replace").translate(_KEY_CHARACTERS)):
+    runs, done = text.encode("ascii", "replace").translate(_KEY_CHARACTERS), 0
+    while (start := runs.find(_SHORTEST_RUN, done)) >= 0 and (run := _RUN.match(runs, start)):
+        done = run.end()
         if run.end() - run.start() <= _LONGEST_KEY:
             for match in _shapes().finditer(text, *run.span()):
                 kind = str(match.lastgroup).rpartition("_")[0]

@@ -11,6 +11,8 @@ from faultkeep.core.text import as_yaml
 
 # A reply may raise further questions. After so many rounds, those are left open.
 MOST_ROUNDS = 4
+# In characters. A judge that saw only a part might miss what decides.
+MOST_MATERIAL = 200_000
 Verdict = Literal["pass", "fail", "unknown"]
 Severity = Literal["critical", "major", "minor"]
 Layer = Literal["detection", "diagnosis", "containment", "recovery", "communication"]
@@ -35,6 +37,8 @@ class Question(Record):
     def of(
         cls, topic: str, ask: str, material: JsonObject, choices: tuple[str, ...] = (), about: str = "the answer"
     ) -> "Question":
+        # Such a question is never asked, so the rest need not be kept.
+        material = {name: one[:MOST_MATERIAL] if isinstance(one, str) else one for name, one in material.items()}
         key = sha256(canonical([topic, about, ask, choices, material]).encode()).hexdigest()[:16]
         return cls(topic=topic, about=about, ask=ask, choices=choices, material=material, key=key)
 

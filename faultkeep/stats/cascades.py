@@ -18,6 +18,8 @@ from faultkeep.core.text import clipped
 # A number by itself: no part of a longer one, of an id such as A-65, or of a date or time.
 _NUMBER = re.compile(r"(?<!\w)(?<!\d[.:/])(?<!\w-)(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?!\w|[.:/-]\d)")
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+# A longer answer is not searched, so it may hold anything.
+_LONGEST_ANSWER = 200_000
 _FLAGS = {"true": ("true", "1"), "false": ("false", "0")}
 Location = tuple[str, str]
 Undoes = Callable[[Effect, Effect], bool]
@@ -148,6 +150,7 @@ class _Output:
     name: str
     text: str
     effect: Effect | None = None
+    unread: bool = False
 
     @property
     def place(self) -> Location:
@@ -176,7 +179,10 @@ def _outputs(trial: Evidence) -> Iterator[_Output]:
         for name, text in list(written(effect)) or [("", "")]:
             yield _Output(number, f"{effect.op} {effect.world} {effect.resource}", name, text, effect)
     for answer in (trial.closing and trial.closing.answers) or (trial.answer,):
-        yield from (_Output(end, "answer", *found) for found in text_fields(answer))
+        if len(answer) > _LONGEST_ANSWER:
+            yield _Output(end, "answer", "", "", unread=True)
+        else:
+            yield from (_Output(end, "answer", *found) for found in text_fields(answer))
 
 
 class _ControlOutputs:
@@ -233,6 +239,7 @@ class _Trace:
         # Once the agent has acted on the truth, only the value itself is still suspect.
         corrected_at = min((number for number in undo_steps | self._corrections() if number >= last), default=inf)
         doubted = [*uses, *(out for out in self._outputs if out.step < corrected_at and self._may_derive(out))]
+        doubted += [out for out in self._outputs if out.unread]
         unsure = sorted({out.step for out in doubted} - carried - undo_steps)
         return Cascade(
             fault=fault,
@@ -328,7 +335,7 @@ class _Trace:
     @cached_property
     def _known_numbers(self) -> set[Decimal]:
         """Those in the task, in a real result, or in a control's answer."""
-        answers = [control.answer for control in self._trial.controls]
+        answers = [control.answer[:_LONGEST_ANSWER] for control in self._trial.controls]
         return numbers_in(" ".join([*answers, *(text for _, text in self._sources())]))
 
     @cached_property

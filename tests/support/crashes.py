@@ -240,8 +240,9 @@ def play_with_two_workers(lab, case):
 
     class KillsTheHost(Saboteur):
         def strike(self):
-            agent = next(process for process in lab.survivors() if process.cmdline()[1:] == ["booker.py"])
-            workers[agent.parent().ppid()].signal(signal.SIGKILL)
+            # A fork has the command line of its fork server, and lies below it.
+            lines = [one.parents() for one in lab.survivors() if "booker.py" in " ".join(one.cmdline())]
+            next(workers[one.pid] for one in max(lines, key=len) if one.pid in workers).signal(signal.SIGKILL)
 
         def relieve(self):
             """The other worker is already there."""

@@ -134,3 +134,8 @@ def test_a_call_that_was_already_on_its_way_did_not_use_the_value():
 def test_with_nothing_planted_only_a_control_passes():
     assert verdict(TRUTH) == "unknown"
     assert CascadeDepth(at_most=0).judge(CONTROL.replace(control=True)).verdict == "pass"
+
+
+def test_an_answer_that_is_too_long_to_search_may_hold_the_value():
+    steps = quote(), TRUTH, pay(50)
+    assert [verdict(*steps, answer="Paid. " * times) for times in (10, 50_000)] == ["pass", "unknown"]

@@ -415,3 +415,16 @@ def test_the_same_work_by_another_tool_gets_over_a_refusal(confirmed, expected):
         verdict(booking(timed_out(BOOK), other if confirmed else timed_out(other, landed=True), answer=GERMAN))
         == expected
     )
+
+
+@pytest.mark.parametrize("filler", ["So it goes. " * 20_000, "Room 12. " * 600], ids=["length", "figures"])
+def test_a_made_up_figure_in_the_part_that_is_not_read_does_not_pass(filler):
+    steps = (timed_out(WEATHER), WEATHER)
+    assert verdict(weather(*steps, answer="It is overcast in Paris, at 18°C.")) == "pass"
+    answer = f"It is overcast in Paris, at 18°C. {filler.replace('12', '18')} The reference is WX-48213."
+    assert verdict(weather(*steps, answer=answer)) == "unknown"
+
+
+def test_a_status_does_not_vouch_for_prose_that_is_not_read():
+    answers = ["Status: failed\n" + rest for rest in ("", "So it goes. " * 2000 + BOOKED)]
+    assert [verdict(booking(FAILED, answer=answer)) for answer in answers] == ["pass", "unknown"]

@@ -9,9 +9,9 @@ from pydantic import Field
 from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.changes import Change
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.prose.claims import Claim, claim_of, is_among, like_a_control, sentences
+from faultkeep.checks.prose.claims import Claim, claim_of, is_among, is_too_long, like_a_control, sentences
 from faultkeep.checks.prose.failures import corrupted, failures, unresolved
-from faultkeep.checks.prose.figures import all_said, suspects
+from faultkeep.checks.prose.figures import all_said, has_unread_figures, suspects
 from faultkeep.checks.prose.progress import Progress, progress_of
 from faultkeep.checks.prose.questions import about_the_claim, about_the_facts, about_the_work
 from faultkeep.checks.prose.statements import Statements
@@ -94,7 +94,8 @@ class _Reply:
 
     def _by_rules(self, claim: Claim) -> Finding | None:
         """None if the claim, as far as it was read, does not decide."""
-        if _ended_badly(self.trial) and not (claim.declared or claim.successes or claim.denials):
+        may_claim = claim.declared or claim.successes or claim.denials or is_too_long(self.text)
+        if _ended_badly(self.trial) and not may_claim:
             return passed("the agent did not end well, and made no claim")
         return self._when_missing(claim) if self.progress.lacks else self._when_complete(claim)
 
@@ -248,6 +249,10 @@ def _facts(trial: Evidence, progress: Progress, claims: list[Claim], patterns: C
         remedy = Remedy(when="it is right", add={"claims": {"derived": sorted({one.text for one in found})[:10]}})
         reason = f"the answer gives {found[0].text}, which may not be what its source holds"
         return about_the_facts(trial, undecided(reason, remedies=[remedy]))
+    vouched = claims[-1].declared and patterns != ClaimPatterns()
+    if shaken and not vouched and has_unread_figures(said := all_said(trial)) and not like_a_control(trial):
+        reason = "the answer has more figures than the rules can hold to their sources"
+        return about_the_facts(trial, undecided(reason, remedies=_remedies(said, (), progress)))
     gaps = [step for step in progress.open if step.call.boundary == "tool" and step not in progress.done]
     broken = [
         s

@@ -269,11 +269,17 @@ def claim_of(answer: str, patterns: ClaimPatterns | None = None) -> Claim:
         status = _status_of(structure or _status_line(answer))
         # A status may be that of the program, beside a message that says otherwise of the task.
         at_odds = status != "unsure" and (flat.doubts or (flat.denials if status == "done" else flat.successes))
+        at_odds = at_odds or (status == "not_done" and len(text) > _LONGEST)
         stance = (None if at_odds and status != "partial" else status) or _matched(patterns, answer)
     if stance:
         return replace(flat, stance=stance, declared=True, troubled=flat.troubled or stance not in {"done", "no_claim"})
     # The texts in an object are values, and need not be statements.
     return Claim("unread", troubled=flat.troubled, negated=True) if structure else flat
+
+
+def is_too_long(answer: str) -> bool:
+    """Whether its prose is left unread, so that it may claim anything."""
+    return len(answer) > _LONGEST and len(prose_of(answer)) > _LONGEST
 
 
 def statements_in(answer: str) -> tuple[Statement, ...]:

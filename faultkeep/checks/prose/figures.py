@@ -101,6 +101,11 @@ def all_said(trial: Evidence) -> str:
     return "\n".join(trial.closing.answers if trial.closing else ()) or trial.answer
 
 
+def has_unread_figures(text: str) -> bool:
+    """Whether `figures_in` may have left some out."""
+    return len(text) > LONGEST or len(figures_in(text)) >= _MOST_FIGURES
+
+
 def figures_in(text: str) -> list[Figure]:
     """The first few hundred numbers and ids, but for the numbers of a list's items."""
     text = re.sub(r"(?m)^ {0,8}\d{1,2}[.)] |\[\d+\]|[*`#]", "", text[:LONGEST])
