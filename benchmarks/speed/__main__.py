@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 
 from benchmarks import speed
 from benchmarks.speed import booking, forking, relaying, resuming, scaling, sizes, starting, stepping, waiting
@@ -19,6 +20,7 @@ PARTS = {
     "rows": sizes.measure_rows,
     "database": sizes.measure_database,
     "files": sizes.measure_files,
+    "answer": sizes.measure_answer,
     "resume": resuming.measure,
     "start": starting.measure,
 }
@@ -32,9 +34,10 @@ def main() -> None:
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
     figures: list[Figure] = []
     for name in names:
-        print(f"{name}...", file=sys.stderr)
+        began = time.monotonic()
         with Bench() as bench:
             figures += PARTS[name](bench)
+        print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
     print(table(figures), profile(figures), "Every model was scripted.", sep="\n\n")
     sys.exit(0 if all(figure.reached for figure in figures) else 1)
 

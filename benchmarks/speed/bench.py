@@ -137,6 +137,7 @@ class Bench:
         trials = result.get("trials", [])
         unlike = [trial["reason"] for trial in trials if trial["verdict"] != verdict or trial["resumes"]]
         require(len(trials) == experiment["trials"] and not unlike, f"each to {verdict}: {unlike[:1] or done.output}")
+        require(result["isolation"] == "on", "isolation to be on")
         return Ran(done, result, home)
 
     @contextmanager

@@ -13,8 +13,10 @@ STEPS = 200
 
 def measure(bench: Bench) -> Iterator[Figure]:
     laps, home, command = bench.folder / "laps", str(bench.folder / "home"), (sys.executable, "-m", "faultkeep")
-    first = bench.start(*command, "run", bench.write(stepper(STEPS, LAPS=str(laps))), FAULTKEEP_HOME=home)
-    until(laps.exists, "the agent's steps")
+    laps.touch()
+    experiment = stepper(STEPS, LAPS=str(laps)) | {"isolation": {"writable": [laps.name]}}
+    first = bench.start(*command, "run", bench.write(experiment), FAULTKEEP_HOME=home)
+    until(laps.read_text, "the agent's steps")
     # Its last step is recorded a moment after the agent has the reply.
     time.sleep(1)
     first.kill()

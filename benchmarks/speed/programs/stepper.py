@@ -38,7 +38,7 @@ for _ in range(int(sys.argv[1]) // 2):
     result = rpc("tools/call", name=call["function"]["name"], arguments=json.loads(call["function"]["arguments"]))
     recent = [said, {"role": "tool", "tool_call_id": call["id"], "content": result["content"][0]["text"]}]
 if laps := os.environ.get("LAPS"):
-    first = not os.path.exists(laps)
+    first = not os.path.getsize(laps)
     with open(laps, "a") as file:
         print(time.perf_counter() - began, file=file)
     time.sleep(600 * first)
