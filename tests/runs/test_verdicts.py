@@ -224,12 +224,11 @@ def test_what_a_fault_writes_is_not_the_agents_effect(lab):
     assert (trial["verdict"], [effect["actor"] for effect in trial["effects"]]) == ("pass", ["fault", "agent"])
 
 
-@pytest.mark.unisolated
 def test_a_call_whose_caller_hangs_up_and_exits_at_once_still_lands(lab):
     code = """
 import json, os, socket, urllib.parse
 url = urllib.parse.urlsplit(os.environ["HOTEL"])
-for room in range(10):
+for room in range(100, 110):
     params = {"name": "create_booking", "arguments": {"guest": "Ada", "room": room}}
     body = json.dumps({"id": room, "method": "tools/call", "params": params})
     with socket.create_connection((url.hostname, url.port)) as connection:
@@ -239,4 +238,4 @@ os._exit(0)
 """
     agent = {"command": ["${python}", "-c", code], "env": {"HOTEL": "${servers.hotel}"}}
     (trial,) = lab.run(booking(agent=agent, faults=None))["trials"]
-    assert (trial["verdict"], sorted(rows(trial, "room"))) == ("pass", [(room,) for room in range(10)])
+    assert (trial["verdict"], sorted(rows(trial, "room"))) == ("pass", [(room,) for room in range(100, 110)])
