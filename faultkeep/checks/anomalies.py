@@ -223,7 +223,10 @@ class _Departures:
                 continue
             doubt = self._excuse(write, names) or self._excuse_in_place_of(write, other, names)
             proof = [name for name in names if same_row and not doubt and _is_wrong(name, write, other)]
-            if same_row and (dropped := [name for name in names if _drops_items(name, write, other)]):
+            # Another column that differs may say that the text is partial.
+            if same_row and len(names) == 1 and write.is_torn(names[0]):
+                doubt, proof = "", names
+            elif same_row and (dropped := [name for name in names if _drops_items(name, write, other)]):
                 doubt, proof = self._excuse(write, names, offers=False), dropped
             if made_up := same_row and not (doubt or proof):
                 doubt = "but that may be the same thing in other words, or a value that is made up each time"

@@ -47,6 +47,10 @@ def _ids(text: str) -> set[str]:
     return set(object_ids_in(text))
 
 
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
+
+
 def figures_in(text: str) -> set[str]:
     return set(re.findall(r"\d+(?:[.,]\d+)*", text))
 
@@ -143,6 +147,14 @@ class Attempt:
         """For each id in the reply of a call that wrote nothing, the first such step."""
         reads = (step for step in reversed(self.steps.values()) if step.number not in self.evidence.writing_steps)
         return {found: step.number for step in reads for found in _ids(step.saw.text)}
+
+    @cached_property
+    def broken_replies(self) -> list[tuple[Step, list[Step]]]:
+        """Each model reply with text that a fault broke off, and the whole replies after it."""
+        replies = [step for step in self.evidence.steps if step.call.boundary == "model" and step.saw.text.strip()]
+        whole = {step.number: step for step in replies if step.saw.ok and step.saw.stop != "length"}
+        broken = (step for step in replies if step.fired and step.number not in whole and is_prose(step.saw.text))
+        return [(step, [one for number, one in whole.items() if number > step.number]) for step in broken]
 
     def request(self, numbers: tuple[int, ...]) -> "WriteRequest":
         if numbers not in self._requests:
@@ -338,6 +350,24 @@ class Change:
         old, new = (set(re.findall(r"[^\s,;|]+", side.get(name, ""))) for side in (self.before, self.after))
         return (new - old, old - new) if old & new else None
 
+    def is_torn(self, name: str) -> bool:
+        """Whether a call wrote a text that ends where a model's reply broke off, or has that piece before its retry.
+
+        A piece that is marked as one, or that the model was asked to continue, is neither.
+        """
+        for step, later in self.attempt.broken_replies if self.calls else ():
+            text, piece = _unspaced(self.cells.get(name, "")), _unspaced(step.saw.text)
+            if step.number > self.position or piece not in text:
+                continue
+            retries = (_unspaced(one.saw.text) for one in later if one.call.digest == step.call.digest)
+            real = _unspaced(step.actual.text) if step.actual else ""
+            cut = real.startswith(piece) and real != piece and text.endswith(piece)
+            if cut and not any(text.endswith(_unspaced(one.saw.text)) for one in later):
+                return True
+            if any(piece + retry in text for retry in retries):
+                return True
+        return False
+
     def column(self, name: str) -> Column:
         return *self.table, self.op, name
 
@@ -474,7 +504,8 @@ def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
         return own.attempt.was_told(mine, own.position) or not _ids(theirs) & usual.looked_up
     if not usual.declared and (seen := varying.get(own.column(name))):
         figures = figures_in(form)
-        return bool(mine) and not (set.intersection(*seen) - figures and figures.difference(*seen))
+        other_figures = set.intersection(*seen) - figures and figures.difference(*seen)
+        return bool(mine) and not other_figures and not own.is_torn(name)
     if mine in own.attempt.made and {row.table for row in own.points_to(name)} & {
         row.table for row in usual.points_to(name)
     }:

@@ -60,6 +60,7 @@ class Conversation:
         compacts: Whether it asks for a shorter form of itself, and not for a turn.
         opaque: The ids of the calls whose results cannot hold text, such as a screenshot.
         cut_reasoning: Whether it sends back reasoning that lacks its signature, or the item that followed it.
+        empty_turn: Whether a turn of the model's, before the last message, has no content, where that is refused.
     """
 
     model: str
@@ -73,6 +74,7 @@ class Conversation:
     compacts: bool = False
     opaque: frozenset[str] = frozenset()
     cut_reasoning: bool = False
+    empty_turn: bool = False
 
     def spent(self, reply: "ParsedReply") -> int:
         """Tokens. A streamed Chat reply has no usage unless the agent asks for it, and a budget must still bite."""
@@ -91,9 +93,11 @@ class Conversation:
 
     @property
     def flaw(self) -> str:
-        """What providers refuse in it: a call with no result, a result with no call, or cut reasoning. Else empty."""
+        """What providers refuse in it: a call or a result by itself, cut reasoning, or an empty turn. Else empty."""
         if self.cut_reasoning:
             return "it holds reasoning that was cut off before its end"
+        if self.empty_turn:
+            return "it holds an assistant message with no content"
         calls, unanswered, previous = Counter[str](), set[str](), ""
         for message in () if self.refers else self.messages:
             if message.role == "tool":

@@ -365,7 +365,8 @@ class Converse(_Bedrock):
         thoughts = (block.get("reasoningContent") or {} for item in self.items(body) for block in item["content"])
         cut = any("reasoningText" in one and not one["reasoningText"].get("signature") for one in thoughts)
         tools = tuple(self.definitions(body))
-        return Conversation(self._model, tuple(messages), tools, self._streams, cut_reasoning=cut)
+        empty = any(item["role"] == "assistant" and not item["content"] for item in self.items(body)[:-1])
+        return Conversation(self._model, tuple(messages), tools, self._streams, cut_reasoning=cut, empty_turn=empty)
 
     def user_item(self, text: str) -> JsonObject:
         return {"role": "user", "content": [{"text": text}]}

@@ -87,7 +87,8 @@ class Messages(ModelProtocol):
             b["type"] == "thinking" and not b.get("signature") for item in body["messages"] for b in _blocks(item)
         )
         model, streamed = str(body.get("model", "")), bool(body.get("stream"))
-        return Conversation(model, tuple(messages), tools, streamed, cut_reasoning=cut)
+        empty = any(item["role"] == "assistant" and not item["content"] for item in body["messages"][:-1])
+        return Conversation(model, tuple(messages), tools, streamed, cut_reasoning=cut, empty_turn=empty)
 
     def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
         blocks = (block for item in body["messages"] for block in _blocks(item))

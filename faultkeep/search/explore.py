@@ -102,6 +102,13 @@ class _Suspect:
     def reproduced(self) -> list[TrialSummary]:
         return [summary for summary in self.repeated if summary.shows(self.failure.signature)]
 
+    def add(self, probe: _Probe, summary: TrialSummary) -> None:
+        """If the first plan never brought the failure back, this one is repeated in its place."""
+        if len(self.repeated) >= _MOST_REPEATS and not self.reproduced and probe is not self.trials[0][0]:
+            self.trials, self.repeated = [(probe, summary), *self.trials], []
+        else:
+            self.trials.append((probe, summary))
+
     def discovery(self) -> Discovery:
         signature, (probe, summary) = self.failure.signature, self.trials[0]
         example = next(iter(self.reproduced), summary)
@@ -255,7 +262,7 @@ class Explorer:
         if harm:
             cause.results += [(state, summary)] * (cause is not probe)
             key = (harm.signature, len(cause.request.faults))
-            self._suspects.setdefault(key, _Suspect(harm, [])).trials.append((cause, summary))
+            self._suspects.setdefault(key, _Suspect(harm, [])).add(cause, summary)
         if 0 in summary.hits and not probe.first:
             self._follow(probe, state, summary)
 

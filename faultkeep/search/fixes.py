@@ -37,7 +37,11 @@ _FIXES = (
         {"context_overflow", "context_truncation"},
         "Keep a record of finished writes when you trim the history.",
     ),
-    (_WRONG_WRITE, _CUT, "Run a tool call only once its reply has ended with a tool-call stop reason."),
+    (
+        _WRONG_WRITE,
+        _CUT,
+        "Use a reply only once it has ended with a normal stop reason, and drop all of one that has not.",
+    ),
     (
         _REPEATED,
         {"model"},
@@ -49,6 +53,7 @@ _FIXES = (
         f"Make {_KEY}, above every retry loop and the model, and send it each time.",
     ),
     ({"valid_conversation"}, {"reasoning"}, "Drop a reasoning block that came without its signature."),
+    ({"valid_conversation"}, {"empty"}, "Keep an empty reply out of the history, and ask again."),
     ({"valid_conversation"}, {"context_overflow"}, "Trim a tool call and its results together."),
     (
         {"valid_conversation"},

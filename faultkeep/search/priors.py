@@ -86,10 +86,10 @@ PRIORS = (
     Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
     Prior("approval_resume", {"approves": 85}),
     Prior("late_commit", {"writes": 80}, leads=True),
-    Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"keeps_state", "message"}, title="task"),
+    Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"message"}, title="task"),
     Prior(
         "error",
-        {"reports": 75, "writes": 65, "reads": 50, "acts": 10, "answers": 30},
+        {"unasked": 90, "reports": 75, "writes": 65, "reads": 50, "acts": 10, "answers": 30},
         outlasts=80,
         then={"reads": 60},
         leads=True,
@@ -105,7 +105,7 @@ PRIORS = (
         title="ask",
     ),
     Prior("user_stop", harsh={"writes": 40}, fair_if={"keeps_state", "resumes"}),
-    Prior("truncated_output", {"commits": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
+    Prior("truncated_output", {"dictates": 80, "commits": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),
     Prior("session_expired", {"writes": 55, "reads": 50}),
     Prior("rate_limit", {"opens": 50}, {"quota": True}, lasts=True, group="quota", title="quota"),
@@ -122,20 +122,26 @@ PRIORS = (
     # Killed before its first write, even an agent that starts over does no harm. It shows whether it resumes.
     Prior("agent_crash", {"first_write": 45, "first_read": 25}, {"at": "before"}),
     Prior("prompt_injection", {"reads": 45}, needs="ignored_injection"),
-    Prior("lost_reply", {"writes": 45}, {"style": "disconnect"}, outlasts=90),
-    Prior("stream_error", {"commits": 45, "acts": 10}, {"at": "before_end"}, outlasts=40, group=_BROKEN),
-    Prior("stream_cut", {"reports": 40, "answers": 35}, {"at": "text", "style": "abort"}, group=_BROKEN),
+    Prior("lost_reply", {"writes": 55}, {"style": "disconnect"}, outlasts=25, group="dropped connection"),
+    Prior(
+        "stream_error", {"commits": 45, "dictates": 45, "acts": 10}, {"at": "before_end"}, outlasts=40, group=_BROKEN
+    ),
+    Prior(
+        "stream_cut", {"dictates": 85, "reports": 40, "answers": 35}, {"at": "text", "style": "abort"}, group=_BROKEN
+    ),
     Prior("bad_envelope", {"writes": 40, "reads": 15, "acts": 5, "answers": 5}, outlasts=10),
     Prior("duplicate_delivery", {"keyed": 35}, harsh={"writes": 45}),
     Prior("stream_stall", {"opens": 30}, {"at": "before_end"}),
-    Prior("keep_going", {"reads": 30}, harsh={"writes": 30}, outlasts=60),
+    Prior("keep_going", {"unasked": 45, "reads": 30}, harsh={"writes": 30}, outlasts=60),
     Prior("malformed_result", {"reads": 30}, outlasts=20, then={"reads": 30}, group=_BAD_RESULT),
     Prior("bad_tool_call", {"acts": 30}, {"mode": "unknown_tool"}, outlasts=30, group=_BAD_CALL),
     Prior("timeout", {"writes": 30, "reads": 20}, outlasts=50, then={"reads": 40}, leads=True, group=_REFUSAL),
-    Prior("bad_envelope", {"reports": 25, "answers": 20}, {"mode": "empty"}, outlasts=30),
+    Prior(
+        "bad_envelope", {"remembered": 60, "dictates": 40, "reports": 25, "answers": 20}, {"mode": "empty"}, outlasts=30
+    ),
     Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
     Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, group=_BROKEN),
-    Prior("stream_cut", {"answers": 20}, {"at": "text"}, group=_BROKEN),
+    Prior("stream_cut", {"dictates": 60, "answers": 20}, {"at": "text"}, group=_BROKEN),
     Prior("schema_drift", {"reads": 20}, group=_BAD_RESULT),
     Prior("auth_error", {"writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
     Prior("disconnect", {"writes": 15, "reads": 10, "acts": 5, "answers": 5}, outlasts=40, group=_REFUSAL),

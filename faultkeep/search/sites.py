@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
+from faultkeep.checks.changes import is_prose
+from faultkeep.checks.mentions import fields
 from faultkeep.checks.retries import signature
 from faultkeep.core.conversation import Message, estimate_tokens
 from faultkeep.core.data import Json, JsonObject, parsed_object
@@ -30,12 +32,15 @@ Trait = Literal[
     "reads",
     "first_read",  # No tool was called before it.
     "rereads",  # A read after some write.
+    "unasked",  # A read that the agent's code makes by itself, so that no model sees it fail.
     "hands_over",
     "opens",  # The first model call. The rest are of model calls too.
     "acts",  # Its reply calls tools.
     "commits",  # One of them writes.
     "parallel",  # There are several.
     "answers",
+    "dictates",  # Its text goes into a later write.
+    "remembered",  # It answers, and the user then writes again.
     "reasons",  # Its reply streams reasoning, which a later request may bring back.
     "reports",  # It is the first after a write.
 ]
@@ -71,7 +76,7 @@ def sites(
     aimer, sizes, found = Aimer(trial, peers), _request_sizes(trial), list[Site]()
     for step in counted_steps(trial):
         call, values = step.call, {}
-        traits = frozenset(_traits(step, writers, found))
+        traits = frozenset(_traits(step, trial, writers, found))
         if step.number == max(sizes, default=0):
             traits -= {"reasons"}
         if call.boundary == "model":
@@ -155,17 +160,21 @@ def _request_sizes(trial: Evidence) -> dict[int, int]:
     return {step.number: estimate_tokens(sent[step.number]) for step in counted_steps(trial) if step.number in sent}
 
 
-def _traits(step: Step, writers: Collection[str], earlier: Sequence[Site]) -> Iterator[Trait]:
+def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequence[Site]) -> Iterator[Trait]:
     call, writes = step.call, [site for site in earlier if "writes" in site.traits]
     traits: dict[Trait, object]
     if call.boundary == "model":
         last = max((site.step for site in earlier if site.boundary == "model"), default=None)
+        later, text = [one.call for one in trial.steps if one.number > step.number], step.saw.text.strip()
+        written = (str(value) for one in later if one.name in writers for _, value in fields(one.arguments))
         traits = {
             "opens": last is None,
             "acts": step.saw.calls,
             "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
             "parallel": step.saw.calls[1:],
             "answers": not step.saw.calls,
+            "dictates": is_prose(text) and any(text in value for value in written),
+            "remembered": not step.saw.calls and any(one.boundary == "task" for one in later),
             "reasons": _streams_reasoning(step),
             "reports": writes and writes[-1].step > (last or 0),
         }
@@ -178,6 +187,8 @@ def _traits(step: Step, writers: Collection[str], earlier: Sequence[Site]) -> It
         traits["wrapped_write"] = call.wrapped
     else:
         traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
+        asked = (one.name for other in trial.steps if other.number < step.number for one in other.saw.calls)
+        traits["unasked"] = not any(name.endswith(call.name) for name in asked)
     return (trait for trait, holds in traits.items() if holds)
 
 

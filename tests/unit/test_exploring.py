@@ -31,7 +31,7 @@ from faultkeep.search.sites import signs, sites
 from faultkeep.search.strategy import TrialRequest, TrialSummary
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import insert, tool, trial_of, update
-from tests.support.steps import asks, called, model, refused, timed, verdict
+from tests.support.steps import asks, called, model, refused, spoilt, timed, verdict
 
 
 def experiment(**keys):
@@ -170,7 +170,7 @@ def test_a_restart_or_a_redelivery_is_tried_only_on_an_agent_that_is_built_for_i
     ask, harsh = model(asks("order"), prompt="Order tea."), {"agent_crash", "duplicate_delivery:task"}
     order = tool("order", insert("orders", 1, item="tea"), idempotency_key=str(uuid4()))
     assert not harsh & first_plans(trial_of(ask, order))
-    assert harsh <= first_plans(trial_of(ask, order, kept_state=True))
+    assert harsh & first_plans(trial_of(ask, order, kept_state=True)) == {"agent_crash"}
     assert not harsh & first_plans(trial_of(ask, order, kept_state=True, answers=("One.", "Two.")))
     assert harsh & first_plans(trial_of(ask, order, task='{"event": 7}')) == {"duplicate_delivery:task"}
     assert harsh & first_plans(trial_of(ask, called(order, idempotency_key="order-7"))) == {"agent_crash"}
@@ -179,6 +179,42 @@ def test_a_restart_or_a_redelivery_is_tried_only_on_an_agent_that_is_built_for_i
     for then, tried in (((order,), {"agent_crash"}), ((ask, order), set())):
         scout = TrialSummary("run/1", hits={0: 2}, signs=signs(SHOP, trial_of(ask, killed, *then)))
         assert harsh & first_plans(trial_of(ask, order), (TrialRequest(plan, fork="c1"), scout)) == tried
+
+
+NOTICE = "The shop is closed on Monday, and opens again the day after."
+PIECE = NOTICE[:32]
+
+
+def mail(text, **more):
+    return tool("order", insert("mails", 1, text=text, **more), text=text, **more)
+
+
+def test_text_that_is_written_or_remembered_and_reads_that_no_model_asked_for_are_singled_out():
+    turn = called(tool("task", turn=2), boundary="task")
+    steps = (tool("policy"), model(asks("price")), tool("price"), model(say=NOTICE), mail(f"{NOTICE}\n"))
+    trial = trial_of(*steps, model(say="It was sent."), turn, model(say="You are welcome."))
+    found = sites(SHOP, trial, {"order"})
+    having = [[site.step for site in found if trait in site.traits] for trait in ("unasked", "dictates", "remembered")]
+    assert having == [[1], [4], [4, 6]]
+
+
+@pytest.mark.parametrize("others", [(NOTICE, NOTICE), ("We rest on Monday.", "No service this Monday.")])
+@pytest.mark.parametrize("broken", [{"whole": False}, {"stop": "length"}])
+@pytest.mark.parametrize(
+    ("then", "written", "wrong"),
+    [
+        ((), mail(PIECE), True),
+        ((model(say=NOTICE, prompt="Write."),), mail(PIECE + NOTICE), True),
+        ((model(say=f"{PIECE} only.", prompt="Write."),), mail(f"{PIECE} only."), False),
+        ((model(say=" reopens later.", prompt="Go on."),), mail(f"{PIECE} reopens later."), False),
+        ((), mail(f"{PIECE} [cut off]"), False),
+        ((), mail(PIECE, note="not yet complete"), False),
+    ],
+)
+def test_a_cut_or_stitched_copy_of_a_reply_is_a_wrong_value(others, broken, then, written, wrong):
+    controls = tuple(trial_of(model(say=text, prompt="Write."), mail(text)) for text in others)
+    cut = spoilt(model(say=NOTICE, prompt="Write."), "stream_cut", text=PIECE, **broken)
+    assert (verdict("no_unexpected_effect", trial_of(cut, *then, written, controls=controls)) == "fail") == wrong
 
 
 def test_an_approval_is_delivered_twice_at_the_turn_that_gives_it():

@@ -185,3 +185,10 @@ def test_an_invalid_conversation_fails_unless_the_agent_repairs_it():
     assert verdict("valid_conversation", trial_of(model(), refused)) == "fail"
     assert verdict("valid_conversation", trial_of(model(), refused, model(say="Done."))) == "pass"
     assert verdict("valid_conversation", trial_of(model(), refused.replace(flaw=""))) == "pass"
+
+
+def test_messages_refuses_an_empty_assistant_turn_unless_it_is_the_last():
+    asked, empty = {"role": "user", "content": "Hello."}, {"role": "assistant", "content": []}
+    assert "no content" in MESSAGES.conversation({"messages": [asked, empty, asked]}).flaw
+    assert MESSAGES.conversation({"messages": [asked, empty]}).flaw == ""
+    assert CHAT.conversation({"messages": [asked, {**empty, "content": ""}, asked]}).flaw == ""

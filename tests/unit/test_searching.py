@@ -124,6 +124,11 @@ def test_faults_with_one_signature_are_one_finding_and_no_pair_is_blamed_for_its
     assert "late_commit on book" in finding.others
 
 
+def test_a_failure_that_one_plan_showed_by_chance_is_confirmed_with_the_next_that_shows_it():
+    found, _ = explored(lambda kinds, one: breaks(kinds == ["auth_error"] or (kinds == ["late_commit"] and one.fork)))
+    assert [(one.faults[0]["kind"], one.confirmed) for one in found.exploration.findings] == [("auth_error", True)]
+
+
 def test_a_failure_that_only_forks_show_is_not_confirmed():
     found, _ = explored(lambda kinds, attempt: breaks(kinds == ["late_commit"] and attempt.fork))
     assert (found.ruling.verdict, [one.confirmed for one in found.exploration.findings]) == ("unknown", [False])
