@@ -25,7 +25,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
         with ThreadPoolExecutor(AT_ONCE) as threads:
             list(threads.map(cold, range(TRIALS)))
         baseline = time.perf_counter() - began
-        experiment = single_booking({"python": "with_langchain:run"}, url, trials=TRIALS, at_once=AT_ONCE)
+        experiment = single_booking(
+            {"command": "python with_langchain.py ${task}"}, url, trials=TRIALS, at_once=AT_ONCE
+        )
         ours = bench.run(experiment, "pass").command
     name = f"{TRIALS} LangChain trials"
     yield Figure(name, ours.seconds, f"{TRIALS} cold processes", baseline, "s", 1 / 3, usage=ours.usage)

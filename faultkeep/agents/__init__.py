@@ -8,19 +8,18 @@ from faultkeep.agents.runner import AgentRunner, CommandRunner
 from faultkeep.agents.temporal import WithWorker
 from faultkeep.experiment.agent import Agent
 from faultkeep.gateway.client import Pool
-from faultkeep.isolation.warm import ForkServers
 
 
-def runner_for(agent: Agent, most_output: int, pool: Pool, warm: ForkServers) -> AgentRunner:
-    """The runner for `agent`, which may print `most_output` bytes. `pool` and `warm` are the worker's."""
-    runner = _by_kind(agent, most_output, pool, warm)
+def runner_for(agent: Agent, most_output: int, pool: Pool) -> AgentRunner:
+    """The runner for `agent`, which may print `most_output` bytes. `pool` is the worker's."""
+    runner = _by_kind(agent, most_output, pool)
     worker = agent.temporal and agent.temporal.worker
     return WithWorker(runner, agent, worker, most_output) if worker else runner
 
 
-def _by_kind(agent: Agent, most_output: int, pool: Pool, warm: ForkServers) -> AgentRunner:
+def _by_kind(agent: Agent, most_output: int, pool: Pool) -> AgentRunner:
     if agent.http:
         return HttpRunner(agent, agent.http, most_output, pool)
     if agent.coding_agent:
         return CodingRunner(agent, most_output, CLIENTS[agent.coding_agent])
-    return PythonRunner(agent, most_output, warm) if agent.python else CommandRunner(agent, most_output)
+    return PythonRunner(agent, most_output) if agent.python else CommandRunner(agent, most_output)

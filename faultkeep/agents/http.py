@@ -47,7 +47,7 @@ class HttpRunner:
                 raise Unavailable(f"something else already listens at the URL of {_WHO}. Give it ${{port}}")
             launch = environment.launch(service.start, self._agent.env, self._agent.cwd, variables)
             launch = with_launcher(launch, self._agent)
-            self._process = await Process.start(launch)
+            self._process = await environment.start(launch)
             for port in {local_port(url), local_port(environment.fill(service.ready or url))} - {0}:
                 environment.isolation.expose(port, self._process)
         elif not await listening(url):

@@ -4,21 +4,16 @@ import json
 
 from faultkeep.agents.runner import CommandRunner, Turn
 from faultkeep.core.evidence import Exit
-from faultkeep.core.placeholders import names_in
 from faultkeep.experiment.agent import Agent
-from faultkeep.instrument import temporal
-from faultkeep.instrument.launcher import WRAP
 from faultkeep.isolation.environment import python_command
-from faultkeep.isolation.processes import Launch, Process
-from faultkeep.isolation.warm import ForkServers
+from faultkeep.isolation.processes import Process
 
 
 class PythonRunner(CommandRunner):
     """Calls `module:function` with each turn, in a child process that lasts the dialogue. It answers by returning."""
 
-    def __init__(self, agent: Agent, most_output: int, warm: ForkServers) -> None:
+    def __init__(self, agent: Agent, most_output: int) -> None:
         super().__init__(agent, most_output)
-        self._warm = warm if agent.warm and not agent.sandbox and not _varies(agent.cwd) else None
         self._between_turns: list[Process] = []
 
     async def ask(self, turn: Turn) -> Exit:
@@ -56,21 +51,3 @@ class PythonRunner(CommandRunner):
             process.child.stdin.close()
         self._between_turns = []
         await super().stop()
-
-    async def _process(self, launch: Launch, *, stdin: bool) -> Process:
-        varying = {*self._variables, *(name for name, value in self.agent.env.items() if _varies(value))}
-        varying |= self._environment.isolation.variables.keys()
-        own = {name: value for name, value in launch.env.items() if name in varying or name.startswith("FAULTKEEP_")}
-        # The launcher starts with the fork server.
-        own.pop(WRAP, None)
-        own.pop(temporal.ENABLED, None)
-        run = self._environment.values["trial"].partition("/")[0]
-        # A restart or a second copy must not have the first one's hash seed, nor the ids that its libraries drew.
-        warm, self._warm = self._warm, None
-        forked = warm and await warm.fork(run, launch, own, stdin=stdin, most_output=self._most_output)
-        return forked or await super()._process(launch, stdin=stdin)
-
-
-def _varies(text: str) -> bool:
-    """Whether it may differ between the trials of a run."""
-    return any(name.partition(".")[0] not in {"env", "file", "folder", "python"} for name in names_in(text))

@@ -99,9 +99,6 @@ class CommandRunner:
     async def spawn(self, launch: Launch, *, stdin: bool = False) -> Process:
         """Start `launch` as a process that `stop` will end."""
         async with self._starting:
-            self._processes.append(await self._process(launch, stdin=stdin))
+            start = (self._environment.sandbox or self._environment).start
+            self._processes.append(await start(launch, stdin=stdin, most_output=self._most_output))
             return self._processes[-1]
-
-    async def _process(self, launch: Launch, *, stdin: bool) -> Process:
-        start = self._environment.sandbox.start if self._environment.sandbox else Process.start
-        return await start(launch, stdin=stdin, most_output=self._most_output)

@@ -60,9 +60,13 @@ def run(
 
     def once(first: bool) -> "RunResult":
         loaded = _load(file, trials, seed, packs, here=True)
-        from faultkeep.api import runs
+        from faultkeep.evidence.home import Home
+        from faultkeep.runtime.embedded import Embedded
 
-        return follow(lambda display: runs.run(loaded, display, run_id if first else None), bars=True)
+        with Embedded.head_start(Home.find()):
+            from faultkeep.api import runs
+
+            return follow(lambda display: runs.run(loaded, display, run_id if first else None), bars=True)
 
     conclude(asking_about_hosts(file, as_json, once), as_json)
 

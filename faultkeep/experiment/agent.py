@@ -132,8 +132,6 @@ class Agent(Program):
             for key in _CODING_ONLY
             if not self.coding_agent and getattr(self, key) != Agent.model_fields[key].default
         ]
-        if not (self.warm or self.python):
-            found.append((("warm",), "only a 'python' agent is forked from a warm process. Remove it."))
         if self.sandbox and self.http:
             found.append((("sandbox",), "a service could not be reached in a sandbox. Run the agent as a command."))
         if self.wrap and (self.coding_agent or not self.ours):

@@ -28,6 +28,7 @@ WRAP, TRACE = "FAULTKEEP_WRAP", "FAULTKEEP_TRACE"
 REPORT = ".launcher.ndjson"
 _MAIN = "__main__"
 _STANDARD = os.path.dirname(os.__file__) + os.sep
+_ENTRIES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "isolation", "")
 _TRACED_CALLS, _LONGEST_TRACED = 100, 2**16
 
 
@@ -74,6 +75,10 @@ class AgentLauncher:
         # Debuggers and coverage are otherwise turned off for all that an audit hook runs.
         vars(run_script)["__cantrace__"] = True
         sys.addaudithook(run_script)
+        self.report_start()
+
+    def report_start(self) -> None:
+        """Say that this trial has a launcher. A fork of a warm process says so again, since that has no trial."""
         _report(started=True)
 
     def call(self, target: str, body: Any, keywords: str, *values: Any) -> Any:
@@ -195,7 +200,7 @@ def _callers() -> list[str]:
     names = []
     while frame := frame.f_back:
         path = frame.f_code.co_filename
-        if not (_is_installed(path) or path.startswith((_STANDARD, os.path.dirname(__file__)))):
+        if not (_is_installed(path) or path.startswith((_STANDARD, os.path.dirname(__file__), _ENTRIES))):
             names.append(frame.f_code.co_name)
     return list(dict.fromkeys(names[1:]))
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.placeholders import fill
+from faultkeep.core.placeholders import fill, names_in
 from faultkeep.evidence.files import decode
 from faultkeep.evidence.redaction import Masks
 from faultkeep.isolation.base import Isolation
-from faultkeep.isolation.processes import Launch, project_python
+from faultkeep.isolation.processes import Launch, Process, project_python
 from faultkeep.isolation.sandbox import Sandbox
+from faultkeep.isolation.warm import WarmStarts
 
 _PRIVATE = ("FAULTKEEP_", "TEMPORAL_API_KEY", "TEMPORAL_TLS", "TEMPORAL_GRPC_META", "TEMPORAL_CODEC_AUTH")
 _COLLECTOR_SECRETS = re.compile(r"OTEL_EXPORTER_OTLP_(\w+_)?(HEADERS|CLIENT_KEY|CLIENT_CERTIFICATE)")
@@ -32,6 +33,7 @@ class Environment:
     values: Mapping[str, str]
     sandbox: Sandbox | None = None
     isolation: Isolation = field(default_factory=Isolation)
+    warm: WarmStarts | None = None
 
     def with_values(self, values: Mapping[str, str]) -> "Environment":
         """A copy in which placeholders also have these `values`."""
@@ -67,7 +69,15 @@ class Environment:
         if "FAULTKEEP_CA" in variables:
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), variables.get("PYTHONPATH")]))
             variables["NODE_OPTIONS"] = f'--require "{STARTUP / "preload.cjs"}" {variables.get("NODE_OPTIONS", "")}'
-        return Launch(words, variables, self.folder / self.fill(cwd), isolation=self.isolation)
+        fixed = next((at for at, word in enumerate(command) if _varies(word) or _varies(cwd)), len(command))
+        varying = {*self.isolation.variables, *(defaults or ())}
+        varying |= {name for name, value in (env or {}).items() if _varies(value)}
+        return Launch(words, variables, self.folder / self.fill(cwd), "", self.isolation, fixed, frozenset(varying))
+
+    async def start(self, launch: Launch, *, stdin: bool = False, most_output: int | None = None) -> Process:
+        """As `Process.start`, but forked from a warm process where that is possible."""
+        forked = self.warm and await self.warm.fork(launch, stdin=stdin, most_output=most_output)
+        return forked or await Process.start(launch, stdin=stdin, most_output=most_output)
 
     def _value(self, name: str) -> str:
         if name in self.values:
@@ -79,6 +89,11 @@ class Environment:
             self.masks.add(name, os.environ[variable])
             return os.environ[variable]
         raise Unavailable(f"${{{name}}} has no value on this worker")
+
+
+def _varies(text: str) -> bool:
+    """Whether it may differ between the trials of a run."""
+    return any(name.partition(".")[0] not in {"env", "file", "folder", "python"} for name in names_in(text))
 
 
 def python_command(interpreter: str, role: str, function: str) -> list[str]:

@@ -5,7 +5,7 @@
 Standard input is a socket. Each line on it is a request, `[NAME, ARGUMENT, ...]` in JSON, for a function of this file.
 The reply is `.`, perhaps with a descriptor, or else the error. After `enter`, the requests are served by process 1 of
 the new namespaces. When the socket closes it exits, and the kernel kills all that is left inside.
-It starts once per trial, so it imports little and nothing of Faultkeep's.
+A worker starts one of these, and has it `spawn` the others. It imports little and nothing of Faultkeep's.
 """
 
 from __future__ import annotations
@@ -115,6 +115,28 @@ def _system(root: str) -> None:
             bind(path, path)
 
 
+def spawn() -> int:
+    """Fork another holder, and return its socket. That first has its id, which stays its own until `reap`."""
+    ours, theirs = socket.socketpair()
+    if child := os.fork():
+        theirs.sendall(struct.pack("i", child))
+        theirs.close()
+        return ours.detach()
+    try:
+        ours.close()
+        os.dup2(theirs.fileno(), 0)
+        theirs.close()
+        os.setsid()
+        main()
+    finally:
+        os._exit(1)
+
+
+def reap(child: int) -> None:
+    """Collect a holder that has exited."""
+    os.waitpid(child, os.WNOHANG)
+
+
 def new_user_namespace() -> None:
     """The caller writes its maps."""
     _call("unshare", _NEWUSER)
@@ -133,7 +155,7 @@ def enter(root: str, sealed: bool, own_network: bool, mounts: list[list[str]]) -
     """
     _call("unshare", _NEWNS | _NEWIPC | _NEWPID | _NEWNET * own_network)
     if first := os.fork():
-        os.close(0)
+        # The socket stays open, so that its end shows that nothing is left inside.
         os.waitpid(first, 0)
         os._exit(0)
     # The kernel then reaps orphans.
@@ -162,6 +184,11 @@ def shut_in(user_namespace: str) -> None:
     join(user_namespace)
     _call("unshare", _NEWNS | _NEWNET)
     _read_only("/")
+
+
+def memory_file() -> int:
+    """For a fork server, which can write no other file. Not every build of Python has `os.memfd_create`."""
+    return int(_LIBC.memfd_create(b"output", 0))
 
 
 def make_socket(family: int, kind: int, protocol: int) -> int:

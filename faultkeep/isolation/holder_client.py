@@ -1,11 +1,14 @@
 """Starting a holder of namespaces (`holder.py`), and asking things of it."""
 
+import atexit
 import json
 import os
 import socket
+import struct
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -19,17 +22,36 @@ from faultkeep.isolation.supervisor import JOIN
 # `(KIND, PATH, ARGUMENT, ...)`, with the kinds that `holder.py` lists.
 Mount = tuple[str, Path, *tuple[object, ...]]
 _HOLDER = str(Path(__file__).with_name("holder.py"))
-_MAKING = threading.Lock()
+_MAKING, _SPAWNING = threading.Lock(), threading.Lock()
 
 
-class Holder:
-    """One set of namespaces. Its methods block, and raise Unavailable. It ends with this process at the latest."""
+class _Channel:
+    def __init__(self, connected: socket.socket) -> None:
+        self._socket, self._lock = connected, threading.Lock()
+
+    def ask(self, *request: object) -> list[int]:
+        """Send `request`, and return the descriptors of the reply."""
+        try:
+            with self._lock:
+                self._socket.sendall(json.dumps(request, default=str).encode() + b"\n")
+                reply, descriptors, _, _ = socket.recv_fds(self._socket, 2**16, 1)
+        except OSError:
+            reply = b""
+        if reply != b".":
+            raise Unavailable(reply.decode(errors="replace") or "the process that holds the namespaces has ended")
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        return descriptors
+
+
+class _Spawner(_Channel):
+    """The holder that the others are forked from, which saves each the start of an interpreter."""
 
     def __init__(self) -> None:
-        self._socket, theirs = socket.socketpair()
-        self._lock = threading.Lock()
+        ours, theirs = socket.socketpair()
+        super().__init__(ours)
         with theirs:
-            self._process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [sys.executable, "-I", "-S", _HOLDER],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
@@ -38,8 +60,29 @@ class Holder:
                 cwd="/",
                 start_new_session=True,
             )
+        atexit.register(self._stop)
+
+    def _stop(self) -> None:
+        self._socket.close()
+        self.process.kill()
+        self.process.wait()
+
+
+_spawner = cache(_Spawner)
+
+
+class Holder(_Channel):
+    """One set of namespaces. Its methods block, and raise Unavailable. It ends with this process at the latest."""
+
+    def __init__(self) -> None:
+        with _SPAWNING:
+            if _spawner().process.poll() is not None:
+                _spawner.cache_clear()
+            self._spawner = _spawner()
+        super().__init__(socket.socket(fileno=self._spawner.ask("spawn")[0]))
+        self._pid: int = struct.unpack("i", self._socket.recv(4))[0]
         # What is at a path inside, we find under `root`.
-        self.folder = Path(f"/proc/{self._process.pid}")
+        self.folder = Path(f"/proc/{self._pid}")
         self.root = self.folder / "root"
 
     def enter(
@@ -74,27 +117,17 @@ class Holder:
         """Show `source` at `at`. Both are paths inside."""
         self.ask("bind", source, at, writable)
 
-    def ask(self, *request: object) -> list[int]:
-        """Send `request`, and return the descriptors of the reply."""
-        try:
-            with self._lock:
-                self._socket.sendall(json.dumps(request, default=str).encode() + b"\n")
-                reply, descriptors, _, _ = socket.recv_fds(self._socket, 2**16, 1)
-        except OSError:
-            reply = b""
-        if reply != b".":
-            raise Unavailable(reply.decode(errors="replace") or "the process that holds the namespaces has ended")
-        for descriptor in descriptors:
-            os.set_inheritable(descriptor, False)
-        return descriptors
-
     def close(self) -> None:
         """Kill every process inside, and wait until they are gone."""
         with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-        self._process.wait()
-        with self._lock:
-            self._socket.close()
+            self._socket.shutdown(socket.SHUT_WR)
+        with self._lock, self._socket, suppress(OSError, Unavailable):
+            while self._socket.recv(2**16):
+                pass
+            # Its mounts go after its socket.
+            while (self.folder / "stat").read_bytes().rpartition(b") ")[2][:1] != b"Z":
+                time.sleep(0.003)
+            self._spawner.ask("reap", self._pid)
 
 
 def user_namespace() -> str:

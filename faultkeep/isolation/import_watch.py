@@ -5,7 +5,9 @@ It runs in the agent's interpreter, beside `warm_entry.py`, and needs only the s
 
 import importlib
 import importlib.util
+import operator
 import os
+import random
 import sys
 import sysconfig
 import threading
@@ -13,6 +15,7 @@ import time
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 # Every import goes through this one function, whether by statement or by `import_module`.
@@ -22,6 +25,7 @@ _OPEN_EVENTS = {"open", "sqlite3.connect", "os.mkdir"}
 _CONNECT_EVENTS = {"socket.connect", "socket.getaddrinfo", "socket.sendto"}
 _SYSTEM = ("/dev/", "/etc/", "/lib/", "/proc/", "/sys/", "/usr/")
 _UNSET_LOGGING = (30, 0)
+BEGUN, ENDED = "(", ")"
 
 
 class ImportWatch:
@@ -30,16 +34,19 @@ class ImportWatch:
     A library cannot be shared if it reads what may differ by trial: one of the trial's `own` variables, one that the
     agent has changed, a user's file, the network, or a changed working directory. Nor can one that changes
     `_process_state`, leaves a thread, or imports the agent's code. Any later import might depend on it.
+    Nor can one that draws from a seeded `random`; nor any, once the agent has patched another, since in a fork the
+    import would come first.
     """
 
     def __init__(self, agent: str, own: Collection[str]) -> None:
         self._own, self._folder = own, os.getcwd()
-        self._libraries = {agent.partition(".")[0]: False}
+        self._libraries = {agent.partition(".")[0]: False, "__main__": False}
+        self._missing: set[str] = set()
         places = [sysconfig.get_path("stdlib"), *(entry for entry in sys.path if entry.endswith("-packages"))]
-        self._places = tuple(os.path.realpath(place) + os.sep for place in places)
+        self.places = tuple(os.path.realpath(place) + os.sep for place in places)
         self._inside = threading.local()
         self._load, self._read = _BOOTSTRAP._find_and_load, _ENVIRON.__getitem__
-        self.tainted = False
+        self.tainted = self._seeded = False
         self.begin(len)
 
         def read(environ: Any, name: Any) -> Any:
@@ -54,12 +61,28 @@ class ImportWatch:
                 named = not isinstance(arguments[0], int) and not (event == "os.mkdir" and os.path.isdir(arguments[0]))
                 self.tainted |= named and self._is_user_file(os.fsdecode(arguments[0]))
 
-        _BOOTSTRAP._find_and_load, _ENVIRON.__getitem__ = self._import, read
-        sys.addaudithook(audit)
+        def seed(a: Any = None, version: int = 2, plain: Any = random.seed) -> None:
+            self._seeded = a is not None
+            plain(a, version)
 
-    def begin(self, shareable: Callable[[str], object]) -> None:
-        """Take the variables as they are now to be those that the process was given."""
-        self._given, self._shareable = dict(os.environ), shareable
+        _BOOTSTRAP._find_and_load, _ENVIRON.__getitem__, random.seed = self._import, read, seed
+        sys.addaudithook(audit)
+        self._note_modules()
+
+    def begin(self, report: Callable[[str], object]) -> None:
+        """Take the variables as they are now to be those that the process was given.
+
+        `report` gets BEGUN as a library's import begins, and then its name if it can be shared, or else ENDED.
+        """
+        self._given, self._report = dict(os.environ), report
+
+    def _note_modules(self) -> None:
+        """Take the libraries as they are now to be unpatched."""
+        self._hooks, self._modules = _hooks(), dict(sys.modules)
+        shared = [module for name, module in self._modules.items() if not self._is_own(name)]
+        # Any other way to look at a lazy module would load it.
+        spaces = [object.__getattribute__(one, "__dict__") for one in shared if issubclass(type(one), ModuleType)]
+        self._spaces = [(space, space.copy()) for space in spaces]
 
     def _import(self, name: str, importer: object) -> Any:
         if self.tainted or name in sys.modules:
@@ -68,16 +91,41 @@ class ImportWatch:
         if inside or not library:
             self.tainted |= not library and inside
             return self._load(name, importer)
-        self.tainted |= os.getcwd() != self._folder
+        if name in self._missing:
+            return self._load(name, importer)
+        self.tainted |= os.getcwd() != self._folder or self._is_patched()
+        if self.tainted:
+            return self._load(name, importer)
+        changed = {variable for variable, _ in os.environ.items() ^ self._given.items()}
+        mapped = _mapped_code() if changed else set()
+        draws = random.getstate()
         threads, before, self._inside.library = _threads(), _process_state(), True
+        self._report(BEGUN)
         try:
-            module = self._load(name, importer)
+            return self._load(name, importer)
         finally:
             self._inside.library = False
             self.tainted |= _process_state() != before or _left_threads(threads)
-        if not self.tainted:
-            self._shareable(name)
-        return module
+            self.tainted |= self._seeded and random.getstate() != draws
+            self.tainted |= bool(changed) and any(_mentions(path, changed) for path in _mapped_code() - mapped)
+            self._note_modules()
+            self._report(name if name in sys.modules and not self.tainted else ENDED)
+
+    def _is_own(self, module: str) -> bool:
+        return not self._libraries.get(module.partition(".")[0], True)
+
+    def _is_patched(self) -> bool:
+        """Whether a module, function or class of a library's has been replaced since `_note_modules`."""
+        modules = dict(sys.modules)
+        names = {*modules, *self._modules}
+        if any(modules.get(name) is not self._modules.get(name) and not self._is_own(name) for name in names):
+            return True
+        for space, before in self._spaces:
+            if not all(map(operator.is_, before.values(), list(space.values()))):
+                replaced = (value for name, value in before.items() if space.get(name) is not value)
+                if any(callable(value) or type(value) is ModuleType for value in replaced):
+                    return True
+        return _hooks() != self._hooks
 
     def _note(self, name: str) -> None:
         try:
@@ -89,7 +137,7 @@ class ImportWatch:
     def _is_user_file(self, path: str) -> bool:
         # Looking for a package's version tries each entry of the path as a zip file.
         if (
-            path.startswith(self._places)
+            path.startswith(self.places)
             or path in sys.path
             or path.endswith((".pyc", "__pycache__"))
             or ".pyc." in path
@@ -97,7 +145,7 @@ class ImportWatch:
             return False
         real = os.path.realpath(path)
         mine = real.startswith((self._folder + os.sep, "/dev/shm/")) or not real.startswith(_SYSTEM)
-        return mine and not real.startswith(self._places)
+        return mine and not real.startswith(self.places)
 
     def _is_library(self, package: str) -> bool:
         if package not in self._libraries:
@@ -105,8 +153,10 @@ class ImportWatch:
                 spec = importlib.util.find_spec(package)
             except ValueError:
                 spec = None
+            if spec is None and package not in sys.modules:
+                self._missing.add(package)
             files = (spec.submodule_search_locations or [spec.origin or ""] * spec.has_location) if spec else []
-            self._libraries[package] = all(os.path.realpath(file).startswith(self._places) for file in files)
+            self._libraries[package] = all(os.path.realpath(file).startswith(self.places) for file in files)
         return self._libraries[package]
 
 
@@ -116,7 +166,25 @@ def _process_state() -> object:
         shared_memory = maps.read().count(b" rw-s ")
     log = getattr(sys.modules.get("logging"), "root", None)
     logging = (log.level, len(log.handlers)) if log else _UNSET_LOGGING
-    return threading.active_count(), os.listdir("/proc/self/fd"), shared_memory, dict(os.environ), os.getcwd(), logging
+    held = threading.active_count(), os.listdir("/proc/self/fd"), shared_memory
+    return held, dict(os.environ), os.getcwd(), logging
+
+
+def _hooks() -> list[int]:
+    return list(map(id, (sys.stdin, sys.stdout, sys.stderr, *sys.meta_path, *sys.path_hooks)))
+
+
+def _mapped_code() -> set[bytes]:
+    with open("/proc/self/maps", "rb") as maps:
+        return {line[line.index(b"/") : -1] for line in maps if b" r-xp " in line and b"/" in line}
+
+
+def _mentions(path: bytes, variables: set[str]) -> bool:
+    """Compiled code reads variables unseen, but has to name them."""
+    with suppress(OSError), open(path, "rb") as file:
+        code = file.read()
+        return any(os.fsencode(name) in code for name in variables)
+    return True
 
 
 def _threads() -> int:

@@ -23,7 +23,7 @@ _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _KEPT_OUTPUT = 8192
 LONGEST_LINE = 2**28
 # How long output is still read after the supervisor has ended.
-_LAST_OUTPUT = 2.0
+LAST_OUTPUT = 2.0
 
 
 class Confiner(Protocol):
@@ -36,13 +36,18 @@ class Confiner(Protocol):
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start a program. `input` is its standard input, and `isolation` is what it starts inside."""
+    """How to start a program. `input` is its standard input, and `isolation` is what it starts inside.
+
+    All trials of a run share the first `fixed_words` of the command, and the variables that are not `varying`.
+    """
 
     command: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
     input: str = ""
     isolation: Confiner | None = None
+    fixed_words: int = 0
+    varying: frozenset[str] = frozenset()
 
 
 def installed_as_tool() -> bool:
@@ -103,10 +108,11 @@ def free_port(preferred: int = 0) -> int:
 
 
 @contextmanager
-def _input(text: str) -> Iterator[int]:
-    """A file rather than a pipe, which would have to be fed."""
+def input_file(text: str) -> Iterator[int]:
+    """The descriptor of a standard input that holds `text`. A file rather than a pipe, which would have to be fed."""
     if not text:
-        yield subprocess.DEVNULL
+        with open(os.devnull, "r+b") as nothing:
+            yield nothing.fileno()
         return
     with tempfile.TemporaryFile() as file:
         file.write(text.encode(errors="replace"))
@@ -138,7 +144,7 @@ class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
 
     def process_exited(self) -> None:
         super().process_exited()
-        asyncio.get_running_loop().call_later(_LAST_OUTPUT, self._close)
+        asyncio.get_running_loop().call_later(LAST_OUTPUT, self._close)
 
 
 async def pipe_writer(descriptor: int) -> asyncio.StreamWriter:
@@ -184,7 +190,7 @@ class Process:
                 transport, streams = await loop.subprocess_exec(
                     lambda: _Streams(LONGEST_LINE if stdin else 2**16, loop),
                     *supervised(watched, launch.command),
-                    stdin=given.enter_context(_input(launch.input)) if stdin_reader is None else stdin_reader,
+                    stdin=given.enter_context(input_file(launch.input)) if stdin_reader is None else stdin_reader,
                     env=launch.env,
                     cwd=launch.cwd,
                     pass_fds=[watched] if share is None else [watched, share],

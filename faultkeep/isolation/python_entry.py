@@ -14,7 +14,6 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 
@@ -72,13 +71,12 @@ def main() -> None:
     run(role, target, *question)
 
 
-def run(role: str, target: str, question: str = "", *, imported: Callable[[], object] = object) -> None:
-    """Call `target` in its `role`. `question` is a judge's file, and `imported` is called after the import."""
+def run(role: str, target: str, question: str = "") -> None:
+    """Call `target` in its `role`. `question` is a judge's file."""
     # What the function prints is not its answer.
     answer = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)
     function = find(target)
-    imported()
     result: Any = None
     if role == "dialogue":
         turns, loops = os.fdopen(os.dup(0), encoding="utf-8"), list[Any]()

@@ -32,15 +32,24 @@ def server_variables() -> dict[str, str]:
     return inherited | {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400", "GOMEMLIMIT": "1GiB"}
 
 
+def installed_temporal() -> str | None:
+    """The `temporal` program, from `FAULTKEEP_TEMPORAL`, `PATH` or the user's cache."""
+    setting = os.environ.get("FAULTKEEP_TEMPORAL")
+    found = shutil.which(setting) if setting else shutil.which("temporal") or shutil.which(_cached())
+    return found and os.path.abspath(found)
+
+
+def _cached() -> Path:
+    return user_cache_path("faultkeep") / "temporal"
+
+
 async def temporal_binary(say: Callable[[str], None]) -> str:
-    """The `temporal` program: from `FAULTKEEP_TEMPORAL`, `PATH` or the user's cache, or else fetched."""
+    """The `temporal` program, which is fetched if it is not installed."""
+    if found := installed_temporal():
+        return found
     if setting := os.environ.get("FAULTKEEP_TEMPORAL"):
-        if found := shutil.which(setting):
-            return os.path.abspath(found)
         raise BadInput(f"FAULTKEEP_TEMPORAL names '{setting}', which is not a program that can be run.")
-    cached = user_cache_path("faultkeep") / "temporal"
-    if found := shutil.which("temporal") or shutil.which(cached):
-        return os.path.abspath(found)
+    cached = _cached()
     cached.parent.mkdir(parents=True, exist_ok=True)
     async with locked(cached.with_suffix(".lock")):
         if not cached.exists():

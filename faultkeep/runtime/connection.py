@@ -26,13 +26,12 @@ from faultkeep.evidence.archive import Archive
 from faultkeep.evidence.blobs import data_converter
 from faultkeep.evidence.home import Home
 from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
-from faultkeep.runtime.embedded import Embedded
+from faultkeep.runtime.embedded import SELECTS_A_SERVER, Embedded
 
 T = TypeVar("T")
 _RETENTION = timedelta(days=90)
 _ATTEMPTS = 3
 SERVER = "FAULTKEEP_SERVER"
-_SELECTS_A_SERVER = ("TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "TEMPORAL_CONFIG_FILE")
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ async def connect(
 
 
 def _is_external(say: Callable[[str], None], agents_settings: bool) -> bool:
-    choice, variable = os.environ.get(SERVER), next(filter(os.environ.get, _SELECTS_A_SERVER), None)
+    choice, variable = os.environ.get(SERVER), next(filter(os.environ.get, SELECTS_A_SERVER), None)
     if choice and choice not in {"embedded", "external"}:
         raise BadInput(f"{SERVER} is '{choice}'. Set it to embedded or external, or unset it.")
     if choice == "external" and not variable:

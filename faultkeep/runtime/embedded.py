@@ -6,22 +6,24 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import psutil
 
 from faultkeep.core.data import parsed_object
-from faultkeep.core.errors import Unavailable, require_format
+from faultkeep.core.errors import FaultkeepError, Unavailable, require_format
 from faultkeep.evidence.files import locked, try_lock, write_whole
 from faultkeep.evidence.home import Home
 from faultkeep.isolation.processes import free_port, supervised
-from faultkeep.isolation.temporal_program import COMMON_OPTIONS, server_variables, temporal_binary
+from faultkeep.isolation.temporal_program import COMMON_OPTIONS, installed_temporal, server_variables, temporal_binary
 from faultkeep.payloads.runs import EXPERIMENT_ATTRIBUTE, VERDICT_ATTRIBUTE
 
 FORMAT = 1
+SELECTS_A_SERVER = ("TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "TEMPORAL_CONFIG_FILE")
 _START_TIMEOUT = 60
 _RELAY = str(Path(__file__).with_name("relay.py"))
 _TUNING = (
@@ -59,11 +61,35 @@ class Embedded:
     Every user holds a named pipe open, and the server's supervisor reads it: no writer left means stop.
     """
 
+    # Those that have started a server for a user who has yet to join it, by their folders.
+    _ahead: ClassVar[dict[Path, "Embedded"]] = {}
+
     def __init__(self, home: Home, say: Callable[[str], None]) -> None:
         self._folder, self._say = home.path / "temporal", say
         self._pipe: int | None = None
         self._children: list[subprocess.Popen[bytes]] = []
         self.server = DevServer()
+
+    @classmethod
+    @contextmanager
+    def head_start(cls, home: Home) -> Iterator[None]:
+        """Let the server start while the caller is still importing Temporal's SDK. `running` reports any trouble."""
+        early, binary = cls(home, print), installed_temporal()
+        if binary and not any(map(os.environ.get, SELECTS_A_SERVER)):
+            with suppress(OSError, FaultkeepError):
+                home.create()
+                early._folder.mkdir(exist_ok=True)
+                with (early._folder / "start.lock").open("ab") as lock:
+                    if try_lock(lock) and not early._read_state().alive:
+                        cls._ahead[early._folder] = early
+                        early._start(binary)
+        try:
+            yield
+        finally:
+            if cls._ahead.pop(early._folder, None):
+                early._close_pipe()
+                asyncio.run(_until(lambda: not early.server.alive, 5))
+            early._disown()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[DevServer]:
@@ -81,9 +107,12 @@ class Embedded:
                     if try_lock(users):
                         await _until(lambda: not self.server.alive, 5)
                     users.close()
-                for child in self._children:
-                    # It may serve others after we are gone. Marking it done keeps Popen from warning of that.
-                    child.returncode = child.poll() or 0
+                self._disown()
+
+    def _disown(self) -> None:
+        for child in self._children:
+            # It may serve others after we are gone. Marking it done keeps Popen from warning of that.
+            child.returncode = child.poll() or 0
 
     async def keep_up(self) -> None:
         """Start the server again, on the same ports, whenever it dies."""
@@ -100,24 +129,35 @@ class Embedded:
         async with locked(self._folder / "start.lock"):
             await self._join()
 
-    async def _join(self) -> None:
-        self._close_pipe()
-        pipe, state_file = self._folder / "lifeline", self._folder / "server.json"
+    def _read_state(self) -> DevServer:
+        state_file = self._folder / "server.json"
         known = parsed_object(state_file.read_bytes()) if state_file.exists() else {}
         require_format(str(state_file), known.pop("format", FORMAT), FORMAT)
         self.server = DevServer(**known)
-        if self.server.alive:
+        return self.server
+
+    async def _join(self) -> None:
+        self._close_pipe()
+        if self._read_state().alive:
             with suppress(OSError):
-                self._pipe = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
-                await asyncio.sleep(0.02)
+                self._pipe = os.open(self._folder / "lifeline", os.O_WRONLY | os.O_NONBLOCK)
+        if early := self._ahead.pop(self._folder, None):
+            early._close_pipe()
+        if self._pipe is not None:
+            await asyncio.sleep(0.02)
+            with suppress(OSError):
                 if await self._ready():
                     return
             self._close_pipe()
-            await _until(lambda: not self.server.alive, 15)
-        self._kill_orphan()
-        await self._start(await temporal_binary(self._say))
+        await _until(lambda: not self.server.alive, 15)
+        self._start(await temporal_binary(self._say))
+        if not await self._ready():
+            log = self._folder / "server.log"
+            log_tail = " ".join(log.read_text(errors="replace").split())[-400:]
+            raise Unavailable(f"the Temporal server did not start: {log_tail or 'it said nothing'} (see {log})")
 
-    async def _start(self, binary: str) -> None:
+    def _start(self, binary: str) -> None:
+        self._kill_orphan()
         pipe, log = self._folder / "lifeline", self._folder / "server.log"
         pipe.unlink(missing_ok=True)
         os.mkfifo(pipe, 0o600)
@@ -140,9 +180,6 @@ class Embedded:
         self._children.append(child)
         self.server = DevServer(port, ui_port, child.pid, psutil.Process(child.pid).create_time())
         write_whole(self._folder / "server.json", json.dumps({"format": FORMAT, **vars(self.server)}).encode())
-        if not await self._ready():
-            log_tail = " ".join(log.read_text(errors="replace").split())[-400:]
-            raise Unavailable(f"the Temporal server did not start: {log_tail or 'it said nothing'} (see {log})")
 
     def _kill_orphan(self) -> None:
         """A server whose supervisor was killed still holds the database, and two must never share it."""

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Coroutine, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from faultkeep.agents import runner_for
@@ -17,6 +18,7 @@ from faultkeep.gateway.tunnel import HOSTS
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.launcher import read_report, unwrapped, watch_scratch
 from faultkeep.isolation.processes import free_port
+from faultkeep.isolation.warm import WarmStarts
 from faultkeep.payloads.runs import Slot
 from faultkeep.telemetry.receiver import LISTENER, OTLP
 from faultkeep.trial.calls import Observation, TrialCall
@@ -77,7 +79,7 @@ class LiveTrial:
         self._player, self._late = player, late
         self._access = access or HostAccess()
         self._rules, self._turns = experiment.rules_of(slot.scenario), experiment.all_tasks[slot.task].turns
-        self._agent = runner_for(experiment.agent, experiment.limits.output, worker.pool, worker.warm)
+        self._agent = runner_for(experiment.agent, experiment.limits.output, worker.pool)
         self._copies_barrier: asyncio.Barrier | None = None
         self._stack, self._listener = AsyncExitStack(), LISTENER.get()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -124,6 +126,9 @@ class LiveTrial:
         url = self._stack.enter_context(gateway.route(lambda exchange: self.spawn(self._receive(exchange)), token))
         environment.masks.add("gateway", url)
         environment = environment.with_values({"gateway": url, "port": str(free_port())})
+        if experiment.agent.warm:
+            run = environment.values["trial"].partition("/")[0]
+            environment = replace(environment, warm=WarmStarts(worker.warm, run))
         lease, transcript = Lease(), Transcript()
         self.spawn(lease.keep())
         self._hosts = hosts = Hosts(

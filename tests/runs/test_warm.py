@@ -48,6 +48,24 @@ def test_a_library_that_reads_the_trials_own_variable_is_imported_by_each_trial(
     assert forking(lab, library) == [False] * 3
 
 
+def test_a_wrapped_script_and_its_tool_server_are_forked_inside_isolation(lab, tmp_path):
+    (site := tmp_path / "site-packages").mkdir()
+    (site / "library.py").write_text("import os\nimporter = os.getpid()")
+    note = "import library, os\nforked = library.importer != os.getpid()\n"
+    (lab.folder / "server.py").write_text(
+        f"{note}open(os.environ['FAULTKEEP_SCRATCH'] + '/server', 'w').write(str(forked))\nimport sys; sys.stdin.read()"
+    )
+    (lab.folder / "mine.py").write_text(
+        f"{note}def look():\n    return open(os.environ['FAULTKEEP_SCRATCH'] + '/server').read()\nprint(forked, look())"
+    )
+    agent, servers = {"command": "python mine.py", "wrap": "mine:look"}, {"desk": {"command": "python server.py"}}
+    experiment = program("", agent=agent, servers=servers, trials=2, concurrency=1)
+    trials = lab.run(experiment, FAULTKEEP_ISOLATION="namespaces", PYTHONPATH=str(site))["trials"]
+    assert [trial["answer"] for trial in trials] == ["False False", "True True"]
+    assert [[step.call.name for step in lab.steps(trial) if step.call.wrapped] for trial in trials] == [["look"]] * 2
+    assert lab.survivors() == []
+
+
 THREAD = "one = threading.Thread(target=threading.Event().wait, daemon=True); one.start(); sound = one.is_alive"
 LOGGING = "import logging; logging.basicConfig(level=10); sound = lambda: logging.root.level == 40"
 PLUGIN = "import settings; sound = lambda: settings.TRIAL == os.environ['FAULTKEEP_TRIAL']"

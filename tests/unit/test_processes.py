@@ -24,7 +24,7 @@ async def test_a_stdio_server_is_ready_only_once_it_reads(tmp_path, monkeypatch)
     # On macOS, FIONREAD says 0 of a pipe's writing end.
     monkeypatch.setattr(fcntl, "ioctl", lambda *_: bytes(4))
     code = "import sys, time; time.sleep(0.3); open('started', 'w').close(); sys.stdin.read()"
-    channel = await StdioChannel.open("shop", python(code, tmp_path))
+    channel = await StdioChannel.open("shop", await Process.start(python(code, tmp_path), stdin=True))
     started = (tmp_path / "started").exists()
     await channel.close()
     assert started

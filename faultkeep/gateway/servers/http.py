@@ -102,7 +102,7 @@ class HttpServer:
         if await listening(self.url):
             raise Unavailable(f"something else already listens at the URL of '{self._name}'. Give it ${{port}}")
         launch = self._environment.launch(self._server.command, self._server.env, self._server.cwd)
-        self._process = await Process.start(launch)
+        self._process = await self._environment.start(launch)
         if port := local_port(self.url):
             self._environment.isolation.expose(port, self._process)
         await until_ready(self._name, self._process, lambda: listening(self.url))

@@ -10,7 +10,7 @@ from faultkeep.experiment.parts import Server
 from faultkeep.gateway.servers.base import exit_error, until_ready
 from faultkeep.gateway.servers.channel import Channel
 from faultkeep.isolation.environment import Environment
-from faultkeep.isolation.processes import Launch, Process
+from faultkeep.isolation.processes import Process
 from faultkeep.protocols.mcp import SESSION, Mcp, Rpc
 
 
@@ -24,9 +24,9 @@ class StdioChannel(Channel):
         self._name, self._process, self._input = name, process, process.child.stdin
 
     @classmethod
-    async def open(cls, name: str, launch: Launch) -> Self:
-        """Start the server, and return once it reads its input."""
-        channel = cls(name, await Process.start(launch, stdin=True))
+    async def open(cls, name: str, process: Process) -> Self:
+        """Returns once the server reads its input."""
+        channel = cls(name, process)
         try:
             # A space before the first message means nothing in JSON. Once it has left the pipe,
             # the server is reading: a sign of life that needs no request, in any revision.
@@ -66,7 +66,7 @@ class StdioServer:
     """
 
     def __init__(self, name: str, server: Server, environment: Environment) -> None:
-        self._name = name
+        self._name, self._environment = name, environment
         self._launch = environment.launch(server.command or (), server.env, server.cwd)
         self._channels: list[StdioChannel] = []
         self._stateless: dict[Channel, bool] = {}
@@ -75,7 +75,8 @@ class StdioServer:
         self._opening, self._initializing = asyncio.Lock(), asyncio.Lock()
 
     async def start(self) -> None:
-        self._channels.append(await StdioChannel.open(self._name, self._launch))
+        process = await self._environment.start(self._launch, stdin=True)
+        self._channels.append(await StdioChannel.open(self._name, process))
 
     async def finish(self) -> None:
         """Close its input, which is how a client asks it to shut down, and wait until it has exited."""
