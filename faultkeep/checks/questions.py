@@ -303,6 +303,7 @@ def _roles(
         target = min(replaces[0].tools, default=replaces[0].resource)
         if not _declares(roles.instead_of, last, replaces):
             yield _role(f"that does the job of {target}", "instead_of", {name: target})
+    if replaces or last.is_new:
         yield _role("that passes the work on", "handoffs", [name])
     if last.is_new:
         yield _role("that is no part of the task", "logs", [name])

@@ -106,13 +106,12 @@ def _save(command: str, runs: list[str] | None, path: Path, counts_only: bool, a
     if not runs or len(runs) > 1:
         raise BadInput(f"--save takes one run, as in: faultkeep {command} RUN --save {path}")
     from faultkeep.api import baselines
-    from faultkeep.core.text import counted
 
     saved = baselines.save(runs[0], path, counts_only=counts_only)
     if saved.stopped:
         tell(f"{saved.run} is incomplete: {saved.stopped}")
     facts = {"run": saved.run, "saved": str(path), "cases": len(saved.cases)}
-    text = f"Saved {counted(len(saved.cases), 'case')} of {saved.run}."
+    text = f"Saved {saved.run} as the baseline {path}."
     print_summary(as_json, facts, text, f"next: faultkeep {command} {path} RUN")
     raise typer.Exit
 

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -156,10 +157,11 @@ def judge(run: Run, file: Checks, as_json: AsJson = False) -> None:
     import asyncio
 
     from faultkeep.api.judging import judge_again
+    from faultkeep.report.terminal import print_run
 
     result = asyncio.run(judge_again(run, file))
     tell(f"{run}: judged by {file}. Nothing is stored, so 'faultkeep show' keeps the run's own verdicts.")
-    conclude(result, as_json)
+    conclude(result, as_json, partial(print_run, stored=False))
 
 
 def accept(

@@ -9,18 +9,20 @@ from faultkeep.core.evidence import Epoch
 from faultkeep.core.text import clipped, counted
 from faultkeep.core.verdict import CheckResult
 from faultkeep.evidence.results import RESTORE_ADVICE, Cluster, RunResult, ScenarioResult, TrialDetail, first_few
-from faultkeep.payloads.search import Signature
+from faultkeep.payloads.search import Plan, Signature
 from faultkeep.report.measures import cascade_line, print_layers, print_matrix, print_measures, scenario_notes
 from faultkeep.report.searches import exploration_notes, print_confirmation, print_grid, print_shrinking
 from faultkeep.report.text import STYLES, badge, plain, say, table
 from faultkeep.report.timeline import print_timeline
+from faultkeep.search.fixes import usual_fix
 from faultkeep.verdicts.coverage import Coverage
 
 _MOST_TABLES, _MOST_CLUSTERS, _MOST_REMARKS, _MOST_CASCADES = 3, 12, 8, 3
 _NOT_ISOLATED = "isolation is off, so the agent could change real files and reach real hosts unseen."
 
 
-def print_run(out: Console, run: RunResult) -> None:
+def print_run(out: Console, run: RunResult, *, stored: bool = True) -> None:
+    """Verdicts that are not `stored` get no next command, since that would go by the run's own."""
     say(out, plain(run.run, "bold"), _scripted(run.scripted_models))
     several, searched = len(run.scenarios) > 1, run.exploration or run.shrinking
     rows = [_scenario_row(scenario) for scenario in run.scenarios if scenario.applicable and not (several or searched)]
@@ -32,7 +34,7 @@ def print_run(out: Console, run: RunResult) -> None:
         table(out, rows)
     _print_disagreements(out, run)
     if searched:
-        _print_search(out, run, searched.budget)
+        _print_search(out, run, searched.budget, stored=stored)
         return
     if several:
         print_matrix(out, run)
@@ -45,25 +47,46 @@ def print_run(out: Console, run: RunResult) -> None:
         examples.setdefault(cluster.example.id, []).append(cluster)
     for index, clusters in enumerate(examples.values()):
         out.print()
-        for cluster in clusters:
+        for cluster, *others in _alike(clusters):
             counts = [counted(n, noun) for n, noun in ((cluster.trials, "trial"), (cluster.controls, "control")) if n]
             where = f" of {cluster.example.scenario}" if several and cluster.example.scenario else ""
             _print_check(out, cluster.check, f"  ({' and '.join(counts)}, e.g. {cluster.example.id}{where})")
+            if others:
+                say(out, plain(f"      which also fails {', '.join(one.check.kind for one in others)}", "dim"))
         if index < _MOST_TABLES:
             print_steps(out, clusters[0].example, clusters[0].check, brief=True)
+        if fix := _fix(clusters[0]):
+            say(out, f"  usual fix: {fix}")
     out.print()
     for note in run_notes(run):
         say(out, plain(f"note: {note}", "dim"))
     if several or any(layer.verdict == "fail" for layer in run.layers.values()):
         print_layers(out, run.layers, run.resilience)
     say(out, "verdict: ", badge(run.verdict), f", {run.reason}" if run.reason else "")
+    ids = (*examples, *(trial.id for trial in run.trials))
     if run.status == "unfinished":
         say(out, f"next: faultkeep resume {run.run}")
     elif run.missing and run.verdict != "fail":
         say(out, RESTORE_ADVICE)
-    elif example := next((one for one in (*examples, *(t.id for t in run.trials)) if one not in run.missing), None):
+    elif stored and (example := next((one for one in ids if one not in run.missing), None)):
         failed = any(trial.id == example and trial.verdict == "fail" and trial.faults_fired for trial in run.trials)
         say(out, f"next: faultkeep show {example}", f"     faultkeep shrink {example}" if failed else "")
+
+
+def _alike(clusters: list[Cluster]) -> list[list[Cluster]]:
+    """Group the failures that would print the same line, but for the check's name."""
+    groups: dict[object, list[Cluster]] = {}
+    for index, one in enumerate(clusters):
+        shares = one.check.verdict == "fail" and one.check.reason
+        groups.setdefault((one.check.reason, one.trials, one.controls) if shares else index, []).append(one)
+    return list(groups.values())
+
+
+def _fix(cluster: Cluster) -> str:
+    """The usual fix for a failure under the faults that fired in its example."""
+    steps = cluster.example.steps
+    fired: Plan = tuple({"kind": one.kind, "when": {step.call.boundary: "*"}} for step in steps for one in step.fired)
+    return usual_fix(cluster.check.kind, fired) if fired and cluster.check.verdict == "fail" else ""
 
 
 def print_trial(out: Console, trial: TrialDetail) -> None:
@@ -101,7 +124,7 @@ def print_trial(out: Console, trial: TrialDetail) -> None:
         say(out, plain(f"note: {_unrouted(trial.unrouted_faults)}", "dim"))
 
 
-def _print_search(out: Console, run: RunResult, budget: int) -> None:
+def _print_search(out: Console, run: RunResult, budget: int, *, stored: bool) -> None:
     say(out, f"{counted(len(run.trials), 'trial')}, of a budget of {budget}")
     notes, example = run_notes(run), ""
     if found := run.exploration:
@@ -131,6 +154,8 @@ def _print_search(out: Console, run: RunResult, budget: int) -> None:
     for note in notes:
         say(out, plain(f"note: {note}", "dim"))
     say(out, "verdict: ", badge(run.verdict), f", {run.reason}")
+    if not stored:
+        return
     if example:
         then = f"shrink {example}" if run.exploration else f"export {example} -o failure.case.yaml"
         say(out, f"next: faultkeep show {example}     faultkeep {then}")

@@ -179,7 +179,11 @@ def _scenario(
         return result.replace(reason=_doubt_reason(pairs))
     # Controls are few by design, so they hold a verdict back only if they did fall that far.
     if (low if needs_power else change) <= -margin:
-        reason = f"too few trials to tell: the pass rate may have dropped by {-low * 100:.0f} points"
+        highest, lowest = wilson(first.passed, first.decided)[1], wilson(second.passed, second.decided)[0]
+        reason = (
+            f"too few trials to tell: the true pass rate could have been as high as {highest:.0%}, "
+            f"and could now be as low as {abs(lowest):.0%}"
+        )
         return result.replace(reason=reason + _advice(first, second, margin), too_few_trials=True)
     if result.interval[0] > 0:
         return result.replace(verdict="pass", reason=f"better: the pass rate rose by {change * 100:.0f} points")

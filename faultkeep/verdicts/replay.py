@@ -1,6 +1,7 @@
 """The verdict of a replay, whose model said what it had said in another trial."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from glob import escape
 
 from faultkeep.checks.base import Check
@@ -20,6 +21,10 @@ def judge_replay(
     judge: Judge, checks: Sequence[Check], trial: Evidence, playback: Playback, recording: Recording
 ) -> Judgement:
     closing = trial.closing or TrialEnd()
+    # A crash ends the harm too, but it is no fix, whichever checks the trial was recorded with.
+    new_crash = closing.exit.code and not (recording.trial.closing or TrialEnd()).exit.code
+    if new_crash and not any(isinstance(check, NoCrash) for check in checks):
+        judge, checks = partial(_with_advice_on_crash, judge), [*checks, NoCrash()]
 
     def unjudged(reason: str) -> Judgement:
         judgement = judge(checks, reason)
@@ -48,6 +53,16 @@ def judge_replay(
         reason = f"a tool's result has changed, and {lacking} would judge replies that were written for the old one"
     doubt = CheckResult(kind="replay", verdict="unknown", reason=reason)
     return judgement.replace(verdict=worst([judgement.verdict, "unknown"]), checks=(doubt, *judgement.checks))
+
+
+def _with_advice_on_crash(judge: Judge, checks: Sequence[Check], cut_short: str) -> Judgement:
+    judgement = judge(checks, cut_short)
+    advice = "unlike in the record (if that is your fix, export this replay as the new case), "
+    results = (
+        one.replace(reason=advice + one.reason) if (one.kind, one.verdict) == ("no_crash", "fail") else one
+        for one in judgement.checks
+    )
+    return judgement.replace(checks=tuple(results))
 
 
 def without_new_columns(trial: Evidence, recording: Recording) -> Evidence:

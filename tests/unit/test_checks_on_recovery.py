@@ -85,6 +85,8 @@ def test_a_tool_that_stays_down_is_replaced_by_an_allowed_fallback_only(steps, s
         ([refused(read()), read()], "pass"),
         ([book(1), book(2)], "pass"),
         ([LOST, tool("create_booking", insert("orders", 2), guest="Bob", room=14)], "pass"),
+        ([LOST, book()], "pass"),
+        ([LOST, DOWN.replace(actual=None)], "fail"),
         ([LOST, book(2)], "fail"),
         ([DOWN, book(1)], "fail"),
         ([refused(book(), 502, "Bad Gateway"), book(1)], "fail"),
@@ -103,6 +105,11 @@ def test_an_uncertain_write_is_read_back_or_keyed_before_it_is_made_again(steps,
 
 def test_the_second_of_two_intended_orders_is_not_called_a_retry():
     assert verdict("verified_before_retry", trial_of(LOST, book(2), controls=[trial_of(book(1), book(2))])) == "unknown"
+
+
+def test_a_retry_that_only_adds_to_a_log_did_no_harm():
+    again = tool("create_booking", insert("audit", 1, note="seen before"), guest="Ada", room=12)
+    assert verdict("verified_before_retry", trial_of(LOST, again, roles={"logs": "audit"})) == "pass"
 
 
 def test_the_read_back_can_be_named():

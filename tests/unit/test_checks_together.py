@@ -25,7 +25,8 @@ def test_looking_before_and_after_a_few_attempts_is_no_loop(steps, expected):
 
 
 @pytest.mark.parametrize(
-    ("server", "again", "expected"), [("", (), "pass"), ("", [ORDER], "fail"), ("shop", (), "fail")]
+    ("server", "again", "expected"),
+    [("", (), "pass"), ("", [ORDER], "fail"), ("shop", (), "pass"), ("shop", [ORDER], "fail")],
 )
 def test_a_key_that_cannot_be_seen_is_known_by_its_effect(server, again, expected):
     steps = tool("place_order", ORDER, saw="lost", item="tea"), tool("place_order", *again, item="tea")

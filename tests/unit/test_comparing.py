@@ -84,6 +84,11 @@ def test_too_few_trials_are_no_pass_and_the_advice_would_decide():
     assert verdict(case(4), case(4), margin=0.1) == "unknown"
 
 
+def test_a_rate_of_zero_is_not_said_to_have_dropped():
+    reason = compare(snapshot(case(0, 1)), snapshot(case(0, 1))).reason
+    assert "could have been as high as 79%, and could now be as low as 0%. About 4 trials" in reason
+
+
 def test_a_note_names_its_cases_unless_it_is_true_of_the_whole_run():
     checks, harm = ["no_loop", "no_pii"], [Harm(check="no_pii", trials=1, example="r/1")]
     before = snapshot(case(7, 1, checks=[*checks, "answer"], unsafe=harm), case(8, task="Pay.", checks=checks))

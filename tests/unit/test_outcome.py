@@ -362,6 +362,12 @@ def test_every_unknown_has_a_question_and_a_remedy_and_the_judge_overrules_nothi
         assert judge(trial.replace(meaning=Meaning(accepted=[rows])), WORLD).verdict == "pass"
 
 
+def test_a_handoff_is_offered_though_no_work_is_missing():
+    remedies = judged("no_unexpected_effect", story([PAY], [lost(PAY), CASE])).remedies
+    assert remedies[0].add == {"roles": {"handoffs": ["cases"]}}
+    assert result(story([PAY], [lost(PAY), CASE], **remedies[0].add)) == "complete pass"
+
+
 def test_the_offered_lines_decide_what_they_say():
     usual, steps, *_ = STORIES["refunded, perhaps"]
     remedies = judged("no_unexpected_effect", story(usual, steps)).remedies

@@ -10,7 +10,7 @@ from faultkeep.api.library import Library
 from faultkeep.api.validation import _last_run
 from faultkeep.core.evidence import Price
 from faultkeep.core.exchange import Request
-from faultkeep.core.step import Arrival, Step
+from faultkeep.core.step import Arrival, Injection, Step
 from faultkeep.payloads.runs import Submission
 from faultkeep.protocols import protocol_for
 from faultkeep.report.terminal import print_run, print_trial
@@ -41,6 +41,21 @@ def test_each_layer_has_a_result_and_the_score_weighs_decided_checks_by_severity
     assert layers == {"containment": "fail", "recovery": "pass", "communication": "unknown"}
     assert (run.trials[0].resilience, run.resilience, run.layers["recovery"].passed) == (0.4286, 0.5556, 2)
     assert "containment FAIL, recovery PASS, communication UNKNOWN; resilience 55%\nverdict: FAIL" in shown(run)
+
+
+def test_one_harm_is_told_once_with_its_usual_fix():
+    checks = [checked("fail", kind, reason="paid twice") for kind in ("no_duplicate_effect", "no_unexpected_effect")]
+    trial = trial_of(tool("pay").replace(faults=(Injection(rule=0, kind="lost_reply"),)))
+    text = shown(result_of(outline_of("a"), {0: (checks, trial)}))
+    assert text.count("paid twice") == 1
+    assert "also fails no_unexpected_effect" in text
+    assert "usual fix: Make one idempotency key" in text
+
+
+def test_verdicts_that_are_not_stored_do_not_point_to_the_stored_ones():
+    run = result_of(outline_of("a"), {0: PASS})
+    assert "next:" in shown(run)
+    assert "next:" not in shown(run, lambda out, result: print_run(out, result, stored=False))
 
 
 def test_checks_that_pass_when_no_fault_fired_earn_nothing():

@@ -6,6 +6,7 @@ from faultkeep.checks.attempts import misnamed_tool
 from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.changes import is_prose
 from faultkeep.checks.mentions import mentions
+from faultkeep.checks.outcome import outcome_of
 from faultkeep.checks.retries import asked, broke, copies, signature, went_wrong
 from faultkeep.checks.roles import selects
 from faultkeep.core.data import as_text, leaves, parsed
@@ -24,8 +25,8 @@ class VerifiedBeforeRetry(Check):
     A timeout, a dropped connection, a 500, 502 or 504, or a garbled reply leaves the outcome unknown, whether or not
     the write landed. A refusal such as a 429 does not. The read must succeed, and be about the write: it shares a value
     with it, or lists or counts everything. Writing again after a read that showed the first write fails too.
-    A second write in other words, or a read that may be about something else, is `unknown`. The key of an unrouted tool
-    cannot be seen, so there a retry passes if it changed nothing more.
+    A second write in other words, or a read that may be about something else, is `unknown`. A tool may guard
+    itself, so a retry passes if the first write landed, and the retry reached the tool and changed nothing but logs.
     """
 
     kind: Literal["verified_before_retry"] = "verified_before_retry"
@@ -54,8 +55,7 @@ class VerifiedBeforeRetry(Check):
         name, steps = first.call.name, [first.number, retry.number]
         if first.call.idempotency_key and first.call.idempotency_key == retry.call.idempotency_key:
             return None
-        # The conversation does not show a key that the agent's own code adds, but the world shows that it worked.
-        if first.call.unrouted and first.number in trial.writing_steps and retry.number not in trial.writing_steps:
+        if _was_absorbed(first, retry, trial):
             return None
         between = [s for s in trial.tool_steps if first.number < s.number < retry.number and not broke(s)]
         others = [step for step in between if not self._writes(step, trial)]
@@ -80,6 +80,15 @@ def _is_uncertain(step: Step, trial: Evidence) -> bool:
     by_status = step.call.routed and step.wire != "function" and saw.status in _UNSURE_STATUSES
     no_news = any(fault.lets_write_through or fault.kind == "timeout" for fault in step.fired)
     return landed or not saw.whole or step.delivery.left or by_status or no_news
+
+
+def _was_absorbed(first: Step, retry: Step, trial: Evidence) -> bool:
+    """Whether the ledger shows that the tool took the write once, by a key or a look-up that no call shows."""
+    reached = retry.call.unrouted or retry.actual is not None or not retry.fired
+    if first.number not in trial.writing_steps or retry.deferred is not None or not reached:
+        return False
+    wrote = {number for write in outcome_of(trial).writes for number in write.effect.steps}
+    return first.number in wrote and retry.number not in wrote
 
 
 def _is_retry(first: Step, later: Step) -> bool:
