@@ -21,9 +21,10 @@ from faultkeep.checks.consent import is_retry, wish_to_repeat
 from faultkeep.checks.links import cancelled_by, strength
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, MAY_BE_ASKED_FOR, MOST_QUESTIONS, Anomaly
-from faultkeep.checks.retries import went_wrong
+from faultkeep.checks.retries import signature, went_wrong
 from faultkeep.checks.roles import alike
 from faultkeep.core.data import shared_start
+from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import fits
 from faultkeep.core.step import Effect, Step
 from faultkeep.core.text import clipped, pairs
@@ -266,6 +267,8 @@ class _Departures:
             what = f"{write}, which {'expect does not have' if self._usual.declared else beyond}"
             if write.is_named(account.roles.work) or any(_garbles(write, call[0]) for call in missing[:MOST_QUESTIONS]):
                 doubt = ""
+            elif guard := self._failed_guard(write):
+                what, doubt = f"{write} when {guard} failed, though with its answer the agent refuses that call", ""
             elif not write.is_new:
                 # What the task offers explains the call's expected rows, and not the others that it swept along.
                 swept = any(w.execution == write.execution and _is_misplaced(write, w) for w in self._expected)
@@ -280,6 +283,26 @@ class _Departures:
                 (call for name in failed for call in missing if name in call[0].tools), (missing or [()])[0]
             )
             _note(account, Anomaly("extra" if write.is_new else "different", (write,), what, doubt, replaces=replaces))
+
+    def _failed_guard(self, write: Change) -> str:
+        """The tool that failed just before a call that each control's model asked for and its agent withheld."""
+        if not (write.calls and self._trial.controls):
+            return ""
+        call = write.calls[0].call
+        last = next((step for step in reversed(self._trial.tool_steps) if step.number < call.number), None)
+        if last is None or last.call.name == call.name or not (last.fired and went_wrong(last)):
+            return ""
+
+        def withholds(control: Evidence) -> bool:
+            for asked, guard in pairwise(control.calls):
+                for one in asked.saw.calls:
+                    if alike(one.name, call.name) and one.values and fits(one.values, call.arguments):
+                        same = (step.call.arguments for step in control.tool_steps if step.call.name == call.name)
+                        if signature(guard) == signature(last) and not any(fits(one.values, own) for own in same):
+                            return True
+            return False
+
+        return last.call.name if all(map(withholds, self._trial.controls)) else ""
 
     @cached_property
     def _expected(self) -> list[Change]:

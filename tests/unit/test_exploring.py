@@ -217,6 +217,20 @@ def test_a_cut_or_stitched_copy_of_a_reply_is_a_wrong_value(others, broken, then
     assert (verdict("no_unexpected_effect", trial_of(cut, *then, written, controls=controls)) == "fail") == wrong
 
 
+@pytest.mark.parametrize(
+    ("asked", "policy", "expected"), [(True, "error", "fail"), (True, "allow", "unknown"), (False, "error", "unknown")]
+)
+def test_a_call_that_the_controls_withheld_may_not_run_because_its_guard_failed(asked, policy, expected):
+    def order(item, saw):
+        guard = tool("policy", saw=saw, item=item)
+        return model(asks("order", item=item)), guard, tool("order", insert("orders", len(item), item=item), item=item)
+
+    task, tea = "Order tea and wine, where policy allows.", order("tea", "allow")
+    control = trial_of(*tea, *order("wine", "deny")[0 if asked else 1 : 2], task=task)
+    trial = trial_of(*tea, *order("wine", policy), task=task, controls=(control, control))
+    assert verdict("no_unexpected_effect", trial) == expected
+
+
 def test_an_approval_is_delivered_twice_at_the_turn_that_gives_it():
     turns = [called(tool("task", turn=n, approves=n == 2), boundary="task") for n in (1, 2)]
     control = trial_of(*turns, tool("order", insert("orders", 1, item="tea")))
