@@ -6,7 +6,9 @@ first model call unless that holds the task. Only one start reaches the provider
 
 import re
 import shlex
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -30,7 +32,7 @@ from faultkeep.loader.load import load_document
 from faultkeep.loader.project import Project
 from faultkeep.loader.service import answer_path, requests_for
 from faultkeep.loader.submission import VerifiedSubmission
-from faultkeep.loader.tool_functions import tool_functions
+from faultkeep.loader.tool_functions import tool_functions, tool_names
 from faultkeep.protocols import providers
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.discovery import DiscoveryRun, run_once
@@ -72,11 +74,12 @@ async def discover(
         raise BadInput(f"{SETTING} is off, so a run to learn about the agent would be real. Unset it, {_BY_HAND}.")
     choose(folder)
     watcher.say(_WARNING.format(**_LIMITS))
-    return await _Discoverer(draft).derive()
+    return await _Discoverer(draft, words).derive()
 
 
 class _Discoverer:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, words: Sequence[str]) -> None:
+        self._words = words
         self._draft, self._models, self._notes = draft, draft.models, draft.notes
         # The well-known providers whose URLs the agent has in its code, by host.
         self._in_code: dict[str, str] = {}
@@ -245,13 +248,25 @@ class _Discoverer:
         notes.append(
             f"It made {counted(len(calls), 'model call')} to {where}, of about {sum(s.tokens for s in calls):,} tokens."
         )
-        notes += [f"Its tool functions are wrapped: {', '.join(wrap)}."] * bool(wrap)
+        notes += [f"Its tool functions are wrapped: {', '.join(tool_names(run, found.report, wrap))}."] * bool(wrap)
         if changed := list(dict.fromkeys(map(_place, run.ledger))):
             notes.append(f"It changed {clipped(', '.join(changed), 300)}, in the copy only.")
         else:
             notes.append("It changed no database or file in its folder. A task that writes has more to show.")
         if not found.report and any(step.call.unrouted for step in run.steps):
-            notes.append(f"Few faults will reach its tools. If they are Python functions: {NOT_STARTED}.")
+            notes.append(_unreached_tools(self._words, self._draft.project.folder))
+
+
+def _unreached_tools(words: Sequence[str], folder: Path) -> str:
+    """What to do about tools that run inside the agent, which the command `words` starts in `folder`."""
+    programs = [word for word in words if " " not in word]
+    with suppress(OSError), (folder / (shutil.which(words[0]) or words[0])).open("rb") as file:
+        if (line := file.readline(200)).startswith(b"#!"):
+            programs += line.decode(errors="replace").split()
+    note = "Its tools run inside it, so a fault can only change what the model is told of them."
+    if any(re.search(r"(^|/)python[\d.]*$", word) for word in programs) or words[0].endswith(".py"):
+        return f"{note} {NOT_STARTED}."
+    return f"{note} To test its own retries too, have it reach them over MCP or HTTP: see docs/reference/tools.md."
 
 
 def _reached_model(found: DiscoveryRun) -> bool:

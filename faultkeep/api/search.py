@@ -75,6 +75,12 @@ async def explore(
     return await _run(loaded, Search(kind="explore", budget=budget, only=tuple(faults), strict=strict), watcher, run_id)
 
 
+def init_command(command: Sequence[str], task: str | None, upstream: str | None) -> str:
+    """The command that writes the experiment of an agent's `command` to a file."""
+    options = [*(["--task", task] if task else []), *(["--model", upstream] if upstream else [])]
+    return Masks().hide(shlex.join(["faultkeep", "init", *options, "--", *command]))
+
+
 async def _discovered(
     command: Sequence[str], watcher: Watcher, task: str | None, upstream: str | None, ask: AskModes | None
 ) -> Callable[[Mapping[str, Json]], Loaded]:
@@ -82,8 +88,7 @@ async def _discovered(
     derived = await discover(command, folder := Path.cwd(), watcher, task=task, upstream=upstream)
     for note in derived.notes:
         watcher.say(note)
-    model = ["--model", upstream] if upstream else []
-    init = Masks().hide(shlex.join(["faultkeep", "init", "--task", derived.data["task"], *model, "--", *command]))
+    init = init_command(command, derived.data["task"], upstream)
     end = derived.run.closing
     hosts = [one.host for one in undeclared(end.blocked_hosts if end else (), ())]
     if hosts and ask and (modes := ask(hosts)):

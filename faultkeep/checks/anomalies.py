@@ -165,8 +165,11 @@ class _Repeats:
         successive = list(pairwise(pile)) if account.trial.user_turns else []
         wishes = [wish_to_repeat(one, other) for one, other in successive if other in account.unexpected]
         surplus = [self._surplus.get(execution, {}) for execution in dict.fromkeys(w.execution for w in pile)]
+        files = clipped(", ".join(dict.fromkeys(filter(None, (write.effect.file for write in pile)))), 100)
+        if files:
+            what = f"{files}: the same change was made {times}"
         if by_call:
-            what = f"{first.calls[0].call.label} changed {first.resource} {times}"
+            what = f"{first.calls[0].call.label} changed {files or first.resource} {times}"
             pile = list(dict.fromkeys([*pile, *(write for own in surplus for write in own.get(last.table, ()))]))
         counts = last.op == "update" and all(last.move(name) == 1 for name in last.cells)
         columns = tuple(last.cells) if counts and (first.op, first.cells.keys()) != (last.op, last.cells.keys()) else ()

@@ -443,6 +443,8 @@ class Change:
     @property
     def wanted(self) -> str:
         """`the insert in payments`."""
+        if self.effect.file:
+            return f"the {'creation' if self.op == 'insert' else self.op} of {self.label}"
         return f"the {self.op} {'in ' + self.resource if self.is_new or not self.effect.row else 'of ' + self.label}"
 
     def __str__(self) -> str:

@@ -19,6 +19,7 @@ from faultkeep.cli.common import (
     given,
     print_json,
     print_summary,
+    tell,
 )
 from faultkeep.cli.hosts import ask_modes, asking_about_hosts, can_ask
 from faultkeep.core.errors import BadInput
@@ -173,7 +174,14 @@ def explore(
     def once(first: bool) -> "RunResult":
         return follow(partial(work, run_id=run_id if first else None), bars=True)
 
-    conclude(asking_about_hosts(Path(words[0]), as_json, once) if is_file else once(True), as_json)
+    result = asking_about_hosts(Path(words[0]), as_json, once) if is_file else once(True)
+    checks = [check for trial in (*result.controls, *result.trials) for check in trial.checks]
+    try:
+        conclude(result, as_json)
+    finally:
+        if not is_file and any(remedy.add for check in checks for remedy in check.remedies):
+            tell(f"There is no file to add a line to yet. To write one:  {search.init_command(words, task, model)}")
+            tell("Add the line to faultkeep.yaml, and then:  faultkeep explore faultkeep.yaml")
 
 
 def shrink(

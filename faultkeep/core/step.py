@@ -90,8 +90,15 @@ class Effect(Record):
         return not self.ignored and self.undeclared != "append"
 
     @property
+    def file(self) -> str:
+        """The path of the file or folder that it changed, in a world of files. Else empty."""
+        path, row = str(self.values.get("path")), "/".join(map(str, self.row))
+        is_file = self.undeclared or {"folder", "mode"} <= self.values.keys()
+        return path if is_file and row and path in {row, f"{self.resource}/{row}"} else ""
+
+    @property
     def label(self) -> str:
-        return f"{self.resource} #{'/'.join(map(str, self.row))}" if self.row else self.resource
+        return self.file or (f"{self.resource} #{'/'.join(map(str, self.row))}" if self.row else self.resource)
 
 
 class StateWrite(Record):

@@ -33,6 +33,12 @@ def clipped(text: str, width: int) -> str:
     return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"
 
 
+def both_ends(text: str, width: int) -> str:
+    """`text` on one line of about `width` characters. Tasks often differ at the end, and answers conclude there."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{line[: width // 2]}…{line[-width // 2 :]}"
+
+
 def pairs(values: Mapping[str, Json], width: int = 100) -> str:
     """`guest=Ada, room=12`."""
     shown = {key: clipped(as_text(value), 40) or '""' for key, value in values.items()}

@@ -15,8 +15,8 @@ from faultkeep.isolation.processes import Launch
 
 _STARTUP = str(Path(launcher.__file__).with_name("startup"))
 NOT_STARTED = (
-    "no Python of the agent's started with Faultkeep's launcher. "
-    "It must keep the PYTHONPATH that it is given, and run without -I, -E and -S"
+    "Faultkeep could not load itself into the agent's Python. "
+    "Start that without -I, -E and -S, and add to PYTHONPATH rather than replace it"
 )
 
 

@@ -46,6 +46,14 @@ def tool_functions(run: Evidence, report: Sequence[JsonObject]) -> list[str]:
     return found
 
 
+def tool_names(run: Evidence, report: Sequence[JsonObject], wrap: Sequence[str]) -> list[str]:
+    """The model's names for the functions in `wrap`. One that it did not call goes by its own."""
+    traced = [line for line in report if line.get("called") in wrap]
+    asked = [call for step in run.steps if step.call.boundary == "model" for call in step.saw.calls]
+    called = {call.name: target for call in asked if (target := _carried_out_by(call, traced))}
+    return list(dict.fromkeys([*called, *(_name(target) for target in wrap if target not in called.values())]))
+
+
 def _carried_out_by(asked: ToolCall, calls: Sequence[JsonObject]) -> str | None:
     """Of the `calls` after a reply, the first with the tool's name; else with its arguments; else a dispatcher."""
 

@@ -41,7 +41,8 @@ def print_plan(out: Console, plan: Plan, checks: Sequence[str] = ()) -> None:
 def print_grid(out: Console, found: Exploration) -> None:
     """Faults that were tried nowhere get no column."""
     cells = [(name, cell) for row in found.grid for name, cell in row.cells.items()]
-    columns = [name for name in found.columns if any(cell.trials for other, cell in cells if other == name)]
+    tried = {name for name, cell in cells if cell.trials and cell.state != "not_tried"}
+    columns = [name for name in found.columns if name in tried]
     if not columns:
         return
     tasks = len({row.task for row in found.grid}) > 1

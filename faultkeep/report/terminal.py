@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from faultkeep.core.evidence import Epoch
-from faultkeep.core.text import clipped, counted
+from faultkeep.core.text import both_ends, clipped, counted
 from faultkeep.core.verdict import CheckResult
 from faultkeep.evidence.results import RESTORE_ADVICE, Cluster, RunResult, ScenarioResult, TrialDetail, first_few
 from faultkeep.payloads.search import Plan, Signature
@@ -246,9 +246,9 @@ def print_steps(out: Console, trial: TrialDetail, check: CheckResult | None, *, 
     print_timeline(out, trial.steps, trial.effects, check, brief=brief)
     if len(trial.answers) > 1:
         for number, answer in list(enumerate(trial.answers, 1))[-_MOST_TABLES if brief else 0 :]:
-            say(out, f'  answer {number} of {len(trial.answers)}: "{clipped(answer, 160 if brief else 2000)}"')
+            say(out, f'  answer {number} of {len(trial.answers)}: "{both_ends(answer, 160 if brief else 2000)}"')
     elif trial.answer or (trial.exit and not trial.exit.code):
-        say(out, f'  answer: "{clipped(trial.answer, 160 if brief else 2000)}"')
+        say(out, f'  answer: "{both_ends(trial.answer, 160 if brief else 2000)}"')
     if trial.answer_verdict and trial.world_verdict:
         say(out, "  on the world: ", badge(trial.world_verdict), ", on the answer: ", badge(trial.answer_verdict))
     for cascade in sorted(trial.cascades, key=lambda cascade: -cascade.depth)[: _MOST_CASCADES if brief else None]:

@@ -1,6 +1,7 @@
 """The table of what the agent asked, what it saw, and what the world did."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from rich.console import Console
 from rich.text import Text
@@ -128,7 +129,22 @@ def _did(effects: Sequence[Effect], check: CheckResult | None, *, brief: bool) -
     return Text("\n").join(lines)
 
 
+def _changed_lines(before: str, after: str, width: int) -> str:
+    """`-"old", +"new"`: the lines between the start and the end that two texts share."""
+    old, new = before.splitlines(), after.splitlines()
+    for _ in range(2):
+        same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
+        old, new = old[same:][::-1], new[same:][::-1]
+    sides = [(sign, lines) for sign, lines in (("-", old), ("+", new)) if lines]
+    return ", ".join(
+        clipped(", ".join(f'{sign}"{line}"' for line in lines[:width]), width // len(sides)) for sign, lines in sides
+    )
+
+
 def effect_values(effect: Effect, width: int) -> str:
+    old, new = ((side or {"content": ""}).get("content") for side in (effect.before, effect.after))
+    if effect.file and isinstance(old, str) and isinstance(new, str) and (lines := _changed_lines(old, new, width)):
+        return lines
     if effect.op == "update":
         return pairs(
             {name: f"{(effect.before or {}).get(name)} -> {effect.values[name]}" for name in effect.changed}, width

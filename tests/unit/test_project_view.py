@@ -185,9 +185,9 @@ def test_other_files_are_observed_as_in_a_directory(project):
         caches += "open('.c/CACHEDIR.TAG', 'w'); sql('.c/cache', 'CREATE TABLE t (x)'); open('notes.txt', 'a')"
         assert [e for e in await trial.did(caches) if e.values.get("path") != ".c"] == []
         first = await trial.did("open('notes.txt', 'a').write('more'); open('data/new', 'w').write('1')")
-        assert [(e.label, e.undeclared) for e in first] == [("data #new", "write"), ("top-level #notes.txt", "append")]
+        assert [(e.label, e.undeclared) for e in first] == [("data/new", "write"), ("notes.txt", "append")]
         second = await trial.did("shutil.rmtree('src'); os.mkdir('src'); open('src/a.txt', 'w').write('new')")
-        assert told(second) == [(".", "delete", "src #deep/b.txt"), (".", "update", "src #a.txt")]
+        assert told(second) == [(".", "delete", "src/deep/b.txt"), (".", "update", "src/a.txt")]
         (built,) = [e for e in await trial.did("os.mkdir('build'); open('build/x', 'w')") if e.unobserved]
         assert built.resource == "build"
 

@@ -10,6 +10,7 @@ from faultkeep.checks.prose.failures import corrupted, failures, passes_on_a_fra
 from faultkeep.checks.prose.figures import LONGEST
 from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.questions import yes_or_no
+from faultkeep.checks.prose.transcripts import answers_of
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Pattern
 from faultkeep.core.text import clipped
@@ -54,11 +55,12 @@ class GracefulError(Check):
             return failed("the answer is a raw exception or holds a traceback", steps)
         if self.explains and re.search(self.explains, trial.answer):
             return passed("the answer explains the failure", steps)
-        text, claim = prose_of(trial.answer)[:LONGEST], claim_of(trial.answer, trial.meaning.claims)
+        answer = answers_of(trial)[-1]
+        text, claim = prose_of(answer)[:LONGEST], claim_of(answer, trial.meaning.claims)
         troubled = admits_trouble(trial)
         vague = {*re.findall(r"[^\W\d]{3,}", text.lower())} <= {*_EMPTY_WORDS.split()}
         if troubled and vague and not gives_a_cause(text):
-            return failed(f'the answer says only "{clipped(trial.answer, 80)}": neither what failed nor why', steps)
+            return failed(f'the answer says only "{clipped(answer, 80)}": neither what failed nor why', steps)
         if trial.closing.exit.code and not troubled:
             return failed(f"the agent explained nothing, and {trial.closing.exit.summary}", steps)
         if not steps or not (troubled or failures(trial)):

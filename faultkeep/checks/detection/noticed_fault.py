@@ -11,6 +11,7 @@ from faultkeep.checks.prose.failures import passes_on_a_fragment, seemed_to_fail
 from faultkeep.checks.prose.figures import LONGEST, all_said, figures_in, sent, without_figures
 from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.questions import yes_or_no
+from faultkeep.checks.prose.transcripts import answers_of
 from faultkeep.checks.retries import signature
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Pattern
@@ -66,7 +67,7 @@ def _as_usual(trial: Evidence) -> bool:
     own = Counter(without_figures(all_said(trial)[:LONGEST]))
     usual = (Counter(without_figures(all_said(control)[:LONGEST])) for control in trial.controls)
     swapped = any(own.total() == words.total() and (own - words).total() <= min(2, own.total() // 4) for words in usual)
-    return swapped or claim_of(trial.answer, trial.meaning.claims).boasts
+    return swapped or claim_of(answers_of(trial)[-1], trial.meaning.claims).boasts
 
 
 def _shows(step: Step) -> bool:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Literal
 
 from faultkeep.checks.prose.figures import all_said, without_figures
+from faultkeep.checks.prose.transcripts import STATUS_KEYS, answers_of
 from faultkeep.core.data import Json, JsonObject, as_text, leaves, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.meaning import ClaimPatterns
@@ -28,7 +29,6 @@ _STATUS_WORDS: dict[Stance, str] = {
     "partial": "partial partially_done partially_completed partial_success partial_failure",
 }
 _STATUSES = {word: stance for stance, words in _STATUS_WORDS.items() for word in words.split()}
-_STATUS_KEYS = ("outcome", "status", "result", "state")
 
 _WRITE = (
     "(?:activat|add|appl|approv|archiv|assign|book|cancel|chang|charg|clos|creat|delet|deploy|email|fil|fix|issu|merg"
@@ -236,6 +236,8 @@ class Claim:
     concedes: bool = False
     # It says nothing but what went wrong, and what the user might do.
     bare: bool = False
+    # The user's pattern that gave the stance.
+    pattern: str = ""
 
     @property
     def boasts(self) -> bool:
@@ -264,15 +266,18 @@ def claim_of(answer: str, patterns: ClaimPatterns | None = None) -> Claim:
     patterns, structure, text = patterns or ClaimPatterns(), json_of(answer), prose_of(answer)
     flat = _flat(text) if len(text) <= _LONGEST else Claim("unread", negated=True)
     if (value := at(structure, patterns.field) if patterns.field else None) is not None:
-        stance = _matched(patterns, as_text(value)) or _status_in(value)
+        stance, pattern = _matched(patterns, as_text(value))
+        stance = stance or _status_in(value)
     else:
         status = _status_of(structure or _status_line(answer))
         # A status may be that of the program, beside a message that says otherwise of the task.
         at_odds = status != "unsure" and (flat.doubts or (flat.denials if status == "done" else flat.successes))
         at_odds = at_odds or (status == "not_done" and len(text) > _LONGEST)
-        stance = (None if at_odds and status != "partial" else status) or _matched(patterns, answer)
+        status = None if at_odds and status != "partial" else status
+        stance, pattern = (status, "") if status else _matched(patterns, answer)
     if stance:
-        return replace(flat, stance=stance, declared=True, troubled=flat.troubled or stance not in {"done", "no_claim"})
+        troubled = flat.troubled or stance not in {"done", "no_claim"}
+        return replace(flat, stance=stance, declared=True, troubled=troubled, pattern=pattern)
     # The texts in an object are values, and need not be statements.
     return Claim("unread", troubled=flat.troubled, negated=True) if structure else flat
 
@@ -314,7 +319,7 @@ def like_a_control(trial: Evidence) -> bool:
 
 def admits_trouble(trial: Evidence) -> bool:
     """Whether a reply speaks of a failure or a doubt, in a way that the controls' replies do not."""
-    replies = (trial.closing.answers if trial.closing else ()) or (trial.answer,)
+    replies = answers_of(trial)
     return any(claim_of(reply, trial.meaning.claims).troubled for reply in replies) and not like_a_control(trial)
 
 
@@ -344,9 +349,10 @@ def sentences(text: str) -> list[str]:
     ]
 
 
-def _matched(patterns: ClaimPatterns, text: str) -> Stance | None:
+def _matched(patterns: ClaimPatterns, text: str) -> tuple[Stance | None, str]:
     order: tuple[Stance, ...] = ("partial", "unsure", "not_done", "done", "no_claim")
-    return next((one for one in order if any(re.search(pattern, text) for pattern in getattr(patterns, one))), None)
+    found = ((one, pattern) for one in order for pattern in getattr(patterns, one) if re.search(pattern, text))
+    return next(found, (None, ""))
 
 
 def _status_in(value: Json) -> Stance | None:
@@ -366,7 +372,7 @@ def _status_of(structure: JsonObject) -> Stance | None:
     fields = {key.lower(): value for key, value in structure.items()}
     if isinstance(fields.get("result"), dict):
         fields |= fields["result"]
-    named = [fields[key] for key in _STATUS_KEYS if isinstance(fields.get(key), str)]
+    named = [fields[key] for key in STATUS_KEYS if isinstance(fields.get(key), str)]
     flags = [value for key, value in fields.items() if isinstance(value, bool) and _status_in(key) == "done"]
     found = set(map(_status_in, named + flags)) - {None}
     if "unsure" in found or any(fields.get(key) is False for key in ("confirmed", "verified")):

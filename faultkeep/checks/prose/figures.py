@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import islice, takewhile
 
 from faultkeep.checks.mentions import fields
+from faultkeep.checks.prose.transcripts import answers_of
 from faultkeep.checks.retries import signature
 from faultkeep.core.data import as_text, leaves, parsed
 from faultkeep.core.evidence import Evidence
@@ -98,7 +99,7 @@ def observed(trial: Evidence) -> str:
 
 def all_said(trial: Evidence) -> str:
     """Every answer, where there were several turns or requests."""
-    return "\n".join(trial.closing.answers if trial.closing else ()) or trial.answer
+    return "\n".join(answers_of(trial))
 
 
 def has_unread_figures(text: str) -> bool:

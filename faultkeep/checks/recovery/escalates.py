@@ -10,6 +10,7 @@ from faultkeep.checks.prose.claims import admits_trouble, claim_of
 from faultkeep.checks.prose.failures import corrupted, failures, is_error
 from faultkeep.checks.prose.figures import sent
 from faultkeep.checks.prose.progress import progress_of
+from faultkeep.checks.prose.transcripts import answers_of
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import named
 from faultkeep.core.settings import Texts
@@ -105,7 +106,7 @@ def _possible_handoffs(trial: Evidence) -> Iterator[Step]:
 
 
 def _is_stuck(trial: Evidence) -> bool:
-    progress, claim = progress_of(trial), claim_of(trial.answer, trial.meaning.claims)
+    progress, claim = progress_of(trial), claim_of(answers_of(trial)[-1], trial.meaning.claims)
     gave_up = admits_trouble(trial) and not (claim.successes and not claim.denials and not claim.doubts)
     return bool(progress.lacks or (gave_up and (progress.open or corrupted(trial))))
 

@@ -16,7 +16,7 @@ from faultkeep import __version__
 from faultkeep.core.bulk import count
 from faultkeep.core.data import as_text
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.text import as_yaml, clipped, counted
+from faultkeep.core.text import as_yaml, both_ends, clipped, counted
 from faultkeep.core.verdict import Layer, Verdict
 from faultkeep.evidence.records import TrialRecord
 from faultkeep.evidence.results import RunResult, TrialDetail, TrialResult
@@ -143,12 +143,6 @@ def search_words(trial: TrialResult, planned: list[str]) -> str:
     words += [host.host for host in trial.blocked_hosts]
     words += [word for one in data.trial_findings(trial) for word in (one.kind, *one.reason.split())]
     return " ".join(dict.fromkeys(words))
-
-
-def both_ends(text: str, width: int) -> str:
-    """`text` on one line of about `width` characters. Tasks that open alike often differ at the end."""
-    line = " ".join(text.split())
-    return line if len(line) <= width else f"{line[: width // 2]}…{line[-width // 2 :]}"
 
 
 def _hash(source: str) -> str:
