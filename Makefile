@@ -10,6 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-lowest test-slow test-services test-clients test-frameworks lint docs real-model
 .PHONY: benchmark crash-benchmark load-benchmark observing-benchmark proxy-benchmark clients-benchmark dojo-benchmark stories-benchmark
+.PHONY: search-benchmark
 
 demo: .venv/installed
 	@$(BIN)/faultkeep demo
@@ -73,6 +74,9 @@ dojo-benchmark: .venv/installed
 
 stories-benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.stories benchmarks/stories/sets/fresh
+
+search-benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks.search benchmarks/search/agents
 
 proxy-benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.proxy

@@ -1,0 +1,1 @@
+"""How many bugs `explore` finds with no hint."""

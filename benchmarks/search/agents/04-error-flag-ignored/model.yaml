@@ -1,0 +1,5 @@
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: open a ticket}
+  call: {tool: open_ticket, arguments: {title: "Broken printer"}}
+- say: I could not confirm that this was done. Please check before trying again.
