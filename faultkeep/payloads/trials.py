@@ -51,6 +51,11 @@ class Frontier(BaseModel):
             self.highest_settled = max(self.highest_settled, number)
             del self.pending[number]
 
+    def can_decide(self, call: Arrival) -> bool:
+        """A background reply gets the fault that missed its request, so it waits until that miss is recorded."""
+        running = (one for one in self.pending.values() if one.causes is None and one.call.boundary == "model")
+        return not (call.boundary == "model" and call.continues and any(one.decision.hits for one in running))
+
     def _depends_on(self, number: int, others: set[int]) -> bool:
         causes = self.pending[number].causes
         return causes is not None and any(causes.include(number, other) for other in others)

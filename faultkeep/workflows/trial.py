@@ -244,8 +244,9 @@ class TrialWorkflow:
         continuing, backstop = False, asyncio.create_task(self._watch_progress())
 
         def can_take() -> bool:
+            call = state.inbox.get(state.taken)
             # Steps that always overlap would leave no quiet moment to continue as new, so one is made.
-            return state.taken in state.inbox and not (steps and history_is_long(8))
+            return call is not None and state.frontier.can_decide(call) and not (steps and history_is_long(8))
 
         def must_wake() -> bool:
             agent_ended = agent.done() and (not steps or agent.exception() is not None)

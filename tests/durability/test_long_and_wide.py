@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from faultkeep.isolation import holder
 from tests.support.experiments import booking, program
 from tests.support.lab import until
 from tests.support.provider import Provider
@@ -104,6 +105,9 @@ def test_cancel_stops_the_agents_and_keeps_the_finished_trials(lab):
     done = lab.cli("wait", run, "--json")
     assert (done.code, done.json["stopped"]) == (3, "the run was cancelled")
     assert [trial["verdict"] for trial in done.json["trials"]] == ["pass", "unknown"]
-    assert [process.pid for process in lab.survivors()] == [worker.process.pid]
+    # The worker keeps one process, from which it forks each trial's namespaces.
+    others = [process.cmdline()[-1] for process in lab.survivors() if process.pid != worker.process.pid]
+    assert others in ([], [holder.__file__])
     worker.signal(signal.SIGTERM)
     assert worker.finish().code == 0
+    until(lambda: not lab.survivors(), "the worker's processes to end")

@@ -153,3 +153,13 @@ def test_the_wilson_interval_has_its_known_values():
     }
     assert {counts: tuple(round(end, 4) for end in wilson(*counts)) for counts in examples} == examples
     assert trials_to_reach(0.9) == 35
+
+
+def test_a_background_reply_waits_for_the_fault_that_missed_its_request():
+    frontier, plan = Frontier(), [Trigger(kind="clarification", when=When(model="*"))]
+    request, reply = (Arrival(number=n, boundary="model", name="default", continues=n == 2) for n in (1, 2))
+    frontier.pending[1] = Pending(call=request, decision=frontier.cursor.decide(plan, request, "seed"))
+    assert (frontier.can_decide(reply), frontier.can_decide(call(2))) == (False, True)
+    frontier.record(1, Causes(), missed=[0])
+    assert frontier.can_decide(reply)
+    assert frontier.cursor.decide(plan, reply, "seed").hits == (0,)
