@@ -171,6 +171,7 @@ fk resume during --json > resumed.json
 
 
 @pytest.mark.services
+@pytest.mark.unisolated
 def test_a_full_disk_gives_a_clear_error_and_harms_no_run(alone):
     """It needs Linux user namespaces, to mount a small disk without being root."""
     fill = f"if [ ! -e filled ]; then touch filled; cat /dev/zero > {alone.home}/filler; sleep 600; fi"

@@ -33,6 +33,8 @@ ENDINGS = {"tool_calls": "calls", "tool_use": "calls", "stop": "end", "end_turn"
 def test_every_fault_has_a_row_for_each_of_its_boundaries():
     tables = {"model": MODEL_ROWS, "tool": TOOL_ROWS, "memory": MEMORY_ROWS, "edge": EDGE_ROWS, "task": TASK_ROWS}
     covered = {(row.fault["kind"], name) for name, rows in tables.items() for row in rows.values() if row.fault}
+    # These need an agent that holds a dialogue, and are tried on such in test_user.py.
+    covered |= {("user_stop", "tool"), ("approval_resume", "task")}
     assert covered == {(kind, boundary) for kind, fault in FAULTS.items() for boundary in fault.boundaries}
 
 
