@@ -29,7 +29,7 @@ test-lowest: .venv/installed-dev
 	FAULTKEEP_HOME=$(LOWEST)/home $(LOWEST)/bin/faultkeep demo
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 3 -m slow
 
 test-services: .venv/installed-dev
 	$(BIN)/pytest -m services --ignore tests/clients

@@ -30,6 +30,7 @@ controls: 2
 """
 
 
+@pytest.mark.slow
 def test_controls_that_disagree_and_a_fallback_are_decided_by_accepting_them(lab, monkeypatch):
     (lab.folder / "rooms.py").write_text(AGENT)
     (path := lab.folder / "rooms.yaml").write_text(FILE)

@@ -39,6 +39,7 @@ def test_a_bad_argument_exits_with_2(alone, arguments, said):
     assert (done.code, said in done.err, "Traceback" in done.err) == (2, True, False)
 
 
+@pytest.mark.slow
 def test_an_id_is_never_used_twice(lab):
     first = lab.run(booking(), "--trials", 2)
     again = lab.cli("run", "experiment.yaml", "--id", first["run"])

@@ -35,6 +35,7 @@ def ended_runs(lab):
     return [run for name in lab.archive.runs() if (run := lab.archive.run(name)) and run.ended]
 
 
+@pytest.mark.slow
 def test_a_saved_baseline_catches_a_new_duplicate_and_holds_no_secret(lab):
     lab.run(booking("sturdy", "echo_key"), "--id", "safe", OPENAI_API_KEY=KEY)
     printed = lab.run(booking("echo_key"), "--id", "unsafe", OPENAI_API_KEY=KEY)

@@ -32,6 +32,7 @@ def agent(framework, wire, stream, **env):
         ("pydantic_ai", "chat", True),
     ],
 )
+@pytest.mark.slow
 def test_a_lost_reply_shows_the_duplicate_row_of_a_routed_and_an_unrouted_tool(lab, framework, wire, stream):
     result = lab.run(
         booking(
