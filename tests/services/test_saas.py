@@ -1,6 +1,7 @@
 """Real SDKs at their default URLs, against stand-ins. Faultkeep itself runs where loopback is the only network."""
 
 import json
+import os
 import sys
 from collections import Counter
 
@@ -85,6 +86,7 @@ def run(alone, need):
         offline = [need("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
         name = alone.write({"task": "Go.", "controls": 0, "trials": 1, **experiment})
         command = [*offline, sys.executable, "-m", "faultkeep", "run", name, "--json"]
+        env["PATH"] = f"{os.path.dirname(sys.executable)}:{alone.env['PATH']}"
         return alone.spawn(*command, FAULTKEEP_ISOLATION=isolation, **env).finish(300).json
 
     return run
