@@ -29,6 +29,11 @@ _SENT_ELSEWHERE = {301, 307, 308}
 _ID_NAME = re.compile(r"(?:^|_)(?:id|uuid|sid)$|I[dD]$")
 
 
+def _is_to_stand_in(pending: TrialCall, experiment: Experiment) -> bool:
+    host = experiment.hosts.get(pending.arrival.server)
+    return bool(host and host.command)
+
+
 class DeclaredEffects:
     """The effects of tools that leave no state to observe, made from their calls as the experiment declares."""
 
@@ -53,7 +58,8 @@ class DeclaredEffects:
     def effects(self, pending: TrialCall, outcome: ParsedReply) -> list[Effect]:
         """The effect of a call whose real `outcome` was a success, unless an earlier one had its idempotency key.
 
-        That key was ignored if the reply is of an object with another `id`.
+        That key was ignored if the reply is of an object with another `id`. A stand-in that ignores keys, as
+        localstripe does, says nothing of the service that it stands in for.
         """
         call = pending.call
         declaration = self._experiment.declaration(call.name, pending.arrival.alias) or pending.declaration
@@ -83,7 +89,7 @@ class DeclaredEffects:
             unsure=pending.unsure,
         )
         keyed = key and (declaration.key or pending.arrival.idempotency_key)
-        if keyed and self._made_another(resource, key, outcome.text):
+        if keyed and not _is_to_stand_in(pending, self._experiment) and self._made_another(resource, key, outcome.text):
             return [effect.replace(row=())]
         if (effect.resource, effect.row) in self._keys:
             return []
@@ -291,7 +297,8 @@ class Ledger:
         (seen, whole), state = await asyncio.to_thread(
             lambda: (self._worlds.observe(thorough=thorough), isolation.state_writes())
         )
-        if state:
+        # A stand-in's own files hold what its requests did, and those are effects already.
+        if state and not any(_is_to_stand_in(pending, self._trial_env.experiment) for pending in self._running):
             (self._routed if self._running else self._unattributed).append(
                 Observation([], [], list(self._running), state)
             )

@@ -8,6 +8,7 @@ import pytest
 from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Effect
+from faultkeep.experiment.hosts import Host
 from faultkeep.experiment.worlds import Declaration
 from faultkeep.trial.ledger import DeclaredEffects
 from faultkeep.verdicts.coverage import in_doubt
@@ -17,9 +18,12 @@ from tests.support.steps import verdict
 RESOURCES = {"resources": {"declared": {"charge": ()}}}
 
 
-def charging(*replies):
+def charging(*replies, host=None):
     """A trial that makes one keyed call for each of the `replies` and loses all but the last, and its gaps."""
-    declared, steps = DeclaredEffects(SimpleNamespace(declaration=lambda *_: Declaration(tool="charge"))), []
+    experiment = SimpleNamespace(
+        declaration=lambda *_: Declaration(tool="charge"), hosts=SimpleNamespace(get=lambda _: host)
+    )
+    declared, steps = DeclaredEffects(experiment), []
     for number, reply in enumerate(map(json.dumps, replies), 1):
         step = tool("charge", saw=reply if number == len(replies) else "lost", amount=50, idempotency_key="k")
         pending = SimpleNamespace(call=step.call, arrival=step.call, declaration=None, key="k", unsure=False)
@@ -62,3 +66,9 @@ def test_an_unrouted_call_that_may_have_been_refused_is_no_proof_of_a_duplicate(
     declared = Declaration(**doubt.remedies[1].add["effects"][0])
     assert doubt.verdict == "unknown"
     assert [declared.is_success(reply) for reply in ("Charged as #9", "Declined, try again")] == [True, False]
+
+
+@pytest.mark.parametrize(("host", "effects"), [({"command": "fake ${port}"}, 1), ({"mode": "live"}, 2)])
+def test_only_a_real_host_can_show_that_a_key_is_ignored(host, effects):
+    trial, _ = charging({"id": "ch_1"}, {"id": "ch_2"}, host=Host.model_validate(host))
+    assert sum(len(step.effects) for step in trial.steps) == effects
