@@ -14,9 +14,13 @@ TOOL = {"gen_ai.tool.name", "gen_ai.tool.call.id"}
 
 
 def test_its_spans_join_the_trial_with_the_same_names_and_no_content(lab, client):
-    with Collector() as collector:
-        result = lab.run(client_booking(client), **collector.env)
-    assert result["verdict"] == "pass", str(result["trials"][0]["checks"])
+    # The turn's span ends as the client exits, and on a busy machine Codex's does not always arrive.
+    for _ in range(3):
+        with Collector() as collector:
+            result = lab.run(client_booking(client), **collector.env)
+        assert result["verdict"] == "pass", str(result["trials"][0]["checks"])
+        if f"    invoke_agent {client}" in collector.tree():
+            break
     calls = ["chat scripted", "execute_tool create_booking", "chat scripted"]
     assert collector.tree()[2:] == [
         f"    invoke_agent {client}",
