@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.support.discovering import stand_in
 from tests.support.experiments import booking
 from tests.support.lab import ROOT
 
@@ -79,6 +80,8 @@ def test_as_a_tool_it_runs_an_agent_whose_environment_lacks_it(lab, tmp_path):
     ]:
         file = lab.write(booking(agent=agent, faults=None, checks=["no_crash"], trials=2))
         assert [trial["answer"] for trial in faultkeep("run", file, "--json", **env).json["trials"]] == ["mine"] * 2
-    faultkeep("init", "--task", "Go.", "python", "mine.py", **active)
-    assert "python mine.py" in (lab.folder / "faultkeep.yaml").read_text()
+    (lab.folder / "asks.py").write_text("import library\n" + (ROOT / "tests/manual/own_agent/agent.py").read_text())
+    with stand_in([{"say": "Done."}]) as (variables, _):
+        faultkeep("init", "--task", "Go.", "python", "asks.py", **active, **variables)
+    assert "python asks.py" in (lab.folder / "faultkeep.yaml").read_text()
     faultkeep("demo", **active)
