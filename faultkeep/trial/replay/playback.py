@@ -216,6 +216,7 @@ def as_delivered(step: Step, call: Call) -> Reply:
     return reply.with_events(each(sse.split(body) if reply.streamed else [body]))
 
 
+_STATELESS = "2026-07-28"
 _METHOD_NOT_FOUND = -32601
 
 
@@ -227,6 +228,8 @@ class RecordedServer:
         definitions = closing.definitions if closing else {}
         names = dict.fromkeys([*(closing.served.get(name, ()) if closing else ()), *(call.name for call in calls)])
         self._name = name
+        # Only a client of the stateless revision can read a recorded request for input.
+        self._stateless = any(one.saw.interim and not one.saw.task for one in record.steps if one.call.server == name)
         self._tools = [
             {
                 "name": tool,
@@ -261,6 +264,10 @@ class RecordedServer:
             "ping": {},
             "tasks/get": {"taskId": rpc.task_id, "status": "completed", "ttl": None, **times},
         }
+        if self._stateless:
+            complete: JsonObject = {"resultType": "complete", "cacheScope": "private", "ttlMs": 0}
+            results["tools/list"] |= complete
+            results["server/discover"] = {"supportedVersions": [_STATELESS], "capabilities": {"tools": {}}, **complete}
         # A client that is refused `server/discover` falls back on the handshake.
         if rpc.method not in results:
             return Mcp().failure(request, Failure("Method not found", _METHOD_NOT_FOUND))
