@@ -27,7 +27,7 @@ def test_a_command_is_explored_and_its_fixed_twin_is_cleared(lab):
         blind, fixed = blind.finish(), fixed.finish()
     assert (found(blind), found(fixed)) == ((1, {"no_duplicate_effect"}), (0, set())), (blind, fixed)
     assert blind.err.startswith("Running the agent once")
-    assert "wrapped: refunder:Refund.run, refunder:list_refunds." in blind.err
+    assert "wrapped: refund, list_refunds." in blind.err
     assert contents(lab.folder) == before
 
 
