@@ -58,7 +58,8 @@ class Ran:
 
     @property
     def steps(self) -> list[tuple[Step, ...]]:
-        return [trial.evidence.steps for trial in Archive(FolderStore(self.home)).trials(self.result["run"])]
+        archive = Archive(FolderStore(self.home))
+        return [archive.trial(trial).evidence.steps for trial in archive.trial_ids(self.result["run"])]
 
 
 def require(condition: object, what: str) -> None:

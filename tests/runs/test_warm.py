@@ -58,7 +58,8 @@ def test_a_wrapped_script_and_its_tool_server_are_forked_inside_isolation(lab, t
     (lab.folder / "mine.py").write_text(
         f"{note}def look():\n    return open(os.environ['FAULTKEEP_SCRATCH'] + '/server').read()\nprint(forked, look())"
     )
-    agent, servers = {"command": "python mine.py", "wrap": "mine:look"}, {"desk": {"command": "python server.py"}}
+    agent = {"command": "${python} mine.py", "wrap": "mine:look"}
+    servers = {"desk": {"command": "${python} server.py"}}
     experiment = program("", agent=agent, servers=servers, trials=2, concurrency=1)
     trials = lab.run(experiment, FAULTKEEP_ISOLATION="namespaces", PYTHONPATH=str(site))["trials"]
     assert [trial["answer"] for trial in trials] == ["False False", "True True"]
