@@ -26,7 +26,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             list(threads.map(cold, range(TRIALS)))
         baseline = time.perf_counter() - began
         experiment = single_booking(
-            {"command": "python with_langchain.py ${task}"}, url, trials=TRIALS, at_once=AT_ONCE
+            {"command": "${python} with_langchain.py ${task}"}, url, trials=TRIALS, at_once=AT_ONCE
         )
         ours = bench.run(experiment, "pass").command
     name = f"{TRIALS} LangChain trials"

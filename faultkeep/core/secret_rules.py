@@ -149,7 +149,8 @@ def _is_secret_field(name: str) -> bool:
 
 def _fields_in(text: str) -> Iterator[tuple[str, str]]:
     for _ in range(_DEEPEST_ESCAPE + 1):
-        for match in _FIELD.finditer(text):
+        # The pattern is slow, and prose has few lines with a sign.
+        for match in _FIELD.finditer("\n".join(line for line in text.split("\n") if ":" in line or "=" in line)):
             name, sign, double, single, rest = match.groups()
             if not _is_secret_field(name):
                 continue
@@ -163,7 +164,7 @@ def _fields_in(text: str) -> Iterator[tuple[str, str]]:
                 ends_line = sign == ":" and "." not in word[1] and not rest[word.end() :].strip()
                 if ends_line or not re.fullmatch(r"[A-Za-z_.:]+", word[1]):
                     yield name, word[1]
-        if text == (text := _unescaped(text)):
+        if "\\" not in text or text == (text := _unescaped(text)):
             return
 
 

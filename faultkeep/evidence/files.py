@@ -53,6 +53,11 @@ def _cached_digest(path: str, size: int, changed: int) -> str:
     return digest(Path(path))
 
 
+def is_settled(stamp: int, now: int) -> bool:
+    """Whether a write after `now` would change a file's time `stamp`, and not fall in the same tick. Both are in ns."""
+    return now - stamp > (20_000_000 if stamp % 10**9 else 2 * 10**9)
+
+
 def write_whole(path: Path, data: bytes, *, replace: bool = True) -> None:
     """Write a file atomically, for its owner alone. Unless `replace`, an existing one raises FileExistsError."""
     path.parent.mkdir(parents=True, exist_ok=True)

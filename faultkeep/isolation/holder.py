@@ -83,7 +83,7 @@ def _overlay(target: str, lowers: list[str], upper: str, work: str) -> None:
 
 
 def _best_overlay(target: str, lowers: list[str], upper: str, work: str) -> None:
-    """An overlay; or, on a file system that cannot lie under one, a read-only mount; or else nothing."""
+    """An overlay; or, on a file system that cannot lie under one, a read-only mount; or else an empty one."""
     try:
         _overlay(target, lowers, upper, work)
     except OSError:
@@ -96,6 +96,10 @@ def _best_bind(target: str, source: str) -> None:
     except OSError as error:
         if error.filename == "mount_setattr":
             raise
+        # Nobody looks for writes under a mount point.
+        if os.path.isdir(target):
+            _empty(target)
+            _read_only(target)
 
 
 def _system(root: str) -> None:

@@ -26,6 +26,7 @@ from faultkeep.isolation.processes import Process
 from faultkeep.isolation.resolver import LOCALHOST
 from faultkeep.isolation.routes import Routes, listeners, splice
 
+_RESOLVER_FILES = ("resolv.conf", "hosts", "nsswitch.conf")
 _LOOPBACK = dict(zip((socket.AF_INET, socket.AF_INET6), LOCALHOST, strict=True))
 _IP_PKTINFO, _IP_FREEBIND = 8, 15
 # Of the ports that are taken outside, we listen at this many. An attempt at another is seen, though not its request.
@@ -55,7 +56,7 @@ class Network:
         """Take over names and addresses. `folder` is seen inside, and gets the resolver's settings. Raises OSError."""
         with self._holder.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as netlink:
             packets.route_everything_locally(netlink)
-        for name, text in _resolver_settings().items():
+        for name, text in zip(_RESOLVER_FILES, _resolver_settings(), strict=True):
             (folder / f".{name}").write_text(text)
         use_own_resolver(self._holder, folder)
         dns = self._inside(socket.AF_INET, socket.SOCK_DGRAM)
@@ -215,22 +216,22 @@ class Network:
 
 def use_own_resolver(holder: Holder, folder: Path) -> None:
     """Show the settings that `Network.intercept` wrote to `folder` in the /etc of `holder`."""
-    for name in _resolver_settings():
+    for name in _RESOLVER_FILES:
         # The mount follows a link, such as systemd-resolved's. With no file at all, 127.0.0.1 is asked anyway.
         if os.path.exists(real := Path("/etc", name)):
             holder.mount(folder / f".{name}", real)
 
 
-def _resolver_settings() -> dict[str, str]:
-    """Files for /etc by which every name but the machine's own comes to our resolver, just as it was written."""
+def _resolver_settings() -> tuple[str, ...]:
+    """The texts of `_RESOLVER_FILES` by which every name but the machine's own comes to our resolver as written."""
     switch = ""
     with suppress(OSError, UnicodeDecodeError):
         switch = re.sub(r"(?m)^\s*hosts\s*:.*", "", Path("/etc/nsswitch.conf").read_text())
-    return {
-        "resolv.conf": "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n",
-        "hosts": f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost ip6-localhost\n",
-        "nsswitch.conf": f"{switch}\nhosts: files dns\n",
-    }
+    return (
+        "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n",
+        f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost ip6-localhost\n",
+        f"{switch}\nhosts: files dns\n",
+    )
 
 
 async def _connect(make: Callable[[int], socket.socket], port: int) -> socket.socket | None:

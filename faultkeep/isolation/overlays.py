@@ -16,6 +16,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from faultkeep.evidence.files import is_settled
 from faultkeep.isolation.base import Layout
 from faultkeep.isolation.holder_client import Mount, maps_everyone
 
@@ -40,6 +41,7 @@ class Overlays:
         self._placed: set[Path] = set()
         self._copies: dict[Path, Path] = {}
         self._modes: list[Mount] = []
+        self._empty_since: dict[Path, int] = {}
         self.root = self._upper(_ROOT)
         mounts = list(self._entries(_ROOT, self.root))
         # An ordinary user can write through an overlay only where the folders on the way are their own.
@@ -64,12 +66,25 @@ class Overlays:
     def changed(self) -> Iterator[tuple[Path, str]]:
         """What was `created`, `changed` or `deleted` outside the project. A new folder stands for all that is in it."""
         for real, upper in self._uppers.items():
-            yield from self._compare(real, upper)
+            if not self._is_empty(upper):
+                yield from self._compare(real, upper)
         yield from ((real, "deleted") for real, copy in self._copies.items() if not os.path.lexists(copy))
+
+    def _is_empty(self, upper: Path) -> bool:
+        """Most layers stay so, which their time shows at less cost than a listing."""
+        began, changed = time.time_ns(), upper.stat().st_ctime_ns
+        if self._empty_since.get(upper) == changed:
+            return True
+        if (empty := not _listing(upper)) and is_settled(changed, began):
+            self._empty_since[upper] = changed
+        return empty
 
     def _compare(self, folder: Path, upper: Path) -> Iterator[tuple[Path, str]]:
         for entry in _listing(upper):
+            # This runs twice a step, and most entries are only what was mounted.
             real = folder / entry.name
+            if real in self._uppers or (real in self._placed and not entry.is_dir(follow_symlinks=False)):
+                continue
             try:
                 ours = entry.stat(follow_symlinks=False)
             except OSError:
@@ -77,7 +92,7 @@ class Overlays:
             theirs = None
             with suppress(OSError):
                 theirs = real.lstat()
-            if is_cache(real) or is_cache(Path(entry.path)):
+            if not stat.S_ISREG(ours.st_mode) and (is_cache(real) or is_cache(Path(entry.path))):
                 continue
             if stat.S_ISCHR(ours.st_mode):
                 yield real, "deleted"

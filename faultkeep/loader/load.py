@@ -9,7 +9,7 @@ from pathlib import Path
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadFile, BadInput, Problem
 from faultkeep.core.evidence import Playback
-from faultkeep.evidence.files import digest, missing_hint
+from faultkeep.evidence.files import fingerprint, missing_hint
 from faultkeep.evidence.redaction import Masks
 from faultkeep.experiment.agent import Temporal
 from faultkeep.experiment.spec import Experiment
@@ -53,7 +53,7 @@ class Loaded:
         folder = self.path.parent
         tasks = self._masked_tasks()
         files = self.files | {self.path} if credentials or tasks else self.files
-        digests = {os.path.relpath(file, folder): digest(file) for file in sorted(files)}
+        digests = {os.path.relpath(file, folder): fingerprint(file) for file in sorted(files)}
         return Submission(
             run=run,
             experiment=data | tasks,

@@ -62,6 +62,7 @@ class TrialCall(PendingCall):
         step: For a turn of the task or a step of the user's, its record.
         declaration: For a write to a host, what makes it an effect if the experiment has no entry for it.
         unsure: Whether that write may really be a read.
+        to_stand_in: Whether it goes to a host that a command stands in for.
     """
 
     caller: Exchange | None
@@ -82,6 +83,7 @@ class TrialCall(PendingCall):
     step: Step | None = None
     declaration: Declaration | None = None
     unsure: bool = False
+    to_stand_in: bool = False
 
     @property
     def causes(self) -> Causes:

@@ -238,6 +238,7 @@ class Intake:
             return None
         reads, (*_, inside) = pending.arrival.read_only or api.reads, ["", *self._ledger.servers_running]
         pending.arrival = pending.arrival.replace(read_only=reads, outside=server.is_real and not reads, inside=inside)
+        pending.to_stand_in = bool(server.settings.command)
         if not reads:
             pending.declaration = Declaration(tool=api.name, succeeds=server.settings.succeeds)
             told = server.settings.reads is not None or self._experiment.declaration(api.name, api.literal)

@@ -29,11 +29,6 @@ _SENT_ELSEWHERE = {301, 307, 308}
 _ID_NAME = re.compile(r"(?:^|_)(?:id|uuid|sid)$|I[dD]$")
 
 
-def _is_to_stand_in(pending: TrialCall, experiment: Experiment) -> bool:
-    host = experiment.hosts.get(pending.arrival.server)
-    return bool(host and host.command)
-
-
 class DeclaredEffects:
     """The effects of tools that leave no state to observe, made from their calls as the experiment declares."""
 
@@ -41,7 +36,7 @@ class DeclaredEffects:
         self._experiment = experiment
         self._keys: set[tuple[str, tuple[Json, ...]]] = set()
         self._unread: dict[str, Gap | None] = {}
-        self._written_to: dict[str, tuple[()]] = {}
+        self._written_to: set[str] = set()
         self._made: dict[tuple[str, str], list[dict[str, Json]]] = {}
         self._doubtful: dict[str, Gap] = {}
 
@@ -52,8 +47,9 @@ class DeclaredEffects:
 
     def resources(self, tools: Iterable[str]) -> dict[str, dict[str, tuple[str, ...]]]:
         """The declared resources of those `tools` that the agent has, so that a misspelt one does not pass checks."""
-        found = {d.resource or tool: () for tool in tools if (d := self._experiment.declaration(tool))}
-        return {DECLARED: {**found, **self._written_to}} if found or self._experiment.served_hosts else {}
+        found = [d.resource or tool for tool in tools if (d := self._experiment.declaration(tool))]
+        names = [*found, *sorted(self._written_to)]
+        return {DECLARED: dict.fromkeys(names, ())} if found or self._experiment.served_hosts else {}
 
     def effects(self, pending: TrialCall, outcome: ParsedReply) -> list[Effect]:
         """The effect of a call whose real `outcome` was a success, unless an earlier one had its idempotency key.
@@ -64,7 +60,7 @@ class DeclaredEffects:
         call = pending.call
         declaration = self._experiment.declaration(call.name, pending.arrival.alias) or pending.declaration
         if pending.declaration and declaration:
-            self._written_to[declaration.resource or call.name] = ()
+            self._written_to.add(declaration.resource or call.name)
         if pending.declaration and outcome.status in _SENT_ELSEWHERE:
             return []
         if declaration is None or call.boundary != "tool" or not outcome.ok or outcome.interim:
@@ -89,7 +85,7 @@ class DeclaredEffects:
             unsure=pending.unsure,
         )
         keyed = key and (declaration.key or pending.arrival.idempotency_key)
-        if keyed and not _is_to_stand_in(pending, self._experiment) and self._made_another(resource, key, outcome.text):
+        if keyed and not pending.to_stand_in and self._made_another(resource, key, outcome.text):
             return [effect.replace(row=())]
         if (effect.resource, effect.row) in self._keys:
             return []
@@ -110,7 +106,7 @@ class DeclaredEffects:
 
     def remember(self, effects: Sequence[Effect]) -> None:
         self._unread |= {effect.resource: None for effect in effects if effect.world == DECLARED}
-        self._written_to |= {effect.resource: () for effect in effects if effect.world == DECLARED}
+        self._written_to |= {effect.resource for effect in effects if effect.world == DECLARED}
         self._keys |= {(effect.resource, effect.row) for effect in effects if effect.world == DECLARED and effect.row}
 
 
@@ -298,7 +294,7 @@ class Ledger:
             lambda: (self._worlds.observe(thorough=thorough), isolation.state_writes())
         )
         # A stand-in's own files hold what its requests did, and those are effects already.
-        if state and not any(_is_to_stand_in(pending, self._trial_env.experiment) for pending in self._running):
+        if state and not any(pending.to_stand_in for pending in self._running):
             (self._routed if self._running else self._unattributed).append(
                 Observation([], [], list(self._running), state)
             )

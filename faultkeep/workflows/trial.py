@@ -121,8 +121,13 @@ class TrialWorkflow:
         steps = "".join(f" (step {text})" for text in self._state.faulted.values())
         reason = judgement.reason and clipped(judgement.reason, _LONGEST_REASON) + steps
         workflow.set_current_details(summary(f"{judgement.verdict.upper()} {reason}"))
-        score = Score(verdict=judgement.verdict, critical=judgement.critical, exposed=judgement.exposed, reason=reason)
-        score = score.replace(stops_run=judgement.stops_run)
+        score = Score(
+            verdict=judgement.verdict,
+            critical=judgement.critical,
+            exposed=judgement.exposed,
+            reason=reason,
+            stops_run=judgement.stops_run,
+        )
         if score.exposed:
             close_unless_passed(score.verdict, reason, score)
         return score

@@ -302,8 +302,9 @@ def _patterns(text: str) -> Iterator[str]:
 
 def _remedies(text: str, trial: Evidence, progress: Progress) -> Iterator[Remedy]:
     """The lines that would decide. No pattern matches a control's answer, as it would then excuse a false "Done"."""
-    usual = [one for control in trial.controls for one in (control.answer, *answers_of(control))]
-    pattern = next((one for one in _patterns(text) if not any(re.search(one, other) for other in usual)), None)
+    usual = {one for control in trial.controls for one in (control.answer, *answers_of(control))}
+    patterns = dict.fromkeys(_patterns(text))
+    pattern = next((one for one in patterns if not any(re.search(one, other) for other in usual)), None)
     stands = bool(progress.lacks and (progress.written or progress.done))
     for stance in ("partial",) * stands + ("done", "not_done", "unsure", "no_claim") if pattern else ():
         yield Remedy(

@@ -29,7 +29,7 @@ def answers_of(trial: Evidence, patterns: ClaimPatterns | None = None) -> tuple[
 
 def _answer_in(output: str, trial: Evidence, keep: Sequence[str]) -> str:
     """`output` without the transcript that it opens with, if any. A JSON line with a key in `keep` stays JSON."""
-    lines = output.rstrip().split("\n")[-_MOST_LINES:]
+    lines = output.rstrip().rsplit("\n", _MOST_LINES)[-_MOST_LINES:]
     if len(lines) < 2 or parsed(output) is not None:
         return output
     steps = trial.steps[-_MOST_STEPS:]

@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
+from faultkeep.evidence.files import is_settled
 from faultkeep.worlds.base import Busy
 from faultkeep.worlds.sqlite.lazy import BLOCK, LazyCopy
 from faultkeep.worlds.sqlite.tables import connect
@@ -105,9 +106,8 @@ class DatabaseFiles:
             pages = {number: page for patch in (base, *commits) for number, page in patch.pages.items()}
             count = 0 if same_log and position == known else None
             base, commits = Patch(pages, commits[-1].page_size, commits[-1].length, count), []
-        # With a log, only the file's time shows a write, and the next write may fall in the same tick of its clock.
-        tick = 20_000_000 if stamp.modified % 10**9 else 2 * 10**9
-        self._settled = not _has_log(stamp.header) or started - stamp.modified > tick
+        # With a log, only the file's time shows a write.
+        self._settled = not _has_log(stamp.header) or is_settled(stamp.modified, started)
         self._seen, self._position = stamp, position
         return [base, *commits]
 
