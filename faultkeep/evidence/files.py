@@ -55,7 +55,7 @@ def _cached_digest(path: str, size: int, changed: int) -> str:
 
 def is_settled(stamp: int, now: int) -> bool:
     """Whether a write after `now` would change a file's time `stamp`, and not fall in the same tick. Both are in ns."""
-    return now - stamp > (20_000_000 if stamp % 10**9 else 2 * 10**9)
+    return now - stamp > (50_000_000 if stamp % 10**7 else 2_000_000_000)
 
 
 def write_whole(path: Path, data: bytes, *, replace: bool = True) -> None:

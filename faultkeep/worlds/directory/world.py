@@ -15,7 +15,7 @@ from typing import Self, TypeAlias
 from faultkeep.core.errors import Diverged, Unavailable
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.step import Effect
-from faultkeep.evidence.files import Ignored
+from faultkeep.evidence.files import Ignored, is_settled
 from faultkeep.worlds.base import Busy, LiveWorld, change, unobserved_writes
 from faultkeep.worlds.directory.contents import COLUMNS, Contents, FileEntry, copy_folder, printable
 from faultkeep.worlds.directory.trees import Statuses, Tree, is_direct, mark, status_of
@@ -27,7 +27,6 @@ _MOST_IGNORED, _MOST_IGNORED_BYTES = 500, 2**21
 # The files of a repository that a commit, a tag or a checkout changes. Reading it may change others, such as its index.
 _GIT_REFS = re.compile(r"(^|/)\.git/(.*/)?(HEAD|packed-refs|refs/.+|reftable/tables\.list)$")
 _MOST_PLACES = 50
-_TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
 _Change: TypeAlias = tuple[str, FileEntry | None, FileEntry | None]
 
 
@@ -159,8 +158,7 @@ class DirectoryWorld(LiveWorld):
                 entries[path] = (
                     self._entries[path] if known else self._contents.read(self.tree.source / path, status, keep=keep)
                 )
-                # A second write within one tick of the file system's clock would leave the status as it is.
-                if now - status.st_ctime_ns > (_TICK if status.st_ctime_ns % 10**7 else _COARSE_TICK):
+                if is_settled(status.st_ctime_ns, now):
                     statuses[path] = mark(status)
         self._statuses = statuses
         return entries
