@@ -96,6 +96,7 @@ def reasons(trial):
     return " | ".join(f"{epoch['mode']}: {epoch['reason']}" for epoch in trial["epochs"][1:])
 
 
+@pytest.mark.slow
 def test_an_agent_with_random_choices_is_restarted_and_its_earlier_duplicate_stands(lab):
     class ThenMends(Saboteur):
         def relieve(self):

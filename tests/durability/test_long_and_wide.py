@@ -27,6 +27,7 @@ def evidence_size(lab, result):
     return blobs + sum(history.ByteSize() for history in lab.archive.get(result["trials"][0]["id"]))
 
 
+@pytest.mark.slow
 def test_evidence_grows_linearly_and_a_long_trial_continues_as_new(lab):
     short, long = lab.run(conversation(20)), lab.run(conversation(200))
     assert [result["trials"][0]["step_count"] for result in (short, long)] == [39, 399]
@@ -35,6 +36,7 @@ def test_evidence_grows_linearly_and_a_long_trial_continues_as_new(lab):
 
 
 @pytest.mark.parametrize("routed", [True, False])
+@pytest.mark.slow
 def test_a_10_mb_tool_result_works_and_stays_out_of_the_history(lab, routed):
     script = [{"when": {"turn": 1}, "call": LOOK}, {"when": {"contains": '789"}'}, "say": "All of it."}]
     (trial,) = lab.run(booking("huge", routed=routed, model={"script": script}, faults=None))["trials"]
@@ -94,6 +96,7 @@ def test_a_cap_stops_even_a_single_endless_trial(lab, cap, value):
     assert lab.survivors() == []
 
 
+@pytest.mark.slow
 def test_cancel_stops_the_agents_and_keeps_the_finished_trials(lab):
     waiting = lab.signals / "waiting"
     code = f"import os, time; os.environ['FAULTKEEP_TRIAL'][-2:] == '/1' or (open('{waiting}', 'w'), time.sleep(600))"

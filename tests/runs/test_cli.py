@@ -59,6 +59,7 @@ def test_the_references_in_the_docs_are_what_the_code_says(alone):
         assert (alone.folder / name).read_text() == (ROOT / "docs" / "reference" / name).read_text(), "run 'make docs'"
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_progress(lab):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "faultkeep", "run", lab.write(booking(trials=4, concurrency=1))]

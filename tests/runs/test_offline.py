@@ -45,6 +45,7 @@ def test_embeddings_and_a_paraphrase_replay_from_a_case_and_a_new_request_diverg
         assert len(seen) == 5
 
 
+@pytest.mark.slow
 def test_a_model_that_goes_round_the_gateway_is_not_said_to_come_from_the_record(lab):
     with recording(answer) as (url, _):
         agent = {"command": f"env OPENAI_BASE_URL={url} ${{python}} retriever.py"}

@@ -44,6 +44,7 @@ def test_on_ci_where_the_summary_is_not_trimmed_a_failure_is_still_told_once(lab
     assert ("\n" in failure.get("message"), "<- duplicate" in failure.text) == (False, True)
 
 
+@pytest.mark.slow
 def test_files_are_collected_by_what_they_are_and_unknown_is_no_pass(lab):
     lab.write(booking())
     lab.write(booking("sturdy"), "test_sturdy.yaml")

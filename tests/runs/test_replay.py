@@ -29,6 +29,7 @@ def recorded(lab, provider, *flags, **changes):
     return result["trials"][0]["id"]
 
 
+@pytest.mark.slow
 def test_a_case_fails_in_another_checkout_until_the_tool_is_mended_and_diverges_on_a_new_prompt(lab, tmp_path):
     with Provider() as provider:
         assert lab.cli("export", recorded(lab, provider), "-o", "cases/double.yaml").code == 0
