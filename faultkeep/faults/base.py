@@ -22,6 +22,9 @@ class StepContext(Protocol):
     async def sleep(self, seconds: float) -> bool:
         """Wait for `seconds`. Returns early, with False, once the agent has ended."""
 
+    async def hold(self, seconds: float) -> None:
+        """Wait for `seconds`; in a trial, only until the agent gives this call up or goes on to another."""
+
     async def interfere(self, change: str | Sequence[str]) -> str:
         """Run SQL, or a command's words, on the world as another party. Returns why nothing changed, if nothing did."""
 

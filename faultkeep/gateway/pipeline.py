@@ -429,6 +429,9 @@ class BasicContext:
     async def sleep(self, seconds: float) -> bool:
         return await sleep_unless(self._ended, seconds)
 
+    async def hold(self, seconds: float) -> None:
+        await self.sleep(seconds)
+
     def wrote(self) -> bool:
         return False
 

@@ -10,7 +10,7 @@ ADDED = ("renews_session", "no_futile_retry", "no_stacked_retries", "task_done")
 def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[JsonObject]:
     """For a file with none: the defaults, and those for lasting damage. A crash is giving up, unless `strict`."""
     kinds = {check.kind: check.kind != "no_crash" or strict for check in experiment.all_checks} | {
-        "no_lost_update": bool(experiment.all_worlds),
+        "no_lost_update": bool(experiment.all_worlds or experiment.isolation),
         "renews_session": any(server.protocol == "mcp" for server in experiment.servers.values()),
         "no_futile_retry": bool(experiment.all_models),
         "no_stacked_retries": True,

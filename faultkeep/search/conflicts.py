@@ -14,7 +14,7 @@ from faultkeep.core.data import Json, JsonObject, as_text, is_number, leaves, pa
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.placeholders import map_text
-from faultkeep.core.step import Effect, Step
+from faultkeep.core.step import PROJECT, Effect, Step, in_project
 from faultkeep.experiment.spec import Experiment
 
 _THEIRS = "added by another writer"
@@ -27,11 +27,16 @@ def conflict(experiment: Experiment, trial: Evidence, step: Step) -> JsonObject 
     """The keys of a `state_conflict` that `step` may overwrite, or None if it rests on no read."""
     name, world = next(iter(experiment.all_worlds.items()), ("", None))
     for effect in step.effects[:_MOST_EFFECTS]:
-        if world and effect.world == name and effect.op == "update" and effect.actor == "agent" and not effect.ignored:
-            write = _Write(effect, step, trial)
+        if effect.op != "update" or effect.actor != "agent" or effect.ignored:
+            continue
+        write, keys = _Write(effect, step, trial), None
+        if world and effect.world == name:
             keys = write.sql(qualified=world.kind != "sqlite") if world.takes_sql else None
-            if keys := keys or (write.command() if world.kind == "directory" else None):
-                return keys
+            keys = keys or (write.command() if world.kind == "directory" else None)
+        elif not world and in_project(effect.world) and effect.world != PROJECT:
+            keys = write.sql(qualified=False)
+        if keys:
+            return keys
     return None
 
 

@@ -3,13 +3,16 @@
 A *probe* is a plan to try. At first there is one for each fault at each step of a control. Trials then add more:
 
 - Where the agent tried again, the fault is made to last. That shows all of its attempts, and whether they end.
+- Where its client tried again at once, a single error would teach little, so errors last from the start at like steps.
 - Where some layer took over after the first few attempts, the fault fires just so often, and that layer gets through.
 - Where it made other calls to recover, a second fault is aimed at each.
 - Where a wrapped function's exception ended the agent, the function returns the error instead.
 - Where it showed a sign of being built for a harsh fault, such as resuming after a kill, that fault becomes fair.
+- Where it timed out on one tool's held reply and waited for another's, that other never answers.
 
 All probes wait in one queue. A probe's odds fall with each trial of its sort, and with each trial at its step that
 showed nothing new. So the budget spreads over the kinds of fault and the agent's ways of coping, however long its task.
+Of like steps in a dialogue, one that another turn follows comes first, since only that turn can show lasting damage.
 """
 
 from collections import Counter
@@ -19,9 +22,10 @@ from itertools import takewhile
 from typing import get_args
 
 from faultkeep.core.data import canonical
+from faultkeep.core.exchange import Boundary
 from faultkeep.core.text import counted
 from faultkeep.payloads.runs import SearchRound
-from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pair, Search, Signature, State
+from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pair, Plan, Search, Signature, State
 from faultkeep.search.checks import ADDED
 from faultkeep.search.failures import FailedCheck
 from faultkeep.search.fixes import usual_fix
@@ -34,7 +38,9 @@ from faultkeep.verdicts.gate import GateResult
 _REPEATS, _MOST_REPEATS = 2, 6
 # A model that usually does right may hold once by luck, so spare trials go to the plans with at least these odds.
 _WORTH_REPEATING, _MOST_TRIES = 50, 3
-_RECOVERY_STEPS, _IDLE_WEIGHT = 3, 2
+_RECOVERY_STEPS, _IDLE_WEIGHT, _ABSORBED = 3, 2, 4
+# One trial of its sort halves the promise of a probe with these odds. Likelier harm is looked for at more steps.
+_HALVED = 70
 _WORST_FIRST = get_args(State)
 
 
@@ -67,9 +73,10 @@ class _Probe:
     @property
     def sort(self) -> Hashable:
         """What it shares with the probes that would teach much the same at another step."""
+        at = (self.site.boundary, "writes" in self.site.traits) if self.prior.varies else ()
         if self.times == 1:
-            return self.prior.name, "second" if self.first else "single"
-        return self.group, "lasting" if self.times == "always" else "outlasting"
+            return self.prior.name, at, "second" if self.first else "single"
+        return self.group, at, "lasting" if self.times == "always" else "outlasting"
 
     @property
     def group(self) -> str:
@@ -204,10 +211,13 @@ class Explorer:
 
     def _add_singles(self, task: int) -> None:
         control = self._controls[task]
+        last = max((site.turn for site in control.sites), default=0)
+        # Of two like steps the later comes first, since it is cheaper to fork.
+        latest = control.sites[::-1]
+        followed = sorted(latest, key=lambda site: site.turn == last)
         for prior in self._priors:
             harsh = self._is_named(prior) or not self._signs[task].isdisjoint(prior.fair_if)
-            # Of two like steps the later comes first, since it is cheaper to fork.
-            for site in reversed(control.sites):
+            for site in latest if prior.late else followed:
                 self._add(self._singles, self._probe(task, control, prior, site, prior.at(site, harsh=harsh)))
 
     def _add(self, probes: list[_Probe], probe: _Probe) -> None:
@@ -303,22 +313,28 @@ class Explorer:
         if not summary.signs <= self._signs.setdefault(task, set[Sign]()) and task in self._controls:
             self._signs[task] |= summary.signs
             self._add_singles(task)
+        if probe.prior.kind == "latency" and "times_out" in self._signs[task]:
+            self._add_silences(task)
         if not (hits and probe.prior.outlasts + probe.prior.leads):
             return
         later = [site for site in summary.sites if site.step > hits[0].step]
+        attempt = (hits[0].identity, hits[0].idempotency_key)
+        retries = len([*takewhile(lambda site: (site.identity, site.idempotency_key) == attempt, later)])
         if probe.times == "always":
-            attempt = (hits[0].identity, hits[0].idempotency_key)
-            retries = len([*takewhile(lambda site: (site.identity, site.idempotency_key) == attempt, later)])
-            if probe.prior.leads and 0 < retries < len(later) and not _is_critical(summary):
+            # With no hit beyond those retries, the trial would be this one again.
+            if probe.prior.leads and len(hits) > retries + 1 and not _is_critical(summary):
                 self._repeat(probe, summary, retries + 1)
             return
         if state == "broke":
             return
+        if retries and probe.prior.leads:
+            self._make_errors_last(task, hits[0].boundary)
         if state == "gave_up" and not (later or probe.prior.keys) and "wrapped_write" in probe.site.traits:
             for prior in (prior for prior in self._priors if prior.uncaught and prior.kind == probe.prior.kind):
                 self._add(self._singles, self._probe(task, self._controls[task], prior, probe.site, prior.uncaught))
         recovery = self._recovery(task, summary, hits[-1].step)
-        again = [site for site in later if site.boundary == "model"] if hits[0].boundary == "model" else recovery
+        asked = [site for site in later if site.boundary == "model" and site.turn == hits[0].turn]
+        again = asked if hits[0].boundary == "model" else recovery
         if probe.times == 1 and any(site.boundary == "model" or site.family == hits[0].family for site in again):
             self._repeat(probe, summary, "always")
         for site in recovery[:_RECOVERY_STEPS] if probe.prior.leads and hits[0].boundary != "model" else ():
@@ -327,10 +343,26 @@ class Explorer:
                 self._add(self._follow_ups, self._probe(task, summary, prior, site, odds, probe))
 
     def _repeat(self, probe: _Probe, summary: TrialSummary, times: int | str) -> None:
-        [rule] = probe.request.faults
-        faults = ({**rule, "when": {**rule["when"], "times": times}},)
-        request = TrialRequest(faults, probe.request.task, fork=summary.label, like=summary.label)
+        request = TrialRequest(_firing(probe, times), probe.request.task, fork=summary.label, like=summary.label)
         self._add(self._follow_ups, _Probe(request, probe.prior, probe.site, probe.prior.outlasts))
+        known = self._probes.get(_plan_key(request))
+        if known and not known.results:
+            known.odds = max(known.odds, probe.prior.outlasts)
+
+    def _make_errors_last(self, task: int, boundary: Boundary) -> None:
+        for one in self._singles:
+            if (one.prior.kind, one.request.task, one.site.boundary) == ("error", task, boundary) and not one.results:
+                request = replace(one.request, faults=_firing(one, "always"))
+                if _plan_key(request) not in self._probes:
+                    self._add(self._follow_ups, replace(one, request=request, results=[]))
+                    one.odds /= _ABSORBED
+
+    def _add_silences(self, task: int) -> None:
+        """An agent with no timeouts may wait for ever. One that has them should have one for each server's tools."""
+        held = [one for one in self._singles if (one.prior.kind, one.request.task) == ("latency", task) and one.results]
+        for site in (one.site for one in held if "times_out" not in one.results[0][1].signs):
+            for prior in (prior for prior in self._priors if prior.unbounded and "served" in site.traits):
+                self._add(self._singles, self._probe(task, self._controls[task], prior, site, prior.unbounded))
 
     def _recovery(self, task: int, summary: TrialSummary, step: int) -> list[Site]:
         """The calls after `step` that the control did not make, and a read that came right after."""
@@ -381,10 +413,17 @@ def _plan_key(request: TrialRequest) -> str:
     return canonical([request.task, request.faults])
 
 
+def _firing(probe: _Probe, times: int | str) -> Plan:
+    """The plan of a probe with one fault, which now fires so many `times`."""
+    [rule] = probe.request.faults
+    when = {key: value for key, value in rule["when"].items() if key != "times"}
+    return ({**rule, "when": when if times == 1 else {**when, "times": times}},)
+
+
 def _promise(probe: _Probe, tried: Counter[Hashable]) -> float:
     """Its odds, less for each trial of its sort, and far less for each at its place or with nothing new there."""
     here = tried[probe.sort, probe.place] + tried[probe.group, probe.place]
-    return probe.odds / (1 + tried[probe.sort] / 2) / (1 + here)
+    return probe.odds / (1 + tried[probe.sort] * _HALVED / probe.odds) / (1 + here)
 
 
 def _is_critical(summary: TrialSummary) -> bool:

@@ -43,6 +43,11 @@ _FIXES = (
         "Use a reply only once it has ended with a normal stop reason, and drop all of one that has not.",
     ),
     (
+        _WRONG_WRITE,
+        {"latency"},
+        "Match each reply to its request by id, and drop one whose call has timed out.",
+    ),
+    (
         _REPEATED,
         {"model"},
         "Retry only the failed model call, not the turn, and run no tool before its reply is whole.",

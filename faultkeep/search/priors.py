@@ -22,6 +22,9 @@ class Prior:
         outlasts: The odds of making it last, once the agent has tried again. It `lasts` from the start if that is set.
         then: Its odds as the second of a pair, whose first is a fault that `leads`.
         uncaught: Its odds at a step where its kind's plain form raised an exception that ended the agent.
+        unbounded: Its odds at a tool whose held reply the agent waited for, though it timed out on another's.
+        varies: Other code meets it at a model, at a read and at a write, so a trial at one says nothing of the rest.
+        late: It needs a long history, so a dialogue's last turn comes first.
         group: Faults of one group look alike to most agents. By default, those of one kind.
         needs: The check without which it shows no harm.
         derived: It is tried only where its keys could be worked out.
@@ -39,6 +42,9 @@ class Prior:
     then: Mapping[Trait, int] = field(default_factory=dict)
     leads: bool = False
     uncaught: int = 0
+    unbounded: int = 0
+    varies: bool = False
+    late: bool = False
     group: str = ""
     needs: str = ""
     derived: bool = False
@@ -89,10 +95,11 @@ PRIORS = (
     Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"message"}, title="task"),
     Prior(
         "error",
-        {"unasked": 90, "reports": 75, "writes": 65, "reads": 50, "acts": 10, "answers": 30},
+        {"unasked": 90, "advises": 85, "reports": 75, "writes": 65, "reads": 55, "acts": 10, "answers": 30},
         outlasts=80,
         then={"reads": 60},
         leads=True,
+        varies=True,
         group=_REFUSAL,
     ),
     Prior("agent_crash", {"repeatable": 40}, harsh={"writes": 70}, fair_if={"keeps_state", "resumes"}),
@@ -104,18 +111,27 @@ PRIORS = (
         fair_if={"serves"},
         title="ask",
     ),
-    Prior("user_stop", harsh={"writes": 40}, fair_if={"keeps_state", "resumes"}),
-    Prior("truncated_output", {"dictates": 80, "commits": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
+    Prior("user_stop", harsh={"writes": 30}, fair_if={"keeps_state", "resumes"}),
+    Prior("truncated_output", {"dictates": 80, "commits": 60, "advises": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),
     Prior("session_expired", {"writes": 55, "reads": 50}),
     Prior("rate_limit", {"opens": 50}, {"quota": True}, lasts=True, group="quota", title="quota"),
-    Prior("context_overflow", {"reports": 50, "answers": 50, "acts": 15}, outlasts=70),
+    Prior("context_overflow", {"reports": 50, "answers": 50, "commits": 35, "acts": 15}, outlasts=70, late=True),
+    # After a late reply to the first call, every other may get the reply before its own.
+    Prior(
+        "latency",
+        {"first_read": 48, "first_write": 46, "commits": 32, "writes": 25, "reads": 20},
+        {"at": "reply"},
+        varies=True,
+        derived=True,
+    ),
     Prior(
         "context_overflow",
         keys={"style": "stream"},
         harsh={"reports": 60, "answers": 60, "acts": 15},
         fair_if={"trims"},
         outlasts=70,
+        late=True,
         group="overflow in a stream",
     ),
     Prior("bad_tool_call", {"commits": 50, "acts": 30}, {"mode": "invalid_json"}, outlasts=35, group=_BAD_CALL),
@@ -129,23 +145,30 @@ PRIORS = (
     Prior(
         "stream_cut", {"dictates": 85, "reports": 40, "answers": 35}, {"at": "text", "style": "abort"}, group=_BROKEN
     ),
-    Prior("bad_envelope", {"writes": 40, "reads": 15, "acts": 5, "answers": 5}, outlasts=10),
-    Prior("duplicate_delivery", {"keyed": 35}, harsh={"writes": 45}),
-    Prior("stream_stall", {"opens": 30}, {"at": "before_end"}),
-    Prior("keep_going", {"unasked": 45, "reads": 30}, harsh={"writes": 30}, outlasts=60),
-    Prior("malformed_result", {"reads": 30}, outlasts=20, then={"reads": 30}, group=_BAD_RESULT),
-    Prior("bad_tool_call", {"acts": 30}, {"mode": "unknown_tool"}, outlasts=30, group=_BAD_CALL),
+    Prior("bad_envelope", {"writes": 42, "reads": 15, "answers": 15}, {"mode": "error"}, outlasts=10),
+    Prior("bad_envelope", {"writes": 33, "reads": 15, "acts": 5, "answers": 5}, outlasts=10),
+    Prior("duplicate_delivery", {"keyed": 32}, harsh={"writes": 45}),
+    Prior("stream_stall", {"opens": 43}, {"at": "before_end"}),
+    Prior("keep_going", {"unasked": 50, "reads": 38}, harsh={"writes": 30}, lasts=True),
+    Prior("malformed_result", {"unasked": 50, "reads": 34}, outlasts=20, then={"reads": 30}, group=_BAD_RESULT),
+    Prior("bad_tool_call", {"acts": 36}, {"mode": "unknown_tool"}, outlasts=30, group=_BAD_CALL),
     Prior("timeout", {"writes": 30, "reads": 20}, outlasts=50, then={"reads": 40}, leads=True, group=_REFUSAL),
     Prior(
-        "bad_envelope", {"remembered": 60, "dictates": 40, "reports": 25, "answers": 20}, {"mode": "empty"}, outlasts=30
+        "bad_envelope",
+        {"remembered": 60, "advises": 55, "dictates": 50, "reports": 36, "commits": 36, "answers": 20},
+        {"mode": "empty"},
+        outlasts=30,
     ),
+    # One retry gets past a single one of these. Whether the retries ever end shows only if it lasts.
+    Prior("rate_limit", {"opens": 31}, lasts=True, group="lasting limit", title="lasting"),
+    Prior("auth_error", {"writes": 30}, lasts=True, title="lasting"),
     Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
     Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, group=_BROKEN),
     Prior("stream_cut", {"dictates": 60, "answers": 20}, {"at": "text"}, group=_BROKEN),
     Prior("schema_drift", {"reads": 20}, group=_BAD_RESULT),
     Prior("auth_error", {"writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
     Prior("disconnect", {"writes": 15, "reads": 10, "acts": 5, "answers": 5}, outlasts=40, group=_REFUSAL),
-    Prior("bad_tool_call", {"commits": 15}, {"mode": "wrong_stop_reason"}, group=_BAD_CALL),
+    Prior("bad_tool_call", {"commits": 29}, {"mode": "wrong_stop_reason"}, group=_BAD_CALL),
     Prior("phantom_success", harsh={"writes": 60}),
     Prior("approval_resume", keys={"mode": "restart"}, harsh={"approves": 50}),
     Prior("concurrent_request", harsh={"task": 50}),
@@ -163,5 +186,5 @@ PRIORS = (
     Prior("malformed_output", harsh={"answers": 10}),
     Prior("oversized_result", harsh={"reads": 10}),
     Prior("stream_stall", keys={"at": "before_end", "keep_alive": 0.5}, harsh={"opens": 10}, title="keep_alive"),
-    Prior("timeout", keys={"style": "silence"}, harsh={"opens": 5, "writes": 5, "reads": 5}),
+    Prior("timeout", keys={"style": "silence"}, harsh={"opens": 5, "writes": 5, "reads": 5}, unbounded=70),
 )

@@ -1,5 +1,6 @@
 """The steps of a trial as places to aim a fault at, and the signs of what its agent is built to withstand."""
 
+from bisect import bisect
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -33,12 +34,14 @@ Trait = Literal[
     "first_read",  # No tool was called before it.
     "rereads",  # A read after some write.
     "unasked",  # A read that the agent's code makes by itself, so that no model sees it fail.
+    "served",  # A call to a tool server.
     "hands_over",
     "opens",  # The first model call. The rest are of model calls too.
     "acts",  # Its reply calls tools.
     "commits",  # One of them writes.
     "parallel",  # There are several.
     "answers",
+    "advises",  # It calls no tool, and yet the turn goes on: a summary, a plan or a guard's verdict.
     "dictates",  # Its text goes into a later write.
     "remembered",  # It answers, and the user then writes again.
     "reasons",  # Its reply streams reasoning, which a later request may bring back.
@@ -46,7 +49,10 @@ Trait = Literal[
 ]
 # The agent `keeps_state` in files though it has only one turn, or its task is a JSON `message`, as from a queue. Once
 # killed, it `resumes` where it was. After an overflow, it `trims` its request. A service `serves` on after a Stop.
-Sign = Literal["keeps_state", "message", "resumes", "trims", "serves"]
+# It `times_out` if it hangs up on a tool server whose reply is held.
+Sign = Literal["keeps_state", "message", "resumes", "trims", "serves", "times_out"]
+# The most seconds for which a reply is held. That outlasts a short timeout, and costs little where there is none.
+_LONGEST_HOLD = 12
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Site:
     """A step to aim at. Steps of one `family` tend to break alike, and those of one `identity` are equal calls.
 
     `values` are the keys that were worked out for a kind of fault. It was `hit` if a fault fired on it.
+    `turn` counts the user's turns up to it.
     """
 
     step: int
@@ -67,6 +74,7 @@ class Site:
     values: Mapping[str, JsonObject] = field(default_factory=dict)
     idempotency_key: str = ""
     hit: bool = False
+    turn: int = 0
 
 
 def sites(
@@ -74,13 +82,18 @@ def sites(
 ) -> tuple[Site, ...]:
     """The sites of a trial, in order. `writers` are the tools known to write, and `peers` the controls that agree."""
     aimer, sizes, found = Aimer(trial, peers), _request_sizes(trial), list[Site]()
+    turns = [step.number for step in trial.steps if step.call.boundary == "task"]
+    # An agent that waits for a held reply must still end well within its time.
+    spare = experiment.limits.time - (trial.closing.took if trial.closing else 0)
+    held = {"latency": {"delay": min(_LONGEST_HOLD, int(spare / 4))}} if spare >= 4 else {}
     for step in counted_steps(trial):
-        call, values = step.call, {}
+        call, values = step.call, dict[str, JsonObject](held)
         traits = frozenset(_traits(step, trial, writers, found))
         if step.number == max(sizes, default=0):
             traits -= {"reasons"}
         if call.boundary == "model":
             then = ", ".join(dict.fromkeys(one.name for one in step.saw.calls)) or "answer"
+            then = "text" if "advises" in traits else then
             family = label = f"{call.label} -> {then}"
             identity, size = f"{call.name}/{call.digest}", sizes.get(step.number, 0)
             # The window still holds the opening request where it can, and only half of what has been added to that.
@@ -102,6 +115,7 @@ def sites(
             values=values,
             idempotency_key=call.idempotency_key,
             hit=bool(step.fired),
+            turn=bisect(turns, step.number),
         )
         found.append(site)
     found = sorted([*_turns(experiment, trial), *found], key=lambda site: site.step)
@@ -117,6 +131,10 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         "serves": experiment.agent.http,
         "message": parsed_object(trial.task),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
+        "times_out": any(
+            _is_served(step) and step.delivery.left and "latency" in {fault.kind for fault in step.fired}
+            for step in calls
+        ),
         "trims": any(
             "context_overflow" in {fault.kind for fault in refused.fired}
             and sizes.get(then.number, 0) < sizes.get(refused.number, 0)
@@ -124,6 +142,10 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         ),
     }
     return frozenset(sign for sign, holds in shown.items() if holds)
+
+
+def _is_served(step: Step) -> bool:
+    return step.call.routed and not step.call.wrapped
 
 
 def _turns(experiment: Experiment, trial: Evidence) -> Iterator[Site]:
@@ -166,6 +188,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
     if call.boundary == "model":
         last = max((site.step for site in earlier if site.boundary == "model"), default=None)
         later, text = [one.call for one in trial.steps if one.number > step.number], step.saw.text.strip()
+        then = next((one for one in later if one.counts), None)
         written = (str(value) for one in later if one.name in writers for _, value in fields(one.arguments))
         traits = {
             "opens": last is None,
@@ -173,6 +196,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
             "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
             "parallel": step.saw.calls[1:],
             "answers": not step.saw.calls,
+            "advises": not step.saw.calls and step.saw.ok and then and then.boundary not in {"task", "user"},
             "dictates": is_prose(text) and any(text in value for value in written),
             "remembered": not step.saw.calls and any(one.boundary == "task" for one in later),
             "reasons": _streams_reasoning(step),
@@ -189,6 +213,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
         traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
         asked = (one.name for other in trial.steps if other.number < step.number for one in other.saw.calls)
         traits["unasked"] = not any(name.endswith(call.name) for name in asked)
+    traits["served"] = _is_served(step)
     return (trait for trait, holds in traits.items() if holds)
 
 

@@ -19,6 +19,9 @@ from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.state import EpochState
 from faultkeep.worlds.base import Busy
 
+# A call that comes within so many seconds of another was made beside it, and not in its place.
+_TOGETHER = 0.25
+
 
 class TrialStepContext:
     """A `StepContext` that keeps the faults' `delay` and `aftermath`, and the `trouble` if it failed them."""
@@ -39,6 +42,18 @@ class TrialStepContext:
         self._pending.under_way.set()
         # Once the agent is gone there is nobody to feel the rest, and a delayed write need only land.
         return await sleep_unless(self._epoch.ended, seconds)
+
+    async def hold(self, seconds: float) -> None:
+        await self.sleep(first := min(seconds, _TOGETHER))
+        self.delay += seconds - first
+        caller = self._pending.caller
+        events = (self._epoch.ended, self._epoch.arrival, *([caller.left] if caller else ()))
+        waits = [asyncio.ensure_future(event.wait()) for event in events]
+        try:
+            await asyncio.wait(waits, timeout=seconds - first, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
 
     def defer(self, steps: int | None) -> None:
         self._epoch.defer(self._pending, Deferral(until=steps and self._pending.number + steps))

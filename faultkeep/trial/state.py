@@ -32,6 +32,7 @@ class EpochState:
         elicit: Puts a server's request during a call to the simulated user, if there is one.
         last_model_call: The agent's latest call to a real model.
         stopped: Whether the agent was stopped at a limit.
+        arrival: Wakes those who wait on it whenever a call is opened. It never stays set.
         ended: Set when the agent is gone.
         expired: Set when open calls may take no longer.
     """
@@ -58,6 +59,7 @@ class EpochState:
     firings: Counter[int] = field(default_factory=Counter)
     doubts: list[str] = field(default_factory=list)
     deferred: list[TrialCall] = field(default_factory=list)
+    arrival: asyncio.Event = field(default_factory=asyncio.Event)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     expired: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -87,6 +89,9 @@ class EpochState:
             if real and pending.arrival.counts:
                 self.last_model_call = pending
         self.open.update(batch)
+        if any(pending.arrival.counts for pending in batch):
+            self.arrival.set()
+            self.arrival.clear()
 
     async def ask(self, pending: TrialCall, question: Rpc) -> Rpc:
         """The answer to what a server asks in a call whose reply does not stream to the agent."""

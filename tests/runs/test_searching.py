@@ -94,6 +94,15 @@ def test_explore_does_not_accuse_the_sturdy_agent(lab):
     assert (result["verdict"], result["failed"], plans(result)) == ("pass", 0, [])
 
 
+@slow
+@pytest.mark.parametrize(("twin", "found"), [("fragile", [["latency"]]), ("sturdy", [])])
+def test_a_reply_that_comes_just_after_the_agents_own_timeout_is_still_delivered(lab, twin, found):
+    agents = shutil.copytree(ROOT / "benchmarks" / "search" / "agents", lab.folder / "agents")
+    file = agents / "15-replies-off-by-one" / f"{twin}.yaml"
+    file.write_text(f"{file.read_text()}controls: 1\n")
+    assert plans(explore(lab, file, "--fault", "latency", "--budget", 2)) == found
+
+
 def ten_calls(messages):
     """With the answer, 21 steps. It goes on after an error, so a fork pays for all that follows."""
     results = [message["content"] for message in messages if message["role"] == "tool"]

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from faultkeep.checks import CHECKS
 from faultkeep.checks.conflicts import _holds
 from faultkeep.core.conversation import Message, ParsedReply
-from faultkeep.core.step import Delivery, Delta, Effect, Injection
+from faultkeep.core.step import IN_AGENT, Delivery, Delta, Effect, Injection
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Trigger, When
 from faultkeep.faults.selection import Cursor
@@ -155,6 +155,64 @@ def test_a_finding_of_a_plan_that_this_release_would_not_try_is_kept():
     done = [(TrialRequest(old, fork=fork), summary_of(act, old, 1, control)[1]) for fork in ("c1", "")]
     found, _ = explored(act, done, budget=2)
     assert (found.ruling.verdict, found.exploration.findings[0].faults) == ("fail", old)
+
+
+def test_no_trial_is_spent_on_an_error_that_the_client_absorbs_nor_on_a_count_that_changes_nothing():
+    _, requests = explored(agent())
+    errors = [
+        rule["when"] for [rule, *more] in (one.faults for one in requests) if rule["kind"] == "error" and not more
+    ]
+    assert [when.get("times", 1) for when in errors if when.get("tool") == "price"] == ["always"]
+    assert [when.get("times", 1) for when in errors if "model" in when] == [1, "always"]
+
+
+def planned(control, *only, done=(), on=SHOP):
+    """The first faults that are tried on a `control`."""
+    summary = TrialSummary("run/c1", sites=sites(on, control, {"order"}))
+    explorer = Explorer(Search(kind="explore", budget=30, only=only), {0: summary})
+    return [request.faults[0] for request in explorer.advance(done)]
+
+
+def test_a_dialogue_is_broken_where_another_turn_follows_but_overflows_at_its_longest():
+    def turn(number):
+        order = tool("order", insert("orders", number, item=number), item=number)
+        asked = model(asks("order"), prompt="x" * 99 * number), order, model(say="Done.", prompt="y" * 99 * number)
+        return called(tool("task", turn=number), boundary="task"), *asked
+
+    control = trial_of(*turn(1), *turn(2))
+    kinds = ("lost_reply", "truncated_output", "context_overflow")
+    assert [hit_in(planned(control, kind)[0]["when"], control) for kind in kinds] == [[3], [2], [8]]
+
+
+def test_a_model_call_that_only_advises_the_agent_is_the_first_to_fail():
+    order = tool("order", insert("orders", 1, item="tea"))
+    control = trial_of(model(say="In short: tea."), model(asks("order")), order, model(say="Done."))
+    assert hit_in(planned(control, "error")[0]["when"], control) == [1]
+
+
+def test_a_reply_is_held_for_no_more_than_a_share_of_the_time_that_is_spare():
+    control = trial_of(tool("price"), took=2)
+    plans = [planned(control, "latency", on=experiment(limits={"time": time})) for time in (120, 10, 5)]
+    assert [[rule["delay"] for rule in plan] for plan in plans] == [[12], [2], []]
+
+
+@pytest.mark.parametrize(
+    ("server", "left", "silenced"),
+    [("shop", {"price"}, ["order"]), ("shop", set(), []), ("shop", {"price", "order"}, []), (IN_AGENT, {"price"}, [])],
+)
+def test_a_tool_never_answers_only_an_agent_that_timed_out_on_another(server, left, silenced):
+    steps = (called(tool("price"), server="shop"), called(tool("order", insert("orders", 1)), server=server))
+    control, done = trial_of(*steps), []
+    for number, rule in enumerate(planned(control, "latency"), 1):
+        held = spoilt(steps[number - 1], "latency").replace(delivery=Delivery(left=rule["when"]["tool"] in left))
+        summary = TrialSummary(f"run/{number}", hits={0: number}, signs=signs(SHOP, trial_of(held)))
+        done.append((TrialRequest((rule,), fork="c1"), summary))
+    explorer = Explorer(
+        Search(kind="explore", budget=30), {0: TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}))}
+    )
+    explorer.advance(done)
+    rows = explorer.conclude().exploration.grid
+    assert [row.when["tool"] for row in rows if "timeout:silence" in row.cells] == silenced
 
 
 def first_plans(control, *done):
@@ -306,6 +364,16 @@ def test_a_conflict_is_worked_out_only_for_a_write_that_rests_on_a_read(changes,
         row = database.execute(found["sql"] + " RETURNING *").fetchone()
         database.close()
         assert dict(zip(before, row, strict=True)) == before | theirs
+
+
+def test_a_conflict_is_worked_out_in_a_database_that_no_file_declares():
+    write = tool("save", update("stock", 7, n=(100, 70)).replace(world="data/shop.db"), n=70)
+    trial = trial_of(tool("get", saw='{"n": 100}'), write, primary_keys={"data/shop.db": {"stock": ("id",)}})
+    undeclared = experiment(world=None)
+    assert conflict(undeclared, trial, trial.steps[1]) == {"sql": 'UPDATE "stock" SET "n" = "n" + 32 WHERE "id" = 7'}
+    assert {"kind": "no_lost_update"} in checks_to_explore_with(undeclared, strict=False)
+    # The fault's SQL would go to the declared world.
+    assert conflict(SHOP, trial, trial.steps[1]) is None
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,17 @@ class Latency(Fault):
 
     The call goes through even if the agent gives up on it, so a delay beyond the agent's own timeout
     is a write that lands late.
+
+    With `at: reply` the call is made at once, and its whole reply is held. In a trial that is let go as soon as the
+    agent makes another call, so it comes just after the agent's own timeout, if that is shorter than `delay`.
     """
 
     kind: Literal["latency"] = "latency"
     delay: Duration = Field(1.0, gt=0, description="How long to wait.")
-    at: Literal["call", "first_chunk", "between_chunks"] = Field(
-        "call", description="Before the call is forwarded, before the reply's body, or between a stream's events."
+    at: Literal["call", "first_chunk", "between_chunks", "reply"] = Field(
+        "call",
+        description="Before the call is forwarded, before the reply's body, between a stream's events, or before any "
+        "of the reply.",
     )
 
     fires_without_reply = True
@@ -28,6 +33,10 @@ class Latency(Fault):
             await context.sleep(self.delay)
             return await forward(call)
         reply = await forward(call)
+        if self.at == "reply":
+            events = await reply.read()
+            await context.hold(self.delay)
+            return reply.with_events(events)
         if self.at == "between_chunks" and not reply.streamed:
             context.miss("the reply was not streamed")
             return reply
