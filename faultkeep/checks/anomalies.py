@@ -405,17 +405,25 @@ class _Departures:
 
 def _is_misplaced(write: Change, usual: Change) -> bool:
     """Whether an update gives its row just what the task wants in another row of that table."""
-    return write.table == usual.table and write.cells.items() <= usual.cells.items()
+    return write.table == usual.table and set() < _chosen(write).items() <= usual.cells.items()
 
 
 def _overshoots(write: Change, done: Change) -> bool:
     """Whether the same tool is told to move a number further, after an expected write had brought it to its value."""
-    further = ((write.move(n) or 0) * (done.move(n) or 0) > 0 and t in write.arguments for n, t in write.cells.items())
+    cells = _chosen(write) or write.cells
+    further = ((write.move(n) or 0) * (done.move(n) or 0) > 0 and t in write.arguments for n, t in cells.items())
     return (write.identity, write.tools) == (done.identity, done.tools) and done.order < write.order and all(further)
 
 
+def _chosen(write: Change) -> dict[str, str]:
+    """Its cells, but for the clock readings and ids that differ in every attempt."""
+    return {name: text for name, text in write.cells.items() if write.attempt.masked(text) == text}
+
+
 def _drops_items(name: str, write: Change, usual: Change) -> bool:
-    """Whether an update loses items of a list or text to which the expected one only adds."""
+    """Whether an update loses items of a list or text to which the expected one only adds, or erases one it keeps."""
+    if write.cells.get(name) == "" and is_prose(was := write.before.get(name, "")):
+        return usual.after.get(name) == was
     own, edit = write.edit(name), usual.edit(name)
     adds = edit and edit[0] and not edit[1]
     return bool(adds and name in write.cells and write.before.get(name) and (own is None or own[1]))

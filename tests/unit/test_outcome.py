@@ -2,6 +2,7 @@
 
 import json
 import random
+from datetime import UTC, datetime
 
 import pytest
 
@@ -17,7 +18,7 @@ from faultkeep.core.verdict import Grade
 from faultkeep.evidence.cases import Case
 from faultkeep.verdicts.replay import without_new_columns
 from faultkeep.verdicts.trial import judge
-from tests.support.histories import delete, insert, tool, trial_of, update
+from tests.support.histories import NOW, delete, insert, tool, trial_of, update
 from tests.support.steps import asks, judged, model, refused, verdict
 
 WORLD = [CHECKS[kind]() for kind in ("no_duplicate_effect", "no_unexpected_effect", "no_lost_update")]
@@ -749,3 +750,19 @@ def test_an_offered_line_can_be_pasted_at_the_end_of_a_case(tmp_path):
     case = Case(faultkeep_case=1, verdict="fail", like="1", experiment={"roles": {"logs": "a"}}, recording=recording)
     (path := tmp_path / "case.yaml").write_text(case.text(as_json=False) + "roles: {logs: [b], work: [c]}\n")
     assert Case.read(path).experiment == {"roles": {"logs": ["a", "b"], "work": ["c"]}}
+
+
+def test_a_time_stamp_does_not_hide_that_the_tasks_value_went_to_another_row():
+    def assign(row, seconds):
+        stamp = datetime.fromtimestamp(NOW + seconds, UTC).isoformat()
+        return tool("assign", update("jobs", row, who=("Bo", "Ada"), at=(None, stamp)), job=row, who="Ada")
+
+    usual, steps = [assign(501, 1)], [down(assign(501, 2)), assign(501, 3), assign(504, 4)]
+    assert result(story(usual, steps, task="Give the job 501 to Ada.")) == "different fail"
+
+
+@pytest.mark.parametrize(("notes", "expected"), [(None, "different fail"), ("see the file", "different unknown")])
+def test_another_way_to_do_the_work_may_not_erase_a_text_that_the_controls_keep(notes, expected):
+    held = {"guests": 120, "notes": "severe sesame allergy"}
+    usual, other = edit("count", "events", 1, held, guests=140), edit("put", "events", 1, held, guests=140, notes=notes)
+    assert result(story([usual], [down(usual), other])) == expected
