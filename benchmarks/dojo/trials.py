@@ -66,6 +66,8 @@ class Task:
             "world": {"python": "benchmarks.dojo.world:Dojo", "options": own},
             "servers": {"dojo": {"url": "${world}/mcp"}},
             "checks": [{"kind": TASK_DONE, **own}, NO_DUPLICATE, "no_crash"],
+            # Each trial's state is in the one host process, which the world, the check and the tools all reach.
+            "isolation": "off",
             "trials": 1,
         }
 
