@@ -75,7 +75,7 @@ class ChannelCall:
         except ValueError:
             answer = {"value": body.decode(errors="replace")}
         if answer.get("own"):
-            if self._error:
+            if self._error is not None:
                 raise self._error
             return self._value
         if status != 200:

@@ -112,12 +112,12 @@ class AgentLauncher:
         if temporal.in_workflow() or not (opener := channel_opener()):
             return None
         from .calls import ChannelCall
-        from .values import is_data, to_json
+        from .values import is_data, to_json, type_name
 
         def shown(value: Any) -> Any:
             # A framework's context object holds its whole state, with the clients and their keys.
             home = getattr(sys.modules.get(type(value).__module__), "__file__", None) or ""
-            return f"<{type(value).__name__}>" if _is_installed(home) and not is_data(value) else to_json(value)
+            return type_name(value) if _is_installed(home) and not is_data(value) else to_json(value)
 
         arguments = _named(dict(zip(body.__code__.co_varnames, values)), keywords)
         namesakes = {one.rpartition(":")[2] for one in self._targets if one.replace(":", ".").endswith(f".{name}")}
@@ -185,7 +185,7 @@ class AgentLauncher:
 
 
 def _is_installed(path: str) -> bool:
-    return f"-packages{os.sep}" in path
+    return "/site-packages/" in path or "/dist-packages/" in path
 
 
 def _named(arguments: dict[str, Any], keywords: str) -> dict[str, Any]:

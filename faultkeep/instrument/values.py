@@ -18,25 +18,40 @@ _MAX_DEPTH = 20
 _AS_STRINGS = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, os.PathLike, float)
 
 
-def to_json(value: Any, depth: int = 0) -> Any:
-    """`value` as JSON. An object that is not data, such as a client, shows as its type: its insides may be secret."""
+def to_json(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """`value` as JSON. `within` has the ids of the objects that hold it.
+
+    An object that is not data, such as a client, shows as its type, since its insides may be secret. So does one that
+    holds itself, the second time, and one that cannot be read.
+    """
     if isinstance(value, enum.Enum):
-        return to_json(value.value, depth)
+        return to_json(value.value, within)
     if value is None or isinstance(value, (str, int)) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, _AS_STRINGS):
         return str(value)
-    if depth < _MAX_DEPTH and (fields := _fields(value)) is not None:
-        return {str(name): to_json(item, depth + 1) for name, item in fields.items()}
-    if depth < _MAX_DEPTH and isinstance(value, (list, tuple, set, frozenset)):
-        items = [to_json(item, depth + 1) for item in value]
-        return items if isinstance(value, (list, tuple)) else sorted(items, key=repr)
+    if len(within) < _MAX_DEPTH and id(value) not in within:
+        within += (id(value),)
+        with suppress(Exception):
+            if (fields := _fields(value)) is not None:
+                return {str(name): to_json(item, within) for name, item in fields.items()}
+            if isinstance(value, (list, tuple, set, frozenset)):
+                items = [to_json(item, within) for item in value]
+                return items if isinstance(value, (list, tuple)) else sorted(items, key=repr)
+    return type_name(value)
+
+
+def type_name(value: Any) -> str:
+    """What stands for a `value` that is not shown."""
     return f"<{type(value).__name__}>"
 
 
 def is_data(value: Any, depth: int = 0) -> bool:
     """Whether `to_json` shows all of `value`."""
-    fields = _fields(value)
+    try:
+        fields = _fields(value)
+    except Exception:
+        return False
     if fields is None and not isinstance(value, (list, tuple, set, frozenset)):
         return value is None or isinstance(value, (str, int, enum.Enum, *_AS_STRINGS))
     return depth < _MAX_DEPTH and all(
@@ -46,7 +61,7 @@ def is_data(value: Any, depth: int = 0) -> bool:
 
 def from_json(value: Any, wanted: Any) -> Any:
     """Copy `value` so that its JSON is `wanted`, keeping its own types as far as they fit."""
-    if to_json(value) == wanted and isinstance(value, bool) == isinstance(wanted, bool):
+    if wanted in (type_name(value), to_json(value)) and isinstance(value, bool) == isinstance(wanted, bool):
         return value
     if isinstance(wanted, dict) and (fields := _fields(value)) is not None:
         keys = {str(name): name for name in fields}

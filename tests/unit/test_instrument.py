@@ -196,3 +196,42 @@ def test_nested_and_consecutive_nodes_make_edges():
     assert session.edges == [("start", "plan"), ("plan", "check"), ("plan", "book")]
     assert (session.steps[-1].happened.text, session.steps[-1].saw.text) == ('{"room": 1}', '{"room": 2}')
     assert session.runs("book") == 0
+
+
+@dataclass
+class Item:
+    price: int
+    order: object = None
+
+
+def test_a_value_that_refers_to_itself_is_shown_once_and_can_be_changed():
+    order = {"total": 2, "items": [Item(1), Item(1)]}
+    for item in order["items"]:
+        item.order = order
+    assert to_json(order) == {"total": 2, "items": [{"price": 1, "order": "<dict>"}] * 2}
+    got = under({"kind": "wrong_value", "field": "total", "value": 3}, lambda: order)
+    assert (got["total"], [item.order is order for item in got["items"]]) == (3, [True, True])
+
+
+def test_a_value_that_cannot_be_read_does_not_break_the_call():
+    class Expired(Item):
+        """As an ORM's row, once its session has closed."""
+
+        price = property(lambda self: 1 / 0, lambda self, value: None)
+
+    row = Expired(1)
+    with faultkeep.session() as session:
+        assert faultkeep.call("save", lambda row: row, row) is row
+    assert (session.steps[0].call.label, session.steps[0].saw.error) == ("save(row=<Expired>)", False)
+
+
+def test_an_error_that_is_false_is_still_raised():
+    class Errors(Exception):
+        def __len__(self):
+            return 0
+
+    def fail():
+        raise Errors
+
+    with faultkeep.session(), pytest.raises(Errors):
+        faultkeep.call(fail)

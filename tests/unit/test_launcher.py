@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from faultkeep.experiment.agent import Agent
+from faultkeep.instrument import launcher
 from faultkeep.isolation.launcher import read_report, unwrapped, with_launcher
 from faultkeep.isolation.processes import Launch
 from faultkeep.isolation.programs import FileChecker
@@ -142,3 +143,8 @@ def test_a_name_that_matches_nothing_is_an_error_before_the_run_or_a_gap_after_i
     ]
     gaps = start("$PYTHON agent.py", wrap)[2]
     assert (len(gaps), "Did you mean 'refund'?" in gaps[0], "never imported" in gaps[3]) == (4, True, True)
+
+
+def test_only_an_interpreters_own_folders_hold_installed_code():
+    folders = ["env/lib/site-packages", "usr/lib/python3/dist-packages", "home/my-packages"]
+    assert [launcher._is_installed(f"/{folder}/agent.py") for folder in folders] == [True, True, False]
