@@ -64,7 +64,7 @@ def run(
         from faultkeep.evidence.home import Home
         from faultkeep.runtime.embedded import Embedded
 
-        with Embedded.head_start(Home.find()):
+        with Embedded(Home.find(), print).head_start():
             from faultkeep.api import runs
 
             return follow(lambda display: runs.run(loaded, display, run_id if first else None), bars=True)

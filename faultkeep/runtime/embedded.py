@@ -7,10 +7,10 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import IO
 
 import psutil
 
@@ -61,35 +61,30 @@ class Embedded:
     Every user holds a named pipe open, and the server's supervisor reads it: no writer left means stop.
     """
 
-    # Those that have started a server for a user who has yet to join it, by their folders.
-    _ahead: ClassVar[dict[Path, "Embedded"]] = {}
-
     def __init__(self, home: Home, say: Callable[[str], None]) -> None:
-        self._folder, self._say = home.path / "temporal", say
+        self._home, self._folder, self._say = home, home.path / "temporal", say
         self._pipe: int | None = None
         self._children: list[subprocess.Popen[bytes]] = []
         self.server = DevServer()
 
-    @classmethod
     @contextmanager
-    def head_start(cls, home: Home) -> Iterator[None]:
-        """Let the server start while the caller is still importing Temporal's SDK. `running` reports any trouble."""
-        early, binary = cls(home, print), installed_temporal()
-        if binary and not any(map(os.environ.get, SELECTS_A_SERVER)):
-            with suppress(OSError, FaultkeepError):
-                home.create()
-                early._folder.mkdir(exist_ok=True)
-                with (early._folder / "start.lock").open("ab") as lock:
-                    if try_lock(lock) and not early._read_state().alive:
-                        cls._ahead[early._folder] = early
-                        early._start(binary)
-        try:
+    def head_start(self) -> Iterator[None]:
+        """Start the server and be one of its users, without waiting for it. `running` reports any trouble.
+
+        It then starts while the caller is still importing Temporal's SDK.
+        """
+        with ExitStack() as stack:
+            if (binary := installed_temporal()) and not any(map(os.environ.get, SELECTS_A_SERVER)):
+                with suppress(OSError, FaultkeepError):
+                    self._home.create()
+                    self._folder.mkdir(exist_ok=True)
+                    with (self._folder / "start.lock").open("ab") as lock:
+                        if try_lock(lock) and not self._read_state().alive:
+                            users = stack.enter_context((self._folder / "users.lock").open("ab"))
+                            try_lock(users, shared=True)
+                            stack.callback(lambda: asyncio.run(self._leave(users)))
+                            self._start(binary)
             yield
-        finally:
-            if cls._ahead.pop(early._folder, None):
-                early._close_pipe()
-                asyncio.run(_until(lambda: not early.server.alive, 5))
-            early._disown()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[DevServer]:
@@ -101,15 +96,18 @@ class Embedded:
                     await self._join()
                 yield self.server
             finally:
-                async with locked(self._folder / "start.lock"):
-                    self._close_pipe()
-                    # The last user waits for the end, so that no process is left when its command returns.
-                    if try_lock(users):
-                        await _until(lambda: not self.server.alive, 5)
-                    users.close()
-                self._disown()
+                await self._leave(users)
 
-    def _disown(self) -> None:
+    async def _leave(self, users: IO[bytes]) -> None:
+        async with locked(self._folder / "start.lock"):
+            self._close_pipe()
+            # The last user waits for the end, so that no process is left when its command returns.
+            if try_lock(users):
+                # Another user may have restarted it.
+                with suppress(FaultkeepError):
+                    self._read_state()
+                await _until(lambda: not self.server.alive, 5)
+            users.close()
         for child in self._children:
             # It may serve others after we are gone. Marking it done keeps Popen from warning of that.
             child.returncode = child.poll() or 0
@@ -141,8 +139,6 @@ class Embedded:
         if self._read_state().alive:
             with suppress(OSError):
                 self._pipe = os.open(self._folder / "lifeline", os.O_WRONLY | os.O_NONBLOCK)
-        if early := self._ahead.pop(self._folder, None):
-            early._close_pipe()
         if self._pipe is not None:
             await asyncio.sleep(0.02)
             with suppress(OSError):

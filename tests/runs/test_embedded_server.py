@@ -1,5 +1,6 @@
 """The embedded server has no login, so only its owner may reach it, and only by a loopback name."""
 
+import asyncio
 import http.client
 import json
 import os
@@ -11,7 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from faultkeep.evidence.home import Home
+from faultkeep.isolation.temporal_program import temporal_binary
 from faultkeep.runtime import relay
+from faultkeep.runtime.embedded import SELECTS_A_SERVER, Embedded
 from tests.support.lab import temporal_server, until
 
 RUNS = "/api/v1/namespaces/default/workflows"
@@ -53,6 +57,17 @@ def test_only_the_relay_can_be_reached_and_only_by_a_loopback_name(tmp_path):
         names = ("localhost:9", "[::1]", "page.example", "localhost.page.example", "127.0.0.1.page.example:80", "")
         assert [status(ui, name) for name in names] == [200, 200, 403, 403, 403, 403]
         assert listening(server) == {ui, ("127.0.0.1", server.port)}
+
+
+@pytest.mark.slow
+def test_a_server_with_a_head_start_is_joined_and_ends_with_its_last_user(tmp_path, monkeypatch):
+    for name in SELECTS_A_SERVER:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("FAULTKEEP_TEMPORAL", asyncio.run(temporal_binary(print)))
+    early = Embedded(Home(tmp_path), print)
+    with early.head_start(), temporal_server(tmp_path) as server:
+        assert server == early.server
+    assert not server.alive
 
 
 def test_with_no_namespace_no_port_on_127_0_0_1_gives_runs_to_a_foreign_name(tmp_path, monkeypatch):
