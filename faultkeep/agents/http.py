@@ -48,7 +48,7 @@ class HttpRunner:
             launch = environment.launch(service.start, self._agent.env, self._agent.cwd, variables)
             launch = with_launcher(launch, self._agent)
             self._process = await environment.start(launch)
-            for port in {local_port(url), local_port(environment.fill(service.ready or url))} - {0}:
+            for port in {local_port(url), local_port(environment.fill(service.ready or ""))} - {0}:
                 environment.isolation.expose(port, self._process)
         elif not await listening(url):
             raise Unavailable(f"nothing listens at {urlsplit(url).netloc.rpartition('@')[2]}. Start {_WHO} first")
@@ -89,12 +89,10 @@ class HttpRunner:
             await self._process.stop()
 
     async def settle(self) -> None:
-        """A request that went on in a running service would make its calls in the next trial."""
+        """Wait for open requests to a service that we cannot stop, or their calls would land in the next trial."""
         if self._requests:
             await asyncio.wait(self._requests, timeout=0 if self._process else _SETTLE_TIMEOUT)
-        for request in self._requests:
-            request.cancel()
-        await asyncio.gather(*self._requests, return_exceptions=True)
+        await self.cancel()
 
     async def _healthy(self, url: str) -> bool:
         with suppress(Unavailable, BrokenReply):
@@ -159,10 +157,9 @@ def pick_answer(service: Service, content_type: str, body: bytes) -> Exit:
                 )
     pieces = [as_text(piece) for piece in found if piece is not None]
     if not found:
-        wanted = [f"'{service.answer}'"] * bool(service.answer) + [f"event {as_text(service.event)}"] * bool(
-            service.event
-        )
-        return Exit(code=1, errors=f"its reply has no {' in an '.join(wanted) or 'event'}: {clipped(text, 300)}")
+        wanted = [service.answer and f"'{service.answer}'", f"event {as_text(service.event)}" if service.event else ""]
+        missing = " in an ".join(filter(None, wanted)) or "event"
+        return Exit(code=1, errors=f"its reply has no {missing}: {clipped(text, 300)}")
     return Exit(answer="".join(pieces[-1:] if service.take == "last" else pieces).strip())
 
 

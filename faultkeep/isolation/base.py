@@ -1,5 +1,6 @@
 """The interface of isolation: one object per epoch, through which every process of a trial starts."""
 
+import asyncio
 import shutil
 import socket
 from collections.abc import Callable, Coroutine
@@ -13,6 +14,7 @@ from faultkeep.core.step import StateWrite
 from faultkeep.isolation.processes import Launch, Process
 
 Handler = Callable[[socket.socket], Coroutine[None, None, None]]
+PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 
 @dataclass(frozen=True)
@@ -115,3 +117,10 @@ class Isolation:
     def blocked(self) -> list[Gap]:
         """The writes and connections that were kept from the outside so far, each with the line that allows it."""
         return []
+
+
+async def in_thread(stack: AsyncExitStack, work: Callable[[], None]) -> None:
+    """Do `work` in a thread. That cannot be cancelled, so `stack` waits for it before its folders are removed."""
+    working = asyncio.ensure_future(asyncio.to_thread(work))
+    stack.push_async_callback(asyncio.wait, [working])
+    await asyncio.shield(working)

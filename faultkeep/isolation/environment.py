@@ -11,7 +11,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.placeholders import fill, names_in
 from faultkeep.evidence.files import decode
 from faultkeep.evidence.redaction import Masks
-from faultkeep.isolation.base import Isolation
+from faultkeep.isolation.base import PROXIES, Isolation
 from faultkeep.isolation.processes import Launch, Process, project_python
 from faultkeep.isolation.sandbox import Sandbox
 from faultkeep.isolation.warm import WarmStarts
@@ -57,8 +57,11 @@ class Environment:
         for name in ("task", "world", "trial", "scratch", "session", "turn"):
             if name in self.values:
                 variables[f"FAULTKEEP_{name.upper()}"] = self.values[name]
-        # The gateway is on loopback, where a company's proxy cannot follow.
-        if any(name.lower() in {"http_proxy", "https_proxy", "all_proxy"} for name in variables):
+        if self.isolation.own_network:
+            # The gateway would see only the proxy, and not the host behind it. It uses the proxy itself.
+            variables = {name: value for name, value in variables.items() if name.lower() not in PROXIES}
+        elif any(name.lower() in PROXIES for name in variables):
+            # The gateway is on loopback, where a company's proxy cannot follow.
             direct = variables.get("no_proxy") or variables.get("NO_PROXY")
             variables["no_proxy"] = variables["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
         own = {name: self.fill(value) for name, value in (env or {}).items()}

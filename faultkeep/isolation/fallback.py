@@ -15,7 +15,7 @@ from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
 from faultkeep.core.step import StateWrite
 from faultkeep.isolation import landlock, seatbelt, seccomp
-from faultkeep.isolation.base import Handler, Isolation, Layout, View
+from faultkeep.isolation.base import PROXIES, Handler, Isolation, Layout, View, in_thread
 from faultkeep.isolation.clone import clone
 from faultkeep.isolation.monitor import Monitor
 from faultkeep.isolation.overlays import home_folders, temporary_folders
@@ -25,7 +25,6 @@ from faultkeep.isolation.scratch import scratch_folder
 from faultkeep.isolation.writes import MOST, STATE_FOLDERS, StateFiles, to_allow
 
 _ENTRY = str(Path(__file__).with_name("monitor_entry.py"))
-_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 
 class Fallback(Isolation):
@@ -83,13 +82,8 @@ class Fallback(Isolation):
         self._writable = writable = (self._copy, layout.scratch, *layout.writable)
         self._copy.parent.mkdir()
         left_out = {*layout.hidden, layout.private.parent, layout.scratch.parent}
-        copying = asyncio.ensure_future(
-            asyncio.to_thread(clone, layout.project, self._copy, left_out=left_out, linked=layout.writable)
-        )
-        # A thread cannot be cancelled, and its folders are removed only after it.
-        stack.push_async_callback(asyncio.wait, [copying])
         try:
-            await asyncio.shield(copying)
+            await in_thread(stack, lambda: clone(layout.project, self._copy, left_out=left_out, linked=layout.writable))
             if sys.platform == "linux":
                 first = self._monitor
                 self._monitor = first.sibling(writable) if first else Monitor(writable, self._allowed, self._routes)
@@ -126,7 +120,7 @@ class Fallback(Isolation):
         env["FAULTKEEP_CLONE"] = f"{self._layout.project}\n{self._copy}"
         if self.proxy:
             # Loopback goes direct, since the agent's own servers are there.
-            proxies = dict.fromkeys(_PROXIES, self.proxy) | {"no_proxy": "127.0.0.1,localhost,::1"}
+            proxies = dict.fromkeys(PROXIES, self.proxy) | {"no_proxy": "127.0.0.1,localhost,::1"}
             env |= {spelling: value for name, value in proxies.items() for spelling in (name, name.upper())}
         cwd = Path(self._moved(os.path.realpath(launch.cwd)))
         return replace(launch, command=[*prefix, *map(self._moved, launch.command)], env=env, cwd=cwd)
@@ -136,9 +130,9 @@ class Fallback(Isolation):
         layout = self._layout
         kept = [str(path) for path in (layout.private.parent, *layout.writable) if path.is_relative_to(layout.project)]
         paths = "|".join(map(re.escape, (*kept, str(layout.project))))
-        return re.sub(
-            rf"(?<![\w.-])({paths})(?![\w.-])", lambda found: found[0] if found[0] in kept else str(self._copy), text
-        )
+        # Neither the end of another path, as in ~/app, nor a URL's host, as in http://app.
+        whole = rf"(?<![\w.~)}}\]-])(?<!:/)({paths})(?![\w.-])"
+        return re.sub(whole, lambda found: found[0] if found[0] in kept else str(self._copy), text)
 
     def find_program(self, path: Path) -> str | None:
         return super().find_program(Path(self._moved(str(path))))

@@ -82,15 +82,15 @@ def _overlay(target: str, lowers: list[str], upper: str, work: str) -> None:
             os.close(number)
 
 
-def _best_overlay(target: str, lowers: list[str], upper: str, work: str) -> None:
+def _try_overlay(target: str, lowers: list[str], upper: str, work: str) -> None:
     """An overlay; or, on a file system that cannot lie under one, a read-only mount; or else an empty one."""
     try:
         _overlay(target, lowers, upper, work)
     except OSError:
-        _best_bind(target, lowers[-1])
+        _try_bind(target, lowers[-1])
 
 
-def _best_bind(target: str, source: str) -> None:
+def _try_bind(target: str, source: str) -> None:
     try:
         bind(source, target)
     except OSError as error:
@@ -102,7 +102,7 @@ def _best_bind(target: str, source: str) -> None:
             _read_only(target)
 
 
-def _system(root: str) -> None:
+def _mount_dev_and_proc(root: str) -> None:
     _empty(devices := f"{root}/dev")
     for name in _DEVICES:
         with suppress(OSError):
@@ -120,7 +120,7 @@ def _system(root: str) -> None:
 
 
 def spawn() -> int:
-    """Fork another holder, and return its socket. That first has its id, which stays its own until `reap`."""
+    """Fork another holder, and return its socket. Its process id is sent first, and is not reused until `reap`."""
     ours, theirs = socket.socketpair()
     if child := os.fork():
         theirs.sendall(struct.pack("i", child))
@@ -142,7 +142,7 @@ def reap(child: int) -> None:
 
 
 def new_user_namespace() -> None:
-    """The caller writes its maps."""
+    """Move to a new user namespace. The caller then writes its id maps."""
     _call("unshare", _NEWUSER)
 
 
@@ -172,7 +172,7 @@ def enter(root: str, sealed: bool, own_network: bool, mounts: list[list[str]]) -
         _empty(root)
     else:
         bind(root, root, writable=True)
-    _system(root)
+    _mount_dev_and_proc(root)
     for kind, path, *arguments in mounts:
         _KINDS[kind](root + path, *arguments)
     os.chdir(root)
@@ -183,7 +183,7 @@ def enter(root: str, sealed: bool, own_network: bool, mounts: list[list[str]]) -
         _read_only("/", 0)
 
 
-def shut_in(user_namespace: str) -> None:
+def cut_off_writes_and_network(user_namespace: str) -> None:
     """For a fork server: give up the network and all writing, but not the right to join a holder."""
     join(user_namespace)
     _call("unshare", _NEWNS | _NEWNET)
@@ -203,8 +203,8 @@ def make_socket(family: int, kind: int, protocol: int) -> int:
 _PIVOT_ROOT = {"x86_64": 155, "aarch64": 41, "riscv64": 41, "ppc64le": 203, "s390x": 217}
 _KINDS: dict[str, Callable[..., object]] = {
     "overlay": _overlay,
-    "try overlay": _best_overlay,
-    "try read": _best_bind,
+    "try overlay": _try_overlay,
+    "try read": _try_bind,
     "read": lambda target, source: bind(source, target),
     "write": lambda target, source: bind(source, target, writable=True),
     "empty": _empty,

@@ -180,7 +180,7 @@ def _mapped_code() -> set[bytes]:
 
 
 def _mentions(path: bytes, variables: set[str]) -> bool:
-    """Compiled code reads variables unseen, but has to name them."""
+    """Whether the compiled library at `path` names one of `variables`. Its reads of them cannot be watched."""
     with suppress(OSError), open(path, "rb") as file:
         code = file.read()
         return any(os.fsencode(name) in code for name in variables)
@@ -192,7 +192,7 @@ def _threads() -> int:
 
 
 def _left_threads(before: int) -> bool:
-    """Compiled code that is ready for a fork, as NumPy's is, ends its threads at one and starts them again later."""
+    """Whether there are more threads than `before`, apart from those that stop for a fork, as NumPy's do."""
     if _threads() > before:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 
 from faultkeep.instrument.launcher import TRACE
+from faultkeep.isolation.routes import listeners
 
 _INTERVAL, _IDLE_LOOKS, _IDLE_SHARE = 0.5, 3, 0.1
-_LISTEN = "0A"
 
 
 async def idle_listener(session: str, until: Callable[[], bool]) -> int:
@@ -44,7 +44,6 @@ def _ports(process: psutil.Process) -> set[int]:
     if sys.platform != "linux":
         return {one.laddr.port for one in process.net_connections("tcp") if one.status == psutil.CONN_LISTEN}
     # psutil would look in our own network namespace.
-    own = Path(f"/proc/{process.pid}")
-    sockets = {os.readlink(link) for link in (own / "fd").iterdir()}
-    rows = [line.split() for table in own.glob("net/tcp*") for line in table.read_text().splitlines()[1:]]
-    return {int(row[1][-4:], 16) for row in rows if row[3] == _LISTEN and f"socket:[{row[9]}]" in sockets}
+    own = {os.readlink(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()}
+    listening = listeners("tcp", process.pid)
+    return {port for port, inodes in listening.items() if any(f"socket:[{inode}]" in own for inode in inodes)}

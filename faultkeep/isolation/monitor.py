@@ -60,15 +60,15 @@ class Monitor:
             # A rule needs its path to exist. We still hold the caller to the path itself.
             existing = [next(filter(os.path.exists, (path, *path.parents))) for path in self._writable]
             rules = stack.enter_context(landlock.ruleset(existing))
-            door = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+            server = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
             stack.callback(os.close, place := os.open(folder, os.O_PATH))
-            door.bind(f"/proc/self/fd/{place}/{SOCKET}")
-            door.listen(128)
+            server.bind(f"/proc/self/fd/{place}/{SOCKET}")
+            server.listen(128)
             self._datagrams = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
             self._datagrams.bind(("127.0.0.1", 0))
             self._datagrams.setblocking(False)
             stopped, stop = map(stack.enter_context, socket.socketpair())
-            self._watch(os.dup(door.fileno()), partial(self._admit, door, rules))
+            self._watch(os.dup(server.fileno()), partial(self._admit, server, rules))
             self._watch(os.dup(self._datagrams.fileno()), self._receive_datagram)
             self._poll.register(stopped, select.POLLIN)
             (thread := threading.Thread(target=self._serve, args=[stopped.fileno()], daemon=True)).start()
@@ -104,7 +104,7 @@ class Monitor:
             for descriptor in list(self._readers):
                 self._forget(descriptor)
 
-    def _admit(self, door: socket.socket, rules: int) -> None:
+    def _admit(self, server: socket.socket, rules: int) -> None:
         def receive() -> None:
             try:
                 for listener in socket.recv_fds(channel, 1, 1)[1]:
@@ -114,7 +114,7 @@ class Monitor:
                 channel.close()
                 self._forget(watched)
 
-        channel = door.accept()[0]
+        channel = server.accept()[0]
         self._watch(watched := os.dup(channel.fileno()), receive)
         socket.send_fds(channel, [seccomp.program()], [rules])
 
@@ -130,7 +130,7 @@ class Monitor:
         call.answer(error)
 
     def _decide(self, call: SystemCall) -> int | None:
-        """None lets the call go ahead. Otherwise it returns this error, or success for 0."""
+        """The errno to fail `call` with, 0 to report success without running it, or None to let it run."""
         for write in call.writes():
             if error := self._write(call, write):
                 return error
@@ -208,11 +208,11 @@ class Monitor:
         return errno.ECONNREFUSED
 
     def _relay(self, call: SystemCall, family: int, take: Callable[[socket.socket], object]) -> int:
-        with socket.create_server(("127.0.0.1", 0)) as door, socket.socket(family) as theirs:
+        with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(family) as theirs:
             theirs.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            _connect(theirs, door)
+            _connect(theirs, server)
             # Another user of the machine may have come first.
-            while (accepted := door.accept())[1][1] != theirs.getsockname()[1]:
+            while (accepted := server.accept())[1][1] != theirs.getsockname()[1]:
                 accepted[0].close()
             self._loop.call_soon_threadsafe(take, accepted[0])
             call.replace_socket(theirs.fileno())

@@ -10,7 +10,7 @@ from pathlib import Path
 from faultkeep.core.errors import Unavailable
 from faultkeep.core.evidence import Gap
 from faultkeep.core.step import StateWrite
-from faultkeep.isolation.base import Handler, Isolation, Layout, View
+from faultkeep.isolation.base import Handler, Isolation, Layout, View, in_thread
 from faultkeep.isolation.holder_client import Holder
 from faultkeep.isolation.network import Network, use_own_resolver
 from faultkeep.isolation.overlays import Overlays, mount_points
@@ -68,10 +68,7 @@ class Namespaces(Isolation):
     async def _open_files(self, stack: AsyncExitStack, layout: Layout, beside: Holder | None = None) -> None:
         self.holder, self._layout = Holder(), layout
         stack.push_async_callback(asyncio.to_thread, self.holder.close)
-        entering = asyncio.ensure_future(asyncio.to_thread(self._enter, layout, beside))
-        # A thread cannot be cancelled, and its folders are removed only after it.
-        stack.push_async_callback(asyncio.wait, [entering])
-        await asyncio.shield(entering)
+        await in_thread(stack, lambda: self._enter(layout, beside))
         merged = self.holder.root / layout.project.relative_to("/")
         self.view = View(layout.project, merged, self._overlays.changes)
 

@@ -71,7 +71,7 @@ class Overlays:
         yield from ((real, "deleted") for real, copy in self._copies.items() if not os.path.lexists(copy))
 
     def _is_empty(self, upper: Path) -> bool:
-        """Most layers stay so, which their time shows at less cost than a listing."""
+        """Whether the layer `upper` is empty. Most stay empty, and their ctime shows that faster than a listing."""
         began, changed = time.time_ns(), upper.stat().st_ctime_ns
         if self._empty_since.get(upper) == changed:
             return True

@@ -70,5 +70,5 @@ def _explained(counted: bool) -> float:
 
 @cache
 def _watch(pid: int) -> _Watch:
-    """One for each `pid`, since a fork has no threads."""
+    """The watch of the process `pid`. A fork needs its own, since it inherits no threads."""
     return _Watch()

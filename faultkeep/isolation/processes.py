@@ -71,7 +71,8 @@ def project_python(folder: Path) -> str:
 
 def find_program(name: str, cwd: Path, path: str | None) -> str | None:
     """Where `name` is, as a shell in `cwd` would find it. Where there is no `python`, the project's stands in."""
-    found = shutil.which(cwd / name) if os.sep in name else shutil.which(name, path=path)
+    folders = [""] if os.sep in name else os.get_exec_path(None if path is None else {"PATH": path})
+    found = next(filter(None, (shutil.which(cwd.absolute() / folder / name) for folder in folders)), None)
     return os.path.abspath(found) if found else project_python(cwd) if name in {"python", "python3"} else None
 
 

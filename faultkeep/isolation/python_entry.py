@@ -9,6 +9,7 @@ It needs only the standard library, since Faultkeep may not be installed where t
 
 from __future__ import annotations
 
+import enum
 import importlib
 import inspect
 import json
@@ -56,10 +57,16 @@ def _call(function: Any, argument: Any, loops: list[Any] | None = None) -> Any:
 def _as_text(result: Any) -> str:
     if result is None or isinstance(result, str):
         return result or ""
-    return json.dumps(result, default=_jsonable, ensure_ascii=False)
+    try:
+        return json.dumps(result, default=_jsonable, ensure_ascii=False)
+    except (TypeError, ValueError, RecursionError):
+        # It holds itself, or has keys that JSON cannot. Neither is the agent's failure.
+        return str(result)
 
 
 def _jsonable(value: Any) -> Any:
+    if isinstance(value, enum.Enum):
+        return value.value
     return value.model_dump(mode="json") if hasattr(value, "model_dump") else getattr(value, "__dict__", str(value))
 
 
@@ -68,15 +75,12 @@ def main() -> None:
     del sys.argv[1:]
     # This file's folder comes first on the path, and its modules would hide the user's.
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
-    run(role, target, *question)
-
-
-def run(role: str, target: str, question: str = "") -> None:
-    """Call `target` in its `role`. `question` is a judge's file."""
     # What the function prints is not its answer.
     answer = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)
     function = find(target)
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        sys.exit(f"{target} is a generator, so its code did not run. Name a function that returns.")
     result: Any = None
     if role == "dialogue":
         turns, loops = os.fdopen(os.dup(0), encoding="utf-8"), list[Any]()
@@ -85,7 +89,7 @@ def run(role: str, target: str, question: str = "") -> None:
             os.environ["FAULTKEEP_TURN"] = str(number)
             print(json.dumps(_as_text(_call(function, json.loads(line), loops))), file=answer, flush=True)
     elif role == "judge":
-        with open(question, encoding="utf-8") as file:
+        with open(question[0], encoding="utf-8") as file:
             result = json.dumps(_call(function, json.load(file)), default=_jsonable)
     elif role == "agent":
         result = _call(function, os.environ["FAULTKEEP_TASK"])

@@ -4,8 +4,9 @@ import asyncio
 import base64
 import ipaddress
 import socket
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine
 from contextlib import closing, suppress
+from itertools import islice
 from urllib.parse import unquote, urlsplit
 
 from faultkeep.isolation.base import Handler, Isolation
@@ -109,20 +110,14 @@ def is_loopback(address: str) -> bool:
     return ipaddress.ip_address(address).is_loopback
 
 
-def listeners(protocol: str) -> dict[int, set[int]]:
-    """The `tcp` or `udp` ports that are listened on in our own network namespace, each with its sockets' inodes."""
+def listeners(protocol: str, process: int | str = "self") -> dict[int, set[int]]:
+    """The `tcp` or `udp` ports that are listened on in the network of `process`, each with its sockets' inodes."""
     found: dict[int, set[int]] = {}
-    for row in _sockets(protocol):
-        found.setdefault(int(row[1].partition(":")[2], 16), set()).add(int(row[9]))
-    return found
-
-
-def _sockets(protocol: str) -> Iterator[list[str]]:
     for table in (protocol, f"{protocol}6"):
-        with suppress(FileNotFoundError), open(f"/proc/net/{table}") as lines:
-            next(lines)
-            for row in map(str.split, lines):
+        with suppress(FileNotFoundError), open(f"/proc/{process}/net/{table}") as lines:
+            for row in map(str.split, islice(lines, 1, None)):
                 # The kernel lists those that listen first, and the rest may be very many.
                 if protocol == "tcp" and row[3] != _LISTENING:
                     break
-                yield row
+                found.setdefault(int(row[1].partition(":")[2], 16), set()).add(int(row[9]))
+    return found

@@ -65,7 +65,7 @@ class Sandbox:
         return {} if any(map(named.is_relative_to, self.writable)) else {"TMPDIR": "/tmp"}
 
     def _mounts(self, launch: Launch, program: Path, root: Path) -> Iterator[Mount]:
-        """`root` is where we find the files that it will be shown."""
+        """The sandbox's mounts. Their sources are looked for under `root`."""
 
         def seen(path: Path) -> Path:
             return root / path.resolve().relative_to("/")
@@ -159,7 +159,7 @@ def _private_in(folders: Sequence[Path]) -> Iterator[Path]:
 
 
 def _is_endpoint(name: str) -> bool:
-    """A named pipe, too, can be written to on a read-only mount."""
+    """Whether it is a socket or a named pipe. A read-only mount protects neither."""
     with suppress(OSError):
         return Path(name).is_socket() or Path(name).is_fifo()
     return False

@@ -199,7 +199,7 @@ class WarmStarts:
 
 
 async def _start(shared: Launch, program: _Program, *, stdin: bool, isolated: bool) -> _ForkServer:
-    """It has the same kind of `stdin` as its forks, since Python sets its streams up by their kind."""
+    """Start a fork server. It gets the same kind of `stdin` as its forks, since Python sets streams up by kind."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs, ExitStack() as failing:
         failing.callback(ours.close)
@@ -212,7 +212,7 @@ async def _start(shared: Launch, program: _Program, *, stdin: bool, isolated: bo
 
 
 async def _fork(requests: socket.socket, request: bytes, input: str | None, most_output: int | None) -> Process | None:
-    """With no `input`, the caller owns its standard input and output."""
+    """Ask a fork server for a fork. With no `input`, the caller owns its standard input and output."""
     with ExitStack() as stack:
 
         def pipe() -> tuple[int, int]:

@@ -37,7 +37,7 @@ _IMPORT_WAIT, _NEXT_IMPORT_WAIT = 20.0, 0.2
 
 
 def _sibling(name: str) -> Any:
-    """Kept out of `sys.modules`, where the agent may want the name."""
+    """Load the module `name` beside this file. It stays out of `sys.modules`, where the agent may want the name."""
     spec = importlib.util.spec_from_file_location(name, os.path.join(_FOLDER, f"{name}.py"))
     assert spec and spec.loader
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
@@ -94,7 +94,7 @@ class _ForkLoop:
         self._installed = self._list_installed()
 
     def serve(self) -> list[str]:
-        """Returns only in a fork, with its arguments."""
+        """Fork for each request. Returns only in a fork, with its arguments."""
         self._requests.send(b".")
         forks, wait = 0, _NEXT_IMPORT_WAIT
         while True:
@@ -183,7 +183,7 @@ class _ForkLoop:
         gc.enable()
 
     def _fork(self) -> Any:
-        """Returns the request in the fork, and None here."""
+        """Fork for the next request. Returns the request in the fork, and None here."""
         data, descriptors, _, _ = socket.recv_fds(self._requests, 2**17, 5)
         if not data:
             os._exit(0)
@@ -222,7 +222,7 @@ class _ForkLoop:
 
 
 def _without_our_frames(traceback: Any) -> Any:
-    """Python leaves out those of its import system too, unless ours are among them."""
+    """`traceback` without our frames and the import system's, as a cold start would print it."""
     kept, hidden = [], (__file__, _import_watch.__file__, "<frozen importlib")
     while traceback:
         if not traceback.tb_frame.f_code.co_filename.startswith(hidden):
@@ -234,7 +234,7 @@ def _without_our_frames(traceback: Any) -> Any:
 
 
 def _join(place: str) -> None:
-    """Returns in a fork, inside. This process must outlast it, or the namespace could not end until it is reaped."""
+    """Join a trial's namespaces, and return in a child. This process stays to reap it, so that they can end."""
     try:
         if inside := _supervisor.join(place, user=False):
             os.closerange(0, 3)
@@ -250,7 +250,7 @@ def _join(place: str) -> None:
 def main() -> None:
     descriptor, settings = int(sys.argv[1]), json.loads(sys.argv[2])
     if user_namespace := settings.pop("user_namespace"):
-        _holder.shut_in(user_namespace)
+        _holder.cut_off_writes_and_network(user_namespace)
     warm = _ForkLoop(socket.socket(fileno=descriptor), **settings)
     warm.run(warm.serve())
 

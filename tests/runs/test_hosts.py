@@ -253,3 +253,12 @@ asyncio.run(main())
         result = lab.cli("resume", lab.mark, "--json", **ISOLATED).json
     assert "would repeat POST /charges at billing.acme.test" in result["controls"][0]["reason"]
     assert (result["verdict"], len(service.requests)) == ("unknown", 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mechanism", ["namespaces", "clone"])
+def test_the_workers_own_proxy_does_not_hide_the_hosts_that_the_agent_calls(lab, mechanism):
+    with Billing() as service, Billing() as proxy:
+        experiment = charging(service, "live", controls=0, faults=None)
+        result = lab.run(experiment, FAULTKEEP_ISOLATION=mechanism, HTTPS_PROXY=proxy.url)
+    assert (result["verdict"], service.requests, proxy.requests) == ("pass", ONE_CONTROL, [])

@@ -203,6 +203,7 @@ print(open("own.pem").read() in open(os.environ["AWS_CA_BUNDLE"]).read(), os.env
 
 
 @pytest.mark.slow
+@pytest.mark.unisolated
 def test_boto3_sends_its_bearer_token_with_no_setting_and_keeps_its_own_authorities(lab):
     shutil.copy(certifi.where(), lab.folder / "own.pem")
     reply = Converse().write_whole(ParsedReply(text="Hi."), {})

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultkeep.isolation import seatbelt
+from faultkeep.isolation.base import Layout
 from faultkeep.isolation.clone import clone
+from faultkeep.isolation.fallback import Fallback
 from faultkeep.isolation.resolver import Resolver
 
 
@@ -67,3 +69,12 @@ def test_a_path_never_becomes_part_of_the_seatbelt_profile():
     odd = Path('/work/") (allow default')
     *words, profile = seatbelt.prefix([odd], {8000})
     assert (f"W0={odd}" in words, "/work" in profile, '"localhost:8000"' in profile) == (True, False, True)
+
+
+def test_only_paths_in_the_project_are_moved_to_the_clone():
+    fallback = Fallback()
+    fallback._layout, fallback._copy = Layout(Path("/app"), Path("/w/scratch"), Path("/w/private")), Path("/copy")
+    paths = ["/app", "--db=/app/x", "/bin:/app/bin", "file:///app/x", "sqlite:////app/x", "cd /app; ls"]
+    assert [fallback._moved(text) for text in paths] == [text.replace("/app", "/copy") for text in paths]
+    others = ["http://app:8000", "postgres://app@db/app", "~/app", "${HOME}/app", "$(pwd)/app", "http://[::1]/app"]
+    assert [fallback._moved(text) for text in others] == others

@@ -1,4 +1,4 @@
-"""Child processes, where a system lacks what Linux has."""
+"""Finding, starting and ending child processes."""
 
 import asyncio
 import fcntl
@@ -7,10 +7,12 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from faultkeep.gateway.servers.stdio import StdioChannel
 from faultkeep.isolation import supervisor
-from faultkeep.isolation.processes import Launch, Process, project_python
+from faultkeep.isolation.environment import python_command
+from faultkeep.isolation.processes import Launch, Process, find_program, project_python, run_to_end
 from tests.support.lab import until
 
 DAEMON = "import subprocess; print(subprocess.Popen(['sleep', '600'], start_new_session=True).pid, flush=True)"
@@ -65,3 +67,25 @@ def test_a_tool_install_runs_the_users_code_in_the_users_environment(tmp_path, m
         assert project_python(project / "tests") == str(expected)
         expected.unlink()
     assert project_python(project) == sys.executable
+
+
+def test_a_relative_folder_on_the_path_starts_from_the_programs_own_folder(tmp_path):
+    (program := tmp_path / "env/bin/sh").parent.mkdir(parents=True)
+    program.touch(0o700)
+    assert find_program("sh", tmp_path, "env/bin:/bin") == str(program)
+
+
+@pytest.mark.parametrize(
+    ("body", "answer", "errors"),
+    [
+        ("return {'status': enum.Enum('Status', {'DONE': 'done'}).DONE}", '{"status": "done"}', ""),
+        ("return {datetime.date(2026, 5, 1): 2}", "{datetime.date(2026, 5, 1): 2}", ""),
+        ("run = types.SimpleNamespace(); run.own = run; return run", "namespace(own=namespace(...))", ""),
+        ("yield 'Done.'", "", "agent:run is a generator, so its code did not run. Name a function that returns."),
+    ],
+)
+async def test_whatever_a_python_agent_returns_is_its_answer(tmp_path, body, answer, errors):
+    (tmp_path / "agent.py").write_text(f"import datetime, enum, types\ndef run(task):\n    {body}")
+    launch = Launch(python_command(sys.executable, "agent", "agent:run"), {"FAULTKEEP_TASK": "Go."}, tmp_path)
+    done = await run_to_end(launch, 60)
+    assert (done.answer, done.errors, bool(done.code)) == (answer, errors, bool(errors))
