@@ -239,6 +239,7 @@ class HostCall(Record):
     """A request to a host under `hosts`, and the host's own reply. These make up its record, in their `order`.
 
     A `real` one reached the host. One that `is_step` was a call to a tool, and not, say, a handshake.
+    A write was `refused` if its reply is an error, or lacks what `succeeds` asks for.
     """
 
     server: str
@@ -247,6 +248,7 @@ class HostCall(Record):
     arguments: JsonObject = {}
     key: str = ""
     writes: bool = False
+    refused: bool = False
     is_step: bool = True
     real: bool = False
     order: int = 0

@@ -340,8 +340,8 @@ class Pipeline(ABC):
         try:
             async for event in reply.events:
                 attempt.events.append(event)
-                # A server need not close the stream after its result.
-                if acts and (not reply.streamed or Rpc.of(event).is_response):
+                # An MCP server need not close the stream after its result.
+                if acts and (not reply.streamed or (isinstance(attempt.call.wire, Mcp) and Rpc.of(event).is_response)):
                     attempt.held.append(event)
                     return
                 attempt.queue.put_nowait(event)

@@ -16,7 +16,6 @@ from faultkeep.core.generated import idempotency_key, is_key_name, without_ids_a
 from faultkeep.core.placeholders import map_text
 from faultkeep.core.step import IN_AGENT, Arrival
 from faultkeep.core.verdict import Remedy
-from faultkeep.experiment.worlds import Declaration
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.models.judge import credential_in
 from faultkeep.gateway.models.scripted import Script
@@ -240,7 +239,7 @@ class Intake:
         pending.arrival = pending.arrival.replace(read_only=reads, outside=server.is_real and not reads, inside=inside)
         pending.to_stand_in = bool(server.settings.command)
         if not reads:
-            pending.declaration = Declaration(tool=api.name, succeeds=server.settings.succeeds)
+            pending.declaration = server.declaration(api)
             told = server.settings.reads is not None or self._experiment.declaration(api.name, api.literal)
             pending.unsure = api.style == "rpc" and not (told or api.key)
             # By HTTP's rules, a PUT or DELETE that repeats the last write to its URL changes nothing more.

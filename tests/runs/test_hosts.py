@@ -130,6 +130,55 @@ def test_explore_finds_the_double_charge_and_shrink_keeps_to_the_same_record(lab
     assert service.requests == ONE_CONTROL
 
 
+class Chat(Billing):
+    """As Slack does, it takes only POSTs, and refuses one with a 200."""
+
+    def answer(self, method, path, body):
+        self.requests.append(path)
+        return {"ok": path != "/post" or "/join" in self.requests}
+
+
+@pytest.mark.slow
+def test_reads_succeeds_and_replies_tell_a_recorded_hosts_writes_from_its_refusals(lab):
+    code = """
+def chat(path, **headers):
+    return call("https://chat.acme.test/" + path, {"channel": "c"}, **headers)
+def post():
+    reply = chat("post", **{"Idempotency-Key": "k"})
+    return reply if "ok" in reply else chat("history").get("found") or post()
+chat("list")
+if not post()["ok"]:
+    chat("join")
+    print(post())
+"""
+    replies = [{"to": "POST /history", "after": "POST /post", "body": {"found": {"ok": True}}}]
+    replies += [{"to": "POST /history", "body": {"found": None}}]
+    scenarios = {
+        "refusal_lost": {"faults": [{"kind": "lost_reply", "when": {"tool": "POST /post"}}]},
+        "success_lost": {"faults": [{"kind": "lost_reply", "when": {"tool": "POST /post", "nth": 2}}]},
+    }
+    with Chat() as service:
+        host = {"mode": "record", "url": service.url, "reads": ["POST /list", "POST /hist*"], "succeeds": {"ok": True}}
+        experiment = program(
+            CLIENT + code,
+            hosts={"chat.acme.test": {**host, "replies": replies}},
+            scenarios=scenarios,
+            controls=1,
+            checks=["no_crash", "no_duplicate_effect"],
+        )
+        result = lab.run(experiment)
+    assert service.requests == ["/list", "/post", "/join", "/post"]
+    every = [*result["controls"], *result["trials"]]
+    assert [[step.call.name.removeprefix("POST /") for step in lab.steps(one)] for one in every] == [
+        ["list", "post", "join", "post"],
+        ["list", "post", "history", "post", "join", "post"],
+        ["list", "post", "join", "post", "history"],
+    ]
+    for one in every:
+        assert (one["verdict"], one["answer"]) == ("pass", "{'ok': True}"), one["reason"]
+        assert [effect["resource"] for effect in one["effects"]] == ["POST /join", "POST /post"]
+
+
 @pytest.mark.slow
 def test_on_a_terminal_it_asks_and_keeps_the_answer_in_the_file(lab):
     file = lab.folder / lab.write(program(CLIENT + 'print(call("https://metrics.acme.test/"))', controls=1))
@@ -153,6 +202,7 @@ async def main():
         for _ in range(2):
             if not (await client.call_tool("pay", {"amount": 5})).is_error:
                 break
+            print((await client.call_tool("total", {"fresh": True})).content[0].text, end=", ")
         print((await client.call_tool("total", {})).content[0].text)
 asyncio.run(main())
 """
@@ -171,12 +221,14 @@ server.run("streamable-http", port=int(sys.argv[1]))
 """
     running = lab.spawn(sys.executable, "-c", server, port := free_port())
     until(lambda: asyncio.run(listening(f"http://127.0.0.1:{port}")), "the server")
-    hosts = {"tools.acme.test": {"mode": "record", "url": f"http://127.0.0.1:{port}"}}
+    replies = [{"to": "total", "body": 7}]
+    hosts = {"tools.acme.test": {"mode": "record", "url": f"http://127.0.0.1:{port}", "replies": replies}}
     faults = [{"kind": "lost_reply", "when": {"tool": "pay"}}]
     result = lab.run(program(code, hosts=hosts, faults=faults, controls=1, checks=["no_duplicate_effect"]))
     [control], [trial] = result["controls"], result["trials"]
     assert (control["verdict"], control["answer"], rows(control, "amount")) == ("pass", "5", [(5,)]), control["reason"]
     assert (findings(trial), rows(trial, "amount")) == ({"no_duplicate_effect": "fail"}, [(5,), (5,)]), trial["reason"]
+    assert trial["answer"] == "7, 5"
     running.signal(signal.SIGTERM)
     assert running.finish().out.count("paid") == 1
 

@@ -94,7 +94,7 @@ async def test_a_connection_that_waits_for_a_greeting_ends_if_its_host_is_refuse
 def call(line, reply=None, key="", status=200, **arguments):
     delivery = Delivery(status=status, body=json.dumps(reply))
     fields = {"name": line, "literal": line, "arguments": arguments, "key": key, "reply": delivery}
-    return HostCall(server="host", writes=not line.startswith("GET"), **fields)
+    return HostCall(server="host", writes=not line.startswith("GET"), refused=status >= 400, **fields)
 
 
 def asking(*recorded, task=""):
@@ -134,6 +134,34 @@ def test_an_id_that_the_agent_made_up_may_differ_but_not_one_that_it_was_given()
     recorded = call("POST /a", {"ref": UUIDS[0]}, ref=UUIDS[0])
     assert asking(recorded)("POST /a", ref=UUIDS[1]) == {"ref": UUIDS[1]}
     assert asking(recorded, task=f"Pay {UUIDS[0]}.")("POST /a", ref=UUIDS[1]) is None
+
+
+def test_writes_that_share_a_key_get_the_replies_that_the_host_gave():
+    ask = asking(call("POST /a", "one", "k", n=1), call("POST /a", "two", "k", n=2))
+    assert [ask("POST /a", "new", n=n) for n in (1, 1, 2, 1, 2)] == ["one", "one", "two", "one", "two"]
+    ignoring = asking(call("POST /a", {"id": 1}, "k"), call("POST /a", {"id": 2}, "k"))
+    assert [ignoring("POST /a", "new") for _ in range(2)] == [{"id": 1}, {"id": 2}]
+    apart = asking(call("POST /a", {"id": 1}, "k1"), call("POST /a", {"id": 2}, "k2"))
+    assert [apart("POST /a", key) for key in "xxy"] == [{"id": 1}, {"id": 1}, {"id": 2}]
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("start", ["2031-03-01T10:00", "2031-03-01T11:00"]), ("phone", [2125550100, 2125550199]), ("request_id", "ab")],
+)
+def test_requests_that_differ_in_what_looks_like_a_time_or_a_key_keep_their_own_replies(method, name, values):
+    ask = asking(*(call(f"{method} /a", n, **{name: value}) for n, value in enumerate(values, 1)))
+    assert [ask(f"{method} /a", **{name: values[n]}) for n in (1, 0, 0)] == [2, 1, 1]
+
+
+def test_a_refused_write_is_refused_until_the_writes_that_let_it_succeed_have_landed():
+    recorded = call("POST /post", "no", status=403), call("POST /join", "in"), call("POST /post", "yes")
+    early, late = asking(*recorded), asking(*recorded)
+    assert [early(f"POST /{path}") for path in ("post", "post", "join", "post")] == ["no", "no", "in", "yes"]
+    assert [late(f"POST /{path}") for path in ("join", "post")] == ["in", "yes"]
+    flaky = asking(recorded[0], recorded[2])
+    assert [flaky("POST /post") for _ in range(2)] == ["no", "yes"]
 
 
 def test_polls_get_their_replies_in_turn_and_an_outage_is_left_out():

@@ -198,6 +198,16 @@ async def test_a_stream_that_breaks_reaches_the_agent_broken_and_is_trouble():
     assert "broke off" in step.trouble
 
 
+@pytest.mark.parametrize(("kind", "count"), [("mcp", 1), ("rest", 3)])
+async def test_only_an_mcp_stream_ends_at_its_first_result(kind, count):
+    async def upstream(_):
+        return Reply(200, STREAM).with_events([b"data: " + BOOKED + b"\n\n"] * 3)
+
+    bench = Bench(kind, upstream)
+    await bench.step()
+    assert len(bench.agent.sent) == count
+
+
 async def test_a_tool_finishes_after_its_caller_has_left_and_a_fault_on_its_result_has_not_fired():
     async def upstream(bench):
         bench.agent.leave()

@@ -12,6 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from itertools import pairwise
 
 from faultkeep.core.data import Json, canonical
 from faultkeep.core.generated import ids_in_order, is_key_name, object_ids_in, times_in, without_ids_and_times
@@ -31,9 +32,11 @@ class HostRecord:
         forms = [_form(call) for call in calls]
         self._calls = [call for n, call in enumerate(calls) if not (_is_outage(call) and forms[n] in forms[n + 1 :])]
         self._forms, self._task = [_form(call) for call in self._calls], task
+        self._writes = {index for index, call in enumerate(self._calls) if call.writes and not call.refused}
         self._landed: list[int] = []
-        self._served, self._refused = Counter[str](), set[int]()
-        self._by_key: dict[tuple[str, str], Delivery] = {}
+        self._served, self._refused = Counter[tuple[int, ...]](), set[int]()
+        # The replies given to each operation and idempotency key, by their places in the record.
+        self._by_key: dict[tuple[str, str, str], dict[int, Delivery]] = {}
         self._recorded_ids: dict[str, str] = {}
 
     def answer(self, call: HostCall, *, lands: bool = True, rewind: bool = False) -> Delivery | None:
@@ -41,42 +44,63 @@ class HostRecord:
 
         Unless it `lands`, a write leaves no trace. With `rewind`, a read does not see the latest write.
         """
-        if call.writes and (first := self._by_key.get((call.literal, call.key))):
-            return first
         text = canonical([call.literal, call.arguments])
         own = {token: self._recorded_ids[token] for token in _TOKEN.findall(text) if token in self._recorded_ids}
         literal, arguments = json.loads(swap(text, own))
         form = _form(call.replace(literal=literal, arguments=arguments))
         equal = [index for index, other in enumerate(self._forms) if other == form]
+        # What looks like a time or a key may be one that the agent chose, such as a date to book.
+        equal = [
+            n for n in equal if (self._calls[n].literal, self._calls[n].arguments) == (literal, arguments)
+        ] or equal
         back = {old: new for new, old in own.items()}
         if not call.writes:
-            index = self._read(form, equal, set(self._landed[: -1 if rewind else None]))
+            index = self._read(equal, set(self._landed[: -1 if rewind else None]))
             return None if index is None else _swapped(self._calls[index].reply, back)
-        if not (equal := equal or [index for index in range(len(self._calls)) if self._differs_by_ids(index, form)]):
+        equal = equal or [index for index in range(len(self._calls)) if self._differs_by_ids(index, form)]
+        if given := self._by_key.get(keyed := (call.name, call.literal, call.key)):
+            # The host is taken to honour a key, unless the record shows what it did when that key came again.
+            first = next((index for index in given if index in equal), next(iter(given)))
+            key = self._calls[first].key
+            if not (equal := [n for n in equal if key and self._calls[n].key == key and n not in self._landed]):
+                return given[first]
+        if not equal:
             return None
-        index = next((index for index in equal if index not in {*self._landed, *self._refused}), equal[-1])
+        index = self._write(equal)
         recorded, repeats = self._calls[index], self._landed.count(index)
         pairs = zip(_tokens_with_ids(self._forms[index]), _tokens_with_ids(form), strict=False)
         back |= {old: new for old, new in pairs if old != new}
         back |= {old: _new_id(old, repeats) for old in (self._ids_made_by(index) if repeats else ())}
         reply = _swapped(recorded.reply, back)
-        if lands and _succeeded(recorded):
+        if lands and recorded.refused:
+            self._refused.add(index)
+        elif lands:
             self._landed.append(index)
             self._recorded_ids |= {new: old for old, new in back.items()}
-            self._by_key |= {(call.literal, call.key): reply} if call.key else {}
-        elif lands:
-            self._refused.add(index)
+            if call.key:
+                self._by_key.setdefault(keyed, {})[index] = reply
         return reply
 
-    def _read(self, form: str, equal: list[int], landed: set[int]) -> int | None:
-        """The recorded read that saw just these writes. In a state that it was not made in, one that never changed."""
-        writes = [index for index, call in enumerate(self._calls) if call.writes and _succeeded(call)]
-        seen = {index: {write for write in writes if write < index} for index in equal}
-        if same := [index for index in equal if seen[index] == landed]:
+    def _write(self, equal: list[int]) -> int:
+        """The next of these recorded writes. A refusal stands until the writes before the next attempt have landed."""
+        for index, following in pairwise(equal):
+            if index in self._writes:
+                used = index in self._landed
+            elif between := {write for write in self._writes if index < write < following}:
+                used = between <= set(self._landed)
+            else:
+                used = index in self._refused
+            if not used:
+                return index
+        return equal[-1]
+
+    def _read(self, equal: list[int], landed: set[int]) -> int | None:
+        """The recorded read that came after just the `landed` writes; or else one that other writes did not change."""
+        seen = {index: {write for write in self._writes if write < index} for index in equal}
+        if same := tuple(index for index in equal if seen[index] == landed):
             # Polls get their replies in turn.
-            turn = self._served[state := f"{form}{sorted(landed)}"]
-            self._served[state] += 1
-            return same[min(turn, len(same) - 1)]
+            self._served[same] += 1
+            return same[min(self._served[same], len(same)) - 1]
         before, after = [n for n in equal if seen[n] < landed], [n for n in equal if seen[n] > landed]
         unchanged = before and after and self._calls[before[-1]].reply.body == self._calls[after[0]].reply.body
         return before[-1] if unchanged else equal[0] if equal and not self._calls[equal[0]].is_step else None
@@ -144,10 +168,6 @@ def _form(call: HostCall) -> str:
     for moment in (one for one in times_in(text) if not any(one in other for other in ids)):
         text = text.replace(moment, "<time>")
     return text
-
-
-def _succeeded(call: HostCall) -> bool:
-    return (call.reply.status or 500) < 400
 
 
 def _is_outage(call: HostCall) -> bool:

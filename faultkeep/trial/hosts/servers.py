@@ -8,15 +8,16 @@ from itertools import count
 
 from yarl import URL
 
-from faultkeep.core.data import as_text, parsed_object
+from faultkeep.core.data import Json, as_text, parsed_object
 from faultkeep.core.errors import Unavailable
-from faultkeep.core.exchange import Reply, Request
+from faultkeep.core.exchange import Misfit, Reply, Request
 from faultkeep.core.patterns import named
 from faultkeep.core.step import Delivery, HostCall
 from faultkeep.core.verdict import Remedy
 from faultkeep.experiment.hosts import Host
 from faultkeep.experiment.parts import Server
 from faultkeep.experiment.spec import Experiment
+from faultkeep.experiment.worlds import Declaration
 from faultkeep.gateway.client import Pool
 from faultkeep.gateway.exchange import recorded_headers
 from faultkeep.gateway.servers.http import HttpServer
@@ -24,7 +25,7 @@ from faultkeep.gateway.tunnel import Streams
 from faultkeep.isolation.environment import Environment
 from faultkeep.protocols import sse
 from faultkeep.protocols.api import ApiCall
-from faultkeep.protocols.mcp import Mcp, Rpc
+from faultkeep.protocols.mcp import Mcp, Rpc, response_in
 from faultkeep.protocols.rest import OAUTH, Rebase
 from faultkeep.trial.hosts.record import HostRecord, swap
 
@@ -48,20 +49,19 @@ class HostServer:
     `read_only` are the MCP tools that say so of themselves, each with its server.
     """
 
+    # Whether a request leaves the trial.
+    is_real = True
+
     def __init__(self, key: str, experiment: Experiment, environment: Environment, pool: Pool) -> None:
         self.key, self._experiment, self._environment, self._pool = key, experiment, environment, pool
         self.settings: Host = experiment.hosts[key]
         self._url = "" if self.settings.command else environment.fill(self.settings.url or "").rstrip("/")
         self._sent: list[_Sent] = []
         self._untaken: list[_Sent] = []
+        self._landed: list[HostCall] = []
         self._order = count(1)
         self.read_only: set[tuple[str, str]] = set()
         environment.masks.add_url(f"servers.{key}", self._url)
-
-    @property
-    def is_real(self) -> bool:
-        """Whether a request leaves the trial."""
-        return True
 
     async def start(self) -> None:
         return
@@ -81,6 +81,10 @@ class HostServer:
         name = self._environment.masks.hide(call.name)
         return replace(call, name=name, reads=reads and not experiment.declaration(name, call.literal))
 
+    def declaration(self, call: ApiCall) -> Declaration:
+        """What makes a write an effect, unless the experiment has an entry for it under `effects`."""
+        return Declaration(tool=call.name, succeeds=self.settings.succeeds)
+
     async def send(self, request: Request) -> Reply:
         call = self._stored(request)
         reply = await self._answer(call, request)
@@ -97,6 +101,8 @@ class HostServer:
     def restore(self, call: HostCall) -> None:
         """Take account of a request that was answered before a crash."""
         self._order = count(max(call.order + 1, next(self._order)))
+        if call.writes and not call.refused:
+            self._landed.append(call)
 
     async def ask_copy(self, request: Request, *, rewind: bool) -> Reply | None:
         """The reply of a throwaway copy, with the latest write undone if asked. None if there can be none."""
@@ -133,22 +139,33 @@ class HostServer:
         return replace(reply, headers=rebase.headers(reply.headers), events=events)
 
     async def _kept(self, sent: _Sent) -> AsyncIterator[bytes]:
+        call = self.describe(sent.request)
         async for event in sent.reply.events:
             tokens = {name: str(value) for name, value in parsed_object(event).items() if name in OAUTH}
             self._environment.masks.add_credentials("argument", tokens)
             sent.events.append(event)
             # Nobody reads on after a tool's result.
-            sent.whole = not sent.reply.streamed or Rpc.of(event).is_response
+            if not sent.reply.streamed or (call.style == "mcp" and Rpc.of(event).is_response):
+                self._finish(sent, call)
             yield event
+        self._finish(sent, call)
+
+    def _finish(self, sent: _Sent, call: ApiCall) -> None:
+        """Note that a reply is whole, and whether it shows that a write landed."""
+        if sent.call.writes and not sent.whole:
+            outcome = (Mcp() if call.style == "mcp" else call.wire).outcome(sent.reply.status, b"".join(sent.events))
+            declaration = self._experiment.declaration(call.name, call.literal) or self.declaration(call)
+            if outcome.ok and declaration.is_success(outcome.text) is not False:
+                self._landed.append(sent.call)
+            else:
+                sent.call = sent.call.replace(refused=True)
         sent.whole = True
 
 
 class StandIn(HostServer):
     """A program that is started for the trial."""
 
-    @property
-    def is_real(self) -> bool:
-        return False
+    is_real = False
 
     async def start(self) -> None:
         self._program = self._new_program()
@@ -160,7 +177,7 @@ class StandIn(HostServer):
 
     async def ask_copy(self, request: Request, *, rewind: bool) -> Reply | None:
         """The copy is a second stand-in that is sent the same writes. Its ids are translated both ways."""
-        writes = [one for one in self._sent if one.call.writes and (one.reply.status or 500) < 400]
+        writes = [one for one in self._sent if one.call.writes and not one.call.refused]
         if rewind and not writes:
             return None
         copy, ids = self._new_program(), dict[str, str]()
@@ -208,6 +225,8 @@ class Recorded(HostServer):
     Requests are compared as `hide` leaves them, and `reveal` puts back what it can of a reply's secrets.
     """
 
+    is_real = False
+
     def __init__(
         self,
         key: str,
@@ -221,28 +240,25 @@ class Recorded(HostServer):
         super().__init__(key, experiment, environment, pool)
         own = sorted((call for call in calls if call.server == key), key=lambda call: call.order)
         self._record, self._hide, self._reveal = HostRecord(own, environment.values["task"]), hide, reveal
-        self._landed: list[HostCall] = []
-
-    @property
-    def is_real(self) -> bool:
-        return False
+        listings = (response_in(call.reply.data) for call in own if call.name == "tools/list")
+        self._tools = {name: tool for one in listings if one for name, tool in one.tools.items()}
 
     def restore(self, call: HostCall) -> None:
-        super().restore(call)
         self._look_up(call)
+        super().restore(call)
 
     async def ask_copy(self, request: Request, *, rewind: bool) -> Reply | None:
         if rewind and not self._landed:
             return None
         delivery = self._look_up(self._stored(request), lands=False, rewind=rewind)
-        return self._reply(delivery, request) if delivery else None
+        return await self._reply(delivery, request) if delivery else None
 
     async def _answer(self, call: HostCall, request: Request) -> Reply:
         if not (call.is_step or Rpc.of(request.body).is_request):
             # An MCP notification needs no reply, and a server need not offer a stream of its own.
             return Reply.of(202 if request.method == "POST" else 405, b"")
         if delivery := self._look_up(call):
-            return self._reply(delivery, request)
+            return await self._reply(delivery, request)
         latest = {"after": self._landed[-1].name} if self._landed and not call.writes else {}
         supply = Remedy(add={"hosts": {self.key: {"replies": [{"to": call.name, **latest, "body": "..."}]}}})
         when = f" after {self._landed[-1].name}" if latest else ""
@@ -251,23 +267,37 @@ class Recorded(HostServer):
         )
 
     def _look_up(self, call: HostCall, *, lands: bool = True, rewind: bool = False) -> Delivery | None:
+        if delivery := self._record.answer(self._hide(call), lands=lands, rewind=rewind):
+            return delivery
         landed = self._landed[: -1 if rewind else None]
-        delivery = self._record.answer(self._hide(call), lands=lands, rewind=rewind)
-        for given in () if delivery else self.settings.replies:
+        for given in self.settings.replies:
             if _is(given.to, call) and (given.after is None or any(_is(given.after, write) for write in landed)):
                 kind = "text/plain; charset=utf-8" if isinstance(given.body, str) else "application/json"
                 headers = {"content-type": kind, **{name.lower(): value for name, value in given.headers.items()}}
-                delivery = Delivery(status=given.status, headers=headers, body=as_text(given.body))
-                break
-        if delivery and lands and call.writes and (delivery.status or 500) < 400:
-            self._landed.append(call)
-        return delivery
+                return Delivery(status=given.status, headers=headers, body=as_text(given.body))
+        return None
 
-    def _reply(self, delivery: Delivery, request: Request) -> Reply:
+    async def _reply(self, delivery: Delivery, request: Request) -> Reply:
         delivery = self._reveal(delivery)
         reply, body, rpc = Reply(delivery.status, delivery.headers), delivery.data, Rpc.of(request.body)
+        if rpc.method == "tools/call" and delivery.status == 200 and b'"jsonrpc"' not in body:
+            return await self._tool_result(request, str(rpc.params.get("name")), delivery.body)
         body = Mcp().readdressed(body, request) if "jsonrpc" in rpc.body else body
         return reply.with_events(sse.split(body) if reply.streamed else [body])
+
+    async def _tool_result(self, request: Request, tool: str, text: str) -> Reply:
+        """The MCP response for a result that the user gave under `replies`."""
+
+        async def schema() -> Json:
+            return self._tools.get(tool, {}).get("outputSchema")
+
+        await (wire := Mcp(schema)).load_schema()
+        try:
+            return wire.success(request, text)
+        except Misfit:
+            raise Unavailable(
+                f"the reply to {tool} under {self.key}'s 'replies' does not fit its outputSchema"
+            ) from None
 
 
 def _is(pattern: str, call: HostCall) -> bool:
