@@ -328,20 +328,26 @@ class Pipeline(ABC):
         attempt.cancelled = timeout.when() is not None and not attempt.outcome().whole
 
     async def _relay(self, attempt: UpstreamCall) -> None:
-        acts = self.pending.acts
         try:
             reply = await self.send(attempt.call)
         except Unavailable as error:
             attempt.trouble, reply = str(error), attempt.call.fail(self.failure(error))
         attempt.reply = reply.with_events(attempt.relayed())
         # A status is a result too, and some agents read no further.
-        if reply.streamed or not acts:
+        if reply.streamed or not self.pending.acts:
             attempt.release()
+        caller, reading = self.pending.caller, self._take_events(attempt, reply)
+        # A feed may never end, and a read that nobody waits for changes nothing.
+        feed = reply.streamed and self.pending.arrival.read_only and isinstance(attempt.call.wire, Rest)
+        await (caller.while_waiting(reading) if caller and feed else reading)
+
+    async def _take_events(self, attempt: UpstreamCall, reply: Reply) -> None:
+        acts, mcp = self.pending.acts, isinstance(attempt.call.wire, Mcp)
         try:
             async for event in reply.events:
                 attempt.events.append(event)
                 # An MCP server need not close the stream after its result.
-                if acts and (not reply.streamed or (isinstance(attempt.call.wire, Mcp) and Rpc.of(event).is_response)):
+                if acts and (not reply.streamed or (mcp and Rpc.of(event).is_response)):
                     attempt.held.append(event)
                     return
                 attempt.queue.put_nowait(event)

@@ -72,7 +72,8 @@ def _about_the_agent(experiment: Experiment, closing: TrialEnd) -> Iterator[DryR
         yield DryRunWarning(("agent",), f"before its first call, the agent {closing.exit.summary}", True)
     elif experiment.all_models or experiment.servers:
         aimed = any(rule.when.task is None for one in experiment.all_scenarios for rule in one.faults)
-        yield DryRunWarning(("agent",), f"{no_call()}. Nothing stopped it, so its calls and writes were real.", aimed)
+        real = "" if experiment.isolation else " Nothing stopped it, so its calls and writes were real."
+        yield DryRunWarning(("agent",), f"{no_call()}.{real}", aimed)
 
 
 def _about_a_rule(place: Place, rule: Rule, result: DryRunResult) -> Iterator[DryRunWarning]:
@@ -102,7 +103,7 @@ def _about_a_check(place: Place, check: Check, experiment: Experiment, result: D
             yield DryRunWarning(place, finding.reason, "Did you mean" in finding.reason)
 
 
-_LISTING = 20
+_LISTING_SECONDS = 20
 
 
 async def dry_run(experiment: Experiment, environment: Environment) -> DryRunResult:
@@ -110,13 +111,8 @@ async def dry_run(experiment: Experiment, environment: Environment) -> DryRunRes
     opening = Task(turns=experiment.all_tasks[0].turns[:1])
     async with AsyncExitStack() as stack:
         worker = await WorkerResources.open(stack)
-        trial = LiveTrial(
-            experiment.model_copy(update={"task": opening, "tasks": None, "user": None}),
-            Slot(label="c1"),
-            1,
-            worker,
-            None,
-        )
+        one_turn = experiment.model_copy(update={"task": opening, "tasks": None, "user": None})
+        trial = LiveTrial(one_turn, Slot(label="c1"), 1, worker, None)
         stack.push_async_callback(trial.close)
         await trial.start(environment.with_values({"task": opening.text}), (), ())
         epoch = trial.epoch
@@ -150,7 +146,7 @@ async def _tools_of(server: ToolServer) -> list[str]:
     client = {"name": "faultkeep", "version": "1"}
     handshake = request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
     with suppress(TimeoutError, BrokenReply, KeyError, TypeError):
-        reply = await asyncio.wait_for(call_in_new_session(server, request("tools/list"), handshake), _LISTING)
+        reply = await asyncio.wait_for(call_in_new_session(server, request("tools/list"), handshake), _LISTING_SECONDS)
         if reply.status in {401, 403}:
             raise Unavailable(f"a tool server answered {reply.status}. Give it its key under 'headers'")
         if response := response_in(b"".join(await reply.read())):

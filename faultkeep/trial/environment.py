@@ -147,18 +147,8 @@ class TrialEnvironment:
         }
         # What setup and the servers wrote on their way up is the starting state, not the agent's doing.
         await asyncio.to_thread(worlds.skip)
-        return cls(
-            experiment,
-            environment,
-            worlds,
-            {**servers, **hosts.servers},
-            models,
-            owners,
-            scratch,
-            pool,
-            hosts,
-            temporal,
-        )
+        servers |= hosts.servers
+        return cls(experiment, environment, worlds, servers, models, owners, scratch, pool, hosts, temporal)
 
     def agent_variables(self) -> dict[str, str]:
         """The environment variables that point the agent's SDKs and wrappers at the gateway."""

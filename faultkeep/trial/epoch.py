@@ -88,7 +88,7 @@ class LiveTrial:
         self._teardown: asyncio.Task[None] | None = None
         self._held: list[TrialCall] = []
         self._receiving = asyncio.Lock()
-        self._splitter = Splitter(lambda message: self.spawn(self._receive(message)))
+        self._splitter = Splitter(self._accept)
         self._ready, self._caught_up, self._out_of_steps = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def start(self, environment: Environment, record: Sequence[Step], holes: Sequence[Arrival]) -> None:
@@ -96,13 +96,9 @@ class LiveTrial:
         await self._run_in_epoch(self._start(environment, record, holes))
 
     @property
-    def epoch(self) -> EpochState:
-        return self._epoch
-
-    @property
     def definitions(self) -> dict[str, JsonObject]:
         """The definitions of the tools that have been seen so far."""
-        return self._intake.definitions | self._epoch.passthrough.definitions
+        return self._intake.definitions | self.epoch.passthrough.definitions
 
     async def perform(self, number: int, rules: Iterable[int]) -> Step:
         """Carry out the announced call `number`, with the faults of the `rules` at these indexes."""
@@ -123,7 +119,7 @@ class LiveTrial:
         # The user's data comes back only after an agent that could not be stopped has settled.
         await reserve(self._stack, shared_worlds(experiment, environment.folder), environment.folder)
         self._stack.push_async_callback(self._agent.settle)
-        url = self._stack.enter_context(gateway.route(lambda exchange: self.spawn(self._receive(exchange)), token))
+        url = self._stack.enter_context(gateway.route(self._accept, token))
         environment.masks.add("gateway", url)
         environment = environment.with_values({"gateway": url, "port": str(free_port())})
         if experiment.agent.warm:
@@ -131,9 +127,7 @@ class LiveTrial:
             environment = replace(environment, warm=WarmStarts(worker.warm, run))
         lease, transcript = Lease(), Transcript()
         self.spawn(lease.keep())
-        self._hosts = hosts = Hosts(
-            experiment, gateway, lambda exchange: self.spawn(self._receive(exchange)), self._access, self._player
-        )
+        self._hosts = hosts = Hosts(experiment, gateway, self._accept, self._access, self._player)
         trial_env = await TrialEnvironment.build(
             self._stack, experiment, environment, worker.scratch, worker.pool, self._player, hosts
         )
@@ -153,7 +147,7 @@ class LiveTrial:
             server.read_only = passthrough.read_only
         if temporal := trial_env.temporal:
             temporal.process.on_exit(lambda: epoch.doubts.append("the trial's Temporal server stopped"))
-        self._epoch = epoch
+        self.epoch = epoch
         self._intake = Intake(epoch, self._slot)
         self._resume = Resume(record, holes, epoch)
         self._count = max((step.number for step in record), default=0)
@@ -181,13 +175,13 @@ class LiveTrial:
         pending.overhead.end()
 
         def store(step: Step) -> None:
-            self._epoch.lease.require()
+            self.epoch.lease.require()
             self._resume.check_idempotency_keys(pending.observations)
-            self._epoch.close(pending, step)
+            self.epoch.close(pending, step)
 
         faults = {rule: self._rules[rule].fault for rule in rules}
         user = self._user if pending.call.boundary == "user" else None
-        return await (user.pipeline(pending) if user else TrialPipeline(pending, self._epoch)).perform(faults, store)
+        return await (user.pipeline(pending) if user else TrialPipeline(pending, self.epoch)).perform(faults, store)
 
     async def closing(self) -> TrialEnd:
         """Wait for the agent and its calls to end, and return how they did."""
@@ -229,6 +223,9 @@ class LiveTrial:
         self._teardown = self._teardown or asyncio.create_task(tear_down())
         return self._teardown
 
+    def _accept(self, exchange: Exchange) -> None:
+        self.spawn(self._receive(exchange))
+
     async def _receive(self, exchange: Exchange) -> None:
         if exchange.kind == HOSTS and await self._served_by_hosts(exchange):
             return
@@ -239,7 +236,7 @@ class LiveTrial:
             await exchange.send(self._listener.take(exchange.request))
             return
         if exchange.kind == "results":
-            await self._epoch.callbacks.receive(exchange)
+            await self.epoch.callbacks.receive(exchange)
             return
         server = self._experiment.servers.get(exchange.name) if exchange.kind == "servers" else None
         host = self._hosts.servers.get(exchange.name) if exchange.kind == "servers" else None
@@ -249,11 +246,11 @@ class LiveTrial:
         if self._intake.is_poll(exchange):
             pending = await self._intake.read_poll(exchange)
         elif (pending := self._intake.read(exchange)) is None:
-            await self._epoch.passthrough.serve(exchange)
+            await self.epoch.passthrough.serve(exchange)
         if pending is None:
             return
         async with self._receiving:
-            if not self._epoch.expired.is_set():
+            if not self.epoch.expired.is_set():
                 self._admit(await self._intake.complete(pending))
 
     async def _served_by_hosts(self, exchange: Exchange) -> bool:
@@ -265,8 +262,8 @@ class LiveTrial:
             await hosts.refuse(exchange)
         elif (
             (server := hosts.servers.get(exchange.name))
-            and self._epoch.ledger.probing
-            and (self._epoch.expired.is_set() or server.describe(exchange.request).reads)
+            and self.epoch.ledger.probing
+            and (self.epoch.expired.is_set() or server.describe(exchange.request).reads)
         ):
             await hosts.serve_aside(exchange)
         else:
@@ -285,14 +282,14 @@ class LiveTrial:
         """Take something that the user does to its step, and return that unmasked."""
         async with self._receiving:
             # What has changed during a tool call is that call's.
-            inside = any(pending in call.questions for call in self._epoch.open)
+            inside = any(pending in call.questions for call in self.epoch.open)
             self._admit([pending] if inside else await self._intake.complete(pending))
         await pending.state.closed.wait()
-        return self._epoch.masks.reveal(pending.step)
+        return self.epoch.masks.reveal(pending.step)
 
     def _admit(self, batch: list[TrialCall]) -> None:
         """Serve each call from the record if it repeats a step. Hold the rest for `_announce`."""
-        self._epoch.enter(batch)
+        self.epoch.enter(batch)
         for pending in batch:
             match = self._resume.claim(pending)
             if match:
@@ -310,16 +307,16 @@ class LiveTrial:
             pending = self._held.pop(0)
             # An unrouted tool has run already, so it is recorded whatever the limit.
             if not pending.number and self._count >= self._experiment.limits.steps and pending.caller:
-                self._epoch.ledger.return_unattributed(pending.observations)
+                self.epoch.ledger.return_unattributed(pending.observations)
                 pending.overhead.end()
-                self._epoch.close(pending)
+                self.epoch.close(pending)
                 pending.state.drop()
                 self._out_of_steps.set()
                 continue
             if not pending.number and pending.arrival.place != OPENING:
                 self._count += 1
                 pending.arrival = pending.arrival.replace(number=self._count)
-            pending.at = self._epoch.clock.elapsed
+            pending.at = self.epoch.clock.elapsed
             self._pending[pending.number] = pending
             self.outbox.put(pending.arrival)
 
@@ -332,7 +329,7 @@ class LiveTrial:
 
     async def _run(self) -> None:
         """Run the agent to its end, let its calls settle, and describe the end of the trial."""
-        epoch, limits = self._epoch, self._experiment.limits
+        epoch, limits = self.epoch, self._experiment.limits
         was_used = watch_scratch(epoch.trial_env.environment.values["scratch"])
         limit, took = await self._run_agent()
         epoch.lease.require()
@@ -406,7 +403,7 @@ class LiveTrial:
 
     def _unwrapped(self) -> list[Gap]:
         """The functions that the launcher did not find. An agent that crashed may not have come to them."""
-        agent, scratch = self._experiment.agent, self._epoch.trial_env.environment.values["scratch"]
+        agent, scratch = self._experiment.agent, self.epoch.trial_env.environment.values["scratch"]
         if not agent.wrap or self._dialogue.exit.code:
             return []
         return list(unwrapped(agent, read_report(scratch), control=self._slot.scenario is None))
@@ -415,11 +412,11 @@ class LiveTrial:
         """Wait for the agent to end, or stop it. Returns the limit that it passed, and the seconds that it took."""
         limits = self._experiment.limits
         step_limit = f"{limits.steps} steps (limits.steps)"
-        dialogue_task = self.spawn(self._dialogue.run(self._epoch.masks.reveal(self._turns), self._deliver, self._user))
+        dialogue_task = self.spawn(self._dialogue.run(self.epoch.masks.reveal(self._turns), self._deliver, self._user))
         ends: dict[asyncio.Future[Any], str] = {
             asyncio.shield(dialogue_task): "",
             asyncio.ensure_future(self._out_of_steps.wait()): step_limit,
-            asyncio.ensure_future(self._epoch.clock.reaches(limits.time)): f"{seconds(limits.time)} (limits.time)",
+            asyncio.ensure_future(self.epoch.clock.reaches(limits.time)): f"{seconds(limits.time)} (limits.time)",
         }
         if self._player:
             ends[asyncio.ensure_future(self._player.ended.wait())] = ""
@@ -429,11 +426,11 @@ class LiveTrial:
         finally:
             for end in ends:
                 end.cancel()
-        took, ended = self._epoch.clock.elapsed, dialogue_task.done()
+        took, ended = self.epoch.clock.elapsed, dialogue_task.done()
         if ended and not limit:
             await self._linger.for_service(self._dialogue.exit, self._out_of_steps)
             limit = step_limit if self._out_of_steps.is_set() else ""
-        self._epoch.stopped = bool(limit)
+        self.epoch.stopped = bool(limit)
         await self._dialogue.stop(dialogue_task)
         done = self._dialogue.exit
         self._linger.note_exit(done)
@@ -449,7 +446,7 @@ class LiveTrial:
 
     async def _drain(self, patience: float) -> list[Observation]:
         """Let open and deferred calls finish, giving tools `patience` seconds. Returns what the deferred ones did."""
-        epoch = self._epoch
+        epoch = self.epoch
         # A request sent just before the agent ended may still be on its way through the gateway.
         await asyncio.sleep(0.01)
         async with self._receiving:
@@ -468,5 +465,5 @@ class LiveTrial:
         return observations
 
     async def _settled(self) -> None:
-        while self._epoch.open:
-            await next(iter(self._epoch.open)).state.closed.wait()
+        while self.epoch.open:
+            await next(iter(self.epoch.open)).state.closed.wait()

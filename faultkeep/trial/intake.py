@@ -21,6 +21,7 @@ from faultkeep.gateway.models.judge import credential_in
 from faultkeep.gateway.models.scripted import Script
 from faultkeep.payloads.runs import Slot
 from faultkeep.protocols import protocol_for
+from faultkeep.protocols.api import KEY_HEADER
 from faultkeep.protocols.auxiliary import is_auxiliary
 from faultkeep.protocols.function import BOUNDARIES, Function, call_in
 from faultkeep.protocols.mcp import Mcp, Rpc
@@ -270,7 +271,7 @@ class Intake:
             f"{server}/{call.name}",
             [call.arguments, continues],
             exchange,
-            key or next((value for name, value in call.request.headers.items() if "idempoten" in name), ""),
+            key or next((value for name, value in call.request.headers.items() if KEY_HEADER.search(name)), ""),
             server=server,
             alias=alias,
             continues=continues,

@@ -25,7 +25,7 @@ from faultkeep.trial.environment import TrialEnvironment, WorldCopy
 from faultkeep.trial.probes import ask
 
 # A request that gets one of these is to be made again, at another URL.
-_SENT_ELSEWHERE = {301, 307, 308}
+_REDIRECTS = {301, 307, 308}
 _ID_NAME = re.compile(r"(?:^|_)(?:id|uuid|sid)$|I[dD]$")
 
 
@@ -61,7 +61,7 @@ class DeclaredEffects:
         declaration = self._experiment.declaration(call.name, pending.arrival.alias) or pending.declaration
         if pending.declaration and declaration:
             self._written_to.add(declaration.resource or call.name)
-        if pending.declaration and outcome.status in _SENT_ELSEWHERE:
+        if pending.declaration and outcome.status in _REDIRECTS:
             return []
         if declaration is None or call.boundary != "tool" or not outcome.ok or outcome.interim:
             return []
@@ -137,7 +137,7 @@ class Ledger:
         self, trial_env: TrialEnvironment, checks: Sequence[Check], last_order: int, allowance: TimeAllowance
     ) -> None:
         self._trial_env, self._worlds, self._allowance = trial_env, trial_env.worlds, allowance
-        self._order = last_order
+        self.last_order = last_order
         self._probes = list(dict.fromkeys(p for check in checks if (p := check.probe())))
         self.declared = DeclaredEffects(trial_env.experiment)
         self._lock = asyncio.Lock()
@@ -149,10 +149,6 @@ class Ledger:
         self.writes_seen = 0
         self.probing = False
         self.last_writing_call: dict[str, float] = {}
-
-    @property
-    def last_order(self) -> int:
-        return self._order
 
     @property
     def has_unattributed(self) -> bool:
@@ -321,9 +317,9 @@ class Ledger:
         (self._routed if self._running else self._unattributed).append(observation)
 
     def _numbered(self, effects: list[Effect], *, routed: bool) -> list[Effect]:
-        orders = accumulate((effect.stands_for for effect in effects), initial=self._order + 1)
-        self._order += count(effects)
-        if self._order > MOST_EFFECTS:
+        orders = accumulate((effect.stands_for for effect in effects), initial=self.last_order + 1)
+        self.last_order += count(effects)
+        if self.last_order > MOST_EFFECTS:
             raise TooManyEffects(effects[-1].resource)
         return [effect.replace(order=order, routed=routed) for order, effect in zip(orders, effects, strict=False)]
 

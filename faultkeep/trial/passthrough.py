@@ -39,6 +39,7 @@ class Passthrough:
         self.expired_sessions: set[str] = set()
         self.renewed: set[str] = set()
         self._doubts: list[str] = []
+        # Each server's latest error status, or None once it has served a POST.
         self._refused_by: dict[str, int | None] = {}
 
     @property
@@ -117,16 +118,13 @@ class Passthrough:
 
     async def serve(self, exchange: Exchange) -> None:
         """Forward a request that is no step, or refuse it, and relay the reply."""
-        if (
-            exchange.kind == "servers"
-            and not self.refusal(exchange)
-            and Rpc.of(exchange.request.body).method == CANCELLED
-        ):
+        refusal = self.refusal(exchange) or ("a wrapper sent no call" if exchange.kind == "calls" else "")
+        if exchange.kind == "servers" and not refusal and Rpc.of(exchange.request.body).method == CANCELLED:
             await self._cancel(exchange)
             return
         wire = Mcp() if exchange.kind == "servers" else error_protocol(exchange.request)
         try:
-            if refusal := self.refusal(exchange) or ("a wrapper sent no call" if exchange.kind == "calls" else ""):
+            if refusal:
                 self._doubts.append(refusal)
                 reply: Reply | None = wire.failure(exchange.request, Failure(f"Faultkeep: {refusal}.", 403))
             else:

@@ -208,6 +208,23 @@ async def test_only_an_mcp_stream_ends_at_its_first_result(kind, count):
     assert len(bench.agent.sent) == count
 
 
+async def test_an_endless_stream_that_only_reads_ends_when_its_caller_leaves():
+    async def events(agent):
+        yield CHUNK
+        while not agent.sent:
+            await asyncio.sleep(0)
+        agent.leave()
+        await asyncio.Event().wait()
+
+    async def upstream(bench):
+        return Reply(200, STREAM, events(bench.agent))
+
+    bench = Bench("rest", upstream)
+    bench.pending.arrival = bench.pending.arrival.replace(read_only=True)
+    step = await asyncio.wait_for(bench.step(), 30)
+    assert (step.happened.text, step.trouble) == (CHUNK.decode(), "")
+
+
 async def test_a_tool_finishes_after_its_caller_has_left_and_a_fault_on_its_result_has_not_fired():
     async def upstream(bench):
         bench.agent.leave()

@@ -46,7 +46,7 @@ def default_judge(model: Model, used: AgentModel, environment: Environment) -> J
 
 
 async def ask(judge: JudgeModel, question: Question, environment: Environment, pool: Pool) -> Grade:
-    """A judge that cannot be had, or makes no sense, gives an opinion with `trouble`."""
+    """The judge's grade. It has `trouble` if the judge cannot be reached, or its reply cannot be read."""
     masks = environment.masks
     question, tokens = masks.hide(question), 0
     try:

@@ -19,18 +19,18 @@ _LONGEST = 100_000
 
 
 async def paraphrase(experiment: Experiment, text: str, environment: Environment, pool: Pool) -> str:
-    """Raises Unavailable."""
-    if (aide := experiment.paraphraser) is None:
+    """`text` as the experiment's paraphraser words it. Raises Unavailable."""
+    if (settings := experiment.paraphraser) is None:
         raise Unavailable("the experiment has no paraphraser")
-    if aide.python is None:
-        return (await consult(aide, _INSTRUCTIONS, text, environment, pool)).text.strip() or text
-    command = python_command(experiment.agent.interpreter, "agent", aide.python)
+    if settings.python is None:
+        return (await consult(settings, _INSTRUCTIONS, text, environment, pool)).text.strip() or text
+    command = python_command(experiment.agent.interpreter, "agent", settings.python)
     try:
         # It is no part of the agent, and may need a model of its own.
         outside = replace(environment, isolation=Isolation()).with_values({"task": text})
-        done = await run_to_end(outside.launch(command), aide.timeout, _LONGEST)
+        done = await run_to_end(outside.launch(command), settings.timeout, _LONGEST)
     except TimeoutError:
-        raise Unavailable(f"{aide.python} had not answered after {seconds(aide.timeout)}") from None
+        raise Unavailable(f"{settings.python} had not answered after {seconds(settings.timeout)}") from None
     if done.code:
-        raise Unavailable(f"{aide.python} {done.summary}")
+        raise Unavailable(f"{settings.python} {done.summary}")
     return done.answer or text

@@ -17,6 +17,7 @@ from itertools import pairwise
 from faultkeep.core.data import Json, canonical
 from faultkeep.core.generated import ids_in_order, is_key_name, object_ids_in, times_in, without_ids_and_times
 from faultkeep.core.step import Delivery, HostCall
+from faultkeep.protocols.rest import ROUTE
 
 # A field of JSON or XML that holds an id.
 _ID_FIELD = r"""(?:["<](?:\w+_)?(?:id|uuid|sid)|\wI[dD])(?:"\s*:\s*"?|>)"""
@@ -161,9 +162,9 @@ def _form(call: HostCall) -> str:
             return value
         return {name: keyless(item) for name, item in value.items() if item != call.key and not is_key_name(name)}
 
-    text = canonical(
-        [call.name if call.name.partition(" ")[2][:1] != "/" else "", call.literal, keyless(call.arguments)]
-    )
+    # A REST call's name only repeats its path.
+    operation = "" if ROUTE.match(call.name) else call.name
+    text = canonical([operation, call.literal, keyless(call.arguments)])
     ids = {*object_ids_in(text), *call.literal.split("/")}
     for moment in (one for one in times_in(text) if not any(one in other for other in ids)):
         text = text.replace(moment, "<time>")

@@ -39,6 +39,7 @@ from faultkeep.trial.replay.playback import Player
 
 _GATEWAY_HOST = "127.0.0.1"
 _SECRET_SEGMENT = 16
+# Seconds for a client on a blocked port to speak first, before it is refused.
 _SILENCE = 2.0
 
 
@@ -74,6 +75,7 @@ class Hosts:
         self._providers: dict[str, str] = {}
         self._blocked: dict[str, BlockedHost] = {}
         self._lookups: set[str] = set()
+        # The addresses that were connected to, each with whether TLS began; and those that got a request or bytes.
         self._opened: dict[str, bool] = {}
         self._asked: set[str] = set()
         self._gaps: dict[str, Gap] = {}
@@ -216,7 +218,8 @@ class Hosts:
             return None
         host, reply = address.rpartition(":")[0], Reply.disconnect()
         offline = self._player and self._player.playback.offline
-        if not offline if exchange.kind == "models" else is_local(host) or self._experiment.allow_remote:
+        allowed = (not offline) if exchange.kind == "models" else (is_local(host) or self._experiment.allow_remote)
+        if allowed:
             with suppress(Unavailable):
                 reply = await self._pool.send(host, exchange.origin + request.path, request, {})
         await exchange.send(reply, keep=False)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from faultkeep.core.conversation import Conversation, ParsedReply
 from faultkeep.core.data import JsonObject, canonical, parsed_object
 from faultkeep.core.evidence import Divergence, Evidence, Playback, Recording
-from faultkeep.core.exchange import Call, Failure, Reply, Request, ToolWire, each
+from faultkeep.core.exchange import Call, Failure, Reply, Request, ToolWire
 from faultkeep.core.step import Arrival, Effect, Step, UserTurn
 from faultkeep.evidence.redaction import FieldMasks
 from faultkeep.isolation.environment import Environment
@@ -33,21 +33,19 @@ class Player:
         self._masks, self._fields = environment.masks, FieldMasks(recording)
         recording = self.hide(recording)
         self.playback, self.recording = playback, recording
-        then, now = (
-            normalizer(recording.id, recording.trial.started),
-            normalizer(environment.values["trial"], time.time()),
-        )
-        self._matcher = ReplyMatcher(recording.trial, then, now, strict=playback.mode == "fork")
+        self._then = normalizer(recording.id, recording.trial.started)
+        self._now = normalizer(environment.values["trial"], time.time())
+        self._matcher = ReplyMatcher(recording.trial, self._then, self._now, strict=playback.mode == "fork")
         self._tools: dict[tuple[str, str], list[Step]] = {}
         for step in recording.trial.steps:
             if step.call.routed:
                 self._tools.setdefault((step.call.place, step.call.digest), []).append(step)
-        self._then, self._now = then, now
         self._user_turns = [step.user for step in recording.trial.steps if step.user and not step.trouble]
         self._claimed: dict[int, Step | None] = {}
         # Only a request's latest turn is compared, so one that matches after a live one has another past.
         self._forked = False
         self._signed = any(_SIGNED.search(step.delivery.body) for step in recording.trial.steps if step.request)
+        # The idempotency keys of the record and of this trial, each numbered as it first came.
         self._keys = ({"": 0}, {"": 0})
         self.divergence: Divergence | None = None
         self.ended = asyncio.Event()
@@ -213,7 +211,7 @@ def as_delivered(step: Step, call: Call) -> Reply:
     if isinstance(call.wire, Mcp):
         body = call.wire.readdressed(body, call.request)
     reply = Reply(step.delivery.status, step.delivery.headers)
-    return reply.with_events(each(sse.split(body) if reply.streamed else [body]))
+    return reply.with_events(sse.split(body) if reply.streamed else [body])
 
 
 _STATELESS = "2026-07-28"

@@ -130,10 +130,6 @@ class Resume:
         self._reached = 0.0
         self._open_turn()
 
-    @property
-    def done(self) -> bool:
-        return not self._queue
-
     def claim(self, pending: TrialCall) -> Step | Arrival | None:
         """The recorded step that a call repeats, or the hole that it fills. None if it is new."""
         call = pending.arrival
@@ -141,7 +137,7 @@ class Resume:
             entry = waiting.popleft()
             self._places[call.place] -= isinstance(entry, Step)
             return entry
-        if not self.done:
+        if self._queue:
             self._unmatched = self._unmatched or pending
             self._moved.set()
         return None
