@@ -18,7 +18,7 @@ from faultkeep.isolation.environment import Environment
 from faultkeep.worlds.base import Busy, LiveWorld, NoCopy, WorldKind
 from faultkeep.worlds.directory.world import DirectoryWorld
 from faultkeep.worlds.ignore import IgnoreRules
-from faultkeep.worlds.places import project_folder
+from faultkeep.worlds.places import fixed_path, project_folder, shared_worlds
 from faultkeep.worlds.project.view import ProjectView, ViewPlan
 from faultkeep.worlds.sqlite.tables import SCHEMA
 
@@ -200,22 +200,32 @@ class Worlds:
 
 
 class SeedWatch:
-    """Notices that a seed in the experiment's `folder` was written, in place of a trial's copy."""
+    """Notices writes that missed a world: to its seed in the experiment's `folder`, or to a log in the `view`."""
 
     def __init__(self, experiment: Experiment, folder: Path, view: View | None) -> None:
         self._real = folder if view else None
+        self._logs: dict[Path, Path] = {}
         if view:
-            folder = view.merged / folder.resolve().relative_to(project_folder(experiment, folder))
+            project = project_folder(experiment, folder)
+            for path in filter(None, (fixed_path(world, folder) for world in shared_worlds(experiment, folder))):
+                if (log := Path(f"{path.resolve()}-wal")).is_relative_to(project):
+                    self._logs[log] = view.changes / log.relative_to(project)
+            folder = view.merged / folder.resolve().relative_to(project)
         self._folder, self._worlds = folder, _kinds(experiment.all_worlds).values()
         self._before = self._states()
 
     def doubts(self) -> list[str]:
-        """A message for each seed that has changed."""
+        """A message for each seed that has changed, and for each real database of which the trial has its own log."""
         changed = [seed for seed, state in self._states().items() if state != self._before[seed]]
         for world in self._worlds:
             if world.seed in changed and self._real and world.seed_is_intact(self._real, self._folder):
                 changed.remove(world.seed)
-        return [f"the seed {seed} itself was written during the trial. {WRITES_THE_SEED}" for seed in changed]
+        found = [f"the seed {seed} itself was written during the trial. {WRITES_THE_SEED}" for seed in changed]
+        for real, own in self._logs.items():
+            if own.is_file() and own.stat().st_size and not (real.exists() and real.samefile(own)):
+                advice = "Move the database to a folder of its own, as in at: data/app.db"
+                found.append(f"writes may have stayed in the trial's own copy of {real.name}, unseen. {advice}")
+        return found
 
     def _states(self) -> dict[str, object]:
         return {world.seed: world.seed_state(self._folder) for world in self._worlds if world.seed}

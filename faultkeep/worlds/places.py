@@ -44,6 +44,7 @@ def shared_worlds(experiment: Experiment, folder: Path) -> list[World]:
 def shared_paths(experiment: Experiment, folder: Path) -> list[Path]:
     """What must be writable for the `shared_worlds`. A file needs its folder for a journal, but never the project.
 
+    Without its folder, a database takes along the log that a running service has open.
     Only what exists can be made writable, so a missing database is created empty. Call this after `backup.reserve`.
     """
     found = []
@@ -53,7 +54,7 @@ def shared_paths(experiment: Experiment, folder: Path) -> list[Path]:
             if alone and world.linkable and not path.exists():
                 with suppress(OSError):
                     path.touch()
-            found.append(path if alone else path.parent)
+            found += [path, Path(f"{path}-wal"), Path(f"{path}-shm")] if alone else [path.parent]
     return [path for path in found if path.exists()]
 
 

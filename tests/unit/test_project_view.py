@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import subprocess
 import sys
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
@@ -18,7 +19,7 @@ from faultkeep.isolation.processes import run_to_end
 from faultkeep.loader.plugins import Plugins
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.isolation import isolate
-from faultkeep.worlds.group import restore
+from faultkeep.worlds.group import SeedWatch, restore
 from faultkeep.worlds.project import view
 
 SEED = "CREATE TABLE orders (id INTEGER PRIMARY KEY, note); INSERT INTO orders VALUES (1, 'old');"
@@ -217,6 +218,42 @@ def test_a_world_at_a_fixed_place_is_private(project):
             assert await trial.run("print(*sql('data/app.db', '').execute('SELECT id FROM orders'))") == "(1,)"
 
     project.play(story)
+
+
+SHARED = {"world": {"sqlite": "seed.sql", "at": "app.db"}, "servers": {"shop": {"url": "http://127.0.0.1:9"}}}
+# It ends as a stopped process does, with its log not yet moved into the database.
+DELETE_IN_LOG = "db = sql('app.db', 'PRAGMA journal_mode = WAL; DELETE FROM orders'); os._exit(0)"
+
+
+def test_a_running_service_and_a_trial_share_the_log_of_a_database_beside_the_experiment(project):
+    serve = "db = sql('app.db', 'PRAGMA journal_mode = WAL; CREATE TABLE real (a)'); print(flush=True); input()\n"
+    serve += "print(*db.execute('SELECT count(*) FROM orders').fetchone())"
+
+    async def story():
+        async with project.stack:
+            trial = await project.trial(**SHARED)
+            watch = SeedWatch(trial.trial_env.experiment, project.folder, trial.environment.isolation.view)
+            assert told(await trial.did(DELETE_IN_LOG)) == [("default", "delete", "orders #1")]
+            assert not watch.doubts()
+
+    command, pipe = [sys.executable, "-S", "-c", PRELUDE + serve], subprocess.PIPE
+    with subprocess.Popen(command, cwd=project.folder, stdin=pipe, stdout=pipe, text=True) as service:
+        service.stdout.readline()
+        asyncio.run(story())
+        assert service.communicate("\n")[0] == "0\n"
+
+
+@pytest.mark.parametrize("project", ["namespaces"], indirect=True)
+def test_a_write_that_stays_in_the_trials_own_log_of_a_real_database_is_a_doubt(project):
+    async def story():
+        async with project.stack:
+            trial = await project.trial(**SHARED)
+            watch = SeedWatch(trial.trial_env.experiment, project.folder, trial.environment.isolation.view)
+            assert not watch.doubts()
+            assert told(await trial.did(DELETE_IN_LOG)) == []
+            assert ["app.db-wal" in doubt for doubt in watch.doubts()] == [True]
+
+    asyncio.run(story())
 
 
 @pytest.mark.parametrize(("seed", "most_copied"), [(".", 1000), ("src", 1000), ("src", 1)])
