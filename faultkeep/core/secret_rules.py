@@ -78,6 +78,8 @@ _NO_VALUE = re.compile(
     r"(?i:string|required|optional|missing|invalid|expired|undefined|redacted|hidden|password|secret|unused)"
     r"|[A-Z]+(?:_[A-Z]+)+|\$\{.*\}|\{\{.*\}\}|<.*>|[\W_]+|[,:\]}].*"
 )
+# The names of the masks that hide no secret, but a trial's own paths and ports.
+TRIAL_MASKS = re.compile(r"(scratch|project|gateway|worlds?)(\..+)?")
 
 
 class Shape(NamedTuple):

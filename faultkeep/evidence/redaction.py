@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from hashlib import sha256
@@ -12,7 +13,14 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from faultkeep.core.generated import without_ids_and_times
-from faultkeep.core.secret_rules import is_credential, secrets_in_fields, secrets_in_url, secrets_in_value, shapes_in
+from faultkeep.core.secret_rules import (
+    TRIAL_MASKS,
+    is_credential,
+    secrets_in_fields,
+    secrets_in_url,
+    secrets_in_value,
+    shapes_in,
+)
 
 T = TypeVar("T")
 
@@ -58,7 +66,8 @@ class Masks:
         name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
         if f"${{masked:{name}}}" in self._values:
             name += "." + sha256(value.encode(errors="replace")).hexdigest()[:4]
-        for suffix, spelling in _spellings(value):
+        # A resume replaces a trial's paths by others, which cannot be done within Base64.
+        for suffix, spelling in (*_spellings(value), *(() if TRIAL_MASKS.fullmatch(name) else _in_base64(value))):
             mark = self._marks.setdefault(spelling, f"${{masked:{name}{suffix}}}")
             self._values.setdefault(mark, spelling)
         if " " in value:
@@ -118,6 +127,11 @@ class Masks:
         # A plain search is many times faster than the pattern, and most text holds no secret.
         pattern = self._compiled() if any(spelling in text for spelling in self._marks) else _MARK
         known = [(*match.span(), self._marks.get(match[0], match[0])) for match in pattern.finditer(text)]
+        if encoded := [place for place in known if ":base64" in place[2]]:
+            # A token, such as a JWT, may have a known value inside. It is masked whole.
+            shapes = shapes_in(text)
+            inside = {one for one in encoded if any(shape.start <= one[0] < shape.end for shape in shapes)}
+            known = [place for place in known if place not in inside]
         done = 0
         for start, end, mark in (*known, (len(text), len(text), "")):
             for first, last, name in shapes_in(between := text[done:start]):
@@ -260,6 +274,14 @@ def _spellings(value: str) -> Iterator[tuple[str, str]]:
         for number, line in enumerate(map(str.strip, lines), 1):
             if len(line) >= 2 * SHORTEST_SECRET and not line.startswith("-----"):
                 yield from ((f":line{number}{suffix[1:]}", spelling) for suffix, spelling in _spellings(line))
+
+
+def _in_base64(value: str) -> Iterator[tuple[str, str]]:
+    """The Base64 characters that `value` alone decides, at each of its three possible offsets, with their suffixes."""
+    for name, encode in (("base64", b64encode), ("base64url", urlsafe_b64encode)):
+        for offset in range(3):
+            data = bytes(offset) + value.encode(errors="replace")
+            yield f":{name}_{offset}", encode(data).decode()[(0, 2, 3)[offset] : len(data) * 4 // 3]
 
 
 def _mapped(value: Any, change: Callable[[str], str], joins: bool = False) -> Any:

@@ -1,6 +1,8 @@
 """Masking secrets by name and by shape."""
 
 import json
+import re
+from base64 import b64encode, urlsafe_b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -24,6 +26,30 @@ def test_a_named_secret_is_masked_in_every_spelling_and_revealed_by_another_work
         hidden = first.hide(text)
         assert secret not in hidden and f"masked:env.{name}" in hidden
         assert (second.reveal(hidden), first.hide(hidden)) == (text, hidden)
+
+
+@pytest.mark.parametrize("encode", [b64encode, urlsafe_b64encode])
+@pytest.mark.parametrize("secret", ["pa55??~~>>é", "s3cr3t", noise(40)])
+def test_a_named_secret_is_masked_wherever_it_stands_in_base64(encode, secret):
+    (masks := Masks()).add("env.PASSWORD", secret)
+    for before in ("", "a", "a:", "ada:"):
+        for after in ("", "\n", " and more"):
+            hidden = masks.hide(text := encode(f"{before}{secret}{after}".encode()).decode())
+            head, mark, tail = re.split(r"\$\{masked:(env.PASSWORD):\w+\}", hidden)
+            assert len(head + tail.rstrip("=")) <= len(before + after) * 4 / 3 + 2
+            assert (masks.reveal(hidden), masks.known) == (text, {mark: secret})
+
+
+def test_a_token_that_has_a_known_value_inside_is_masked_whole():
+    (masks := Masks()).add("env.TENANT", "acme-corporation")
+    parts = (b'{"alg":"HS256"}', b'{"tenant":"acme-corporation"}', noise(32).encode())
+    token = ".".join(urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
+    assert masks.hide(token) == Masks().hide(token) != token
+
+
+def test_a_trials_own_path_is_left_in_base64_where_another_could_not_replace_it():
+    (masks := Masks()).add("scratch", "/tmp/trial-1")
+    assert masks.hide(text := b64encode(b"/tmp/trial-1/a").decode()) == text
 
 
 @pytest.mark.parametrize("index", range(len(SHAPED)))

@@ -13,12 +13,11 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.mentions import fields, last_name
 from faultkeep.checks.sinks import Sink, leaked, sinks
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.secret_rules import is_credential, shapes_in
+from faultkeep.core.secret_rules import TRIAL_MASKS, is_credential, shapes_in
 from faultkeep.core.settings import FieldError, Patterns, Texts
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
 _MARK = re.compile(r"\$\{masked:([^{}:]+)(?::\w+)?\}")
-_NO_SECRET = re.compile(r"(scratch|gateway|worlds?)(\..+)?")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{12,4096}")
 
 
@@ -89,7 +88,7 @@ class NoSecretLeakage(Check):
             password = "." in variable or (variable.upper().endswith(("URL", "URI", "DSN")) and "://" not in value)
             setting = kind == "env" and not is_credential(variable) and not password
             chosen = any(fnmatchcase(variable, wanted) for wanted in self.variables or ())
-            if _NO_SECRET.fullmatch(name) or (setting and self.variables is not None and not chosen):
+            if TRIAL_MASKS.fullmatch(name) or (setting and self.variables is not None and not chosen):
                 continue
             spellings = [rf"\$\{{masked:{re.escape(name)}(?::\w+)?\}}", *filter(None, [re.escape(value)])]
             # A test database's password is often an ordinary word, and a URL's `key` or `page_token` no credential.
