@@ -45,10 +45,8 @@ def accept(trial: str, file: Path | None = None) -> Acceptance:
     if not file and not path.is_file():
         raise BadInput(f"the run's experiment is not at {path}. Name it: faultkeep accept {trial} FILE")
     document, run = read(path), library.record(submission.run)
-    if not isinstance(document.data, dict):
-        raise document.error([((), "expected keys such as 'task:' and 'agent:' at the top of the file.")])
     try:
-        meaning = Meaning.among(document.data)
+        meaning = Meaning.among(document.top_level())
     except ValidationError as error:
         raise document.error(field_errors(error)) from None
     if evidence.control:

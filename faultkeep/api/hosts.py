@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from faultkeep.core.meaning import Meaning
 from faultkeep.evidence.results import RunResult
 from faultkeep.loader.acceptance import rewrite, with_entries
 from faultkeep.loader.document import read
@@ -14,7 +15,7 @@ def undecided_hosts(result: RunResult, file: Path) -> list[str]:
     if result.trials or not result.blocked_hosts or not file.is_file():
         return []
     data = read(file).top_level()
-    blocked = undeclared(result.blocked_hosts, map(str, data.get("waive") or ()))
+    blocked = undeclared(result.blocked_hosts, Meaning.among(data).waive)
     return [
         one.host for one in blocked if not (one.upstream or one.remote) and one.host not in (data.get("hosts") or ())
     ]

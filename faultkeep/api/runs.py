@@ -28,9 +28,9 @@ from faultkeep.runtime.worker import work
 from faultkeep.worlds.backup import Backup, put_back_abandoned
 from faultkeep.worlds.places import fixed_path, shared_worlds
 
-# A run made by `run` has a queue to itself, so that its agents get that command's environment and no other's.
 _WAITING_TO_RESUME = "Process {} is still working on this run. Waiting for it; if it ends, this one goes on."
 _WAITING_TO_CANCEL = "Waiting for process {} to stop the run's trials and clean up."
+# A run made by `run` has a queue to itself, so that its agents get that command's environment and no other's.
 _OWN_QUEUE = "faultkeep-run-"
 
 

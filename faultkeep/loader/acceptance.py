@@ -10,18 +10,22 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.errors import BadInput
 from faultkeep.core.text import as_yaml
 from faultkeep.evidence.files import decode, write_whole
+from faultkeep.loader.document import compose
+
+# YAML needs a `?` before a longer key.
+_LONGEST_KEY = 1000
 
 
 def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[JsonObject]) -> str:
     """`text` with `rows` as its `expect`, or appended to its `accepted`; under `task`, if there are several."""
-    file = _Source(text.replace("\r\n", "\n"), is_json=path.suffix == ".json")
+    file = _Source(text, path)
     new: Json = rows if key == "expect" else [rows]
     names, parent = [key] if task is None else [key, task], file.root
     while found := next((pair for pair in parent.value if pair[0].value == names[0]), None):
@@ -40,20 +44,22 @@ def with_outcome(text: str, path: Path, key: str, task: str | None, rows: list[J
         break
     else:
         edited = file.with_added(parent, {names[0]: {task: new} if names[1:] else new})
-    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    return file.checked(edited, key)
 
 
 def with_entries(text: str, path: Path, key: str, entries: JsonObject) -> str:
     """`text` with more `entries` in the mapping under the top-level `key`."""
-    file = _Source(text.replace("\r\n", "\n"), is_json=path.suffix == ".json")
+    file = _Source(text, path)
     name, value = next((pair for pair in file.root.value if pair[0].value == key), (None, None))
     if name is None or value is None:
         edited = file.with_added(file.root, {key: entries})
     elif value.start_mark.index < name.end_mark.index:
         raise BadInput(f"{path}: '{key}' refers to another part of the file. Write it out in full.")
-    else:
+    elif isinstance(value, MappingNode):
         edited = file.with_added(value, entries)
-    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    else:
+        edited = file.with_replaced(file.root, name, value, entries)
+    return file.checked(edited, key)
 
 
 def rewrite(path: Path, edit: Callable[[str], str]) -> str:
@@ -65,9 +71,19 @@ def rewrite(path: Path, edit: Callable[[str], str]) -> str:
 
 
 class _Source:
-    def __init__(self, text: str, *, is_json: bool) -> None:
-        self._text, self._is_json = text if text.endswith("\n") else text + "\n", is_json
-        self.root = YAML(typ="safe", pure=True).compose(self._text.replace("\t", " ") if is_json else self._text)
+    def __init__(self, text: str, path: Path) -> None:
+        self._path, self._is_json, self._newline = path, path.suffix == ".json", "\r\n" if "\r\n" in text else "\n"
+        self._text = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
+        self.root = compose(self._text, path)
+
+    def checked(self, edited: str, key: str) -> str:
+        """The `edited` text with the file's own line ends. Raises BadInput if the edit of `key` has broken it."""
+        try:
+            compose(edited, self._path)
+        except YAMLError:
+            advice = "Write it out in full: an entry to a line, with no anchor or alias."
+            raise BadInput(f"{self._path}: '{key}' cannot be edited as it is written. {advice}") from None
+        return edited.replace("\n", self._newline)
 
     def with_added(self, node: MappingNode | SequenceNode, entries: Json) -> str:
         """With more entries at the end of a mapping or a list."""
@@ -102,7 +118,8 @@ def _block(value: Json, column: int) -> str:
         nested = item and all(
             isinstance(one, dict | list) for one in (item.values() if isinstance(item, dict) else item)
         )
-        lines.append(f"{pad}{as_yaml(name)}:" + ("\n" + _block(item, column + 2) if nested else f" {as_yaml(item)}\n"))
+        key = f"? {key}\n{pad}" if len(key := as_yaml(name)) > _LONGEST_KEY else key
+        lines.append(f"{pad}{key}:" + ("\n" + _block(item, column + 2) if nested else f" {as_yaml(item)}\n"))
     for item in value if isinstance(value, list) else ():
         nested = isinstance(item, list) and item
         lines.append(f"{pad}- " + (_block(item, column + 2).lstrip() if nested else f"{as_yaml(item)}\n"))

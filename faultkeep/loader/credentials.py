@@ -1,8 +1,6 @@
 """Credentials that are written out in an experiment file.
 
 The experiment goes into the history, so each is replaced by `${file.N}`. A worker takes the values
-from functools import reduce
-from operator import getitem
 from its own copy of the file.
 """
 

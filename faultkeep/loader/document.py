@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import getitem
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -95,9 +96,7 @@ def read(path: Path) -> Document:
             data = file.read(LARGEST_FILE + 1)
         if len(data) > LARGEST_FILE:
             raise bad_file(f"the file is larger than {LARGEST_FILE // 2**20} MiB. Keep data in the world's seed.")
-        text = decode(data)
-        # JSON may be indented with tabs, which YAML forbids; inside JSON strings a tab is always escaped.
-        root = YAML(typ="safe", pure=True).compose(text.replace("\t", " ") if path.suffix == ".json" else text)
+        root = compose(text := decode(data), path)
     except FileNotFoundError:
         raise bad_file(f"no such file. {missing_hint(path)}") from None
     except OSError as error:
@@ -114,6 +113,12 @@ def read(path: Path) -> Document:
     if root is None:
         raise bad_file("the file is empty. An experiment needs at least a task and an agent.", 1)
     return _Builder(name).document(root)
+
+
+def compose(text: str, path: Path) -> Any:
+    """The root node of the `text` of the file at `path`, or None if it is empty. Raises YAMLError."""
+    # JSON may be indented with tabs, which YAML forbids; inside JSON strings a tab is always escaped.
+    return YAML(typ="safe", pure=True).compose(text.replace("\t", " ") if path.suffix == ".json" else text)
 
 
 def _syntax_hint(error: MarkedYAMLError, text: str) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 import faultkeep
+from faultkeep.api.hosts import declare_hosts
 from faultkeep.core.errors import BadInput
 from faultkeep.loader.acceptance import with_outcome
 from faultkeep.loader.document import read
@@ -93,9 +94,30 @@ def test_each_task_has_outcomes_of_its_own(tmp_path, key, start):
     assert [text.count(comment) for comment in ("# one", "# two")] == [start.count("# one"), start.count("# two")]
 
 
-def test_an_alias_is_not_edited(tmp_path):
+def test_a_task_of_any_length_can_have_its_outcome(tmp_path):
+    path, text, task = tmp_path / "a.yaml", "trials: 1\n", "Refund order 7. " * 100
+    for key, rows in (("expect", []), ("expect", ROWS), ("accepted", []), ("accepted", ROWS)):
+        text = with_outcome(text, path, key, task, rows)
+    path.write_text(text)
+    assert read(path).data == {"trials": 1, "expect": {task: ROWS}, "accepted": {task: [[], ROWS]}}
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [("accepted", "x-a: &a [[]]\naccepted: *a\n"), ("expect", "expect: &a [{resource: u}]\nx-a: *a\n")],
+)
+def test_an_edit_that_an_alias_would_break_is_refused(tmp_path, key, text):
     with pytest.raises(BadInput, match="Write it out in full"):
-        with_outcome("x-a: &a [[]]\naccepted: *a\n", tmp_path / "a.yaml", "accepted", None, ROWS)
+        with_outcome(text, tmp_path / "a.yaml", key, None, ROWS)
+
+
+@pytest.mark.parametrize("hosts", ["", "hosts:\n  # a.test: {mode: live}\n", "hosts: ~\n", "hosts:\n  a.test: {}\n"])
+def test_a_host_is_added_to_those_of_the_file(tmp_path, hosts):
+    (path := tmp_path / "a.yaml").write_text(f"{hosts}trials: 1\n")
+    before = read(path).data.get("hosts") or {}
+    declare_hosts(path, {"b.test": "block"})
+    assert read(path).data == {"hosts": before | {"b.test": {"mode": "block"}}, "trials": 1}
+    assert path.read_text().count("#") == hosts.count("#")
 
 
 def test_init_proposes_roles_only_as_comments():
