@@ -156,24 +156,27 @@ async def run_lock(home: Home, queue: str, waiting: Callable[[str], None]) -> As
     """
     path = home.path / "commands" / queue
     path.parent.mkdir(exist_ok=True)
-    with path.open("a+b", buffering=0) as file:
-        told = False
-        while not (held := try_lock(file)):
+    told = False
+    while True:
+        with path.open("a+b", buffering=0) as file:
+            # Each holder removes the file, and a lock on a removed one keeps nobody out.
+            if try_lock(file) and os.fstat(file.fileno()).st_nlink:
+                file.truncate(0)
+                file.write(str(os.getpid()).encode())
+                try:
+                    yield
+                finally:
+                    path.unlink(missing_ok=True)
+                return
             file.seek(0)
-            if (holder := file.read().decode()) and _is_suspended(int(holder)):
-                break
-            if holder and not told:
-                waiting(holder)
-                told = True
-            await asyncio.sleep(0.1)
-        if held:
-            file.truncate(0)
-            file.write(str(os.getpid()).encode())
-        try:
+            holder = file.read().decode()
+        if holder and _is_suspended(int(holder)):
             yield
-        finally:
-            if held:
-                path.unlink(missing_ok=True)
+            return
+        if holder and not told:
+            waiting(holder)
+            told = True
+        await asyncio.sleep(0.1)
 
 
 def _is_suspended(pid: int) -> bool:

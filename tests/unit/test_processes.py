@@ -9,10 +9,12 @@ import sys
 import psutil
 import pytest
 
+from faultkeep.evidence.home import Home
 from faultkeep.gateway.servers.stdio import StdioChannel
 from faultkeep.isolation import supervisor
 from faultkeep.isolation.environment import python_command
 from faultkeep.isolation.processes import Launch, Process, find_program, project_python, run_to_end
+from faultkeep.runtime.runs import run_lock
 from tests.support.lab import until
 
 DAEMON = "import subprocess; print(subprocess.Popen(['sleep', '600'], start_new_session=True).pid, flush=True)"
@@ -89,3 +91,18 @@ async def test_whatever_a_python_agent_returns_is_its_answer(tmp_path, body, ans
     launch = Launch(python_command(sys.executable, "agent", "agent:run"), {"FAULTKEEP_TASK": "Go."}, tmp_path)
     done = await run_to_end(launch, 60)
     assert (done.answer, done.errors, bool(done.code)) == (answer, errors, bool(errors))
+
+
+async def test_one_command_at_a_time_holds_a_run_though_each_removes_the_lock(tmp_path):
+    inside, most = [], []
+
+    async def command(delay):
+        await asyncio.sleep(delay)
+        async with run_lock(Home(tmp_path), "queue", lambda _: None):
+            inside.append(delay)
+            most.append(len(inside))
+            await asyncio.sleep(0.3)
+            inside.remove(delay)
+
+    await asyncio.gather(*map(command, (0, 0.1, 0.5)))
+    assert (most, list((tmp_path / "commands").iterdir())) == ([1, 1, 1], [])
