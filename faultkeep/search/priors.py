@@ -159,9 +159,10 @@ PRIORS = (
         {"mode": "empty"},
         outlasts=30,
     ),
-    # One retry gets past a single one of these. Whether the retries ever end shows only if it lasts.
+    # One retry gets past a single 429. Whether the retries ever end shows only if it lasts.
     Prior("rate_limit", {"opens": 31}, lasts=True, group="lasting limit", title="lasting"),
-    Prior("auth_error", {"writes": 30}, lasts=True, title="lasting"),
+    # After a 500 the write may have been made. Only a flat refusal makes a careful agent try another way.
+    Prior("auth_error", {"writes": 54}, outlasts=40, lasts=True, leads=True, title="lasting"),
     Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
     Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, group=_BROKEN),
     Prior("stream_cut", {"dictates": 60, "answers": 20}, {"at": "text"}, group=_BROKEN),

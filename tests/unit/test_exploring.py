@@ -147,6 +147,7 @@ def test_bounded_retries_with_one_key_are_not_accused_and_the_budget_is_spread()
     found, requests = explored(agent(reads=5))
     assert (found.ruling.verdict, len({request.key for request in requests})) == ("pass", 30)
     assert len({request.faults[-1]["kind"] for request in requests}) >= 12
+    assert "auth_error" in {request.faults[-1]["kind"] for request in requests}
 
 
 def test_a_finding_of_a_plan_that_this_release_would_not_try_is_kept():
