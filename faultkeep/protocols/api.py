@@ -18,7 +18,11 @@ from faultkeep.protocols.rest import READS, Rest, RestRoute
 
 _GRAPHQL_KEYS = {"query", "variables", "operationName", "extensions"}
 _GRAPHQL_TOKEN = re.compile(r'"""(?:\\"""|.)*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|[$@]?\w+|[{}():]', re.S)
-_MCP_METHOD = re.compile(r"initialize|(server|tools|tasks|resources|prompts|notifications|logging|completion)/.+")
+_MCP_METHOD = re.compile(
+    r"initialize|notifications/.+|server/discover|tools/(list|call)|tasks/(get|list|result|update|cancel)"
+    r"|resources/(list|read|templates/list|(un)?subscribe)|prompts/(list|get)|logging/setLevel|completion/complete"
+    r"|subscriptions/listen"
+)
 _SIGNED_FOR = re.compile(r"AWS4-\S+ Credential=[^/]*/\d+/[^/]*/([\w-]+)/")
 _AWS_CODES = {401: "UnrecognizedClientException", 403: "AccessDenied", 429: "ThrottlingException"}
 KEY_HEADER = re.compile("idempoten|^paypal-request-id$|^repeatability-request-id$")

@@ -38,6 +38,8 @@ UUIDS = ["0b5a1c1e-7c1d-4e0a-9d53-6f1f1b1f0a0" + last for last in "12"]
         ("POST /service/S/operation/PutData", "", {"smithy-protocol": "rpc-v2-cbor"}, "PutData", False),
         ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "eth_send"}, {}, "eth_send", False),
         ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, {}, "tools/list", True),
+        ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "tasks/send"}, {}, "tasks/send", False),
+        ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "resources/delete"}, {}, "resources/delete", False),
         ("POST /", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "pay"}}, {}, "pay", False),
     ],
 )
