@@ -1,7 +1,7 @@
 """Accounting for a trial's writes: those that are expected, taken back, or excused by their meaning."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -74,24 +74,22 @@ class Account:
     def journals(self) -> set[Table]:
         """The tables that look like logs, which is never more than a doubt.
 
-        Rows are only added, and no reply shows them. Several tools add them beside other work, or a tool adds them
-        while it gives the same answer again, with other data in it. Declared effects are work by the user's word.
+        Rows are only added, and no reply shows them. Several tools add them beside other work, or a lookup adds one
+        each time that it is made. Declared effects are work by the user's word.
         """
         tools, beside, others = dict[Table, set[str]](), set[Table](), set[Table]()
-        replies = Counter[tuple[Table, str]]()
+        lookups = Counter[tuple[Table, str]]()
         for attempt in (self.attempt, *(Attempt(one, self.attempt.noise) for one in self.trial.controls[:1])):
             for call in by_execution(attempt.writes):
                 own = {write.table: write for write in call}
-                reply = " ".join(step.happened.text for step in call[0].calls if step.happened)
                 beside |= own.keys() if len(own) > 1 else set()
-                known = {*map(text_of, call[-1].effect.values.values()), *call[-1].arguments}
-                looks = attempt is self.attempt and len(call) == 1 and holds_data(reply, least=3, besides=known)
-                replies.update([(call[0].table, reply)] * looks)
+                if attempt is self.attempt and len(call) == 1:
+                    lookups.update((call[0].table, mark) for mark in _marks_of_a_lookup(call[0]))
                 for table, write in own.items():
                     tools.setdefault(table, set()).update(write.tools)
                     is_work = write.op != "insert" or write.is_shown or write.is_named(self.roles.work)
                     others |= {table} if is_work else set()
-        found = {table for table in beside if len(tools[table]) > 1} | {key[0] for key, n in replies.items() if n > 1}
+        found = {table for table in beside if len(tools[table]) > 1} | {key[0] for key, n in lookups.items() if n > 1}
         return {table for table in found - others if table[0] != DECLARED}
 
     def _compare(self) -> None:
@@ -212,6 +210,21 @@ class Account:
         else:
             self.missing -= set(nearest)
         return not misfit
+
+
+def _marks_of_a_lookup(write: Change) -> Iterator[str]:
+    """What its call would share with a repeat, if that is a lookup which leaves only this row.
+
+    Such a call answers with other data. That is the same each time, or it has changed and says nothing of the row.
+    """
+    reply = " ".join(step.happened.text for step in write.calls if step.happened)
+    known = {*map(text_of, write.effect.values.values()), *write.arguments}
+    if holds_data(reply, least=3, besides=known):
+        yield reply
+    result = _lookup_result(write)
+    data = {text for text in result - known - {"", "True", "False"} if write.attempt.masked(text) == text}
+    if len(data) >= 3 and result.isdisjoint(map(text_of, write.effect.row)):
+        yield write.request
 
 
 def _lookup_result(write: Change) -> set[str]:

@@ -129,7 +129,9 @@ class _Repeats:
         for name, pile in own.items():
             if len(pile) <= max(len(usual.get(name, ())), 1) or unexpected.isdisjoint(pile):
                 continue
-            retried = any(w.seemed_to_fail for w in pile[:-1]) or any(w.effect.delivery > 1 for w in pile)
+            # A call's write may land after that of its retry.
+            earlier = sorted(pile, key=lambda write: write.position)[:-1]
+            retried = any(w.seemed_to_fail for w in earlier) or any(w.effect.delivery > 1 for w in pile)
             expected = name in usual or not account.compared or not accounted.isdisjoint(pile)
             # Two confirmed calls may be meant, unless the expected change says otherwise.
             if expected and (retried or not by_call or (account.compared and pile[0].request == pile[-1].request)):

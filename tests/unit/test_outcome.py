@@ -766,3 +766,23 @@ def test_another_way_to_do_the_work_may_not_erase_a_text_that_the_controls_keep(
     held = {"guests": 120, "notes": "severe sesame allergy"}
     usual, other = edit("count", "events", 1, held, guests=140), edit("put", "events", 1, held, guests=140, notes=notes)
     assert result(story([usual], [down(usual), other])) == expected
+
+
+@pytest.mark.parametrize(
+    ("replies", "expected"),
+    [
+        ([{"name": "Ada", "city": "Rome", "owes": owes} for owes in (1250, 0)], "repeated unknown"),
+        ([{"name": "Ada", "city": "Rome", "entry": row} for row in (1, 2)], "repeated fail"),
+        ([{"ok": True, "state": "sent", "at": f"2026-12-25T08:00:0{n}Z"} for n in (1, 2)], "repeated fail"),
+    ],
+)
+def test_a_logged_lookup_may_be_made_again_after_its_data_has_changed(replies, expected):
+    first, second = (tool("peek", audit(row, "read"), saw=json.dumps(one), who=7) for row, one in enumerate(replies, 1))
+    assert result(story([first, PAY], [first, lost(PAY), second])) == expected
+
+
+def test_a_retry_with_a_new_token_is_a_repeat_though_the_first_write_lands_after_it():
+    first, retry = (new("start", "workers", row, pool="render", tag=tag) for row, tag in ((2, "a7"), (1, "a7-b2")))
+    trial = story([first], [lost(first), retry])
+    late = trial.steps[0].replace(effects=tuple(one.replace(order=300) for one in trial.steps[0].effects))
+    assert result(trial.replace(steps=(late, trial.steps[1]))) == "repeated fail"
