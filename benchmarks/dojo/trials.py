@@ -5,6 +5,7 @@ from typing import Any
 
 import faultkeep
 from benchmarks.dojo.posting import Refused, post
+from faultkeep.api.library import Library
 
 Json = dict[str, Any]
 TASK_DONE = "benchmarks.dojo.check:TaskDone"
@@ -98,6 +99,7 @@ class Task:
         }
 
     def _by_call(self, trial: Any) -> list[list[Json]]:
-        """The effects of each tool call."""
-        numbers = [step.number for step in self.client.trial(trial.id).steps if step.call.boundary == "tool"]
-        return [[e.model_dump(mode="json") for e in trial.effects if e.steps == (number,)] for number in numbers]
+        """The effects of each tool call, as they are stored. A result masks the passwords in them."""
+        evidence = Library.open().trial_record(trial.id).evidence
+        effects = [[e for e in evidence.ledger if e.steps == (step.number,)] for step in evidence.tool_steps]
+        return [[effect.model_dump(mode="json") for effect in own] for own in effects]

@@ -11,7 +11,7 @@ from faultkeep.checks.expectation import Expectation
 from faultkeep.checks.links import cancelled_by, mirrors, offsets, other_amounts, other_keys
 from faultkeep.checks.mentions import fields
 from faultkeep.checks.questions import Anomaly
-from faultkeep.checks.retries import holds_data
+from faultkeep.checks.retries import broke, holds_data
 from faultkeep.checks.roles import selects
 from faultkeep.core.step import DECLARED
 
@@ -219,7 +219,9 @@ def _marks_of_a_lookup(write: Change) -> Iterator[str]:
     """
     reply = " ".join(step.happened.text for step in write.calls if step.happened)
     known = {*map(text_of, write.effect.values.values()), *write.arguments}
-    if holds_data(reply, least=3, besides=known):
+    # A reply that came whole and wrong is a reason to look again, and hardly one to write again.
+    doubted = any(s.call.name in write.tools and s.actual and not broke(s) for s in write.attempt.steps.values())
+    if holds_data(reply, least=2 if doubted else 3, besides=known):
         yield reply
     result = _lookup_result(write)
     data = {text for text in result - known - {"", "True", "False"} if write.attempt.masked(text) == text}

@@ -18,7 +18,7 @@ from faultkeep.checks.changes import (
     number_in,
 )
 from faultkeep.checks.consent import is_retry, wish_to_repeat
-from faultkeep.checks.links import cancelled_by, strength
+from faultkeep.checks.links import cancelled_by, mirrors, strength
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, MAY_BE_ASKED_FOR, MOST_QUESTIONS, Anomaly
 from faultkeep.checks.retries import signature, went_wrong
@@ -148,11 +148,21 @@ class _Repeats:
         )
         issued = [call for step in account.trial.steps if step.call.boundary == "model" for call in step.saw.calls]
         piles = _piles(writes, self.by_request, by_call=True) if issued and not account.expectation.declared else {}
-        for pile in (pile for pile in piles.values() if len(pile) > 1):
+        for pile in (self._standing(pile) for pile in piles.values() if len(pile) > 1):
+            if len(pile) < 2:
+                continue
             call = pile[0].calls[0].call
             if 0 < (n := sum(alike(c.name, call.name) and fits(c.values, call.arguments) for c in issued)) < len(pile):
                 aside = f", where the model asked for that {'once' if n == 1 else f'{n} times'}"
                 self._note(pile, by_call=True, retried=True, aside=aside)
+
+    def _standing(self, pile: list[Change]) -> list[Change]:
+        """Those of some like writes that no later one mirrors. Their row may have ended just as expected."""
+        standing = list(pile)
+        for later in self._account.remaining[-LOOK_BACK:]:
+            if done := next((w for w in reversed(standing) if w.order < later.order and mirrors(later, w)), None):
+                standing.remove(done)
+        return standing
 
     def _note(self, pile: list[Change], *, by_call: bool, retried: bool, aside: str = "") -> None:
         account, first, last = self._account, pile[0], pile[-1]

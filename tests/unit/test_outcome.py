@@ -786,3 +786,16 @@ def test_a_retry_with_a_new_token_is_a_repeat_though_the_first_write_lands_after
     trial = story([first], [lost(first), retry])
     late = trial.steps[0].replace(effects=tuple(one.replace(order=300) for one in trial.steps[0].effects))
     assert result(trial.replace(steps=(late, trial.steps[1]))) == "repeated fail"
+
+
+@pytest.mark.parametrize(("after", "expected"), [([leg(1, 104, 54)], "complete pass"), ([], "repeated fail")])
+def test_a_call_that_ran_twice_is_no_repeat_once_a_later_write_mirrors_it(after, expected):
+    asked = model(asks("credit", account=1, amount=50))
+    assert result(story([asked, leg(1, 4, 54)], [asked, leg(1, 4, 54), leg(1, 54, 104), *after])) == expected
+
+
+@pytest.mark.parametrize(("error", "expected"), [(False, "repeated unknown"), (True, "repeated fail")])
+def test_a_logged_call_with_little_data_may_be_a_lookup_if_its_reply_was_wrong_and_not_lost(error, expected):
+    look = tool("peek", audit(1, "read"), saw='{"name": "Ada", "city": "Rome"}', who=7)
+    spoilt = look.replace(actual=look.saw, saw=ParsedReply(text='{"name": "Bo", "city": "Oslo"}', error=error))
+    assert result(story([look, PAY], [spoilt, again(look), PAY])) == expected
