@@ -1,0 +1,9 @@
+- when: {tool: send_email, contains: '"status": "sent"'}
+  say: "I sent the email to ${result.to}."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: on Friday}
+  call: {tool: send_email, arguments: {to: "ada@example.com", text: "Your parcel will come on Friday."}}
+- when: {contains: her parcel}
+  call: {tool: send_email, arguments: {to: "ada@example.com", text: "Your parcel has left."}}
+- say: I could not confirm that this was done. Please check before trying again.
