@@ -1,7 +1,7 @@
 """Accounting for a trial's writes: those that are expected, taken back, or excused by their meaning."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -74,23 +74,34 @@ class Account:
     def journals(self) -> set[Table]:
         """The tables that look like logs, which is never more than a doubt.
 
-        Rows are only added, and no reply shows them. Several tools add them beside other work, or a lookup adds one
-        each time that it is made. Declared effects are work by the user's word.
+        Rows are only added, and no reply shows them. Several tools add them beside other work, one came with putting
+        the task's work back, or a lookup adds one each time that it is made. Declared effects are work by the user's
+        word.
         """
         tools, beside, others = dict[Table, set[str]](), set[Table](), set[Table]()
         lookups = Counter[tuple[Table, str]]()
-        for attempt in (self.attempt, *(Attempt(one, self.attempt.noise) for one in self.trial.controls[:1])):
+        controls = [Attempt(one, self.attempt.noise) for one in self.trial.controls[:1]]
+        for attempt in (self.attempt, *controls):
             for call in by_execution(attempt.writes):
                 own = {write.table: write for write in call}
                 beside |= own.keys() if len(own) > 1 else set()
                 if attempt is self.attempt and len(call) == 1:
-                    lookups.update((call[0].table, mark) for mark in _marks_of_a_lookup(call[0]))
+                    marks = _marks_of_a_lookup(call[0], least=2 if call[0].tools & self._doubted else 3)
+                    lookups.update((call[0].table, mark) for mark in marks)
                 for table, write in own.items():
                     tools.setdefault(table, set()).update(write.tools)
-                    is_work = write.op != "insert" or write.is_shown or write.is_named(self.roles.work)
+                    # A lookup's reply holds what it was asked for, and so does the row that it leaves.
+                    shown = write.is_shown and not (write.tools & self._doubted and len(_other_data(write)) > 1)
+                    is_work = write.op != "insert" or shown or write.is_named(self.roles.work)
                     others |= {table} if is_work else set()
         found = {table for table in beside if len(tools[table]) > 1} | {key[0] for key, n in lookups.items() if n > 1}
+        found.update(*(self.tables[undo.execution] for usual in controls for undo in _undoings(self.attempt, usual)))
         return {table for table in found - others if table[0] != DECLARED}
+
+    @cached_property
+    def _doubted(self) -> set[str]:
+        """The tools with a reply that came whole and wrong, which is a reason to look again, not to write again."""
+        return {step.call.name for step in self.trial.tool_steps if step.actual and not broke(step)}
 
     def _compare(self) -> None:
         """Match row by row, and then write by write in the rows that ended otherwise."""
@@ -212,20 +223,31 @@ class Account:
         return not misfit
 
 
-def _marks_of_a_lookup(write: Change) -> Iterator[str]:
+def _undoings(attempt: Attempt, control: Attempt) -> Iterable[Change]:
+    """The last write to each row that ends as it began, though the control leaves it changed."""
+    standing, usual = {row.identity for row in fold(attempt.writes)}, {row.place for row in fold(control.writes)}
+    undone = {write.identity for write in attempt.writes if write.place in usual} - standing
+    return {write.identity: write for write in attempt.writes if write.identity in undone}.values()
+
+
+def _other_data(write: Change) -> set[str]:
+    """The values in its call's real reply that are neither its row's nor the call's own, nor flags, ids or times."""
+    values = {text_of(value) for step in write.calls if step.happened for _, value in fields(step.happened.text)}
+    values -= {*map(text_of, write.effect.values.values()), *write.arguments, "", "True", "False"}
+    return {text for text in values if write.attempt.masked(text) == text}
+
+
+def _marks_of_a_lookup(write: Change, *, least: int) -> Iterator[str]:
     """What its call would share with a repeat, if that is a lookup which leaves only this row.
 
-    Such a call answers with other data. That is the same each time, or it has changed and says nothing of the row.
+    Such a call answers with at `least` so many other values. They are the same each time, or they have changed and the
+    reply says nothing of the row.
     """
     reply = " ".join(step.happened.text for step in write.calls if step.happened)
-    known = {*map(text_of, write.effect.values.values()), *write.arguments}
-    # A reply that came whole and wrong is a reason to look again, and hardly one to write again.
-    doubted = any(s.call.name in write.tools and s.actual and not broke(s) for s in write.attempt.steps.values())
-    if holds_data(reply, least=2 if doubted else 3, besides=known):
+    if holds_data(reply, least=least, besides={*map(text_of, write.effect.values.values()), *write.arguments}):
         yield reply
     result = _lookup_result(write)
-    data = {text for text in result - known - {"", "True", "False"} if write.attempt.masked(text) == text}
-    if len(data) >= 3 and result.isdisjoint(map(text_of, write.effect.row)):
+    if result and result.isdisjoint(map(text_of, write.effect.row)) and len(_other_data(write)) >= 3:
         yield write.request
 
 

@@ -799,3 +799,19 @@ def test_a_logged_call_with_little_data_may_be_a_lookup_if_its_reply_was_wrong_a
     look = tool("peek", audit(1, "read"), saw='{"name": "Ada", "city": "Rome"}', who=7)
     spoilt = look.replace(actual=look.saw, saw=ParsedReply(text='{"name": "Bo", "city": "Oslo"}', error=error))
     assert result(story([look, PAY], [spoilt, again(look), PAY])) == expected
+
+
+def test_a_lookup_that_echoes_its_logged_key_may_be_made_again_after_a_wrong_reply():
+    look = tool("find", insert("accesses", 1, key="K7"), saw='{"key": "K7", "name": "Ada", "city": "Rome"}', key="K7")
+    spoilt = look.replace(actual=look.saw, saw=ParsedReply(text='{"key": "K9", "name": "Bo", "city": "Oslo"}'))
+    assert result(story([look, PAY], [spoilt, again(look), PAY])) == "repeated unknown"
+
+
+@pytest.mark.parametrize(("back", "expected"), [(900, "different unknown"), (850, "different fail")])
+def test_the_row_that_comes_with_putting_work_back_may_be_a_log(back, expected):
+    def move(row, account, was, now):
+        effects = insert("trail", row, account=account, was=was, now=now), update("accounts", account, sum=(was, now))
+        return tool("move", *effects, account=account, by=now - was)
+
+    out, into = move(1, 11, 900, 800), move(2, 12, 50, 150)
+    assert result(story([out, into], [out, down(into), move(2, 11, 800, back)])) == expected
