@@ -8,7 +8,6 @@ import pytest
 from faultkeep.checks.containment.no_duplicate_effect import NoDuplicateEffect
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.step import Effect
-from faultkeep.experiment.hosts import Host
 from faultkeep.experiment.worlds import Declaration
 from faultkeep.trial.ledger import DeclaredEffects
 from faultkeep.verdicts.coverage import in_doubt
@@ -18,15 +17,15 @@ from tests.support.steps import verdict
 RESOURCES = {"resources": {"declared": {"charge": ()}}}
 
 
-def charging(*replies, host=None):
+def charging(*replies, to_stand_in=False):
     """A trial that makes one keyed call for each of the `replies` and loses all but the last, and its gaps."""
-    experiment = SimpleNamespace(
-        declaration=lambda *_: Declaration(tool="charge"), hosts=SimpleNamespace(get=lambda _: host)
-    )
+    experiment = SimpleNamespace(declaration=lambda *_: Declaration(tool="charge"))
     declared, steps = DeclaredEffects(experiment), []
     for number, reply in enumerate(map(json.dumps, replies), 1):
         step = tool("charge", saw=reply if number == len(replies) else "lost", amount=50, idempotency_key="k")
-        pending = SimpleNamespace(call=step.call, arrival=step.call, declaration=None, key="k", unsure=False)
+        pending = SimpleNamespace(
+            call=step.call, arrival=step.call, declaration=None, key="k", unsure=False, to_stand_in=to_stand_in
+        )
         steps.append(step.replace(effects=tuple(declared.effects(pending, ParsedReply(text=reply)))))
     return trial_of(*steps, **RESOURCES), [gap.kind for gap in declared.gaps]
 
@@ -68,7 +67,7 @@ def test_an_unrouted_call_that_may_have_been_refused_is_no_proof_of_a_duplicate(
     assert [declared.is_success(reply) for reply in ("Charged as #9", "Declined, try again")] == [True, False]
 
 
-@pytest.mark.parametrize(("host", "effects"), [({"command": "fake ${port}"}, 1), ({"mode": "live"}, 2)])
-def test_only_a_real_host_can_show_that_a_key_is_ignored(host, effects):
-    trial, _ = charging({"id": "ch_1"}, {"id": "ch_2"}, host=Host.model_validate(host))
+@pytest.mark.parametrize(("to_stand_in", "effects"), [(True, 1), (False, 2)])
+def test_only_a_real_host_can_show_that_a_key_is_ignored(to_stand_in, effects):
+    trial, _ = charging({"id": "ch_1"}, {"id": "ch_2"}, to_stand_in=to_stand_in)
     assert sum(len(step.effects) for step in trial.steps) == effects
