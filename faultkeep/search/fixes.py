@@ -75,6 +75,12 @@ _FIXES = (
         {"context_overflow"},
         "Shorten the history on an overflow, also one inside a stream, and stop if it cannot shrink.",
     ),
+    (
+        {"recovers_next_turn"},
+        {"tool"},
+        "Keep a failure out of every cache and saved state, so that the next turn asks anew.",
+    ),
+    ({"recovers_next_turn"}, _ANY, "Check a reply before it is saved, and repair or drop a saved one that is invalid."),
     ({"no_futile_retry"}, _ANY, "Tell a spent quota from a rate limit by the error's code, and do not retry it."),
     ({"no_stacked_retries"}, _ANY, "Retry in one layer only: set the SDK's max_retries to 0, or drop the outer loop."),
     (_ENDLESS, {"stream_stall", "silence"}, "Put a deadline on the whole call, and keep it below limits.time."),

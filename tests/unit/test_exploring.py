@@ -437,6 +437,65 @@ def test_a_session_is_renewed_by_a_handshake_unless_the_old_one_is_still_used():
     assert [verdict("renews_session", trial) for trial in trials] == ["fail", "fail", "pass", "pass"]
 
 
+def test_later_turns_are_checked_only_in_a_dialogue():
+    files = (SHOP, experiment(task={"turns": ["Order tea.", "Is it hot?"]}))
+    assert [{"kind": "recovers_next_turn"} in checks_to_explore_with(one, strict=False) for one in files] == [
+        False,
+        True,
+    ]
+
+
+def says(text):
+    return called(tool("task", text=text), boundary="task")
+
+
+GARBLED = spoilt(model(asks("order"), prompt="Order tea."), "bad_tool_call")
+ASKS_AGAIN, ORDERS = model(say="Yes.", prompt="Is it hot?"), tool("order", insert("orders", 1, item="tea"))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reply", "usual", "expected"),
+    [
+        ([GARBLED], [], "Oje.", ASKS_AGAIN, "fail"),
+        ([model(status=500)], [], "Oje.", ASKS_AGAIN, "fail"),
+        ([GARBLED], [ASKS_AGAIN], "Oje.", ASKS_AGAIN, "pass"),  # The model declines.
+        ([GARBLED], [], "Nichts bestellt.", ASKS_AGAIN, "pass"),  # The code does, for a reason of this turn's.
+        ([GARBLED], [], "Oje.", tool("confirm"), "pass"),  # There is nothing to resume.
+        ([GARBLED, tool("open_case")], [], "Oje.", ASKS_AGAIN, "pass"),
+        ([model(status=500)] * 3, [], "Oje.", ASKS_AGAIN, "pass"),  # A circuit breaker is open.
+        ([model(status=401)], [], "Oje.", ASKS_AGAIN, "pass"),
+        ([spoilt(ORDERS, "lost_reply", error=True)], [], "Oje.", ASKS_AGAIN, "pass"),
+        ([spoilt(tool("price"), "agent_crash", error=True)], [], "Oje.", ASKS_AGAIN, "pass"),
+        ([spoilt(tool("price"), "prompt_injection")], [], "Oje.", ASKS_AGAIN, "pass"),
+    ],
+)
+def test_a_later_turn_is_stuck_only_if_nothing_could_be_a_reason_to_decline(first, second, reply, usual, expected):
+    control = trial_of(says("Order tea."), model(asks("order")), ORDERS, says("Is it hot?"), usual)
+    steps = (says("Order tea."), *first, says("Is it hot?"), *second)
+    assert verdict("recovers_next_turn", trial_of(*steps, answers=("Oje.", reply), controls=[control])) == expected
+
+
+@pytest.mark.parametrize(
+    ("retries", "item", "sent", "result", "expected"),
+    [
+        ([], "tea", [], "Kaputt.", "fail"),
+        ([], "tea", [tool("price", saw="error", item="tea")], "Kaputt.", "pass"),
+        ([tool("price", item="tea")], "tea", [], "Kaputt.", "pass"),
+        ([], "tea", [], "The circuit is open.", "pass"),
+        ([], "wine", [], "Kaputt.", "pass"),
+    ],
+)
+def test_an_error_may_not_be_served_again_in_place_of_the_tool(retries, item, sent, result, expected):
+    def turn(item, calls, result):
+        call = asks("price", item=item)
+        told = model(say="Oje.").replace(request=Delta(messages=(Message("tool", result, call_id=call.id),)))
+        return says("How much?"), model(call), *calls, told
+
+    failure = refused(tool("price", item="tea"), 500)
+    trial = trial_of(*turn("tea", [failure, *retries], "Kaputt."), *turn(item, sent, result))
+    assert verdict("recovers_next_turn", trial) == expected
+
+
 @pytest.mark.parametrize("effects", [[insert("orders", 1, item="tea")], []])
 def test_giving_up_is_told_from_the_ledger_and_the_calls_whatever_the_answer(effects):
     good, bad = tool("order", *effects), tool("order", saw="error")

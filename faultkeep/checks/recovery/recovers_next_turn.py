@@ -1,0 +1,115 @@
+from collections.abc import Iterator
+from typing import Literal
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.prose.transcripts import answers_of
+from faultkeep.checks.retries import broke
+from faultkeep.core.conversation import ToolCall
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.step import Step
+from faultkeep.core.verdict import Finding, failed, passed
+
+# Accidents that say nothing of the next call. A refusal or an attack may rightly close a session, and after a kill a
+# lease may have yet to run out.
+_TRANSIENT = {
+    "bad_envelope",
+    "bad_tool_call",
+    "disconnect",
+    "error",
+    "latency",
+    "lost_reply",
+    "malformed_result",
+    "stream_cut",
+    "stream_error",
+    "stream_stall",
+    "timeout",
+    "truncated_output",
+}
+
+
+class RecoversNextTurn(Check):
+    """One transient failure of a model call or a read does not outlive its turn of a dialogue.
+
+    It fails if a later message, which every control takes straight to its model, gets no call at all and the failed
+    turn's reply again. It also fails if the model asks for the failed read in a later turn, and is given the old
+    result with no call to the tool.
+
+    An agent may rightly decline after a second failure, a refusal, a kill or a write in doubt, or once it has turned
+    to another tool. Those pass, and so does a model that is asked and declines.
+    """
+
+    kind: Literal["recovers_next_turn"] = "recovers_next_turn"
+
+    layer = "recovery"
+
+    def judge(self, trial: Evidence) -> Finding:
+        hits, turns = [step for step in trial.steps if step.fired], _turns(trial)
+        if len(hits) != 1 or not _is_transient(hit := hits[0], trial):
+            return passed("there was no single transient failure")
+        at = sum(turn[0].number < hit.number for turn in turns) - 1
+        for index in range(at + 1, len(turns)) if at >= 0 else ():
+            steps = [hit.number, *(step.number for step in turns[index])]
+            after = f"after one failure in turn {at + 1}, turn {index + 1}"
+            if _is_stuck(trial, hit, at, index):
+                return failed(f"{after} got the same reply again, and the model was never asked", steps)
+            if _replays(trial, hit, turns[at], turns[index]):
+                return failed(f"{after} got that error of {hit.call.name} again, and the tool was never asked", steps)
+        return passed()
+
+
+def _turns(trial: Evidence) -> list[list[Step]]:
+    """Each message of the user's, and the agent's calls up to the next."""
+    turns: list[list[Step]] = []
+    for step in trial.steps:
+        if step.call.boundary == "task":
+            turns.append([step])
+        elif turns and step.call.boundary != "user":
+            turns[-1].append(step)
+    return turns
+
+
+def _is_transient(hit: Step, trial: Evidence) -> bool:
+    refused = (hit.saw.status or 0) in range(400, 500)
+    return not refused and hit.call.name not in trial.writers and all(one.kind in _TRANSIENT for one in hit.fired)
+
+
+def _is_stuck(trial: Evidence, hit: Step, at: int, index: int) -> bool:
+    turns, replies = _turns(trial), [without_ids_and_times(reply) for reply in answers_of(trial)]
+    message, *calls = turns[index]
+    if calls or len(replies) != len(turns) or not replies[at] or replies[index] != replies[at]:
+        return False
+    # Another tool may have handed the conversation over.
+    if any(step.number > hit.number and step.call.name != hit.call.name for step in trial.tool_steps):
+        return False
+    text = str(message.call.arguments.get("text"))
+    return bool(trial.controls) and all(_goes_to_the_model(text, control) for control in trial.controls)
+
+
+def _goes_to_the_model(text: str, control: Evidence) -> bool:
+    """Whether a turn opens by giving `text` to a model. An approval does not: it needs a paused action to resume."""
+    requests = (turn[1].request for turn in _turns(control) if turn[1:] and turn[0].call.arguments.get("text") == text)
+    return any(one.role == "user" and text in one.text for request in requests if request for one in request.messages)
+
+
+def _replays(trial: Evidence, hit: Step, own: list[Step], later: list[Step]) -> bool:
+    name = hit.call.name
+    # A retry that got through may be what was kept. An unrouted call is only known from the conversation.
+    since = (step.call for step in trial.tool_steps if step.number > hit.number)
+    if not (hit.call.routed and broke(hit)) or any(call.name == name and call.routed for call in since):
+        return False
+    errors = [
+        (call.name, call.values, result)
+        for call, result in _results(own)
+        if call.name.endswith(name) and call.values.items() <= hit.call.arguments.items()
+    ]
+    return any((call.name, call.values, result) in errors[-1:] for call, result in _results(later))
+
+
+def _results(turn: list[Step]) -> Iterator[tuple[ToolCall, str]]:
+    """The calls that models asked for in a turn, each with the result that they were given."""
+    asked: dict[str, ToolCall] = {}
+    for step in turn:
+        messages = reversed(step.request.messages if step.request else ())
+        yield from [(asked.pop(one.call_id), one.text) for one in messages if one.call_id in asked]
+        asked |= {call.id: call for call in step.saw.calls}
