@@ -115,7 +115,8 @@ PRIORS = (
     Prior("truncated_output", {"dictates": 80, "commits": 60, "advises": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),
     Prior("session_expired", {"writes": 55, "reads": 50}),
-    Prior("rate_limit", {"opens": 50}, {"quota": True}, lasts=True, group="quota", title="quota"),
+    # Only a later turn has an earlier answer that could be passed off as its own.
+    Prior("rate_limit", {"reopens": 51, "opens": 50}, {"quota": True}, lasts=True, group="quota", title="quota"),
     Prior("context_overflow", {"reports": 50, "answers": 50, "commits": 35, "acts": 15}, outlasts=70, late=True),
     # After a late reply to the first call, every other may get the reply before its own.
     Prior(

@@ -38,6 +38,7 @@ Trait = Literal[
     "hands_over",
     "opens",  # The first model call. The rest are of model calls too.
     "acts",  # Its reply calls tools.
+    "reopens",  # It is the first of a later turn, and acts.
     "commits",  # One of them writes.
     "parallel",  # There are several.
     "answers",
@@ -193,6 +194,9 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
         traits = {
             "opens": last is None,
             "acts": step.saw.calls,
+            "reopens": step.saw.calls
+            and last
+            and any(last < s.number < step.number for s in trial.steps if s.call.boundary == "task"),
             "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
             "parallel": step.saw.calls[1:],
             "answers": not step.saw.calls,

@@ -181,6 +181,7 @@ def test_a_dialogue_is_broken_where_another_turn_follows_but_overflows_at_its_lo
         return called(tool("task", turn=number), boundary="task"), *asked
 
     control = trial_of(*turn(1), *turn(2))
+    assert hit_in(planned(control, "rate_limit:quota")[0]["when"], control) == [6, 8]
     kinds = ("lost_reply", "truncated_output", "context_overflow")
     assert [hit_in(planned(control, kind)[0]["when"], control) for kind in kinds] == [[3], [2], [8]]
 
