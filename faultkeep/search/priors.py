@@ -91,6 +91,8 @@ PRIORS = (
     Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, benign=True),
     Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
     Prior("approval_resume", {"approves": 85}),
+    # Its follow-up ends with the subagent's retries, so that the parent's model hears of it.
+    Prior("error", {"delegated": 80}, lasts=True, outlasts=80, leads=True, group="subagent", title="lasting"),
     Prior("late_commit", {"writes": 80}, leads=True),
     Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"message"}, title="task"),
     Prior(

@@ -41,6 +41,7 @@ Trait = Literal[
     "reopens",  # It is the first of a later turn, and acts.
     "commits",  # One of them writes.
     "parallel",  # There are several.
+    "delegated",  # It acts while the calls of the reply before it have no result: it is a subagent's first.
     "answers",
     "advises",  # It calls no tool, and yet the turn goes on: a summary, a plan or a guard's verdict.
     "dictates",  # Its text goes into a later write.
@@ -199,6 +200,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
             and any(last < s.number < step.number for s in trial.steps if s.call.boundary == "task"),
             "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
             "parallel": step.saw.calls[1:],
+            "delegated": step.saw.calls and last and _is_delegated(step, last, trial),
             "answers": not step.saw.calls,
             "advises": not step.saw.calls and step.saw.ok and then and then.boundary not in {"task", "user"},
             "dictates": is_prose(text) and any(text in value for value in written),
@@ -219,6 +221,13 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
         traits["unasked"] = not any(name.endswith(call.name) for name in asked)
     traits["served"] = _is_served(step)
     return (trait for trait, holds in traits.items() if holds)
+
+
+def _is_delegated(step: Step, last: int, trial: Evidence) -> bool:
+    """Whether only a later request brings back the results that model step `last` asked for."""
+    asked = {call.id for one in trial.steps if one.number == last for call in one.saw.calls}
+    requests = ((one.number, one.request) for one in trial.steps if one.number > last and one.request)
+    return next((n for n, request in requests if any(m.call_id in asked for m in request.messages)), 0) > step.number
 
 
 def _streams_reasoning(step: Step) -> bool:

@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from faultkeep.checks import CHECKS
 from faultkeep.checks.conflicts import _holds
-from faultkeep.core.conversation import Message, ParsedReply
+from faultkeep.core.conversation import Message, ParsedReply, ToolCall
 from faultkeep.core.step import IN_AGENT, Delivery, Delta, Effect, Injection
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Trigger, When
@@ -190,6 +190,16 @@ def test_a_model_call_that_only_advises_the_agent_is_the_first_to_fail():
     order = tool("order", insert("orders", 1, item="tea"))
     control = trial_of(model(say="In short: tea."), model(asks("order")), order, model(say="Done."))
     assert hit_in(planned(control, "error")[0]["when"], control) == [1]
+
+
+def test_a_subagents_model_is_the_first_to_fail():
+    def told(asker, *calls):
+        return model(*calls).replace(request=Delta(messages=(Message("tool", call_id=asker.saw.calls[0].id),)))
+
+    parent, child = model(ToolCall("a", "buyer", "{}")), model(ToolCall("b", "price", "{}"))
+    control = trial_of(parent, child, tool("price"), told(child, asks("order")), tool("order"), told(parent))
+    assert [site.step for site in sites(SHOP, control, {"order"}) if "delegated" in site.traits] == [2]
+    assert hit_in(planned(control, "error")[0]["when"], control) == [2, 4, 6]
 
 
 def test_a_reply_is_held_for_no_more_than_a_share_of_the_time_that_is_spare():
