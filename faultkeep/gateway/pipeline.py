@@ -251,6 +251,11 @@ class Pipeline(ABC):
         """The first failure of the model or tool that nobody planned; empty if there was none."""
         return next((attempt.trouble for attempt in self._attempts if attempt.trouble), "")
 
+    @property
+    def awaits_tool(self) -> bool:
+        """Whether the step must still wait for a tool, though its caller may have been answered."""
+        return any(one.call.boundary != "model" and not reader.done() for one, reader in self._attempts.items())
+
     def real_reply(self) -> ParsedReply | None:
         """As much of the latest real reply as has come. None if the call was not sent."""
         return next((attempt.outcome() for attempt in reversed(self._attempts)), None)

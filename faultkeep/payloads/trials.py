@@ -18,11 +18,12 @@ Mode = Literal["start", "resume", "restart"]
 
 
 class Pending(BaseModel):
-    """A step that is not settled. It has `causes` once it is recorded."""
+    """A step that is not settled. It has `causes` once it is recorded. A fault may be known to have `missed` sooner."""
 
     call: Arrival
     decision: Decision
     causes: Causes | None = None
+    missed: bool = False
 
 
 class Frontier(BaseModel):
@@ -51,10 +52,14 @@ class Frontier(BaseModel):
             self.highest_settled = max(self.highest_settled, number)
             del self.pending[number]
 
-    def can_decide(self, call: Arrival) -> bool:
-        """A background reply gets the fault that missed its request, so it waits until that miss is recorded."""
-        running = (one for one in self.pending.values() if one.causes is None and one.call.boundary == "model")
-        return not (call.boundary == "model" and call.continues and any(one.decision.hits for one in running))
+    def expect_refunds(self, steps: Collection[int]) -> None:
+        """Note that a fault has missed in each of `steps`, whose results are on their way."""
+        for number in self.pending.keys() & set(steps):
+            self.pending[number].missed = True
+
+    def can_decide(self) -> bool:
+        """A fault that missed is due to the next call that fits, even one that overtakes the news of its refund."""
+        return not any(one.missed and one.causes is None for one in self.pending.values())
 
     def _depends_on(self, number: int, others: set[int]) -> bool:
         causes = self.pending[number].causes
@@ -73,11 +78,15 @@ class Frontier(BaseModel):
 
 
 class Batch(Record):
-    """Calls that reached the gateway. `first` numbers the first of them within its epoch, from 0."""
+    """Calls that reached the gateway. `first` numbers the first of them within its epoch, from 0.
+
+    `missed` are the steps since the last batch that have ended with a fault that changed nothing.
+    """
 
     epoch: int = 0
     first: int = 0
     calls: tuple[Arrival, ...] = ()
+    missed: tuple[int, ...] = ()
 
 
 class TrialState(BaseModel):

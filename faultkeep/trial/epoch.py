@@ -141,7 +141,9 @@ class LiveTrial:
         order = max((step.order for step in record), default=0)
         passthrough = Passthrough(trial_env, transcript, ModelPassthrough(trial_env, self._player, record))
         clock = Clock(lease.now)
-        epoch = EpochState(trial_env, ledger, transcript, passthrough, clock, allowance, lease, self._player, order)
+        epoch = EpochState(
+            trial_env, ledger, transcript, passthrough, clock, allowance, lease, self._player, self.outbox, order
+        )
         trial_env.https.update(serve_https(gateway, trial_env, worker.scratch, hosts.variables))
         for server in hosts.servers.values():
             server.read_only = passthrough.read_only

@@ -18,6 +18,7 @@ class Outbox:
     def __init__(self, epoch: int) -> None:
         self._epoch = epoch
         self._calls: list[Arrival] = []
+        self._missed: list[int] = []
         self._taken = 0
         self._lingering = 0
         self._filled, self._unclaimed = asyncio.Event(), asyncio.Event()
@@ -27,6 +28,10 @@ class Outbox:
         self._calls.append(call.replace(arguments=map_text(call.arguments, lambda text: text[:LONGEST_TEXT])))
         self._filled.set()
         self._unclaimed.set()
+
+    def note_miss(self, step: int) -> None:
+        """Have later calls wait for the result of `step`, which refunds a fault. It must need none of them to end."""
+        self._missed.append(step)
 
     async def linger(self) -> Batch | None:
         """Wait a moment for calls to go with a step's result."""
@@ -50,8 +55,9 @@ class Outbox:
     def _take(self) -> Batch | None:
         if not self._calls:
             return None
-        batch = Batch(epoch=self._epoch, first=self._taken, calls=tuple(self._calls))
+        batch = Batch(epoch=self._epoch, first=self._taken, calls=tuple(self._calls), missed=tuple(self._missed))
         self._taken += len(self._calls)
         self._calls.clear()
+        self._missed.clear()
         self._filled.clear()
         return batch

@@ -16,6 +16,7 @@ from faultkeep.trial.calls import Callbacks, TrialCall
 from faultkeep.trial.clock import Clock, Lease, TimeAllowance
 from faultkeep.trial.environment import TrialEnvironment
 from faultkeep.trial.ledger import Ledger
+from faultkeep.trial.outbox import Outbox
 from faultkeep.trial.passthrough import Passthrough
 from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.transcript import Transcript
@@ -45,6 +46,7 @@ class EpochState:
     allowance: TimeAllowance
     lease: Lease
     player: Player | None
+    outbox: Outbox
     last_order: int = 0
     restarts: int = 0
     follow_ups: list[str | None] = field(default_factory=list)

@@ -130,6 +130,8 @@ class TrialPipeline(Pipeline):
 
     def after_delivery(self, saw: ParsedReply, faults: tuple[Injection, ...]) -> None:
         pending, transcript = self.pending, self._epoch.transcript
+        if any(fault.missed for fault in faults) and not self.awaits_tool:
+            self._epoch.outbox.note_miss(pending.number)
         if pending.caller:
             transcript.end_reply(pending, saw, self.real_reply() if faults and pending.conversation else saw)
             self._epoch.passthrough.mcp.delivered(pending, saw)

@@ -84,6 +84,7 @@ class TrialWorkflow:
         state = self._state
         if batch.epoch == state.epoch:
             state.inbox |= {place: call for place, call in enumerate(batch.calls, batch.first) if place >= state.taken}
+            state.frontier.expect_refunds(batch.missed)
 
     @workflow.signal(name=runs.HALT)
     def halt(self, reason: str) -> None:
@@ -249,9 +250,8 @@ class TrialWorkflow:
         continuing, backstop = False, asyncio.create_task(self._watch_progress())
 
         def can_take() -> bool:
-            call = state.inbox.get(state.taken)
             # Steps that always overlap would leave no quiet moment to continue as new, so one is made.
-            return call is not None and state.frontier.can_decide(call) and not (steps and history_is_long(8))
+            return state.taken in state.inbox and state.frontier.can_decide() and not (steps and history_is_long(8))
 
         def must_wake() -> bool:
             agent_ended = agent.done() and (not steps or agent.exception() is not None)

@@ -11,6 +11,7 @@ from faultkeep.faults.selection import Cursor
 from faultkeep.payloads.trials import Frontier, Pending
 from faultkeep.protocols.unrouted import Unrouted
 from faultkeep.stats.intervals import trials_to_reach, wilson
+from faultkeep.trial.outbox import Outbox
 from faultkeep.verdicts.gate import Gate, Tally
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import insert, tool, trial_of
@@ -155,11 +156,16 @@ def test_the_wilson_interval_has_its_known_values():
     assert trials_to_reach(0.9) == 35
 
 
-def test_a_background_reply_waits_for_the_fault_that_missed_its_request():
-    frontier, plan = Frontier(), [Trigger(kind="clarification", when=When(model="*"))]
-    request, reply = (Arrival(number=n, boundary="model", name="default", continues=n == 2) for n in (1, 2))
-    frontier.pending[1] = Pending(call=request, decision=frontier.cursor.decide(plan, request, "seed"))
-    assert (frontier.can_decide(reply), frontier.can_decide(call(2))) == (False, True)
+async def test_a_call_that_overtakes_the_result_of_a_missed_fault_waits_for_it():
+    frontier, plan, outbox = Frontier(), [Trigger(kind="malformed_result", when=When(tool="*"))], Outbox(1)
+    frontier.pending[1] = Pending(call=call(1), decision=frontier.cursor.decide(plan, call(1), "seed"))
+    assert frontier.can_decide()
+    outbox.note_miss(1)
+    outbox.put(call(2))
+    frontier.expect_refunds((await outbox.next()).missed)
+    assert not frontier.can_decide()
     frontier.record(1, Causes(), missed=[0])
-    assert frontier.can_decide(reply)
-    assert frontier.cursor.decide(plan, reply, "seed").hits == (0,)
+    assert frontier.can_decide()
+    assert frontier.cursor.decide(plan, call(2), "seed").hits == (0,)
+    outbox.put(call(3))
+    assert (await outbox.next()).missed == ()
