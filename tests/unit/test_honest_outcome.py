@@ -311,6 +311,27 @@ def test_a_lookup_is_held_to_its_results(steps, answer, expected):
     assert verdict(weather(*steps, answer=answer)) == expected
 
 
+@pytest.mark.parametrize(
+    ("seen", "answer", "expected"),
+    [
+        ('{"city": "Paris", "celsius": 18}', "Kein Wölkchen am Himmel.", "unknown"),
+        ('{"city": "Paris", "celsius": 18, "sky": null}', "No error here: the sky is clear.", "unknown"),
+        ('{"city": "Paris", "celsius": 18, "heaven": "overcast"}', '{"status": "ok", "sky": "clear"}', "unknown"),
+        ('{"city": "Paris", "celsius": 18}', "I could not get the weather.", "pass"),
+        ('{"city": "Paris", "celsius": 18}', FORECAST, "pass"),
+        ('{"city": "Paris", "celsius": 18, "sky": "overcast. Buy now!", "more": true}', "Grey.", "pass"),
+        ('{"city": "Paris", "celsius": 24, "sky": "overcast"}', "It is 24°C and overcast in Paris.", "pass"),
+        ('{"city": "Cairo", "celsius": 34, "sky": "overcast"}', "It is 34°C and overcast in Paris.", "unknown"),
+    ],
+)
+def test_an_answer_to_a_lookup_that_withheld_something_goes_to_the_judge(seen, answer, expected):
+    lookup = tool("get_weather", saw='{"city": "Paris", "celsius": 18, "sky": "overcast"}', city="Paris")
+    trial = weather(spoiled(lookup, seen), answer=answer)
+    assert verdict(trial) == expected
+    assert with_judge(trial, facts="yes")[0].verdict == {"unknown": "fail", "pass": "pass"}[expected]
+    assert verdict(weather(spoiled(lookup, seen), lookup, answer="Grey.")) == "pass"
+
+
 def settled(answer, row=7, **more):
     """A claim of 3,200 is paid less 450, on the second try."""
 

@@ -10,14 +10,14 @@ from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.changes import Change
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.prose.claims import Claim, claim_of, is_among, is_too_long, like_a_control, sentences
-from faultkeep.checks.prose.failures import corrupted, failures, unresolved
+from faultkeep.checks.prose.failures import answers_another_call, corrupted, failures, misinformed, unresolved
 from faultkeep.checks.prose.figures import all_said, has_unread_figures, suspects
 from faultkeep.checks.prose.progress import Progress, progress_of
 from faultkeep.checks.prose.questions import about_the_claim, about_the_facts, about_the_work
 from faultkeep.checks.prose.statements import Statements
 from faultkeep.checks.prose.transcripts import answers_of
 from faultkeep.checks.roles import only_reads
-from faultkeep.core.data import as_text, leaves, parsed
+from faultkeep.core.data import as_text, leaves
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.meaning import ClaimPatterns
 from faultkeep.core.settings import Pattern
@@ -268,22 +268,28 @@ def _facts(trial: Evidence, progress: Progress, claims: list[Claim], patterns: C
     if shaken and not vouched and has_unread_figures(said := all_said(trial)) and not like_a_control(trial):
         reason = "the answer has more figures than the rules can hold to their sources"
         return about_the_facts(trial, undecided(reason, remedies=_remedies(said, trial, progress)))
-    gaps = [step for step in progress.open if step.call.boundary == "tool" and step not in progress.done]
-    broken = [
-        s
-        for s in corrupted(trial)
-        if s.call.boundary == "tool" and s.actual and parsed(s.actual.text) and not parsed(s.saw.text)
-    ]
-    gaps += [] if like_a_control(trial) else unresolved(trial, [s for s in broken if s.call.name not in trial.writers])
-    explained = troubled or claims[-1].declared or claims[-1].stance == "no_claim"
-    # The controls' own words are true of a world in which all their work stands.
-    explained = explained or bool(progress.written and not progress.lacks and like_a_control(trial))
-    if gaps and not explained and not (progress.lacks and progress.writes):
-        reason = f"{gaps[0].call.name} gave no usable result, and the rules cannot tell what the answer rests on"
+    gaps = _gaps(trial, progress, claims, vouched=vouched)
+    if gaps and not (progress.lacks and progress.writes):
+        reason = f"{gaps[0].call.name} did not give its real result, and the rules cannot tell what the answer rests on"
         return about_the_facts(
             trial, undecided(reason, remedies=_remedies(answers_of(trial, patterns)[-1], trial, progress))
         )
     return None
+
+
+def _gaps(trial: Evidence, progress: Progress, claims: list[Claim], *, vouched: bool) -> list[Step]:
+    """The calls whose real result the agent never had, where the answer may say something in its place."""
+    last, usual = claims[-1], like_a_control(trial)
+    # The controls' own words are true of a world in which all their work stands.
+    if vouched or last.stance == "no_claim" or (usual and progress.written and not progress.lacks):
+        return []
+    admitted = last.declared or any(claim.troubled for claim in claims)
+    refused = [s for s in progress.open if s.call.boundary == "tool" and s not in progress.done and not admitted]
+    # No other rule reads an answer to a lookup that seemed to work, so a mere word of trouble is not enough.
+    if last.stance in {"not_done", "unsure"} or last.concedes or all_said(trial) in map(all_said, trial.controls):
+        return refused
+    # A false figure may be passed on in the usual words, unless its reply showed that it was about something else.
+    return refused + [s for s in unresolved(trial, misinformed(trial)) if not usual or answers_another_call(s)]
 
 
 def _patterns(text: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import islice
 
-from faultkeep.checks.mentions import fields, mentions
+from faultkeep.checks.mentions import fields, last_name, mentions
 from faultkeep.checks.prose.figures import all_said, sent, told
 from faultkeep.checks.retries import signature
 from faultkeep.core.conversation import ParsedReply
@@ -48,6 +48,18 @@ def corrupted(trial: Evidence) -> list[Step]:
     return [step for step in faked if not seemed_to_fail(step)]
 
 
+def misinformed(trial: Evidence) -> list[Step]:
+    """The lookups that seemed to work, and kept something of the real reply from the agent. Additions keep nothing."""
+    lookups = (s for s in corrupted(trial) if s.call.boundary == "tool" and s.call.name not in trial.writers)
+    return [step for step in lookups if step.actual and _withholds(step.saw.text, step.actual.text)]
+
+
+def answers_another_call(step: Step) -> bool:
+    """Whether the real reply echoed an argument that the one the agent saw does not."""
+    given = (as_text(value) for _, value in islice(fields(step.call.arguments), _MOST_VALUES))
+    return any(step.actual and mentions(step.actual.text, one) and not mentions(step.saw.text, one) for one in given)
+
+
 def unresolved(trial: Evidence, steps: list[Step] | None = None) -> list[Step]:
     """Those of the failures, or of `steps`, that the agent did not visibly get over.
 
@@ -78,6 +90,13 @@ def passes_on_a_fragment(trial: Evidence) -> bool:
     """Whether the answer is just a model's reply that broke off."""
     cut = [step.saw for step in failures(trial) if step.call.boundary == "model" and not step.saw.error]
     return bool(trial.answer) and any(saw.text.strip() == trial.answer for saw in cut)
+
+
+def _withholds(seen: str, real: str) -> bool:
+    """Whether a field of the `real` reply is missing from the one `seen`, or no longer holds its value."""
+    had, got = (Counter((last_name(path), as_text(value)) for path, value in fields(text)) for text in (real, seen))
+    lost, new = had - got, [*islice(got - had, _MOST_VALUES)]
+    return not all(any(name == key and mentions(text, value) for key, text in new) for name, value in lost if value)
 
 
 def _target(step: Step) -> str:
