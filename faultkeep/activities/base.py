@@ -41,7 +41,7 @@ class Undecidable(FaultkeepError):
 @dataclass
 class _Job:
     info: activity.Info
-    task: asyncio.Task[Any]
+    task: asyncio.Future[Any]
     attempts: int = 0
     idle: int = 0
 
@@ -89,7 +89,10 @@ class Jobs(Interceptor):
             if not final:
                 self._jobs.pop(key, None)
             raise ApplicationError(error.message, type=error.type, non_retryable=final)
-        return job.task.result()
+        # A task would keep its activity's whole context for as long as the result is kept.
+        result, job.task = job.task.result(), asyncio.Future()
+        job.task.set_result(result)
+        return result
 
     async def sweep(self) -> None:
         """Until cancelled, drop old results, and cancel the work that its workflow no longer waits for."""

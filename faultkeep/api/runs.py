@@ -1,6 +1,7 @@
 """Starting, following, cancelling and deleting runs."""
 
 import asyncio
+import gc
 import os
 import re
 import secrets
@@ -50,6 +51,8 @@ async def run_together(experiments: Sequence[tuple[Loaded, str | None]], watcher
         for name, (loaded, _) in zip(names, experiments, strict=True):
             await _start(connection, loaded, name, _OWN_QUEUE + names[0], watcher)
         await _await_runs(connection, names, _OWN_QUEUE + names[0], watcher, alone=True)
+    # The evidence that was judged is cyclic garbage by now, and as large as what is about to be read.
+    gc.collect()
     return [library.result(name) for name in names]
 
 

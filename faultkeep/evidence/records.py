@@ -49,7 +49,9 @@ class TrialRecord(Record):
 
     def masked(self, masks: FieldMasks) -> "TrialRecord":
         """Fit to be shown: without the values of fields such as `password`, which `masks` learn."""
-        masks.learn([self.evidence.replace(controls=()), self.abandoned])
+        # Step by step, since learning makes a copy.
+        for part in (*self.evidence.steps, self.evidence.replace(steps=(), controls=()), self.abandoned):
+            masks.learn(part)
         return masks.hide(self)
 
     def with_missing_evidence(self, what: str) -> "TrialRecord":

@@ -41,7 +41,7 @@ class Overlays:
         self._placed: set[Path] = set()
         self._copies: dict[Path, Path] = {}
         self._modes: list[Mount] = []
-        self._empty_since: dict[Path, int] = {}
+        self._clean: dict[Path, dict[str, int]] = {}
         self.root = self._upper(_ROOT)
         mounts = list(self._entries(_ROOT, self.root))
         # An ordinary user can write through an overlay only where the folders on the way are their own.
@@ -66,22 +66,23 @@ class Overlays:
     def changed(self) -> Iterator[tuple[Path, str]]:
         """What was `created`, `changed` or `deleted` outside the project. A new folder stands for all that is in it."""
         for real, upper in self._uppers.items():
-            if not self._is_empty(upper):
-                yield from self._compare(real, upper)
+            if not self._is_still_clean(upper):
+                began, stamps = time.time_ns(), {str(upper): upper.stat().st_ctime_ns}
+                yield from (found := list(self._compare(real, upper, stamps)))
+                settled = all(is_settled(stamp, began) for stamp in stamps.values())
+                self._clean[upper] = stamps if settled and not found else {}
         yield from ((real, "deleted") for real, copy in self._copies.items() if not os.path.lexists(copy))
 
-    def _is_empty(self, upper: Path) -> bool:
-        """Whether the layer `upper` is empty. Most stay empty, and their ctime shows that faster than a listing."""
-        began, changed = time.time_ns(), upper.stat().st_ctime_ns
-        if self._empty_since.get(upper) == changed:
-            return True
-        if (empty := not _listing(upper)) and is_settled(changed, began):
-            self._empty_since[upper] = changed
-        return empty
+    def _is_still_clean(self, upper: Path) -> bool:
+        """This is asked twice a step. Most layers never get a write, and ctimes show that faster than listings."""
+        with suppress(OSError):
+            stamps = self._clean.get(upper)
+            return bool(stamps and all(os.lstat(path).st_ctime_ns == stamp for path, stamp in stamps.items()))
+        return False
 
-    def _compare(self, folder: Path, upper: Path) -> Iterator[tuple[Path, str]]:
+    def _compare(self, folder: Path, upper: Path, stamps: dict[str, int]) -> Iterator[tuple[Path, str]]:
+        """The writes that the layer `upper` holds. `stamps` gets the ctime of each entry that could become one."""
         for entry in _listing(upper):
-            # This runs twice a step, and most entries are only what was mounted.
             real = folder / entry.name
             if real in self._uppers or (real in self._placed and not entry.is_dir(follow_symlinks=False)):
                 continue
@@ -89,7 +90,7 @@ class Overlays:
                 ours = entry.stat(follow_symlinks=False)
             except OSError:
                 continue
-            theirs = None
+            stamps[entry.path], theirs = ours.st_ctime_ns, None
             with suppress(OSError):
                 theirs = real.lstat()
             if not stat.S_ISREG(ours.st_mode) and (is_cache(real) or is_cache(Path(entry.path))):
@@ -101,7 +102,7 @@ class Overlays:
                     if os.getxattr(entry.path, "user.overlay.opaque") == b"y":
                         yield real, "changed"
                         continue
-                yield from self._compare(real, Path(entry.path))
+                yield from self._compare(real, Path(entry.path), stamps)
             elif real in self._placed:
                 continue
             elif theirs is None:

@@ -90,6 +90,7 @@ class Passthrough:
     def watch(self, pending: TrialCall) -> None:
         """Follow an MCP call, for its cancellation and for the server's requests during it."""
         self.mcp.watch(pending)
+        self._streams = {stream: purpose for stream, purpose in self._streams.items() if stream.takes_events}
         if pending.caller:
             self._streams[pending.caller] = _purpose(pending)
 
