@@ -32,8 +32,9 @@ def double_booking(trials: int) -> Json:
 def measure(bench: Bench) -> Iterator[Figure]:
     arci, inspect = _arci(bench), _inspect(bench)
     ours, name = bench.run(double_booking(TRIALS), "fail").command, f"{TRIALS} booking trials"
-    yield Figure(name, ours.seconds, "agent-reliability-ci", arci, "s", 1 / 2, usage=ours.usage)
-    yield Figure(name, ours.seconds, "inspect-ai", inspect, "s", 1)
+    floor = ours.seconds * ours.usage.share_of_others()
+    yield Figure(name, ours.seconds, "agent-reliability-ci", arci, "s", 1 / 2, usage=ours.usage, floor=floor)
+    yield Figure(name, ours.seconds, "inspect-ai", inspect, "s", 1, floor=floor)
 
 
 def _arci(bench: Bench) -> float:

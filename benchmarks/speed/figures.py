@@ -8,7 +8,10 @@ from benchmarks.speed.usage import Usage
 
 @dataclass(frozen=True)
 class Figure:
-    """`most` bounds ours over the baseline; or, if `added`, ours less the baseline."""
+    """`most` bounds ours over the baseline; or, if `added`, ours less the baseline.
+
+    `floor` is what is left of ours with none of the time that Faultkeep's own code takes.
+    """
 
     measure: str
     ours: float
@@ -18,6 +21,7 @@ class Figure:
     most: float
     added: bool = False
     usage: Usage | None = None
+    floor: float | None = None
 
     @property
     def ratio(self) -> float:
@@ -31,7 +35,9 @@ class Figure:
     def cells(self) -> list[str]:
         ratio, most = (f"+{one:.0f} {self.unit}" if self.added else f"{one:.3g}" for one in (self.ratio, self.most))
         ours, baseline = (f"{one:.{1 if one < 100 else 0}f} {self.unit}" for one in (self.ours, self.baseline))
-        return [self.measure, ours, self.baseline_is, baseline, ratio, most, "yes" if self.reached else "**no**"]
+        floor = "" if self.floor is None else f"; floor {self.floor / self.baseline:.3g}"
+        missed = f"**no**{floor}"
+        return [self.measure, ours, self.baseline_is, baseline, ratio, most, "yes" if self.reached else missed]
 
 
 def table(figures: Sequence[Figure]) -> str:

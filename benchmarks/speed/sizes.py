@@ -40,8 +40,13 @@ def measure_database(bench: Bench) -> Iterator[Figure]:
         shutil.copyfile(seed, bench.folder / "copy.db").unlink()
     copying = time.perf_counter() - began
     ran = bench.run(_one_write(4, world={"sqlite": seed.name}), "pass")
+    # Trials that run together each need their copy at the same time, which is slower than one after another.
+    began = time.perf_counter()
+    for copy in [shutil.copyfile(seed, bench.folder / f"copy{number}.db") for number in range(4)]:
+        copy.unlink()
+    floor = time.perf_counter() - began + bench.run(_one_write(4), "pass").command.seconds
     name = f"a {MEGABYTES / 1000:g} GB SQLite file, 4 trials"
-    yield Figure(name, ran.command.seconds, "copying it 4 times", copying, "s", 3, usage=ran.usage)
+    yield Figure(name, ran.command.seconds, "copying it 4 times", copying, "s", 3, usage=ran.usage, floor=floor)
 
 
 def measure_files(bench: Bench) -> Iterator[Figure]:

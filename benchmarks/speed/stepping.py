@@ -22,7 +22,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
         ran.usage.server = served.server
         ours = _pace([step.began for trial in ran.steps for step in trial])
         baseline = _pace(list(map(float, idle.output.split())))
-        yield Figure(f"time per step, {name}", ours, "a no-op activity", baseline, "ms", 1.5, usage=ran.usage)
+        measured, floor = f"time per step, {name}", ours * ran.usage.share_of_others(sdk=idle.usage.own)
+        yield Figure(measured, ours, "a no-op activity", baseline, "ms", 1.5, usage=ran.usage, floor=floor)
 
 
 def _pace(moments: list[float]) -> float:

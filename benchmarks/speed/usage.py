@@ -23,6 +23,10 @@ class Usage:
     cores: float = 0
     memory: float = 0
 
+    def share_of_others(self, sdk: float = 0) -> float:
+        """The share of the time that other processes took, plus the `sdk` seconds that any worker needs."""
+        return 1 - (self.own - sdk) / self.machine
+
     @property
     def cells(self) -> list[str]:
         return [f"{one:.1f}" for one in (self.server, self.own, self.machine - self.server - self.own, self.cores)]

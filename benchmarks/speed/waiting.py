@@ -16,4 +16,5 @@ def measure(bench: Bench) -> Iterator[Figure]:
         experiment = single_booking({"command": "${python} plain.py"}, url, trials=TRIALS, at_once=TRIALS)
         ours = bench.run(experiment, "pass").command
     name = f"{TRIALS} trials at once, {SECONDS} s a model call"
-    yield Figure(name, ours.seconds, "the agent by itself", alone.seconds, "s", 1.25, usage=ours.usage)
+    floor = alone.seconds + (ours.seconds - alone.seconds) * ours.usage.share_of_others()
+    yield Figure(name, ours.seconds, "the agent by itself", alone.seconds, "s", 1.25, usage=ours.usage, floor=floor)
