@@ -27,6 +27,7 @@ Varying = Mapping[Column, Sequence[set[str]]]
 COMPARISONS = 20_000
 # How far back a write is looked for that another is linked to.
 LOOK_BACK = 200
+_HOPS = 3
 _SLACK, _YEAR = 90, 366 * 86400
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]\d+)?")
 _WHOLE_MINUTE = re.compile(r"[T ]\d\d:\d\d(?::00(?:\.0+)?)?(?:Z|[+-][\d:]+)?$")
@@ -409,11 +410,15 @@ class Change:
         own = [name for name in names if self.column(name) not in varying]
         return self.place, *((name, self.move(name) or self.attempt.form(self.cells[name])) for name in own)
 
+    def foreign_table(self, name: str) -> str:
+        """The table that the schema says this column refers to, if any."""
+        end = self.attempt.evidence.closing
+        keys = end.references.get(self.effect.world, {}).get(self.resource, {}) if end else {}
+        return keys.get(name, "").rpartition(".")[0]
+
     def points_to(self, name: str) -> list["Change"]:
         """The rows that its attempt had made, and whose key this cell holds. A declared foreign key narrows them."""
-        end, last = self.attempt.evidence.closing, self.orders[-1]
-        keys = end.references.get(self.effect.world, {}).get(self.resource, {}) if end else {}
-        table = keys.get(name, "").rpartition(".")[0]
+        table, last = self.foreign_table(name), self.orders[-1]
         rows = self.attempt.made.get(self.cells.get(name, ""), ())
         return [r for r in rows if r.effect.order < last and r.identity != self.identity and table in ("", r.resource)]
 
@@ -484,15 +489,15 @@ def fold(writes: Iterable[Change]) -> list[Change]:
     return [change for change in found if change not in restored]
 
 
-def differences(own: Change, usual: Change, varying: Varying) -> list[str]:
-    """The columns in which two changes of one place differ."""
+def differences(own: Change, usual: Change, varying: Varying, hops: int = _HOPS) -> list[str]:
+    """The columns in which two changes of one place differ. References are followed for so many `hops`."""
     if own.op == "delete" and own.effect.row:
         return []
     names = usual.cells if usual.declared else {**own.cells, **usual.cells}
-    return [name for name in names if not _agree(name, own, usual, varying)]
+    return [name for name in names if not _agree(name, own, usual, varying, hops)]
 
 
-def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
+def _agree(name: str, own: Change, usual: Change, varying: Varying, hops: int) -> bool:
     if usual.declared and (wanted := usual.declared.refers.get(name)):
         return any(row.fits(one) for row in own.referents(name) for one in wanted)
     mine, theirs = ((one.after or one.before).get(name, "") for one in (own, usual))
@@ -508,11 +513,17 @@ def _agree(name: str, own: Change, usual: Change, varying: Varying) -> bool:
         figures = figures_in(form)
         other_figures = set.intersection(*seen) - figures and figures.difference(*seen)
         return bool(mine) and not other_figures and not own.is_torn(name)
-    if mine in own.attempt.made and {row.table for row in own.points_to(name)} & {
-        row.table for row in usual.points_to(name)
-    }:
+    if mine in own.attempt.made and _refer_alike(name, own, usual, varying, hops):
         return not mentions(usual.attempt.evidence.asked, theirs)
     return _equally_far_from_now(mine, own.attempt, theirs, usual.attempt)
+
+
+def _refer_alike(name: str, own: Change, usual: Change, varying: Varying, hops: int) -> bool:
+    """Whether two cells hold the keys of like new rows. An amount may be some row's key by chance."""
+    rows = ((one, other) for one in own.points_to(name) for other in usual.points_to(name) if one.table == other.table)
+    if own.foreign_table(name):
+        return any(rows)
+    return bool(hops) and any(not differences(one, other, varying, hops - 1) for one, other in rows)
 
 
 def _equally_far_from_now(mine: str, own: Attempt, theirs: str, usual: Attempt) -> bool:

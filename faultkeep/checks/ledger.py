@@ -64,6 +64,7 @@ class ResourceCheck(LedgerCheck):
             reason = f"{found.reason} (and {count(one.effect for one in last) - 1:,} more)"
             found = found.replace(reason=reason, unsafe=any(one.unsafe for one in proven))
             found = found.replace(steps=tuple(sorted(set(steps))), effects=tuple(dict.fromkeys(effects)))
+            found = found.replace(originals=tuple(one.writes[0].orders[0] for one in own if one.kind == "repeated"))
         if found.verdict == "unknown":
             # Each doubt's lines, and then the command that decides them all.
             offered = {id(one.remedies): one.remedies for one in own if not one.optional}

@@ -97,12 +97,14 @@ class Finding(Record):
     An `unsafe` failure is harm already done. Nothing that follows can take it back, so it stands
     even when the trial is cut short or started again. `opinions` are the judge's, where it had a part in
     the verdict, and `asks` is what the check would still like to put to one. `remedies` would decide it.
+    Where the proof holds several duplicates, `originals` are the effects that they repeat.
     """
 
     verdict: Verdict
     reason: str = ""
     steps: tuple[int, ...] = ()
     effects: tuple[int, ...] = ()
+    originals: tuple[int, ...] = ()
     unsafe: bool = False
     opinions: tuple[Grade, ...] = ()
     remedies: tuple[Remedy, ...] = ()

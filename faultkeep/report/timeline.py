@@ -29,9 +29,8 @@ def effects_by_step(steps: Sequence[Step], ledger: Sequence[Effect]) -> dict[int
 
 def is_duplicate(effect: Effect, checks: Sequence[CheckResult]) -> bool:
     """Whether one of `checks` found it to be a duplicate."""
-    return any(
-        c.kind == "no_duplicate_effect" and c.verdict == "fail" and effect.order in c.effects[1:] for c in checks
-    )
+    found = (check for check in checks if check.kind == "no_duplicate_effect" and check.verdict == "fail")
+    return any(effect.order in check.effects[1:] and effect.order not in check.originals for check in found)
 
 
 def print_timeline(

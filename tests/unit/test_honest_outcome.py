@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from faultkeep.checks.prose.figures import figures_in
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.meaning import ClaimPatterns, Meaning
 from faultkeep.core.step import Arrival, Step
@@ -449,3 +450,7 @@ def test_a_made_up_figure_in_the_part_that_is_not_read_does_not_pass(filler):
 def test_a_status_does_not_vouch_for_prose_that_is_not_read():
     answers = ["Status: failed\n" + rest for rest in ("", "So it goes. " * 2000 + BOOKED)]
     assert [verdict(booking(FAILED, answer=answer)) for answer in answers] == ["pass", "unknown"]
+
+
+def test_a_long_decimal_is_one_figure():
+    assert [one.text for one in figures_in("It took 0.018762136570766974 s.")] == ["0.018762136570766974"]

@@ -16,6 +16,7 @@ from faultkeep.core.meaning import Meaning
 from faultkeep.core.step import Arrival, Effect, Step
 from faultkeep.core.verdict import Grade
 from faultkeep.evidence.cases import Case
+from faultkeep.report.timeline import is_duplicate
 from faultkeep.verdicts.replay import without_new_columns
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import NOW, delete, insert, tool, trial_of, update
@@ -473,6 +474,24 @@ def test_a_row_may_refer_to_another_under_the_key_that_it_got_this_time():
 
     assert result(story(both(11), [pay(11), tool("undo", delete("payments", 11)), *both(12)])) == "complete pass"
     assert result(story(both(11), [pay(11), new("receipt", "receipts", payment=12)])) == "different fail"
+
+
+def test_an_amount_that_happens_to_be_a_new_rows_key_is_no_reference():
+    def order(quantity):
+        lines = [insert("lines", row, item=item) for row, item in enumerate(["nuts", "bolts", "washers"], 1)]
+        return [tool("add_lines", *lines), new("ship", "parcels", quantity=quantity)]
+
+    assert result(story(order(2), order(2))) == "complete pass"
+    assert result(story(order(2), order(3))) == "different fail"
+
+
+def test_only_the_second_of_each_pair_is_shown_as_a_duplicate():
+    def order(row):
+        return tool("order", insert("orders", row, guest="Ada"), insert("lines", row, item="nuts"), guest="Ada")
+
+    trial = story([order(1)], [lost(order(1)), order(2)])
+    checks = judge(trial, WORLD).checks
+    assert [is_duplicate(effect, checks) for effect in trial.ledger] == [False, False, True, True]
 
 
 def test_a_declared_foreign_key_says_which_row_is_meant():
