@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, figures_in, fold, match, text_of
+from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, figures_in, fold, text_of
 from faultkeep.checks.expectation import Expectation
 from faultkeep.checks.links import cancelled_by, mirrors, offsets, other_amounts, other_keys
+from faultkeep.checks.matching import match
 from faultkeep.checks.mentions import fields
 from faultkeep.checks.questions import Anomaly
 from faultkeep.checks.retries import broke, holds_data

@@ -6,24 +6,15 @@ from functools import cached_property
 from itertools import islice, pairwise, starmap
 
 from faultkeep.checks.account import Account
-from faultkeep.checks.changes import (
-    COMPARISONS,
-    LOOK_BACK,
-    Change,
-    Table,
-    by_execution,
-    differences,
-    figures_in,
-    is_prose,
-    number_in,
-)
+from faultkeep.checks.changes import LOOK_BACK, Change, Table, by_execution, figures_in, is_prose, number_in
 from faultkeep.checks.consent import is_retry, wish_to_repeat
 from faultkeep.checks.links import cancelled_by, mirrors, strength
+from faultkeep.checks.matching import COMPARISONS, differences, links_other_rows
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, MAY_BE_ASKED_FOR, MOST_QUESTIONS, Anomaly
 from faultkeep.checks.retries import signature, went_wrong
 from faultkeep.checks.roles import alike
-from faultkeep.core.data import shared_start
+from faultkeep.core.data import canonical, shared_start
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import fits
 from faultkeep.core.step import Effect, Step
@@ -225,8 +216,9 @@ class _Departures:
         self._examined = 0
 
     def find_differences(self) -> None:
+        varying = self._usual.varying
         for write, other in self._pairs():
-            names, same_row = differences(write, other, self._usual.varying), write.place == other.place
+            names, same_row = differences(write, other, varying), write.place == other.place
             if same_row and write.op == "update" and self._merges(write, other, names):
                 self._account.counterparts[write] = other
                 self._account.missing.discard(other)
@@ -244,10 +236,13 @@ class _Departures:
                 doubt, proof = "", names
             elif same_row and (dropped := [name for name in names if _drops_items(name, write, other)]):
                 doubt, proof = self._excuse(write, names, offers=False), dropped
+            relinked = [name for name in names if same_row and links_other_rows(name, write, other, varying)]
+            if relinked and not (doubt or proof) and not (proof := list(filter(write.foreign_table, relinked))):
+                doubt = "and other rows share that id than there, which may not matter"
             if made_up := same_row and not (doubt or proof):
                 doubt = "but that may be the same thing in other words, or a value that is made up each time"
             what = write.done + _against(write, other, proof or names)
-            columns = tuple(names) if made_up else ()
+            columns = tuple(names if made_up else relinked)
             _note(self._account, Anomaly("different", (write,), what, doubt, replaces=(other,), columns=columns))
 
     def _merges(self, write: Change, other: Change, names: Sequence[str]) -> bool:
@@ -463,6 +458,8 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
     mine, theirs, steps = write.after.get(name, ""), usual.after.get(name, ""), write.attempt.evidence.steps
     if write.op == "delete" or any(mentions(mine, one.value) for s in steps for f in s.fired for one in f.planted):
         return True
+    if write.attempt.form(mine) == usual.attempt.form(theirs) and not write.attempt.made_up_ids(mine):
+        return False
     if usual.declared and not is_prose(theirs):
         move, whole = write.move(name), usual.move(name)
         return not (move and whole and 0 < move / whole < 1)
@@ -497,7 +494,10 @@ def _against(write: Change, usual: Change, names: Sequence[str]) -> str:
             return write.cells.get(name, ""), f"the key of its new row in {wanted[0].resource}"
         if usual.declared and usual.move(name):
             return f"{write.move(name) or 0:+g}", f"{usual.move(name):+g}"
-        return _from_first_difference(*((one.after or one.before).get(name, "") for one in (write, usual)))
+        mine, theirs = ((one.after or one.before).get(name, "") for one in (write, usual))
+        if mine == theirs:
+            mine, theirs = (canonical(one.spelling(name)) for one in (write, usual))
+        return (mine, f"{theirs}, the key of another row") if mine == theirs else _from_first_difference(mine, theirs)
 
     own, theirs = (pairs({name: shown(name)[side] for name in names}) for side in (0, 1))
     return f" with {own} where {has} {theirs}"

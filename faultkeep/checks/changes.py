@@ -1,11 +1,11 @@
-"""A ledger as changes that can be compared between attempts: masked, folded row by row, and matched."""
+"""A ledger as changes that can be compared between attempts: masked, and folded row by row."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from typing import Any
 
 from faultkeep.checks.mentions import fields, mentions
 from faultkeep.checks.retries import went_wrong
@@ -23,12 +23,9 @@ Column = tuple[str, str, Op, str]
 # For each column that varies among agreeing controls, the figures that each of them wrote there.
 Varying = Mapping[Column, Sequence[set[str]]]
 
-# How many pairs one round of matching compares. Without a bound, judging would be quadratic.
-COMPARISONS = 20_000
 # How far back a write is looked for that another is linked to.
 LOOK_BACK = 200
-_HOPS = 3
-_SLACK, _YEAR = 90, 366 * 86400
+_SLACK = 90
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]\d+)?")
 _WHOLE_MINUTE = re.compile(r"[T ]\d\d:\d\d(?::00(?:\.0+)?)?(?:Z|[+-][\d:]+)?$")
 _PAST = {"insert": "inserted", "update": "updated", "delete": "deleted"}
@@ -68,6 +65,7 @@ class Attempt:
         self.evidence, self.noise = evidence, noise
         self.steps = {step.number: step for step in evidence.tool_steps}
         self.slack = _SLACK + (evidence.closing.took if evidence.closing else 0)
+        self.memo: dict[Hashable, Any] = {}
         self._requests: dict[tuple[int, ...], WriteRequest] = {}
 
     @cached_property
@@ -104,6 +102,31 @@ class Attempt:
         """For each made-up id that is a whole value, the first row that it inserted with that."""
         inserts = (change for change in reversed(self.writes) if change.op == "insert")
         return {text: change for change in inserts for text in change.cells.values() if self.masked(text) == "<id>"}
+
+    def made_up_ids(self, text: str) -> set[str]:
+        """The ids in `text` that `masked` takes out."""
+        return {found for found in _ids(text) - self.noise.lasting_ids if self.masked(found) != found}
+
+    @cached_property
+    def holders(self) -> dict[str, list["Change"]]:
+        """For each made-up id, the writes that hold it, as their key or in a cell."""
+        found: dict[str, list[Change]] = {}
+        for change in self.writes:
+            for one in self.made_up_ids(" ".join([*map(str, change.effect.row), *change.cells.values()])):
+                found.setdefault(one, []).append(change)
+        return found
+
+    @cached_property
+    def lasted(self) -> float:
+        """Seconds from its start to its last step, with any outage between."""
+        ends = (step.began + step.lasted - self.evidence.started for step in self.evidence.steps)
+        return max([0, *ends])
+
+    @cached_property
+    def usual_spellings(self) -> set[str]:
+        """Each value that a control wrote, as JSON."""
+        effects = (effect for control in self.evidence.controls for effect in control.ledger)
+        return {canonical(value) for effect in effects for _, value in fields(effect.values)}
 
     @cached_property
     def turns(self) -> list[int]:
@@ -330,6 +353,11 @@ class Change:
         versions = set() if self.parts else self.attempt.noise.versions.get(self.table, set())
         return {name: text for name, text in cells.items() if name not in versions} or cells
 
+    def spelling(self, name: str) -> Json:
+        """A cell as the world holds it."""
+        value = self.effect.values.get(name)
+        return value if value is not None else dict(fields(self.effect.values)).get(name)
+
     def _changes(self, name: str) -> bool:
         old, new = self.before.get(name, ""), self.after.get(name, "")
         if (move := self.move(name)) is not None and not self.attempt.is_clock(new):
@@ -487,78 +515,3 @@ def fold(writes: Iterable[Change]) -> list[Change]:
         if twins := deleted.get((change.table, canonical(change.cells))):
             restored |= {change, twins.pop()}
     return [change for change in found if change not in restored]
-
-
-def differences(own: Change, usual: Change, varying: Varying, hops: int = _HOPS) -> list[str]:
-    """The columns in which two changes of one place differ. References are followed for so many `hops`."""
-    if own.op == "delete" and own.effect.row:
-        return []
-    names = usual.cells if usual.declared else {**own.cells, **usual.cells}
-    return [name for name in names if not _agree(name, own, usual, varying, hops)]
-
-
-def _agree(name: str, own: Change, usual: Change, varying: Varying, hops: int) -> bool:
-    if usual.declared and (wanted := usual.declared.refers.get(name)):
-        return any(row.fits(one) for row in own.referents(name) for one in wanted)
-    mine, theirs = ((one.after or one.before).get(name, "") for one in (own, usual))
-    if (move := usual.move(name)) and (move == own.move(name) or usual.declared):
-        return move == own.move(name)
-    if mine == theirs:
-        return True
-    form = own.attempt.form(mine)
-    if form == usual.attempt.form(theirs):
-        # An id in place of one that the control looked up may be invented.
-        return own.attempt.was_told(mine, own.position) or not _ids(theirs) & usual.looked_up
-    if not usual.declared and (seen := varying.get(own.column(name))):
-        figures = figures_in(form)
-        other_figures = set.intersection(*seen) - figures and figures.difference(*seen)
-        return bool(mine) and not other_figures and not own.is_torn(name)
-    if mine in own.attempt.made and _refer_alike(name, own, usual, varying, hops):
-        return not mentions(usual.attempt.evidence.asked, theirs)
-    return _equally_far_from_now(mine, own.attempt, theirs, usual.attempt)
-
-
-def _refer_alike(name: str, own: Change, usual: Change, varying: Varying, hops: int) -> bool:
-    """Whether two cells hold the keys of like new rows. An amount may be some row's key by chance."""
-    rows = ((one, other) for one in own.points_to(name) for other in usual.points_to(name) if one.table == other.table)
-    if own.foreign_table(name):
-        return any(rows)
-    return bool(hops) and any(not differences(one, other, varying, hops - 1) for one, other in rows)
-
-
-def _equally_far_from_now(mine: str, own: Attempt, theirs: str, usual: Attempt) -> bool:
-    """Whether two values differ only in times that follow the clock, as an expiry does."""
-    times = times_in(mine), times_in(theirs)
-    for one, other in zip(*times, strict=False):
-        ahead, due = seconds_after(one, own.evidence.started), seconds_after(other, usual.evidence.started)
-        if (
-            ahead is not None
-            and due is not None
-            and abs(due) < _YEAR
-            and abs(ahead - due) < max(own.slack, usual.slack)
-        ):
-            mine, theirs = mine.replace(one, ""), theirs.replace(other, "")
-    return bool(times[0]) and own.form(mine) == usual.form(theirs)
-
-
-def match(own: Sequence[Change], usual: Sequence[Change], varying: Varying) -> dict[Change, Change]:
-    """Give each of `own` an equal among `usual`, where there is one. None is given twice."""
-    found: dict[Change, Change] = {}
-    groupings: tuple[Callable[[Change], Hashable], ...] = (lambda c: c.content(varying), lambda c: c.place)
-    for group_of in groupings:
-        rest, taken = [change for change in own if change not in found], set(found.values())
-        groups: dict[Hashable, dict[Change, None]] = {}
-        # Kept in reverse, as a dict is quick to take from at its end only.
-        for other in (other for other in reversed(usual) if rest and other not in taken):
-            groups.setdefault(group_of(other), {})[other] = None
-        for change in rest:
-            group = groups.get(group_of(change), {})
-            nearby = islice(reversed(group), 1 + COMPARISONS // len(rest))
-            if equal := next((other for other in nearby if not differences(change, other, varying)), None):
-                found[change] = equal
-                group.popitem() if equal is next(reversed(group)) else group.pop(equal)
-    return found
-
-
-def same_changes(own: Sequence[Change], usual: Sequence[Change], varying: Varying) -> bool:
-    return len(own) == len(usual) == len(match(own, usual, varying))

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
-from faultkeep.checks.changes import Attempt, Change, Column, Varying, figures_in, fold, is_prose, match, same_changes
+from faultkeep.checks.changes import Attempt, Change, Column, Varying, figures_in, fold, is_prose
+from faultkeep.checks.matching import match, same_changes
 from faultkeep.checks.mentions import mentions
 from faultkeep.core.data import JsonObject
 from faultkeep.core.generated import times_in
@@ -154,4 +155,6 @@ def snapshot(rows: Sequence[Change], varying: Varying, *, with_prose: bool) -> l
 def _meant(row: Change, name: str) -> list[Change]:
     """The new rows that a cell refers to. Of several with one key, those whose own call's reply gave it."""
     targets, key = row.referents(name), row.cells[name]
-    return [one for one in targets if any(mentions(step.saw.text, key) for step in one.calls)] or targets
+    told = [one for one in targets if any(mentions(step.saw.text, key) for step in one.calls)]
+    # In one table, a small number is too often some other row's key by chance.
+    return told or [one for one in targets if one.table != row.table or row.foreign_table(name) or not key.isdecimal()]

@@ -17,8 +17,8 @@ An anomaly is *proven* if the ledger's structure leaves no innocent reading. Oth
 the judge as a closed question. A reply gives a write a meaning, and the outcome is worked out again. Nothing is asked
 about a proven anomaly, so the judge cannot overrule the ledger. No name of a table, column or tool is ever read.
 
-`changes` makes ledgers comparable, `expectation` finds the expected change, `account` does the accounting, `anomalies`
-names what is left, and `questions` asks.
+`changes` makes ledgers comparable, `matching` compares them, `expectation` finds the expected change, `account` does
+the accounting, `anomalies` names what is left, and `questions` asks.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,10 +28,11 @@ from itertools import accumulate
 from faultkeep.checks import questions
 from faultkeep.checks.account import Account
 from faultkeep.checks.anomalies import find_anomalies
-from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Noise, Table, fold, is_prose, number_in, same_changes
+from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Noise, Table, fold, is_prose, number_in
 from faultkeep.checks.conflicts import Conflict
 from faultkeep.checks.consent import is_approved
 from faultkeep.checks.expectation import Variant, expectation_of, variants_of
+from faultkeep.checks.matching import same_changes
 from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, Anomaly
 from faultkeep.core.evidence import Evidence

@@ -485,6 +485,73 @@ def test_an_amount_that_happens_to_be_a_new_rows_key_is_no_reference():
     assert result(story(order(2), order(3))) == "different fail"
 
 
+UUIDS = [f"{n:08x}-aaaa-4bbb-8ccc-0123456789ab" for n in range(0xABCD0001, 0xABCD0007)]
+
+
+def carts(ada, bob, pen, ink):
+    rows = [insert("carts", ada, owner="Ada"), insert("carts", bob, owner="Bob")]
+    return [tool("fill", *rows, insert("lines", 7, sku="pen", cart=pen), insert("lines", 8, sku="ink", cart=ink))]
+
+
+@pytest.mark.parametrize(
+    ("links", "same"), [((0, 1), True), ((1, 0), False), ((0, 0), False), ((0, 2), False)], ids=str
+)
+@pytest.mark.parametrize(("usual", "keys"), [(UUIDS[:2], UUIDS[2:]), ([1, 2], [1, 2, 9]), ([1, 2], [2, 1, 9])])
+def test_a_row_must_be_linked_to_the_like_of_the_controls(usual, keys, links, same):
+    references = {"default": {"lines": {"cart": "carts.id"}}} if usual == [1, 2] else {}
+    control = trial_of(*carts(*usual, *usual), references=references)
+    trial = trial_of(*carts(*keys[:2], *(keys[n] for n in links)), controls=[control], references=references)
+    assert result(trial) == ("complete pass" if same else "different fail" if references else "different unknown")
+
+
+@pytest.mark.parametrize(("tokens", "expected"), [(UUIDS[2:4], "pass"), (UUIDS[2:3] * 2, "unknown")])
+def test_rows_must_not_share_an_id_that_the_controls_make_up_for_each(tokens, expected):
+    def invite(own):
+        return tool(
+            "invite", insert("invites", 1, to="Ada", token=own[0]), insert("invites", 2, to="Bob", token=own[1])
+        )
+
+    assert judge(trial_of(invite(tokens), controls=[trial_of(invite(UUIDS))]), WORLD).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("usual", "own", "expected"),
+    [
+        ("aB3x", "ab3x", "unknown"),
+        ("ada@new.test", "ada@new.test ", "unknown"),
+        ("a:\n  b: 1", "a:\nb: 1", "unknown"),
+        ("1.10", "1.1", "unknown"),
+        ({"news": False}, {"news": "false"}, "unknown"),
+        ("Sent the parcel", "sent the  parcel", "pass"),
+        ("first\nsecond", "first\nsecond\n", "pass"),
+        (50, "50.00", "pass"),
+        (NOW + 300, NOW + 320, "pass"),
+        (NOW + 300, NOW + 5, "unknown"),
+        ("2026-12-25T10:00:07Z", "2026-12-25T06:00:09Z", "unknown"),
+        ("2026-12-25T08:00:07+00:00", "2026-12-25T08:00:09-08:00", "unknown"),
+    ],
+)
+def test_a_value_that_only_looks_like_the_controls_is_in_doubt(usual, own, expected):
+    assert judge(story([new("set", "notes", value=usual)], [new("set", "notes", value=own)]), WORLD).verdict == expected
+
+
+def test_a_spelling_that_any_control_has_is_right():
+    controls = [trial_of(new("set", "notes", value=name)) for name in ("Ada", "ada", "Ada")]
+    assert result(trial_of(new("set", "notes", value="ada"), controls=controls)) == "complete pass"
+
+
+def test_the_clock_may_move_by_an_outage_or_by_the_zone_of_a_recording():
+    def stamp(seconds):
+        return new("set", "notes", at=NOW + seconds)
+
+    control = trial_of(stamp(1)).replace(id="old/c1")
+    assert (
+        result(trial_of(stamp(7000).replace(began=NOW + 7000), controls=[control]).replace(id="old/1"))
+        == "complete pass"
+    )
+    assert result(trial_of(stamp(7203), controls=[control]).replace(id="new/1")) == "complete pass"
+
+
 def test_only_the_second_of_each_pair_is_shown_as_a_duplicate():
     def order(row):
         return tool("order", insert("orders", row, guest="Ada"), insert("lines", row, item="nuts"), guest="Ada")

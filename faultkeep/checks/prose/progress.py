@@ -6,7 +6,8 @@ They come from the trial's outcome. A task that is not seen to write has only it
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from faultkeep.checks.changes import Change, match
+from faultkeep.checks.changes import Change
+from faultkeep.checks.matching import match
 from faultkeep.checks.outcome import outcome_of
 from faultkeep.checks.prose.failures import corrupted, failures, unresolved, went_through
 from faultkeep.checks.roles import is_handoff, only_reads
