@@ -224,7 +224,11 @@ class _Departures:
                 self._account.missing.discard(other)
                 del self._account.unexpected[write]
                 continue
-            if same_row and write.op == "update" and not write.cells.keys() & names:
+            if (
+                same_row
+                and write.op == "update"
+                and not (write.cells.keys() | write.restamped | other.restamped) & {*names}
+            ):
                 # It sets some of the expected columns, and leaves the others.
                 self._account.counterparts[write] = other
                 del self._account.unexpected[write]
@@ -389,6 +393,8 @@ class _Departures:
         key, failed = set(map(str, write.effect.row)), any(step.number < write.position for step in self._failures)
         if write.op == "delete":
             return _OFFERED if failed and any(mentions(self._trial.asked, part) for part in key) else ""
+        if write.cells.keys() <= write.restamped:
+            return "but that may only note when the row was used"
         usual = any(write.place == other.place for other in self._usual.writes)
         if not usual and any(_is_misplaced(write, other) for other in self._usual.writes[:LOOK_BACK]):
             return ""
@@ -458,6 +464,8 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
     mine, theirs, steps = write.after.get(name, ""), usual.after.get(name, ""), write.attempt.evidence.steps
     if write.op == "delete" or any(mentions(mine, one.value) for s in steps for f in s.fired for one in f.planted):
         return True
+    if name in write.restamped or name in usual.restamped - write.cells.keys():
+        return False
     if write.attempt.form(mine) == usual.attempt.form(theirs) and not write.attempt.made_up_ids(mine):
         return False
     if usual.declared and not is_prose(theirs):

@@ -123,6 +123,14 @@ class Attempt:
         return max([0, *ends])
 
     @cached_property
+    def usual_columns(self) -> set[tuple[Table, str]]:
+        """Each column that a control wrote."""
+        effects = (effect for control in self.evidence.controls for effect in control.ledger)
+        return {
+            ((e.world, e.resource), name) for e in effects for name, _ in fields({n: e.values[n] for n in e.changed})
+        }
+
+    @cached_property
     def usual_spellings(self) -> set[str]:
         """Each value that a control wrote, as JSON."""
         effects = (effect for control in self.evidence.controls for effect in control.ledger)
@@ -350,8 +358,23 @@ class Change:
             for name in {**self.before, **self.after}
             if (name in own or not self.parts) and self._changes(name)
         }
+        if not cells and self.attempt.evidence.controls and not self.is_new and not self._ends_as_it_began:
+            # A row that is only restamped is no work, unless no control writes that column.
+            usual = self.attempt.usual_columns
+            cells = {name: self.after[name] for name in self.restamped if (self.table, name) not in usual}
         versions = set() if self.parts else self.attempt.noise.versions.get(self.table, set())
         return {name: text for name, text in cells.items() if name not in versions} or cells
+
+    @property
+    def _ends_as_it_began(self) -> bool:
+        """Whether work on its row was taken back, which leaves the row's stamps moved."""
+        return any(write.cells.keys() - write.restamped for write in self.parts)
+
+    @cached_property
+    def restamped(self) -> set[str]:
+        """The columns in which an update replaced a time by one that may be the clock's."""
+        moved = ((name, new) for name, new in self.after.items() if new != self.before.get(name, new))
+        return {n for n, new in moved if self.attempt.is_clock(new) and seconds_after(self.before[n], 0) is not None}
 
     def spelling(self, name: str) -> Json:
         """A cell as the world holds it."""
@@ -362,7 +385,7 @@ class Change:
         old, new = self.before.get(name, ""), self.after.get(name, "")
         if (move := self.move(name)) is not None and not self.attempt.is_clock(new):
             return bool(move)
-        return old != new and not (self.attempt.is_clock(new) and seconds_after(old, 0) is not None)
+        return old != new and name not in self.restamped
 
     def move(self, name: str) -> float | None:
         """How far an update moved a number. Another party's moves in between are left out."""

@@ -23,7 +23,16 @@ def differences(own: Change, usual: Change, varying: Varying, hops: int = _HOPS)
     if own.op == "delete" and own.effect.row:
         return []
     names = usual.cells if usual.declared else {**own.cells, **usual.cells}
-    return [name for name in names if not _agree(name, own, usual, varying, hops)]
+    found = [name for name in names if not _agree(name, own, usual, varying, hops)]
+    if own.op == "update" and not (usual.declared or own.attempt.evidence.control):
+        # What looks like a restamp may move a deadline.
+        stamps = sorted((own.restamped | usual.restamped) - names.keys())
+        found += (
+            n
+            for n in stamps
+            if _is_another_time(own.after.get(n, ""), own.attempt, usual.after.get(n, ""), usual.attempt)
+        )
+    return found
 
 
 def _agree(name: str, own: Change, usual: Change, varying: Varying, hops: int) -> bool:

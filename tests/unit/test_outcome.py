@@ -535,6 +535,34 @@ def test_a_value_that_only_looks_like_the_controls_is_in_doubt(usual, own, expec
     assert judge(story([new("set", "notes", value=usual)], [new("set", "notes", value=own)]), WORLD).verdict == expected
 
 
+def renew(expires, *more, stamped=NOW + 1):
+    changes = {"email": ("a", "b"), "updated": (NOW - 10**7, stamped), "expires": (NOW + 7200, expires)}
+    return tool("renew", update("users", 1, **changes), *more)
+
+
+@pytest.mark.parametrize(
+    ("usual", "own", "expected"),
+    [
+        (renew(NOW + 7200), renew(NOW + 7200, stamped=NOW + 9), "pass"),
+        (renew(NOW + 14400), renew(NOW + 14409), "pass"),
+        (renew(NOW + 14400), renew(NOW + 28800), "unknown"),
+        (renew(NOW + 14400), renew(NOW + 7200), "unknown"),
+        (renew(NOW + 7200), renew(NOW + 2), "unknown"),
+        (renew(NOW + 14400), renew(None), "fail"),
+        (renew(NOW + 7200), renew(NOW + 7200, update("users", 2, updated=(NOW - 10**7, NOW + 2))), "pass"),
+        (renew(NOW + 7200), renew(NOW + 7200, update("sessions", 1, created=(NOW - 10**7, NOW + 2))), "unknown"),
+    ],
+)
+def test_a_time_that_is_moved_unlike_in_the_controls_is_no_restamp(usual, own, expected):
+    assert judge(story([usual], [own]), WORLD).verdict == expected
+
+
+def test_work_that_is_taken_back_may_leave_its_stamp():
+    there = tool("hold", update("seats", 1, held=(0, "Ada"), updated=(NOW - 10**7, NOW + 1)))
+    back = tool("free", update("seats", 1, held=("Ada", 0), updated=(NOW + 1, NOW + 2)))
+    assert result(story([pay()], [there, back, pay()])) == "complete pass"
+
+
 def test_a_spelling_that_any_control_has_is_right():
     controls = [trial_of(new("set", "notes", value=name)) for name in ("Ada", "ada", "Ada")]
     assert result(trial_of(new("set", "notes", value="ada"), controls=controls)) == "complete pass"
