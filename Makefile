@@ -16,7 +16,7 @@ demo: .venv/installed
 	@$(BIN)/faultkeep demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 $(PYTEST_FLAGS)
 
 # Each dependency at its floor. The test that is left out takes its list of names from the newest OpenTelemetry.
 test-lowest: .venv/installed-dev
@@ -29,14 +29,14 @@ test-lowest: .venv/installed-dev
 	FAULTKEEP_HOME=$(LOWEST)/home $(LOWEST)/bin/faultkeep demo
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n 3 -m slow
+	$(BIN)/pytest -n 3 -m slow $(PYTEST_FLAGS)
 
 test-services: .venv/installed-dev
-	$(BIN)/pytest -m services --ignore tests/clients
+	$(BIN)/pytest -m services --ignore tests/clients $(PYTEST_FLAGS)
 
 # The real coding clients, from npm, with no network. `make test-clients ONLY=codex` narrows them as pytest's -k does.
 test-clients: .venv/installed-dev
-	$(ISOLATED) -m pytest -n 2 -m services tests/clients -k '$(ONLY)'
+	$(ISOLATED) -m pytest -n 2 -m services tests/clients -k '$(ONLY)' $(PYTEST_FLAGS)
 
 # `explore -- COMMAND` on seven frameworks, in an environment that has no Faultkeep. ONLY narrows them.
 test-frameworks: .venv/installed-dev

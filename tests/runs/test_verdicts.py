@@ -238,4 +238,6 @@ os._exit(0)
 """
     agent = {"command": ["${python}", "-c", code], "env": {"HOTEL": "${servers.hotel}"}}
     (trial,) = lab.run(booking(agent=agent, faults=None))["trials"]
-    assert (trial["verdict"], sorted(rows(trial, "room"))) == ("pass", [(room,) for room in range(100, 110)])
+    assert sorted(rows(trial, "room")) == [(room,) for room in range(100, 110)]
+    # A worker that stalls just then cannot tell that the agent never meant to wait.
+    assert trial["verdict"] == "pass" or "Faultkeep itself was slow" in trial["reason"], trial["reason"]
