@@ -242,7 +242,7 @@ class _Departures:
                 doubt, proof = self._excuse(write, names, offers=False), dropped
             relinked = [name for name in names if same_row and links_other_rows(name, write, other, varying)]
             if relinked and not (doubt or proof) and not (proof := list(filter(write.foreign_table, relinked))):
-                doubt = "and other rows share that id than there, which may not matter"
+                doubt = "and that id links other rows than it does there, which may not matter"
             if made_up := same_row and not (doubt or proof):
                 doubt = "but that may be the same thing in other words, or a value that is made up each time"
             what = write.done + _against(write, other, proof or names)
@@ -504,7 +504,7 @@ def _against(write: Change, usual: Change, names: Sequence[str]) -> str:
             return f"{write.move(name) or 0:+g}", f"{usual.move(name):+g}"
         mine, theirs = ((one.after or one.before).get(name, "") for one in (write, usual))
         if mine == theirs:
-            mine, theirs = (canonical(one.spelling(name)) for one in (write, usual))
+            mine, theirs = (canonical(one.spellings.get(name)) for one in (write, usual))
         return (mine, f"{theirs}, the key of another row") if mine == theirs else _from_first_difference(mine, theirs)
 
     own, theirs = (pairs({name: shown(name)[side] for name in names}) for side in (0, 1))

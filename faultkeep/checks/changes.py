@@ -376,10 +376,10 @@ class Change:
         moved = ((name, new) for name, new in self.after.items() if new != self.before.get(name, new))
         return {n for n, new in moved if self.attempt.is_clock(new) and seconds_after(self.before[n], 0) is not None}
 
-    def spelling(self, name: str) -> Json:
-        """A cell as the world holds it."""
-        value = self.effect.values.get(name)
-        return value if value is not None else dict(fields(self.effect.values)).get(name)
+    @cached_property
+    def spellings(self) -> JsonObject:
+        """Its cells as the world holds them."""
+        return dict(fields(self.effect.values))
 
     def _changes(self, name: str) -> bool:
         old, new = self.before.get(name, ""), self.after.get(name, "")

@@ -105,7 +105,7 @@ def _contents(attempt: Attempt, held: str, varying: Varying) -> set[Hashable]:
 
 def _is_respelt(name: str, own: Change, usual: Change) -> bool:
     """Whether a like value has another case, spacing or type than in any control. In a line of prose that is style."""
-    if own.attempt.evidence.control or (mine := own.spelling(name)) == (theirs := usual.spelling(name)):
+    if own.attempt.evidence.control or (mine := own.spellings.get(name)) == (theirs := usual.spellings.get(name)):
         return False
     if isinstance(mine, str) and isinstance(theirs, str):
         one, other = own.attempt.masked(mine).rstrip("\n"), usual.attempt.masked(theirs).rstrip("\n")
