@@ -43,16 +43,15 @@ def _agree(name: str, own: Change, usual: Change, varying: Varying, hops: int) -
         return move == own.move(name)
     if links_other_rows(name, own, usual, varying):
         return False
-    form, seen = own.attempt.form(mine), None if usual.declared else varying.get(own.column(name))
-    if mine == theirs or form == usual.attempt.form(theirs):
+    seen = None if usual.declared else varying.get(own.column(name))
+    if mine == theirs:
+        return bool(seen) or not _is_respelt(name, own, usual)
+    form = own.attempt.form(mine)
+    if form == usual.attempt.form(theirs):
         if not seen and (_is_respelt(name, own, usual) or _is_another_time(mine, own.attempt, theirs, usual.attempt)):
             return False
         # An id in place of one that the control looked up may be invented.
-        return (
-            mine == theirs
-            or own.attempt.was_told(mine, own.position)
-            or usual.looked_up.isdisjoint(object_ids_in(theirs))
-        )
+        return own.attempt.was_told(mine, own.position) or usual.looked_up.isdisjoint(object_ids_in(theirs))
     if seen:
         figures = figures_in(form)
         other_figures = set.intersection(*seen) - figures and figures.difference(*seen)
@@ -119,7 +118,7 @@ def _is_another_time(mine: str, own: Attempt, theirs: str, usual: Attempt) -> bo
     """Whether two readings of the clock lie at other distances from their attempts, as two deadlines may."""
     # A recorded control may have run in another time zone.
     same_run = own.evidence.id.partition("/")[0] == usual.evidence.id.partition("/")[0]
-    for one, other in zip(times_in(mine), times_in(theirs), strict=False) if mine != theirs else ():
+    for one, other in zip(times_in(mine), times_in(theirs), strict=False):
         ahead, due = seconds_after(one, own.evidence.started), seconds_after(other, usual.evidence.started)
         if one != other and ahead is not None and due is not None:
             slack = max(own.slack, usual.slack)
