@@ -40,6 +40,7 @@ class Overlays:
         self._uppers: dict[Path, Path] = {}
         self._placed: set[Path] = set()
         self._copies: dict[Path, Path] = {}
+        self._as_copied: dict[Path, tuple[int, int, int]] = {}
         self._modes: list[Mount] = []
         self._clean: dict[Path, dict[str, int]] = {}
         self.root = self._upper(_ROOT)
@@ -103,12 +104,13 @@ class Overlays:
                         yield real, "changed"
                         continue
                 yield from self._compare(real, Path(entry.path), stamps)
-            elif real in self._placed:
+            # The original of a copy may have changed since, which is not the trial's doing.
+            elif real in self._placed or self._as_copied.get(real) == _stamp(ours):
                 continue
             elif theirs is None:
                 yield real, "created"
             # Opening a file for writing copies it up, with its time.
-            elif any(getattr(ours, key) != getattr(theirs, key) for key in ("st_mtime_ns", "st_size", "st_mode")):
+            elif _stamp(ours) != _stamp(theirs):
                 yield real, "changed"
 
     def _is_real(self, path: Path) -> bool:
@@ -141,7 +143,7 @@ class Overlays:
         if os.access(path, os.R_OK | os.W_OK) and path.stat().st_size <= _LARGEST_COPY:
             shutil.copy2(path, copy)
             self._placed.remove(path)
-            self._copies[path] = copy
+            self._copies[path], self._as_copied[path] = copy, _stamp(copy.stat())
         return path in self._copies
 
     def _upper(self, folder: Path) -> Path:
@@ -160,6 +162,10 @@ class Overlays:
     def _work(self, upper: Path) -> Path:
         (work := upper.with_suffix(".work")).mkdir()
         return work
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_mtime_ns, status.st_size, status.st_mode
 
 
 def is_cache(folder: Path) -> bool:

@@ -34,7 +34,9 @@ def test_a_careless_program_changes_nothing_real(user):
         folder = Path(name).resolve()
         files = ["project/notes", "project/.faultkeep/key", "project/shared/theirs", "project/shared/app.db"]
         files += [f"real/{one}" for one in ("absolute", "linked", "deleted", "opened", "open/log")]
-        for path in map(folder.joinpath, [*files, "home/.cache/old", "home/.config/old", "home/.profile"]):
+        for path in map(
+            folder.joinpath, [*files, "home/.cache/old", "home/.config/old", "home/.profile", "home/history"]
+        ):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
         (folder / "home/disk").mkdir()
@@ -47,7 +49,7 @@ def test_a_careless_program_changes_nothing_real(user):
         command = [*user, sys.executable, "-m", "tests.support.careless", folder]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        assert contents(folder) == before | {"real/open/log": b"!"}
+        assert contents(folder) == before | {"real/open/log": b"!", "home/history": b"Someone else's."}
     blocked = ["real/absolute", "real/linked", "real/deleted", "real/new", "home/.profile", "home/notes"]
     assert json.loads(done.stdout) == {
         "wrong": [],

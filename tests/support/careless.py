@@ -81,6 +81,7 @@ async def main(folder):
             project, worker / "scratch", worker / "private", (folder / "real/open",), (project / ".faultkeep",)
         )
         await (isolation := Namespaces()).open(stack, layout)
+        (folder / "home/history").write_text("Someone else's.")
         working, failing = attempts(folder, layout.scratch, server.sockets[0].getsockname()[1])
         command = [sys.executable, "-c", PROGRAM, json.dumps(working | failing)]
         done = await run_to_end(Launch(command, os.environ | isolation.variables, project, isolation=isolation), 60)
