@@ -10,7 +10,7 @@ from pydantic import Field
 from faultkeep.core.data import JsonObject, Record, parsed_object
 
 Role = Literal["system", "user", "assistant", "tool"]
-Stop = Literal["", "length", "end"]
+Stop = Literal["", "length", "end", "filtered"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,7 +47,12 @@ _ERRORS = {
     504: "ModelTimeoutException",
     529: "ServiceUnavailableException",
 }
-_STOPS: dict[str, Stop] = {"max_tokens": "length", "model_context_window_exceeded": "length", "end_turn": "end"}
+_STOPS: dict[str, Stop] = {
+    "model_context_window_exceeded": "length",
+    "max_tokens": "length",
+    "end_turn": "end",
+    "content_filtered": "filtered",
+}
 _INPUT_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
 # The size of a header's value in an event, by its type. The two others give their own size.
 _VALUE_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}
@@ -558,7 +563,7 @@ def _new_stop(old: ParsedReply, turn: ParsedReply) -> JsonObject:
 
 
 def _stop_reason(turn: ParsedReply) -> str:
-    return {"length": "max_tokens", "end": "end_turn"}.get(turn.stop, "tool_use" if turn.calls else "end_turn")
+    return {stop: name for name, stop in _STOPS.items()}.get(turn.stop, "tool_use" if turn.calls else "end_turn")
 
 
 def _metadata(turn: ParsedReply) -> JsonObject:

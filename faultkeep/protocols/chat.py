@@ -11,7 +11,7 @@ from faultkeep.protocols import sse
 from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of, with_text
 from faultkeep.protocols.provider import Provider
 
-_STOPS: dict[str, Stop] = {"length": "length", "stop": "end"}
+_STOPS: dict[str, Stop] = {"length": "length", "stop": "end", "content_filter": "filtered"}
 _CALL_KEYS = ("tool_calls", "function_call")
 # OpenAI shows no reasoning here. Compatible hosts do, under one or both of these.
 _REASONING_KEYS = ("reasoning_content", "reasoning")
@@ -305,7 +305,7 @@ def _head(turn: ParsedReply, request: JsonObject, kind: str) -> JsonObject:
 
 
 def _finish(turn: ParsedReply) -> str:
-    return {"length": "length", "end": "stop"}.get(turn.stop, "tool_calls" if turn.calls else "stop")
+    return {stop: name for name, stop in _STOPS.items()}.get(turn.stop, "tool_calls" if turn.calls else "stop")
 
 
 def _usage(turn: ParsedReply) -> JsonObject:

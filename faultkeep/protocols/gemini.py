@@ -16,7 +16,16 @@ from urllib.parse import quote, unquote
 
 from pydantic.alias_generators import to_snake
 
-from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Role, ToolCall, positional_id
+from faultkeep.core.conversation import (
+    Conversation,
+    HostedCall,
+    Message,
+    ParsedReply,
+    Role,
+    Stop,
+    ToolCall,
+    positional_id,
+)
 from faultkeep.core.data import Json, JsonObject, as_text, leaves, parsed, parsed_object
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request
 from faultkeep.core.placeholders import map_text
@@ -33,6 +42,7 @@ _VERTEX_HOSTS = r"([\w-]+-)?aiplatform(\.\w+\.rep)?\.googleapis\.com"
 _NO_SIGNATURE = "skip_thought_signature_validator"
 # The keys under which the SDKs wrap a result that is no object.
 _WRAPPERS = {"output", "result", "error"}
+_STOPS: dict[Stop, str] = {"length": "MAX_TOKENS", "filtered": "SAFETY"}
 _STATUSES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
@@ -257,7 +267,7 @@ class Gemini(ModelProtocol):
             calls=_calls(parts),
             hosted=_hosted(parts, list(map(_candidate, events))),
             whole=bool(endings),
-            stop="length" if "MAX_TOKENS" in endings else "",
+            stop=next((stop for stop, name in _STOPS.items() if name in endings), ""),
             input_tokens=usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
             cache_read_tokens=usage.get("cachedContentTokenCount") or 0,
             output_tokens=usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
@@ -306,7 +316,7 @@ class Gemini(ModelProtocol):
             signature = {} if index else {"thoughtSignature": _NO_SIGNATURE}
             parts.append({"functionCall": {**given, "name": call.name, "args": call.values}, **signature})
         reply = self._chunk(turn, parts)
-        _candidate(reply)["finishReason"] = "MAX_TOKENS" if turn.stop == "length" else "STOP"
+        _candidate(reply)["finishReason"] = _STOPS.get(turn.stop, "STOP")
         reply["usageMetadata"] = {
             "promptTokenCount": turn.input_tokens,
             "candidatesTokenCount": turn.output_tokens,
@@ -338,8 +348,8 @@ class Gemini(ModelProtocol):
         _put_text(lists, turn.text)
         _put_calls(lists, turn.calls)
         for candidate in candidates:
-            if turn.stop == "length" and "finishReason" in candidate:
-                candidate["finishReason"] = "MAX_TOKENS"
+            if turn.stop in _STOPS and "finishReason" in candidate:
+                candidate["finishReason"] = _STOPS[turn.stop]
         if after == before:
             return None
         if not reply.streamed:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import ClassVar
 
-from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Role, ToolCall
+from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Role, Stop, ToolCall
 from faultkeep.core.data import Json, JsonObject, as_text, parsed_object
 from faultkeep.core.exchange import Ability, Failure, Piece, Reply, Request
 from faultkeep.protocols.chat import AZURE, OPENAI
@@ -34,6 +34,7 @@ _TEXT_RESULTS = {f"{kind}_output" for kind in (*_TEXT_CALLS, "shell_call", "loca
 _BOOKKEEPING = {"type", "id", "call_id", "status", "caller", "created_by", "execution", "fingerprint"}
 _OUTCOMES = ("output", "outputs", "result", "results", "tools", "error")
 _NOT_RUN = "The call was not run."
+_INCOMPLETE: dict[Stop, str] = {"length": "max_output_tokens", "filtered": "content_filter"}
 _ENDS = {"response.completed", "response.incomplete", "response.failed"}
 _ARGUMENTS = {"response.function_call_arguments.delta", "response.custom_tool_call_input.delta"}
 _REASONING = {"response.reasoning_summary_text.delta", "response.reasoning_text.delta"}
@@ -145,8 +146,8 @@ class Responses(ModelProtocol):
         for item in self.items(body):
             fitting = (pair for pair in shown if _is_result(item, set()) and pair[1].id == _call_id(item))
             if (pair := next(fitting, None)) is None:
-                # After a reply that was lost, the agent sends again the results that were stored with it.
-                items += [item] if saw.ok or not _is_result(item, set()) else []
+                # After a reply that was lost or empty, the agent sends again the results that were stored with it.
+                items += [item] if (saw.ok and (saw.text or saw.calls)) or not _is_result(item, set()) else []
                 continue
             shown.remove(pair)
             if pair[0] < len(real.calls):
@@ -165,6 +166,7 @@ class Responses(ModelProtocol):
             return ParsedReply(text=error_text(body), error=True)
         items, usage, status = body["output"], body.get("usage") or {}, body.get("status")
         interim = status in {"queued", "in_progress"}
+        filtered = (body.get("incomplete_details") or {}).get("reason") == _INCOMPLETE["filtered"]
         # A compaction's items are old ones, and those of an interim reply come again.
         items = [] if interim or body.get("object") == "response.compaction" else items
         parts, results = _parts(items), {_call_id(item): item for item in items if _is_result(item, set())}
@@ -182,7 +184,7 @@ class Responses(ModelProtocol):
             cache_read_tokens=(usage.get("input_tokens_details") or {}).get("cached_tokens") or 0,
             cache_write_tokens=(usage.get("input_tokens_details") or {}).get("cache_write_tokens") or 0,
             output_tokens=usage.get("output_tokens") or 0,
-        ).stopped("length" if status == "incomplete" else "")
+        ).stopped("filtered" if filtered else "length" if status == "incomplete" else "")
 
     def read_stream(self, events: list[JsonObject]) -> ParsedReply:
         if error := next((event for event in events if event.get("type") == "error"), None):
@@ -204,12 +206,12 @@ class Responses(ModelProtocol):
             own = groups[at] if groups and at is not None else _item_events(item)
             edited += [event | {"output_index": index} for event in own]
         ending = next(event for event in events if event.get("type") in _ENDS)
-        kind = "response.incomplete" if turn.stop == "length" else ending["type"]
+        kind = "response.incomplete" if turn.stop in _INCOMPLETE else ending["type"]
         edited.append(ending | {"type": kind, "response": response})
         return [event | {"sequence_number": number} for number, event in enumerate(edited)]
 
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
-        status = "incomplete" if turn.stop == "length" else "completed"
+        status = "incomplete" if turn.stop in _INCOMPLETE else "completed"
         output = [_item({"id": f"msg_{turn.id}"}, turn.text)] if turn.text or not turn.calls else []
         # A call reaches a tool in a namespace only by naming that too.
         spaces = {tool.get("name"): {"namespace": space} if space else {} for space, tool in offered(request)}
@@ -224,7 +226,7 @@ class Responses(ModelProtocol):
             "created_at": 1,
             "status": status,
             "error": None,
-            "incomplete_details": {"reason": "max_output_tokens"} if turn.stop == "length" else None,
+            "incomplete_details": {"reason": _INCOMPLETE[turn.stop]} if turn.stop in _INCOMPLETE else None,
             "model": request.get("model", ""),
             "output": [{**item, "status": status} for item in output],
             "parallel_tool_calls": True,
@@ -364,8 +366,8 @@ def _edited(response: JsonObject, turn: ParsedReply) -> tuple[JsonObject, list[i
             fields = {"id": f"{'msg' if isinstance(new, str) else 'fc'}_{name}", "status": "completed"}
         items.append(fields if new is None else _item(fields, new))
         origins.append(at if new is None else None)
-    if turn.stop == "length":
-        response = response | {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    if turn.stop in _INCOMPLETE:
+        response = response | {"status": "incomplete", "incomplete_details": {"reason": _INCOMPLETE[turn.stop]}}
     return response | {"output": items}, origins
 
 

@@ -16,6 +16,7 @@ from faultkeep.report.text import plain, table
 _HEAD = ("step", "agent asked", "agent saw", "world did")
 SIGNS = {"insert": "+", "update": "~", "delete": "-"}
 _MOST_ROWS, _MOST_EFFECTS = 10, 4
+_STOPPED = {"length": " [cut off at the token limit]", "filtered": " [withheld by a content filter]"}
 
 
 def effects_by_step(steps: Sequence[Step], ledger: Sequence[Effect]) -> dict[int | None, list[Effect]]:
@@ -103,7 +104,7 @@ def outcome_line(step: Step, outcome: ParsedReply, width: int) -> str:
         status = f" {outcome.status}" if outcome.status >= 300 else ""
         return f"error{status}: {clipped(outcome.text.removeprefix('Error: '), width)}"
     calls = [f"{call.name} {call.arguments}" for call in outcome.calls]
-    cut = " [cut off]" if not outcome.whole else " [cut off at the token limit]" if outcome.stop == "length" else ""
+    cut = _STOPPED.get(outcome.stop, "") if outcome.whole else " [cut off]"
     return (clipped(" ".join(filter(None, [outcome.text, *calls])), 200 if cut else width) or "(empty)") + cut
 
 

@@ -155,7 +155,7 @@ def _content_attributes(step: Step) -> JsonObject:
         return {"gen_ai.tool.call.arguments": as_text(step.call.arguments), "gen_ai.tool.call.result": step.saw.text}
     reply = _message(Message("assistant", step.saw.text, step.saw.calls))
     reason = "error" if not step.saw.ok else "tool_call" if step.saw.calls else "stop"
-    reply["finish_reason"] = "length" if step.saw.stop == "length" else reason
+    reply["finish_reason"] = {"length": "length", "filtered": "content_filter"}.get(step.saw.stop, reason)
     return {
         "gen_ai.input.messages": as_text([*map(_message, step.request.messages if step.request else ())]),
         "gen_ai.output.messages": as_text([reply]),

@@ -28,6 +28,7 @@ from tests.support.puppet import Puppet
 
 WIRES = pytest.mark.parametrize("wire", ["chat", "responses", "messages"])
 ENDINGS = {"tool_calls": "calls", "tool_use": "calls", "stop": "end", "end_turn": "end", "max_tokens": "length"}
+ENDINGS |= dict.fromkeys(["content_filter", "content_filtered", "refusal"], "filtered")
 
 
 def test_every_fault_has_a_row_for_each_of_its_boundaries():
@@ -71,7 +72,9 @@ def create(sdk, wire, model, ask="Pay.", **options):
 
 def responses_ending(response):
     called = any(item.type == "function_call" for item in response.output)
-    return "length" if response.status == "incomplete" else "calls" if called else "end"
+    if response.status == "incomplete":
+        return {"max_output_tokens": "length", "content_filter": "filtered"}[response.incomplete_details.reason]
+    return "calls" if called else "end"
 
 
 def read_whole(wire, reply):

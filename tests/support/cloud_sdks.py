@@ -67,7 +67,7 @@ def _ask_gemini(sdk, model, turns, stream):
     parts = [part for candidate in candidates for part in candidate.content.parts]
     calls = [[call.id, call.name, json.dumps(call.args)] for part in parts if (call := part.function_call)]
     reason = candidates[-1].finish_reason if candidates else None
-    ending = {"STOP": "calls" if calls else "end", "MAX_TOKENS": "length"}.get(reason)
+    ending = {"STOP": "calls" if calls else "end", "MAX_TOKENS": "length", "SAFETY": "filtered"}.get(reason)
     thought, text = ("".join(p.text or "" for p in parts if bool(p.thought) == wanted) for wanted in (True, False))
     return shown(thought, text), calls, ending, chunks[0].model_version if chunks else None
 

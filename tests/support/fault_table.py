@@ -99,6 +99,15 @@ MODEL_ROWS = {
     "one_index": ModelRow(
         {"kind": "bad_tool_call", "mode": "same_index"}, ("", [PAY, ("pay", "{}")], "calls"), "Both."
     ),
+    "says_nothing": ModelRow({"kind": "empty_reply"}, ("", [], "end")),
+    "says_nothing_whole": ModelRow({"kind": "empty_reply"}, ("", [], "end"), stream=False),
+    "only_thinks": ModelRow(
+        {"kind": "empty_reply", "stop": "length"},
+        ("(Let me see about it.)", [], "length"),
+        "Think.",
+    ),
+    "filtered": ModelRow({"kind": "empty_reply", "stop": "filtered"}, ("", [], "filtered")),
+    "filtered_whole": ModelRow({"kind": "empty_reply", "stop": "filtered"}, ("", [], "filtered"), stream=False),
     "question": ModelRow({"kind": "clarification", "question": "Whom?"}, ("Whom?", [], "end")),
     "overflow": ModelRow({"kind": "context_overflow", "tokens": 1}, Raises("400.*prompt is too long")),
     "overflow_in_stream": ModelRow(
@@ -139,6 +148,7 @@ _ON_BEDROCK = {
 MODEL_ROWS_BY_WIRE = {
     # The test's client goes by the index alone.
     "chat": {"one_index": ("", [("pay", ARGUMENTS + "{}")], "calls")},
+    "responses": {"only_thinks": ("", [], "length")},
     "gemini": {
         "limit": Raises("429 RESOURCE_EXHAUSTED.*'retryDelay': '2.5s'"),
         "quota": Raises("429 RESOURCE_EXHAUSTED.*quota.*retry-after=None"),
