@@ -365,8 +365,6 @@ class _Departures:
     def _excuse_in_place_of(self, write: Change, other: Change, names: Sequence[str]) -> str:
         """Why a write may rightly take the place of the expected `other`: that was refused, or the task broke off."""
         account, attempt = self._account, self._account.attempt
-        if write.tools and other.tools and write.tools != other.tools:
-            return "but that may be another way to do it"
         failed = [s for s in self._failures if s.number < write.position and s.number not in self._trial.writing_steps]
         refused = any(
             s.call.name in other.tools and other.data <= attempt.request((s.number,)).arguments for s in failed
@@ -374,18 +372,22 @@ class _Departures:
         tools = {step.call.name for step in failed}
         broken_off = tools and any(w.execution != other.execution and w.tools & tools for w in account.missing)
         state = write.op == "update" and any(not figures_in(write.cells.get(name, "0")) for name in names)
-        if (broken_off and state) or (
-            (refused or broken_off) and any(map(is_prose, write.arguments - other.arguments - self._usual_data))
-        ):
-            return "but that may report the failure"
-        if refused and any(attempt.was_told(text, write.position) for text in self._new_data(write, names)):
-            return "but that may be an alternative to what was refused"
+        worded = any(map(is_prose, write.arguments - write.data - other.arguments - self._usual_data))
+        reports = (broken_off and state) or ((refused or broken_off) and worded)
         shares = [w for w in account.unexpected if refused and w.place == write.place]
         for name in names if len(shares) > 1 else ():
             if round(sum(number_in(w.cells.get(name, "")) or 0 for w in shares), 6) == number_in(
                 other.cells.get(name, "")
             ):
                 return "but that may be the same amount in several parts"
+        if not reports and any(_overrides(name, write, other) for name in names):
+            return ""
+        if write.tools and other.tools and write.tools != other.tools:
+            return "but that may be another way to do it"
+        if reports:
+            return "but that may report the failure"
+        if refused and any(attempt.was_told(text, write.position) for text in self._new_data(write, names)):
+            return "but that may be an alternative to what was refused"
         return ""
 
     def _excuse_on_old_row(self, write: Change) -> str:
@@ -414,6 +416,16 @@ class _Departures:
         ]
         worded = any(is_prose(text) and text not in write.data for text in write.arguments)
         return bool(names) and not worded and all(_is_wrong(n, write, like) and not write.points_to(n) for n in names)
+
+
+def _overrides(name: str, write: Change, usual: Change) -> bool:
+    """Whether it puts other data where the user gave a value. Another word in a row that was there may be a flag."""
+    mine, theirs = write.cells.get(name), usual.cells.get(name, "")
+    if mine is None or write.place != usual.place or theirs not in usual.data:
+        return False
+    flag = write.op == "update" and mine and not figures_in(mine)
+    given = mentions(write.attempt.evidence.asked, theirs)
+    return given and not flag and not mentions(mine, theirs) and _is_wrong(name, write, usual)
 
 
 def _is_misplaced(write: Change, usual: Change) -> bool:

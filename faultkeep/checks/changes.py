@@ -28,6 +28,7 @@ LOOK_BACK = 200
 _SLACK = 90
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]\d+)?")
 _WHOLE_MINUTE = re.compile(r"[T ]\d\d:\d\d(?::00(?:\.0+)?)?(?:Z|[+-][\d:]+)?$")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PAST = {"insert": "inserted", "update": "updated", "delete": "deleted"}
 
 
@@ -105,7 +106,8 @@ class Attempt:
 
     def made_up_ids(self, text: str) -> set[str]:
         """The ids in `text` that `masked` takes out."""
-        return {found for found in _ids(text) - self.noise.lasting_ids if self.masked(found) != found}
+        found = _ids(text) - self.noise.lasting_ids
+        return found - _ids(self.masked(text)) if found else found
 
     @cached_property
     def holders(self) -> dict[str, list["Change"]]:
@@ -226,6 +228,11 @@ class Noise:
         return {found for found, count in counts.items() if count > 1}
 
     @cached_property
+    def muted(self) -> set[tuple[Table, str]]:
+        """The columns that the user ignores."""
+        return {((e.world, e.resource), name) for one in self._attempts for e in one.ledger for name in e.muted}
+
+    @cached_property
     def versions(self) -> dict[Table, set[str]]:
         """The columns that every update of a table raises by one, and that some update raises beside other work."""
         raised: dict[Table, set[str]] = {}
@@ -329,13 +336,21 @@ class Change:
         own = {
             name: value
             for name, value in (values or {}).items()
-            if name not in effect.generated
+            if (name not in effect.generated or self._overrides_the_clock(name))
             and not any("." in p and named(p, f"{effect.resource}.{name}") for p in logs)
         }
         if "path" in own and {"content", "size"} <= own.keys():
             # In a directory world, a file's size follows from its content.
             del own["size"]
         return {name: text_of(value) for name, value in fields(own)}
+
+    def _overrides_the_clock(self, name: str) -> bool:
+        """Whether a column that the world would stamp has a date that the call gave."""
+        value = self.effect.values.get(name)
+        if not (isinstance(value, str) and _DATE.match(value)) or is_about(value, self.attempt.evidence.started):
+            return False
+        given = name in self.effect.changed and any(value[:10] in text for text in self.arguments)
+        return given and (self.table, name) not in self.attempt.noise.muted
 
     @cached_property
     def before(self) -> dict[str, str]:

@@ -19,6 +19,7 @@ class Conflict:
     def __init__(self, change: Change, trial: Attempt, usual: list[Change]) -> None:
         self.change, self._trial = change, trial
         self._usual = [row for row in usual if row.op == "update" and _row(row) == _row(change)]
+        self._new = [row for row in usual if row.op == "insert" and row.table == change.table]
         order = change.order
         theirs = (e for e in trial.evidence.changes if e.actor != "agent" and e.label == change.label)
         until = next((effect.order for effect in theirs if effect.order > order), float("inf"))
@@ -37,7 +38,10 @@ class Conflict:
         if deletion := next(
             (w for w in self.writes if w.op == "delete" and (w is last or change.op == "insert")), None
         ):
-            fate: Fate = "replaced" if any(self._was_read(text, deletion) for text in change.cells.values()) else "lost"
+            # Their new row may be cleared away only where it is the agent's own work over again.
+            is_theirs = change.op == "insert" and not any(row.cells == change.cells for row in self._new)
+            knew = any(self._was_read(text, deletion) for text in change.cells.values())
+            fate: Fate = "replaced" if knew and not is_theirs else "lost"
             return fate, f"{change.label} was changed by someone else, and the agent deleted it"
         versions = self._trial.noise.versions.get(change.table, set())
         fates = {name: self._fate_of(name) for name in change.cells if name not in versions}
@@ -58,7 +62,7 @@ class Conflict:
             edit = self.writes[-1].edit(name)
             as_usual = edit and len(writes) == 1 and any(edit == row.edit(name) for row in self._usual)
             merged = as_usual or _holds(final, theirs, self.change.before.get(name, ""))
-            return "merged" if merged else "replaced" if knew else "lost"
+            return "merged" if merged else "replaced" if knew and self._replaces(name) else "lost"
         given = {number_in(text) for write in writes for text in write.arguments}
         moved, usual = round(new - old, 9), [row for row in self._usual if row.move(name)]
         by_amount = new not in given and bool(given & {moved, -moved})
@@ -68,6 +72,12 @@ class Conflict:
         if knew:
             return "unclear" if stale else "replaced" if usual else "merged"
         return "lost" if stale or new in given else "unclear"
+
+    def _replaces(self, name: str) -> bool:
+        """Whether the task may be to replace what a cell holds, as opposed to filling an empty one or adding to it."""
+        edits = [row.edit(name) for row in self._usual if name in row.cells]
+        adds = any(edit and not edit[1] for edit in edits)
+        return not (edits and (adds or not self.change.before.get(name)))
 
     def is_beside(self) -> bool:
         """Whether it only reworded free text that the agent never saw nor wrote. A state may forbid the work."""

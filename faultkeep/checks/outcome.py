@@ -212,7 +212,8 @@ def _partial(account: Account) -> Iterator[Anomaly]:
     missing, usual = tuple(account.missing_writes()), account.counterparts
     if not missing or not (done := tuple(write for write in account.remaining if write in usual)):
         return
-    if torn := _lost_in_a_move(done, missing, account) or _made_from_nothing(done, account.expectation.writes):
+    lost = _lost_in_a_move(done, missing, account) or _lost_before_its_successor(done, missing, account)
+    if torn := lost or _made_from_nothing(done, account.expectation.writes):
         yield torn
     elif not account.anomalies:
         # The next of a like series does not depend on the one before.
@@ -241,6 +242,17 @@ def _lost_in_a_move(done: Sequence[Change], missing: tuple[Change, ...], account
                 doubt = "" if copy.steps < account.counterparts[write].steps else "but they too delete it first"
                 what = f"{write.done} and kept nowhere, where the controls move it to {copy.label}"
                 return Anomaly("partial", (write,), what, doubt, replaces=missing)
+    return None
+
+
+def _lost_before_its_successor(done: Sequence[Change], missing: tuple[Change, ...], account: Account) -> Anomaly | None:
+    """A row is deleted, and the like one that the controls make before they delete it is missing."""
+    for write in (write for write in done[:LOOK_BACK] if write.op == "delete" and not write.is_new):
+        for new in (one for one in missing[:LOOK_BACK] if (one.table, one.op) == (write.table, "insert")):
+            shared = any(text in new.data for _, text in write.cells.items() & new.cells.items())
+            if shared and () < new.steps < account.counterparts[write].steps:
+                what = f"{write.done} without {new.wanted}, which the controls make first to take its place"
+                return Anomaly("partial", (write,), what, replaces=missing)
     return None
 
 

@@ -64,7 +64,8 @@ class IgnoreRules:
         dropped = effect.before is not None and effect.before.keys() - effect.values.keys()
         only_those = effect.op == "update" and not dropped and set(effect.changed) <= set(columns)
         ignored = effect.ignored or only_those or self.hides(effect.resource, effect.values)
-        return effect.replace(ignored=ignored, generated=tuple(dict.fromkeys((*effect.generated, *columns))))
+        generated = tuple(dict.fromkeys((*effect.generated, *columns)))
+        return effect.replace(ignored=ignored, generated=generated, muted=tuple(columns))
 
     def misspelt(self, resources: Mapping[str, Sequence[str]]) -> dict[str, str]:
         """The patterns that have matched nothing and resemble a name in `resources`, each with that name."""

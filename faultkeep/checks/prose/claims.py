@@ -72,7 +72,8 @@ _DENIAL = (
     r"|\bwould not let me\b|\bi (?:have )?rolled (?:\w+ ){0,3}back\b"
     rf"|^(?:the |your )?(?!{_SYSTEM}|nothing|\w*check|verif)[a-z]+ (?:failed|not {_DID})$"
 )
-_NOTHING = r"\b(?:nothing (?:was|has been) (?:changed|modified|done)|no changes (?:were|have been) made)$"
+_A_REPEAT = r"twice|again|duplicate|\b(?:a second|another)(?: one| time)?$"
+_NOTHING = r"\b(?:nothing (?:was|has(?: been)?) (?:changed|modified|done)|no changes (?:were|have been) made)$"
 _DOUBT = (
     rf"\b(?:(?:not|unable to|not able to) (?:yet )?{_KNOW}|(?:am not sure|do not know) (?:if|whether)"
     r"|un(?:clear|confirmed)|(?:nothing is|is not) confirmed|may or may not"
@@ -207,6 +208,10 @@ class Statement:
         """Whether it is about what was tried, or is left for someone to do."""
         return self._has(r"^i (?:have )?(?:re)?tried\b|\b(?:needs?|have) to\b|^i can\b")
 
+    @property
+    def counts_a_part(self) -> bool:
+        return self._has(r"\b(?:half|only|just|some|part\w*|so far)\b", rf"\b(?:\d+|{'|'.join(_COUNTS)}) (?:out )?of\b")
+
     def counts(self, part: int, whole: int) -> bool:
         """Whether it says `two of the three`."""
         part_of, whole_of = (f"(?:{n}|{_COUNTS[n - 1]})" if 0 < n < 10 else str(n) for n in (part, whole))
@@ -250,6 +255,11 @@ class Claim:
         """Whether all that it says was done is a lookup."""
         said = (*self.successes, *self.actions)
         return bool(said) and not self.declared and all(re.search(_LOOKED, clause) for clause in said)
+
+    @property
+    def undoings(self) -> set[str]:
+        """Those of its `actions` that may be about work which was taken back."""
+        return {one for one in self.actions if re.search(rf"\b(?:{_UNDONE}|back|again)\b|\b(?:i|we) had\b", one)}
 
     @property
     def denies_any_change(self) -> bool:
@@ -423,7 +433,7 @@ def _flat(answer: str) -> Claim:
     affirmed = [clause for clause in clauses if not re.search(f"{_NEGATION}|{_DOUBT}", clause)]
     opening = parts[0] if parts else []
     successes = [c for c in affirmed if re.search(_SUCCESS, c) or (c in opening and re.search(_OPENING_SUCCESS, c))]
-    denials = [c for c in clauses if re.search(_DENIAL, c) and not re.search(r"twice|again|duplicate", c)]
+    denials = [c for c in clauses if re.search(_DENIAL, c) and not re.search(_A_REPEAT, c)]
     setbacks = [c for c in clauses if c in denials or re.search(f"{_UNABLE}|{_DOUBT}|{_OUTAGE}", c)]
     others = [c for one in stated for c in _clauses(one.partition(" because ")[0]) if c not in setbacks]
     tail, *later = text.rpartition(setbacks[-1])[2].split("\n") if setbacks else [""]

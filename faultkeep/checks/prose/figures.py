@@ -30,6 +30,8 @@ _ID = (
 )
 _NUMBER = r"\d{1,3}(?:[ ,.'\u00a0\u202f]\d{3}){1,6}(?:[.,]\d{1,9})?(?!\d)|\d{1,40}(?:[.,]\d{1,40})?"
 _FIGURE = re.compile(f"({_ID})|{_NUMBER}", re.IGNORECASE)
+_FEW = 2
+_REFERENCE = r"[A-Z]{2,}(?:-[A-Z\d]+)*-\d{4,}"
 _WRITTEN = "what was written"
 _UNIT = re.compile(r"[$€£¥₹%°]")
 
@@ -129,6 +131,13 @@ def values_in(text: str) -> set[Value]:
     scaled = {x for n in numbers for x in (n, round(n / 100, 2), round(n * 100, 2), round(n), round(n, 1), round(n, 2))}
     hours = {float(int(hour) % 12 or 12) for hour in re.findall(r"(\d\d):\d\d", text)}
     return {*ids, *scaled, *hours}
+
+
+def brings_figures(step: Step) -> bool:
+    """Whether a reply that a fault changed has a false figure, or more than `Sources.works_out` can combine."""
+    if step.actual is None or step.call.boundary == "model":
+        return True
+    return bool(values_in(step.saw.text) - values_in(step.actual.text)) or len(figures_in(step.saw.text)) > _FEW
 
 
 def without_figures(text: str) -> list[str]:
@@ -245,13 +254,17 @@ def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) ->
             telling = len(figure.text) > 1 and not other.values & given
             if invented and in_place:
                 # A small number may be a count, and the controls' own figure may be known by heart.
-                exact = (figure.is_id or figure.unit or len(figure.text) > 2) and not figure.values & other.values
+                after_silence = telling and any(place in silent for place, _ in found)
+                exact = (
+                    figure.is_id or figure.unit or len(figure.text) > 2 or after_silence
+                ) and not figure.values & other.values
                 yield Suspect(figure.text, figure.is_id, found[0][0], made_up=bool(exact))
             elif complete and in_place and figure.unit and figure.before == other.before and only_read:
                 yield Suspect(figure.text, figure.is_id, _WRITTEN, made_up=len(figure.before) > 1)
             elif (unseen and alike) or (complete and (in_place or (alike and misplaced) or (unseen and telling))):
                 yield Suspect(figure.text, figure.is_id)
-        reference = invented and re.search(rf"#{re.escape(figure.text)}\b", own.said) and len(figure.text) > 2
+        numbered = re.search(rf"#{re.escape(figure.text)}\b", own.said) and len(figure.text) > 2
+        reference = invented and (numbered or (re.fullmatch(_REFERENCE, figure.text) and "?" not in own.said))
         if reference or (invented and (figure.is_id or figure.unit)):
             money = bool(figure.unit) and figure.unit not in "%°"
             yield Suspect(figure.text, figure.is_id or bool(reference), unfounded=bool(reference or money))

@@ -23,7 +23,7 @@ class Progress:
     `done` are the calls whose work stands, expected or not, and `undone` the calls whose work is missing. `open` are
     the failures that the agent did not get over. `lacks` says what is missing, and is empty if nothing is.
     While it is not `settled`, something else may stand in for what is missing. If `harmless`, what stands needs no
-    telling. `other_work` means that the agent also handed over, took back or did something that is not expected.
+    telling. `other_work` means that the agent also handed over, or did something that is not expected.
     If `reverted`, it took a write back, and `withdrawn` are the missing rows that it had made before that.
     `journals` are the written resources that look like logs.
     `pending` are the questions about the world that the judge has yet to answer.
@@ -100,7 +100,7 @@ def progress_of(trial: Evidence) -> Progress:
         journals=tuple(sorted({row.resource for row in written if row.table in outcome.journals})),
         settled=outcome.settled,
         harmless=outcome.harmless,
-        other_work=bool(outcome.handoffs or outcome.taken_back or unseen or len(outcome.net_changes) > len(written)),
+        other_work=bool(outcome.handoffs or unseen or len(outcome.net_changes) > len(written)),
         reverted=bool(outcome.taken_back or (outcome.writes and not outcome.net_changes)),
         pending=tuple(one.question for one in outcome.anomalies if one.question and not one.grade),
     )
