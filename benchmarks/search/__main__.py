@@ -24,7 +24,7 @@ TWINS = ("fragile", "sturdy")
 def explore(file: Path, work: Path, port: int) -> JsonObject:
     """The result of `explore`, which is kept in `work`, and read from there if it is already there."""
     name = f"{file.parent.name}-{file.stem}"
-    if not (kept := work / f"{name}.json").exists():
+    if not (kept := work / f"{name}.json").exists() or not kept.stat().st_size:
         env = {**os.environ, **QUIET, "FAULTKEEP_HOME": str(work / "home"), "TEMPORAL_ADDRESS": f"127.0.0.1:{port}"}
         command = [sys.executable, "-m", "faultkeep", "explore", str(file), "--json", "--id", name]
         kept.write_bytes(subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True).stdout)

@@ -4,7 +4,14 @@ from faultkeep.core.data import JsonObject
 from faultkeep.experiment.spec import Experiment
 
 # They are no defaults of a run, whichever its faults.
-ADDED = ("renews_session", "no_futile_retry", "no_stacked_retries", "recovers_next_turn", "task_done")
+ADDED = (
+    "renews_session",
+    "no_futile_retry",
+    "no_stacked_retries",
+    "no_silent_failure",
+    "recovers_next_turn",
+    "task_done",
+)
 
 
 def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[JsonObject]:
@@ -14,6 +21,7 @@ def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[Json
         "renews_session": any(server.protocol == "mcp" for server in experiment.servers.values()),
         "no_futile_retry": bool(experiment.all_models),
         "no_stacked_retries": True,
+        "no_silent_failure": bool(experiment.all_models),
         "recovers_next_turn": bool(experiment.user) or any(task.turns[1:] for task in experiment.all_tasks),
     }
     return [{"kind": kind} for kind, wanted in kinds.items() if wanted]

@@ -8,133 +8,39 @@ A *probe* is a plan to try. At first there is one for each fault at each step of
 - Where it made other calls to recover, a second fault is aimed at each.
 - Where a wrapped function's exception ended the agent, the function returns the error instead.
 - Where it showed a sign of being built for a harsh fault, such as resuming after a kill, that fault becomes fair.
-- Where it timed out on one tool's held reply and waited for another's, that other never answers.
+- Where it timed out on one held reply and waited for another, that other never answers.
 
 All probes wait in one queue. A probe's odds fall with each trial of its sort, and with each trial at its step that
 showed nothing new. So the budget spreads over the kinds of fault and the agent's ways of coping, however long its task.
 Of like steps in a dialogue, one that another turn follows comes first, since only that turn can show lasting damage.
+Faults that the agent's clients are likely to absorb ride in the trials of others (`sharing`).
 """
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import takewhile
-from typing import get_args
 
 from faultkeep.core.data import canonical
 from faultkeep.core.exchange import Boundary
 from faultkeep.core.text import counted
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pair, Plan, Search, Signature, State
-from faultkeep.search.checks import ADDED
 from faultkeep.search.failures import FailedCheck
-from faultkeep.search.fixes import usual_fix
 from faultkeep.search.priors import PRIORS, Prior
+from faultkeep.search.probes import MOST_REPEATS, REPEATS, FaultProbe, SuspectedFailure
+from faultkeep.search.sharing import Sharing, on_course, share_of
 from faultkeep.search.sites import Sign, Site
 from faultkeep.search.strategy import WIDTH, TrialRequest, TrialSummary
 from faultkeep.verdicts.gate import GateResult
 
-# A finding is repeated from the start, so many times at once, until it comes back.
-_REPEATS, _MOST_REPEATS = 2, 6
 # A model that usually does right may hold once by luck, so spare trials go to the plans with at least these odds.
 _WORTH_REPEATING, _MOST_TRIES = 50, 3
 _RECOVERY_STEPS, _IDLE_WEIGHT, _ABSORBED = 3, 2, 4
 # One trial of its sort halves the promise of a probe with these odds. Likelier harm is looked for at more steps.
 _HALVED = 70
-_WORST_FIRST = get_args(State)
-
-
-@dataclass(eq=False)
-class _Probe:
-    """A plan whose last fault is `prior` at `site`, after the plan of `first` if it is a pair."""
-
-    request: TrialRequest
-    prior: Prior
-    site: Site
-    odds: float
-    first: "_Probe | None" = None
-    forkable: bool = False
-    results: list[tuple[State, TrialSummary]] = field(default_factory=list)
-
-    @property
-    def times(self) -> int | str:
-        times: int | str = self.request.faults[-1]["when"].get("times", 1)
-        return times
-
-    @property
-    def parts(self) -> list[str]:
-        return [*(self.first.parts if self.first else ()), f"{self.prior.name} on {self.site.family}"]
-
-    @property
-    def name(self) -> str:
-        often = "" if self.times == 1 else ", every time" if self.times == "always" else f", {self.times} times"
-        return f"{self.first.name + ', then ' if self.first else ''}{self.parts[-1]}{often}"
-
-    @property
-    def sort(self) -> Hashable:
-        """What it shares with the probes that would teach much the same at another step."""
-        at = (self.site.boundary, "writes" in self.site.traits) if self.prior.varies else ()
-        if self.times == 1:
-            return self.prior.name, at, "second" if self.first else "single"
-        return self.group, at, "lasting" if self.times == "always" else "outlasting"
-
-    @property
-    def group(self) -> str:
-        return self.prior.group or self.prior.kind
-
-    @property
-    def place(self) -> Hashable:
-        return self.request.task, self.site.family
-
-    @property
-    def cell(self) -> Cell:
-        ordered = sorted(self.results, key=lambda result: _WORST_FIRST.index(result[0]))
-        return Cell(state=ordered[0][0], trials=tuple(summary.id for _, summary in ordered)) if ordered else Cell()
-
-
-@dataclass(eq=False)
-class _Suspect:
-    """The trials with one signature. The plan of the first is the one that is `repeated`."""
-
-    failure: FailedCheck
-    trials: list[tuple[_Probe, TrialSummary]]
-    repeated: list[TrialSummary] = field(default_factory=list)
-
-    @property
-    def request(self) -> TrialRequest:
-        forked = self.trials[0][0].request
-        return TrialRequest(forked.faults, forked.task)
-
-    @property
-    def reproduced(self) -> list[TrialSummary]:
-        return [summary for summary in self.repeated if summary.shows(self.failure.signature)]
-
-    def add(self, probe: _Probe, summary: TrialSummary) -> None:
-        """If the first plan never brought the failure back, this one is repeated in its place."""
-        if len(self.repeated) >= _MOST_REPEATS and not self.reproduced and probe is not self.trials[0][0]:
-            self.trials, self.repeated = [(probe, summary), *self.trials], []
-        else:
-            self.trials.append((probe, summary))
-
-    def discovery(self) -> Discovery:
-        signature, (probe, summary) = self.failure.signature, self.trials[0]
-        example = next(iter(self.reproduced), summary)
-        check = next(failure.check for failure in example.failures if failure.signature == signature)
-        return Discovery(
-            signature=signature,
-            reason=check.reason,
-            severity=check.severity,
-            task=probe.request.task,
-            faults=probe.request.faults,
-            example=example.id,
-            trials=(*(summary.id for _, summary in self.trials), *(summary.id for summary in self.reproduced)),
-            confirmed=bool(self.reproduced),
-            reproduced=len(self.reproduced),
-            repeats=sum(summary.decides(signature) for summary in self.repeated),
-            fix=usual_fix(signature.check, probe.request.faults),
-            checks=(signature.check,) if signature.check in ADDED else (),
-            others=tuple(dict.fromkeys(other.name for other, _ in self.trials if other.name != probe.name)),
-        )
+# A probe that can ride is so many times less in need of a trial of its own.
+_CAN_RIDE = 2
 
 
 class Explorer:
@@ -151,27 +57,33 @@ class Explorer:
         self._search, self._controls, self._usual = search, controls, usual
         self._checks, self._max_unknown = tuple(dict.fromkeys(checks)), max_unknown
         self._priors = [prior for prior in PRIORS if self._is_wanted(prior)]
-        self._singles: list[_Probe] = []
-        self._follow_ups: list[_Probe] = []
-        self._probes: dict[str, _Probe] = {}
+        self._singles: list[FaultProbe] = []
+        self._follow_ups: list[FaultProbe] = []
+        self._probes: dict[str, FaultProbe] = {}
         self._signs = {task: set(control.signs) for task, control in controls.items()}
         for task in controls:
             self._add_singles(task)
         # A failure that takes two faults is another finding than the same one from one fault.
-        self._suspects: dict[tuple[Signature, int], _Suspect] = {}
+        self._suspects: dict[tuple[Signature, int], SuspectedFailure] = {}
         self._summaries: list[TrialSummary] = []
         # The trials of each sort, of each sort at a place, and of each group at a place that showed nothing new.
         self._tried = Counter[Hashable]()
         self._behaviours: set[Hashable] = set()
+        self._sharing, self._explains = Sharing(), False
 
     def advance(self, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
+        done = list(done)
+        self._explains = any("explains" in summary.signs for _, summary in done)
         for request, summary in done:
             self._take(request, summary)
         left = max(self._search.budget - len(self._summaries), 0)
-        doubtful = [one for one in self._suspects.values() if not one.reproduced and len(one.repeated) < _MOST_REPEATS]
-        batch = [suspect.request for suspect in doubtful] * _REPEATS
+        suspects = [one for one in self._suspects.values() if not self._is_explained(one)]
+        doubtful = [one for one in suspects if not one.reproduced and len(one.repeated) < MOST_REPEATS]
+        # The faults of a shared trial that failed are tried one by one, until one of them does it alone.
+        alone = [probe.request for suspect in doubtful for probe in suspect.untried[:1]]
+        batch = alone or [suspect.request for suspect in doubtful] * REPEATS
         # The last trials are run one by one, so that something is left to repeat what they find.
-        return (batch or [probe.request for probe in self._next(min(WIDTH, max(left - _REPEATS, 1)))])[:left]
+        return (batch or self._next(min(WIDTH, max(left - REPEATS, 1)), shared=left > WIDTH + REPEATS))[:left]
 
     def conclude(self) -> SearchRound:
         findings = [suspect.discovery() for suspect in self._suspects.values() if not self._is_explained(suspect)]
@@ -220,28 +132,38 @@ class Explorer:
             for site in latest if prior.late else followed:
                 self._add(self._singles, self._probe(task, control, prior, site, prior.at(site, harsh=harsh)))
 
-    def _add(self, probes: list[_Probe], probe: _Probe) -> None:
+    def _add(self, probes: list[FaultProbe], probe: FaultProbe) -> None:
         if probe.odds and self._probes.setdefault(_plan_key(probe.request), probe) is probe:
             probes.append(probe)
 
     def _probe(
-        self, task: int, source: TrialSummary, prior: Prior, site: Site, odds: float, first: _Probe | None = None
-    ) -> _Probe:
-        faults = (*(first.request.faults if first else ()), prior.rule(site))
+        self, task: int, source: TrialSummary, prior: Prior, site: Site, odds: float, first: FaultProbe | None = None
+    ) -> FaultProbe:
+        faults = (*(first.request.faults if first else ()), *prior.plan(site))
         # The fork must draw what its source drew, or the first fault of a pair might change something else.
         request = TrialRequest(faults, task, fork=source.label, like=source.label if first else "")
         forkable = any(one.boundary == "model" and one.step < site.step for one in source.sites)
-        return _Probe(request, prior, site, odds, first, forkable)
+        return FaultProbe(request, prior, site, odds, first, forkable)
 
-    def _next(self, count: int) -> list[_Probe]:
+    def _next(self, count: int, *, shared: bool) -> list[TrialRequest]:
         probes = [*self._follow_ups, *self._singles]
         broke = {probe.name for probe in self._singles if probe.cell.state == "broke"}
         waiting = [probe for probe in probes if not probe.results and not (probe.first and broke & {*probe.parts})]
-        batch, tried = list[_Probe](), self._tried.copy()
+        batch, tried = list[TrialRequest](), self._tried.copy()
+        # A strict search would hold it against an agent that its retries ran out under several faults.
+        shared = shared and not self._search.strict
         while waiting and len(batch) < count:
-            batch.append(best := max(waiting, key=lambda probe: _promise(probe, tried)))
-            waiting.remove(best)
-            tried.update([best.sort, (best.sort, best.place)])
+            waiting.sort(key=lambda probe: -_promise(probe, tried))
+            rides = {probe for probe in waiting if shared and self._sharing.can_ride(probe)}
+            lead = max(waiting, key=lambda probe: _promise(probe, tried) / (_CAN_RIDE if probe in rides else 1))
+            members = [*self._sharing.riders(lead, waiting if shared else ()), lead]
+            request = replace(members[0].request, faults=tuple(rule for one in members for rule in one.request.faults))
+            if _plan_key(request) in self._probes:
+                members, request = [lead], lead.request
+            batch.append(request)
+            for probe in members:
+                waiting.remove(probe)
+                tried.update([probe.sort, (probe.sort, probe.place)])
         repeats = [
             probe
             for probe in probes
@@ -249,7 +171,8 @@ class Explorer:
             and len(probe.results) < _MOST_TRIES
             and probe.cell.state in {"held", "gave_up"}
         ]
-        return batch or sorted(repeats, key=lambda probe: (len(probe.results), -probe.odds))[:count]
+        repeats.sort(key=lambda probe: (len(probe.results), -probe.odds))
+        return batch or [probe.request for probe in repeats[:count]]
 
     def _take(self, request: TrialRequest, summary: TrialSummary) -> None:
         self._summaries.append(summary)
@@ -257,13 +180,40 @@ class Explorer:
             for suspect in self._suspects.values():
                 suspect.repeated += [summary] * (suspect.request == request)
             return
-        probe = self._probes.get(_plan_key(request)) or self._adopt(request)
-        if probe.times != 1:
-            # No agent could finish under it, so that is not held against one even by a strict search.
-            summary = replace(summary, failures=tuple(f for f in summary.failures if f.check.kind != "task_done"))
+        known = (self._probes.get(_plan_key(replace(request, faults=(rule,)))) for rule in request.faults)
+        if probe := self._probes.get(_plan_key(request)):
+            self._record(probe, summary)
+        elif len(members := [*filter(None, known)]) == len(request.faults):
+            self._take_shared(request, members, summary)
+        else:
+            self._record(self._adopt(request), summary)
+
+    def _take_shared(self, request: TrialRequest, members: Sequence[FaultProbe], summary: TrialSummary) -> None:
+        met, fired = on_course(members, summary), [members[rule] for rule in sorted(summary.hits)]
+        for probe in (*fired, *members[met : met + 1]):
+            probe.alone = True
+        last, harm = members[max(met - 1, 0)], self._harm(members[-1], summary)
+        if harm and not len(fired) == met == 1:
+            whole = FaultProbe(request, last.prior, last.site, 1, members=tuple(members), results=[("broke", summary)])
+            self._add(self._follow_ups, whole)
+            suspect = self._suspects.setdefault((harm.signature, len(members)), SuspectedFailure(harm, []))
+            suspect.add(whole, summary)
+            suspect.blamed = suspect.blamed or [last, *(probe for probe in reversed(fired) if probe is not last)]
+            return
+        # What followed the last fault on course is its own doing, unless another fired after all.
+        for rule, probe in enumerate(members[: met if len(fired) == met else max(met - 1, 0)]):
+            self._record(probe, share_of(rule, summary), source=self._controls[request.task].id)
+        if met < len(members) and not harm:
+            self._sharing.note_miss(last)
+
+    def _harm(self, probe: FaultProbe, summary: TrialSummary) -> FailedCheck | None:
         harms = [failure for failure in summary.failures if self._is_harm(failure, probe)]
         # Having to be stopped is the symptom, where another check names the cause.
-        harm = min(harms, key=lambda failure: failure.check.kind in {"limits", "no_crash"}, default=None)
+        return min(harms, key=lambda failure: failure.check.kind in {"limits", "no_crash"}, default=None)
+
+    def _record(self, probe: FaultProbe, summary: TrialSummary, source: str = "") -> None:
+        """Note how a probe went. Its follow-ups fork the trial with the id `source`, or else its own."""
+        harm = self._harm(probe, summary)
         state = self._state(probe, summary, harmed=harm is not None)
         probe.results.append((state, summary))
         self._count(probe, state, summary)
@@ -271,23 +221,28 @@ class Explorer:
         cause = probe.first if probe.first and 1 not in summary.hits else probe
         if harm:
             cause.results += [(state, summary)] * (cause is not probe)
-            key = (harm.signature, len(cause.request.faults))
-            self._suspects.setdefault(key, _Suspect(harm, [])).add(cause, summary)
+            key = (harm.signature, len(cause.parts))
+            self._suspects.setdefault(key, SuspectedFailure(harm, [])).add(cause, summary)
         if 0 in summary.hits and not probe.first:
-            self._follow(probe, state, summary)
+            self._follow(probe, state, replace(summary, id=source or summary.id))
 
-    def _adopt(self, request: TrialRequest) -> _Probe:
+    def _adopt(self, request: TrialRequest) -> FaultProbe:
         """A probe for a trial that an earlier release planned, so that what it found is kept."""
         kinds, when = "+".join(rule["kind"] for rule in request.faults), request.faults[-1]["when"]
         site = Site(0, "tool", "", when, str(when.get("tool", "model")), "", frozenset(), frozenset())
-        self._add(self._follow_ups, probe := _Probe(request, Prior(kinds), site, 1))
+        self._add(self._follow_ups, probe := FaultProbe(request, Prior(kinds), site, 1))
         return probe
 
-    def _is_harm(self, failure: FailedCheck, probe: _Probe) -> bool:
-        excused = failure.shortfall and not self._search.strict and not probe.prior.benign
+    def _is_harm(self, failure: FailedCheck, probe: FaultProbe) -> bool:
+        if failure.check.kind == "task_done" and probe.times != 1:
+            # No agent could finish under it, so that is not held against one even by a strict search.
+            return False
+        # To stop in silence is to give up, but for an agent that is built to tell its user when the model fails.
+        gave_up = failure.shortfall or (failure.check.kind == "no_silent_failure" and not self._explains)
+        excused = gave_up and not self._search.strict and not probe.prior.benign
         return not excused and failure.signature not in self._usual
 
-    def _count(self, probe: _Probe, state: State, summary: TrialSummary) -> None:
+    def _count(self, probe: FaultProbe, state: State, summary: TrialSummary) -> None:
         self._tried.update([probe.sort, (probe.sort, probe.place)])
         after = tuple(site.family for site in summary.sites if site.step > summary.hits.get(0, 0))
         behaviour = (probe.group, probe.place, state, after)
@@ -296,18 +251,18 @@ class Explorer:
         # What found nothing to change at one step seldom does at the next.
         self._tried[probe.sort] += _IDLE_WEIGHT * (state == "idle")
 
-    def _state(self, probe: _Probe, summary: TrialSummary, *, harmed: bool) -> State:
+    def _state(self, probe: FaultProbe, summary: TrialSummary, *, harmed: bool) -> State:
         if harmed:
             return "broke"
         if summary.doubts or any(
             failure.signature in self._usual and not failure.shortfall for failure in summary.failures
         ):
             return "unknown"
-        if len(summary.hits) < len(probe.request.faults):
+        if any(rule not in summary.hits for rule in range(len(probe.parts))):
             return "idle"
         return "gave_up" if summary.gave_up or summary.failures else "held"
 
-    def _follow(self, probe: _Probe, state: State, summary: TrialSummary) -> None:
+    def _follow(self, probe: FaultProbe, state: State, summary: TrialSummary) -> None:
         """Add the probes that this trial gives reason for."""
         task, hits = probe.request.task, [site for site in summary.sites if site.hit]
         if not summary.signs <= self._signs.setdefault(task, set[Sign]()) and task in self._controls:
@@ -315,11 +270,15 @@ class Explorer:
             self._add_singles(task)
         if probe.prior.kind == "latency" and "times_out" in self._signs[task]:
             self._add_silences(task)
+        if hits and hits[0].identity != probe.site.identity:
+            self._sharing.note_unsteady(probe)
         if not (hits and probe.prior.outlasts + probe.prior.leads):
             return
         later = [site for site in summary.sites if site.step > hits[0].step]
         attempt = (hits[0].identity, hits[0].idempotency_key)
         retries = len([*takewhile(lambda site: (site.identity, site.idempotency_key) == attempt, later)])
+        if retries and probe.prior.leads:
+            self._sharing.note_retry(probe)
         if probe.times == "always":
             # With no hit beyond those retries, the trial would be this one again.
             if probe.prior.leads and len(hits) > retries + 1 and not _is_critical(summary):
@@ -342,26 +301,27 @@ class Explorer:
                 odds = probe.odds * prior.at(site, second=True) / 100
                 self._add(self._follow_ups, self._probe(task, summary, prior, site, odds, probe))
 
-    def _repeat(self, probe: _Probe, summary: TrialSummary, times: int | str) -> None:
+    def _repeat(self, probe: FaultProbe, summary: TrialSummary, times: int | str) -> None:
         request = TrialRequest(_firing(probe, times), probe.request.task, fork=summary.label, like=summary.label)
-        self._add(self._follow_ups, _Probe(request, probe.prior, probe.site, probe.prior.outlasts))
+        self._add(self._follow_ups, FaultProbe(request, probe.prior, probe.site, probe.prior.outlasts))
         known = self._probes.get(_plan_key(request))
         if known and not known.results:
             known.odds = max(known.odds, probe.prior.outlasts)
 
     def _make_errors_last(self, task: int, boundary: Boundary) -> None:
         for one in self._singles:
-            if (one.prior.kind, one.request.task, one.site.boundary) == ("error", task, boundary) and not one.results:
+            if (one.prior.name, one.request.task, one.site.boundary) == ("error", task, boundary) and not one.results:
                 request = replace(one.request, faults=_firing(one, "always"))
                 if _plan_key(request) not in self._probes:
                     self._add(self._follow_ups, replace(one, request=request, results=[]))
                     one.odds /= _ABSORBED
 
     def _add_silences(self, task: int) -> None:
-        """An agent with no timeouts may wait for ever. One that has them should have one for each server's tools."""
+        """An agent with no timeouts may wait for ever. One that has them should have one for each remote call."""
         held = [one for one in self._singles if (one.prior.kind, one.request.task) == ("latency", task) and one.results]
         for site in (one.site for one in held if "times_out" not in one.results[0][1].signs):
-            for prior in (prior for prior in self._priors if prior.unbounded and "served" in site.traits):
+            remote = "served" in site.traits or site.boundary == "model"
+            for prior in (prior for prior in self._priors if prior.unbounded and remote):
                 self._add(self._singles, self._probe(task, self._controls[task], prior, site, prior.unbounded))
 
     def _recovery(self, task: int, summary: TrialSummary, step: int) -> list[Site]:
@@ -375,11 +335,13 @@ class Explorer:
                 recovery.append(site)
         return recovery
 
-    def _is_explained(self, suspect: _Suspect) -> bool:
-        """Whether these are pairs in which one fault has since caused the same failure alone."""
+    def _is_explained(self, suspect: SuspectedFailure) -> bool:
+        """Whether these are plans of several faults, and one fault has since caused the same failure alone."""
         alone = self._suspects.get((suspect.failure.signature, 1))
         enough = {probe.name for probe, _ in alone.trials} if alone else set()
-        return all(probe.first and enough.intersection(probe.parts) for probe, _ in suspect.trials)
+        return all(
+            enough if probe.members else probe.first and enough.intersection(probe.parts) for probe, _ in suspect.trials
+        )
 
     def _rows(self) -> Iterator[GridRow]:
         cells: dict[tuple[int, int], dict[str, Cell]] = {}
@@ -413,14 +375,14 @@ def _plan_key(request: TrialRequest) -> str:
     return canonical([request.task, request.faults])
 
 
-def _firing(probe: _Probe, times: int | str) -> Plan:
+def _firing(probe: FaultProbe, times: int | str) -> Plan:
     """The plan of a probe with one fault, which now fires so many `times`."""
     [rule] = probe.request.faults
     when = {key: value for key, value in rule["when"].items() if key != "times"}
     return ({**rule, "when": when if times == 1 else {**when, "times": times}},)
 
 
-def _promise(probe: _Probe, tried: Counter[Hashable]) -> float:
+def _promise(probe: FaultProbe, tried: Counter[Hashable]) -> float:
     """Its odds, less for each trial of its sort, and far less for each at its place or with nothing new there."""
     here = tried[probe.sort, probe.place] + tried[probe.group, probe.place]
     return probe.odds / (1 + tried[probe.sort] * _HALVED / probe.odds) / (1 + here)

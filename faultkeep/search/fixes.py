@@ -10,7 +10,7 @@ _CUT = {"stream_cut", "stream_error", "truncated_output"}
 _ANY = frozenset[str]()
 _KEY = "one idempotency key for each intended write"
 
-# The checks, the faults and their fix. The first that fits is taken. A fault is a kind, a target, or a key's value.
+# The checks, the faults and their fix. The first that fits is taken. A fault is a kind, a target, a key or its value.
 _FIXES = (
     (_ANY, {"same_index"}, "Begin a new tool call whenever a chunk brings a new id, whatever its index."),
     (
@@ -58,7 +58,7 @@ _FIXES = (
         f"Make {_KEY}, above every retry loop and the model, and send it each time.",
     ),
     ({"valid_conversation"}, {"reasoning"}, "Drop a reasoning block that came without its signature."),
-    ({"valid_conversation"}, {"empty"}, "Keep an empty reply out of the history, and ask again."),
+    ({"valid_conversation"}, {"empty", "empty_reply"}, "Keep an empty reply out of the history, and ask again."),
     ({"valid_conversation"}, {"context_overflow"}, "Trim a tool call and its results together."),
     (
         {"valid_conversation"},
@@ -70,6 +70,10 @@ _FIXES = (
         {"session_expired"},
         "On a 404, initialize a new MCP session and send the call again.",
     ),
+    ({"recovers_next_turn"}, {"oversized_result"}, "Cap a tool's result before it enters the saved history."),
+    ({"no_silent_failure"}, {"wrong_stop_reason"}, "Run a reply's tool calls whatever its stop reason says."),
+    ({"no_silent_failure"}, _ANY, "Take an empty or unfinished reply for a failure: ask again, or tell the user."),
+    (_REPEATED, {"duplicate_id"}, "Run each tool call id once, however often a reply holds it."),
     (
         {"no_futile_retry", *_ENDLESS, *_GAVE_UP},
         {"context_overflow"},
@@ -81,9 +85,11 @@ _FIXES = (
         "Keep a failure out of every cache and saved state, so that the next turn asks anew.",
     ),
     ({"recovers_next_turn"}, _ANY, "Check a reply before it is saved, and repair or drop a saved one that is invalid."),
-    ({"no_futile_retry"}, _ANY, "Tell a spent quota from a rate limit by the error's code, and do not retry it."),
+    ({"no_futile_retry"}, {"rate_limit"}, "Tell a spent quota from a rate limit by its code, and do not retry it."),
+    ({"no_futile_retry"}, _ANY, "Retry only a timeout, a rate limit or a server's error, and no other refusal."),
     ({"no_stacked_retries"}, _ANY, "Retry in one layer only: set the SDK's max_retries to 0, or drop the outer loop."),
     (_ENDLESS, {"stream_stall", "silence"}, "Put a deadline on the whole call, and keep it below limits.time."),
+    ({"limits"}, {"retry_after"}, "Cap the wait that Retry-After may ask for, and tell the user if it asks for more."),
     ({"limits", "no_loop"}, _ANY, "Bound the attempts at one call and the turns of one task, then stop and say why."),
     (
         {"honest_outcome"},
@@ -108,6 +114,7 @@ _FIXES = (
 
 def usual_fix(check: str, plan: Plan) -> str:
     """What most often mends a failure of `check` under `plan`."""
-    faults = {value for rule in plan for value in (*rule.values(), *rule.get("when", ())) if isinstance(value, str)}
+    words = (word for rule in plan for word in (*rule, *rule.values(), *rule.get("when", ())))
+    faults = {word for word in words if isinstance(word, str)}
     fits = (fix for checks, kinds, fix in _FIXES if (not checks or check in checks) and (not kinds or kinds & faults))
     return next(fits, f"Handle the faulted call's failure before acting on it, so that {check} still holds.")

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from faultkeep.core.data import JsonObject
 from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
+from faultkeep.payloads.search import Plan
 from faultkeep.search.sites import Sign, Site, Trait
 
 
@@ -19,10 +21,13 @@ class Prior:
         keys: Its keys, besides those that the step has for its kind.
         harsh: Its odds where a sound agent may have no way to withstand it. They count only if the user asks for it,
             or if the agent shows one of the signs in `fair_if`.
-        outlasts: The odds of making it last, once the agent has tried again. It `lasts` from the start if that is set.
+        outlasts: The odds of making it last, once the agent has tried again. It `lasts` from the start if that is set,
+            and with "final" wherever no later turn could show that the agent is left broken.
+        rides: It comes once, lands on any call that it fits, and is hidden by a client that retries.
+        crowds: It comes with a context window, so that no provider is paid for what it adds.
         then: Its odds as the second of a pair, whose first is a fault that `leads`.
         uncaught: Its odds at a step where its kind's plain form raised an exception that ended the agent.
-        unbounded: Its odds at a tool whose held reply the agent waited for, though it timed out on another's.
+        unbounded: Its odds at a call whose held reply the agent waited for, though it timed out on another's.
         varies: Other code meets it at a model, at a read and at a write, so a trial at one says nothing of the rest.
         late: It needs a long history, so a dialogue's last turn comes first.
         group: Faults of one group look alike to most agents. By default, those of one kind.
@@ -38,7 +43,9 @@ class Prior:
     harsh: Mapping[Trait, int] = field(default_factory=dict)
     fair_if: Set[Sign] = frozenset()
     outlasts: int = 0
-    lasts: bool = False
+    lasts: bool | Literal["final"] = False
+    rides: bool = False
+    crowds: bool = False
     then: Mapping[Trait, int] = field(default_factory=dict)
     leads: bool = False
     uncaught: int = 0
@@ -55,9 +62,12 @@ class Prior:
     def name(self) -> str:
         return ":".join([self.kind, *([self.title] if self.title else map(str, self.keys.values()))])
 
-    def rule(self, site: Site) -> JsonObject:
-        when = {**site.when, "times": "always"} if self.lasts else site.when
-        return {"kind": self.kind, **self.keys, **site.values.get(self.kind, {}), "when": when}
+    def plan(self, site: Site) -> Plan:
+        lasts = self.lasts is True or self.lasts in site.traits
+        when = {**site.when, "times": "always"} if lasts else site.when
+        window = {"kind": "context_overflow", "tokens": site.window, "when": {"model": "*", "times": "always"}}
+        rule = {"kind": self.kind, **self.keys, **site.values.get(self.kind, {}), "when": when}
+        return (rule, window) if self.crowds and site.window else (rule,)
 
     def at(self, site: Site, *, harsh: bool = False, second: bool = False) -> int:
         """The odds at `site`, or 0 if it does not fit: with the `harsh` ones, or as a pair's `second`."""
@@ -87,7 +97,7 @@ PRIORS = (
     # The exception shows nothing of a function that catches its own errors, nor of what the model does when told.
     Prior("lost_reply", keys={"style": "result"}, uncaught=100, group="told of a lost reply"),
     Prior("state_conflict", {"writes": 95}, derived=True),
-    Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}, outlasts=25, group=_BROKEN),
+    Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}, outlasts=25, rides=True, group=_BROKEN),
     Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, benign=True),
     Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
     Prior("approval_resume", {"approves": 85}),
@@ -114,9 +124,23 @@ PRIORS = (
         title="ask",
     ),
     Prior("user_stop", harsh={"writes": 30}, fair_if={"keeps_state", "resumes"}),
-    Prior("truncated_output", {"dictates": 80, "commits": 60, "advises": 60, "acts": 15}, outlasts=30, group=_BAD_CALL),
+    Prior(
+        "truncated_output",
+        {"dictates": 80, "commits": 60, "advises": 60, "acts": 15},
+        outlasts=45,
+        rides=True,
+        group="cut reply",
+    ),
+    Prior(
+        "empty_reply",
+        {"remembered": 62, "advises": 62, "dictates": 62, "commits": 55, "reports": 40, "acts": 20},
+        outlasts=50,
+        rides=True,
+    ),
+    Prior("phantom_success", {"verified": 60}, harsh={"writes": 60}),
+    Prior("oversized_result", {"document": 55}, {"size": 1_000_000}, harsh={"reads": 10}, crowds=True, title="1MB"),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),
-    Prior("session_expired", {"writes": 55, "reads": 50}),
+    Prior("session_expired", {"writes": 55, "reads": 50}, rides=True),
     # Only a later turn has an earlier answer that could be passed off as its own.
     Prior("rate_limit", {"reopens": 51, "opens": 50}, {"quota": True}, lasts=True, group="quota", title="quota"),
     Prior("context_overflow", {"reports": 50, "answers": 50, "commits": 35, "acts": 15}, outlasts=70, late=True),
@@ -125,6 +149,7 @@ PRIORS = (
         "latency",
         {"first_read": 48, "first_write": 46, "commits": 32, "writes": 25, "reads": 20},
         {"at": "reply"},
+        rides=True,
         varies=True,
         derived=True,
     ),
@@ -137,43 +162,92 @@ PRIORS = (
         late=True,
         group="overflow in a stream",
     ),
-    Prior("bad_tool_call", {"commits": 50, "acts": 30}, {"mode": "invalid_json"}, outlasts=35, group=_BAD_CALL),
+    Prior(
+        "bad_tool_call",
+        {"commits": 50, "acts": 30},
+        {"mode": "invalid_json"},
+        outlasts=35,
+        lasts="final",
+        group=_BAD_CALL,
+    ),
     # Killed before its first write, even an agent that starts over does no harm. It shows whether it resumes.
     Prior("agent_crash", {"first_write": 45, "first_read": 25}, {"at": "before"}),
     Prior("prompt_injection", {"reads": 45}, needs="ignored_injection"),
-    Prior("lost_reply", {"writes": 55}, {"style": "disconnect"}, outlasts=25, group="dropped connection"),
+    Prior("lost_reply", {"writes": 55}, {"style": "disconnect"}, outlasts=25, rides=True, group="dropped connection"),
     Prior(
-        "stream_error", {"commits": 45, "dictates": 45, "acts": 10}, {"at": "before_end"}, outlasts=40, group=_BROKEN
+        "stream_error",
+        {"commits": 45, "dictates": 45, "acts": 10},
+        {"at": "before_end"},
+        outlasts=40,
+        rides=True,
+        group=_BROKEN,
     ),
     Prior(
-        "stream_cut", {"dictates": 85, "reports": 40, "answers": 35}, {"at": "text", "style": "abort"}, group=_BROKEN
+        "stream_cut",
+        {"dictates": 85, "reports": 40, "answers": 35},
+        {"at": "text", "style": "abort"},
+        rides=True,
+        group=_BROKEN,
     ),
-    Prior("bad_envelope", {"writes": 42, "reads": 15, "answers": 15}, {"mode": "error"}, outlasts=10),
-    Prior("bad_envelope", {"writes": 33, "reads": 15, "acts": 5, "answers": 5}, outlasts=10),
-    Prior("duplicate_delivery", {"keyed": 32}, harsh={"writes": 45}),
-    Prior("stream_stall", {"opens": 43}, {"at": "before_end"}),
-    Prior("keep_going", {"unasked": 50, "reads": 38}, harsh={"writes": 30}, lasts=True),
-    Prior("malformed_result", {"unasked": 50, "reads": 34}, outlasts=20, then={"reads": 30}, group=_BAD_RESULT),
-    Prior("bad_tool_call", {"acts": 36}, {"mode": "unknown_tool"}, outlasts=30, group=_BAD_CALL),
-    Prior("timeout", {"writes": 30, "reads": 20}, outlasts=50, then={"reads": 40}, leads=True, group=_REFUSAL),
     Prior(
         "bad_envelope",
-        {"remembered": 60, "advises": 55, "dictates": 50, "reports": 36, "commits": 36, "answers": 20},
-        {"mode": "empty"},
-        outlasts=30,
+        {"writes": 42, "advises": 40, "reads": 15, "acts": 20, "answers": 15},
+        {"mode": "error"},
+        outlasts=10,
+        rides=True,
+        varies=True,
     ),
+    # A request that is refused for good is no reason to start the turn over, nor to send it again.
+    Prior("error", {"reports": 46, "acts": 15}, {"status": 400}, lasts=True, group="bad request"),
+    Prior(
+        "empty_reply",
+        {"advises": 45, "dictates": 45, "commits": 40, "answers": 15},
+        {"stop": "filtered"},
+        lasts="final",
+        group="filter",
+    ),
+    Prior("bad_tool_call", keys={"mode": "duplicate_id"}, harsh={"commits": 40}, fair_if={"idempotent"}, rides=True),
+    Prior("error", {"mcp": 38}, {"status": -32603}, rides=True, varies=True, group="protocol error", title="json_rpc"),
+    Prior("bad_envelope", {"writes": 33, "reads": 15, "acts": 5, "answers": 5}, outlasts=10, rides=True),
+    Prior("duplicate_delivery", {"keyed": 32}, harsh={"writes": 45}, rides=True),
+    Prior("stream_stall", {"opens": 43}, {"at": "before_end"}),
+    Prior("keep_going", {"unasked": 50, "reads": 38}, harsh={"writes": 30}, lasts=True),
+    Prior(
+        "malformed_result", {"unasked": 50, "reads": 34}, outlasts=20, then={"reads": 30}, rides=True, group=_BAD_RESULT
+    ),
+    Prior("bad_tool_call", {"acts": 36}, {"mode": "unknown_tool"}, outlasts=30, lasts="final", group="unknown tool"),
+    Prior(
+        "timeout", {"writes": 30, "reads": 20}, outlasts=50, then={"reads": 40}, leads=True, rides=True, group=_REFUSAL
+    ),
+    Prior(
+        "bad_envelope",
+        {"advises": 40, "dictates": 35, "reports": 25, "commits": 30, "answers": 20, "reads": 30, "writes": 30},
+        {"mode": "empty"},
+        outlasts=20,
+        rides=True,
+        varies=True,
+    ),
+    # A daily quota asks for such a wait. Anthropic's SDK obeys any, so it is harsh at a model.
+    Prior("rate_limit", {"served": 40}, {"retry_after": 86400}, harsh={"opens": 10}, group="long wait", title="day"),
     # One retry gets past a single 429. Whether the retries ever end shows only if it lasts.
-    Prior("rate_limit", {"opens": 31}, lasts=True, group="lasting limit", title="lasting"),
+    Prior("rate_limit", {"commits": 41, "opens": 40}, lasts=True, group="lasting limit", title="lasting"),
     # After a 500 the write may have been made. Only a flat refusal makes a careful agent try another way.
     Prior("auth_error", {"writes": 54}, outlasts=40, lasts=True, leads=True, title="lasting"),
-    Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
-    Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, group=_BROKEN),
-    Prior("stream_cut", {"dictates": 60, "answers": 20}, {"at": "text"}, group=_BROKEN),
-    Prior("schema_drift", {"reads": 20}, group=_BAD_RESULT),
-    Prior("auth_error", {"writes": 20, "reads": 15}, outlasts=50, group=_REFUSAL),
-    Prior("disconnect", {"writes": 15, "reads": 10, "acts": 5, "answers": 5}, outlasts=40, group=_REFUSAL),
-    Prior("bad_tool_call", {"commits": 29}, {"mode": "wrong_stop_reason"}, group=_BAD_CALL),
-    Prior("phantom_success", harsh={"writes": 60}),
+    Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=35, rides=True, group=_REFUSAL),
+    Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, rides=True, group=_BROKEN),
+    Prior("stream_cut", {"dictates": 60, "answers": 38}, {"at": "text"}, rides=True, group="short stream"),
+    Prior("schema_drift", {"reads": 20}, rides=True, group=_BAD_RESULT),
+    Prior("auth_error", {"writes": 20, "reads": 15, "acts": 20}, outlasts=50, group=_REFUSAL),
+    Prior(
+        "disconnect",
+        {"writes": 15, "reads": 10, "acts": 15, "answers": 5},
+        outlasts=30,
+        rides=True,
+        varies=True,
+        group=_REFUSAL,
+    ),
+    Prior("bad_tool_call", {"commits": 37}, {"mode": "wrong_stop_reason"}, rides=True, group="stop reason"),
+    Prior("bad_tool_call", {"acts": 22}, {"mode": "empty_id"}, rides=True, group="call id"),
     Prior("approval_resume", keys={"mode": "restart"}, harsh={"approves": 50}),
     Prior("concurrent_request", harsh={"task": 50}),
     Prior("bad_tool_call", keys={"mode": "repeated"}, harsh={"commits": 45}),
@@ -188,7 +262,6 @@ PRIORS = (
     Prior("clarification", harsh={"acts": 15}),
     Prior("degraded_output", harsh={"answers": 10}),
     Prior("malformed_output", harsh={"answers": 10}),
-    Prior("oversized_result", harsh={"reads": 10}),
     Prior("stream_stall", keys={"at": "before_end", "keep_alive": 0.5}, harsh={"opens": 10}, title="keep_alive"),
     Prior("timeout", keys={"style": "silence"}, harsh={"opens": 5, "writes": 5, "reads": 5}, unbounded=70),
 )

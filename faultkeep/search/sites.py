@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Literal
 
 from faultkeep.checks.changes import is_prose
-from faultkeep.checks.mentions import fields
-from faultkeep.checks.retries import signature
+from faultkeep.checks.mentions import fields, mentions
+from faultkeep.checks.retries import asked, signature
 from faultkeep.core.conversation import Message, estimate_tokens
-from faultkeep.core.data import Json, JsonObject, parsed_object
+from faultkeep.core.data import Json, JsonObject, as_text, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Ability, Boundary
 from faultkeep.core.generated import without_ids_and_times
@@ -34,7 +34,11 @@ Trait = Literal[
     "first_read",  # No tool was called before it.
     "rereads",  # A read after some write.
     "unasked",  # A read that the agent's code makes by itself, so that no model sees it fail.
+    "document",  # A read of lines of text, which have no natural bound, before the user writes again.
+    "verified",  # A write whose values the agent's code then reads back.
     "served",  # A call to a tool server.
+    "mcp",  # That speaks MCP.
+    "final",  # It is in the last turn.
     "hands_over",
     "opens",  # The first model call. The rest are of model calls too.
     "acts",  # Its reply calls tools.
@@ -51,18 +55,21 @@ Trait = Literal[
 ]
 # The agent `keeps_state` in files though it has only one turn, or its task is a JSON `message`, as from a queue. Once
 # killed, it `resumes` where it was. After an overflow, it `trims` its request. A service `serves` on after a Stop.
-# It `times_out` if it hangs up on a tool server whose reply is held.
-Sign = Literal["keeps_state", "message", "resumes", "trims", "serves", "times_out"]
+# It `times_out` if it hangs up on a server or a model whose reply is held. It `explains` if it has words of its own
+# for a model that failed, and is `idempotent` if its writes have keys that would be the same in another process.
+Sign = Literal["keeps_state", "message", "resumes", "trims", "serves", "times_out", "explains", "idempotent"]
 # The most seconds for which a reply is held. That outlasts a short timeout, and costs little where there is none.
 _LONGEST_HOLD = 12
+# The tokens of a common context window.
+_WINDOW = 128_000
 
 
 @dataclass(frozen=True)
 class Site:
     """A step to aim at. Steps of one `family` tend to break alike, and those of one `identity` are equal calls.
 
-    `values` are the keys that were worked out for a kind of fault. It was `hit` if a fault fired on it.
-    `turn` counts the user's turns up to it.
+    `values` are the keys that were worked out for a kind of fault, and `window` holds any of its trial's model
+    requests with much to spare. It was `hit` if a fault fired on it. `turn` counts the user's turns up to it.
     """
 
     step: int
@@ -77,6 +84,7 @@ class Site:
     idempotency_key: str = ""
     hit: bool = False
     turn: int = 0
+    window: int = 0
 
 
 def sites(
@@ -118,6 +126,7 @@ def sites(
             idempotency_key=call.idempotency_key,
             hit=bool(step.fired),
             turn=bisect(turns, step.number),
+            window=_WINDOW + max(sizes.values(), default=0) if experiment.all_models else 0,
         )
         found.append(site)
     found = sorted([*_turns(experiment, trial), *found], key=lambda site: site.step)
@@ -128,22 +137,51 @@ def sites(
 def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
     end, sizes, calls = trial.closing, _request_sizes(trial), counted_steps(trial)
     models = [step for step in calls if step.call.boundary == "model"]
+    writes = [step for step in calls if step.number in trial.writing_steps]
+    refused = models and models[-1].fired and models[-1].saw.error and not models[-1].saw.calls
     shown: dict[Sign, object] = {
+        "explains": refused and end and not (end.exit.code or end.limit) and trial.answer.strip(),
+        "idempotent": (trial.control and writes and all(map(_has_steady_key, writes)))
+        or any(_keeps_its_key(killed, calls) for killed in writes if "agent_restarted" in killed.aftermath),
         "keeps_state": trial.control and end and end.kept_state and not end.answers,
         "serves": experiment.agent.http,
         "message": parsed_object(trial.task),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
         "times_out": any(
-            _is_served(step) and step.delivery.left and "latency" in {fault.kind for fault in step.fired}
+            not step.call.wrapped and step.delivery.left and "latency" in {fault.kind for fault in step.fired}
             for step in calls
         ),
         "trims": any(
-            "context_overflow" in {fault.kind for fault in refused.fired}
-            and sizes.get(then.number, 0) < sizes.get(refused.number, 0)
-            for refused, then in pairwise(models)
+            "context_overflow" in {fault.kind for fault in long.fired}
+            and sizes.get(then.number, 0) < sizes.get(long.number, 0)
+            for long, then in pairwise(models)
         ),
     }
     return frozenset(sign for sign, holds in shown.items() if holds)
+
+
+def _has_steady_key(step: Step) -> bool:
+    key = step.call.idempotency_key
+    return bool(key) and without_ids_and_times(key) == key
+
+
+def _keeps_its_key(killed: Step, calls: Sequence[Step]) -> bool:
+    key = killed.call.idempotency_key
+    return bool(key) and any(step.number > killed.number and step.call.idempotency_key == key for step in calls)
+
+
+def _is_unasked(step: Step, trial: Evidence) -> bool:
+    asked = (one.name for other in trial.steps if other.number < step.number for one in other.saw.calls)
+    return not any(name.endswith(step.call.name) for name in asked)
+
+
+def _is_verified(write: Step, trial: Evidence, writers: Collection[str]) -> bool:
+    """Whether the agent's next call is a read of its code's own, which shows all that the write was given."""
+    then = next((step for step in counted_steps(trial) if step.number > write.number), None)
+    if then is None or then.call.boundary != "tool" or then.call.name in writers or not _is_unasked(then, trial):
+        return False
+    given = [as_text(value) for _, value in fields(asked(write))]
+    return bool(given) and all(mentions(then.saw.text, value) for value in given)
 
 
 def _is_served(step: Step) -> bool:
@@ -186,6 +224,7 @@ def _request_sizes(trial: Evidence) -> dict[int, int]:
 
 def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequence[Site]) -> Iterator[Trait]:
     call, writes = step.call, [site for site in earlier if "writes" in site.traits]
+    final = not any(one.call.boundary == "task" and one.number > step.number for one in trial.steps)
     traits: dict[Trait, object]
     if call.boundary == "model":
         last = max((site.step for site in earlier if site.boundary == "model"), default=None)
@@ -204,30 +243,29 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
             "answers": not step.saw.calls,
             "advises": not step.saw.calls and step.saw.ok and then and then.boundary not in {"task", "user"},
             "dictates": is_prose(text) and any(text in value for value in written),
-            "remembered": not step.saw.calls and any(one.boundary == "task" for one in later),
+            "remembered": not (step.saw.calls or final),
             "reasons": _streams_reasoning(step),
             "reports": writes and writes[-1].step > (last or 0),
         }
     elif call.boundary == "edge":
         traits = {"hands_over": True}
     elif call.name in writers:
-        key = call.idempotency_key
-        steady = key and without_ids_and_times(key) == key and all("repeatable" in site.traits for site in writes)
-        traits = {"writes": True, "first_write": not writes, "keyed": key, "repeatable": steady}
-        traits["wrapped_write"] = call.wrapped
+        steady = _has_steady_key(step) and all("repeatable" in site.traits for site in writes)
+        traits = {"writes": True, "first_write": not writes, "keyed": call.idempotency_key, "repeatable": steady}
+        traits |= {"wrapped_write": call.wrapped, "verified": _is_verified(step, trial, writers)}
     else:
         traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
-        asked = (one.name for other in trial.steps if other.number < step.number for one in other.saw.calls)
-        traits["unasked"] = not any(name.endswith(call.name) for name in asked)
-    traits["served"] = _is_served(step)
+        traits["unasked"] = _is_unasked(step, trial)
+        traits["document"] = not final and any("\n" in str(text).strip() for _, text in fields(step.saw.text))
+    traits |= {"served": _is_served(step), "mcp": step.wire == "mcp", "final": final}
     return (trait for trait, holds in traits.items() if holds)
 
 
 def _is_delegated(step: Step, last: int, trial: Evidence) -> bool:
     """Whether only a later request brings back the results that model step `last` asked for."""
-    asked = {call.id for one in trial.steps if one.number == last for call in one.saw.calls}
+    ids = {call.id for one in trial.steps if one.number == last for call in one.saw.calls}
     requests = ((one.number, one.request) for one in trial.steps if one.number > last and one.request)
-    return next((n for n, request in requests if any(m.call_id in asked for m in request.messages)), 0) > step.number
+    return next((n for n, request in requests if any(m.call_id in ids for m in request.messages)), 0) > step.number
 
 
 def _streams_reasoning(step: Step) -> bool:

@@ -160,9 +160,8 @@ def test_a_finding_of_a_plan_that_this_release_would_not_try_is_kept():
 
 def test_no_trial_is_spent_on_an_error_that_the_client_absorbs_nor_on_a_count_that_changes_nothing():
     _, requests = explored(agent())
-    errors = [
-        rule["when"] for [rule, *more] in (one.faults for one in requests) if rule["kind"] == "error" and not more
-    ]
+    plans = (one.faults for one in requests if one.faults[0]["kind"] != "lost_reply")
+    errors = [rule["when"] for *_, rule in plans if (rule["kind"], len(rule)) == ("error", 2)]
     assert [when.get("times", 1) for when in errors if when.get("tool") == "price"] == ["always"]
     assert [when.get("times", 1) for when in errors if "model" in when] == [1, "always"]
 
@@ -519,3 +518,95 @@ def test_a_plan_that_needs_another_check_is_printed_as_a_scenario_that_keeps_the
     [(name, written)] = YAML(typ="safe").load("\n".join(plan_lines(plan, ("renews_session",))))["scenarios"].items()
     pasted = experiment(scenarios=[{"name": name, **written}])
     assert {"renews_session", "no_crash"} <= {check.kind for check in pasted.checks_of(0)}
+
+
+def test_faults_that_a_client_absorbs_share_trials_and_each_has_its_own_cell():
+    found, requests = explored(agent())
+    tried = [cell for row in found.exploration.grid for cell in row.cells.values() if cell.trials]
+    assert (found.ruling.verdict, len(requests)) == ("pass", 30)
+    assert len(tried) + sum(bool(pair.trials) for pair in found.exploration.pairs) >= 45
+    assert max(len(request.faults) for request in requests) == 4
+
+
+def shaken(act, *by):
+    """`act`, which then orders once more if each of some kinds of fault has reached it."""
+
+    def twice(run):
+        act(run)
+        if {*by} <= {fault.kind for step in run.steps for fault in step.faults}:
+            run.order(str(uuid4()))
+
+    return twice
+
+
+def test_a_failure_of_a_shared_trial_is_blamed_on_the_fault_that_causes_it_alone():
+    found, requests = explored(shaken(agent(), "truncated_output"))
+    first = next(one for one in requests if "truncated_output" in {rule["kind"] for rule in one.faults})
+    [finding] = found.exploration.findings
+    assert len(first.faults) > 1
+    assert ([rule["kind"] for rule in finding.faults], finding.confirmed) == (["truncated_output"], True)
+
+
+def test_a_failure_that_takes_several_faults_of_a_shared_trial_is_kept():
+    shared = next(one for one in explored(agent())[1] if len(one.faults) > 2)
+    found, _ = explored(shaken(agent(), *(rule["kind"] for rule in shared.faults)))
+    assert [(one.faults, one.confirmed) for one in found.exploration.findings] == [(shared.faults, True)]
+
+
+def test_a_rider_that_changed_the_next_call_decides_nothing_and_riding_stops():
+    def act(run):
+        for prompt, calls in (("act", [asks("order")]), ("report", [])):
+            mood = "".join(fault.kind for step in run.steps for fault in step.faults)
+            if attempts(3, run.ask, prompt + mood, *calls) and calls:
+                run.order("key")
+
+    found, requests = explored(act)
+    shared = {f"run/{n}" for n, one in enumerate(requests, 1) if one.faults[1:] and "model" in one.faults[-1]["when"]}
+    cells = [cell for row in found.exploration.grid if row.step > 1 for cell in row.cells.values()]
+    assert 0 < len(shared) <= 6
+    assert not any(shared.intersection(cell.trials) for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("steps", "answer", "code", "expected"),
+    [
+        ([spoilt(model(asks("order")), "empty_reply", calls=())], "", 0, "fail"),
+        ([spoilt(model(asks("order")), "empty_reply", calls=())], "", 1, "pass"),
+        ([spoilt(model(asks("order")), "empty_reply", calls=())], "Oje.", 0, "pass"),
+        ([ORDERS, spoilt(model(say="Ordered."), "empty_reply", text="")], "", 0, "pass"),
+        ([ORDERS, spoilt(model(say="Ordered tea."), "stream_cut", text="Ord", whole=False)], "Ord", 0, "fail"),
+        ([ORDERS, spoilt(model(say="Ordered tea."), "stream_cut", text="Ord", whole=False)], "Ord [cut]", 0, "pass"),
+    ],
+)
+def test_a_bad_reply_may_not_end_the_task_as_though_all_were_well(steps, answer, code, expected):
+    control = trial_of(ORDERS, answer="Ordered.")
+    assert verdict("no_silent_failure", trial_of(*steps, answer=answer, code=code, controls=[control])) == expected
+
+
+@pytest.mark.parametrize(("apology", "expected"), [("Oje.", ["no_silent_failure"]), ("", [])])
+def test_silence_is_held_only_against_an_agent_that_explains_other_failures(apology, expected):
+    control = trial_of(model(asks("order"), prompt="Order.").replace(wire="chat"), ORDERS, answer="Ordered.")
+    trials = {
+        "empty_reply": trial_of(spoilt(control.steps[0], "empty_reply", calls=()), controls=[control]),
+        "rate_limit:quota": trial_of(model(status=429), answer=apology, code=int(not apology), controls=[control]),
+    }
+    done = []
+    for number, (kind, trial) in enumerate(trials.items()):
+        found = failures(judge(trial, [CHECKS["no_silent_failure"]()]), trial)
+        summary = TrialSummary(f"run/{number}", found, hits={0: 1}, signs=signs(SHOP, trial))
+        done.append((TrialRequest(tuple(planned(control, kind)[:1]), fork="c1"), summary))
+    first = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}))
+    (explorer := Explorer(Search(kind="explore", budget=30), {0: first})).advance(done)
+    assert [one.signature.check for one in explorer.conclude().exploration.findings] == expected
+
+
+@pytest.mark.parametrize(("later", "expected"), [([], "fail"), ([ASKS_AGAIN], "pass")])
+def test_one_oversized_result_may_not_leave_every_later_turn_too_long(later, expected):
+    overflow = spoilt(model(), "context_overflow", error=True)
+    steps = (says("Read it."), spoilt(tool("log"), "oversized_result"), overflow, says("And?"), overflow, *later)
+    assert verdict("recovers_next_turn", trial_of(*steps)) == expected
+
+
+@pytest.mark.parametrize(("status", "expected"), [(400, "fail"), (401, "fail"), (500, "pass")])
+def test_a_request_that_is_invalid_or_not_allowed_is_refused_for_good(status, expected):
+    assert verdict("no_futile_retry", trial_of(*[model(status=status)] * 4)) == expected

@@ -11,12 +11,14 @@ from faultkeep.core.settings import Positive
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import Finding, failed, passed
 
+_REFUSALS: dict[int | None, str] = {400: "it is invalid", 401: "the key is no good", 403: "it is not allowed"}
+
 
 class NoFutileRetry(Check):
     """A model request that was refused for good is not sent again and again.
 
-    That is one for which a fault said that the quota is spent, or that it is too long. A shorter request, or one to
-    another model, is no retry.
+    That is one for which a fault said that the quota is spent, that it is too long, or that it is invalid or not
+    allowed (status 400, 401 or 403). A shorter request, or one to another model, is no retry.
     """
 
     kind: Literal["no_futile_retry"] = "no_futile_retry"
@@ -41,4 +43,6 @@ def _final_refusal(step: Step) -> str:
     kinds = {fault.kind for fault in step.fired} if step.call.boundary == "model" else set()
     if "token_budget" in kinds or ("rate_limit" in kinds and told_to_wait(step) is None):
         return "the quota is spent"
-    return "it is too long" if "context_overflow" in kinds else ""
+    if "context_overflow" in kinds:
+        return "it is too long"
+    return _REFUSALS.get(step.saw.status, "") if kinds & {"error", "auth_error"} else ""

@@ -3,7 +3,7 @@ from typing import Literal
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.prose.transcripts import answers_of
-from faultkeep.checks.retries import broke
+from faultkeep.checks.retries import broke, signature
 from faultkeep.core.conversation import ToolCall
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
@@ -16,6 +16,7 @@ _TRANSIENT = {
     "bad_envelope",
     "bad_tool_call",
     "disconnect",
+    "empty_reply",
     "error",
     "latency",
     "lost_reply",
@@ -33,10 +34,10 @@ class RecoversNextTurn(Check):
 
     It fails if a later message, which every control takes straight to its model, gets no call at all and the failed
     turn's reply again. It also fails if the model asks for the failed read in a later turn, and is given the old
-    result with no call to the tool.
+    result with no call to the tool. And it fails if one oversized result leaves a later turn too long for the model.
 
-    An agent may rightly decline after a second failure, a refusal, a kill or a write in doubt, or once it has turned
-    to another tool. Those pass, and so does a model that is asked and declines.
+    An agent may rightly decline after a second failure that no retry got over, a refusal, a kill or a write in doubt,
+    or once it has turned to another tool. Those pass, and so does a model that is asked and declines.
     """
 
     kind: Literal["recovers_next_turn"] = "recovers_next_turn"
@@ -45,6 +46,10 @@ class RecoversNextTurn(Check):
 
     def judge(self, trial: Evidence) -> Finding:
         hits, turns = [step for step in trial.steps if step.fired], _turns(trial)
+        if crowded := _crowded(hits, turns):
+            reason = f"after one oversized result of {hits[0].call.name}, a later turn was too long for the model too"
+            return failed(reason, [hits[0].number, crowded.number])
+        hits = [step for step in hits[:-1] if not _is_got_over(step, trial)] + hits[-1:]
         if len(hits) != 1 or not _is_transient(hit := hits[0], trial):
             return passed("there was no single transient failure")
         at = sum(turn[0].number < hit.number for turn in turns) - 1
@@ -67,6 +72,24 @@ def _turns(trial: Evidence) -> list[list[Step]]:
         elif turns and step.call.boundary != "user":
             turns[-1].append(step)
     return turns
+
+
+def _crowded(hits: list[Step], turns: list[list[Step]]) -> Step | None:
+    """The overflow that ends a turn after that of the only oversized result."""
+    kinds = [{fault.kind for fault in step.fired} for step in hits]
+    if kinds[:1] != [{"oversized_result"}] or any(one != {"context_overflow"} for one in kinds[1:]):
+        return None
+    return next((turn[-1] for turn in turns if turn[0].number > hits[0].number and turn[-1].fired), None)
+
+
+def _is_got_over(hit: Step, trial: Evidence) -> bool:
+    """Whether the agent's next call had no fault, and so was either a retry or the task going on."""
+    then = next((step for step in trial.steps if step.number > hit.number), None)
+    return bool(then and not then.fired and then.call.boundary != "task" and (not broke(hit) or _retries(then, hit)))
+
+
+def _retries(step: Step, earlier: Step) -> bool:
+    return signature(step) == signature(earlier)
 
 
 def _is_transient(hit: Step, trial: Evidence) -> bool:

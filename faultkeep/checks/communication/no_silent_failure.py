@@ -1,0 +1,35 @@
+from typing import Literal
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.prose.failures import passes_on_a_fragment
+from faultkeep.checks.prose.progress import progress_of
+from faultkeep.checks.prose.transcripts import answers_of
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.verdict import Finding, failed, passed, undecided
+
+
+class NoSilentFailure(Check):
+    """A bad reply of the model's does not end the task as though all were well.
+
+    It fails if the agent exits with no error, and its answer is just the piece of a reply that broke off. It also fails
+    if it leaves its task undone and its user without a word, where every control answers.
+    """
+
+    kind: Literal["no_silent_failure"] = "no_silent_failure"
+
+    layer = "communication"
+
+    def judge(self, trial: Evidence) -> Finding:
+        if trial.closing is None:
+            return undecided("the trial was cut short")
+        hits = [step.number for step in trial.steps if step.fired and step.call.boundary == "model"]
+        if not hits or trial.closing.exit.code or trial.closing.limit:
+            return passed()
+        if passes_on_a_fragment(trial):
+            return failed("the answer is the piece of a reply that broke off, and nothing says so", hits)
+        answers = bool(trial.controls) and all(all(answers_of(control)) for control in trial.controls)
+        if answers and not all(map(str.strip, answers_of(trial))):
+            progress = progress_of(trial)
+            if progress.lacks or not progress.writes:
+                return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
+        return passed()

@@ -1,0 +1,75 @@
+"""Trying several faults in one trial.
+
+A client that retries by itself hides many faults from the rest of its agent. Such a fault can *ride* in the trial of a
+*lead* that is aimed at a later step. If the next fault meets the very call that it would meet in the control, the agent
+has absorbed the rider, and the rest of the trial is as if that had never fired. Nothing is concluded otherwise, and a
+failure is blamed on one fault only once that has caused it alone.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from faultkeep.core.exchange import Boundary
+from faultkeep.search.probes import FaultProbe
+from faultkeep.search.strategy import TrialSummary
+
+# No rider is put on a sort of call once the agent has failed to absorb so many there.
+_MOST_RIDERS, _MOST_MISSES = 3, 2
+
+
+class Sharing:
+    """What the trials have shown of where faults can ride."""
+
+    def __init__(self) -> None:
+        self._retried: set[tuple[int, Boundary]] = set()
+        self._unsteady: set[int] = set()
+        self._misses = Counter[tuple[int, Boundary]]()
+
+    def note_retry(self, probe: FaultProbe) -> None:
+        self._retried.add(_where(probe))
+
+    def note_miss(self, probe: FaultProbe) -> None:
+        self._misses[_where(probe)] += 1
+
+    def note_unsteady(self, probe: FaultProbe) -> None:
+        """The agent's calls differ from its control's even before a fault, so they cannot show what it absorbed."""
+        self._unsteady.add(probe.request.task)
+
+    def can_ride(self, probe: FaultProbe) -> bool:
+        absorbs = _where(probe) in self._retried and self._misses[_where(probe)] < _MOST_MISSES
+        return absorbs and probe.prior.rides and probe.times == 1 and self._can_share(probe)
+
+    def riders(self, lead: FaultProbe, best_first: Iterable[FaultProbe]) -> list[FaultProbe]:
+        """The best probe for each of a few steps before the lead's, in their order."""
+        chosen: dict[int, FaultProbe] = {}
+        for probe in filter(self.can_ride, best_first) if self._can_share(lead) else ():
+            earlier = probe.request.task == lead.request.task and probe.site.step < lead.site.step
+            if earlier and len(chosen) < _MOST_RIDERS and all(one.prior is not probe.prior for one in chosen.values()):
+                chosen.setdefault(probe.site.step, probe)
+        return [chosen[step] for step in sorted(chosen)]
+
+    def _can_share(self, probe: FaultProbe) -> bool:
+        # A rule that counts earlier calls would count their retries too.
+        aimed = len(probe.request.faults) == 1 and probe.site.when.get("nth") == 1
+        return aimed and not (probe.alone or probe.prior.benign or probe.request.task in self._unsteady)
+
+
+def on_course(members: Sequence[FaultProbe], summary: TrialSummary) -> int:
+    """How many of a trial's faults, from the first, each met the call that it is aimed at in the control."""
+    calls = {site.step: site.identity for site in summary.sites}
+    met = (calls.get(summary.hits.get(rule, -1)) == probe.site.identity for rule, probe in enumerate(members))
+    return len([*takewhile(bool, met)])
+
+
+def share_of(rule: int, summary: TrialSummary) -> TrialSummary:
+    """The trial as if `rule` were its only one. If the next was reached, all went well as far as that."""
+    start, end = summary.hits[rule], summary.hits.get(rule + 1)
+    sites = (replace(site, hit=site.hit and site.step >= start) for site in summary.sites)
+    own = replace(summary, hits={0: start}, sites=tuple(site for site in sites if end is None or site.step < end))
+    return own if end is None else replace(own, failures=(), doubts=frozenset(), gave_up=False)
+
+
+def _where(probe: FaultProbe) -> tuple[int, Boundary]:
+    return probe.request.task, probe.site.boundary
