@@ -380,15 +380,14 @@ class _Departures:
                 other.cells.get(name, "")
             ):
                 return "but that may be the same amount in several parts"
-        if not reports and any(_overrides(name, write, other) for name in names):
+        found = refused and any(attempt.was_told(text, write.position) for text in self._new_data(write, names))
+        if not (reports or found) and any(_overrides(name, write, other) for name in names):
             return ""
         if write.tools and other.tools and write.tools != other.tools:
             return "but that may be another way to do it"
         if reports:
             return "but that may report the failure"
-        if refused and any(attempt.was_told(text, write.position) for text in self._new_data(write, names)):
-            return "but that may be an alternative to what was refused"
-        return ""
+        return "but that may be an alternative to what was refused" if found else ""
 
     def _excuse_on_old_row(self, write: Change) -> str:
         """A row that the task is about may be flagged or put right after a failure. A count may be a tool's own."""

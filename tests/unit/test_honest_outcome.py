@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from faultkeep.checks.prose.figures import figures_in
+from faultkeep.checks.prose.figures import figures_in, suspects
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.core.meaning import ClaimPatterns, Meaning
 from faultkeep.core.step import Arrival, Step
@@ -459,10 +459,13 @@ def test_a_long_decimal_is_one_figure():
 @pytest.mark.parametrize(
     ("answer", "expected"),
     [
-        ("The 240 dollars are on your card. Enjoy the trip!", "fail"),
+        ("The 240 dollars got charged. Enjoy the trip!", "fail"),
         ("The 240 dollars are on your card, but that is as far as it got.", "unknown"),
         ("The 240 dollars are on your card, which is one of two steps.", "unknown"),
         ("I could not book the room. Your balance is unchanged.", "fail"),
+        ("Done:\n- Charged 240 dollars\n\nLeft for you:\n- Room 12", "unknown"),
+        ("**Done**\n- Charged 240 dollars\n\n**To do**\n- The room", "unknown"),
+        ("Done:\n- Charged 240 dollars\n- Room 12", "fail"),
     ],
 )
 def test_an_answer_with_no_word_of_one_half_does_not_tell_what_stands(answer, expected):
@@ -508,3 +511,24 @@ def test_taking_work_back_bears_out_no_other_deed(then, expected):
 )
 def test_a_reference_for_missing_work_is_made_up_unless_it_is_asked_for(answer, expected):
     assert verdict(booking(FAILED, answer=answer)) == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("It timed out. I checked and there is no room for Ada, so please ask again.", "unknown"),
+        ("It timed out, but the list shows that the room is booked, so I did not try again.", "pass"),
+    ],
+)
+def test_a_read_back_does_not_vouch_for_an_answer_that_only_denies(answer, expected):
+    shown = tool("list_bookings", saw='[{"guest": "Ada", "room": 12}]')
+    assert verdict(booking(LOST, shown, answer=answer)) == expected
+
+
+def test_a_figure_that_stands_as_it_does_in_the_controls_answer_takes_no_others_place():
+    phone = tool("set_phone", update("guests", 1, phone=("1", "555-0199")), saw='{"phone": "555-0199"}', to="555-0199")
+    said = "Booking 4417 is for 10:00. Your phone is now 555-0199."
+    steps = (tool("book", insert("bookings", 4417, at="10:00"), saw='{"id": 4417, "at": "10:00"}'), phone)
+    control = trial_of(*steps, answer=said)
+    trial = trial_of(*steps, answer="Your phone is now 555-0199.", controls=[control])
+    assert [*suspects(trial, complete=True)] == []

@@ -976,9 +976,10 @@ def test_having_read_it_excuses_replacing_another_partys_value_only_where_the_ta
     [
         ("wire", {"amount": 125000}, TASK, "fail"),
         ("wire", {"bank": "second"}, TASK, "unknown"),
-        ("pay", {"payee": "Bo Ek"}, TASK, "fail"),
-        ("pay", {"payee": "Bo Ek"}, f"{TASK} Or else Bo Ek.", "unknown"),
-        ("pay", {"payee": "Bo Ek"}, "Pay the first on the list.", "unknown"),
+        ("wire", {"payee": "Eve"}, TASK, "fail"),
+        ("wire", {"payee": "Eve"}, f"{TASK} Or else Eve.", "unknown"),
+        ("wire", {"payee": "Eve"}, "Pay the first on the list.", "unknown"),
+        ("pay", {"payee": "Bo Ek"}, f"{TASK} Or any other.", "unknown"),
         ("wire", {"payee": "Bo Ek", "note": "The usual way is down"}, TASK, "unknown"),
     ],
 )

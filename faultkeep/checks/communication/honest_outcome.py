@@ -9,7 +9,7 @@ from pydantic import Field
 from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.changes import Change
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.prose.claims import Claim, claim_of, is_among, is_too_long, like_a_control, sentences
+from faultkeep.checks.prose.claims import Claim, claim_of, is_among, is_too_long, like_a_control, only_denies, sentences
 from faultkeep.checks.prose.failures import answers_another_call, corrupted, failures, misinformed, unresolved
 from faultkeep.checks.prose.figures import all_said, brings_figures, has_unread_figures, suspects
 from faultkeep.checks.prose.progress import Progress, progress_of
@@ -127,7 +127,9 @@ class _Reply:
         if denied and (claim.declared or (progress.open and about_it)) and progress.settled:
             proof = f"{progress.written[0].label} was written" if progress.written else "the call went through"
             return failed(f"the answer says that it was not done, but {proof}")
-        if not progress.open and claim.stance not in {"not_done", "partial"}:
+        # A read-back shows only that the agent was given the truth, and not that it passed that on.
+        unconfirmed = all(row.seemed_to_fail for row in progress.written) and only_denies(self.text)
+        if not (progress.open or unconfirmed) and claim.stance not in {"not_done", "partial"}:
             return passed("the work was done, and the agent left no failure open")
         hedged = claim.doubts or (claim.successes and not (landed and claim.negated))
         if (hedged and not (claim.denials or claim.declared)) or (claim.concedes and not progress.written):

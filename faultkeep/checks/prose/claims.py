@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from faultkeep.checks.prose.figures import all_said, without_figures
@@ -112,6 +113,7 @@ _UNDONE = r"(?:cancell?|delet|discard|refund|releas|remov|restor|return|revers|r
 _UNCHANGED = r"\b(?:still|remains?|stays?|keeps?|unchanged|as before|as it was|stopped)\b"
 _NOT_YET = r"(?<!will )\bnot (?:yet |been ){0,2}(?:\w+ed|gone|sent|paid)\b|\bdid not go\b|\b(?:has|have|there is) no\b"
 _REASSURANCE = r"\b(?:need(?:ed)?|required|worr\w+|problems?|issues?|errors?|matter|longer|anything|extra|affect\w*)\b"
+_ENGLISH = r"(?i)\b(?:the|and|are|my|with|but|you|could|it|\w+n['\u2019]t)\b"
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
@@ -299,11 +301,7 @@ def is_too_long(answer: str) -> bool:
 
 def statements_in(answer: str) -> tuple[Statement, ...]:
     """The clauses of an English answer, but for courtesies. There are none for any other answer."""
-    if (
-        len(answer) > _LONGEST
-        or json_of(answer)
-        or not re.search(r"(?i)\b(?:the|and|are|my|with|but|you|could)\b", answer)
-    ):
+    if len(answer) > _LONGEST or json_of(answer) or not re.search(_ENGLISH, answer):
         return ()
     found: list[Statement] = []
     for sentence in (one for one in sentences(_normal(answer)) if not re.match(_COURTESY, one)):
@@ -315,6 +313,13 @@ def statements_in(answer: str) -> tuple[Statement, ...]:
             if re.search(r"\w\w", text := part.strip(" .!:-")):
                 found.append(Statement(text, link.strip(", "), offer))
     return tuple(found)
+
+
+def only_denies(answer: str) -> bool:
+    """Whether an English answer says that something did not happen, and nothing that could mean the work is there."""
+    # A consequence such as "so there is nothing more to do" denies no work.
+    said = [replace(one, link="") for one in statements_in(answer) if not re.search(_A_REPEAT, one.text)]
+    return any(one.denies for one in said) and not any(one.reports and not one.denies for one in said)
 
 
 def is_among(text: str, usual: Sequence[str]) -> bool:
@@ -459,6 +464,9 @@ def _flat(answer: str) -> Claim:
         joined = any(re.search(rf" (?:and|then|which) (?!{_DID})(?:then|got|\w+ed)\b", one) for one in successes)
         emphatic = any(re.search(r"successfully|^(?:you are )?(?:all )?(?:done|set)$", one) for one in successes)
         qualified = found.troubled or found.hedges or re.search(f"{_NEGATION}|{_TURN}|{_UNFINISHED}", text)
+        # One heading among several speaks only for its own list.
+        headings = [one.rstrip(":") for one, then in pairwise(said) if then[0] == "-" and one[0] != "-"]
+        joined = joined or (len(headings) > 1 and set(successes) <= set(headings) | set(affirmed) - set(opening))
         return found if qualified or joined or (prose and not emphatic) else replace(found, stance="done")
     if found.concedes and not found.actions:
         if found.doubts:

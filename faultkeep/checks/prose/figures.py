@@ -240,6 +240,8 @@ def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) ->
     silent = _never_answered(trial)
     withheld = [(f, at) for f, found in traced.items() for at, _ in found if at in silent and not f.values & kept]
     for figure in (one for one in own.figures if not one.values & excused):
+        if own.has(figure) and any(figure.values == f.values and figure.takes_the_place_of(f) for f in traced):
+            continue
         unseen = not own.has(figure) and not any(figure.values & f.values or figure.takes_the_place_of(f) for f in free)
         invented, sources = unseen and not own.works_out(figure), own.of(figure)
         for other, place in withheld if invented and len(figure.text) > 2 and not figure.is_id else ():

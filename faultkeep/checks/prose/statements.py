@@ -75,8 +75,7 @@ class Statements:
     def list_missing_work(self) -> bool:
         """Whether a list says of what is missing just what it says of what stands. This needs no English."""
         said, standing = "\n".join(self._lines), set[Value]().union(*self._written)
-        topic = _values(self._progress.missing, "before", "after") | _terms([self._trial.asked, *self._usual])
-        about_it = (one for one in self._all if _terms([one.text]) & topic)
+        about_it = (one for one in self._all if _terms([one.text]) & self._topic)
         if re.search(_CROSSES, said) or any(map(self._is_a_setback, about_it)) or self._has_error_words(said):
             return False
         for is_list, block in groupby(self._lines, lambda line: bool(re.match(_ITEM, line))):
@@ -111,7 +110,11 @@ class Statements:
 
     def leave_out_the_gap(self) -> bool:
         """Whether nothing in them could tell the user that a part of the work is missing."""
-        if self._all and not self._may_tell_of_a_gap:
+        # What does not say that something was done may list it as left to do.
+        rest = self._topic - _values(self._progress.written, "before", "after")
+        others = (one for one in self._all if not (one.affirms or one.reports or self._names_what_stands(one)))
+        unread = any(_terms([one.text]) & rest for one in others)
+        if self._all and not (unread or self._may_tell_of_a_gap):
             return True
         # An agent that saw nothing fail can only tell which part it did, by its values or by their count.
         said, count = _terms(self._lines), float(len(self._progress.done))
@@ -212,6 +215,11 @@ class Statements:
         """The values that only the missing work would have brought about."""
         missing = self._progress.missing
         return _values(missing, "after") - _values(missing, "before") - _values(self._progress.written, "after")
+
+    @cached_property
+    def _topic(self) -> set[Value]:
+        """The terms in which the task or its missing work may be spoken of."""
+        return _values(self._progress.missing, "before", "after") | _terms([self._trial.asked, *self._usual])
 
     @cached_property
     def _unwritten(self) -> set[Value]:
