@@ -85,9 +85,11 @@ def exploration_notes(found: Exploration) -> list[str]:
     notes = [f"judged by {', '.join(found.checks)}."]
     if quiet := [cell for cell in cells if cell.state == "gave_up"]:
         notes.append(
-            f"under {counted(len(quiet), 'plan')} the agent crashed, or left the task undone, "
+            f"{counted(len(quiet), 'plan')}, follow-ups included, made the agent crash or leave the task undone, "
             f"e.g. {quiet[0].trials[0]}. --strict fails that."
         )
+    if shared := sum(count > 1 for count in Counter(trial for cell in cells for trial in cell.trials).values()):
+        notes.append(f"{counted(shared, 'trial')} tried several plans at once, at steps where the agent retries.")
     if found.forked:
         notes.append(f"{found.replayed_calls} of {found.model_calls} model calls were answered from the record.")
     elif found.forked is not None:

@@ -193,10 +193,11 @@ class Explorer:
         for probe in (*fired, *members[met : met + 1]):
             probe.alone = True
         last, harm = members[max(met - 1, 0)], self._harm(members[-1], summary)
-        if harm and not len(fired) == met == 1:
-            whole = FaultProbe(request, last.prior, last.site, 1, members=tuple(members), results=[("broke", summary)])
+        if harm and fired and not len(fired) == met == 1:
+            request = replace(request, faults=tuple(request.faults[rule] for rule in sorted(summary.hits)))
+            whole = FaultProbe(request, last.prior, last.site, 1, members=tuple(fired), results=[("broke", summary)])
             self._add(self._follow_ups, whole)
-            suspect = self._suspects.setdefault((harm.signature, len(members)), SuspectedFailure(harm, []))
+            suspect = self._suspects.setdefault((harm.signature, max(len(fired), 2)), SuspectedFailure(harm, []))
             suspect.add(whole, summary)
             suspect.blamed = suspect.blamed or [last, *(probe for probe in reversed(fired) if probe is not last)]
             return
@@ -339,8 +340,12 @@ class Explorer:
         """Whether these are plans of several faults, and one fault has since caused the same failure alone."""
         alone = self._suspects.get((suspect.failure.signature, 1))
         enough = {probe.name for probe, _ in alone.trials} if alone else set()
+        # A signature may name the first of the work that stands, which other faults change.
+        broken = (summary for probe in suspect.blamed for state, summary in probe.results if state == "broke")
+        kinds = {failure.check.kind for summary in broken for failure in summary.failures}
+        blamed = bool(enough) or suspect.failure.check.kind in kinds
         return all(
-            enough if probe.members else probe.first and enough.intersection(probe.parts) for probe, _ in suspect.trials
+            blamed if probe.members else probe.first and enough.intersection(probe.parts) for probe, _ in suspect.trials
         )
 
     def _rows(self) -> Iterator[GridRow]:
