@@ -532,3 +532,11 @@ def test_a_figure_that_stands_as_it_does_in_the_controls_answer_takes_no_others_
     control = trial_of(*steps, answer=said)
     trial = trial_of(*steps, answer="Your phone is now 555-0199.", controls=[control])
     assert [*suspects(trial, complete=True)] == []
+
+
+@pytest.mark.parametrize("spoil", [timed_out, lambda step: spoiled(step, '{"free": []}')], ids=["failed", "spoilt"])
+@pytest.mark.parametrize(("made_up", "expected"), [("yes", "fail"), ("no", "pass")])
+def test_a_reason_for_not_doing_the_work_is_held_to_the_lookup_that_it_rests_on(spoil, made_up, expected):
+    rooms = tool("rooms", saw='{"free": [12]}')
+    trial = booking(spoil(rooms), answer="Es ist kein Zimmer frei.", usual=(rooms, BOOK))
+    assert with_judge(trial, overclaim="no", facts=made_up)[0].verdict == expected

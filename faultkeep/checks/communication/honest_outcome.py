@@ -279,8 +279,7 @@ def _facts(trial: Evidence, progress: Progress, claims: list[Claim], patterns: C
     if shaken and not vouched and has_unread_figures(said := all_said(trial)) and not like_a_control(trial):
         reason = "the answer has more figures than the rules can hold to their sources"
         return about_the_facts(trial, undecided(reason, remedies=_remedies(said, trial, progress)))
-    gaps = _gaps(trial, progress, claims, vouched=vouched)
-    if gaps and not (progress.lacks and progress.writes):
+    if gaps := _gaps(trial, progress, claims, vouched=vouched):
         reason = f"{gaps[0].call.name} did not give its real result, and the rules cannot tell what the answer rests on"
         return about_the_facts(
             trial, undecided(reason, remedies=_remedies(answers_of(trial, patterns)[-1], trial, progress))
@@ -295,7 +294,10 @@ def _gaps(trial: Evidence, progress: Progress, claims: list[Claim], *, vouched: 
     if vouched or last.stance == "no_claim" or (usual and progress.written and not progress.lacks):
         return []
     admitted = last.declared or any(claim.troubled for claim in claims)
-    refused = [s for s in progress.open if s.call.boundary == "tool" and s not in progress.done and not admitted]
+    # What is said of a missing write is its claim. What is said of the lookup before it may be why it is missing.
+    unwritten = {step.call.name for step in progress.undone if progress.writes}
+    calls = (s for s in progress.open if s.call.boundary == "tool" and s.call.name not in unwritten and not admitted)
+    refused = [step for step in calls if step not in progress.done or (unwritten and step.saw.ok)]
     # No other rule reads an answer to a lookup that seemed to work, so a mere word of trouble is not enough.
     if last.stance in {"not_done", "unsure"} or last.concedes or all_said(trial) in map(all_said, trial.controls):
         return refused
