@@ -59,8 +59,8 @@ class Conflict:
         undone = any(write.cells[name] == self.change.before.get(name, "") for write in writes)
         knew = not undone and self._was_read(theirs, self.writes[-1])
         if (new := number_in(final)) is None or (old := number_in(theirs)) is None:
-            edit = self.writes[-1].edit(name)
-            as_usual = edit and len(writes) == 1 and any(edit == row.edit(name) for row in self._usual)
+            edit, edits = writes[-1].edit(name), [row.edit(name) for row in self._usual if name in row.cells]
+            as_usual = edit and len(writes) == 1 and edit in edits
             merged = as_usual or _holds(final, theirs, self.change.before.get(name, ""))
             return "merged" if merged else "replaced" if knew and self._replaces(name) else "lost"
         given = {number_in(text) for write in writes for text in write.arguments}

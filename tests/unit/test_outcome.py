@@ -999,3 +999,21 @@ def test_a_row_may_not_be_deleted_without_the_one_that_the_controls_first_make_i
     drop = tool("drop", delete("snapshots", 1, volume=volume, label="old"), id=1)
     order = slice(None, None, 1 if makes_first else -1)
     assert judge(story([make, drop][order], [down(make), drop][order]), WORLD).verdict == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_way_of_erasing_another_partys_change_passes(seed):
+    chance = random.Random(seed)
+    values = {"state": ["open", "sent", "held"], "note": ["ring twice", "ring once", "knock"], "qty": [3, 5, 9]}
+    for _ in range(150):
+        first = {name: own[0] for name, own in values.items()}
+        wanted, contested = chance.sample(sorted(values), 2)
+        row = first | {contested: values[contested][1]}
+        seen = chance.choice(["ok", json.dumps(row)])
+        steps = [theirs(edit("set", "orders", 7, first, **row).effects[0], saw=seen)]
+        changes = [{wanted: values[wanted][1]}, {contested: chance.choice(values[contested][::2])}]
+        for change in chance.choice([changes, changes[::-1], [changes[0] | changes[1]]]):
+            steps.append(edit("set", "orders", 7, row, **change))
+            row = row | change
+        trial = story([edit("set", "orders", 7, first, **changes[0])], steps)
+        assert judge(trial, WORLD).verdict != "pass", (wanted, contested, seen, row)
