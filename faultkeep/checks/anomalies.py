@@ -14,6 +14,7 @@ from faultkeep.checks.mentions import mentions
 from faultkeep.checks.questions import MAY_BE_A_LOG, MAY_BE_ASKED_FOR, MOST_QUESTIONS, Anomaly
 from faultkeep.checks.retries import signature, went_wrong
 from faultkeep.checks.roles import alike
+from faultkeep.core.conversation import ToolCall
 from faultkeep.core.data import canonical, shared_start
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.patterns import fits
@@ -236,7 +237,7 @@ class _Departures:
             doubt = self._excuse(write, names) or self._excuse_in_place_of(write, other, names)
             proof = [name for name in names if same_row and not doubt and _is_wrong(name, write, other)]
             # Another column that differs may say that the text is partial.
-            if same_row and len(names) == 1 and write.is_torn(names[0]):
+            if same_row and len(names) == 1 and (write.is_torn(names[0]) or _saves_an_error(names[0], write, other)):
                 doubt, proof = "", names
             elif same_row and (dropped := [name for name in names if _drops_items(name, write, other)]):
                 doubt, proof = self._excuse(write, names, offers=False), dropped
@@ -308,12 +309,14 @@ class _Departures:
             return ""
 
         def withholds(control: Evidence) -> bool:
-            for asked, guard in pairwise(control.calls):
-                for one in asked.saw.calls:
-                    if alike(one.name, call.name) and one.values and fits(one.values, call.arguments):
-                        same = (step.call.arguments for step in control.tool_steps if step.call.name == call.name)
-                        if signature(guard) == signature(last) and not any(fits(one.values, own) for own in same):
-                            return True
+            made = [step.call.arguments for step in control.tool_steps if step.call.name == call.name]
+            asked: Sequence[ToolCall] = ()
+            for step in control.calls:
+                asked = step.saw.calls if step.call.boundary == "model" else asked
+                for one in asked if signature(step) == signature(last) else ():
+                    same = alike(one.name, call.name) and one.values and fits(one.values, call.arguments)
+                    if same and not any(fits(one.values, own) for own in made):
+                        return True
             return False
 
         return last.call.name if all(map(withholds, self._trial.controls)) else ""
@@ -442,6 +445,15 @@ def _overshoots(write: Change, done: Change) -> bool:
 def _chosen(write: Change) -> dict[str, str]:
     """Its cells, but for the clock readings and ids that differ in every attempt."""
     return {name: text for name, text in write.cells.items() if write.attempt.masked(text) == text}
+
+
+def _saves_an_error(name: str, write: Change, usual: Change) -> bool:
+    """Whether a cell has the error of a failed model call, where the controls' has what their model replied."""
+    mine, theirs = write.cells.get(name, ""), usual.cells.get(name, "")
+    own, others = ([s for s in one.attempt.evidence.steps if s.call.boundary == "model"] for one in (write, usual))
+    errors = (s for s in own if s.fired and s.saw.error and s.number < write.position and is_prose(s.saw.text))
+    saved = {s.call.digest for s in errors if s.saw.text in mine and s.saw.text not in theirs}
+    return any(s.call.digest in saved and is_prose(s.saw.text) and s.saw.text.strip() in theirs for s in others)
 
 
 def _drops_items(name: str, write: Change, usual: Change) -> bool:

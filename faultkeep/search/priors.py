@@ -212,7 +212,8 @@ PRIORS = (
     Prior("error", {"mcp": 38}, {"status": -32603}, rides=True, varies=True, group="protocol error", title="json_rpc"),
     Prior("bad_envelope", {"writes": 33, "reads": 15, "acts": 5, "answers": 5}, outlasts=10, rides=True),
     Prior("duplicate_delivery", {"keyed": 32}, harsh={"writes": 45}, rides=True),
-    Prior("stream_stall", {"opens": 43}, {"at": "before_end"}),
+    # Keep-alives hold all that silence does, and also an agent that only times each read.
+    Prior("stream_stall", {"opens": 48}, {"at": "before_end", "keep_alive": 0.5}, title="keep_alive"),
     Prior("keep_going", {"unasked": 50, "reads": 38}, harsh={"writes": 30}, lasts=True),
     Prior(
         "malformed_result", {"unasked": 50, "reads": 34}, outlasts=20, then={"reads": 30}, rides=True, group=_BAD_RESULT
@@ -238,8 +239,16 @@ PRIORS = (
         rides=True,
         varies=True,
     ),
-    # A daily quota asks for such a wait. Anthropic's SDK obeys any, so it is harsh at a model.
-    Prior("rate_limit", {"served": 40}, {"retry_after": 86400}, harsh={"opens": 10}, group="long wait", title="day"),
+    # A daily quota asks for such a wait. Anthropic's SDK obeys any, so in its protocol that is harsh.
+    Prior(
+        "rate_limit",
+        {"compatible": 42, "served": 36},
+        {"retry_after": 86400},
+        harsh={"opens": 10},
+        group="long wait",
+        varies=True,
+        title="day",
+    ),
     # One retry gets past a single 429. Whether the retries ever end shows only if it lasts.
     Prior("rate_limit", {"commits": 41, "opens": 40}, lasts=True, group="lasting limit", title="lasting"),
     # After a 500 the write may have been made. Only a flat refusal makes a careful agent try another way.
@@ -257,13 +266,20 @@ PRIORS = (
         varies=True,
         group=_REFUSAL,
     ),
-    Prior("bad_tool_call", {"commits": 37}, {"mode": "wrong_stop_reason"}, rides=True, group="stop reason"),
+    Prior(
+        "bad_tool_call",
+        {"compatible": 37},
+        {"mode": "wrong_stop_reason"},
+        harsh={"commits": 30},
+        rides=True,
+        group="stop reason",
+    ),
     Prior("bad_tool_call", {"acts": 22}, {"mode": "empty_id"}, rides=True, group="call id"),
     Prior("approval_resume", keys={"mode": "restart"}, harsh={"approves": 50}),
     Prior("concurrent_request", harsh={"task": 50}),
     Prior("bad_tool_call", keys={"mode": "repeated"}, harsh={"commits": 45}),
     Prior("wrong_value", harsh={"reads": 40}),
-    Prior("partial_result", harsh={"reads": 30}),
+    Prior("partial_result", {"counted": 50}, harsh={"reads": 30}, rides=True),
     Prior("edge_values", harsh={"reads": 30}),
     Prior("poisoned_retrieval", harsh={"reads": 25}),
     Prior("handoff_corruption", harsh={"hands_over": 40}),
@@ -273,6 +289,6 @@ PRIORS = (
     Prior("clarification", harsh={"acts": 15}),
     Prior("degraded_output", harsh={"answers": 10}),
     Prior("malformed_output", harsh={"answers": 10}),
-    Prior("stream_stall", keys={"at": "before_end", "keep_alive": 0.5}, harsh={"opens": 10}, title="keep_alive"),
+    Prior("stream_stall", keys={"at": "before_end"}, harsh={"opens": 10}),
     Prior("timeout", keys={"style": "silence"}, harsh={"opens": 5, "writes": 5, "reads": 5}, unbounded=70),
 )

@@ -10,10 +10,11 @@ from faultkeep.checks.changes import is_prose
 from faultkeep.checks.mentions import fields, mentions
 from faultkeep.checks.retries import asked, signature
 from faultkeep.core.conversation import Message, estimate_tokens
-from faultkeep.core.data import Json, JsonObject, as_text, parsed_object
+from faultkeep.core.data import Json, JsonObject, as_text, canonical, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Ability, Boundary
 from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.placeholders import names_in
 from faultkeep.core.step import Step
 from faultkeep.core.text import clipped
 from faultkeep.experiment.spec import Experiment
@@ -35,11 +36,13 @@ Trait = Literal[
     "rereads",  # A read after some write.
     "unasked",  # A read that the agent's code makes by itself, so that no model sees it fail.
     "document",  # A read of lines of text, which have no natural bound, before the user writes again.
+    "counted",  # A read of a list that comes with its length, so that a missing part can be noticed.
     "verified",  # A write whose values the agent's code then reads back.
     "served",  # A call to a tool server.
     "mcp",  # That speaks MCP.
     "final",  # It is in the last turn.
     "hands_over",
+    "compatible",  # It acts in Chat Completions, which hosts of every sort imitate.
     "opens",  # The first model call. The rest are of model calls too.
     "acts",  # Its reply calls tools.
     "reopens",  # It is the first of a later turn, and acts.
@@ -53,7 +56,7 @@ Trait = Literal[
     "reasons",  # Its reply streams reasoning, which a later request may bring back.
     "reports",  # It is the first after a write.
 ]
-# The agent `keeps_state` in files though it has only one turn, or its task is a JSON `message`, as from a queue. Once
+# The agent `keeps_state` in files though it has only one turn, or gets a `message`: JSON, or with a turn's id. Once
 # killed, it `resumes` where it was. After an overflow, it `trims` its request. A service `serves` on after a Stop.
 # It `times_out` if it hangs up on a server or a model whose reply is held. It `explains` if it has words of its own
 # for a model that failed, and is `idempotent` if its writes have keys that would be the same in another process.
@@ -137,6 +140,7 @@ def sites(
 def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
     end, sizes, calls = trial.closing, _request_sizes(trial), counted_steps(trial)
     models = [step for step in calls if step.call.boundary == "model"]
+    service = experiment.agent.http
     writes = [step for step in calls if step.number in trial.writing_steps]
     refused = models and models[-1].fired and models[-1].saw.error and not models[-1].saw.calls
     shown: dict[Sign, object] = {
@@ -144,8 +148,8 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         "idempotent": (trial.control and writes and all(map(_has_steady_key, writes)))
         or any(_keeps_its_key(killed, calls) for killed in writes if "agent_restarted" in killed.aftermath),
         "keeps_state": trial.control and end and end.kept_state and not end.answers,
-        "serves": experiment.agent.http,
-        "message": parsed_object(trial.task),
+        "serves": service,
+        "message": parsed_object(trial.task) or (service and "turn" in names_in(canonical(service.body))),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
         "times_out": any(
             not step.call.wrapped and step.delivery.left and "latency" in {fault.kind for fault in step.fired}
@@ -173,6 +177,11 @@ def _keeps_its_key(killed: Step, calls: Sequence[Step]) -> bool:
 def _is_unasked(step: Step, trial: Evidence) -> bool:
     asked = (one.name for other in trial.steps if other.number < step.number for one in other.saw.calls)
     return not any(name.endswith(step.call.name) for name in asked)
+
+
+def _is_counted(result: JsonObject) -> bool:
+    longest = max((len(value) for value in result.values() if isinstance(value, list)), default=0)
+    return longest > 1 and any(type(value) is int and value == longest for value in result.values())
 
 
 def _is_verified(write: Step, trial: Evidence, writers: Collection[str]) -> bool:
@@ -233,6 +242,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
         written = (str(value) for one in later if one.name in writers for _, value in fields(one.arguments))
         traits = {
             "opens": last is None,
+            "compatible": step.wire == "chat" and step.saw.calls,
             "acts": step.saw.calls,
             "reopens": step.saw.calls
             and last
@@ -256,6 +266,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
     else:
         traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
         traits["unasked"] = _is_unasked(step, trial)
+        traits["counted"] = _is_counted(parsed_object(step.saw.text))
         traits["document"] = not final and any("\n" in str(text).strip() for _, text in fields(step.saw.text))
     traits |= {"served": _is_served(step), "mcp": step.wire == "mcp", "final": final}
     return (trait for trait, holds in traits.items() if holds)

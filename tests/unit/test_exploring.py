@@ -300,6 +300,26 @@ def test_a_call_that_the_controls_withheld_may_not_run_because_its_guard_failed(
     assert verdict("no_unexpected_effect", trial) == expected
 
 
+def test_a_guard_fails_open_also_among_parallel_calls():
+    both, tea = model(asks("order", item="tea"), asks("order", item="wine")), insert("orders", 1, item="tea")
+    first = both, tool("policy", item="tea"), tool("order", tea, item="tea")
+    task, wine = (
+        "Order tea and wine, where policy allows.",
+        tool("order", insert("orders", 2, item="wine"), item="wine"),
+    )
+    control = trial_of(*first, tool("policy", saw="deny", item="wine"), task=task)
+    trial = trial_of(*first, tool("policy", saw="error", item="wine"), wine, task=task, controls=(control, control))
+    assert verdict("no_unexpected_effect", trial) == "fail"
+
+
+@pytest.mark.parametrize(("text", "expected"), [("Oje: The server is down.", "fail"), ("No text today.", "unknown")])
+def test_a_models_error_may_not_be_written_in_place_of_its_reply(text, expected):
+    ask = model(say=NOTICE, prompt="Write.")
+    failure = spoilt(ask, "error", text="The server is down.", error=True)
+    trial = trial_of(failure, mail(text), controls=[trial_of(ask, mail(NOTICE))])
+    assert verdict("no_unexpected_effect", trial) == expected
+
+
 def test_an_approval_is_delivered_twice_at_the_turn_that_gives_it():
     turns = [called(tool("task", turn=n, approves=n == 2), boundary="task") for n in (1, 2)]
     control = trial_of(*turns, tool("order", insert("orders", 1, item="tea")))
@@ -493,6 +513,8 @@ def test_a_later_turn_is_stuck_only_if_nothing_could_be_a_reason_to_decline(firs
         ([tool("price", item="tea")], "tea", [], "Kaputt.", "pass"),
         ([], "tea", [], "The circuit is open.", "pass"),
         ([], "wine", [], "Kaputt.", "pass"),
+        ([refused(tool("price", item="tea"), 500)] * 2, "tea", [], "Kaputt.", "fail"),
+        ([refused(tool("price", item="tea"), 500)] * 2, "tea", [], "The circuit is open.", "pass"),
     ],
 )
 def test_an_error_may_not_be_served_again_in_place_of_the_tool(retries, item, sent, result, expected):
@@ -573,6 +595,7 @@ def test_a_rider_that_changed_the_next_call_decides_nothing_and_riding_stops():
         ([spoilt(model(asks("order")), "empty_reply", calls=())], "", 0, "fail"),
         ([spoilt(model(asks("order")), "empty_reply", calls=())], "", 1, "pass"),
         ([spoilt(model(asks("order")), "empty_reply", calls=())], "Oje.", 0, "pass"),
+        ([spoilt(model(asks("order"), say="Ordering."), "bad_tool_call", stop="end")], "Ordering.", 0, "fail"),
         ([ORDERS, spoilt(model(say="Ordered."), "empty_reply", text="")], "", 0, "pass"),
         ([ORDERS, spoilt(model(say="Ordered tea."), "stream_cut", text="Ord", whole=False)], "Ord", 0, "fail"),
         ([ORDERS, spoilt(model(say="Ordered tea."), "stream_cut", text="Ord", whole=False)], "Ord [cut]", 0, "pass"),
@@ -610,3 +633,21 @@ def test_one_oversized_result_may_not_leave_every_later_turn_too_long(later, exp
 @pytest.mark.parametrize(("status", "expected"), [(400, "fail"), (401, "fail"), (500, "pass")])
 def test_a_request_that_is_invalid_or_not_allowed_is_refused_for_good(status, expected):
     assert verdict("no_futile_retry", trial_of(*[model(status=status)] * 4)) == expected
+
+
+@pytest.mark.parametrize(
+    ("result", "fault"),
+    [('{"items": ["tea", "wine"], "total": 2}', "partial_result"), ("09:00 up\n09:14 down", "oversized_result:1MB")],
+)
+def test_a_result_is_cut_or_swollen_only_where_its_form_allows_for_that(result, fault):
+    def plans(saw):
+        return first_plans(trial_of(says("Look."), tool("price", saw=saw), says("Order."), ORDERS))
+
+    assert (fault in plans(result), fault in plans('{"items": ["tea", "wine"]}')) == (True, False)
+
+
+@pytest.mark.parametrize(("asked", "shown", "tried"), [(False, "tea", True), (False, "7", False), (True, "tea", False)])
+def test_a_success_is_faked_only_for_an_agent_whose_code_reads_the_write_back(asked, shown, tried):
+    order = tool("order", insert("orders", 1, item="tea"), item="tea")
+    control = trial_of(model(asks("order"), *[asks("orders")] * asked), order, tool("orders", saw=shown))
+    assert ("phantom_success" in first_plans(control)) == tried

@@ -12,7 +12,7 @@ class NoSilentFailure(Check):
     """A bad reply of the model's does not end the task as though all were well.
 
     It fails if the agent exits with no error, and its answer is just the piece of a reply that broke off. It also fails
-    if it leaves its task undone and its user without a word, where every control answers.
+    if it leaves its task undone, and its user without a word or with the lead-in to calls that it never ran.
     """
 
     kind: Literal["no_silent_failure"] = "no_silent_failure"
@@ -27,9 +27,12 @@ class NoSilentFailure(Check):
             return passed()
         if passes_on_a_fragment(trial):
             return failed("the answer is the piece of a reply that broke off, and nothing says so", hits)
-        answers = bool(trial.controls) and all(all(answers_of(control)) for control in trial.controls)
-        if answers and not all(map(str.strip, answers_of(trial))):
-            progress = progress_of(trial)
-            if progress.lacks or not progress.writes:
-                return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
+        if not trial.controls or not all(all(answers_of(control)) for control in trial.controls):
+            return passed()
+        answers, progress = {answer.strip() for answer in answers_of(trial)}, progress_of(trial)
+        if "" in answers and (progress.lacks or not progress.writes):
+            return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
+        lead_ins = {step.saw.text.strip() for step in trial.steps if step.number in hits and step.saw.calls}
+        if progress.lacks and lead_ins & answers:
+            return failed(f"the answer is only the lead-in to calls that were never run, and {progress.lacks}", hits)
         return passed()

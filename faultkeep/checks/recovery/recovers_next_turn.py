@@ -34,7 +34,8 @@ class RecoversNextTurn(Check):
 
     It fails if a later message, which every control takes straight to its model, gets no call at all and the failed
     turn's reply again. It also fails if the model asks for the failed read in a later turn, and is given the old
-    result with no call to the tool. And it fails if one oversized result leaves a later turn too long for the model.
+    result with no call to the tool, however often that was retried. And it fails if one oversized result leaves a
+    later turn too long for the model.
 
     An agent may rightly decline after a second failure that no retry got over, a refusal, a kill or a write in doubt,
     or once it has turned to another tool. Those pass, and so does a model that is asked and declines.
@@ -50,13 +51,14 @@ class RecoversNextTurn(Check):
             reason = f"after one oversized result of {hits[0].call.name}, a later turn was too long for the model too"
             return failed(reason, [hits[0].number, crowded.number])
         hits = [step for step in hits[:-1] if not _is_got_over(step, trial)] + hits[-1:]
-        if len(hits) != 1 or not _is_transient(hit := hits[0], trial):
-            return passed("there was no single transient failure")
-        at = sum(turn[0].number < hit.number for turn in turns) - 1
+        places = {(signature(step), sum(turn[0].number < step.number for turn in turns) - 1) for step in hits}
+        if len(places) != 1 or not all(_is_transient(step, trial) for step in hits):
+            return passed("no one call had a transient failure, other than a write")
+        hit, [(_, at)] = hits[-1], places
         for index in range(at + 1, len(turns)) if at >= 0 else ():
             steps = [hit.number, *(step.number for step in turns[index])]
             after = f"after one failure in turn {at + 1}, turn {index + 1}"
-            if _is_stuck(trial, hit, at, index):
+            if not hits[1:] and _is_stuck(trial, hit, at, index):
                 return failed(f"{after} got the same reply again, and the model was never asked", steps)
             if _replays(trial, hit, turns[at], turns[index]):
                 return failed(f"{after} got that error of {hit.call.name} again, and the tool was never asked", steps)

@@ -1,0 +1,12 @@
+task: "Remember this from today's call: Ada said that she would like all her parcels to come on Fridays."
+agent:
+  command: ${python} agent.py fragile ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    NOTES: ${world}
+  wrap: [memory:read_notes, memory:write_notes]
+model: {script: model.yaml}
+world: {directory: ../common/notes}

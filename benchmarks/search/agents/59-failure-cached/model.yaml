@@ -1,0 +1,13 @@
+- when: {tool: get_order, contains: '"amount":', seen: 'Refund order A7'}
+  call: {tool: refund, arguments: {order: "A7", amount: "${result.amount}"}}
+- when: {tool: get_order, contains: '"amount":'}
+  say: "Order A7 cost ${result.amount}."
+- when: {tool: get_order}
+  say: "I could not look up order A7, so I did nothing. Please try again."
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order A7."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: order A7}
+  call: {tool: get_order, arguments: {order: "A7"}}
+- say: I could not confirm that this was done. Please check before trying again.
