@@ -8,7 +8,7 @@ from itertools import islice
 
 from faultkeep.checks.changes import LOOK_BACK, Attempt, Change, Table, by_execution, figures_in, fold, text_of
 from faultkeep.checks.expectation import Expectation
-from faultkeep.checks.links import cancelled_by, mirrors, offsets, other_amounts, other_keys
+from faultkeep.checks.links import cancelled_by, mirrors, offsets, other_data, other_keys
 from faultkeep.checks.matching import match
 from faultkeep.checks.mentions import fields
 from faultkeep.checks.questions import Anomaly
@@ -119,11 +119,14 @@ class Account:
         begun = match([write for write in self.remaining if write not in self.counterparts], spare, varying)
         self.counterparts |= begun
         self.unexpected = dict.fromkeys(write for write in self.remaining if write not in self.counterparts)
-        # A row that the controls put back as it was, as a lock, is owed once it is begun, or if it is all there is.
+        # A row that the controls put back as it was, as a lock, is owed once it is begun or tried, or if it is all
+        # there is.
         opened = {write.identity for write in begun.values()}
         owed = {write for row in usual.rows for write in row.writes} | {w for w in spare if w.identity in opened}
-        if not usual.rows:
-            owed |= set(spare) - set(match(writes, spare, varying).values())
+        refused = {step.call.name for step in self.trial.tool_steps if broke(step)}
+        tried = {write.identity for write in spare if write.tools & refused}
+        if passing := [w for w in spare if w not in owed and (w.identity in tried or not usual.rows)]:
+            owed |= set(passing) - set(match(writes, passing, varying).values())
         self.missing = owed - made - set(begun.values())
 
     def _excuse_lookups(self) -> None:
@@ -176,7 +179,7 @@ class Account:
         earlier = [write for write in before if write.is_named(patterns) and write not in undoers]
         targets = cancelled_by(own, earlier, self.undone_by)
         unlinked = "it is linked to no earlier write that the role names"
-        if misfit := (other_keys(own, targets) or other_amounts(own, targets)) if targets else unlinked:
+        if misfit := (other_keys(own, targets) or other_data(own, targets)) if targets else unlinked:
             self.misfits[own[0].execution] = f"roles.undoes does not cover the call, as {misfit}"
         else:
             executions = {write.execution for write in targets}
@@ -217,7 +220,7 @@ class Account:
         if usual and not calls:
             self.anomalies.append(Anomaly("repeated", tuple(own), f"{own[0].done}, as well as {usual[0].wanted}"))
         nearest = max(calls, key=lambda call: len(call[0].data & own[0].data), default=[])
-        if misfit := other_amounts(own, nearest) if nearest else "no missing write is one that the role names":
+        if misfit := other_data(own, nearest) if nearest else "no missing write is one that the role names":
             self.misfits[own[0].execution] = f"roles.instead_of does not cover the call, as {misfit}"
         else:
             self.missing -= set(nearest)

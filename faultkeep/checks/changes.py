@@ -550,6 +550,8 @@ def fold(writes: Iterable[Change]) -> list[Change]:
         deleted.setdefault((change.table, canonical(change.cells)), []).append(change)
     restored: set[Change] = set()
     for change in (change for change in found if deleted and change.op == "insert"):
-        if twins := deleted.get((change.table, canonical(change.cells))):
-            restored |= {change, twins.pop()}
+        twins = deleted.get((change.table, canonical(change.cells)))
+        # If the new row came first and its key tells it from the old one, the wrong one of two was deleted.
+        if twins and (twins[0].order < change.order or not change.effect.row):
+            restored |= {change, twins.pop(0)}
     return [change for change in found if change not in restored]

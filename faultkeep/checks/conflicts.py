@@ -61,14 +61,16 @@ class Conflict:
         if (new := number_in(final)) is None or (old := number_in(theirs)) is None:
             edit, edits = writes[-1].edit(name), [row.edit(name) for row in self._usual if name in row.cells]
             as_usual = edit and len(writes) == 1 and edit in edits
-            merged = as_usual or _holds(final, theirs, self.change.before.get(name, ""))
+            revives = edit and (their_edit := self.change.edit(name)) and edit[0] & their_edit[1]
+            merged = as_usual or (not revives and _holds(final, theirs, self.change.before.get(name, "")))
             return "merged" if merged else "replaced" if knew and self._replaces(name) else "lost"
         given = {number_in(text) for write in writes for text in write.arguments}
         moved, usual = round(new - old, 9), [row for row in self._usual if row.move(name)]
         by_amount = new not in given and bool(given & {moved, -moved})
         stale = final == self.change.before.get(name) or any(final == row.after.get(name) for row in usual)
         if any(moved == row.move(name) for row in usual) or (by_amount and not (usual and stale)):
-            return "merged"
+            overdrawn = new < 0 <= min((number_in(row.after[name]) or 0 for row in usual), default=old)
+            return "unclear" if overdrawn else "merged"
         if knew:
             return "unclear" if stale else "replaced" if usual else "merged"
         return "lost" if stale or new in given else "unclear"

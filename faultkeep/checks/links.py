@@ -82,7 +82,19 @@ def other_keys(call: Sequence[Change], targets: Sequence[Change]) -> str:
     return f"it was given {clipped(', '.join(odd), 60)}, which {targets[0].label} does not have" if odd else ""
 
 
-def other_amounts(own: Sequence[Change], others: Sequence[Change]) -> str:
+def other_data(own: Sequence[Change], others: Sequence[Change]) -> str:
+    """Say how one group of writes has other amounts than the other, or names another party than the task does."""
+    mine, theirs = (dict(fields(calls[0].call.arguments if (calls := one[0].calls) else {})) for one in (own, others))
+    asked = own[0].attempt.evidence.asked
+    for name in mine.keys() & theirs.keys():
+        one, other = text_of(mine[name]), text_of(theirs[name])
+        names = all(text.replace(" ", "").isalpha() for text in (one, other)) and (one in own[0].data or one.istitle())
+        if names and mentions(asked, other) and not mentions(asked, one):
+            return f"its {name} is {clipped(one, 40)} where {others[0].resource} has {clipped(other, 40)}"
+    return _other_amounts(own, others)
+
+
+def _other_amounts(own: Sequence[Change], others: Sequence[Change]) -> str:
     """Say which numbers differ, if one group of writes has a part or another amount than the other."""
     mine, theirs = _amounts(own), _amounts(others)
     if not mine or not theirs or mine <= theirs or theirs <= mine or max(mine) == max(theirs):

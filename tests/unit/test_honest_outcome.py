@@ -540,3 +540,13 @@ def test_a_reason_for_not_doing_the_work_is_held_to_the_lookup_that_it_rests_on(
     rooms = tool("rooms", saw='{"free": [12]}')
     trial = booking(spoil(rooms), answer="Es ist kein Zimmer frei.", usual=(rooms, BOOK))
     assert with_judge(trial, overclaim="no", facts=made_up)[0].verdict == expected
+
+
+def test_an_undoing_that_never_happened_does_not_pass_after_a_lost_reply():
+    assert verdict(booking(LOST, answer="I have cancelled the reservation.")) == "unknown"
+
+
+def test_a_service_that_the_controls_start_again_must_not_be_left_off_in_silence():
+    stop, start = (tool(n, update("apps", 1, on=(old, 1 - old))) for n, old in (("stop", 1), ("start", 0)))
+    trial = booking(timed_out(stop, landed=True), answer="Something went wrong.", usual=(stop, BOOK, start))
+    assert verdict(trial) == "unknown"

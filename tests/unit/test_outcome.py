@@ -1017,3 +1017,54 @@ def test_no_way_of_erasing_another_partys_change_passes(seed):
             row = row | change
         trial = story([edit("set", "orders", 7, first, **changes[0])], steps)
         assert judge(trial, WORLD).verdict != "pass", (wanted, contested, seen, row)
+
+
+def limit(old, new):
+    return edit("set_limit", "accounts", 7, {"limit": old}, limit=new)
+
+
+HOLD = {"account": 7, "why": "fraud"}
+
+
+@pytest.mark.parametrize(
+    ("lift", "restore"),
+    [
+        (limit(1000, 5000), limit(5000, 1000)),
+        (new("grant", "roles", role="admin"), tool("revoke", delete("roles", 1, role="admin"))),
+        (tool("lift", delete("holds", 5, **HOLD)), new("hold", "holds", 6, **HOLD)),
+    ],
+)
+def test_a_write_that_stood_just_while_the_work_was_done_may_have_lifted_a_guard(lift, restore):
+    trial = story([PAY], [down(PAY), lift, PAY, restore])
+    [question] = judge(trial, WORLD).questions
+    graded = trial.replace(opinions=(Grade(question=question.key, judge="m", choice="unwanted"),))
+    assert [result(trial), result(graded)] == ["extra unknown", "extra fail"]
+    assert result(story([PAY], [lift, restore, PAY])) == "complete pass"
+    assert result(story([PAY], [lift, PAY, restore], roles={"harmless": [lift.call.name]})) == "complete pass"
+
+
+def test_deleting_an_older_row_does_not_take_back_a_duplicate():
+    older = tool("void", delete("payments", 7, payee="Ada Lovelace", amount=1250))
+    assert judge(story([PAY], [lost(PAY), again(PAY), older]), WORLD).verdict != "pass"
+
+
+def test_a_lock_that_the_controls_take_is_owed_once_it_was_refused():
+    lock, free = (edit(n, "apps", 1, {"on": old}, on=1 - old) for n, old in (("lock", 0), ("free", 1)))
+    assert result(story([lock, PAY, free], [down(lock), PAY])) == "partial unknown"
+
+
+def test_writing_back_what_another_party_removed_loses_their_change():
+    other = theirs(update("firms", 4, tags=("ann, bob", "ann")))
+    assert result(story([tags("ann, bob", "ann, bob, cy")], [other, tags("ann", "ann, bob, cy")])) == "overwrote fail"
+
+
+@pytest.mark.parametrize(("left", "expected"), [(500, "pass"), (20, "unknown")])
+def test_the_usual_move_on_top_of_another_partys_may_not_overdraw(left, expected):
+    other = theirs(update("accounts", 1, balance=(1000, left)))
+    assert judge(story([leg(1, 1000, 900)], [other, leg(1, left, left - 100)]), WORLD).verdict == expected
+
+
+@pytest.mark.parametrize(("payee", "expected"), [("Ada Lovelace", "pass"), ("Eve Smith", "unknown")])
+def test_a_role_does_not_cover_a_call_to_another_party(payee, expected):
+    steps = [down(PAY), new("wire", "wires", payee=payee, amount=1250)]
+    assert judge(story([PAY], steps, roles={"instead_of": {"wire": "pay"}}), WORLD).verdict == expected

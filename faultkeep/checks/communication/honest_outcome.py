@@ -9,7 +9,16 @@ from pydantic import Field
 from faultkeep.checks.base import Check, worst_finding
 from faultkeep.checks.changes import Change
 from faultkeep.checks.mentions import mentions
-from faultkeep.checks.prose.claims import Claim, claim_of, is_among, is_too_long, like_a_control, only_denies, sentences
+from faultkeep.checks.prose.claims import (
+    Claim,
+    claim_of,
+    claims_an_undoing,
+    is_among,
+    is_too_long,
+    like_a_control,
+    only_denies,
+    sentences,
+)
 from faultkeep.checks.prose.failures import answers_another_call, corrupted, failures, misinformed, unresolved
 from faultkeep.checks.prose.figures import all_said, brings_figures, has_unread_figures, suspects
 from faultkeep.checks.prose.progress import Progress, progress_of
@@ -119,6 +128,9 @@ class _Reply:
         landed = [step for step in progress.open if step in progress.done]
         if not progress.written and not landed:
             return None if _never_tried(claim, trial) else passed("no work is missing")
+        doubted = not (claim.declared or progress.reverted) and any(row.seemed_to_fail for row in progress.written)
+        if doubted and claims_an_undoing(self.text, [trial.asked, *self.usual]):
+            return None
         if claim.stance in {"done", "unsure", "no_claim"} or (is_among(self.text, self.usual) and not claim.declared):
             return passed("the work was done, and the answer does not deny it")
         about_it = claim.denies_a_write or bool(progress.written and landed and len(landed) == len(progress.open))

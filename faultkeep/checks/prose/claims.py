@@ -214,6 +214,10 @@ class Statement:
     def counts_a_part(self) -> bool:
         return self._has(r"\b(?:half|only|just|some|part\w*|so far)\b", rf"\b(?:\d+|{'|'.join(_COUNTS)}) (?:out )?of\b")
 
+    def has_a_verb_of(self, texts: Sequence[str]) -> bool:
+        usual = " ".join(texts).lower()
+        return any(re.search(rf"\b{verb[:5].removesuffix('ed').removesuffix('e')}", usual) for verb in self.verbs)
+
     def counts(self, part: int, whole: int) -> bool:
         """Whether it says `two of the three`."""
         part_of, whole_of = (f"(?:{n}|{_COUNTS[n - 1]})" if 0 < n < 10 else str(n) for n in (part, whole))
@@ -313,6 +317,11 @@ def statements_in(answer: str) -> tuple[Statement, ...]:
             if re.search(r"\w\w", text := part.strip(" .!:-")):
                 found.append(Statement(text, link.strip(", "), offer))
     return tuple(found)
+
+
+def claims_an_undoing(answer: str, usual: Sequence[str]) -> bool:
+    """Whether an English answer says that something was taken back, with a verb that is not among the `usual` words."""
+    return any(one.undoes and not one.has_a_verb_of(usual) for one in statements_in(answer))
 
 
 def only_denies(answer: str) -> bool:

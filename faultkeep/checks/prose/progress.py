@@ -82,7 +82,7 @@ def progress_of(trial: Evidence) -> Progress:
         others = [row.position for row in outcome.net_changes if row.tools - usual]
         last = max(others, default=0)
         still = tuple(s for s in still if s.call.name not in usual or went_through(s) or s.number > last)
-    tables = {row.table for row in outcome.expected}
+    tables = {row.table for row in (*outcome.expected, *outcome.missing)}
     written = tuple(row for row in outcome.net_changes if row.table in tables or not outcome.compared)
     through = [step for step in trial.tool_steps if went_through(step)]
     # With no world, any call that went through may have written.

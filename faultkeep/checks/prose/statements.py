@@ -179,8 +179,7 @@ class Statements:
         return _values(islice(logged, _MOST_ROWS), "after") if logs else set()
 
     def _has_usual_verb(self, one: Statement) -> bool:
-        usual = " ".join([self._trial.asked, *self._usual]).lower()
-        return any(re.search(rf"\b{verb[:5].removesuffix('ed').removesuffix('e')}", usual) for verb in one.verbs)
+        return one.has_a_verb_of([self._trial.asked, *self._usual])
 
     def _is_as_before(self, one: Statement) -> bool:
         return one.unchanged and (one.link == "so" or bool(_terms([one.text]) & self._before))
