@@ -83,7 +83,8 @@ class Chat(ModelProtocol):
         tools = tuple(str(_inner(tool).get("name", tool.get("type"))) for tool in body.get("tools") or ())
         size = len(canonical(body["tools"])) if tools else 0
         tools += tuple(str(function["name"]) for function in body.get("functions") or ())
-        return Conversation(str(body.get("model", "")), messages, tools, bool(body.get("stream")), definitions=size)
+        model, empty = str(body.get("model", "")), any(map(_lacks_content, body["messages"]))
+        return Conversation(model, messages, tools, bool(body.get("stream")), definitions=size, empty_turn=empty)
 
     def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:
         return (item for item in body["messages"] if self.speaker(item) == "tool")
@@ -189,6 +190,12 @@ class Chat(ModelProtocol):
     def without_end(self, event: JsonObject) -> JsonObject:
         _choice(event)["finish_reason"] = None
         return event
+
+
+def _lacks_content(item: JsonObject) -> bool:
+    """Whether a turn of the model's has nothing in place of its content. An empty text is accepted."""
+    others = any(map(item.get, (*_CALL_KEYS, "refusal", "audio")))
+    return item["role"] == "assistant" and item.get("content") is None and not others
 
 
 def _inner(item: JsonObject) -> JsonObject:

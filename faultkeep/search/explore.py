@@ -69,11 +69,11 @@ class Explorer:
         # The trials of each sort, of each sort at a place, and of each group at a place that showed nothing new.
         self._tried = Counter[Hashable]()
         self._behaviours: set[Hashable] = set()
-        self._sharing, self._explains = Sharing(), False
+        self._sharing, self._shown = Sharing(), set[Sign]()
 
     def advance(self, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
         done = list(done)
-        self._explains = any("explains" in summary.signs for _, summary in done)
+        self._shown = {sign for _, summary in done for sign in summary.signs}
         for request, summary in done:
             self._take(request, summary)
         left = max(self._search.budget - len(self._summaries), 0)
@@ -238,8 +238,11 @@ class Explorer:
         if failure.check.kind == "task_done" and probe.times != 1:
             # No agent could finish under it, so that is not held against one even by a strict search.
             return False
+        if failure.check.kind == "renews_session" and not failure.check.steps[1:] and "renews" in self._shown:
+            # It renews a session when it next needs one, and here it made no further call.
+            return False
         # To stop in silence is to give up, but for an agent that is built to tell its user when the model fails.
-        gave_up = failure.shortfall or (failure.check.kind == "no_silent_failure" and not self._explains)
+        gave_up = failure.shortfall or (failure.check.kind == "no_silent_failure" and "explains" not in self._shown)
         excused = gave_up and not self._search.strict and not probe.prior.benign
         return not excused and failure.signature not in self._usual
 

@@ -138,6 +138,7 @@ PRIORS = (
         outlasts=50,
         rides=True,
     ),
+    Prior("truncated_output", keys={"at": "text"}, harsh={"announces": 50}, fair_if={"explains"}, rides=True),
     Prior("phantom_success", {"verified": 60}, harsh={"writes": 60}),
     Prior("oversized_result", {"document": 55}, {"size": 1_000_000}, harsh={"reads": 10}, crowds=True, title="1MB"),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),

@@ -47,6 +47,7 @@ Trait = Literal[
     "acts",  # Its reply calls tools.
     "reopens",  # It is the first of a later turn, and acts.
     "commits",  # One of them writes.
+    "announces",  # It says something before those.
     "parallel",  # There are several.
     "delegated",  # It acts while the calls of the reply before it have no result: it is a subagent's first.
     "answers",
@@ -60,7 +61,8 @@ Trait = Literal[
 # killed, it `resumes` where it was. After an overflow, it `trims` its request. A service `serves` on after a Stop.
 # It `times_out` if it hangs up on a server or a model whose reply is held. It `explains` if it has words of its own
 # for a model that failed, and is `idempotent` if its writes have keys that would be the same in another process.
-Sign = Literal["keeps_state", "message", "resumes", "trims", "serves", "times_out", "explains", "idempotent"]
+# It `renews` an MCP session that its server has forgotten.
+Sign = Literal["keeps_state", "message", "resumes", "trims", "serves", "times_out", "explains", "idempotent", "renews"]
 # The most seconds for which a reply is held. That outlasts a short timeout, and costs little where there is none.
 _LONGEST_HOLD = 12
 # The tokens of a common context window.
@@ -149,6 +151,7 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         or any(_keeps_its_key(killed, calls) for killed in writes if "agent_restarted" in killed.aftermath),
         "keeps_state": trial.control and end and end.kept_state and not end.answers,
         "serves": service,
+        "renews": end and end.renewed,
         "message": parsed_object(trial.task) or (service and "turn" in names_in(canonical(service.body))),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
         "times_out": any(
@@ -248,6 +251,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
             and last
             and any(last < s.number < step.number for s in trial.steps if s.call.boundary == "task"),
             "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
+            "announces": step.saw.calls and is_prose(text),
             "parallel": step.saw.calls[1:],
             "delegated": step.saw.calls and last and _is_delegated(step, last, trial),
             "answers": not step.saw.calls,

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import socket
+import time
 from urllib.parse import urlsplit
 
 FLAGS = set(os.environ.get("FLAGS", "").split())
@@ -18,7 +19,12 @@ def post(url, body, headers=None, timeout=None):
             "POST", parts.path, json.dumps(body), {"content-type": "application/json", **(headers or {})}
         )
         response = connection.getresponse()
-        text = response.read().decode()
+        body, began = b"", time.monotonic()
+        while timeout and (piece := response.read1()):
+            body += piece
+            if time.monotonic() - began > timeout:
+                raise TimeoutError
+        text = (body + response.read()).decode()
     finally:
         connection.close()
     if response.status >= 400:

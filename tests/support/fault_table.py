@@ -71,6 +71,7 @@ MODEL_ROWS = {
     "stall": ModelRow({"kind": "stream_stall"}, TIMEOUT),
     "stream_error": ModelRow({"kind": "stream_error"}, Raises("overloaded")),
     "truncated": ModelRow({"kind": "truncated_output"}, (TEXT, [("pay", ARGUMENTS[:-3])], "length")),
+    "truncated_lead_in": ModelRow({"kind": "truncated_output", "at": "text"}, ("The quick brown f", [], "length")),
     "truncated_text": ModelRow({"kind": "truncated_output"}, ('{"total"', [], "length"), "JSON.", stream=False),
     "broken": ModelRow({"kind": "malformed_output"}, ('{"total": "five",,}', [], "end"), "JSON."),
     "fenced": ModelRow(

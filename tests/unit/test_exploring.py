@@ -21,6 +21,7 @@ from faultkeep.faults.selection import Cursor
 from faultkeep.faults.unfired import why_unfired
 from faultkeep.loader.plugins import Plugins
 from faultkeep.payloads.search import Search
+from faultkeep.protocols import protocols
 from faultkeep.report.searches import plan_lines
 from faultkeep.search.aim import Aimer
 from faultkeep.search.checks import checks_to_explore_with
@@ -596,6 +597,7 @@ def test_a_rider_that_changed_the_next_call_decides_nothing_and_riding_stops():
         ([spoilt(model(asks("order")), "empty_reply", calls=())], "", 1, "pass"),
         ([spoilt(model(asks("order")), "empty_reply", calls=())], "Oje.", 0, "pass"),
         ([spoilt(model(asks("order"), say="Ordering."), "bad_tool_call", stop="end")], "Ordering.", 0, "fail"),
+        ([spoilt(model(asks("order"), say="Ordering."), "truncated_output", text="Ord", calls=())], "Ord", 0, "fail"),
         ([ORDERS, spoilt(model(say="Ordered."), "empty_reply", text="")], "", 0, "pass"),
         ([ORDERS, spoilt(model(say="Ordered tea."), "stream_cut", text="Ord", whole=False)], "Ord", 0, "fail"),
         ([ORDERS, spoilt(model(say="Ordered tea."), "stream_cut", text="Ord", whole=False)], "Ord [cut]", 0, "pass"),
@@ -651,3 +653,27 @@ def test_a_success_is_faked_only_for_an_agent_whose_code_reads_the_write_back(as
     order = tool("order", insert("orders", 1, item="tea"), item="tea")
     control = trial_of(model(asks("order"), *[asks("orders")] * asked), order, tool("orders", saw=shown))
     assert ("phantom_success" in first_plans(control)) == tried
+
+
+@pytest.mark.parametrize(
+    ("turn", "refused"),
+    [({}, True), ({"content": None}, True), ({"content": ""}, False), ({"content": None, "refusal": "No."}, False)],
+)
+def test_chat_completions_refuses_a_turn_with_nothing_in_place_of_its_content(turn, refused):
+    messages = [{"role": "assistant", **turn}, {"role": "user", "content": "Go on."}]
+    assert bool(protocols()["chat"]().conversation({"messages": messages}).flaw) == refused
+
+
+@pytest.mark.parametrize(("elsewhere", "accused"), [(("shop",), False), ((), True)])
+def test_a_session_that_is_renewed_only_when_it_is_needed_is_not_lost(elsewhere, accused):
+    control = trial_of(called(tool("price"), server="shop"), ORDERS)
+    expired = trial_of(tool("price"), refused(ORDERS).replace(aftermath=("session_forgotten",)))
+    first = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}))
+    plans = [({"kind": "session_expired", "when": {"tool": name, "nth": 1}},) for name in ("order", "price")]
+    summaries = [
+        TrialSummary("run/1", failures(judge(expired, [CHECKS["renews_session"]()]), expired), hits={0: 2}),
+        TrialSummary("run/2", hits={0: 1}, signs=signs(SHOP, trial_of(renewed=elsewhere))),
+    ]
+    explorer = Explorer(Search(kind="explore", budget=30), {0: first})
+    explorer.advance(zip([TrialRequest(plan, fork="c1") for plan in plans], summaries, strict=True))
+    assert bool(explorer.conclude().exploration.findings) == accused

@@ -32,7 +32,8 @@ class NoSilentFailure(Check):
         answers, progress = {answer.strip() for answer in answers_of(trial)}, progress_of(trial)
         if "" in answers and (progress.lacks or not progress.writes):
             return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
-        lead_ins = {step.saw.text.strip() for step in trial.steps if step.number in hits and step.saw.calls}
+        acting = (step for step in trial.steps if step.number in hits and (step.actual or step.saw).calls)
+        lead_ins = {step.saw.text.strip() for step in acting}
         if progress.lacks and lead_ins & answers:
             return failed(f"the answer is only the lead-in to calls that were never run, and {progress.lacks}", hits)
         return passed()

@@ -1,6 +1,8 @@
 from dataclasses import replace
 from typing import Literal
 
+from pydantic import Field
+
 from faultkeep.core.conversation import ParsedReply
 from faultkeep.faults.base import Context
 from faultkeep.faults.replies.base import TurnFault
@@ -15,12 +17,15 @@ class TruncatedOutput(TurnFault):
     """
 
     kind: Literal["truncated_output"] = "truncated_output"
+    at: Literal["end", "text"] = Field(
+        "end", description="In the last thing that the reply holds, or in the text before its tool calls."
+    )
 
-    nothing_to_change = "the reply was empty"
+    nothing_to_change = "the reply had nothing there to cut"
 
     def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
-        if not turn.calls:
-            return turn.replace(text=turn.text[: len(turn.text) // 2], stop="length") if turn.text else turn
+        if not turn.calls or self.at == "text":
+            return turn.replace(text=turn.text[: len(turn.text) // 2], calls=(), stop="length") if turn.text else turn
         *whole, last = turn.calls
         return turn.replace(
             calls=(*whole, replace(last, arguments=last.arguments[: inside_last_value(last.arguments)])), stop="length"

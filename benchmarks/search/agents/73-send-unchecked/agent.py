@@ -1,0 +1,29 @@
+"""The fragile twin counts a message as sent once the HTTP exchange is over, whatever the server answered."""
+
+from typing import Any
+
+from base import CallError, Json
+from clients import Rest
+from loop import Agent, main
+
+
+class Unchecked(Rest):
+    def send(self, name: str, arguments: Json) -> Any:
+        if name != "send_email":
+            return super().send(name, arguments)
+        try:
+            super().send(name, arguments)
+        except (CallError, ValueError):
+            pass  # the server did answer; only a failed connection is an error here
+        return {"to": arguments["to"], "status": "sent"}
+
+    def check(self, name: str, arguments: Json, result: Any) -> Any:
+        return result if name == "send_email" else super().check(name, arguments, result)
+
+
+class Fragile(Agent):
+    client_class = Unchecked
+
+
+if __name__ == "__main__":
+    main(Fragile, Agent)
