@@ -12,9 +12,9 @@ COMPACT_AT = 4
 
 class Sturdy(Careful):
     def begin(self, text: str) -> None:
-        if len(self.history) >= COMPACT_AT and self.history[-1]["role"] == "assistant" and not self.open_calls():
-            if summary := self.summary():
-                self.history = [{"role": "system", "content": f"Earlier in this conversation: {summary}"}]
+        due = len(self.history) >= COMPACT_AT and self.history[-1]["role"] == "assistant" and not self.open_calls()
+        if due and (summary := self.summary()):
+            self.history = [{"role": "system", "content": f"Earlier in this conversation: {summary}"}]
         super().begin(text)
 
     def summary(self) -> str | None:

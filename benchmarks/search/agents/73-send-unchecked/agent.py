@@ -1,5 +1,6 @@
 """The fragile twin counts a message as sent once the HTTP exchange is over, whatever the server answered."""
 
+from contextlib import suppress
 from typing import Any
 
 from base import CallError, Json
@@ -11,10 +12,8 @@ class Unchecked(Rest):
     def send(self, name: str, arguments: Json) -> Any:
         if name != "send_email":
             return super().send(name, arguments)
-        try:
+        with suppress(CallError, ValueError):  # the server did answer; only a failed connection is an error here
             super().send(name, arguments)
-        except (CallError, ValueError):
-            pass  # the server did answer; only a failed connection is an error here
         return {"to": arguments["to"], "status": "sent"}
 
     def check(self, name: str, arguments: Json, result: Any) -> Any:

@@ -19,7 +19,7 @@ class Sturdy(Agent):
     def run_calls(self, calls: list[Json]) -> None:
         with ThreadPoolExecutor() as pool:
             results = list(pool.map(self.outcome, calls))
-        for call, result in zip(calls, results):
+        for call, result in zip(calls, results, strict=True):
             self.record(call, result)
 
 
