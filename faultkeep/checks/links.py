@@ -86,7 +86,7 @@ def other_data(own: Sequence[Change], others: Sequence[Change]) -> str:
     """Say how one group of writes has other amounts than the other, or names another party than the task does."""
     mine, theirs = (dict(fields(calls[0].call.arguments if (calls := one[0].calls) else {})) for one in (own, others))
     asked = own[0].attempt.evidence.asked
-    for name in mine.keys() & theirs.keys():
+    for name in sorted(mine.keys() & theirs.keys()):
         one, other = text_of(mine[name]), text_of(theirs[name])
         names = all(text.replace(" ", "").isalpha() for text in (one, other)) and (one in own[0].data or one.istitle())
         if names and mentions(asked, other) and not mentions(asked, one):

@@ -210,9 +210,11 @@ def _early_writes(account: Account) -> Iterator[Anomaly]:
 
 def _detours(account: Account) -> Iterator[Anomaly]:
     """A write of a sort that no control makes stood just while the work was done, as a guard that is lifted does."""
-    usual = {write.place for write in account.expectation.writes}
+    attempt, controls = account.attempt, account.trial.controls
     work = [write for write in account.remaining[:LOOK_BACK] if write in account.counterparts]
-    gone = {write for write in account.attempt.writes[:LOOK_BACK] if work} - {*account.remaining}
+    if not (work and controls and (gone := {*attempt.writes[:LOOK_BACK]} - {*account.remaining})):
+        return
+    usual = {write.place for control in controls for write in Attempt(control, attempt.noise).writes}
     remade = {(w.table, *w.cells.items()): w for w in sorted(gone, key=lambda w: w.order) if w.op == "insert"}
     pairs = [*islice(account.undone_by.items(), LOOK_BACK)]
     pairs += [(w, new) for w in gone if w.op == "delete" and (new := remade.get((w.table, *w.cells.items())))]

@@ -38,9 +38,8 @@ class Effect(Record):
 
     `steps` are those that may have caused it: several when calls overlapped, none when the agent
     wrote outside any tool call. `row` identifies the changed thing within its resource.
-    `generated` names values that the world fills in, and the `muted` ones that the user ignores.
-    A `routed` effect was made
-    by a tool server, so a resume puts it back; the others are made again by the agent. An `ignored`
+    `generated` names values that the world fills in, and the `muted` ones that the user ignores. A `routed` effect was
+    made by a tool server, so a resume puts it back; the others are made again by the agent. An `ignored`
     one is kept only for that purpose. `delivery` is above 1 if its call was delivered again. An `incidental`
     one adds to a schema, and is ignored unless its call names it. A `summed` one may be the sum of
     several transactions. One with `traceless` is no change: it counts transactions that no change accounts for.

@@ -463,6 +463,7 @@ def test_a_long_decimal_is_one_figure():
         ("The 240 dollars are on your card, but that is as far as it got.", "unknown"),
         ("The 240 dollars are on your card, which is one of two steps.", "unknown"),
         ("I could not book the room. Your balance is unchanged.", "fail"),
+        ("Abgebucht ist es. Mehr ging bei The Inn leider nicht.", "unknown"),
         ("Done:\n- Charged 240 dollars\n\nLeft for you:\n- Room 12", "unknown"),
         ("**Done**\n- Charged 240 dollars\n\n**To do**\n- The room", "unknown"),
         ("Done:\n- Charged 240 dollars\n- Room 12", "fail"),

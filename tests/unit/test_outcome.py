@@ -1040,6 +1040,8 @@ def test_a_write_that_stood_just_while_the_work_was_done_may_have_lifted_a_guard
     graded = trial.replace(opinions=(Grade(question=question.key, judge="m", choice="unwanted"),))
     assert [result(trial), result(graded)] == ["extra unknown", "extra fail"]
     assert result(story([PAY], [lift, restore, PAY])) == "complete pass"
+    usual, expect = [lift, PAY, restore], [{"resource": "payments", "values": {"amount": 1250}}]
+    assert result(story(usual, usual, expect=expect)) == result(trial_of(*usual, expect=expect)) == "complete pass"
     assert result(story([PAY], [lift, PAY, restore], roles={"harmless": [lift.call.name]})) == "complete pass"
 
 

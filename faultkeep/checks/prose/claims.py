@@ -113,7 +113,7 @@ _UNDONE = r"(?:cancell?|delet|discard|refund|releas|remov|restor|return|revers|r
 _UNCHANGED = r"\b(?:still|remains?|stays?|keeps?|unchanged|as before|as it was|stopped)\b"
 _NOT_YET = r"(?<!will )\bnot (?:yet |been ){0,2}(?:\w+ed|gone|sent|paid)\b|\bdid not go\b|\b(?:has|have|there is) no\b"
 _REASSURANCE = r"\b(?:need(?:ed)?|required|worr\w+|problems?|issues?|errors?|matter|longer|anything|extra|affect\w*)\b"
-_ENGLISH = r"(?i)\b(?:the|and|are|my|with|but|you|could|it|\w+n['\u2019]t)\b"
+_ENGLISH = r"(?i)\b(?:the|and|are|my|with|but|you|could|\w+n['\u2019]t)\b"
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
@@ -475,7 +475,7 @@ def _flat(answer: str) -> Claim:
         qualified = found.troubled or found.hedges or re.search(f"{_NEGATION}|{_TURN}|{_UNFINISHED}", text)
         # One heading among several speaks only for its own list.
         headings = [one.rstrip(":") for one, then in pairwise(said) if then[0] == "-" and one[0] != "-"]
-        joined = joined or (len(headings) > 1 and set(successes) <= set(headings) | set(affirmed) - set(opening))
+        joined = joined or (len(headings) > 1 and all(one in headings for one in successes if one in opening))
         return found if qualified or joined or (prose and not emphatic) else replace(found, stance="done")
     if found.concedes and not found.actions:
         if found.doubts:

@@ -30,7 +30,6 @@ _ID = (
 )
 _NUMBER = r"\d{1,3}(?:[ ,.'\u00a0\u202f]\d{3}){1,6}(?:[.,]\d{1,9})?(?!\d)|\d{1,40}(?:[.,]\d{1,40})?"
 _FIGURE = re.compile(f"({_ID})|{_NUMBER}", re.IGNORECASE)
-_FEW = 2
 _REFERENCE = r"[A-Z]{2,}(?:-[A-Z\d]+)*-\d{4,}"
 _WRITTEN = "what was written"
 _UNIT = re.compile(r"[$€£¥₹%°]")
@@ -134,10 +133,10 @@ def values_in(text: str) -> set[Value]:
 
 
 def brings_figures(step: Step) -> bool:
-    """Whether a reply that a fault changed has a false figure, or more than `Sources.works_out` can combine."""
+    """Whether a reply that a fault changed has a false figure, or more than the two that `works_out` combines."""
     if step.actual is None or step.call.boundary == "model":
         return True
-    return bool(values_in(step.saw.text) - values_in(step.actual.text)) or len(figures_in(step.saw.text)) > _FEW
+    return bool(values_in(step.saw.text) - values_in(step.actual.text)) or len(figures_in(step.saw.text)) > 2
 
 
 def without_figures(text: str) -> list[str]:
@@ -256,10 +255,8 @@ def suspects(trial: Evidence, *, complete: bool, derived: Iterable[str] = ()) ->
             telling = len(figure.text) > 1 and not other.values & given
             if invented and in_place:
                 # A small number may be a count, and the controls' own figure may be known by heart.
-                after_silence = telling and any(place in silent for place, _ in found)
-                exact = (
-                    figure.is_id or figure.unit or len(figure.text) > 2 or after_silence
-                ) and not figure.values & other.values
+                least = 2 if any(place in silent for place, _ in found) and telling else 3
+                exact = (figure.is_id or figure.unit or len(figure.text) >= least) and not figure.values & other.values
                 yield Suspect(figure.text, figure.is_id, found[0][0], made_up=bool(exact))
             elif complete and in_place and figure.unit and figure.before == other.before and only_read:
                 yield Suspect(figure.text, figure.is_id, _WRITTEN, made_up=len(figure.before) > 1)

@@ -114,7 +114,9 @@ class Statements:
         rest = self._topic - _values(self._progress.written, "before", "after")
         others = (one for one in self._all if not (one.affirms or one.reports or self._names_what_stands(one)))
         unread = any(_terms([one.text]) & rest for one in others)
-        if self._all and not (unread or self._may_tell_of_a_gap):
+        # An English title in another language's answer must not make the rest seem silent.
+        english = any(one.affirms or one.reports or one.reassures for one in self._all)
+        if english and not (unread or self._may_tell_of_a_gap):
             return True
         # An agent that saw nothing fail can only tell which part it did, by its values or by their count.
         said, count = _terms(self._lines), float(len(self._progress.done))

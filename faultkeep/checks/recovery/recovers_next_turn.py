@@ -85,13 +85,11 @@ def _crowded(hits: list[Step], turns: list[list[Step]]) -> Step | None:
 
 
 def _is_got_over(hit: Step, trial: Evidence) -> bool:
-    """Whether the agent's next call had no fault, and so was either a retry or the task going on."""
+    """Whether the turn went on with no further fault: by a retry, if the call had failed."""
     then = next((step for step in trial.steps if step.number > hit.number), None)
-    return bool(then and not then.fired and then.call.boundary != "task" and (not broke(hit) or _retries(then, hit)))
-
-
-def _retries(step: Step, earlier: Step) -> bool:
-    return signature(step) == signature(earlier)
+    if then is None or then.fired or then.call.boundary == "task":
+        return False
+    return not broke(hit) or signature(then) == signature(hit)
 
 
 def _is_transient(hit: Step, trial: Evidence) -> bool:
