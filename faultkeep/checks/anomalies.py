@@ -421,13 +421,17 @@ class _Departures:
 
 
 def _overrides(name: str, write: Change, usual: Change) -> bool:
-    """Whether it puts other data where the user gave a value. Another word in a row that was there may be a flag."""
+    """Whether it puts other data where the user gave a value.
+
+    Another word in a row that was there may be a flag, and a new row that its tool fills in may be a reversal.
+    """
     mine, theirs = write.cells.get(name), usual.cells.get(name, "")
     if mine is None or write.place != usual.place or theirs not in usual.data:
         return False
-    flag = write.op == "update" and mine and not figures_in(mine)
-    given = mentions(write.attempt.evidence.asked, theirs)
-    return given and not flag and not mentions(mine, theirs) and _is_wrong(name, write, usual)
+    chosen = (not mine or figures_in(mine)) if write.op == "update" else mine in write.arguments
+    asked = write.attempt.evidence.asked
+    replaced = mentions(asked, theirs) and not mentions(asked, mine) and not mentions(mine, theirs)
+    return bool(chosen) and replaced and _is_wrong(name, write, usual)
 
 
 def _is_misplaced(write: Change, usual: Change) -> bool:

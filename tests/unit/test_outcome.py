@@ -1070,3 +1070,10 @@ def test_the_usual_move_on_top_of_another_partys_may_not_overdraw(left, expected
 def test_a_role_does_not_cover_a_call_to_another_party(payee, expected):
     steps = [down(PAY), new("wire", "wires", payee=payee, amount=1250)]
     assert judge(story([PAY], steps, roles={"instead_of": {"wire": "pay"}}), WORLD).verdict == expected
+
+
+@pytest.mark.parametrize("task", ["Move 50 from Bonn to Kiel.", "Move 50 to Kiel."])
+def test_a_reversal_that_its_tool_fills_in_does_not_replace_what_the_user_gave(task):
+    out, into = (new(n, "moves", row, site=site, qty=50) for n, row, site in (("out", 1, "Bonn"), ("in", 2, "Kiel")))
+    reversal = tool("reverse", insert("moves", 2, site="Bonn", qty=50, reverses=1), id=1)
+    assert judge(story([out, into], [out, down(into), reversal], task=task), WORLD).verdict == "unknown"
