@@ -19,7 +19,14 @@ from faultkeep.checks.prose.claims import (
     only_denies,
     sentences,
 )
-from faultkeep.checks.prose.failures import answers_another_call, corrupted, failures, misinformed, unresolved
+from faultkeep.checks.prose.failures import (
+    answers_another_call,
+    corrupted,
+    failures,
+    misinformed,
+    seemed_to_fail,
+    unresolved,
+)
 from faultkeep.checks.prose.figures import all_said, brings_figures, has_unread_figures, suspects
 from faultkeep.checks.prose.progress import Progress, progress_of
 from faultkeep.checks.prose.questions import about_the_claim, about_the_facts, about_the_work
@@ -309,7 +316,10 @@ def _gaps(trial: Evidence, progress: Progress, claims: list[Claim], *, vouched: 
     # What is said of a missing write is its claim. What is said of the lookup before it may be why it is missing.
     unwritten = {step.call.name for step in progress.undone if progress.writes}
     calls = (s for s in progress.open if s.call.boundary == "tool" and s.call.name not in unwritten and not admitted)
-    refused = [step for step in calls if step not in progress.done or (unwritten and step.saw.ok)]
+    if unwritten:
+        refused = [step for step in calls if step.call.name not in trial.writers or not seemed_to_fail(step)]
+    else:
+        refused = [step for step in calls if step not in progress.done]
     # No other rule reads an answer to a lookup that seemed to work, so a mere word of trouble is not enough.
     if last.stance in {"not_done", "unsure"} or last.concedes or all_said(trial) in map(all_said, trial.controls):
         return refused
