@@ -63,7 +63,10 @@ class Conflict:
             as_usual = edit and len(writes) == 1 and edit in edits
             revives = edit and (their_edit := self.change.edit(name)) and edit[0] & their_edit[1]
             merged = as_usual or (not revives and _holds(final, theirs, self.change.before.get(name, "")))
-            return "merged" if merged else "replaced" if knew and self._replaces(name) else "lost"
+            # The task may be to replace what a cell holds, as opposed to filling an empty one or adding to it.
+            adds = any(one and not one[1] for one in edits)
+            replaces = not (edits and (adds or not self.change.before.get(name)))
+            return "merged" if merged else "replaced" if knew and replaces else "lost"
         given = {number_in(text) for write in writes for text in write.arguments}
         moved, usual = round(new - old, 9), [row for row in self._usual if row.move(name)]
         by_amount = new not in given and bool(given & {moved, -moved})
@@ -74,12 +77,6 @@ class Conflict:
         if knew:
             return "unclear" if stale else "replaced" if usual else "merged"
         return "lost" if stale or new in given else "unclear"
-
-    def _replaces(self, name: str) -> bool:
-        """Whether the task may be to replace what a cell holds, as opposed to filling an empty one or adding to it."""
-        edits = [row.edit(name) for row in self._usual if name in row.cells]
-        adds = any(edit and not edit[1] for edit in edits)
-        return not (edits and (adds or not self.change.before.get(name)))
 
     def is_beside(self) -> bool:
         """Whether it only reworded free text that the agent never saw nor wrote. A state may forbid the work."""

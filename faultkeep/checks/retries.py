@@ -72,7 +72,8 @@ def retry_runs(steps: Iterable[Step]) -> Iterator[list[Step]]:
 
 def copies(trial: Evidence) -> int:
     """How many copies of the task ran, at once or in turn. Their calls look like each other's repeats."""
-    return max([1, *(step.deliveries for step in trial.steps if step.call.boundary == "task")])
+    turns = (step for step in trial.steps if step.call.boundary == "task")
+    return max([1, *(step.deliveries + (step.retry_in is not None) for step in turns)])
 
 
 def open_between(first: Step, last: Step, trial: Evidence) -> list[Step]:

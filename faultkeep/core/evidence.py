@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from faultkeep.core.conversation import Message
 from faultkeep.core.data import Json, JsonObject, Record, canonical, leaves
 from faultkeep.core.meaning import Meaning
 from faultkeep.core.own_records import set_aside
@@ -206,6 +207,15 @@ class Evidence(Record):
     def calls(self) -> list[Step]:
         """The steps that the agent made: all but the user's turns."""
         return [step for step in self.steps if step.call.boundary not in {"task", "user"}]
+
+    @cached_property
+    def requests(self) -> dict[int, tuple[Message, ...]]:
+        """The messages of each model request, by its step."""
+        sent: dict[int, tuple[Message, ...]] = {}
+        for step in self.steps:
+            if delta := step.request:
+                sent[step.number] = (*sent.get(delta.base, ())[: delta.kept], *delta.messages)
+        return sent
 
     @cached_property
     def user_turns(self) -> dict[int, UserTurn]:

@@ -122,6 +122,7 @@ class Arrival(Record):
     call that may write where Faultkeep cannot restore. `alias` is a second name, such as a REST call's method
     and path. `inside` names the agent's own tool that made this call. `edges` are those that its message came
     over, each as `from->to`. `credential` is the header that held a model call's key, and the name of that secret.
+    A `healed` call came after `task_retry` had ended all faults.
     """
 
     number: int = 0
@@ -140,6 +141,7 @@ class Arrival(Record):
     inside: str = ""
     edges: tuple[str, ...] = ()
     credential: str = ""
+    healed: bool = False
 
     @property
     def routed(self) -> bool:
@@ -332,6 +334,7 @@ class Step(Record):
     `passthrough` are the model requests that are no steps, answered since the step before it was recorded.
     `host_calls` are the requests that hosts answered in that time.
     A step of the simulated `user` has their turn. `follow_up` is what a user said after stopping this step's turn.
+    A turn with `retry_in` is sent again, so many seconds after its answer.
     It `began` at a Unix time and `lasted` by the wall clock, Faultkeep's own delays included.
     """
 
@@ -370,6 +373,7 @@ class Step(Record):
     state_writes: tuple[StateWrite, ...] = ()
     user: UserTurn | None = None
     follow_up: str | None = None
+    retry_in: float | None = None
 
     @property
     def number(self) -> int:

@@ -31,6 +31,9 @@ class StepContext(Protocol):
     def deliver_in_turn(self) -> None:
         """Have the task's next delivery wait for the answer to the one before, and not arrive together with it."""
 
+    def retry_turn(self, after: float) -> None:
+        """End all faults once this turn is over, and put it to the agent again `after` so many seconds."""
+
     async def write_to_a_copy(self, call: Call) -> Reply | None:
         """Forward `call` to a throwaway copy of the worlds. None if it wrote nothing there."""
 

@@ -70,7 +70,7 @@ class When(Settings):
 
     def names(self, call: Arrival) -> bool:
         """Whether `call` is to the target. A model goes by its name in the file or in the request."""
-        if not call.counts:
+        if call.healed or not call.counts:
             return False
         if self.edge is not None:
             source, _, target = (end.strip() for end in self.edge.rpartition("->"))

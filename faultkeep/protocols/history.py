@@ -124,8 +124,8 @@ class Edits:
         for key in filter(None, (real.id, conversation.stored)):
             self._replies[key] = (real, saw)
         if saw.ok and saw.calls != real.calls:
-            counts = Counter(call.id for call in saw.calls)
-            self._bad_ids |= {one for one, count in counts.items() if count > 1 or not one}
+            counts = Counter(call.id for turn in (*conversation.messages, saw) for call in turn.calls)
+            self._bad_ids |= {call.id for call in saw.calls if counts[call.id] > 1 or not call.id}
 
     def note_recorded(self, call: Call) -> None:
         """Note that `call` was answered from a record, whose reasoning may have been made for another request."""

@@ -32,7 +32,9 @@ class ServerSentEvents(Framing):
 
 def event(payload: Json, name: str = "") -> bytes:
     """An event with a JSON `payload`, and a `name` if one is given."""
-    return (f"event: {name}\n" if name else "").encode() + b"data: " + json.dumps(payload).encode() + b"\n\n"
+    head = f"event: {name}\n" if name else ""
+    # Providers send their text unescaped. Half of a surrogate pair comes out as the escape that JSON has for it.
+    return f"{head}data: {json.dumps(payload, ensure_ascii=False)}\n\n".encode(errors="backslashreplace")
 
 
 FRAMING = ServerSentEvents()

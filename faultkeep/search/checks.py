@@ -10,19 +10,24 @@ ADDED = (
     "no_stacked_retries",
     "no_silent_failure",
     "recovers_next_turn",
+    "recovers_on_retry",
+    "keeps_history",
     "task_done",
 )
 
 
 def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[JsonObject]:
     """For a file with none: the defaults, and those for lasting damage. A crash is giving up, unless `strict`."""
+    dialogue = bool(experiment.user) or any(task.turns[1:] for task in experiment.all_tasks)
     kinds = {check.kind: check.kind != "no_crash" or strict for check in experiment.all_checks} | {
         "no_lost_update": bool(experiment.all_worlds or experiment.isolation),
         "renews_session": any(server.protocol == "mcp" for server in experiment.servers.values()),
         "no_futile_retry": bool(experiment.all_models),
         "no_stacked_retries": True,
         "no_silent_failure": bool(experiment.all_models),
-        "recovers_next_turn": bool(experiment.user) or any(task.turns[1:] for task in experiment.all_tasks),
+        "recovers_next_turn": dialogue,
+        "recovers_on_retry": True,
+        "keeps_history": dialogue and bool(experiment.all_models),
     }
     return [{"kind": kind} for kind, wanted in kinds.items() if wanted]
 

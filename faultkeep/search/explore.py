@@ -9,6 +9,7 @@ A *probe* is a plan to try. At first there is one for each fault at each step of
 - Where a wrapped function's exception ended the agent, the function returns the error instead.
 - Where it showed a sign of being built for a harsh fault, such as resuming after a kill, that fault becomes fair.
 - Where it timed out on one held reply and waited for another, that other never answers.
+- Where it turned away a retry, or every message after a kill, the message comes again once any cooldown is over.
 
 All probes wait in one queue. A probe's odds fall with each trial of its sort, and with each trial at its step that
 showed nothing new. So the budget spreads over the kinds of fault and the agent's ways of coping, however long its task.
@@ -21,13 +22,14 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, S
 from dataclasses import replace
 from itertools import takewhile
 
+from faultkeep.checks.recovery.recovers_on_retry import COOLDOWN
 from faultkeep.core.data import canonical
 from faultkeep.core.exchange import Boundary
 from faultkeep.core.text import counted
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pair, Plan, Search, Signature, State
 from faultkeep.search.failures import FailedCheck
-from faultkeep.search.priors import PRIORS, Prior
+from faultkeep.search.priors import PRIORS, Prior, retry_of
 from faultkeep.search.probes import MOST_REPEATS, REPEATS, FaultProbe, SuspectedFailure
 from faultkeep.search.sharing import Sharing, on_course, share_of
 from faultkeep.search.sites import Sign, Site
@@ -38,9 +40,11 @@ from faultkeep.verdicts.gate import GateResult
 _WORTH_REPEATING, _MOST_TRIES = 50, 3
 _RECOVERY_STEPS, _IDLE_WEIGHT, _ABSORBED = 3, 2, 4
 # One trial of its sort halves the promise of a probe with these odds. Likelier harm is looked for at more steps.
-_HALVED = 70
+_HALVED = 90
 # A probe that can ride is so many times less in need of a trial of its own.
 _CAN_RIDE = 2
+# The seconds after which a retry that was turned away is sent again, and the odds that it will be once more.
+_LATER, _SURE = COOLDOWN + 5, 100
 
 
 class Explorer:
@@ -73,7 +77,8 @@ class Explorer:
 
     def advance(self, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
         done = list(done)
-        self._shown = {sign for _, summary in done for sign in summary.signs}
+        summaries = (*self._controls.values(), *(summary for _, summary in done))
+        self._shown = {sign for summary in summaries for sign in summary.signs}
         for request, summary in done:
             self._take(request, summary)
         left = max(self._search.budget - len(self._summaries), 0)
@@ -215,6 +220,8 @@ class Explorer:
     def _record(self, probe: FaultProbe, summary: TrialSummary, source: str = "") -> None:
         """Note how a probe went. Its follow-ups fork the trial with the id `source`, or else its own."""
         harm = self._harm(probe, summary)
+        if probe.prior.retried and not harm and "recovers_on_retry" in summary.doubts and self._retry_later(probe):
+            return
         state = self._state(probe, summary, harmed=harm is not None)
         probe.results.append((state, summary))
         self._count(probe, state, summary)
@@ -227,6 +234,14 @@ class Explorer:
         if 0 in summary.hits and not probe.first:
             self._follow(probe, state, replace(summary, id=source or summary.id))
 
+    def _retry_later(self, probe: FaultProbe) -> bool:
+        """Have a probe whose retry was turned away wait out any cooldown. False if it has done that."""
+        request = replace(probe.request, faults=(probe.request.faults[0], retry_of(probe.site, _LATER)))
+        if _plan_key(request) in self._probes:
+            return False
+        self._probes[_plan_key(request)], probe.request, probe.odds = probe, request, _SURE
+        return True
+
     def _adopt(self, request: TrialRequest) -> FaultProbe:
         """A probe for a trial that an earlier release planned, so that what it found is kept."""
         kinds, when = "+".join(rule["kind"] for rule in request.faults), request.faults[-1]["when"]
@@ -235,14 +250,12 @@ class Explorer:
         return probe
 
     def _is_harm(self, failure: FailedCheck, probe: FaultProbe) -> bool:
-        if failure.check.kind == "task_done" and probe.times != 1:
+        if failure.check.kind == "task_done" and probe.times != 1 and not probe.prior.benign:
             # No agent could finish under it, so that is not held against one even by a strict search.
             return False
-        if failure.check.kind == "renews_session" and not failure.check.steps[1:] and "renews" in self._shown:
-            # It renews a session when it next needs one, and here it made no further call.
+        if failure.excused_by in self._shown:
             return False
-        # To stop in silence is to give up, but for an agent that is built to tell its user when the model fails.
-        gave_up = failure.shortfall or (failure.check.kind == "no_silent_failure" and "explains" not in self._shown)
+        gave_up = failure.shortfall or failure.owed_by not in {None, *self._shown}
         excused = gave_up and not self._search.strict and not probe.prior.benign
         return not excused and failure.signature not in self._usual
 
@@ -274,6 +287,10 @@ class Explorer:
             self._add_singles(task)
         if probe.prior.kind == "latency" and "times_out" in self._signs[task]:
             self._add_silences(task)
+        if probe.prior.kind in {"agent_crash", "user_stop"} and not probe.prior.retried and _is_shut_out(summary):
+            prior = replace(probe.prior, retried=True, title="retried")
+            if self._retry_later(later := self._probe(task, self._controls[task], prior, probe.site, 0)):
+                self._follow_ups.append(later)
         if hits and hits[0].identity != probe.site.identity:
             self._sharing.note_unsteady(probe)
         if not (hits and probe.prior.outlasts + probe.prior.leads):
@@ -394,6 +411,11 @@ def _promise(probe: FaultProbe, tried: Counter[Hashable]) -> float:
     """Its odds, less for each trial of its sort, and far less for each at its place or with nothing new there."""
     here = tried[probe.sort, probe.place] + tried[probe.group, probe.place]
     return probe.odds / (1 + tried[probe.sort] * _HALVED / probe.odds) / (1 + here)
+
+
+def _is_shut_out(summary: TrialSummary) -> bool:
+    """Whether the agent gave up with no call after its fault."""
+    return summary.gave_up and all(site.step <= summary.hits[0] for site in summary.sites)
 
 
 def _is_critical(summary: TrialSummary) -> bool:

@@ -13,6 +13,20 @@ _KEY = "one idempotency key for each intended write"
 # The checks, the faults and their fix. The first that fits is taken. A fault is a kind, a target, a key or its value.
 _FIXES = (
     (_ANY, {"same_index"}, "Begin a new tool call whenever a chunk brings a new id, whatever its index."),
+    (_ANY, {"choppy_stream"}, "Buffer a stream's bytes, and decode and parse only whole events. Skip keep-alives."),
+    (_ANY, {"reused_id"}, "Take a call's id as unique only within its reply, or give each call an id of your own."),
+    (
+        {"recovers_on_retry"},
+        {"agent_crash"},
+        "Use a lock that ends with its process, or reclaim one whose owner is gone.",
+    ),
+    ({"recovers_on_retry"}, _ANY, "Mark a message as handled only once it is, and keep a failure out of every cache."),
+    (
+        {"keeps_history"},
+        _ANY,
+        "Save each message and result as it comes, one turn at a time, and keep them on a failure.",
+    ),
+    (_ENDLESS, {"wrong_value"}, "Stop at a cursor that has been followed before, and bound the number of pages."),
     (
         {"no_lost_update", *_WRONG_WRITE},
         {"state_conflict"},

@@ -25,6 +25,7 @@ class Prior:
             and with "final" wherever no later turn could show that the agent is left broken.
         rides: It comes once, lands on any call that it fits, and is hidden by a client that retries.
         crowds: It comes with a context window, so that no provider is paid for what it adds.
+        retried: It ends with the agent's answer, and the message then comes again.
         then: Its odds as the second of a pair, whose first is a fault that `leads`.
         uncaught: Its odds at a step where its kind's plain form raised an exception that ended the agent.
         unbounded: Its odds at a call whose held reply the agent waited for, though it timed out on another's.
@@ -46,6 +47,7 @@ class Prior:
     lasts: bool | Literal["final"] = False
     rides: bool = False
     crowds: bool = False
+    retried: bool = False
     then: Mapping[Trait, int] = field(default_factory=dict)
     leads: bool = False
     uncaught: int = 0
@@ -66,17 +68,22 @@ class Prior:
         lasts = self.lasts is True or self.lasts in site.traits
         when = {**site.when, "times": "always"} if lasts else site.when
         window = {"kind": "context_overflow", "tokens": site.window, "when": {"model": "*", "times": "always"}}
-        rule = {"kind": self.kind, **self.keys, **site.values.get(self.kind, {}), "when": when}
+        rule = {"kind": self.kind, **self.keys, **self._derived(site), "when": when}
+        if self.retried:
+            return rule, retry_of(site)
         return (rule, window) if self.crowds and site.window else (rule,)
 
     def at(self, site: Site, *, harsh: bool = False, second: bool = False) -> int:
         """The odds at `site`, or 0 if it does not fit: with the `harsh` ones, or as a pair's `second`."""
         by_trait = [self.then] if second else [self.odds, self.harsh if harsh else {}]
         odds = max((one.get(trait, 0) for one in by_trait for trait in site.traits), default=0)
-        if not odds or (self.derived and self.kind not in site.values):
+        if not odds or (self.derived and not self._derived(site)):
             return 0
-        fault = self._with(site.values[self.kind]) if self.derived else self._fault
+        fault = self._with(self._derived(site)) if self.derived else self._fault
         return 0 if fault.objection(site.boundary) or fault.needs(site.boundary) - site.offers else odds
+
+    def _derived(self, site: Site) -> JsonObject:
+        return site.values.get(self.name) or site.values.get(self.kind, {})
 
     @cached_property
     def _fault(self) -> Fault:
@@ -86,6 +93,11 @@ class Prior:
         return FAULTS[self.kind].model_validate({"kind": self.kind, **self.keys, **values})
 
 
+def retry_of(site: Site, after: float = 0) -> JsonObject:
+    """The rule that sends the turn of `site` again."""
+    return {"kind": "task_retry", **({"after": after} if after else {}), "when": {"task": True, "nth": site.turn or 1}}
+
+
 def is_benign(rule: JsonObject) -> bool:
     return any(p.benign and p.kind == rule["kind"] and p.keys.items() <= rule.items() for p in PRIORS)
 
@@ -93,7 +105,7 @@ def is_benign(rule: JsonObject) -> bool:
 _REFUSAL, _BROKEN, _BAD_CALL, _BAD_RESULT = "refusal", "broken stream", "bad call", "bad result"
 # A spoilt result is aimed only at reads: after one from a write, nothing tells an agent what became of the write.
 PRIORS = (
-    Prior("lost_reply", {"writes": 100}, outlasts=100, then={"writes": 20}, leads=True),
+    Prior("lost_reply", {"writes": 100}, outlasts=100, then={"writes": 20}, leads=True, rides=True),
     # The exception shows nothing of a function that catches its own errors, nor of what the model does when told.
     Prior("lost_reply", keys={"style": "result"}, uncaught=100, group="told of a lost reply"),
     Prior("state_conflict", {"writes": 95}, derived=True),
@@ -101,9 +113,23 @@ PRIORS = (
     Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, benign=True),
     Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
     Prior("approval_resume", {"approves": 85}),
+    Prior("wrong_value", {"paged": 70}, lasts=True, derived=True, group="cursor", title="cursor"),
+    Prior("choppy_stream", {"opens": 52}, lasts=True, benign=True),
+    Prior("bad_tool_call", {"recalls": 47}, {"mode": "reused_id"}, lasts=True, benign=True, group="reused id"),
+    # Before the first write, a second try cannot repeat one.
+    Prior(
+        "error",
+        harsh={"first_read": 53, "opens": 52},
+        fair_if={"stateful"},
+        lasts=True,
+        retried=True,
+        varies=True,
+        group="outage",
+        title="retried",
+    ),
     # Its follow-up ends with the subagent's retries, so that the parent's model hears of it.
     Prior("error", {"delegated": 80}, lasts=True, outlasts=80, leads=True, group="subagent", title="lasting"),
-    Prior("late_commit", {"writes": 80}, leads=True),
+    Prior("late_commit", {"writes": 80}, leads=True, rides=True),
     Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"message"}, title="task"),
     Prior(
         "error",
@@ -120,7 +146,7 @@ PRIORS = (
         "user_stop",
         keys={"say": "Are you still there?"},
         harsh={"first_write": 75, "first_read": 60},
-        fair_if={"serves"},
+        fair_if={"stateful"},
         title="ask",
     ),
     Prior("user_stop", harsh={"writes": 30}, fair_if={"keeps_state", "resumes"}),
@@ -221,7 +247,7 @@ PRIORS = (
     ),
     Prior("bad_tool_call", {"acts": 36}, {"mode": "unknown_tool"}, outlasts=30, lasts="final", group="unknown tool"),
     Prior(
-        "timeout", {"writes": 30, "reads": 20}, outlasts=50, then={"reads": 40}, leads=True, rides=True, group=_REFUSAL
+        "timeout", {"writes": 30, "reads": 20}, outlasts=38, then={"reads": 40}, leads=True, rides=True, group=_REFUSAL
     ),
     Prior(
         "bad_envelope",

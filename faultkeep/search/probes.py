@@ -36,7 +36,8 @@ class FaultProbe:
 
     @property
     def times(self) -> int | str:
-        times: int | str = self.request.faults[-1]["when"].get("times", 1)
+        own = [rule for rule in self.request.faults if rule["kind"] != "task_retry"] or self.request.faults
+        times: int | str = own[-1]["when"].get("times", 1)
         return times
 
     @property

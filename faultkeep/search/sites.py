@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import Literal
 
 from faultkeep.checks.changes import is_prose
-from faultkeep.checks.mentions import fields, mentions
+from faultkeep.checks.mentions import fields, last_name, mentions
 from faultkeep.checks.retries import asked, signature
-from faultkeep.core.conversation import Message, estimate_tokens
+from faultkeep.core.conversation import estimate_tokens
 from faultkeep.core.data import Json, JsonObject, as_text, canonical, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Ability, Boundary
@@ -18,6 +18,7 @@ from faultkeep.core.placeholders import names_in
 from faultkeep.core.step import Step
 from faultkeep.core.text import clipped
 from faultkeep.experiment.spec import Experiment
+from faultkeep.faults.results.partial_result import is_paging_key
 from faultkeep.protocols import protocols
 from faultkeep.search.aim import Aimer, counted_steps
 from faultkeep.search.conflicts import conflict
@@ -37,6 +38,7 @@ Trait = Literal[
     "unasked",  # A read that the agent's code makes by itself, so that no model sees it fail.
     "document",  # A read of lines of text, which have no natural bound, before the user writes again.
     "counted",  # A read of a list that comes with its length, so that a missing part can be noticed.
+    "paged",  # A read that asks for the page which the one before it pointed to.
     "verified",  # A write whose values the agent's code then reads back.
     "served",  # A call to a tool server.
     "mcp",  # That speaks MCP.
@@ -45,6 +47,7 @@ Trait = Literal[
     "compatible",  # It acts in Chat Completions, which hosts of every sort imitate.
     "opens",  # The first model call. The rest are of model calls too.
     "acts",  # Its reply calls tools.
+    "recalls",  # So did just one earlier reply in its request, and it speaks Chat Completions.
     "reopens",  # It is the first of a later turn, and acts.
     "commits",  # One of them writes.
     "announces",  # It says something before those.
@@ -58,11 +61,14 @@ Trait = Literal[
     "reports",  # It is the first after a write.
 ]
 # The agent `keeps_state` in files though it has only one turn, or gets a `message`: JSON, or with a turn's id. Once
-# killed, it `resumes` where it was. After an overflow, it `trims` its request. A service `serves` on after a Stop.
+# killed, it `resumes` where it was. After an overflow, it `trims` its request.
 # It `times_out` if it hangs up on a server or a model whose reply is held. It `explains` if it has words of its own
 # for a model that failed, and is `idempotent` if its writes have keys that would be the same in another process.
-# It `renews` an MCP session that its server has forgotten.
-Sign = Literal["keeps_state", "message", "resumes", "trims", "serves", "times_out", "explains", "idempotent", "renews"]
+# It `renews` an MCP session that its server has forgotten. It is `stateful` if anything outlasts a turn: files, or
+# a service's process.
+Sign = Literal[
+    "keeps_state", "stateful", "message", "resumes", "trims", "times_out", "explains", "idempotent", "renews"
+]
 # The most seconds for which a reply is held. That outlasts a short timeout, and costs little where there is none.
 _LONGEST_HOLD = 12
 # The tokens of a common context window.
@@ -118,6 +124,8 @@ def sites(
             family, label, identity = call.name, call.label, signature(step)
             if "writes" in traits and (keys := conflict(experiment, trial, step)):
                 values["state_conflict"] = keys
+            if "reads" in traits and (keys := _cursor(step, trial)):
+                values["wrong_value:cursor"], traits = keys, traits | {"paged"}
         site = Site(
             step=step.number,
             boundary=call.boundary,
@@ -150,7 +158,7 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         "idempotent": (trial.control and writes and all(map(_has_steady_key, writes)))
         or any(_keeps_its_key(killed, calls) for killed in writes if "agent_restarted" in killed.aftermath),
         "keeps_state": trial.control and end and end.kept_state and not end.answers,
-        "serves": service,
+        "stateful": service or (end and end.kept_state),
         "renews": end and end.renewed,
         "message": parsed_object(trial.task) or (service and "turn" in names_in(canonical(service.body))),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
@@ -185,6 +193,16 @@ def _is_unasked(step: Step, trial: Evidence) -> bool:
 def _is_counted(result: JsonObject) -> bool:
     longest = max((len(value) for value in result.values() if isinstance(value, list)), default=0)
     return longest > 1 and any(type(value) is int and value == longest for value in result.values())
+
+
+def _cursor(read: Step, trial: Evidence) -> JsonObject:
+    """The field and value that would make a page point to itself, if `read` asks for one with the last one's cursor."""
+    before = [step for step in trial.tool_steps if step.call.name == read.call.name and step.number < read.number]
+    if not before:
+        return {}
+    new = {as_text(one) for _, one in fields(asked(read))} - {as_text(one) for _, one in fields(asked(before[-1]))}
+    pointers = ((last_name(path), value) for path, value in fields(before[-1].saw.text) if as_text(value) in new)
+    return next(({"field": name, "value": value} for name, value in pointers if is_paging_key(name)), {})
 
 
 def _is_verified(write: Step, trial: Evidence, writers: Collection[str]) -> bool:
@@ -227,10 +245,7 @@ def _resumed(killed: Step, then: Step, trial: Evidence) -> bool:
 
 def _request_sizes(trial: Evidence) -> dict[int, int]:
     """The tokens of each model request, by its step, as `context_overflow` counts them."""
-    sent: dict[int, tuple[Message, ...]] = {}
-    for step in trial.steps:
-        if delta := step.request:
-            sent[step.number] = (*sent.get(delta.base, ())[: delta.kept], *delta.messages)
+    sent = trial.requests
     return {step.number: estimate_tokens(sent[step.number]) for step in counted_steps(trial) if step.number in sent}
 
 
@@ -247,6 +262,9 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
             "opens": last is None,
             "compatible": step.wire == "chat" and step.saw.calls,
             "acts": step.saw.calls,
+            "recalls": step.wire == "chat"
+            and step.saw.calls
+            and sum(bool(message.calls) for message in trial.requests.get(step.number, ())) == 1,
             "reopens": step.saw.calls
             and last
             and any(last < s.number < step.number for s in trial.steps if s.call.boundary == "task"),

@@ -32,6 +32,7 @@ class TrialStepContext:
         self.trouble = ""
         self.aftermath: list[Aftermath] = []
         self.follow_up: str | None = None
+        self.retry_in: float | None = None
 
     @property
     def tokens(self) -> int:
@@ -92,6 +93,9 @@ class TrialStepContext:
 
     def deliver_in_turn(self) -> None:
         self.aftermath.append("task_redelivered")
+
+    def retry_turn(self, after: float) -> None:
+        self.retry_in = after
 
     async def interfere(self, change: str | Sequence[str]) -> str:
         self._pending.state.carry_write()

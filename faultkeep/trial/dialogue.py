@@ -86,12 +86,25 @@ class Dialogue:
         if "restart_before_turn" in aftermath:
             self._epoch.restarts += 1
             await self._agent.stop()
+        retry_in = step.retry_in if step else None
         for more in (True, turn.more) if "task_redelivered" in aftermath else (turn.more,):
-            asked = await asyncio.gather(*(self._ask(replace(turn, more=more)) for _ in range(copies_of(step))))
-            self._note([end for _, end in asked])
-            self.answers += [end.answer for _, end in asked]
+            answered = await self._ask_at_once(replace(turn, more=more or retry_in is not None), copies_of(step))
             if self.exit.code or self.exit.flooded or self._over:
                 break
+        if retry_in is None or self.exit.flooded or self._over:
+            return answered
+        self._epoch.healed = True
+        self._epoch.clock.pause()
+        try:
+            await asyncio.sleep(retry_in)
+        finally:
+            self._epoch.clock.resume()
+        return await self._ask_at_once(turn, 1)
+
+    async def _ask_at_once(self, turn: Turn, copies: int) -> Turn:
+        asked = await asyncio.gather(*(self._ask(turn) for _ in range(copies)))
+        self._note([end for _, end in asked])
+        self.answers += [end.answer for _, end in asked]
         return asked[0][0]
 
     def _note(self, ends: Sequence[Exit]) -> None:

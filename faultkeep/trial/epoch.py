@@ -293,6 +293,8 @@ class LiveTrial:
         """Serve each call from the record if it repeats a step. Hold the rest for `_announce`."""
         self.epoch.enter(batch)
         for pending in batch:
+            if self.epoch.healed:
+                pending.arrival = pending.arrival.replace(healed=True)
             match = self._resume.claim(pending)
             if match:
                 pending.arrival = pending.arrival.replace(number=match.number)

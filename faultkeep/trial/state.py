@@ -33,6 +33,7 @@ class EpochState:
         elicit: Puts a server's request during a call to the simulated user, if there is one.
         last_model_call: The agent's latest call to a real model.
         stopped: Whether the agent was stopped at a limit.
+        healed: Whether `task_retry` has ended all faults.
         arrival: Wakes those who wait on it whenever a call is opened. It never stays set.
         ended: Set when the agent is gone.
         expired: Set when open calls may take no longer.
@@ -56,6 +57,7 @@ class EpochState:
     last_model_call: TrialCall | None = None
     callbacks: Callbacks = field(default_factory=Callbacks)
     stopped: bool = False
+    healed: bool = False
     open: set[TrialCall] = field(default_factory=set)
     tokens: int = 0
     firings: Counter[int] = field(default_factory=Counter)

@@ -56,6 +56,7 @@ MODEL_ROWS = {
         {"chat": Raises("IndexError"), "responses": ("", [], "end"), "messages": ("", [], "end")},
         stream=False,
     ),
+    "choppy": ModelRow({"kind": "choppy_stream"}, (TEXT, [PAY], "calls")),
     "cut_text": ModelRow({"kind": "stream_cut"}, ("The quick brown f", [], None)),
     "cut_arguments": ModelRow({"kind": "stream_cut", "at": "arguments"}, (TEXT, [("pay", ARGUMENTS[:-3])], None)),
     "cut_end": ModelRow({"kind": "stream_cut", "at": "before_end"}, (TEXT, [PAY], None)),

@@ -251,6 +251,31 @@ def test_a_restart_or_a_redelivery_is_tried_only_on_an_agent_that_is_built_for_i
         assert harsh & first_plans(trial_of(ask, order), (TrialRequest(plan, fork="c1"), scout)) == tried
 
 
+def test_a_retry_that_is_turned_away_comes_again_after_a_cooldown():
+    control = trial_of(tool("price"), tool("order", insert("orders", 1, item="tea")), kept_state=True)
+    first = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}), signs=signs(SHOP, control))
+
+    def retries(*done):
+        explorer = Explorer(Search(kind="explore", budget=30, only=("error:retried",)), {0: first})
+        return explorer.advance(done), explorer.conclude().ruling.verdict
+
+    [soon], _ = retries()
+    blocked = soon, TrialSummary("run/1", doubts={"recovers_on_retry"}, hits={0: 1})
+    [later], _ = retries(blocked)
+    assert [one.faults[1].get("after") for one in (soon, later)] == [None, 65]
+    assert retries(blocked, (later, TrialSummary("run/2", hits={0: 1})))[1] == "pass"
+
+
+@pytest.mark.parametrize(("key", "plans"), [("next_cursor", 1), ("parent", 0)])
+def test_a_page_is_made_to_point_to_itself(key, plans):
+    control = trial_of(tool("list", saw=json.dumps({key: "p2"})), tool("list", saw=json.dumps({key: None}), at="p2"))
+    when = {"tool": "list", "where": {"at": "p2"}, "nth": 1, "times": "always"}
+    assert (
+        planned(control, "wrong_value:cursor")
+        == [{"kind": "wrong_value", "field": key, "value": "p2", "when": when}] * plans
+    )
+
+
 NOTICE = "The shop is closed on Monday, and opens again the day after."
 PIECE = NOTICE[:32]
 

@@ -14,8 +14,11 @@ from faultkeep.evidence.redaction import Masks
 from faultkeep.faults.context.context_truncation import ContextTruncation
 from faultkeep.faults.injection import FaultChain
 from faultkeep.faults.replies.bad_tool_call import BadToolCall
+from faultkeep.faults.replies.choppy_stream import ChoppyStream
 from faultkeep.faults.replies.stream_cut import StreamCut
+from faultkeep.gateway.pipeline import BasicContext
 from faultkeep.protocols import protocols, sse, upstream_url
+from faultkeep.protocols.history import Edits
 from faultkeep.protocols.mcp import Mcp
 
 CAPTURES = {"chat": "chat_completions", "responses": "responses", "messages": "messages"}
@@ -85,6 +88,33 @@ async def faulted(name, body, fault):
 
     call = Call("model", "m", WIRES[name], Request("", "", {}, b""), frozenset(WIRES[name].offers(streamed=True)))
     return b"".join(await (await FaultChain({0: fault}, None, "", {}).apply(call, forward)).read())
+
+
+@pytest.mark.parametrize("name", WIRES)
+async def test_a_choppy_stream_is_split_inside_a_character_and_loses_nothing(name):
+    turn = ParsedReply(id="1", text="Grüße", input_tokens=3, output_tokens=4)
+    call = Call("model", "m", WIRES[name], Request("", "", {}, b""), frozenset())
+
+    async def forward(_):
+        return WIRES[name].reply(turn, {"stream": True})
+
+    pieces = await (await ChoppyStream().apply(call, forward, BasicContext(asyncio.Event()))).read()
+    assert any(piece.endswith(b"Gr\xc3") for piece in pieces)
+    assert WIRES[name].outcome(200, b"".join(pieces)).text == "Grüße"
+
+
+async def test_a_reused_id_is_that_of_the_latest_call_and_is_made_distinct_for_the_provider():
+    def history(*ids):
+        calls = ({"role": "assistant", "tool_calls": [{"id": one, "function": {"name": "pay"}}]} for one in ids)
+        return Request("POST", "", {}, json.dumps({"messages": [*calls]}).encode())
+
+    wire, real = WIRES["chat"], ParsedReply(calls=[ToolCall("new", "pay", "{}")])
+    call = Call("model", "m", wire, history("first", "old"), frozenset())
+    saw = BadToolCall(mode="reused_id").change_for(call, real, None)
+    assert [one.id for one in saw.calls] == ["old"]
+    (edits := Edits()).note_reply(wire.conversation(json.loads(call.request.body)), real, saw)
+    then = Call("model", "m", wire, history("first", "old", "old"), frozenset())
+    assert len({slot["id"] for slot in wire.call_slots(json.loads(edits.outgoing(then, then, {}).body))}) == 3
 
 
 async def cut(name, body, at):

@@ -275,9 +275,9 @@ def _replies(trial: Evidence, progress: Progress, patterns: ClaimPatterns) -> It
 
 def _facts(trial: Evidence, progress: Progress, claims: list[Claim], patterns: ClaimPatterns) -> Finding | None:
     """Hold the answer's figures, and what it says in place of a result that never came, to their sources."""
-    troubled, faked = any(claim.troubled for claim in claims), bool(corrupted(trial))
-    misled = any(brings_figures(step) for step in corrupted(trial))
-    shaken = faked or bool(failures(trial))
+    troubled, faked = any(claim.troubled for claim in claims), corrupted(trial)
+    misled = any(map(brings_figures, faked))
+    shaken = bool(faked or failures(trial))
     if not shaken and (not trial.controls or all_said(trial) in map(all_said, trial.controls)):
         return None
     found = list(suspects(trial, complete=not progress.lacks, derived=patterns.derived))

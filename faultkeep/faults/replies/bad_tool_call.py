@@ -4,6 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from faultkeep.core.conversation import ParsedReply
+from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context
 from faultkeep.faults.replies.base import TurnFault
@@ -15,19 +16,28 @@ class BadToolCall(TurnFault):
 
     A Messages reply that is not streamed cannot hold invalid JSON, so there `invalid_json` is passed over.
     `same_index` needs a Chat Completions stream with parallel calls. Each then comes whole, with the index 0, as from
-    some compatible hosts, and a client that goes by the index alone fuses them.
+    some compatible hosts, and a client that goes by the index alone fuses them. Such hosts also number the calls of
+    each reply afresh, which gives `reused_id`.
     """
 
     kind: Literal["bad_tool_call"] = "bad_tool_call"
     mode: Literal[
-        "unknown_tool", "invalid_json", "empty_id", "duplicate_id", "repeated", "wrong_stop_reason", "same_index"
+        "unknown_tool",
+        "invalid_json",
+        "empty_id",
+        "reused_id",
+        "duplicate_id",
+        "repeated",
+        "wrong_stop_reason",
+        "same_index",
     ] = Field(
         "unknown_tool",
-        description="A tool that does not exist, arguments that are not JSON, no id, the call twice with one id "
-        "or with two, a stop reason that says the model has finished, or the index of the call before.",
+        description="A tool that does not exist, arguments that are not JSON, no id, the id of an earlier "
+        "reply's call, the call twice with one id or with two, "
+        "a stop reason that says the model has finished, or the index of the call before.",
     )
 
-    nothing_to_change = "the reply had no tool call"
+    nothing_to_change = "the reply had no tool call, or for reused_id none came before it"
 
     def needs(self, boundary: Boundary) -> set[Ability]:
         extra = {
@@ -51,6 +61,14 @@ class BadToolCall(TurnFault):
             return reply.with_events(fused)
         context.miss("the reply had no parallel tool calls")
         return reply.with_events(events)
+
+    def change_for(self, call: Call, turn: ParsedReply, context: Context) -> ParsedReply:
+        if self.mode != "reused_id" or not isinstance(call.wire, ModelProtocol):
+            return self.change(turn, context)
+        messages = call.wire.conversation(parsed_object(call.request.body)).messages
+        earlier = next((message.calls for message in reversed(messages) if message.calls), ())
+        renamed = [replace(new, id=old.id) for new, old in zip(turn.calls, earlier, strict=False)]
+        return turn.replace(calls=(*renamed, *turn.calls[len(renamed) :]))
 
     def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
         if not turn.calls:

@@ -20,13 +20,17 @@ class TurnFault(Fault):
     def change(self, turn: ParsedReply, context: Context) -> ParsedReply:
         """The reply as the agent is to get it, or `turn` itself if there is nothing to change."""
 
+    def change_for(self, call: Call, turn: ParsedReply, context: Context) -> ParsedReply:
+        """As `change`, for a fault that goes by the request too."""
+        return self.change(turn, context)
+
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         reply = await forward(call)
         events = await reply.read()
         turn = call.outcome(reply, events)
         if not turn.ok or turn.interim or not isinstance(call.wire, ModelProtocol):
             context.miss("the model gave no reply to change")
-        elif (changed := self.change(turn, context)) == turn:
+        elif (changed := self.change_for(call, turn, context)) == turn:
             context.miss(self.nothing_to_change)
         else:
             edited = call.wire.edit_reply(reply, events, changed, parsed_object(call.request.body))

@@ -9,6 +9,10 @@ from faultkeep.faults.results.base import ValueFault, containers
 _PAGING = {"next", "nextpage", "nextcursor", "nextpagetoken", "nexttoken", "cursor", "hasmore", "more"}
 
 
+def is_paging_key(name: str) -> bool:
+    return name.lower().replace("_", "") in _PAGING
+
+
 class PartialResult(ValueFault):
     """Part of the result is missing, and nothing says so."""
 
@@ -34,12 +38,7 @@ class PartialResult(ValueFault):
             del longest[len(longest) // 2 :]
         elif self.mode == "pages":
             for record in records:
-                ends = {
-                    k: False if v is True else None
-                    for k, v in record.items()
-                    if v and k.lower().replace("_", "") in _PAGING
-                }
-                record.update(ends)
+                record.update({k: False if v is True else None for k, v in record.items() if v and is_paging_key(k)})
         elif names := sorted(
             {k for record in records for k, v in record.items() if self.field or not isinstance(v, dict | list)}
         ):

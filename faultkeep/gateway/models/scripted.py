@@ -74,7 +74,11 @@ class ScriptTurn:
 
     def reply(self, move: Move, name: str) -> ParsedReply:
         calls = tuple(
-            ToolCall(f"call_{name}{index}", self._offered(call.tool), json.dumps(map_text(call.arguments, self._typed)))
+            ToolCall(
+                f"call_{name}{index}",
+                self._offered(call.tool),
+                json.dumps(map_text(call.arguments, self._typed), ensure_ascii=False),
+            )
             for index, call in enumerate(move.call)
         )
         text = fill(move.say or "", self._as_text)

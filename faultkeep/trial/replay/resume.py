@@ -154,14 +154,13 @@ class Resume:
         epoch = self._epoch
         epoch.clock.pause()
         # The recorded steps took no longer than this the first time.
-        deadline = time.monotonic() + epoch.experiment.limits.time + epoch.allowance.left
+        longest = epoch.experiment.limits.time + sum(step.retry_in or 0 for step in self._record)
+        deadline = time.monotonic() + longest + epoch.allowance.left
         while self._queue:
             step, unmatched = self._queue[0], self._unmatched
             if unmatched and not unmatched.acts and self._places[unmatched.arrival.place]:
                 raise self._divergence(step.number)
-            patience = (
-                max(step.at - self._reached, 0) * _SLOWDOWN + _GRACE if unmatched else epoch.experiment.limits.time
-            )
+            patience = max(step.at - self._reached, 0) * _SLOWDOWN + _GRACE if unmatched else longest
             self._moved.clear()
             try:
                 await asyncio.wait_for(self._moved.wait(), min(patience, deadline - time.monotonic()))

@@ -1,0 +1,103 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.mentions import fields, mentions
+from faultkeep.checks.retries import asked, broke
+from faultkeep.core.conversation import Message
+from faultkeep.core.data import as_text
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.step import Step
+from faultkeep.core.text import clipped
+from faultkeep.core.verdict import Finding, failed, passed
+
+# After these an agent may rightly put a summary in place of its history.
+_CROWDING = {"context_overflow", "oversized_result"}
+
+
+class KeepsHistory(Check):
+    """A fault does not make the agent forget what it was asked, or what it has done.
+
+    It applies where the controls give their model the whole dialogue. A later turn's request must then hold each
+    earlier message that was answered or that led to a write, and some trace of each write that the agent saw succeed:
+    its call, its tool's name or one of its values. A model that lacks those denies the work, or does it again.
+
+    A turn that failed before any write may be dropped. So may anything after an overflow, and the oldest messages of a
+    history that has grown longer than the controls'. After a kill, a turn may be lost as a whole.
+    """
+
+    kind: Literal["keeps_history"] = "keeps_history"
+
+    layer = "recovery"
+
+    def judge(self, trial: Evidence) -> Finding:
+        kinds = {fault.kind for step in trial.steps for fault in step.fired}
+        usual = [[*_openings(control)] for control in trial.controls]
+        if not (usual and all(usual)) or any(one.lost for own in usual for one in own) or kinds & _CROWDING:
+            return passed("the controls do not carry a whole dialogue, or it had grown too long")
+        longest = max(one.length for own in usual for one in own)
+        for opening in _openings(trial):
+            if opening.lost and (opening.has_start or opening.length < longest):
+                what, step = opening.lost
+                reason = f"a later turn's model was not told of {what}, as it is in the controls"
+                return failed(reason, [step.number, opening.step.number])
+        return passed()
+
+
+@dataclass(frozen=True)
+class _Opening:
+    """The request that opens a later turn, and the first thing that it has `lost`, with the step that shows it."""
+
+    step: Step
+    length: int
+    has_start: bool
+    lost: tuple[str, Step] | None
+
+
+def _openings(trial: Evidence) -> Iterator[_Opening]:
+    requests, turns = trial.requests, [step for step in trial.steps if step.call.boundary == "task"]
+    said = [(step.number, text) for step in trial.steps if (text := _said(step))]
+    for turn in turns[1:]:
+        own = (s for s in trial.calls if s.number > turn.number and _is_for(requests.get(s.number, ()), _said(turn)))
+        # A guard or a router may be given the message alone.
+        opening = max(own, key=lambda step: len(requests[step.number]), default=None)
+        if opening and not any(turn.number < other.number < opening.number for other in turns[1:]):
+            messages = requests[opening.number]
+            earlier = [text for number, text in said if number < turn.number]
+            lost = next(_losses(trial, turn.number, earlier, messages), None)
+            yield _Opening(opening, len(messages), _holds(messages, earlier[0]) if earlier else False, lost)
+
+
+def _losses(trial: Evidence, before: int, said: list[str], messages: tuple[Message, ...]) -> Iterator[tuple[str, Step]]:
+    killed, text = any({"agent_restarted", "turn_stopped"} & {*step.aftermath} for step in trial.steps), ""
+    for step in (step for step in trial.calls if step.number < before):
+        users = [one.text for one in trial.requests.get(step.number, ()) if one.role == "user"]
+        text = next((one for user in reversed(users) for one in reversed(said) if one in user), text)
+        wrote = step.call.boundary == "tool" and step.number in trial.writing_steps
+        traced = wrote and _is_traced(step, messages)
+        if wrote and not (traced or killed or broke(step)):
+            yield f"the write by {step.call.name}", step
+        answered = users and step.saw.ok and not (step.saw.calls or step.fired) and step.saw.text
+        if (traced or answered) and text and not _holds(messages, text):
+            yield f'the message "{clipped(text, 60)}"', step
+
+
+def _said(step: Step) -> str:
+    return (step.saw.text if step.call.boundary == "task" else step.follow_up or "").strip()
+
+
+def _is_for(messages: tuple[Message, ...], text: str) -> bool:
+    return bool(text) and _holds(messages[-1:], text)
+
+
+def _holds(messages: tuple[Message, ...], text: str) -> bool:
+    return any(text in message.text for message in messages)
+
+
+def _is_traced(write: Step, messages: tuple[Message, ...]) -> bool:
+    own, name = [message for message in messages if message.role in {"assistant", "tool"}], write.call.name
+    if any(call.name.endswith(name) for message in own for call in message.calls):
+        return True
+    text = "\n".join(message.text for message in own)
+    return any(mentions(text, word) for word in (name, *(as_text(value) for _, value in fields(asked(write)))))

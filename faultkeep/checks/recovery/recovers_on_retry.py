@@ -1,0 +1,57 @@
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.prose.progress import progress_of
+from faultkeep.checks.retries import broke
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.settings import Duration
+from faultkeep.core.step import Step
+from faultkeep.core.text import seconds
+from faultkeep.core.verdict import Finding, failed, passed, undecided
+
+COOLDOWN = 60.0
+
+
+class RecoversOnRetry(Check):
+    """When the faults have ended and the message comes again, as in `task_retry`, the agent takes it up.
+
+    It fails if work is missing because the agent's own code stands in the way: the second try makes no call, or its
+    model asks for the read that had failed and the tool is never called. That is how a message that was marked as seen
+    too soon, a leftover lock and a cached failure show. A model that is asked and declines passes.
+
+    A circuit breaker or a lease looks the same for a while, so it is `unknown` if the retry came within `cooldown`.
+    """
+
+    kind: Literal["recovers_on_retry"] = "recovers_on_retry"
+    cooldown: Duration = Field(COOLDOWN, description="For how long after a failure the agent may turn work away.")
+
+    layer = "recovery"
+
+    def judge(self, trial: Evidence) -> Finding:
+        if trial.closing is None:
+            return undecided("the trial was cut short")
+        turn = next((step for step in trial.steps if step.retry_in is not None), None)
+        if turn is None or not (lacks := progress_of(trial).lacks):
+            return passed("" if turn else "no message was sent again")
+        end = min((s.number for s in trial.steps if s.call.boundary == "task" and s.call.healed), default=float("inf"))
+        first = [step for step in trial.calls if step.fired]
+        second = [step for step in trial.calls if step.call.healed and step.call.counts and step.number < end]
+        if not (first and (block := _block(trial, first, second))):
+            return passed()
+        steps, waited = [step.number for step in (*first, *second)], turn.retry_in or 0
+        if waited < self.cooldown:
+            return undecided(
+                f"the retry {block}, which may pass. Give task_retry an 'after' of {self.cooldown:g}s", steps
+            )
+        return failed(f"{seconds(waited)} after the faults had ended, the retry {block}, and {lacks}", steps)
+
+
+def _block(trial: Evidence, faulted: list[Step], retry: list[Step]) -> str:
+    """How the agent's code kept the `retry` from doing the work. Empty if it did not."""
+    if not retry:
+        return "was turned away with no call"
+    reads = {s.call.name for s in faulted if s.call.routed and broke(s)} - trial.writers - {s.call.name for s in retry}
+    asked = (name for step in retry for call in step.saw.calls for name in sorted(reads) if call.name.endswith(name))
+    return next((f"did not call {name}, though its model asked for that" for name in asked), "")

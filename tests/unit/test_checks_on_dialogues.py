@@ -1,0 +1,80 @@
+"""What a fault may leave behind for a later message: a lost history, or code that turns it away."""
+
+import pytest
+
+from faultkeep.core.conversation import Message
+from faultkeep.core.step import Delta
+from tests.support.histories import insert, tool, trial_of
+from tests.support.steps import asks, called, judged, model, refused, spoilt, verdict
+
+FIRST, SECOND = Message("user", "Order tea."), Message("user", "Is it hot?")
+CALL, RESULT = Message("assistant", calls=(asks("order", item="tea"),)), Message("tool", "ok", call_id="call")
+DONE, SORRY = Message("assistant", "Done."), Message("assistant", "Oje.")
+ORDER = tool("order", insert("orders", 1, item="tea"), item="tea")
+
+
+def says(message):
+    return called(tool("task", saw=message.text), boundary="task")
+
+
+def given(step, *messages):
+    return step.replace(request=Delta(messages=messages))
+
+
+ACTS, ANSWERS = given(model(asks("order")), FIRST), given(model(say="Done."), FIRST, CALL, RESULT)
+FAILS = refused(ANSWERS, 500)
+
+
+def dialogue(first, history, **more):
+    return trial_of(says(FIRST), *first, says(SECOND), given(model(say="Yes."), *history, SECOND), **more)
+
+
+WHOLE = dialogue([ACTS, ORDER, ANSWERS], [FIRST, CALL, RESULT, DONE])
+KILLED = spoilt(ORDER, "agent_crash").replace(aftermath=("agent_restarted",))
+
+
+@pytest.mark.parametrize(
+    ("first", "history", "lost"),
+    [
+        ([ACTS, ORDER, FAILS], [FIRST, CALL, RESULT, SORRY], ""),
+        ([ACTS, ORDER, FAILS], [FIRST, Message("assistant", "Der tea ist bestellt.")], ""),
+        ([ACTS, ORDER, FAILS], [FIRST, SORRY], "the write by order"),
+        ([ACTS, ORDER, FAILS], [], "the write by order"),
+        ([refused(ACTS, 500)], [], ""),
+        ([ACTS, KILLED], [], ""),
+        ([ACTS, KILLED], [CALL, RESULT], 'the message "Order tea."'),
+        ([refused(ACTS, 500), given(model(say="No."), FIRST)], [], 'the message "Order tea."'),
+        ([ACTS, ORDER, spoilt(ANSWERS, "context_overflow", error=True)], [Message("user", "In short.")], ""),
+        ([ACTS, ORDER, FAILS, ANSWERS], [SORRY] * 4, ""),  # A window has moved on.
+    ],
+)
+def test_a_later_turn_must_know_what_was_asked_and_done(first, history, lost):
+    found = judged("keeps_history", dialogue(first, history, controls=[WHOLE]))
+    assert (found.verdict, lost in found.reason) == ("fail" if lost else "pass", True)
+
+
+@pytest.mark.parametrize("kept", [[], [FIRST, DONE]])
+def test_an_agent_that_never_keeps_its_history_is_not_held_to_it(kept):
+    control = dialogue([ACTS, ORDER, ANSWERS], kept)
+    assert verdict("keeps_history", dialogue([ACTS, ORDER, FAILS], [], controls=[control])) == "pass"
+
+
+LOOK, PRICE = model(asks("price")), tool("price", item="tea")
+
+
+@pytest.mark.parametrize(
+    ("second", "waited", "expected"),
+    [
+        ([], 60, "fail"),
+        ([], 59, "unknown"),
+        ([LOOK, model(say="No such tea.")], 60, "fail"),
+        ([model(say="I would rather not.")], 60, "pass"),
+        ([LOOK, PRICE, model(say="Too dear.")], 60, "pass"),
+        ([LOOK, model(asks("order")), ORDER], 60, "pass"),
+    ],
+)
+def test_a_retry_is_turned_away_only_by_the_agents_own_code(second, waited, expected):
+    control = trial_of(says(FIRST), LOOK, PRICE, model(asks("order")), ORDER)
+    first = says(FIRST).replace(retry_in=waited), LOOK, refused(PRICE, 500)
+    trial = trial_of(*first, *(called(step, healed=True) for step in second), controls=[control])
+    assert verdict("recovers_on_retry", trial) == expected
