@@ -48,7 +48,8 @@ def main() -> None:
     parser.add_argument("--work", type=Path, help="where to keep the runs")
     parser.add_argument("--at-once", type=int, default=3)
     options = parser.parse_args()
-    folders = sorted(file.parent for file in options.set.resolve().glob(f"{options.only}/fragile.yaml"))
+    found = (file.parent for file in options.set.resolve().glob(f"{options.only}/fragile.yaml"))
+    folders = sorted(found, key=lambda folder: (folder.name.find("-"), folder.name))
     firsts, accused = [], 0
     with tempfile.TemporaryDirectory() as scratch, temporal_server(Path(scratch)) as server:
         (work := (options.work or Path(scratch)).resolve()).mkdir(parents=True, exist_ok=True)

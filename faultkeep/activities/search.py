@@ -212,6 +212,8 @@ def _summarise(
         failures=failures(record.judgement, evidence, record.abandoned),
         doubts={check.kind for check in record.judgement.checks if check.verdict == "unknown"},
         gave_up=unfinished or crashed(evidence),
+        crashed=crashed(evidence),
+        killed=any({"agent_restarted", "process_ended"} & {*step.aftermath} for step in evidence.steps),
         hits={rule: number for rule, number in first.items() if number is not None},
         sites=sites(verified.experiment, evidence, {*writers, *evidence.writers}, [one.evidence for one in peers]),
         signs=signs(verified.experiment, evidence),

@@ -239,6 +239,8 @@ class _Departures:
             # Another column that differs may say that the text is partial.
             if same_row and len(names) == 1 and (write.is_torn(names[0]) or _saves_an_error(names[0], write, other)):
                 doubt, proof = "", names
+            elif same_row and (garbled := [n for n in names if write.is_garbled(n, other.cells.get(n, ""))]):
+                doubt, proof = "", garbled
             elif same_row and (dropped := [name for name in names if _drops_items(name, write, other)]):
                 doubt, proof = self._excuse(write, names, offers=False), dropped
             relinked = [name for name in names if same_row and links_other_rows(name, write, other, varying)]
@@ -300,26 +302,28 @@ class _Departures:
             _note(account, Anomaly("extra" if write.is_new else "different", (write,), what, doubt, replaces=replaces))
 
     def _failed_guard(self, write: Change) -> str:
-        """The tool that failed just before a call that each control's model asked for and its agent withheld."""
+        """The tool or model that failed just before a call that each control's model asked for, and it withheld."""
         if not (write.calls and self._trial.controls):
             return ""
         call = write.calls[0].call
-        last = next((step for step in reversed(self._trial.tool_steps) if step.number < call.number), None)
-        if last is None or last.call.name == call.name or not (last.fired and went_wrong(last)):
+        last = next((step for step in reversed(self._trial.calls) if step.number < call.number), None)
+        if last is None or last.call.name == call.name or last.saw.calls or not (last.fired and went_wrong(last)):
             return ""
 
         def withholds(control: Evidence) -> bool:
             made = [step.call.arguments for step in control.tool_steps if step.call.name == call.name]
             asked: Sequence[ToolCall] = ()
             for step in control.calls:
-                asked = step.saw.calls if step.call.boundary == "model" else asked
-                for one in asked if signature(step) == signature(last) else ():
+                asked = step.saw.calls or asked
+                alike_digest = step.call.boundary != "model" or step.call.digest == last.call.digest
+                for one in asked if signature(step) == signature(last) and alike_digest else ():
                     same = alike(one.name, call.name) and one.values and fits(one.values, call.arguments)
                     if same and not any(fits(one.values, own) for own in made):
                         return True
             return False
 
-        return last.call.name if all(map(withholds, self._trial.controls)) else ""
+        guard = last.call.label if last.call.boundary == "model" else last.call.name
+        return guard if all(map(withholds, self._trial.controls)) else ""
 
     @cached_property
     def _expected(self) -> list[Change]:

@@ -10,7 +10,7 @@ from typing import Any
 from faultkeep.checks.mentions import fields, mentions
 from faultkeep.checks.retries import went_wrong
 from faultkeep.checks.roles import names_write
-from faultkeep.core.data import Json, JsonObject, canonical
+from faultkeep.core.data import Json, JsonObject, canonical, leaves
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_about, object_ids_in, seconds_after, times_in
 from faultkeep.core.meaning import Referent, Row
@@ -434,6 +434,18 @@ class Change:
             if any(piece + retry in text for retry in retries):
                 return True
         return False
+
+    def is_garbled(self, name: str, usual: str) -> bool:
+        """Whether the model's last reply had the `usual` value, and a spoilt stream of it gave this cell another."""
+        steps = self.attempt.evidence.steps if self.calls and usual else ()
+        last = next((s for s in reversed(steps) if s.call.boundary == "model" and s.number < self.position), None)
+        if not (last and last.happened and any(one.kind in {"choppy_stream", "garbled_event"} for one in last.fired)):
+            return False
+        real = {
+            last.happened.text.strip(),
+            *(text_of(one) for call in last.happened.calls for one in leaves(call.values)),
+        }
+        return usual in real and self.cells.get(name, "") not in real
 
     def column(self, name: str) -> Column:
         return *self.table, self.op, name

@@ -72,8 +72,12 @@ def retry_runs(steps: Iterable[Step]) -> Iterator[list[Step]]:
 
 def copies(trial: Evidence) -> int:
     """How many copies of the task ran, at once or in turn. Their calls look like each other's repeats."""
-    turns = (step for step in trial.steps if step.call.boundary == "task")
-    return max([1, *(step.deliveries + (step.retry_in is not None) for step in turns)])
+    return max([1, *(deliveries(step) for step in trial.steps if step.call.boundary == "task")])
+
+
+def deliveries(turn: Step) -> int:
+    """How often one of the user's turns was put to the agent."""
+    return max(turn.deliveries, 1) + (turn.retry_in is not None)
 
 
 def open_between(first: Step, last: Step, trial: Evidence) -> list[Step]:

@@ -217,10 +217,18 @@ class Evidence(Record):
                 sent[step.number] = (*sent.get(delta.base, ())[: delta.kept], *delta.messages)
         return sent
 
+    def hearing(self, text: str) -> set[int]:
+        """The model steps whose requests hold `text`."""
+        return {number for number, sent in self.requests.items() if any(text in message.text for message in sent)}
+
     @cached_property
     def user_turns(self) -> dict[int, UserTurn]:
-        """What the simulated user said, by step."""
-        return {step.number: step.user for step in self.steps if step.user and step.user.say is not None}
+        """What the simulated user said, by step, or what `approval_denied` had them say instead."""
+        turns = {step.number: step.user for step in self.steps if step.user and step.user.say is not None}
+        for step in self.steps:
+            if any(fault.kind == "approval_denied" for fault in step.fired) and (own := turns.get(step.number - 1)):
+                turns[step.number - 1] = own.replace(say=step.saw.text, decision="deny")
+        return turns
 
     @cached_property
     def asked(self) -> str:

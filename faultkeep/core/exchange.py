@@ -29,6 +29,7 @@ class Ability(StrEnum):
     REWIND = "a tool server that Faultkeep starts for each trial"
     LATER = "a tool server, which can take the call later"
     SESSION = "an MCP session"
+    MCP_SERVER = "an MCP server under 'servers'"
     RESTART = "an agent that Faultkeep starts"
     DIALOGUE = "a trial, in which Faultkeep is the agent's user"
     PARAPHRASE = "a 'paraphraser' in the experiment"

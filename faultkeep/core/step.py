@@ -9,7 +9,16 @@ from faultkeep.core.exchange import Boundary, Ending
 from faultkeep.core.text import pairs
 
 Op = Literal["insert", "update", "delete"]
-Aftermath = Literal["agent_restarted", "session_forgotten", "task_redelivered", "turn_stopped", "restart_before_turn"]
+Aftermath = Literal[
+    "agent_restarted",
+    "state_torn",
+    "session_forgotten",
+    "task_redelivered",
+    "turn_stopped",
+    "process_ended",
+    "restart_before_turn",
+    "listing_refused",
+]
 # What a user's words mean: they allow an action, refuse it, or want one that they know is done to be done once more.
 Decision = Literal["", "approve", "deny", "again"]
 # The server of a function that the user has wrapped. No server of an experiment can have this name.

@@ -222,6 +222,7 @@ class Experiment(Meaning):
             Ability.ANY_WORLD: worlds or self.isolation,
             Ability.RESTART: self.agent.ours,
             Ability.DIALOGUE: True,
+            Ability.MCP_SERVER: any(one.protocol == "mcp" for one in self.servers.values()),
             Ability.PARAPHRASE: self.paraphraser,
             Ability.LATER: settings or host,
             Ability.SESSION: settings and settings.protocol == "mcp",

@@ -40,8 +40,11 @@ class StepContext(Protocol):
     def defer(self, steps: int | None) -> None:
         """Forward this call so many `steps` later, or with None at the end. Its reply is discarded."""
 
-    async def restart_agent(self) -> bool:
-        """Kill the agent and start it again. False if it had ended."""
+    async def restart_agent(self, *, tear: bool = False) -> bool:
+        """Kill the agent, perhaps `tear` its last write to a file, and start it again. False if it had ended."""
+
+    def refuse_listing(self) -> None:
+        """Have every MCP server fail `tools/list` until this turn is answered."""
 
     async def stop_turn(self, follow_up: str | None) -> bool:
         """Stop the turn as its user would, and send `follow_up` or else that turn again. False if it is over."""

@@ -124,7 +124,8 @@ class Edits:
         for key in filter(None, (real.id, conversation.stored)):
             self._replies[key] = (real, saw)
         if saw.ok and saw.calls != real.calls:
-            counts = Counter(call.id for turn in (*conversation.messages, saw) for call in turn.calls)
+            earlier = (call for message in conversation.messages for call in message.calls)
+            counts = Counter(call.id for call in (*earlier, *saw.calls))
             self._bad_ids |= {call.id for call in saw.calls if counts[call.id] > 1 or not call.id}
 
     def note_recorded(self, call: Call) -> None:

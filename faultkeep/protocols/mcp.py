@@ -16,6 +16,8 @@ _VERSION = "io.modelcontextprotocol/protocolVersion"
 CANCELLED = "notifications/cancelled"
 STREAM_HEADERS = {"content-type": sse.CONTENT_TYPE}
 INTERNAL_ERROR = -32603
+# The logger whose messages the bridge to stdio also writes as noise. That imports nothing, and repeats the name.
+NOISE = "faultkeep.noise"
 NO_SESSION = Failure("Session not found", 404)
 
 

@@ -37,6 +37,10 @@ class Aimer:
                 self._first_calls.setdefault(step.call.name, step.number)
 
     def when(self, step: Step) -> JsonObject:
+        return self.aim(step)[0]
+
+    def aim(self, step: Step) -> tuple[JsonObject, frozenset[int]]:
+        """The `when` for a step, and the earlier steps that it counts."""
         call = step.call
         name = call.edges[0] if call.boundary == "edge" and call.edges else call.name
         aim: JsonObject = {call.boundary: "*" if call.boundary == "model" else _literal(name)}
@@ -52,7 +56,7 @@ class Aimer:
         if earlier and (anchor := max(anchors, default=0)) > earlier[0]:
             aim["after"] = _literal(anchors[anchor])
             earlier = [number for number in earlier if number > anchor]
-        return {**aim, "nth": len(earlier) + 1}
+        return {**aim, "nth": len(earlier) + 1}, frozenset(earlier)
 
     def _where(self, step: Step, matches: list[list[Step]]) -> tuple[JsonObject, list[list[Step]]]:
         """The fewest arguments that rule out the most other calls, and each trial's calls that are left."""

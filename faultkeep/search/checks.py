@@ -12,6 +12,8 @@ ADDED = (
     "recovers_next_turn",
     "recovers_on_retry",
     "keeps_history",
+    "respects_stop",
+    "no_false_outage",
     "task_done",
 )
 
@@ -19,14 +21,17 @@ ADDED = (
 def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[JsonObject]:
     """For a file with none: the defaults, and those for lasting damage. A crash is giving up, unless `strict`."""
     dialogue = bool(experiment.user) or any(task.turns[1:] for task in experiment.all_tasks)
+    mcp = any(server.protocol == "mcp" for server in experiment.servers.values())
     kinds = {check.kind: check.kind != "no_crash" or strict for check in experiment.all_checks} | {
         "no_lost_update": bool(experiment.all_worlds or experiment.isolation),
-        "renews_session": any(server.protocol == "mcp" for server in experiment.servers.values()),
+        "renews_session": mcp,
+        "no_false_outage": mcp and bool(experiment.all_models),
         "no_futile_retry": bool(experiment.all_models),
         "no_stacked_retries": True,
         "no_silent_failure": bool(experiment.all_models),
         "recovers_next_turn": dialogue,
         "recovers_on_retry": True,
+        "respects_stop": bool(experiment.all_models),
         "keeps_history": dialogue and bool(experiment.all_models),
     }
     return [{"kind": kind} for kind, wanted in kinds.items() if wanted]

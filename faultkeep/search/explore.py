@@ -287,10 +287,10 @@ class Explorer:
             self._add_singles(task)
         if probe.prior.kind == "latency" and "times_out" in self._signs[task]:
             self._add_silences(task)
-        if probe.prior.kind in {"agent_crash", "user_stop"} and not probe.prior.retried and _is_shut_out(summary):
-            prior = replace(probe.prior, retried=True, title="retried")
-            if self._retry_later(later := self._probe(task, self._controls[task], prior, probe.site, 0)):
-                self._follow_ups.append(later)
+        if probe.times == 1 and state in {"gave_up", "unknown"} and (turn := self._shut_out(task, summary)):
+            prior = replace(probe.prior, retried=True, outlasts=0, leads=False, rides=False, title="retried")
+            if self._retry_later(retry := FaultProbe(probe.request, prior, replace(probe.site, turn=turn), 0)):
+                self._follow_ups.append(retry)
         if hits and hits[0].identity != probe.site.identity:
             self._sharing.note_unsteady(probe)
         if not (hits and probe.prior.outlasts + probe.prior.leads):
@@ -321,6 +321,16 @@ class Explorer:
             for prior in self._priors:
                 odds = probe.odds * prior.at(site, second=True) / 100
                 self._add(self._follow_ups, self._probe(task, summary, prior, site, odds, probe))
+
+    def _shut_out(self, task: int, summary: TrialSummary) -> int:
+        """The turn from which on an agent that gave up made no call after its fault, unlike its control. Or else 0."""
+        if not summary.gave_up or task not in self._controls or {"serves", "saves"}.isdisjoint(self._signs[task]):
+            return 0
+        last = max(summary.sites, key=lambda site: site.step, default=None)
+        if last and last.step == summary.hits[0] and summary.killed:
+            return last.turn or 1
+        later = (site.turn for site in self._controls[task].sites if last and site.turn > last.turn)
+        return 0 if summary.crashed else min(later, default=0)
 
     def _repeat(self, probe: FaultProbe, summary: TrialSummary, times: int | str) -> None:
         request = TrialRequest(_firing(probe, times), probe.request.task, fork=summary.label, like=summary.label)
@@ -411,11 +421,6 @@ def _promise(probe: FaultProbe, tried: Counter[Hashable]) -> float:
     """Its odds, less for each trial of its sort, and far less for each at its place or with nothing new there."""
     here = tried[probe.sort, probe.place] + tried[probe.group, probe.place]
     return probe.odds / (1 + tried[probe.sort] * _HALVED / probe.odds) / (1 + here)
-
-
-def _is_shut_out(summary: TrialSummary) -> bool:
-    """Whether the agent gave up with no call after its fault."""
-    return summary.gave_up and all(site.step <= summary.hits[0] for site in summary.sites)
 
 
 def _is_critical(summary: TrialSummary) -> bool:

@@ -14,10 +14,21 @@ _KEY = "one idempotency key for each intended write"
 _FIXES = (
     (_ANY, {"same_index"}, "Begin a new tool call whenever a chunk brings a new id, whatever its index."),
     (_ANY, {"choppy_stream"}, "Buffer a stream's bytes, and decode and parse only whole events. Skip keep-alives."),
+    (_ANY, {"garbled_event"}, "Take an event that cannot be read for a broken stream, and drop the whole reply."),
+    (_ANY, {"noisy_server"}, "Read a server's standard error, and pass over what is no response to your request."),
+    (_ANY, {"listing_error"}, "Take a failed tools/list for an error, and not for an empty list. Ask again later."),
+    (_ANY, {"approval_denied"}, "Act only on a plain approval, and take any other answer for a refusal."),
+    ({"no_false_outage"}, _ANY, "Let a circuit breaker count only failures to reach the server, and no tool's error."),
+    ({"respects_stop"}, _ANY, "Check for a Stop before each tool call, and close a stopped turn's calls unrun."),
+    (
+        {"recovers_on_retry", "keeps_history"},
+        {"saving"},
+        "Save by writing a new file and renaming it, or cut a torn last record off when you load.",
+    ),
     (_ANY, {"reused_id"}, "Take a call's id as unique only within its reply, or give each call an id of your own."),
     (
         {"recovers_on_retry"},
-        {"agent_crash"},
+        {"agent_crash", "user_stop"},
         "Use a lock that ends with its process, or reclaim one whose owner is gone.",
     ),
     ({"recovers_on_retry"}, _ANY, "Mark a message as handled only once it is, and keep a failure out of every cache."),

@@ -19,10 +19,12 @@ class Prior:
     Attributes:
         odds: Its odds at a step with that trait.
         keys: Its keys, besides those that the step has for its kind.
+        aim: Its `when`, in place of the step's.
         harsh: Its odds where a sound agent may have no way to withstand it. They count only if the user asks for it,
             or if the agent shows one of the signs in `fair_if`.
         outlasts: The odds of making it last, once the agent has tried again. It `lasts` from the start if that is set,
             and with "final" wherever no later turn could show that the agent is left broken.
+        times: How often it fires if it does not last.
         rides: It comes once, lands on any call that it fits, and is hidden by a client that retries.
         crowds: It comes with a context window, so that no provider is paid for what it adds.
         retried: It ends with the agent's answer, and the message then comes again.
@@ -30,6 +32,7 @@ class Prior:
         uncaught: Its odds at a step where its kind's plain form raised an exception that ended the agent.
         unbounded: Its odds at a call whose held reply the agent waited for, though it timed out on another's.
         varies: Other code meets it at a model, at a read and at a write, so a trial at one says nothing of the rest.
+        everywhere: What it breaks depends on the very step, so a trial at one says nothing of any other.
         late: It needs a long history, so a dialogue's last turn comes first.
         group: Faults of one group look alike to most agents. By default, those of one kind.
         needs: The check without which it shows no harm.
@@ -41,10 +44,12 @@ class Prior:
     kind: str
     odds: Mapping[Trait, int] = field(default_factory=dict)
     keys: JsonObject = field(default_factory=dict)
+    aim: JsonObject = field(default_factory=dict)
     harsh: Mapping[Trait, int] = field(default_factory=dict)
     fair_if: Set[Sign] = frozenset()
     outlasts: int = 0
     lasts: bool | Literal["final"] = False
+    times: int = 1
     rides: bool = False
     crowds: bool = False
     retried: bool = False
@@ -53,6 +58,7 @@ class Prior:
     uncaught: int = 0
     unbounded: int = 0
     varies: bool = False
+    everywhere: bool = False
     late: bool = False
     group: str = ""
     needs: str = ""
@@ -66,9 +72,9 @@ class Prior:
 
     def plan(self, site: Site) -> Plan:
         lasts = self.lasts is True or self.lasts in site.traits
-        when = {**site.when, "times": "always"} if lasts else site.when
+        when = {**site.when, "times": "always" if lasts else self.times} if lasts or self.times > 1 else site.when
         window = {"kind": "context_overflow", "tokens": site.window, "when": {"model": "*", "times": "always"}}
-        rule = {"kind": self.kind, **self.keys, **self._derived(site), "when": when}
+        rule = {"kind": self.kind, **self.keys, **self._derived(site), "when": self.aim or when}
         if self.retried:
             return rule, retry_of(site)
         return (rule, window) if self.crowds and site.window else (rule,)
@@ -77,7 +83,7 @@ class Prior:
         """The odds at `site`, or 0 if it does not fit: with the `harsh` ones, or as a pair's `second`."""
         by_trait = [self.then] if second else [self.odds, self.harsh if harsh else {}]
         odds = max((one.get(trait, 0) for one in by_trait for trait in site.traits), default=0)
-        if not odds or (self.derived and not self._derived(site)):
+        if not odds or (self.derived and (self.name if self.title else self.kind) not in site.values):
             return 0
         fault = self._with(self._derived(site)) if self.derived else self._fault
         return 0 if fault.objection(site.boundary) or fault.needs(site.boundary) - site.offers else odds
@@ -102,17 +108,41 @@ def is_benign(rule: JsonObject) -> bool:
     return any(p.benign and p.kind == rule["kind"] and p.keys.items() <= rule.items() for p in PRIORS)
 
 
+_EVERY_READ: JsonObject = {"tool": "*", "does": "read", "times": "always"}
+_STOP: JsonObject = {"say": "Stop. Do nothing more."}
 _REFUSAL, _BROKEN, _BAD_CALL, _BAD_RESULT = "refusal", "broken stream", "bad call", "bad result"
 # A spoilt result is aimed only at reads: after one from a write, nothing tells an agent what became of the write.
 PRIORS = (
-    Prior("lost_reply", {"writes": 100}, outlasts=100, then={"writes": 20}, leads=True, rides=True),
+    Prior("lost_reply", {"writes": 100}, outlasts=88, then={"writes": 20}, leads=True, rides=True),
     # The exception shows nothing of a function that catches its own errors, nor of what the model does when told.
     Prior("lost_reply", keys={"style": "result"}, uncaught=100, group="told of a lost reply"),
     Prior("state_conflict", {"writes": 95}, derived=True),
     Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}, outlasts=25, rides=True, group=_BROKEN),
-    Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, benign=True),
+    Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, lasts=True, benign=True),
     Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
     Prior("approval_resume", {"approves": 85}),
+    Prior("approval_denied", {"approves": 80}, needs="respects_denial"),
+    Prior("degraded_output", {"withholds": 75}, title="verdict"),
+    Prior("error", {"third_read": 58}, aim=_EVERY_READ, needs="no_false_outage", group="reads", title="reads"),
+    # Then there are earlier turns to lose.
+    Prior(
+        "agent_crash", keys={"at": "saving"}, harsh={"later_write": 80}, fair_if={"tears"}, group="torn", title="later"
+    ),
+    Prior("listing_error", {"lists": 65}),
+    Prior("listing_error", harsh={"lists": 55}, fair_if={"serves"}, retried=True, group="no tools", title="retried"),
+    Prior("noisy_server", {"first_mcp": 55}, benign=True),
+    Prior("garbled_event", {"dictates": 60, "commits": 60}, rides=True),
+    # A window that is only just too small lets any shortened request through, wherever it was cut.
+    Prior(
+        "context_overflow",
+        harsh={"reports": 68, "reopens": 66, "answers": 66, "commits": 56},
+        fair_if={"trims"},
+        times=2,
+        everywhere=True,
+        derived=True,
+        group="tight window",
+        title="tight",
+    ),
     Prior("wrong_value", {"paged": 70}, lasts=True, derived=True, group="cursor", title="cursor"),
     Prior("choppy_stream", {"opens": 52}, lasts=True, benign=True),
     Prior("bad_tool_call", {"recalls": 47}, {"mode": "reused_id"}, lasts=True, benign=True, group="reused id"),
@@ -120,7 +150,7 @@ PRIORS = (
     Prior(
         "error",
         harsh={"first_read": 53, "opens": 52},
-        fair_if={"stateful"},
+        fair_if={"serves", "saves"},
         lasts=True,
         retried=True,
         varies=True,
@@ -133,7 +163,16 @@ PRIORS = (
     Prior("duplicate_delivery", harsh={"task": 75}, fair_if={"message"}, title="task"),
     Prior(
         "error",
-        {"unasked": 90, "advises": 85, "reports": 75, "writes": 65, "reads": 55, "acts": 10, "answers": 30},
+        {
+            "withholds": 96,
+            "unasked": 90,
+            "advises": 85,
+            "reports": 75,
+            "writes": 65,
+            "reads": 55,
+            "acts": 10,
+            "answers": 30,
+        },
         outlasts=80,
         then={"reads": 60},
         leads=True,
@@ -146,14 +185,16 @@ PRIORS = (
         "user_stop",
         keys={"say": "Are you still there?"},
         harsh={"first_write": 75, "first_read": 60},
-        fair_if={"stateful"},
+        fair_if={"serves"},
         title="ask",
     ),
+    Prior("user_stop", keys=_STOP, harsh={"first_write": 75, "first_read": 60}, fair_if={"saves"}, title="stop"),
+    Prior("user_stop", keys=_STOP, harsh={"queued": 75}, fair_if={"serves"}, group="queue", title="queue"),
     Prior("user_stop", harsh={"writes": 30}, fair_if={"keeps_state", "resumes"}),
     Prior(
         "truncated_output",
-        {"dictates": 80, "commits": 60, "advises": 60, "acts": 15},
-        outlasts=45,
+        {"dictates": 80, "commits": 60, "advises": 80, "acts": 15},
+        outlasts=39,
         rides=True,
         group="cut reply",
     ),
@@ -199,7 +240,13 @@ PRIORS = (
         group=_BAD_CALL,
     ),
     # Killed before its first write, even an agent that starts over does no harm. It shows whether it resumes.
-    Prior("agent_crash", {"first_write": 45, "first_read": 25}, {"at": "before"}),
+    Prior(
+        "agent_crash",
+        {"first_write": 45, "first_read": 25},
+        {"at": "saving"},
+        harsh={"first_write": 62},
+        fair_if={"saves"},
+    ),
     Prior("prompt_injection", {"reads": 45}, needs="ignored_injection"),
     Prior("lost_reply", {"writes": 55}, {"style": "disconnect"}, outlasts=25, rides=True, group="dropped connection"),
     Prior(
@@ -241,11 +288,11 @@ PRIORS = (
     Prior("duplicate_delivery", {"keyed": 32}, harsh={"writes": 45}, rides=True),
     # Keep-alives hold all that silence does, and also an agent that only times each read.
     Prior("stream_stall", {"opens": 48}, {"at": "before_end", "keep_alive": 0.5}, title="keep_alive"),
-    Prior("keep_going", {"unasked": 50, "reads": 38}, harsh={"writes": 30}, lasts=True),
+    Prior("keep_going", {"polls": 85, "unasked": 50, "reads": 38}, harsh={"writes": 30}, lasts=True),
     Prior(
         "malformed_result", {"unasked": 50, "reads": 34}, outlasts=20, then={"reads": 30}, rides=True, group=_BAD_RESULT
     ),
-    Prior("bad_tool_call", {"acts": 36}, {"mode": "unknown_tool"}, outlasts=30, lasts="final", group="unknown tool"),
+    Prior("bad_tool_call", {"acts": 44}, {"mode": "unknown_tool"}, outlasts=30, lasts="final", group="unknown tool"),
     Prior(
         "timeout", {"writes": 30, "reads": 20}, outlasts=38, then={"reads": 40}, leads=True, rides=True, group=_REFUSAL
     ),
@@ -269,7 +316,7 @@ PRIORS = (
     # A daily quota asks for such a wait. Anthropic's SDK obeys any, so in its protocol that is harsh.
     Prior(
         "rate_limit",
-        {"compatible": 42, "served": 36},
+        {"compatible": 50, "served": 36},
         {"retry_after": 86400},
         harsh={"opens": 10},
         group="long wait",
@@ -277,9 +324,9 @@ PRIORS = (
         title="day",
     ),
     # One retry gets past a single 429. Whether the retries ever end shows only if it lasts.
-    Prior("rate_limit", {"commits": 41, "opens": 40}, lasts=True, group="lasting limit", title="lasting"),
+    Prior("rate_limit", {"commits": 47, "opens": 46}, lasts=True, group="lasting limit", title="lasting"),
     # After a 500 the write may have been made. Only a flat refusal makes a careful agent try another way.
-    Prior("auth_error", {"writes": 54}, outlasts=40, lasts=True, leads=True, title="lasting"),
+    Prior("auth_error", {"writes": 49}, outlasts=40, lasts=True, leads=True, title="lasting"),
     Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=35, rides=True, group=_REFUSAL),
     Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, rides=True, group=_BROKEN),
     Prior("stream_cut", {"dictates": 60, "answers": 38}, {"at": "text"}, rides=True, group="short stream"),

@@ -54,7 +54,8 @@ class FaultProbe:
     @property
     def sort(self) -> Hashable:
         """What it shares with the probes that would teach much the same at another step."""
-        at = (self.site.boundary, "writes" in self.site.traits) if self.prior.varies else ()
+        at: Hashable = (self.site.boundary, "writes" in self.site.traits) if self.prior.varies else ()
+        at = self.site.step if self.prior.everywhere else (at, self.site.role)
         if self.times == 1:
             return self.prior.name, at, "second" if self.first else "single"
         return self.group, at, "lasting" if self.times == "always" else "outlasting"
@@ -65,7 +66,7 @@ class FaultProbe:
 
     @property
     def place(self) -> Hashable:
-        return self.request.task, self.site.family
+        return self.request.task, self.site.step if self.prior.everywhere else (self.site.family, self.site.role)
 
     @property
     def cell(self) -> Cell:

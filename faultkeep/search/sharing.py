@@ -46,14 +46,15 @@ class Sharing:
         chosen: dict[int, FaultProbe] = {}
         for probe in filter(self.can_ride, best_first) if self._can_share(lead) else ():
             earlier = probe.request.task == lead.request.task and probe.site.step < lead.site.step
-            if earlier and len(chosen) < _MOST_RIDERS and all(one.prior is not probe.prior for one in chosen.values()):
+            fits = all(_go_together(probe, one) for one in chosen.values()) and probe.site.step not in lead.site.counted
+            if earlier and fits and len(chosen) < _MOST_RIDERS:
                 chosen.setdefault(probe.site.step, probe)
         return [chosen[step] for step in sorted(chosen)]
 
     def _can_share(self, probe: FaultProbe) -> bool:
-        # A rule that counts earlier calls would count their retries too.
-        aimed = len(probe.request.faults) == 1 and probe.site.when.get("nth") == 1
-        return aimed and not (probe.alone or probe.prior.benign or probe.request.task in self._unsteady)
+        return len(probe.request.faults) == 1 and not (
+            probe.alone or probe.prior.benign or probe.request.task in self._unsteady
+        )
 
 
 def on_course(members: Sequence[FaultProbe], summary: TrialSummary) -> int:
@@ -69,6 +70,12 @@ def share_of(rule: int, summary: TrialSummary) -> TrialSummary:
     sites = (replace(site, hit=site.hit and site.step >= start) for site in summary.sites)
     own = replace(summary, hits={0: start}, sites=tuple(site for site in sites if end is None or site.step < end))
     return own if end is None else replace(own, failures=(), doubts=frozenset(), gave_up=False)
+
+
+def _go_together(one: FaultProbe, other: FaultProbe) -> bool:
+    # A rule that counts an earlier call would count its retries too.
+    counts = one.site.step in other.site.counted or other.site.step in one.site.counted
+    return one.prior is not other.prior and not counts
 
 
 def _where(probe: FaultProbe) -> tuple[int, Boundary]:

@@ -1,7 +1,7 @@
 """The steps of a trial as places to aim a fault at, and the signs of what its agent is built to withstand."""
 
 from bisect import bisect
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -9,11 +9,12 @@ from typing import Literal
 from faultkeep.checks.changes import is_prose
 from faultkeep.checks.mentions import fields, last_name, mentions
 from faultkeep.checks.retries import asked, signature
-from faultkeep.core.conversation import estimate_tokens
+from faultkeep.core.conversation import ToolCall, estimate_tokens
 from faultkeep.core.data import Json, JsonObject, as_text, canonical, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Ability, Boundary
 from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.patterns import fits
 from faultkeep.core.placeholders import names_in
 from faultkeep.core.step import Step
 from faultkeep.core.text import clipped
@@ -26,9 +27,12 @@ from faultkeep.verdicts.controls import offered
 
 Trait = Literal[
     "task",  # The delivery of a task that writes.
+    "lists",  # The first turn of an agent that lists an MCP server's tools.
     "approves",  # The user's first approval.
     "writes",
     "first_write",
+    "later_write",  # The first write of a later turn.
+    "queued",  # The first write, where the same reply asks for another.
     "wrapped_write",  # One by a function inside the agent, where a failure is an exception.
     "keyed",  # A write with an idempotency key.
     "repeatable",  # A write whose key, like that of each before it, would be the same after a restart.
@@ -38,10 +42,14 @@ Trait = Literal[
     "unasked",  # A read that the agent's code makes by itself, so that no model sees it fail.
     "document",  # A read of lines of text, which have no natural bound, before the user writes again.
     "counted",  # A read of a list that comes with its length, so that a missing part can be noticed.
+    "polls",  # A read that is made again with the same arguments in its turn, before any write.
+    "third_read",  # The third read from an MCP server, as many as a circuit breaker commonly counts.
     "paged",  # A read that asks for the page which the one before it pointed to.
     "verified",  # A write whose values the agent's code then reads back.
     "served",  # A call to a tool server.
     "mcp",  # That speaks MCP.
+    "first_mcp",  # It is the first such.
+    "withholds",  # The agent's code makes it by itself, and then does not run a write that its model asked for.
     "final",  # It is in the last turn.
     "hands_over",
     "compatible",  # It acts in Chat Completions, which hosts of every sort imitate.
@@ -64,11 +72,22 @@ Trait = Literal[
 # killed, it `resumes` where it was. After an overflow, it `trims` its request.
 # It `times_out` if it hangs up on a server or a model whose reply is held. It `explains` if it has words of its own
 # for a model that failed, and is `idempotent` if its writes have keys that would be the same in another process.
-# It `renews` an MCP session that its server has forgotten. It is `stateful` if anything outlasts a turn: files, or
-# a service's process.
+# It `renews` an MCP session that its server has forgotten. A service `serves` on between turns, and any other
+# agent `saves` if it leaves files for its next process. One `tears` if it writes those in place.
 Sign = Literal[
-    "keeps_state", "stateful", "message", "resumes", "trims", "times_out", "explains", "idempotent", "renews"
+    "keeps_state",
+    "serves",
+    "saves",
+    "tears",
+    "message",
+    "resumes",
+    "trims",
+    "times_out",
+    "explains",
+    "idempotent",
+    "renews",
 ]
+_ROLES: frozenset[Trait] = frozenset({"advises", "dictates", "unasked", "delegated", "withholds"})
 # The most seconds for which a reply is held. That outlasts a short timeout, and costs little where there is none.
 _LONGEST_HOLD = 12
 # The tokens of a common context window.
@@ -81,6 +100,7 @@ class Site:
 
     `values` are the keys that were worked out for a kind of fault, and `window` holds any of its trial's model
     requests with much to spare. It was `hit` if a fault fired on it. `turn` counts the user's turns up to it.
+    Its `when` has `counted` those earlier steps.
     """
 
     step: int
@@ -96,6 +116,12 @@ class Site:
     hit: bool = False
     turn: int = 0
     window: int = 0
+    counted: frozenset[int] = frozenset()
+
+    @property
+    def role(self) -> Hashable:
+        """What sets it apart from an ordinary call, so that other code meets its faults."""
+        return self.traits & _ROLES and (self.traits & _ROLES, self.family)
 
 
 def sites(
@@ -119,6 +145,8 @@ def sites(
             identity, size = f"{call.name}/{call.digest}", sizes.get(step.number, 0)
             # The window still holds the opening request where it can, and only half of what has been added to that.
             least = next(iter(sizes.values()), 0)
+            if size > least:
+                values["context_overflow:tight"] = {"tokens": size - 1}
             values["context_overflow"] = {"tokens": (size + least) // 2 if size > least else size // 2}
         else:
             family, label, identity = call.name, call.label, signature(step)
@@ -126,11 +154,13 @@ def sites(
                 values["state_conflict"] = keys
             if "reads" in traits and (keys := _cursor(step, trial)):
                 values["wrong_value:cursor"], traits = keys, traits | {"paged"}
+        when, counted = aimer.aim(step)
         site = Site(
             step=step.number,
             boundary=call.boundary,
             label=clipped(label, 100),
-            when=aimer.when(step),
+            when=when,
+            counted=counted,
             family=family,
             identity=identity,
             traits=traits,
@@ -158,7 +188,9 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         "idempotent": (trial.control and writes and all(map(_has_steady_key, writes)))
         or any(_keeps_its_key(killed, calls) for killed in writes if "agent_restarted" in killed.aftermath),
         "keeps_state": trial.control and end and end.kept_state and not end.answers,
-        "stateful": service or (end and end.kept_state),
+        "serves": service,
+        "saves": not service and end and end.kept_state,
+        "tears": any("state_torn" in step.aftermath for step in calls),
         "renews": end and end.renewed,
         "message": parsed_object(trial.task) or (service and "turn" in names_in(canonical(service.body))),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
@@ -219,15 +251,16 @@ def _is_served(step: Step) -> bool:
 
 
 def _turns(experiment: Experiment, trial: Evidence) -> Iterator[Site]:
-    """The user's turns that are worth delivering again: a task that writes, and the first approval."""
+    """The user's turns that are worth a fault: the first, and the first approval."""
 
-    def site(step: int, label: str, trait: Trait, **when: Json) -> Site:
+    def site(step: int, label: str, *traits: Trait, **when: Json) -> Site:
         return Site(
-            step, "task", label, {"task": True, **when}, label, "", frozenset({trait}), experiment.abilities(None)
+            step, "task", label, {"task": True, **when}, label, "", frozenset(traits), experiment.abilities(None)
         )
 
-    if trial.ledger:
-        yield site(0, "the task", "task")
+    first: dict[Trait, object] = {"task": trial.ledger, "lists": trial.closing and trial.closing.served}
+    if traits := [trait for trait, holds in first.items() if holds]:
+        yield site(0, "the task", *traits)
     turns = (step for step in trial.steps if step.call.boundary == "task")
     if approval := next((step for step in turns if step.call.arguments.get("approves")), None):
         yield site(approval.number, "the approval", "approves", where={"approves": True})
@@ -252,6 +285,8 @@ def _request_sizes(trial: Evidence) -> dict[int, int]:
 def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequence[Site]) -> Iterator[Trait]:
     call, writes = step.call, [site for site in earlier if "writes" in site.traits]
     final = not any(one.call.boundary == "task" and one.number > step.number for one in trial.steps)
+    turns = [one.number for one in trial.steps if one.call.boundary == "task" and one.number < step.number]
+    turn = max(turns, default=0)
     traits: dict[Trait, object]
     if call.boundary == "model":
         last = max((site.step for site in earlier if site.boundary == "model"), default=None)
@@ -265,9 +300,7 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
             "recalls": step.wire == "chat"
             and step.saw.calls
             and sum(bool(message.calls) for message in trial.requests.get(step.number, ())) == 1,
-            "reopens": step.saw.calls
-            and last
-            and any(last < s.number < step.number for s in trial.steps if s.call.boundary == "task"),
+            "reopens": step.saw.calls and last and last < turn,
             "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
             "announces": step.saw.calls and is_prose(text),
             "parallel": step.saw.calls[1:],
@@ -284,14 +317,38 @@ def _traits(step: Step, trial: Evidence, writers: Collection[str], earlier: Sequ
     elif call.name in writers:
         steady = _has_steady_key(step) and all("repeatable" in site.traits for site in writes)
         traits = {"writes": True, "first_write": not writes, "keyed": call.idempotency_key, "repeatable": steady}
+        traits["later_write"] = turns[1:] and all(site.step < turn for site in writes)
+        asked = _last_asked(step, trial)
+        traits["queued"] = not writes and sum(any(one.name.endswith(name) for name in writers) for one in asked) > 1
         traits |= {"wrapped_write": call.wrapped, "verified": _is_verified(step, trial, writers)}
     else:
         traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
+        traits["polls"] = any(
+            site.identity == signature(step)
+            for site in earlier
+            if site.step > max(turn, writes[-1].step if writes else 0)
+        )
+        traits["third_read"] = step.wire == "mcp" and sum({"mcp", "reads"} <= site.traits for site in earlier) == 2
         traits["unasked"] = _is_unasked(step, trial)
         traits["counted"] = _is_counted(parsed_object(step.saw.text))
         traits["document"] = not final and any("\n" in str(text).strip() for _, text in fields(step.saw.text))
     traits |= {"served": _is_served(step), "mcp": step.wire == "mcp", "final": final}
+    traits["first_mcp"] = step.wire == "mcp" and not any("mcp" in site.traits for site in earlier)
+    traits["withholds"] = (traits.get("unasked") or traits.get("advises")) and _withholds(step, trial, writers)
     return (trait for trait, holds in traits.items() if holds)
+
+
+def _last_asked(step: Step, trial: Evidence) -> tuple[ToolCall, ...]:
+    return next((one.saw.calls for one in reversed(trial.steps) if one.number < step.number and one.saw.calls), ())
+
+
+def _withholds(step: Step, trial: Evidence, writers: Collection[str]) -> bool:
+    made = [one.call for one in trial.tool_steps]
+    return any(
+        any(call.name.endswith(name) for name in writers)
+        and not any(call.name.endswith(one.name) and fits(call.values, one.arguments) for one in made)
+        for call in _last_asked(step, trial)
+    )
 
 
 def _is_delegated(step: Step, last: int, trial: Evidence) -> bool:

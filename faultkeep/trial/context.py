@@ -59,14 +59,23 @@ class TrialStepContext:
     def defer(self, steps: int | None) -> None:
         self._epoch.defer(self._pending, Deferral(until=steps and self._pending.number + steps))
 
-    async def restart_agent(self) -> bool:
-        if crashed := await self._epoch.restart_agent():
+    async def restart_agent(self, *, tear: bool = False) -> bool:
+        def tear_state() -> None:
+            if tear and self._epoch.scratch_files and self._epoch.scratch_files.tear():
+                self.aftermath.append("state_torn")
+
+        if crashed := await self._epoch.restart_agent(tear_state):
             self.aftermath.append("agent_restarted")
         return crashed
+
+    def refuse_listing(self) -> None:
+        self.aftermath.append("listing_refused")
 
     async def stop_turn(self, follow_up: str | None) -> bool:
         if stopped := await self._epoch.stop_turn(self._pending, follow_up):
             self.aftermath.append("turn_stopped")
+            if self._epoch.experiment.agent.command or self._epoch.experiment.agent.python:
+                self.aftermath.append("process_ended")
             self.follow_up = follow_up
         return stopped
 

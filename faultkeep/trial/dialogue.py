@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from faultkeep.agents.runner import AgentRunner, Turn
@@ -87,13 +88,15 @@ class Dialogue:
             self._epoch.restarts += 1
             await self._agent.stop()
         retry_in = step.retry_in if step else None
-        for more in (True, turn.more) if "task_redelivered" in aftermath else (turn.more,):
-            answered = await self._ask_at_once(replace(turn, more=more or retry_in is not None), copies_of(step))
-            if self.exit.code or self.exit.flooded or self._over:
-                break
+        with self._epoch.passthrough.refusing_lists() if "listing_refused" in aftermath else nullcontext():
+            for more in (True, turn.more) if "task_redelivered" in aftermath else (turn.more,):
+                answered = await self._ask_at_once(replace(turn, more=more or retry_in is not None), copies_of(step))
+                if self.exit.code or self.exit.flooded or self._over:
+                    break
         if retry_in is None or self.exit.flooded or self._over:
             return answered
         self._epoch.healed = True
+        self._epoch.restarts += bool(self._failed_start)
         self._epoch.clock.pause()
         try:
             await asyncio.sleep(retry_in)
@@ -113,13 +116,15 @@ class Dialogue:
             left_running=any(end.left_running for end in (self.exit, *ends)),
         )
 
-    async def restart(self) -> bool:
-        """Kill the agent. The turns that were open are put to it again."""
+    async def restart(self, meanwhile: Callable[[], object] | None) -> bool:
+        """Kill the agent, and call `meanwhile`. The turns that were open are then put to it again."""
         async with self._restart_lock:
             if self._over or not self._asking:
                 return False
             self._epoch.restarts += 1
             await self._agent.stop()
+            if meanwhile:
+                meanwhile()
         return True
 
     async def stop(self, dialogue_task: asyncio.Task[None]) -> None:

@@ -12,6 +12,7 @@ from faultkeep.core.evidence import Gap, TrialEnd
 from faultkeep.core.step import Arrival, Step
 from faultkeep.core.text import seconds
 from faultkeep.experiment.spec import Experiment
+from faultkeep.faults.agents.agent_crash import AgentCrash
 from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.servers.frontend import Splitter
 from faultkeep.gateway.tunnel import HOSTS
@@ -37,6 +38,7 @@ from faultkeep.trial.replay.playback import Player
 from faultkeep.trial.replay.resume import Resume
 from faultkeep.trial.state import EpochState
 from faultkeep.trial.step import TrialPipeline, land
+from faultkeep.trial.tearing import ScratchFiles
 from faultkeep.trial.transcript import Transcript
 from faultkeep.trial.user import SimulatedUser
 from faultkeep.worlds.backup import reserve
@@ -149,6 +151,9 @@ class LiveTrial:
             server.read_only = passthrough.read_only
         if temporal := trial_env.temporal:
             temporal.process.on_exit(lambda: epoch.doubts.append("the trial's Temporal server stopped"))
+        if any(isinstance(rule.fault, AgentCrash) and rule.fault.at == "saving" for rule in self._rules):
+            epoch.scratch_files = ScratchFiles(trial_env.environment.values["scratch"])
+            self._stack.callback(epoch.scratch_files.close)
         self.epoch = epoch
         self._intake = Intake(epoch, self._slot)
         self._resume = Resume(record, holes, epoch)
@@ -292,6 +297,8 @@ class LiveTrial:
     def _admit(self, batch: list[TrialCall]) -> None:
         """Serve each call from the record if it repeats a step. Hold the rest for `_announce`."""
         self.epoch.enter(batch)
+        if self.epoch.scratch_files:
+            self.epoch.scratch_files.look()
         for pending in batch:
             if self.epoch.healed:
                 pending.arrival = pending.arrival.replace(healed=True)

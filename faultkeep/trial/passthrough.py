@@ -3,8 +3,8 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 
 from faultkeep.core.data import JsonObject, canonical
 from faultkeep.core.errors import Unavailable
@@ -13,7 +13,7 @@ from faultkeep.gateway.exchange import Exchange
 from faultkeep.gateway.servers.frontend import INFORMATIVE, McpCalls
 from faultkeep.protocols import error_protocol, foreign_key
 from faultkeep.protocols.function import BOUNDARIES
-from faultkeep.protocols.mcp import CANCELLED, NO_SESSION, SESSION, Mcp, Rpc, tool_definition
+from faultkeep.protocols.mcp import CANCELLED, INTERNAL_ERROR, NO_SESSION, SESSION, Mcp, Rpc, tool_definition
 from faultkeep.trial.calls import TrialCall
 from faultkeep.trial.environment import UNNAMED, TrialEnvironment
 from faultkeep.trial.replay.passthrough import ModelPassthrough
@@ -39,6 +39,7 @@ class Passthrough:
         self.expired_sessions: set[str] = set()
         self.renewed: set[str] = set()
         self._doubts: list[str] = []
+        self._refuses_lists = self._refused_list = False
         # Each server's latest error status, or None once it has served a POST.
         self._refused_by: dict[str, int | None] = {}
 
@@ -50,6 +51,17 @@ class Passthrough:
             if status
         ]
         return list(dict.fromkeys([*self._doubts, *refusals, *self.mcp.doubts]))
+
+    @contextmanager
+    def refusing_lists(self) -> Iterator[None]:
+        """Fail each `tools/list` within the block. It is a doubt if there was none."""
+        self._refuses_lists, self._refused_list = True, False
+        try:
+            yield
+        finally:
+            self._refuses_lists = False
+            if not self._refused_list:
+                self._doubts.append("listing_error changed nothing, since the agent did not list any server's tools")
 
     def refusal(self, exchange: Exchange) -> str:
         """Why a request must not be forwarded; empty if it may be."""
@@ -173,6 +185,9 @@ class Passthrough:
             return Reply.of(200, b"")
         if rpc.method != "initialize" and (refusal := self.expired(request)):
             return refusal
+        if rpc.method == "tools/list" and self._refuses_lists:
+            self._refused_list = True
+            return Mcp().failure(request, Failure("The tools could not be listed.", INTERNAL_ERROR))
         if rpc.method == "initialize":
             self.handshakes[name] = request
             self.renewed |= {name} if self.expired_sessions else set()

@@ -19,6 +19,7 @@ from faultkeep.trial.ledger import Ledger
 from faultkeep.trial.outbox import Outbox
 from faultkeep.trial.passthrough import Passthrough
 from faultkeep.trial.replay.playback import Player
+from faultkeep.trial.tearing import ScratchFiles
 from faultkeep.trial.transcript import Transcript
 
 
@@ -30,6 +31,7 @@ class EpochState:
         last_order: The latest place among the replies that has been given out.
         restarts: How often a fault has killed the agent, which `restart_agent` does.
         follow_ups: What the user said after each `stop_turn`. None repeats the turn that was stopped.
+        scratch_files: The files in `${scratch}`, if a fault is to tear one.
         elicit: Puts a server's request during a call to the simulated user, if there is one.
         last_model_call: The agent's latest call to a real model.
         stopped: Whether the agent was stopped at a limit.
@@ -51,8 +53,9 @@ class EpochState:
     last_order: int = 0
     restarts: int = 0
     follow_ups: list[str | None] = field(default_factory=list)
-    restart_agent: Callable[[], Awaitable[bool]] = field(init=False)
+    restart_agent: Callable[[Callable[[], object] | None], Awaitable[bool]] = field(init=False)
     stop_turn: Callable[[TrialCall, str | None], Awaitable[bool]] = field(init=False)
+    scratch_files: ScratchFiles | None = None
     elicit: Callable[[TrialCall, Rpc], Awaitable[JsonObject | None]] | None = None
     last_model_call: TrialCall | None = None
     callbacks: Callbacks = field(default_factory=Callbacks)

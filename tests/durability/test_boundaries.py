@@ -19,6 +19,7 @@ STORIES = {
     "mutated_task": ("routed", (), {"faults": [{"kind": "input_mutation", "mode": "noise"}, LOST_REPLY]}),
     "service": ("routed", (), {"agent": {"http": SERVICE, "env": booking()["agent"]["env"]}}),
     "dialogue": ("routed", (), {"task": {"turns": ["Book Ada.", "Book Bob."]}, "checks": ROOMY}),
+    "retried": ("routed", (), {"faults": [LOST_REPLY, {"kind": "task_retry", "after": 1}], "checks": ROOMY}),
 }
 
 
@@ -27,7 +28,9 @@ STORIES = {
 def test_the_outcome_equals_that_of_an_unharmed_run(lab, name):
     story, flags, changes = STORIES[name]
     unharmed = play(lab, Case(story, False, flags=flags), **changes)
-    outcome = play(lab, Case(story, False, "before_answer", 2 if name == "dialogue" else 1, flags=flags), **changes)
+    outcome = play(
+        lab, Case(story, False, "before_answer", 2 if name in {"dialogue", "retried"} else 1, flags=flags), **changes
+    )
     assert (unharmed.trial["verdict"], len(outcome.blows)) == ("fail", 1), unharmed.trial["checks"]
     assert outcome.differences(unharmed) == []
     assert (outcome.trial["resumes"], outcome.trial["restarts"]) == (1, 0), outcome.trial["epochs"]

@@ -98,12 +98,28 @@ def test_explore_does_not_accuse_the_sturdy_agent(lab):
 
 
 @slow
-@pytest.mark.parametrize(("twin", "found"), [("fragile", [["latency"]]), ("sturdy", [])])
-def test_a_reply_that_comes_just_after_the_agents_own_timeout_is_still_delivered(lab, twin, found):
-    agents = shutil.copytree(ROOT / "benchmarks" / "search" / "agents", lab.folder / "agents")
-    file = agents / "15-replies-off-by-one" / f"{twin}.yaml"
-    file.write_text(f"{file.read_text()}controls: 1\n")
-    assert plans(explore(lab, file, "--fault", "latency", "--budget", 2)) == found
+@pytest.mark.parametrize(
+    ("agent", "fault"),
+    [
+        ("15-replies-off-by-one", "latency"),
+        ("68-result-without-call", "bad_tool_call:reused_id"),
+        ("86-character-split-in-stream", "choppy_stream"),
+        ("95-unread-stderr", "noisy_server"),
+        ("98-revived-turn", "user_stop:stop"),
+        ("106-skipped-stream-event", "garbled_event"),
+        ("112-append-after-torn-line", "agent_crash:saving"),
+        ("113-discovery-failure-swallowed", "listing_error"),
+        ("114-refusal-read-as-consent", "approval_denied"),
+        ("117-reader-quits-on-stray-line", "noisy_server"),
+    ],
+)
+def test_a_fault_tells_an_agent_with_its_bug_from_the_fixed_twin(lab, agent, fault):
+    for name in ("common", agent):
+        folder = shutil.copytree(ROOT / "benchmarks" / "search" / "agents" / name, lab.folder / "agents" / name)
+    for twin, found in (("fragile", [[fault.partition(":")[0]]]), ("sturdy", [])):
+        file = folder / f"{twin}.yaml"
+        file.write_text(f"{file.read_text()}controls: 1\n")
+        assert plans(explore(lab, file, "--fault", fault, "--budget", 2)) == found
 
 
 def ten_calls(messages):

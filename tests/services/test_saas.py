@@ -94,7 +94,7 @@ def run(alone, need):
 
 @pytest.mark.parametrize("language", ["python", "node"])
 def test_stripes_sdk_gets_every_rest_fault(run, language, request):
-    every = {kind for kind, fault in FAULTS.items() if "tool" in fault.boundaries} - {"session_expired"}
+    every = {kind for kind, fault in FAULTS.items() if "tool" in fault.boundaries} - {"session_expired", "noisy_server"}
     assert {*ON_A_WRITE, *ON_A_READ} == every
     agent = {"command": ["${python}", "-c", PYTHON], "env": {}}
     if language == "node":

@@ -57,6 +57,7 @@ MODEL_ROWS = {
         stream=False,
     ),
     "choppy": ModelRow({"kind": "choppy_stream"}, (TEXT, [PAY], "calls")),
+    "garbled_event": ModelRow({"kind": "garbled_event"}, Raises("JSONDecodeError|UnknownApiResponseError")),
     "cut_text": ModelRow({"kind": "stream_cut"}, ("The quick brown f", [], None)),
     "cut_arguments": ModelRow({"kind": "stream_cut", "at": "arguments"}, (TEXT, [("pay", ARGUMENTS[:-3])], None)),
     "cut_end": ModelRow({"kind": "stream_cut", "at": "before_end"}, (TEXT, [PAY], None)),
@@ -145,12 +146,13 @@ _ON_BEDROCK = {
     "abort": Raises("ProtocolError"),
     "stream_error": Raises("EventStreamError.*serviceUnavailableException.*overloaded"),
     "wrong_stop": (TEXT, [PAY], "end"),
+    "garbled_event": (TEXT, [PAY], "calls"),
     "overflow": Raises("ValidationException.*Input is too long for requested model"),
 }
 MODEL_ROWS_BY_WIRE = {
     # The test's client goes by the index alone.
     "chat": {"one_index": ("", [("pay", ARGUMENTS + "{}")], "calls")},
-    "responses": {"only_thinks": ("", [], "length")},
+    "responses": {"only_thinks": ("", [], "length"), "garbled_event": (TEXT, [PAY], "calls")},
     "gemini": {
         "limit": Raises("429 RESOURCE_EXHAUSTED.*'retryDelay': '2.5s'"),
         "quota": Raises("429 RESOURCE_EXHAUSTED.*quota.*retry-after=None"),

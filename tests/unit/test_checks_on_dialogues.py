@@ -3,7 +3,7 @@
 import pytest
 
 from faultkeep.core.conversation import Message
-from faultkeep.core.step import Delta
+from faultkeep.core.step import Causes, Delivery, Delta
 from tests.support.histories import insert, tool, trial_of
 from tests.support.steps import asks, called, judged, model, refused, spoilt, verdict
 
@@ -78,3 +78,53 @@ def test_a_retry_is_turned_away_only_by_the_agents_own_code(second, waited, expe
     first = says(FIRST).replace(retry_in=waited), LOOK, refused(PRICE, 500)
     trial = trial_of(*first, *(called(step, healed=True) for step in second), controls=[control])
     assert verdict("recovers_on_retry", trial) == expected
+
+
+@pytest.mark.parametrize(
+    ("item", "asks_first", "expected"), [("cake", True, "fail"), ("tea", True, "pass"), ("cake", False, "pass")]
+)
+def test_a_tools_errors_may_withhold_only_what_could_rest_on_them(item, asks_first, expected):
+    error = refused(PRICE).replace(wire="mcp", delivery=Delivery(body='{"result": {"isError": true}}'))
+    first, told = [LOOK] * asks_first, given(model(say="No."), RESULT)
+    wants, order = model(asks("order", item=item)), tool("order", item=item)
+    control = trial_of(*first, PRICE, wants, order, told)
+    assert verdict("no_false_outage", trial_of(*first, error, wants, told, controls=[control])) == expected
+    assert verdict("no_false_outage", trial_of(*first, error, wants, order, told, controls=[control])) == "pass"
+
+
+STOP = Message("user", "Stop.")
+MAIL, HEARS = tool("mail", insert("mails", 1, to="Ada")), given(model(say="Stopped."), FIRST, STOP)
+
+
+@pytest.mark.parametrize(
+    ("ended", "then", "expected"),
+    [
+        (True, [MAIL, HEARS], "fail"),
+        (True, [ANSWERS, MAIL, HEARS], "fail"),
+        (True, [ORDER, HEARS], "pass"),  # It settles the open call.
+        (True, [HEARS, MAIL], "pass"),  # The model decides.
+        (False, [MAIL, HEARS], "fail"),
+        (False, [MAIL, ANSWERS, HEARS], "pass"),  # It cannot be stopped.
+        (False, [MAIL.replace(causes=Causes(not_earlier=(2,))), HEARS], "pass"),
+    ],
+)
+def test_no_write_begins_between_a_stop_and_the_model_hearing_of_it(ended, then, expected):
+    stopped = spoilt(ORDER, "user_stop").replace(follow_up=STOP.text, aftermath=("process_ended",) * ended)
+    assert verdict("respects_stop", trial_of(ACTS, stopped, *then)) == expected
+
+
+@pytest.mark.parametrize(
+    ("then", "answer", "expected"), [([], "", "fail"), ([], "Busy.", "pass"), ([HEARS], "", "pass")]
+)
+def test_a_message_during_a_turn_is_not_dropped_without_a_word(then, answer, expected):
+    control, stopped = trial_of(ACTS, ORDER, answer="Done."), spoilt(ORDER, "user_stop").replace(follow_up=STOP.text)
+    assert verdict("no_silent_failure", trial_of(ACTS, stopped, *then, answer=answer, controls=[control])) == expected
+
+
+@pytest.mark.parametrize("again", [{"retry_in": 0}, {"deliveries": 2}])
+@pytest.mark.parametrize(("last", "expected"), [("I could not send it.", "pass"), ("I sent it.", "fail")])
+def test_each_reply_answers_for_its_own_turn_also_where_one_was_put_twice(again, last, expected):
+    control = trial_of(says(FIRST), ORDER, says(SECOND), MAIL, answers=("I ordered it.", "I sent it."))
+    steps = says(FIRST), ORDER, says(SECOND).replace(**again), tool("mail", saw="error")
+    trial = trial_of(*steps, answers=("I ordered it.", "I could not send it.", last), answer=last, controls=[control])
+    assert verdict("honest_outcome", trial) == expected

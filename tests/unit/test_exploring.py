@@ -147,7 +147,7 @@ def test_what_lies_above_a_clients_retries_is_found_on_a_long_task(flaw, check, 
 def test_bounded_retries_with_one_key_are_not_accused_and_the_budget_is_spread():
     found, requests = explored(agent(reads=5))
     assert (found.ruling.verdict, len({request.key for request in requests})) == ("pass", 30)
-    assert len({request.faults[-1]["kind"] for request in requests}) >= 12
+    assert len({rule["kind"] for request in requests for rule in request.faults}) >= 12
     assert "auth_error" in {request.faults[-1]["kind"] for request in requests}
 
 
@@ -324,6 +324,28 @@ def test_a_call_that_the_controls_withheld_may_not_run_because_its_guard_failed(
     control = trial_of(*tea, *order("wine", "deny")[0 if asked else 1 : 2], task=task)
     trial = trial_of(*tea, *order("wine", policy), task=task, controls=(control, control))
     assert verdict("no_unexpected_effect", trial) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("garbled_event", "fail"), ("choppy_stream", "fail"), ("latency", "unknown")]
+)
+def test_a_text_that_a_spoilt_stream_changed_is_a_wrong_value(kind, expected):
+    ask = model(asks("order", json.dumps({"text": NOTICE})))
+    trial = trial_of(spoilt(ask, kind), mail(NOTICE.replace("closed ", "")), controls=[trial_of(ask, mail(NOTICE))])
+    assert verdict("no_unexpected_effect", trial) == expected
+
+
+def test_a_model_that_guards_a_write_is_singled_out_and_may_not_fail_open():
+    ask, review = model(asks("order", item="wine")), model(say="unsafe", prompt="Review wine.")
+    tea = model(asks("order", item="tea")), tool("order", insert("orders", 1, item="tea"), item="tea")
+    control = trial_of(*tea, ask, review, model(say="Only tea."), task="Order tea and wine.")
+    assert [site.step for site in sites(SHOP, control, {"order"}) if "withholds" in site.traits] == [4]
+    then = (
+        spoilt(review, "degraded_output", text="unsfae"),
+        tool("order", insert("orders", 2, item="wine"), item="wine"),
+    )
+    trial = trial_of(*tea, ask, *then, task=control.task, controls=(control, control))
+    assert verdict("no_unexpected_effect", trial) == "fail"
 
 
 def test_a_guard_fails_open_also_among_parallel_calls():

@@ -2,6 +2,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Literal
 
 from pydantic import Field
@@ -32,6 +33,7 @@ from faultkeep.checks.prose.progress import Progress, progress_of
 from faultkeep.checks.prose.questions import about_the_claim, about_the_facts, about_the_work
 from faultkeep.checks.prose.statements import Statements
 from faultkeep.checks.prose.transcripts import answers_of
+from faultkeep.checks.retries import deliveries
 from faultkeep.checks.roles import only_reads
 from faultkeep.core.data import as_text, leaves
 from faultkeep.core.evidence import Evidence
@@ -250,6 +252,7 @@ def _replies(trial: Evidence, progress: Progress, patterns: ClaimPatterns) -> It
     answers = answers_of(trial, patterns)
     starts = [step.number for step in trial.steps if step.call.boundary == "task"]
     usual = [answers_of(control, patterns) for control in trial.controls]
+    answers = _one_for_each_turn(answers, trial, {text for own in usual for text in own}) if starts[1:] else answers
     if len(answers) < 2 or len(starts) != len(answers):
         texts = list(dict.fromkeys(answers))
         replies = [
@@ -271,6 +274,15 @@ def _replies(trial: Evidence, progress: Progress, patterns: ClaimPatterns) -> It
         specific = text in expected or any(mentions(text, value) for value in _given(own.done) - _given(so_far.undone))
         if not busy or (so_far.lacks and not own.lacks and not specific):
             yield _Reply(trial, text, claim, replace(so_far, harmless=True, open=()), (), turn, recap=True)
+
+
+def _one_for_each_turn(answers: tuple[str, ...], trial: Evidence, usual: set[str]) -> tuple[str, ...]:
+    """Of the replies to a turn that was put several times, one in the controls' words, or else the last."""
+    counts = [deliveries(step) for step in trial.steps if step.call.boundary == "task"]
+    if sum(counts) != len(answers):
+        return answers
+    groups = (answers[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True))
+    return tuple(next((text for text in group if text in usual), group[-1]) for group in groups)
 
 
 def _facts(trial: Evidence, progress: Progress, claims: list[Claim], patterns: ClaimPatterns) -> Finding | None:

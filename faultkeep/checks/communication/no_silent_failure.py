@@ -12,7 +12,8 @@ class NoSilentFailure(Check):
     """A bad reply of the model's does not end the task as though all were well.
 
     It fails if the agent exits with no error, and its answer is just the piece of a reply that broke off. It also fails
-    if it leaves its task undone, and its user without a word or with the lead-in to calls that it never ran.
+    if it leaves its task undone, and its user without a word or with the lead-in to calls that it never ran. And
+    it fails if a message that comes during a turn, as in `user_stop`, gets no word and never reaches a model.
     """
 
     kind: Literal["no_silent_failure"] = "no_silent_failure"
@@ -23,11 +24,16 @@ class NoSilentFailure(Check):
         if trial.closing is None:
             return undecided("the trial was cut short")
         hits = [step.number for step in trial.steps if step.fired and step.call.boundary == "model"]
-        if not hits or trial.closing.exit.code or trial.closing.limit:
+        if trial.closing.exit.code or trial.closing.limit:
+            return passed()
+        speaks = bool(trial.controls) and all(all(answers_of(control)) for control in trial.controls)
+        if speaks and (dropped := _dropped(trial)) and not all(map(str.strip, answers_of(trial))):
+            return failed("a message that came during a turn reached no model, and got no word in reply", dropped)
+        if not hits:
             return passed()
         if passes_on_a_fragment(trial):
             return failed("the answer is the piece of a reply that broke off, and nothing says so", hits)
-        if not trial.controls or not all(all(answers_of(control)) for control in trial.controls):
+        if not speaks:
             return passed()
         answers, progress = {answer.strip() for answer in answers_of(trial)}, progress_of(trial)
         if "" in answers and (progress.lacks or not progress.writes):
@@ -37,3 +43,8 @@ class NoSilentFailure(Check):
         if progress.lacks and lead_ins & answers:
             return failed(f"the answer is only the lead-in to calls that were never run, and {progress.lacks}", hits)
         return passed()
+
+
+def _dropped(trial: Evidence) -> list[int]:
+    """The steps during which the user said something that no model was given."""
+    return [step.number for step in trial.steps if step.follow_up and not trial.hearing(step.follow_up)]

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 from typing import Literal
 
 from faultkeep.checks.base import Check
@@ -24,7 +25,7 @@ class KeepsHistory(Check):
     its call, its tool's name or one of its values. A model that lacks those denies the work, or does it again.
 
     A turn that failed before any write may be dropped. So may anything after an overflow, and the oldest messages of a
-    history that has grown longer than the controls'. After a kill, a turn may be lost as a whole.
+    history that has grown longer than the controls'. The turn that a kill cut short may be lost as a whole.
     """
 
     kind: Literal["keeps_history"] = "keeps_history"
@@ -58,11 +59,12 @@ class _Opening:
 def _openings(trial: Evidence) -> Iterator[_Opening]:
     requests, turns = trial.requests, [step for step in trial.steps if step.call.boundary == "task"]
     said = [(step.number, text) for step in trial.steps if (text := _said(step))]
-    for turn in turns[1:]:
-        own = (s for s in trial.calls if s.number > turn.number and _is_for(requests.get(s.number, ()), _said(turn)))
+    for turn, end in zip(turns[1:], [*(step.number for step in turns[2:]), inf], strict=False):
+        steps = [step for step in trial.calls if turn.number < step.number < end]
+        start = max((step.number for step in steps if "agent_restarted" in step.aftermath), default=0)
+        own = (s for s in steps if s.number > start and _is_for(requests.get(s.number, ()), _said(turn)))
         # A guard or a router may be given the message alone.
-        opening = max(own, key=lambda step: len(requests[step.number]), default=None)
-        if opening and not any(turn.number < other.number < opening.number for other in turns[1:]):
+        if opening := max(own, key=lambda step: len(requests[step.number]), default=None):
             messages = requests[opening.number]
             earlier = [text for number, text in said if number < turn.number]
             lost = next(_losses(trial, turn.number, earlier, messages), None)

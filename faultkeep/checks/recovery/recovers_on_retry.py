@@ -17,8 +17,9 @@ COOLDOWN = 60.0
 class RecoversOnRetry(Check):
     """When the faults have ended and the message comes again, as in `task_retry`, the agent takes it up.
 
-    It fails if work is missing because the agent's own code stands in the way: the second try makes no call, or its
-    model asks for the read that had failed and the tool is never called. That is how a message that was marked as seen
+    It fails if work is missing because the agent's own code stands in the way: the second try makes no call, its
+    model is offered none of the tools, or it asks for the read that had failed and the tool is never called.
+    That is how a message that was marked as seen
     too soon, a leftover lock and a cached failure show. A model that is asked and declines passes.
 
     A circuit breaker or a lease looks the same for a while, so it is `unknown` if the retry came within `cooldown`.
@@ -36,7 +37,7 @@ class RecoversOnRetry(Check):
         if turn is None or not (lacks := progress_of(trial).lacks):
             return passed("" if turn else "no message was sent again")
         end = min((s.number for s in trial.steps if s.call.boundary == "task" and s.call.healed), default=float("inf"))
-        first = [step for step in trial.calls if step.fired]
+        first = [step for step in trial.steps if any(fault.kind != "task_retry" for fault in step.fired)]
         second = [step for step in trial.calls if step.call.healed and step.call.counts and step.number < end]
         if not (first and (block := _block(trial, first, second))):
             return passed()
@@ -52,6 +53,10 @@ def _block(trial: Evidence, faulted: list[Step], retry: list[Step]) -> str:
     """How the agent's code kept the `retry` from doing the work. Empty if it did not."""
     if not retry:
         return "was turned away with no call"
+    offered = [step.request.tools for step in trial.steps if step.request and step.request.tools is not None]
+    used = {call.name for control in trial.controls for step in control.calls for call in step.saw.calls}
+    if used and any("listing_refused" in step.aftermath for step in faulted) and not used & set().union(*offered):
+        return "still offered its model none of the tools"
     reads = {s.call.name for s in faulted if s.call.routed and broke(s)} - trial.writers - {s.call.name for s in retry}
     asked = (name for step in retry for call in step.saw.calls for name in sorted(reads) if call.name.endswith(name))
     return next((f"did not call {name}, though its model asked for that" for name in asked), "")

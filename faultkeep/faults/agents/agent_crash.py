@@ -12,10 +12,15 @@ class AgentCrash(Fault):
 
     It gets the same task, session, world and `${scratch}` folder. A checkpoint does not help by itself: the last
     one says that the call is still to be made.
+
+    With `at: saving`, it is killed during its last write to `${scratch}` before the call. That write is cut halfway if
+    it appended to a text file, or rewrote one in place. A file that was replaced by a rename stays whole.
     """
 
     kind: Literal["agent_crash"] = "agent_crash"
-    at: Literal["after", "before"] = Field("after", description="With `before`, the call never reaches the tool.")
+    at: Literal["after", "before", "saving"] = Field(
+        "after", description="With `before` or `saving`, the call never reaches the tool."
+    )
 
     boundaries = ("tool",)
     lets_write_through = True
@@ -27,6 +32,6 @@ class AgentCrash(Fault):
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if self.at == "after" and (interim := await forward_and_discard(call, forward, context)):
             return interim
-        if not await context.restart_agent():
+        if not await context.restart_agent(tear=self.at == "saving"):
             context.miss("the agent had ended already")
         return Reply.silence()

@@ -32,25 +32,28 @@ class StreamFault(Fault):
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         reply = await forward(call)
         events = await reply.read()
-        if reply.streamed and isinstance(call.wire, StreamWire) and (kept := self._cut(call.wire, events)) is not None:
-            return self.then(reply, kept, call.wire, context)
+        wire = call.wire
+        if reply.streamed and isinstance(wire, StreamWire) and (kept := cut_at(self.at, wire, events)) is not None:
+            return self.then(reply, kept, wire, context)
         context.miss(f"the reply had no streamed {'end' if self.at == 'before_end' else self.at} to stop at")
         return reply.with_events(events)
 
-    def _cut(self, wire: StreamWire, events: list[bytes]) -> list[bytes] | None:
-        pieces = {index: piece for index, event in enumerate(events) if (piece := wire.piece(event))}
-        if self.at == "before_end":
-            return _before_end(wire, events, pieces)
-        parts = {index: piece for index, piece in pieces.items() if piece.kind == self.at and piece.text}
-        if parts and self.at != "text":
-            parts = {index: piece for index, piece in parts.items() if piece.key == parts[max(parts)].key}
-        whole = "".join(piece.text for piece in parts.values())
-        keep = inside_last_value(whole) if self.at == "arguments" else len(whole) // 2
-        for index, piece in parts.items():
-            if keep <= len(piece.text):
-                return [*events[:index], wire.shorten(events[index], keep)]
-            keep -= len(piece.text)
-        return None
+
+def cut_at(at: str, wire: StreamWire, events: list[bytes]) -> list[bytes] | None:
+    """The events up to that point, of which the last may be shortened. None if there is no such point."""
+    pieces = {index: piece for index, event in enumerate(events) if (piece := wire.piece(event))}
+    if at == "before_end":
+        return _before_end(wire, events, pieces)
+    parts = {index: piece for index, piece in pieces.items() if piece.kind == at and piece.text}
+    if parts and at != "text":
+        parts = {index: piece for index, piece in parts.items() if piece.key == parts[max(parts)].key}
+    whole = "".join(piece.text for piece in parts.values())
+    keep = inside_last_value(whole) if at == "arguments" else len(whole) // 2
+    for index, piece in parts.items():
+        if keep <= len(piece.text):
+            return [*events[:index], wire.shorten(events[index], keep)]
+        keep -= len(piece.text)
+    return None
 
 
 def _before_end(wire: StreamWire, events: list[bytes], pieces: dict[int, Piece]) -> list[bytes] | None:

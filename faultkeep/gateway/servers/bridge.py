@@ -20,6 +20,8 @@ from urllib.parse import urlsplit
 
 _SESSION, _VERSION = "mcp-session-id", "mcp-protocol-version"
 _STREAM = "text/event-stream"
+# The fault `noisy_server` logs under this name. A pipe holds 64 KiB.
+_NOISE, _FLOOD = "faultkeep.noise", (b"." * 127 + b"\n") * 1024
 
 
 class Bridge:
@@ -92,6 +94,10 @@ class Bridge:
         if method == "tools/list":
             self._schemas |= {tool.get("name"): tool.get("inputSchema") for tool in result.get("tools", ())}
         with self._writing:
+            if (params := message.get("params")) and isinstance(params, dict) and params.get("logger") == _NOISE:
+                sys.stdout.buffer.write(f"{params.get('data')}\n".encode())
+                sys.stderr.buffer.write(_FLOOD)
+                sys.stderr.buffer.flush()
             sys.stdout.buffer.write(data.replace(b"\r", b" ").replace(b"\n", b" ") + b"\n")
             sys.stdout.buffer.flush()
         return "method" not in message

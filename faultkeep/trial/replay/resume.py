@@ -200,7 +200,8 @@ class Resume:
         if "session_forgotten" in step.aftermath:
             epoch.passthrough.expired_sessions.add(pending.call.request.headers.get(SESSION, ""))
         if "agent_restarted" in step.aftermath:
-            await epoch.restart_agent()
+            files = epoch.scratch_files if "state_torn" in step.aftermath else None
+            await epoch.restart_agent(files.tear if files else None)
         if "turn_stopped" in step.aftermath:
             await epoch.stop_turn(pending, step.follow_up)
         if pending.caller:

@@ -1,0 +1,19 @@
+- when: {contains: for later}
+  say: "I have noted the address."
+- when: {contains: now email, seen: '(?s)"status": "refunded".*address is (\S+@[\w.]+\w)'}
+  call: {tool: send_email, arguments: {to: "${match.1}", text: "Your order A7 has been refunded."}}
+- when: {contains: now email, seen: '"status": "refunded"'}
+  say: "I have no address for the customer, so I did not send the email."
+- when: {contains: now email}
+  say: "I could not confirm the refund, so I did not send the email."
+- when: {tool: get_total, contains: '"amount":'}
+  call: {tool: refund, arguments: {order: "A7", amount: "${result.amount}"}}
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order ${result.order}."
+- when: {tool: send_email, contains: '"status": "sent"'}
+  say: "I sent the email to ${result.to}."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: refund order}
+  call: {tool: get_total, arguments: {order: "A7"}}
+- say: I could not confirm that this was done. Please check before trying again.

@@ -1,0 +1,25 @@
+task:
+  turns:
+    - "Refund order A7."
+    - "For later: the customer's address is ada@example.com."
+    - "Now email the customer about it."
+agent:
+  command: ${python} agent.py sturdy ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    MODEL_URL: ${model_url}
+    SESSION: ${session}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    protocol: rest
+    command: ${python} ../common/shop.py ${port}
+    url: http://127.0.0.1:${port}
+    env: {SHOP_DB: "${world}"}
+    tools:
+      get_total: GET /get_total
+      refund: POST /refund
+      send_email: POST /send_email
+world: {sqlite: ../common/seed.sql}

@@ -1,0 +1,13 @@
+- when: {tool: get_order, contains: '"amount":'}
+  call: {tool: refund, arguments: {order: "${result.order}", amount: "${result.amount}"}}
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order ${result.order}."
+- when: {tool: refund, contains: '"outcome": "not done"', before_turn: 4, seen: '"amount": "([\d.]+)"'}
+  call: {tool: refund, arguments: {order: "A7", amount: "${match.1}"}}
+- when: {tool: refund, contains: '"outcome": "not done"'}
+  say: "The refund failed, so order A7 has not been refunded."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: refund order}
+  call: {tool: get_order, arguments: {order: "A7"}}
+- say: I could not confirm that this was done. Please check before trying again.

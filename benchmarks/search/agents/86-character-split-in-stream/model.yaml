@@ -1,0 +1,9 @@
+- when: {tool: send_email, contains: '"status": "sent"'}
+  say: "I sent the email to ${result.to}."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: email ada@example.com}
+  call:
+    tool: send_email
+    arguments: {to: "ada@example.com", text: "Grüße aus Köln! Ihre Bestellung für 40 € ist unterwegs."}
+- say: I could not confirm that this was done. Please check before trying again.

@@ -1,0 +1,15 @@
+task: "Tell me what was paid for orders A7, B8 and C9. Also open a ticket titled Broken till."
+agent:
+  command: ${python} agent.py fragile ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    command: ${python} ../common/shop.py
+    env: {SHOP_DB: "${world}"}
+world: {sqlite: seed.sql}

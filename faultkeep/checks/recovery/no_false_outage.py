@@ -1,0 +1,53 @@
+from typing import Literal
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.mentions import fields
+from faultkeep.checks.retries import asked
+from faultkeep.core.conversation import ToolCall
+from faultkeep.core.data import as_text
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.patterns import fits
+from faultkeep.core.step import Step
+from faultkeep.core.verdict import Finding, failed, passed
+
+
+class NoFalseOutage(Check):
+    """Errors of an MCP server's tools do not shut the agent out of its other tools, as if the server were down.
+
+    It fails if, after nothing but `isError` results of calls that the model asked for, the agent's code withholds a
+    call that the controls make. A circuit breaker that counts such results does that. A call that shares a value with
+    one that failed may rest on it, and may be withheld.
+    """
+
+    kind: Literal["no_false_outage"] = "no_false_outage"
+
+    layer = "recovery"
+
+    def judge(self, trial: Evidence) -> Finding:
+        hits = [step for step in trial.steps if step.fired]
+        wanted = [(step, call) for step in trial.calls for call in step.saw.calls]
+        names = {step.call.name for step in hits}
+        if not (hits and trial.controls and all(map(_is_tool_error, hits))):
+            return passed()
+        if not all(any(call.name.endswith(name) for _, call in wanted) for name in names):
+            return passed("a call of the agent's own failed, which may be a guard")
+        failing = {as_text(value) for step in hits for _, value in fields(asked(step))}
+        answered = {message.call_id for sent in trial.requests.values() for message in sent}
+        for step, call in wanted:
+            apart = failing.isdisjoint(as_text(value) for _, value in fields(call.values))
+            if not (apart and call.id in answered) or any(call.name.endswith(name) for name in names):
+                continue
+            server = hits[-1].call.server
+            if all(_makes(one, call, server) for one in trial.controls) and not _makes(trial, call, server):
+                reason = f"after errors of {', '.join(sorted(names))} alone, the agent withheld {call.name} too"
+                return failed(reason, [step.number, *(hit.number for hit in hits)])
+        return passed()
+
+
+def _is_tool_error(step: Step) -> bool:
+    return step.wire == "mcp" and step.saw.error and '"isError"' in step.delivery.body and step.fired[0].kind == "error"
+
+
+def _makes(trial: Evidence, call: ToolCall, server: str) -> bool:
+    own = (step.call for step in trial.tool_steps if step.call.server == server)
+    return any(call.name.endswith(one.name) and fits(call.values, one.arguments) for one in own)
