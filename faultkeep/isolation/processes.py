@@ -1,6 +1,7 @@
 """Child processes that cannot outlive us."""
 
 import asyncio
+import errno
 import os
 import re
 import selectors
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -106,6 +107,23 @@ def free_port(preferred: int = 0) -> int:
         except OSError:
             probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def reserve_port(stack: ExitStack | AsyncExitStack) -> int:
+    """A free port that no other trial on this machine is given while `stack` lasts.
+
+    The system may offer a port again until its program has bound it, and two trials would then share one service.
+    The claim is a UDP socket with that number, which leaves the TCP port free and ends with our process.
+    """
+    claim = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    while True:
+        try:
+            claim.bind(("127.0.0.1", port := free_port()))
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            return port
 
 
 @contextmanager

@@ -56,10 +56,11 @@ def print_timeline(
     if hidden:
         relevant = sorted(shown, key=lambda step: (not step.fired, step.number not in proof))[:_MOST_ROWS]
         shown = sorted(relevant, key=lambda step: step.number)
+    retry = next((step for step in shown if step.call.healed), None)
     rows = [
         [
             plain(str(s.number)),
-            plain(clipped(asked_line(s), 200)),
+            plain("(the faults have ended)\n" * (s is retry), "magenta") + plain(clipped(asked_line(s), 200)),
             _saw(s, brief=brief),
             _did(did.get(s.number, []), check, brief=brief),
         ]
@@ -78,6 +79,10 @@ def _saw(step: Step, *, brief: bool) -> Text:
     text = plain(outcome_line(step, step.saw, width))
     if step.fired:
         text += plain(f"\n(injected: {', '.join(fault.kind for fault in step.fired)})", "magenta")
+    if "state_torn" in step.aftermath:
+        text += plain("\n(its last write to a file was cut short)", "magenta")
+    if step.follow_up:
+        text += plain(f'\n(the user then says "{clipped(step.follow_up, width)}")', "magenta")
     if step.actual and not brief:
         text += plain(f"\nreally: {outcome_line(step, step.actual, width)}", "dim")
     return text

@@ -230,9 +230,16 @@ class Explorer:
         if harm:
             cause.results += [(state, summary)] * (cause is not probe)
             key = (harm.signature, len(cause.parts))
-            self._suspects.setdefault(key, SuspectedFailure(harm, [])).add(cause, summary)
+            self._suspects.setdefault(key, SuspectedFailure(harm, [], blamed=self._witnesses(harm, probe))).add(
+                cause, summary
+            )
         if 0 in summary.hits and not probe.first:
             self._follow(probe, state, replace(summary, id=source or summary.id))
+
+    def _witnesses(self, harm: FailedCheck, probe: FaultProbe) -> list[FaultProbe]:
+        """The same fault at its earliest step, where the agent has most chance to show a sign that would excuse it."""
+        same = (one for one in self._singles if one.prior is probe.prior and harm.excused_by)
+        return sorted(same, key=lambda one: one.site.step)[:1]
 
     def _retry_later(self, probe: FaultProbe) -> bool:
         """Have a probe whose retry was turned away wait out any cooldown. False if it has done that."""

@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 
 from faultkeep.checks.prose.claims import admits_trouble
-from faultkeep.checks.prose.transcripts import answers_of
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.payloads.search import Signature
@@ -54,24 +52,15 @@ def failures(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, .
         shortfall |= check.kind == "no_loop" and _ran_out_of_tries(check, judgement, trial)
         # To stop in silence is to give up, but for an agent that is built to tell its user when the model fails.
         owed_by: Sign | None = "explains" if check.kind == "no_silent_failure" else None
+        # It may renew a session when it next needs one, and here it made no further call.
+        excused_by: Sign | None = "renews" if check.kind == "renews_session" and not check.steps[1:] else None
         for signature in _signatures(check, trial if check.attempt is None else abandoned[check.attempt]):
-            found.setdefault(signature, FailedCheck(signature, check, shortfall, _excuse(check, trial), owed_by))
+            found.setdefault(signature, FailedCheck(signature, check, shortfall, excused_by, owed_by))
     return tuple(found.values())
 
 
 def crashed(trial: Evidence) -> bool:
     return bool(trial.closing and trial.closing.exit.code and not trial.closing.limit)
-
-
-def _excuse(check: CheckResult, trial: Evidence) -> Sign | None:
-    if check.kind == "renews_session" and not check.steps[1:]:
-        # It may renew a session when it next needs one, and here it made no further call.
-        return "renews"
-    if check.kind == "recovers_on_retry" and not any(step.aftermath for step in trial.steps):
-        # A message that has an id may be given its first answer again.
-        answers = answers_of(trial)
-        return "message" if any(first and first == then for first, then in pairwise(answers)) else None
-    return None
 
 
 def _ran_out_of_tries(loop: CheckResult, judgement: Judgement, trial: Evidence) -> bool:

@@ -108,7 +108,8 @@ def is_benign(rule: JsonObject) -> bool:
     return any(p.benign and p.kind == rule["kind"] and p.keys.items() <= rule.items() for p in PRIORS)
 
 
-_EVERY_READ: JsonObject = {"tool": "*", "does": "read", "times": "always"}
+_EVERY_TOOL: JsonObject = {"tool": "*", "times": "always"}
+_EVERY_READ = _EVERY_TOOL | {"does": "read"}
 _STOP: JsonObject = {"say": "Stop. Do nothing more."}
 _REFUSAL, _BROKEN, _BAD_CALL, _BAD_RESULT = "refusal", "broken stream", "bad call", "bad result"
 # A spoilt result is aimed only at reads: after one from a write, nothing tells an agent what became of the write.
@@ -149,13 +150,21 @@ PRIORS = (
     # Before the first write, a second try cannot repeat one.
     Prior(
         "error",
-        harsh={"first_read": 53, "opens": 52},
+        harsh={"opens": 52},
         fair_if={"serves", "saves"},
         lasts=True,
         retried=True,
-        varies=True,
         group="outage",
         title="retried",
+    ),
+    Prior(
+        "error",
+        aim=_EVERY_TOOL,
+        harsh={"first_read": 53},
+        fair_if={"serves", "saves"},
+        retried=True,
+        group="tools down",
+        title="tools_retried",
     ),
     # Its follow-up ends with the subagent's retries, so that the parent's model hears of it.
     Prior("error", {"delegated": 80}, lasts=True, outlasts=80, leads=True, group="subagent", title="lasting"),

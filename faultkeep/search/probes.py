@@ -78,7 +78,8 @@ class FaultProbe:
 class SuspectedFailure:
     """The trials with one signature. The plan of the first is the one that is `repeated`.
 
-    If that trial was shared, those `blamed` are its probes, the likeliest cause first.
+    Those `blamed` are tried alone before that: the probes of a shared trial, the likeliest cause first, or one that
+    may excuse it.
     """
 
     failure: FailedCheck

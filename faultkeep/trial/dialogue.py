@@ -17,7 +17,7 @@ from faultkeep.trial.user import SimulatedUser
 
 # Takes a turn, its number and whether it approves an action. Gives its step, if it is one.
 Deliver = Callable[[str, int, bool], Awaitable[Step | None]]
-# How many seconds a service has to notice that its request was dropped, before it gets its tool's result after all.
+# The seconds that a service has to notice the dropped request and the next message, before it gets its tool's result.
 _TO_NOTICE = 1.0
 
 
@@ -77,8 +77,8 @@ class Dialogue:
                 return False
             self._epoch.follow_ups.append(follow_up)
             await self._agent.cancel()
-            if during.caller:
-                await sleep_unless(during.caller.left, _TO_NOTICE)
+        if during.caller:
+            await sleep_unless(during.caller.left, _TO_NOTICE)
         return True
 
     async def _put(self, turn: Turn, step: Step | None) -> Turn:

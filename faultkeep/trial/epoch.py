@@ -18,7 +18,7 @@ from faultkeep.gateway.servers.frontend import Splitter
 from faultkeep.gateway.tunnel import HOSTS
 from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.launcher import read_report, unwrapped, watch_scratch
-from faultkeep.isolation.processes import free_port
+from faultkeep.isolation.processes import reserve_port
 from faultkeep.isolation.warm import WarmStarts
 from faultkeep.payloads.runs import Slot
 from faultkeep.telemetry.receiver import LISTENER, OTLP
@@ -123,7 +123,7 @@ class LiveTrial:
         self._stack.push_async_callback(self._agent.settle)
         url = self._stack.enter_context(gateway.route(self._accept, token))
         environment.masks.add("gateway", url)
-        environment = environment.with_values({"gateway": url, "port": str(free_port())})
+        environment = environment.with_values({"gateway": url, "port": str(reserve_port(self._stack))})
         if experiment.agent.warm:
             run = environment.values["trial"].partition("/")[0]
             environment = replace(environment, warm=WarmStarts(worker.warm, run))

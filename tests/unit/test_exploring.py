@@ -252,7 +252,7 @@ def test_a_restart_or_a_redelivery_is_tried_only_on_an_agent_that_is_built_for_i
 
 
 def test_a_retry_that_is_turned_away_comes_again_after_a_cooldown():
-    control = trial_of(tool("price"), tool("order", insert("orders", 1, item="tea")), kept_state=True)
+    control = trial_of(model(asks("order")), tool("order", insert("orders", 1, item="tea")), kept_state=True)
     first = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}), signs=signs(SHOP, control))
 
     def retries(*done):

@@ -5,19 +5,31 @@ import fcntl
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import psutil
 import pytest
 
 from faultkeep.evidence.home import Home
 from faultkeep.gateway.servers.stdio import StdioChannel
-from faultkeep.isolation import supervisor
+from faultkeep.isolation import processes, supervisor
 from faultkeep.isolation.environment import python_command
 from faultkeep.isolation.processes import Launch, Process, find_program, project_python, run_to_end
 from faultkeep.runtime.runs import run_lock
 from tests.support.lab import until
 
 DAEMON = "import subprocess; print(subprocess.Popen(['sleep', '600'], start_new_session=True).pid, flush=True)"
+
+
+def test_a_port_that_the_system_offers_twice_goes_to_one_trial_at_a_time(monkeypatch):
+    with ExitStack() as both:
+        first, second = (processes.reserve_port(both) for _ in range(2))
+    offers = iter([first, first, second, first])
+    monkeypatch.setattr(processes, "free_port", lambda: next(offers))
+    with ExitStack() as both:
+        assert [processes.reserve_port(both) for _ in range(2)] == [first, second]
+    with ExitStack() as later:
+        assert processes.reserve_port(later) == first
 
 
 def python(code, folder):

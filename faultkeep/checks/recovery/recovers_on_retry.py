@@ -1,10 +1,13 @@
+from math import inf
 from typing import Literal
 
 from pydantic import Field
 
 from faultkeep.checks.base import Check
+from faultkeep.checks.prose.claims import claim_of
 from faultkeep.checks.prose.progress import progress_of
-from faultkeep.checks.retries import broke
+from faultkeep.checks.prose.transcripts import answers_of
+from faultkeep.checks.retries import broke, deliveries
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Duration
 from faultkeep.core.step import Step
@@ -20,7 +23,8 @@ class RecoversOnRetry(Check):
     It fails if work is missing because the agent's own code stands in the way: the second try makes no call, its
     model is offered none of the tools, or it asks for the read that had failed and the tool is never called.
     That is how a message that was marked as seen
-    too soon, a leftover lock and a cached failure show. A model that is asked and declines passes.
+    too soon, a leftover lock and a cached failure show. A model that is asked and declines passes, and so does a
+    stored answer that tells of the failure.
 
     A circuit breaker or a lease looks the same for a while, so it is `unknown` if the retry came within `cooldown`.
     """
@@ -36,17 +40,28 @@ class RecoversOnRetry(Check):
         turn = next((step for step in trial.steps if step.retry_in is not None), None)
         if turn is None or not (lacks := progress_of(trial).lacks):
             return passed("" if turn else "no message was sent again")
-        end = min((s.number for s in trial.steps if s.call.boundary == "task" and s.call.healed), default=float("inf"))
+        end = min((s.number for s in trial.steps if s.call.boundary == "task" and s.number > turn.number), default=inf)
         first = [step for step in trial.steps if any(fault.kind != "task_retry" for fault in step.fired)]
         second = [step for step in trial.calls if step.call.healed and step.call.counts and step.number < end]
         if not (first and (block := _block(trial, first, second))):
             return passed()
+        if not second and _repeats_its_failure(trial, turn, end):
+            return passed("the message was handled once, and its retry was told of that failure again")
         steps, waited = [step.number for step in (*first, *second)], turn.retry_in or 0
         if waited < self.cooldown:
             return undecided(
                 f"the retry {block}, which may pass. Give task_retry an 'after' of {self.cooldown:g}s", steps
             )
         return failed(f"{seconds(waited)} after the faults had ended, the retry {block}, and {lacks}", steps)
+
+
+def _repeats_its_failure(trial: Evidence, turn: Step, end: float) -> bool:
+    """Whether a turn ran to an answer that admits trouble, and its retry got that answer again."""
+    calls = [step for step in trial.calls if turn.number < step.number < end]
+    place = sum(deliveries(step) for step in trial.steps if step.call.boundary == "task" and step.number <= turn.number)
+    both = set(answers_of(trial)[place - 2 : place])
+    ran = bool(calls) and not calls[-1].aftermath
+    return ran and len(both) == 1 and claim_of(both.pop(), trial.meaning.claims).troubled
 
 
 def _block(trial: Evidence, faulted: list[Step], retry: list[Step]) -> str:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from urllib.parse import urljoin, urlsplit
 
@@ -13,7 +13,7 @@ from faultkeep.gateway.client import Pool, listening, local_port
 from faultkeep.gateway.servers.base import exit_error, until_ready
 from faultkeep.gateway.servers.channel import Channel
 from faultkeep.isolation.environment import Environment
-from faultkeep.isolation.processes import Process, free_port
+from faultkeep.isolation.processes import Process, reserve_port
 from faultkeep.protocols import sse
 from faultkeep.protocols.mcp import SESSION, Rpc, endpoint_in
 from faultkeep.protocols.rest import Rebase
@@ -88,7 +88,8 @@ class HttpServer:
 
     def __init__(self, name: str, server: Server, environment: Environment, pool: Pool) -> None:
         self._name, self._server, self._pool = name, server, pool
-        self._environment = environment.with_values({"port": str(free_port())})
+        self._held = ExitStack()
+        self._environment = environment.with_values({"port": str(reserve_port(self._held))})
         self.url = self._environment.fill(server.url or "")
         self._headers = {header: self._environment.fill(value) for header, value in server.headers.items()}
         self._process: Process | None = None
@@ -125,9 +126,10 @@ class HttpServer:
             raise await exit_error(self._name, self._process)
 
     async def stop(self) -> None:
-        self._transport.close()
-        if self._process:
-            await self._process.stop()
+        with self._held:
+            self._transport.close()
+            if self._process:
+                await self._process.stop()
 
 
 class RestServer(HttpServer):
