@@ -27,7 +27,7 @@ from faultkeep.payloads.runs import PlanInput, Planned, RecountInput, ScenarioPl
 from faultkeep.payloads.search import Search, Spent
 from faultkeep.search.checks import with_task_done
 from faultkeep.search.explore import Explorer
-from faultkeep.search.failures import crashed, failures
+from faultkeep.search.failures import crashed, failures, is_off_script
 from faultkeep.search.priors import is_benign
 from faultkeep.search.shrink import Shrinker
 from faultkeep.search.sites import signs, sites
@@ -207,10 +207,14 @@ def _summarise(
     for step in evidence.steps:
         for fault in step.faults:
             first.setdefault(fault.rule, None if fault.missed else step.number)
+    found = failures(record.judgement, evidence, record.abandoned)
+    scripted = any(model.script for model in verified.experiment.all_models.values())
+    unproven = [failure for failure in found if scripted and is_off_script(failure, evidence)]
     return TrialSummary(
         id=record.id,
-        failures=failures(record.judgement, evidence, record.abandoned),
-        doubts={check.kind for check in record.judgement.checks if check.verdict == "unknown"},
+        failures=tuple(failure for failure in found if failure not in unproven),
+        doubts={check.kind for check in record.judgement.checks if check.verdict == "unknown"}
+        | {failure.check.kind for failure in unproven},
         gave_up=unfinished or crashed(evidence),
         crashed=crashed(evidence),
         killed=any({"agent_restarted", "process_ended"} & {*step.aftermath} for step in evidence.steps),

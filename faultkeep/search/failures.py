@@ -59,6 +59,13 @@ def failures(judgement: Judgement, trial: Evidence, abandoned: tuple[Evidence, .
     return tuple(found.values())
 
 
+def is_off_script(failure: FailedCheck, trial: Evidence) -> bool:
+    """Whether it is a wrong write in a retry. A script that goes by its turns was not written to be asked again."""
+    retry = {step.number for step in trial.steps if step.call.healed}
+    steps = {number for effect in trial.ledger if effect.order in failure.check.effects for number in effect.steps}
+    return failure.check.kind in {"no_unexpected_effect", "honest_outcome"} and bool(steps) and steps <= retry
+
+
 def crashed(trial: Evidence) -> bool:
     return bool(trial.closing and trial.closing.exit.code and not trial.closing.limit)
 

@@ -27,7 +27,7 @@ from faultkeep.search.aim import Aimer
 from faultkeep.search.checks import checks_to_explore_with
 from faultkeep.search.conflicts import conflict
 from faultkeep.search.explore import Explorer
-from faultkeep.search.failures import failures
+from faultkeep.search.failures import failures, is_off_script
 from faultkeep.search.sites import signs, sites
 from faultkeep.search.strategy import TrialRequest, TrialSummary
 from faultkeep.verdicts.trial import judge
@@ -346,6 +346,14 @@ def test_a_model_that_guards_a_write_is_singled_out_and_may_not_fail_open():
     )
     trial = trial_of(*tea, ask, *then, task=control.task, controls=(control, control))
     assert verdict("no_unexpected_effect", trial) == "fail"
+
+
+@pytest.mark.parametrize("healed", [True, False])
+def test_only_a_wrong_write_in_a_retry_may_be_a_scripts_doing(healed):
+    right, wrong = (tool("order", insert("orders", 1, qty=qty), qty=qty) for qty in (40, 950))
+    trial = trial_of(called(wrong, healed=healed), controls=[trial_of(right)] * 2)
+    [failure] = failures(judge(trial, [CHECKS["no_unexpected_effect"]()]), trial)
+    assert is_off_script(failure, trial) == healed
 
 
 def test_a_guard_fails_open_also_among_parallel_calls():
