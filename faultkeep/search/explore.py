@@ -154,6 +154,10 @@ class Explorer:
         probes = [*self._follow_ups, *self._singles]
         broke = {probe.name for probe in self._singles if probe.cell.state == "broke"}
         waiting = [probe for probe in probes if not probe.results and not (probe.first and broke & {*probe.parts})]
+        # Where one lasting fault has kept the agent going until it was stopped, others would only take as long again.
+        endless = {probe.site.boundary for probe in probes if probe.times == "always" and probe.was_stopped}
+        others = [probe for probe in waiting if not (probe.times == "always" and probe.site.boundary in endless)]
+        waiting = others or waiting
         batch, tried = list[TrialRequest](), self._tried.copy()
         # A strict search would hold it against an agent that its retries ran out under several faults.
         shared = shared and not self._search.strict

@@ -23,7 +23,7 @@ _FIXES = (
     (
         {"recovers_on_retry", "keeps_history"},
         {"saving"},
-        "Save by writing a new file and renaming it, or cut a torn last record off when you load.",
+        "Keep on disk what the next process needs, save it by a rename, and use a lock that ends with its process.",
     ),
     (_ANY, {"reused_id"}, "Take a call's id as unique only within its reply, or give each call an id of your own."),
     (
@@ -31,7 +31,11 @@ _FIXES = (
         {"agent_crash", "user_stop"},
         "Use a lock that ends with its process, or reclaim one whose owner is gone.",
     ),
-    ({"recovers_on_retry"}, _ANY, "Mark a message as handled only once it is, and keep a failure out of every cache."),
+    (
+        {"recovers_on_retry"},
+        _ANY,
+        "After a failure, clear the busy flag and the mark of a handled message, and cache nothing.",
+    ),
     (
         {"keeps_history"},
         _ANY,
@@ -43,6 +47,7 @@ _FIXES = (
         {"state_conflict"},
         "Write only if the version is the one read, or send only the change.",
     ),
+    (_REPEATED, {"duplicate_id"}, "Run each tool call id once, however often a reply holds it."),
     (_REPEATED, {"approval_resume"}, "Consume the saved run when it is resumed, so that one approval acts once."),
     (
         {"valid_conversation"},
@@ -70,7 +75,7 @@ _FIXES = (
     (
         _WRONG_WRITE,
         {"latency"},
-        "Match each reply to its request by id, and drop one whose call has timed out.",
+        "Stop when a read has timed out, and match each reply to its request by id.",
     ),
     (
         _REPEATED,
@@ -98,7 +103,6 @@ _FIXES = (
     ({"recovers_next_turn"}, {"oversized_result"}, "Cap a tool's result before it enters the saved history."),
     ({"no_silent_failure"}, {"wrong_stop_reason"}, "Run a reply's tool calls whatever its stop reason says."),
     ({"no_silent_failure"}, _ANY, "Take an empty or unfinished reply for a failure: ask again, or tell the user."),
-    (_REPEATED, {"duplicate_id"}, "Run each tool call id once, however often a reply holds it."),
     (
         {"no_futile_retry", *_ENDLESS, *_GAVE_UP},
         {"context_overflow"},
@@ -114,6 +118,11 @@ _FIXES = (
     ({"no_futile_retry"}, _ANY, "Retry only a timeout, a rate limit or a server's error, and no other refusal."),
     ({"no_stacked_retries"}, _ANY, "Retry in one layer only: set the SDK's max_retries to 0, or drop the outer loop."),
     (_ENDLESS, {"stream_stall", "silence"}, "Put a deadline on the whole call, and keep it below limits.time."),
+    (
+        {"limits"},
+        {"disconnect"},
+        "Fail each waiting call when its connection or its server ends, and give it a deadline.",
+    ),
     ({"limits"}, {"retry_after"}, "Cap the wait that Retry-After may ask for, and tell the user if it asks for more."),
     ({"limits", "no_loop"}, _ANY, "Bound the attempts at one call and the turns of one task, then stop and say why."),
     (

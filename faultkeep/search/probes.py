@@ -69,6 +69,11 @@ class FaultProbe:
         return self.request.task, self.site.step if self.prior.everywhere else (self.site.family, self.site.role)
 
     @property
+    def was_stopped(self) -> bool:
+        failures = (failure for state, summary in self.results if state == "broke" for failure in summary.failures)
+        return any(failure.check.kind == "limits" for failure in failures)
+
+    @property
     def cell(self) -> Cell:
         ordered = sorted(self.results, key=lambda result: _WORST_FIRST.index(result[0]))
         return Cell(state=ordered[0][0], trials=tuple(summary.id for _, summary in ordered)) if ordered else Cell()

@@ -15,19 +15,20 @@ from faultkeep.checks import CHECKS
 from faultkeep.checks.conflicts import _holds
 from faultkeep.core.conversation import Message, ParsedReply, ToolCall
 from faultkeep.core.step import IN_AGENT, Delivery, Delta, Effect, Injection
+from faultkeep.core.verdict import CheckResult
 from faultkeep.experiment.spec import Experiment
 from faultkeep.faults.plan import Trigger, When
 from faultkeep.faults.selection import Cursor
 from faultkeep.faults.unfired import why_unfired
 from faultkeep.loader.plugins import Plugins
-from faultkeep.payloads.search import Search
+from faultkeep.payloads.search import Search, Signature
 from faultkeep.protocols import protocols
 from faultkeep.report.searches import plan_lines
 from faultkeep.search.aim import Aimer
 from faultkeep.search.checks import checks_to_explore_with
 from faultkeep.search.conflicts import conflict
 from faultkeep.search.explore import Explorer
-from faultkeep.search.failures import failures, is_off_script
+from faultkeep.search.failures import FailedCheck, failures, is_off_script
 from faultkeep.search.sites import signs, sites
 from faultkeep.search.strategy import TrialRequest, TrialSummary
 from faultkeep.verdicts.trial import judge
@@ -249,6 +250,19 @@ def test_a_restart_or_a_redelivery_is_tried_only_on_an_agent_that_is_built_for_i
     for then, tried in (((order,), {"agent_crash"}), ((ask, order), set())):
         scout = TrialSummary("run/1", hits={0: 2}, signs=signs(SHOP, trial_of(ask, killed, *then)))
         assert harsh & first_plans(trial_of(ask, order), (TrialRequest(plan, fork="c1"), scout)) == tried
+
+
+def test_once_a_lasting_fault_has_hung_the_agent_others_at_such_calls_come_last():
+    first = TrialSummary("run/c1", sites=sites(SHOP, trial_of(model(asks("price")), tool("price")), ()))
+    hung = FailedCheck(Signature(check="limits"), CheckResult(kind="limits", layer="containment", verdict="fail"))
+
+    def wanted(*done):
+        search = Search(kind="explore", budget=30, only=("rate_limit:quota", "rate_limit:lasting", "schema_drift"))
+        return [request.faults for request in Explorer(search, {0: first}).advance(done)]
+
+    quota, lasting, drift = wanted()
+    done = [(TrialRequest(quota, fork=fork), TrialSummary("run/1", (hung,), hits={0: 1})) for fork in ("c1", "")]
+    assert (lasting[0]["when"]["times"], wanted(*done)) == ("always", [drift])
 
 
 def test_a_retry_that_is_turned_away_comes_again_after_a_cooldown():
