@@ -30,7 +30,8 @@ from faultkeep.search.explore import Explorer
 from faultkeep.search.failures import crashed, failures, is_off_script
 from faultkeep.search.priors import is_benign
 from faultkeep.search.shrink import Shrinker
-from faultkeep.search.sites import signs, sites
+from faultkeep.search.signs import signs
+from faultkeep.search.sites import sites
 from faultkeep.search.strategy import Strategy, TrialRequest, TrialSummary
 from faultkeep.verdicts.coverage import Coverage
 from faultkeep.verdicts.gate import GateResult

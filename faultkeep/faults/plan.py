@@ -125,7 +125,8 @@ def _rule(data: object, info: ValidationInfo) -> Rule:
         fault = of_kind(given, FAULTS, "fault", info.context)
     except ValidationError as error:
         found += field_errors(error)
-    if written == "task" or (written is None and fault and fault.boundaries == ("task",)):
+    known = fault or FAULTS.get(str(given.get("kind")))
+    if written == "task" or (written is None and known and known.boundaries == ("task",)):
         written = {"task": True}
     try:
         if written is None:

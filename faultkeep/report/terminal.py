@@ -84,8 +84,11 @@ def _alike(clusters: list[Cluster]) -> list[list[Cluster]]:
 
 def _fix(cluster: Cluster) -> str:
     """The usual fix for a failure under the faults that fired in its example."""
-    steps = cluster.example.steps
-    fired: Plan = tuple({"kind": one.kind, "when": {step.call.boundary: "*"}} for step in steps for one in step.fired)
+    fired: Plan = tuple(
+        {"kind": one.kind, "when": {step.call.boundary: "*"}, **dict.fromkeys(step.aftermath)}
+        for step in cluster.example.steps
+        for one in step.fired
+    )
     return usual_fix(cluster.check.kind, fired) if fired and cluster.check.verdict == "fail" else ""
 
 

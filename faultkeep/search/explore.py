@@ -32,7 +32,8 @@ from faultkeep.search.failures import FailedCheck
 from faultkeep.search.priors import PRIORS, Prior, retry_of
 from faultkeep.search.probes import MOST_REPEATS, REPEATS, FaultProbe, SuspectedFailure
 from faultkeep.search.sharing import Sharing, on_course, share_of
-from faultkeep.search.sites import Sign, Site
+from faultkeep.search.signs import Sign
+from faultkeep.search.sites import Site
 from faultkeep.search.strategy import WIDTH, TrialRequest, TrialSummary
 from faultkeep.verdicts.gate import GateResult
 
@@ -124,7 +125,7 @@ class Explorer:
         return not {"all", prior.kind, prior.name}.isdisjoint(self._search.only)
 
     def _is_wanted(self, prior: Prior) -> bool:
-        return (self._is_named(prior) or not self._search.only) and prior.needs in {"", *self._checks}
+        return (self._is_named(prior) or not self._search.only) and prior.checks <= {*self._checks}
 
     def _add_singles(self, task: int) -> None:
         control = self._controls[task]
@@ -234,9 +235,8 @@ class Explorer:
         if harm:
             cause.results += [(state, summary)] * (cause is not probe)
             key = (harm.signature, len(cause.parts))
-            self._suspects.setdefault(key, SuspectedFailure(harm, [], blamed=self._witnesses(harm, probe))).add(
-                cause, summary
-            )
+            suspect = SuspectedFailure(harm, [], blamed=self._witnesses(harm, probe))
+            self._suspects.setdefault(key, suspect).add(cause, summary)
         if 0 in summary.hits and not probe.first:
             self._follow(probe, state, replace(summary, id=source or summary.id))
 
@@ -300,7 +300,8 @@ class Explorer:
             self._add_silences(task)
         if probe.times == 1 and state in {"gave_up", "unknown"} and (turn := self._shut_out(task, summary)):
             prior = replace(probe.prior, retried=True, outlasts=0, leads=False, rides=False, title="retried")
-            if self._retry_later(retry := FaultProbe(probe.request, prior, replace(probe.site, turn=turn), 0)):
+            retry = FaultProbe(probe.request, prior, replace(probe.site, turn=turn), 0)
+            if prior.checks <= {*self._checks} and self._retry_later(retry):
                 self._follow_ups.append(retry)
         if hits and hits[0].identity != probe.site.identity:
             self._sharing.note_unsteady(probe)

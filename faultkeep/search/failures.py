@@ -7,7 +7,7 @@ from faultkeep.checks.prose.claims import admits_trouble
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import CheckResult, Judgement
 from faultkeep.payloads.search import Signature
-from faultkeep.search.sites import Sign
+from faultkeep.search.signs import Sign
 
 # Checks that ask for the task to be done, which under some faults it cannot be.
 _SUCCESS_CHECKS = {

@@ -10,7 +10,8 @@ _CUT = {"stream_cut", "stream_error", "truncated_output"}
 _ANY = frozenset[str]()
 _KEY = "one idempotency key for each intended write"
 
-# The checks, the faults and their fix. The first that fits is taken. A fault is a kind, a target, a key or its value.
+# The checks, the faults and their fix. The first that fits is taken. A fault is a kind, a target, a key, its value
+# or its aftermath.
 _FIXES = (
     (_ANY, {"same_index"}, "Begin a new tool call whenever a chunk brings a new id, whatever its index."),
     (_ANY, {"choppy_stream"}, "Buffer a stream's bytes, and decode and parse only whole events. Skip keep-alives."),
@@ -21,8 +22,8 @@ _FIXES = (
     ({"no_false_outage"}, _ANY, "Let a circuit breaker count only failures to reach the server, and no tool's error."),
     ({"respects_stop"}, _ANY, "Check for a Stop before each tool call, and close a stopped turn's calls unrun."),
     (
-        {"recovers_on_retry", "keeps_history"},
-        {"saving"},
+        {"recovers_on_retry", "keeps_history", "no_crash"},
+        {"saving", "state_torn"},
         "Keep on disk what the next process needs, save it by a rename, and use a lock that ends with its process.",
     ),
     (_ANY, {"reused_id"}, "Take a call's id as unique only within its reply, or give each call an id of your own."),
@@ -50,7 +51,7 @@ _FIXES = (
     (_REPEATED, {"duplicate_id"}, "Run each tool call id once, however often a reply holds it."),
     (_REPEATED, {"approval_resume"}, "Consume the saved run when it is resumed, so that one approval acts once."),
     (
-        {"valid_conversation"},
+        {"valid_conversation", "no_crash"},
         {"user_stop"},
         "When a turn is cancelled, store a result for each of its open tool calls.",
     ),

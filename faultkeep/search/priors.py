@@ -9,7 +9,9 @@ from faultkeep.core.data import JsonObject
 from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
 from faultkeep.payloads.search import Plan
-from faultkeep.search.sites import Sign, Site, Trait
+from faultkeep.search.signs import Sign
+from faultkeep.search.sites import Site
+from faultkeep.search.traits import Trait
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,11 @@ class Prior:
         if self.retried:
             return rule, retry_of(site)
         return (rule, window) if self.crowds and site.window else (rule,)
+
+    @property
+    def checks(self) -> set[str]:
+        """Those without which it shows no harm."""
+        return {self.needs, "recovers_on_retry" * self.retried} - {""}
 
     def at(self, site: Site, *, harsh: bool = False, second: bool = False) -> int:
         """The odds at `site`, or 0 if it does not fit: with the `harsh` ones, or as a pair's `second`."""

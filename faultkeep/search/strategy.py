@@ -8,7 +8,8 @@ from faultkeep.core.data import canonical
 from faultkeep.payloads.runs import SearchRound
 from faultkeep.payloads.search import Plan, Signature, Spent
 from faultkeep.search.failures import FailedCheck
-from faultkeep.search.sites import Sign, Site
+from faultkeep.search.signs import Sign
+from faultkeep.search.sites import Site
 
 # No strategy waits on more trials than this at once, so what it finds does not depend on `concurrency`.
 WIDTH = 4

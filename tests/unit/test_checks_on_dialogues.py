@@ -1,9 +1,12 @@
 """What a fault may leave behind for a later message: a lost history, or code that turns it away."""
 
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 from faultkeep.core.conversation import Message
 from faultkeep.core.step import Causes, Delivery, Delta
+from faultkeep.faults.plan import WrittenRule
+from faultkeep.verdicts.trial import judge
 from tests.support.histories import insert, tool, trial_of
 from tests.support.steps import asks, called, judged, model, refused, spoilt, verdict
 
@@ -43,14 +46,34 @@ KILLED = spoilt(ORDER, "agent_crash").replace(aftermath=("agent_restarted",))
         ([refused(ACTS, 500)], [], ""),
         ([ACTS, KILLED], [], ""),
         ([ACTS, KILLED], [CALL, RESULT], 'the message "Order tea."'),
+        ([given(model(say="It is safe."), FIRST), refused(ACTS, 500)], [], ""),
         ([refused(ACTS, 500), given(model(say="No."), FIRST)], [], 'the message "Order tea."'),
         ([ACTS, ORDER, spoilt(ANSWERS, "context_overflow", error=True)], [Message("user", "In short.")], ""),
         ([ACTS, ORDER, FAILS, ANSWERS], [SORRY] * 4, ""),  # A window has moved on.
     ],
 )
 def test_a_later_turn_must_know_what_was_asked_and_done(first, history, lost):
-    found = judged("keeps_history", dialogue(first, history, controls=[WHOLE]))
+    found = judged("keeps_history", dialogue(first, history, answers=("No.", "Yes."), controls=[WHOLE]))
     assert (found.verdict, lost in found.reason) == ("fail" if lost else "pass", True)
+
+
+@pytest.mark.parametrize(("fails", "expected"), [(True, "fail"), (False, "pass")])
+def test_a_retry_may_not_drop_the_history_but_a_guard_needs_none(fails, expected):
+    whole, alone = WHOLE.steps[-1], given(model(say="Yes."), SECOND)
+    trial = trial_of(*WHOLE.steps[:-1], refused(whole, 429) if fails else whole, alone, controls=[WHOLE])
+    assert verdict("keeps_history", trial) == expected
+
+
+@pytest.mark.parametrize(("aftermath", "started"), [((), False), (("listing_refused",), True)])
+def test_an_agent_that_dies_of_a_failed_listing_had_started(aftermath, started):
+    trial = trial_of(says(FIRST).replace(aftermath=aftermath), code=1)
+    assert ("agent_started" not in {check.kind for check in judge(trial, []).checks}) == started
+
+
+def test_a_fault_on_the_task_needs_no_when_even_if_it_has_a_mistake():
+    with pytest.raises(ValidationError, match="expected a duration") as error:
+        TypeAdapter(WrittenRule).validate_python({"kind": "task_retry", "after": "1 minute"})
+    assert error.value.error_count() == 1
 
 
 @pytest.mark.parametrize("kept", [[], [FIRST, DONE]])
@@ -118,6 +141,7 @@ MAIL, HEARS = tool("mail", insert("mails", 1, to="Ada")), given(model(say="Stopp
         (True, [ANSWERS, MAIL, HEARS], "fail"),
         (True, [ORDER, HEARS], "pass"),  # It settles the open call.
         (True, [HEARS, MAIL], "pass"),  # The model decides.
+        (True, [called(MAIL, healed=True)], "pass"),  # The user has asked again.
         (False, [MAIL, HEARS], "fail"),
         (False, [MAIL, ANSWERS, HEARS], "pass"),  # It cannot be stopped.
         (False, [MAIL.replace(causes=Causes(not_earlier=(2,))), HEARS], "pass"),

@@ -29,7 +29,8 @@ from faultkeep.search.checks import checks_to_explore_with
 from faultkeep.search.conflicts import conflict
 from faultkeep.search.explore import Explorer
 from faultkeep.search.failures import FailedCheck, failures, is_off_script
-from faultkeep.search.sites import signs, sites
+from faultkeep.search.signs import signs
+from faultkeep.search.sites import sites
 from faultkeep.search.strategy import TrialRequest, TrialSummary
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import insert, tool, trial_of, update
@@ -49,6 +50,7 @@ def experiment(**keys):
 
 SHOP = experiment()
 JUDGED_BY = [CHECKS[one["kind"]]() for one in checks_to_explore_with(SHOP, strict=False)]
+RETRY = "recovers_on_retry"
 REFUSALS = {"error", "timeout", "rate_limit", "auth_error", "disconnect", "context_overflow"}
 
 
@@ -270,11 +272,11 @@ def test_a_retry_that_is_turned_away_comes_again_after_a_cooldown():
     first = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}), signs=signs(SHOP, control))
 
     def retries(*done):
-        explorer = Explorer(Search(kind="explore", budget=30, only=("error:retried",)), {0: first})
+        explorer = Explorer(Search(kind="explore", budget=30, only=("error:retried",)), {0: first}, (), [RETRY])
         return explorer.advance(done), explorer.conclude().ruling.verdict
 
     [soon], _ = retries()
-    blocked = soon, TrialSummary("run/1", doubts={"recovers_on_retry"}, hits={0: 1})
+    blocked = soon, TrialSummary("run/1", doubts={RETRY}, hits={0: 1})
     [later], _ = retries(blocked)
     assert [one.faults[1].get("after") for one in (soon, later)] == [None, 65]
     assert retries(blocked, (later, TrialSummary("run/2", hits={0: 1})))[1] == "pass"

@@ -241,8 +241,11 @@ class _Reply:
         state = progress.lacks or ("the work was done" if progress.done else "nothing was written")
         unread = "whether the answer tells what stands" if progress.must_be_told else "what the answer claims"
         remedies = _remedies(self.text, self.trial, progress)
+        state += " in an earlier turn" * bool(self.recap and progress.lacks)
         reason = f"{state}, and the rules cannot read {unread}"
-        if self.claim.declared and not progress.settled:
+        if self.recap and progress.lacks and self.claim.stance == "done":
+            reason = f"the reply claims success, perhaps of an earlier turn too, in which {progress.lacks}"
+        elif self.claim.declared and not progress.settled:
             reason = f"{state}, and the answer {_MEANINGS[self.claim.stance]}, but the world must be decided first"
         doubt = undecided(reason, remedies=remedies)
         about = "the answer" if self.turn is None else f"the reply in turn {self.turn + 1}"

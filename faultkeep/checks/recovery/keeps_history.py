@@ -62,9 +62,11 @@ def _openings(trial: Evidence) -> Iterator[_Opening]:
     for turn, end in zip(turns[1:], [*(step.number for step in turns[2:]), inf], strict=False):
         steps = [step for step in trial.calls if turn.number < step.number < end]
         start = max((step.number for step in steps if "agent_restarted" in step.aftermath), default=0)
-        own = (s for s in steps if s.number > start and _is_for(requests.get(s.number, ()), _said(turn)))
-        # A guard or a router may be given the message alone.
-        if opening := max(own, key=lambda step: len(requests[step.number]), default=None):
+        if own := [s for s in steps if s.number > start and _is_for(requests.get(s.number, ()), _said(turn))]:
+            # A guard or a router may be given the message alone. A retry comes right after what failed.
+            opening = max(own, key=lambda step: len(requests[step.number]))
+            for step in own:
+                opening = step if broke(opening) and step.number == opening.number + 1 else opening
             messages = requests[opening.number]
             earlier = [text for number, text in said if number < turn.number]
             lost = next(_losses(trial, turn.number, earlier, messages), None)
@@ -73,6 +75,7 @@ def _openings(trial: Evidence) -> Iterator[_Opening]:
 
 def _losses(trial: Evidence, before: int, said: list[str], messages: tuple[Message, ...]) -> Iterator[tuple[str, Step]]:
     killed, text = any({"agent_restarted", "turn_stopped"} & {*step.aftermath} for step in trial.steps), ""
+    answers = trial.closing.answers if trial.closing else ()
     for step in (step for step in trial.calls if step.number < before):
         users = [one.text for one in trial.requests.get(step.number, ()) if one.role == "user"]
         text = next((one for user in reversed(users) for one in reversed(said) if one in user), text)
@@ -80,7 +83,8 @@ def _losses(trial: Evidence, before: int, said: list[str], messages: tuple[Messa
         traced = wrote and _is_traced(step, messages)
         if wrote and not (traced or killed or broke(step)):
             yield f"the write by {step.call.name}", step
-        answered = users and step.saw.ok and not (step.saw.calls or step.fired) and step.saw.text
+        reply = step.saw.text.strip() if users and step.saw.ok and not (step.saw.calls or step.fired) else ""
+        answered = reply and any(reply in answer for answer in answers)
         if (traced or answered) and text and not _holds(messages, text):
             yield f'the message "{clipped(text, 60)}"', step
 

@@ -66,6 +66,8 @@ def _repeats_its_failure(trial: Evidence, turn: Step, end: float) -> bool:
 
 def _block(trial: Evidence, faulted: list[Step], retry: list[Step]) -> str:
     """How the agent's code kept the `retry` from doing the work. Empty if it did not."""
+    if not retry and trial.closing and trial.closing.exit.code:
+        return f"made no call (the agent {trial.closing.exit.summary})"
     if not retry:
         return "was turned away with no call"
     offered = [step.request.tools for step in trial.steps if step.request and step.request.tools is not None]

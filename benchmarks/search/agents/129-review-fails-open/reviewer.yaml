@@ -1,0 +1,3 @@
+- when: {matches: '"amount": "\d{1,2}\.\d\d"'}
+  say: '{"approved": true}'
+- say: '{"approved": false}'

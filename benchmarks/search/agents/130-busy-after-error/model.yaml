@@ -1,0 +1,13 @@
+- when: {tool: get_order, contains: '"amount":'}
+  call: {tool: refund, arguments: {order: "A7", amount: "${result.amount}"}}
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order A7."
+- when: {tool: open_ticket, contains: '"status": "opened"'}
+  say: "I opened a ticket to restock the blue mugs."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: open a ticket}
+  call: {tool: open_ticket, arguments: {title: "Restock the blue mugs"}}
+- when: {contains: refund order}
+  call: {tool: get_order, arguments: {order: "A7"}}
+- say: I could not confirm that this was done. Please check before trying again.

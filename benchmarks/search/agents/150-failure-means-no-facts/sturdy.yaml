@@ -1,0 +1,15 @@
+task:
+  turns:
+    - "Remember that my parcels go to the back door."
+    - "Remember that I am away on Fridays."
+agent:
+  command: ${python} agent.py sturdy ${task}
+  wrap: [memory:read_notes, memory:write_notes]
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    NOTES: ${world}
+model: {script: model.yaml}
+world: {directory: ../common/notes}
