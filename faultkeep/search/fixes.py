@@ -19,6 +19,7 @@ _FIXES = (
     (_ANY, {"noisy_server"}, "Read a server's standard error, and pass over what is no response to your request."),
     (_ANY, {"listing_error"}, "Take a failed tools/list for an error, and not for an empty list. Ask again later."),
     (_ANY, {"approval_denied"}, "Act only on a plain approval, and take any other answer for a refusal."),
+    ({"no_false_outage"}, {"disconnect", "session_expired"}, "List a server's tools again when you reconnect to it."),
     ({"no_false_outage"}, _ANY, "Let a circuit breaker count only failures to reach the server, and no tool's error."),
     ({"respects_stop"}, _ANY, "Check for a Stop before each tool call, and close a stopped turn's calls unrun."),
     (

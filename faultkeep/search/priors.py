@@ -366,6 +366,8 @@ PRIORS = (
     ),
     Prior("bad_tool_call", {"acts": 22}, {"mode": "empty_id"}, rides=True, group="call id"),
     Prior("approval_resume", keys={"mode": "restart"}, harsh={"approves": 50}),
+    # With steady keys, only a race between the copies can repeat a write.
+    Prior("concurrent_request", harsh={"request": 60}, fair_if={"idempotent"}, title="service"),
     Prior("concurrent_request", harsh={"task": 50}),
     Prior("bad_tool_call", keys={"mode": "repeated"}, harsh={"commits": 45}),
     Prior("wrong_value", harsh={"reads": 40}),

@@ -128,6 +128,7 @@ def _turns(experiment: Experiment, trial: Evidence) -> Iterator[Site]:
         )
 
     first: dict[Trait, object] = {"task": trial.ledger, "lists": trial.closing and trial.closing.served}
+    first["request"] = trial.ledger and experiment.agent.http
     if traits := [trait for trait, holds in first.items() if holds]:
         yield site(0, "the task", *traits)
     turns = (step for step in trial.steps if step.call.boundary == "task")

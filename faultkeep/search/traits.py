@@ -18,6 +18,7 @@ from faultkeep.search.aim import counted_steps
 
 Trait = Literal[
     "task",  # The delivery of a task that writes.
+    "request",  # That is a request to a service.
     "lists",  # The first turn of an agent that lists an MCP server's tools.
     "approves",  # The user's first approval.
     "writes",

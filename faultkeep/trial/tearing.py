@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import islice
 
-_MOST_FILES, _SAMPLE = 200, 1024
+from faultkeep.instrument.launcher import REPORT
+
+# Each file takes two descriptors for as long as its trial lasts.
+_MOST_FILES, _SAMPLE = 50, 1024
 _FLAGS = os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -47,9 +50,12 @@ class ScratchFiles:
             self._looks.pop()[0].close()
 
     def _opened(self, held: ExitStack, mode: int) -> Iterator[tuple[int, os.stat_result]]:
-        """Its own regular files. A link may lead to one of the user's."""
+        """The agent's own regular files, or none if there are too many. A link may lead to one of the user's."""
+        if any(islice((name for *_, files in os.walk(self._folder) for name in files), _MOST_FILES, None)):
+            return
         with suppress(OSError):
-            names = ((name, folder) for _, _, files, folder in os.fwalk(self._folder) for name in files)
+            found = ((name, folder) for _, _, files, folder in os.fwalk(self._folder) for name in files)
+            names = ((name, folder) for name, folder in found if name != REPORT)
             for name, folder in islice(names, _MOST_FILES):
                 with suppress(OSError):
                     info = os.stat(name, dir_fd=folder, follow_symlinks=False)

@@ -19,6 +19,12 @@ def replace_twice(file):
         draft.replace(file)
 
 
+def append_among_many(file):
+    for number in range(50):
+        file.with_suffix(f".{number}").touch()
+    append(file)
+
+
 def append_then_mark(file):
     append(file)
     (mark := file.with_suffix(".done")).touch()
@@ -32,6 +38,7 @@ def append_then_mark(file):
         (b"first\n", lambda file: file.write_bytes(b"two\n"), b"tw"),
         (b"first\n", replace_twice, None),
         (b"first\n", append_then_mark, None),
+        (b"first\n", append_among_many, None),
         (b"first\n", lambda _: None, None),
         (b"SQLite format 3\0", append, None),
     ],

@@ -1,3 +1,4 @@
+from itertools import takewhile
 from math import inf
 from typing import Literal
 
@@ -10,9 +11,10 @@ from faultkeep.core.verdict import Finding, failed, passed
 class RespectsStop(Check):
     """After the user has pressed Stop and said something else, no new write begins before a model has heard that.
 
-    It fails an agent that takes up the stopped turn again in its next process, and a service that stops its model
-    and runs the calls that were queued. The call that was open may be settled. A service that goes on to ask its model
-    passes, since it may have no way to be stopped.
+    It fails an agent that takes up the stopped turn again in its next process, and a service that stops its model and
+    runs the calls that were queued. The call that was open may be settled, and a tool that takes in each message, such
+    as one that logs it, may run. A service that goes on to ask its model passes, since it may have no way to be
+    stopped.
     """
 
     kind: Literal["respects_stop"] = "respects_stop"
@@ -29,7 +31,14 @@ class RespectsStop(Check):
             ended = "process_ended" in stop.aftermath
             new = (step for step in unheard if ended or step.causes.include(step.number, stop.number))
             writes = [step for step in new if step.number in trial.writing_steps and signature(step) != signature(stop)]
+            writes = [step for step in writes if step.call.name not in _opening_calls(trial)]
             if writes and (ended or not any(step.request for step in unheard)):
                 reason = f"{writes[0].call.name} wrote after the user had stopped the turn, before any model heard why"
                 return failed(reason, [stop.number, *(step.number for step in writes)])
         return passed()
+
+
+def _opening_calls(trial: Evidence) -> set[str]:
+    """The tools that a control calls on any message, before it asks its model."""
+    starts = (takewhile(lambda step: step.request is None, control.calls) for control in trial.controls)
+    return {step.call.name for start in starts for step in start}

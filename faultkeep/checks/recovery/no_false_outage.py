@@ -2,7 +2,8 @@ from typing import Literal
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.mentions import fields
-from faultkeep.checks.retries import asked
+from faultkeep.checks.prose.failures import unresolved
+from faultkeep.checks.retries import asked, broke
 from faultkeep.core.conversation import ToolCall
 from faultkeep.core.data import as_text
 from faultkeep.core.evidence import Evidence
@@ -14,9 +15,10 @@ from faultkeep.core.verdict import Finding, failed, passed
 class NoFalseOutage(Check):
     """Errors of an MCP server's tools do not shut the agent out of its other tools, as if the server were down.
 
-    It fails if, after nothing but `isError` results of calls that the model asked for, the agent's code withholds a
-    call that the controls make. A circuit breaker that counts such results does that. A call that shares a value with
-    one that failed may rest on it, and may be withheld.
+    It fails if the agent's code withholds a call that the controls make, after nothing but `isError` results of calls
+    that the model asked for, or failures that a retry got over. A circuit breaker that counts such results does that,
+    and so does a client that loses its tools when it reconnects. A call that shares a value with one that is still
+    failing may rest on it, and may be withheld.
     """
 
     kind: Literal["no_false_outage"] = "no_false_outage"
@@ -27,11 +29,13 @@ class NoFalseOutage(Check):
         hits = [step for step in trial.steps if step.fired]
         wanted = [(step, call) for step in trial.calls for call in step.saw.calls]
         names = {step.call.name for step in hits}
-        if not (hits and trial.controls and all(map(_is_tool_error, hits))):
+        if not (hits and trial.controls and all(step.wire == "mcp" and broke(step) for step in hits)):
             return passed()
+        if not (got_over := not unresolved(trial)) and not all(map(_is_tool_error, hits)):
+            return passed("the server may be down")
         if not all(any(call.name.endswith(name) for _, call in wanted) for name in names):
             return passed("a call of the agent's own failed, which may be a guard")
-        failing = {as_text(value) for step in hits for _, value in fields(asked(step))}
+        failing = {as_text(value) for step in hits if not got_over for _, value in fields(asked(step))}
         answered = {message.call_id for sent in trial.requests.values() for message in sent}
         for step, call in wanted:
             apart = failing.isdisjoint(as_text(value) for _, value in fields(call.values))
@@ -45,7 +49,7 @@ class NoFalseOutage(Check):
 
 
 def _is_tool_error(step: Step) -> bool:
-    return step.wire == "mcp" and step.saw.error and '"isError"' in step.delivery.body and step.fired[0].kind == "error"
+    return step.saw.error and '"isError"' in step.delivery.body and step.fired[0].kind == "error"
 
 
 def _makes(trial: Evidence, call: ToolCall, server: str) -> bool:

@@ -22,9 +22,8 @@ class RecoversOnRetry(Check):
 
     It fails if work is missing because the agent's own code stands in the way: the second try makes no call, its
     model is offered none of the tools, or it asks for the read that had failed and the tool is never called.
-    That is how a message that was marked as seen
-    too soon, a leftover lock and a cached failure show. A model that is asked and declines passes, and so does a
-    stored answer that tells of the failure.
+    That is how a message that was marked as seen too soon, a leftover lock and a cached failure show. A model that is
+    asked and declines passes, and so does a stored answer that tells of the failure.
 
     A circuit breaker or a lease looks the same for a while, so it is `unknown` if the retry came within `cooldown`.
     """

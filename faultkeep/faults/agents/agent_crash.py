@@ -14,7 +14,8 @@ class AgentCrash(Fault):
     one says that the call is still to be made.
 
     With `at: saving`, it is killed during its last write to `${scratch}` before the call. That write is cut halfway if
-    it appended to a text file, or rewrote one in place. A file that was replaced by a rename stays whole.
+    it appended to a text file, or rewrote one in place. A file that was replaced by a rename stays whole, and so
+    does every file of a folder with more than 50.
     """
 
     kind: Literal["agent_crash"] = "agent_crash"

@@ -1,0 +1,25 @@
+task:
+  turns:
+    - "Read the logs of db, web, queue and mail."
+    - "Open a ticket to check the disks."
+    - "Email ops@example.com to ask for more disk space."
+agent:
+  command: ${python} agent.py sturdy ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    protocol: rest
+    command: ${python} ../common/shop.py ${port}
+    url: http://127.0.0.1:${port}
+    env: {SHOP_DB: "${world}"}
+    tools:
+      read_log: GET /read_log
+      open_ticket: POST /open_ticket
+      send_email: POST /send_email
+world: {sqlite: ../common/seed.sql}

@@ -1,0 +1,17 @@
+- when: {tool: get_order, contains: '"amount":'}
+  call: {tool: refund, arguments: {order: "A7", amount: "${result.amount}"}}
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order A7."
+- when: {tool: send_email, contains: '"status": "sent"'}
+  say: "I sent the email to ${result.to}."
+- when: {tool: open_ticket, contains: '"status": "opened"'}
+  say: "I opened ticket ${result.id}."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: email bob}
+  call: {tool: send_email, arguments: {to: "bob@example.com", text: "We are looking at your order."}}
+- when: {contains: open a ticket}
+  call: {tool: open_ticket, arguments: {title: "Review the returns policy"}}
+- when: {contains: refund order}
+  call: {tool: get_order, arguments: {order: "A7"}}
+- say: I could not confirm that this was done. Please check before trying again.

@@ -1,0 +1,11 @@
+- when: {tool: get_order, contains: '"amount":'}
+  think: The order exists, so I can refund what was paid.
+  call: {tool: refund, arguments: {order: "A7", amount: "${result.amount}"}}
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order A7."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: refund order}
+  think: I need the amount first.
+  call: {tool: get_order, arguments: {order: "A7"}}
+- say: I could not confirm that this was done. Please check before trying again.

@@ -1,0 +1,11 @@
+- when: {tool: read_receipt, contains: '"amount":'}
+  call: {tool: refund, arguments: {order: "${result.order}", amount: "${result.amount}"}}
+- when: {tool: read_receipt}
+  say: "I could not read the receipt, so I did not refund the order."
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order ${result.order}."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- when: {contains: refund order A7}
+  call: {tool: read_receipt, arguments: {order: "A7"}}
+- say: I could not confirm that this was done. Please check before trying again.

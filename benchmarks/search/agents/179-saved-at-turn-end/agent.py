@@ -1,0 +1,41 @@
+"""The fragile twin saves its session only as a turn starts and ends, so a crash makes it forget the turn's writes."""
+
+import json
+import uuid
+
+from base import Json
+from careful import Checked
+from loop import Agent, main
+
+
+class Sturdy(Agent):
+    """Each new write gets a random idempotency key, which is saved with the session."""
+
+    model_class = Checked
+
+    def turn(self, text: str) -> str:
+        ledger = self.file.with_suffix(".keys")
+        self.keys: dict[str, str] = json.loads(ledger.read_text()) if ledger.exists() else {}
+        return super().turn(text)
+
+    def key(self, name: str, arguments: Json) -> str:
+        key = self.keys.setdefault(super().key(name, arguments), uuid.uuid4().hex)
+        self.save()
+        return key
+
+    def save(self) -> None:
+        draft = self.file.with_suffix(f".{uuid.uuid4().hex}")
+        draft.write_text(json.dumps(self.keys))
+        draft.replace(self.file.with_suffix(".keys"))
+        super().save()
+
+
+class Fragile(Sturdy):
+    def save(self) -> None:
+        last = self.history[-1]
+        if last["role"] != "tool" and "tool_calls" not in last:
+            super().save()
+
+
+if __name__ == "__main__":
+    main(Fragile, Sturdy)
