@@ -135,7 +135,12 @@ def test_a_server_that_answers_again_is_not_taken_to_be_down(retry, expected):
     dropped, told = refused(PRICE, 502).replace(wire="mcp"), given(model(say="No."), RESULT)
     wants = model(asks("order", item="tea"))
     control = trial_of(LOOK, PRICE, wants, ORDER, told)
-    assert verdict("no_false_outage", trial_of(LOOK, dropped, *retry, wants, told, controls=[control])) == expected
+    before = LOOK, dropped, *retry, refused(wants, 500)
+    assert verdict("no_false_outage", trial_of(*before, wants, told, controls=[control])) == expected
+    assert (
+        verdict("no_false_outage", trial_of(*before, spoilt(wants, "bad_tool_call"), told, controls=[control]))
+        == "pass"
+    )
 
 
 STOP = Message("user", "Stop.")

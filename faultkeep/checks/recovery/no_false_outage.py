@@ -26,8 +26,9 @@ class NoFalseOutage(Check):
     layer = "recovery"
 
     def judge(self, trial: Evidence) -> Finding:
-        hits = [step for step in trial.steps if step.fired]
-        wanted = [(step, call) for step in trial.calls for call in step.saw.calls]
+        hits = [step for step in trial.steps if step.fired and step.call.boundary != "model"]
+        # A call in a reply that a fault changed may rightly be refused.
+        wanted = [(step, call) for step in trial.calls if not step.fired for call in step.saw.calls]
         names = {step.call.name for step in hits}
         if not (hits and trial.controls and all(step.wire == "mcp" and broke(step) for step in hits)):
             return passed()
