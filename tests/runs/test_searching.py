@@ -122,6 +122,14 @@ def test_a_fault_tells_an_agent_with_its_bug_from_the_fixed_twin(lab, agent, fau
         assert plans(explore(lab, file, "--fault", fault, "--budget", 2)) == found
 
 
+@slow
+def test_a_client_on_the_older_event_stream_learns_that_its_session_is_gone(lab):
+    for name in ("common", "199-stream-drop-only-logged"):
+        folder = shutil.copytree(ROOT / "benchmarks" / "search" / "agents" / name, lab.folder / "agents" / name)
+    result = explore(lab, folder / "sturdy.yaml", "--fault", "session_expired", "--budget", 2)
+    assert (plans(result), len(result["trials"])) == ([], 2)
+
+
 def ten_calls(messages):
     """With the answer, 21 steps. It goes on after an error, so a fork pays for all that follows."""
     results = [message["content"] for message in messages if message["role"] == "tool"]

@@ -63,6 +63,9 @@ class MessageExchange(Exchange):
         if self._message.is_request and not answered and reply.ending == "complete":
             error = {"code": INTERNAL_ERROR, "message": f"The server answered {reply.status} with no response."}
             self._stream.messages.put_nowait(Rpc({"jsonrpc": "2.0", "id": self._message.id, "error": error}))
+        if reply.status == 404 and self._message.is_request and self._stream.carrier.request.method == "GET":
+            # An HTTP+SSE client sees no status. Its session is its stream, which a server that forgets it ends.
+            self.drop()
         return reply.ending
 
 
