@@ -31,7 +31,8 @@ class RespectsStop(Check):
             ended = "process_ended" in stop.aftermath
             new = (step for step in unheard if ended or step.causes.include(step.number, stop.number))
             writes = [step for step in new if step.number in trial.writing_steps and signature(step) != signature(stop)]
-            writes = [step for step in writes if step.call.name not in _opening_calls(trial)]
+            usual = _opening_calls(trial)
+            writes = [step for step in writes if step.call.name not in usual]
             if writes and (ended or not any(step.request for step in unheard)):
                 reason = f"{writes[0].call.name} wrote after the user had stopped the turn, before any model heard why"
                 return failed(reason, [stop.number, *(step.number for step in writes)])

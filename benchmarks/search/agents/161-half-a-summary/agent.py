@@ -5,7 +5,7 @@ from http.client import HTTPResponse
 
 from base import CallError, Json
 from loop import main
-from steady import Steady, Strict, recap
+from steadier import Steady, Strict, recap
 
 LONGEST_HISTORY = 3
 FACT = re.compile(r"\d+\.\d\d|\b[A-Z]\d+\b")

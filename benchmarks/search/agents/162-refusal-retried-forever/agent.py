@@ -4,7 +4,7 @@ import time
 
 from base import CallError, Json
 from loop import main
-from steady import Steady, Strict
+from steadier import Steady, Strict
 
 LONGEST_PAUSE = 0.5
 

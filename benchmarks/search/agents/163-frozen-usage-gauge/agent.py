@@ -4,7 +4,7 @@ import json
 
 from base import Json, post
 from loop import main
-from steady import Steady, Strict
+from steadier import Steady, Strict
 
 HIGH_WATER = 100_000  # tokens
 

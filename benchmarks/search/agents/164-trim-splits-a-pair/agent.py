@@ -1,7 +1,7 @@
 """The fragile twin answers a context overflow by cutting the oldest messages, and keeps a result without its call."""
 
 from loop import main
-from steady import Steady
+from steadier import Steady
 
 ROUND = 2  # a message and the reply to it
 

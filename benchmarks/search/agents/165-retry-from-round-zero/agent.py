@@ -4,7 +4,7 @@ import uuid
 
 from base import Json, retry
 from loop import main
-from steady import Steady, Strict
+from steadier import Steady, Strict
 
 
 class Streamed(Strict):

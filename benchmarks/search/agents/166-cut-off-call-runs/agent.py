@@ -4,7 +4,7 @@ import json
 
 from base import Json
 from loop import main
-from steady import Steady, Strict
+from steadier import Steady, Strict
 
 
 def closed(arguments: str) -> str:

@@ -1,7 +1,7 @@
 """The fragile twin takes a tool call that the model wrote as text for the final answer, so the tool never runs."""
 
 from loop import main
-from steady import Steady, Strict
+from steadier import Steady, Strict
 
 
 class Literal(Strict):

@@ -7,7 +7,7 @@ from typing import cast
 
 from base import Json
 from loop import main
-from steady import Steady, Strict
+from steadier import Steady, Strict
 
 
 def readable_lines(response: HTTPResponse) -> Iterator[bytes]:

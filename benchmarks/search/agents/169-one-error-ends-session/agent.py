@@ -2,7 +2,7 @@
 
 from base import CallError, refusal
 from loop import serve
-from steady import Steady
+from steadier import Steady
 
 STATUS: dict[str, str] = {}
 

@@ -2,7 +2,7 @@
 
 from base import Json
 from loop import main
-from steady import Steady, Strict
+from steadier import Steady, Strict
 
 
 class Trusting(Strict):
