@@ -38,6 +38,9 @@ class PythonRunner(CommandRunner):
         ended = await process.exit()
         return ended.replace(answer=done.answer, flooded=done.flooded or ended.flooded) if done else ended
 
+    async def cancel(self) -> None:
+        await self.stop()
+
     async def finish(self) -> Exit | None:
         waiting, self._between_turns = self._between_turns, []
         for process in waiting:

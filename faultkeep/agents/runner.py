@@ -13,6 +13,9 @@ from faultkeep.isolation.environment import Environment
 from faultkeep.isolation.launcher import with_launcher
 from faultkeep.isolation.processes import Launch, Process
 
+# The seconds that a command has to end by itself, after Ctrl-C.
+_TO_WIND_UP = 5.0
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -46,7 +49,7 @@ class AgentRunner(Protocol):
         ...
 
     async def cancel(self) -> None:
-        """End the open turns as a user's Stop button does. The next turn can be asked at once."""
+        """End the open turns as a user's Stop button does. The next can be asked once they have returned."""
 
     async def finish(self) -> Exit | None:
         """No turn follows, though `more` said that one might. Returns how a process that was waiting for it ended."""
@@ -75,7 +78,9 @@ class CommandRunner:
         return await (await self.run(self.agent.command or (), turn)).exit()
 
     async def cancel(self) -> None:
-        await self.stop()
+        async with self._starting:
+            for process in self._processes:
+                process.interrupt(_TO_WIND_UP)
 
     async def finish(self) -> Exit | None:
         return None

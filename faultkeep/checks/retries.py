@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 from faultkeep.core.data import Json, canonical, is_number, leaves, parsed, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import is_key_name
+from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Step
 
 # The agent's clock stands still while Faultkeep handles a call. This is a generous guess at how long, in seconds.
@@ -98,3 +99,9 @@ def told_to_wait(step: Step) -> float | None:
         (error.get("retry_after") if isinstance(error, dict) else None, 1),
     ]
     return next((value / scale for value, scale in given if is_number(value)), None)
+
+
+def is_asked_for(step: Step, trial: Evidence) -> bool:
+    """Whether a model had asked for the tool of `step`, so that the call is not the agent's code's own."""
+    wanted = (call.name for other in trial.steps if other.number < step.number for call in other.saw.calls)
+    return any(same_tool(name, step.call.name) for name in wanted)

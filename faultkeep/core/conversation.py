@@ -10,7 +10,7 @@ from pydantic import Field
 from faultkeep.core.data import JsonObject, Record, parsed_object
 
 Role = Literal["system", "user", "assistant", "tool"]
-Stop = Literal["", "length", "end", "filtered"]
+Stop = Literal["", "length", "end", "filtered", "calls"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,8 +147,8 @@ class ParsedReply(Record):
         return self.whole and not self.error
 
     def stopped(self, stop: Stop) -> "ParsedReply":
-        """With the stop reason that a provider gave. An ordinary end is news only after a tool call."""
-        return self.replace(stop=stop if stop != "end" or self.calls else "")
+        """With the stop reason that a provider gave. The one that its calls, or the lack of any, imply is no news."""
+        return self.replace(stop="" if stop == ("calls" if self.calls else "end") else stop)
 
 
 NOTHING = ParsedReply(status=None, whole=False)

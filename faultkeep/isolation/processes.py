@@ -245,6 +245,13 @@ class Process:
         self._close_lifeline()
         return await self.exit()
 
+    def interrupt(self, grace: float) -> None:
+        """Send it SIGINT, as Ctrl-C does, and stop it if it is still running after `grace` seconds."""
+        if self._lifeline is not None:
+            with suppress(BrokenPipeError):
+                os.write(self._lifeline, b".")
+            asyncio.get_running_loop().call_later(grace, self._close_lifeline)
+
     def _close_lifeline(self) -> None:
         if self._lifeline is not None:
             os.close(self._lifeline)

@@ -4,8 +4,8 @@
 
 LIFELINE is the descriptor of a pipe. When the last writer closes it, by choice or by dying, or when
 the program ends, every descendant is killed. That includes those that left for a session of their own,
-though outside Linux only while their parents live. It runs once per process, so it imports little and
-nothing of Faultkeep's.
+though outside Linux only while their parents live. A byte on the pipe sends SIGINT to the program's process
+group, as Ctrl-C does. It runs once per process, so it imports little and nothing of Faultkeep's.
 
 With FAULTKEEP_LINGER set, descendants that outlive the program get that many seconds to end. If there are any, the
 last line of standard error is REPORT, the seconds waited, and 1 if some had to be killed or else 0.
@@ -88,9 +88,9 @@ def _descendants(root: int) -> list[int]:
     return found
 
 
-def _kill(target: int) -> None:
+def _kill(target: int, number: int = signal.SIGKILL) -> None:
     try:
-        os.kill(target, signal.SIGKILL)
+        os.kill(target, number)
     except OSError:
         return
 
@@ -140,7 +140,9 @@ def supervise(child: int, lifeline: int, linger: float = 0) -> int:
     statuses: dict[int, int] = {}
     while reap(statuses) and child not in statuses:
         ready = select.select([0, woken], [], [])[0]
-        if 0 in ready or set(os.read(woken, 256)) != {signal.SIGCHLD}:
+        if 0 in ready and os.read(0, 1):
+            _kill(-child, signal.SIGINT)
+        elif 0 in ready or set(os.read(woken, 256)) != {signal.SIGCHLD}:
             break
     outlived = linger and child in statuses and _has_descendants(child, statuses)
     report = _wait_for_descendants(child, statuses, linger) if outlived else b""
@@ -168,7 +170,9 @@ def main() -> None:
             os.close(0)
             _exit_as(os.waitstatus_to_exitcode(os.waitpid(inside, 0)[1]))
         adopt_orphans()
-        child = os.posix_spawn(command[0], command, os.environ, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
+        # Python ignores the first two, and a shell's background job the last.
+        defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT)
+        child = os.posix_spawn(command[0], command, os.environ, setpgroup=0, setsigdef=defaults)
     except OSError as error:
         where = "" if error.filename in {None, command[0]} else f" ({error.filename})"
         print(f"cannot start {command[0]}: {error.strerror}{where}", file=sys.stderr)

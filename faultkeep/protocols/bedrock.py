@@ -52,6 +52,7 @@ _STOPS: dict[str, Stop] = {
     "max_tokens": "length",
     "end_turn": "end",
     "content_filtered": "filtered",
+    "tool_use": "calls",
 }
 _INPUT_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
 # The size of a header's value in an event, by its type. The two others give their own size.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby, zip_longest
 from typing import ClassVar
 
 from faultkeep.core.conversation import Conversation, Message, ParsedReply, Stop, ToolCall, positional_id
@@ -11,7 +12,7 @@ from faultkeep.protocols import sse
 from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post, text_of, with_text
 from faultkeep.protocols.provider import Provider
 
-_STOPS: dict[str, Stop] = {"length": "length", "stop": "end", "content_filter": "filtered"}
+_STOPS: dict[str, Stop] = {"length": "length", "stop": "end", "content_filter": "filtered", "tool_calls": "calls"}
 _CALL_KEYS = ("tool_calls", "function_call")
 # OpenAI shows no reasoning here. Compatible hosts do, under one or both of these.
 _REASONING_KEYS = ("reasoning_content", "reasoning")
@@ -137,10 +138,6 @@ class Chat(ModelProtocol):
             deltas += _call_deltas(_edited_calls(_assembled(events), turn))
         return _with_deltas(events, replaced, deltas, "" if _finish(turn) == _finish(old) else _finish(turn))
 
-    def with_one_index(self, events: list[JsonObject]) -> list[JsonObject]:
-        whole = [{"tool_calls": [{"index": 0, **call}]} for call in _assembled(events)["tool_calls"]]
-        return _with_deltas(events, ["tool_calls"], whole)
-
     def write_whole(self, turn: ParsedReply, request: JsonObject) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": turn.text or (None if turn.calls else "")}
         if turn.calls:
@@ -192,6 +189,45 @@ class Chat(ModelProtocol):
         return event
 
 
+def with_one_index(events: list[JsonObject]) -> list[JsonObject] | None:
+    """The data of a stream's `events`, with its parallel calls whole and under one index. None if it has none."""
+    whole = [{"tool_calls": [{"index": 0, **call}]} for call in _assembled(events)["tool_calls"]]
+    return _with_deltas(events, ["tool_calls"], whole) if whole[1:] else None
+
+
+def with_calls_interleaved(events: list[JsonObject]) -> list[JsonObject] | None:
+    """As `with_one_index`, with the pieces of its parallel calls in turn."""
+    deltas = _call_deltas({"tool_calls": _assembled(events)["tool_calls"]})
+    calls = [list(own) for _, own in groupby(deltas, lambda delta: delta["tool_calls"][0]["index"])]
+    in_turn = [delta for row in zip_longest(*calls) for delta in row if delta]
+    return _with_deltas(events, ["tool_calls"], in_turn) if calls[1:] else None
+
+
+def with_early_finish(events: list[JsonObject]) -> list[JsonObject] | None:
+    """With the finish reason in the chunk of the last piece. None if it is there already."""
+    end = _end_of(events)
+    pieces = [at for at, event in enumerate(events[: end + 1]) if _has_piece(event)]
+    if not pieces or pieces[-1] == end:
+        return None
+    events[end]["choices"] = [_choice(events[end]) | {"delta": _choice(events[pieces[-1]])["delta"]}]
+    return [*events[: pieces[-1]], *events[pieces[-1] + 1 :]]
+
+
+def with_repeated_finish(events: list[JsonObject]) -> list[JsonObject]:
+    """With the finish reason once more, in a chunk of its own."""
+    end = _end_of(events)
+    again = {key: one for key, one in events[end].items() if key != "usage"}
+    return [*events[: end + 1], again | {"choices": [_choice(events[end]) | {"delta": {}}]}, *events[end + 1 :]]
+
+
+def _has_piece(event: JsonObject) -> bool:
+    return any(map((_choice(event).get("delta") or {}).get, ("content", *_CALL_KEYS)))
+
+
+def _end_of(events: list[JsonObject]) -> int:
+    return next(index for index, event in enumerate(events) if _choice(event).get("finish_reason"))
+
+
 def _lacks_content(item: JsonObject) -> bool:
     """Whether a turn of the model's has nothing in place of its content. An empty text is accepted."""
     others = any(map(item.get, (*_CALL_KEYS, "refusal", "audio")))
@@ -214,7 +250,7 @@ def _with_deltas(
     events: list[JsonObject], replaced: list[str], deltas: list[JsonObject], finish: str = ""
 ) -> list[JsonObject]:
     """`events` with `deltas` in place of what they bring under the keys `replaced`, and perhaps a new `finish`."""
-    end = next(index for index, event in enumerate(events) if _choice(event).get("finish_reason"))
+    end = _end_of(events)
     for event in events:
         for key in replaced:
             (_choice(event).get("delta") or {}).pop(key, None)

@@ -20,7 +20,7 @@ _ERRORS = {
     504: "timeout_error",
     529: "overloaded_error",
 }
-_STOPS: dict[Stop, str] = {"length": "max_tokens", "end": "end_turn", "filtered": "refusal"}
+_STOPS: dict[Stop, str] = {"length": "max_tokens", "end": "end_turn", "filtered": "refusal", "calls": "tool_use"}
 _FIELDS = {"text_delta": "text", "input_json_delta": "partial_json", "thinking_delta": "thinking"}
 _PIECES: dict[str, Literal["text", "arguments", "reasoning"]] = {
     "text": "text",

@@ -288,10 +288,6 @@ class ModelProtocol(ABC):
         """As `edit_whole`, for the data of a stream's `events`."""
         return None
 
-    def with_one_index(self, events: list[JsonObject]) -> list[JsonObject] | None:
-        """With the ability `CALL_INDEX`, the data of a stream's `events` with all its calls under the same index."""
-        return None
-
     def hollow(self, request: Request) -> Reply:
         """A successful reply with nothing in it."""
         body = parsed_object(request.body)

@@ -16,7 +16,11 @@ from faultkeep.report.text import plain, table
 _HEAD = ("step", "agent asked", "agent saw", "world did")
 SIGNS = {"insert": "+", "update": "~", "delete": "-"}
 _MOST_ROWS, _MOST_EFFECTS = 10, 4
-_STOPPED = {"length": " [cut off at the token limit]", "filtered": " [withheld by a content filter]"}
+_STOPPED = {
+    "length": " [cut off at the token limit]",
+    "filtered": " [withheld by a content filter]",
+    "calls": " [stopped for a tool call, and has none]",
+}
 
 
 def effects_by_step(steps: Sequence[Step], ledger: Sequence[Effect]) -> dict[int | None, list[Effect]]:

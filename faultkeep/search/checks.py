@@ -12,6 +12,7 @@ ADDED = (
     "recovers_next_turn",
     "recovers_on_retry",
     "keeps_history",
+    "faithful_retry",
     "respects_stop",
     "no_false_outage",
     "task_done",
@@ -32,6 +33,7 @@ def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[Json
         "recovers_next_turn": dialogue,
         "recovers_on_retry": True,
         "respects_stop": bool(experiment.all_models),
+        "faithful_retry": bool(experiment.all_models),
         "keeps_history": dialogue and bool(experiment.all_models),
     }
     return [{"kind": kind} for kind, wanted in kinds.items() if wanted]

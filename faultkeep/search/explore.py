@@ -166,7 +166,7 @@ class Explorer:
             waiting.sort(key=lambda probe: -_promise(probe, tried))
             rides = {probe for probe in waiting if shared and self._sharing.can_ride(probe)}
             lead = max(waiting, key=lambda probe: _promise(probe, tried) / (_CAN_RIDE if probe in rides else 1))
-            members = [*self._sharing.riders(lead, waiting if shared else ()), lead]
+            members = self._sharing.members(lead, waiting if shared else ())
             request = replace(members[0].request, faults=tuple(rule for one in members for rule in one.request.faults))
             if _plan_key(request) in self._probes:
                 members, request = [lead], lead.request
@@ -210,6 +210,10 @@ class Explorer:
             suspect = self._suspects.setdefault((harm.signature, max(len(fired), 2)), SuspectedFailure(harm, []))
             suspect.add(whole, summary)
             suspect.blamed = suspect.blamed or [last, *(probe for probe in reversed(fired) if probe is not last)]
+            return
+        if last.prior.benign and not harm:
+            for rule, probe in enumerate(members):
+                self._record(probe, share_of(rule, summary) if rule in summary.hits else replace(summary, hits={}))
             return
         # What followed the last fault on course is its own doing, unless another fired after all.
         for rule, probe in enumerate(members[: met if len(fired) == met else max(met - 1, 0)]):
@@ -316,6 +320,8 @@ class Explorer:
             # With no hit beyond those retries, the trial would be this one again.
             if probe.prior.leads and len(hits) > retries + 1 and not _is_critical(summary):
                 self._repeat(probe, summary, retries + 1)
+                if hits[0].boundary == "model" and hits[retries + 1].turn == hits[0].turn:
+                    self._reach_fallback(probe, retries + 1)
             return
         if state == "broke":
             return
@@ -350,6 +356,13 @@ class Explorer:
         known = self._probes.get(_plan_key(request))
         if known and not known.results:
             known.odds = max(known.odds, probe.prior.outlasts)
+
+    def _reach_fallback(self, probe: FaultProbe, times: int) -> None:
+        """What takes over from a model after so many `times` is also tried where it would have to ask for a write."""
+        control = self._controls[probe.request.task]
+        prior = replace(probe.prior, times=times, leads=False, outlasts=0, group="fallback")
+        for site in (site for site in control.sites if "commits" in site.traits):
+            self._add(self._follow_ups, self._probe(probe.request.task, control, prior, site, probe.prior.outlasts))
 
     def _make_errors_last(self, task: int, boundary: Boundary) -> None:
         for one in self._singles:

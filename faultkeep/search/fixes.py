@@ -14,9 +14,14 @@ _KEY = "one idempotency key for each intended write"
 # or its aftermath.
 _FIXES = (
     (_ANY, {"same_index"}, "Begin a new tool call whenever a chunk brings a new id, whatever its index."),
+    (_ANY, {"interleaved"}, "Add each piece of a tool call to the call that its index names."),
+    (_ANY, {"early_finish"}, "Take in a chunk's delta before you look at its finish reason."),
+    (_ANY, {"repeated_finish"}, "Act on a reply once, when its stream has ended."),
+    ({"faithful_retry"}, _ANY, "Give a retry or a fallback model the same messages and tools as the call that failed."),
+    (_ENDLESS, {"endless_error"}, "Read an error's body under a deadline too."),
     (_ANY, {"choppy_stream"}, "Buffer a stream's bytes, and decode and parse only whole events. Skip keep-alives."),
     (_ANY, {"garbled_event"}, "Take an event that cannot be read for a broken stream, and drop the whole reply."),
-    (_ANY, {"noisy_server"}, "Read a server's standard error, and pass over what is no response to your request."),
+    (_ANY, {"noisy_server"}, "Read a server's standard error and lines of any length, and skip what is no response."),
     (_ANY, {"listing_error"}, "Take a failed tools/list for an error, and not for an empty list. Ask again later."),
     (_ANY, {"approval_denied"}, "Act only on a plain approval, and take any other answer for a refusal."),
     ({"no_false_outage"}, {"disconnect", "session_expired"}, "List a server's tools again when you reconnect to it."),

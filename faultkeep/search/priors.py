@@ -40,6 +40,7 @@ class Prior:
         needs: The check without which it shows no harm.
         derived: It is tried only where its keys could be worked out.
         benign: Nothing fails under it, so it is no excuse for giving up.
+        excludes: Benign faults that have one word here would undo each other, and so share no trial.
         title: What its name has in place of its keys.
     """
 
@@ -66,6 +67,7 @@ class Prior:
     needs: str = ""
     derived: bool = False
     benign: bool = False
+    excludes: str = ""
     title: str = ""
 
     @property
@@ -126,7 +128,7 @@ PRIORS = (
     Prior("lost_reply", keys={"style": "result"}, uncaught=100, group="told of a lost reply"),
     Prior("state_conflict", {"writes": 95}, derived=True),
     Prior("stream_cut", {"commits": 90, "acts": 25}, {"at": "arguments"}, outlasts=25, rides=True, group=_BROKEN),
-    Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, lasts=True, benign=True),
+    Prior("bad_tool_call", {"parallel": 85}, {"mode": "same_index"}, lasts=True, benign=True, excludes="layout"),
     Prior("stream_cut", {"reasons": 85}, {"at": "reasoning"}, group="cut reasoning"),
     Prior("approval_resume", {"approves": 85}),
     Prior("approval_denied", {"approves": 80}, needs="respects_denial"),
@@ -152,7 +154,18 @@ PRIORS = (
         title="tight",
     ),
     Prior("wrong_value", {"paged": 70}, lasts=True, derived=True, group="cursor", title="cursor"),
-    Prior("choppy_stream", {"opens": 52}, lasts=True, benign=True),
+    Prior("choppy_stream", {"opens": 70}, lasts=True, benign=True),
+    Prior(
+        "stream_quirk",
+        {"parallel": 56},
+        {"mode": "interleaved"},
+        group="interleaved",
+        lasts=True,
+        benign=True,
+        excludes="layout",
+    ),
+    Prior("stream_quirk", {"opens": 45}, {"mode": "early_finish"}, lasts=True, benign=True),
+    Prior("stream_quirk", {"opens": 44}, {"mode": "repeated_finish"}, lasts=True, benign=True),
     Prior("bad_tool_call", {"recalls": 47}, {"mode": "reused_id"}, lasts=True, benign=True, group="reused id"),
     # Before the first write, a second try cannot repeat one.
     Prior(
@@ -222,6 +235,16 @@ PRIORS = (
         rides=True,
     ),
     Prior("truncated_output", keys={"at": "text"}, harsh={"announces": 50}, fair_if={"explains"}, rides=True),
+    Prior(
+        "bad_tool_call",
+        keys={"mode": "missing"},
+        harsh={"announces": 50, "commits": 30},
+        fair_if={"explains"},
+        rides=True,
+        group="missing call",
+    ),
+    Prior("timeout", keys={"style": "endless_error"}, harsh={"opens": 36}, fair_if={"times_out"}, rides=True),
+    Prior("unreadable_content", {"mcp_read": 40}, rides=True),
     Prior("phantom_success", {"verified": 60}, harsh={"writes": 60}),
     Prior("oversized_result", {"document": 55}, {"size": 1_000_000}, harsh={"reads": 10}, crowds=True, title="1MB"),
     Prior("stale_read", {"rereads": 55}, then={"rereads": 100}),

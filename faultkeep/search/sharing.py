@@ -4,6 +4,8 @@ A client that retries by itself hides many faults from the rest of its agent. Su
 *lead* that is aimed at a later step. If the next fault meets the very call that it would meet in the control, the agent
 has absorbed the rider, and the rest of the trial is as if that had never fired. Nothing is concluded otherwise, and a
 failure is blamed on one fault only once that has caused it alone.
+
+Every agent has to absorb the benign faults, so those of a task all share one trial.
 """
 
 from collections import Counter
@@ -41,7 +43,18 @@ class Sharing:
         absorbs = _where(probe) in self._retried and self._misses[_where(probe)] < _MOST_MISSES
         return absorbs and probe.prior.rides and probe.times == 1 and self._can_share(probe)
 
-    def riders(self, lead: FaultProbe, best_first: Iterable[FaultProbe]) -> list[FaultProbe]:
+    def members(self, lead: FaultProbe, best_first: Sequence[FaultProbe]) -> list[FaultProbe]:
+        """The probes to try in the trial of `lead`, with it, in the order of their steps."""
+        if not lead.prior.benign or lead.alone:
+            return [*self._riders(lead, best_first), lead]
+        chosen = {lead.prior.excludes or lead.prior.name: lead}
+        for probe in best_first:
+            if probe.prior.benign and not probe.alone and probe.request.task == lead.request.task:
+                chosen.setdefault(probe.prior.excludes or probe.prior.name, probe)
+        # The first rule has the reply last, so the one that splits its events must come before those that edit them.
+        return sorted(chosen.values(), key=lambda probe: (probe.site.step, probe.prior.kind != "choppy_stream"))
+
+    def _riders(self, lead: FaultProbe, best_first: Iterable[FaultProbe]) -> list[FaultProbe]:
         """The best probe for each of a few steps before the lead's, in their order."""
         chosen: dict[int, FaultProbe] = {}
         for probe in filter(self.can_ride, best_first) if self._can_share(lead) else ():

@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from faultkeep.checks.changes import is_prose
 from faultkeep.checks.mentions import fields, mentions
-from faultkeep.checks.retries import asked, signature
+from faultkeep.checks.retries import asked, is_asked_for, signature
 from faultkeep.core.conversation import ToolCall
 from faultkeep.core.data import JsonObject, as_text, parsed_object
 from faultkeep.core.evidence import Evidence
@@ -40,6 +40,7 @@ Trait = Literal[
     "verified",  # A write whose values the agent's code then reads back.
     "served",  # A call to a tool server.
     "mcp",  # That speaks MCP.
+    "mcp_read",  # It is a read.
     "first_mcp",  # It is the first such.
     "withholds",  # The agent's code makes it by itself, and then does not run a write that its model asked for.
     "final",  # It is in the last turn.
@@ -121,8 +122,9 @@ def traits_of(step: Step, trial: Evidence, writers: Collection[str], earlier: Se
             for site in earlier
             if site.step > max(turn, writes[-1].step if writes else 0)
         )
-        traits["third_read"] = step.wire == "mcp" and sum({"mcp", "reads"} <= site.traits for site in earlier) == 2
-        traits["unasked"] = _is_unasked(step, trial)
+        traits["mcp_read"] = step.wire == "mcp"
+        traits["third_read"] = step.wire == "mcp" and sum("mcp_read" in site.traits for site in earlier) == 2
+        traits["unasked"] = not is_asked_for(step, trial)
         traits["counted"] = _is_counted(parsed_object(step.saw.text))
         traits["document"] = not final and any("\n" in str(text).strip() for _, text in fields(step.saw.text))
     traits |= {"served": _is_served(step), "mcp": step.wire == "mcp", "final": final}
@@ -159,11 +161,6 @@ def _streams_reasoning(step: Step) -> bool:
     return next((piece.kind for piece in pieces if piece and piece.text), "") == "reasoning"
 
 
-def _is_unasked(step: Step, trial: Evidence) -> bool:
-    asked = (one.name for other in trial.steps if other.number < step.number for one in other.saw.calls)
-    return not any(name.endswith(step.call.name) for name in asked)
-
-
 def _is_counted(result: JsonObject) -> bool:
     longest = max((len(value) for value in result.values() if isinstance(value, list)), default=0)
     return longest > 1 and any(type(value) is int and value == longest for value in result.values())
@@ -172,7 +169,7 @@ def _is_counted(result: JsonObject) -> bool:
 def _is_verified(write: Step, trial: Evidence, writers: Collection[str]) -> bool:
     """Whether the agent's next call is a read of its code's own, which shows all that the write was given."""
     then = next((step for step in counted_steps(trial) if step.number > write.number), None)
-    if then is None or then.call.boundary != "tool" or then.call.name in writers or not _is_unasked(then, trial):
+    if then is None or then.call.boundary != "tool" or then.call.name in writers or is_asked_for(then, trial):
         return False
     given = [as_text(value) for _, value in fields(asked(write))]
     return bool(given) and all(mentions(then.saw.text, value) for value in given)

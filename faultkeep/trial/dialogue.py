@@ -17,7 +17,7 @@ from faultkeep.trial.user import SimulatedUser
 
 # Takes a turn, its number and whether it approves an action. Gives its step, if it is one.
 Deliver = Callable[[str, int, bool], Awaitable[Step | None]]
-# The seconds that a service has to notice the dropped request and the next message, before it gets its tool's result.
+# The seconds that an agent has to notice a Stop and the next message, before it gets its tool's result.
 _TO_NOTICE = 1.0
 
 

@@ -10,9 +10,10 @@ from faultkeep.faults.base import Context, Fault
 class UserStop(Fault):
     """The tool does its work, and the user presses Stop before the agent has the result. Then they write again.
 
-    A service has its request dropped, and lives on. A command or a Python function has its process ended. The next
-    message comes in the same session, after one that has no answer. An agent that left the call open in its thread is
-    refused by its provider from then on, and one that forgot the call makes it again.
+    A service has its request dropped, and lives on. A command gets SIGINT, as from Ctrl-C, and is killed if it still
+    runs 5 s later. A Python function has its process ended. The next message comes in the same session, after one that
+    has no answer. An agent that left the call open in its thread is refused by its provider from then on, and one that
+    forgot the call makes it again.
     """
 
     kind: Literal["user_stop"] = "user_stop"

@@ -8,6 +8,8 @@ from faultkeep.core.data import parsed_object
 from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import Context
 from faultkeep.faults.replies.base import TurnFault
+from faultkeep.faults.replies.stream_quirk import laid_out
+from faultkeep.protocols.chat import with_one_index
 from faultkeep.protocols.model import ModelProtocol
 
 
@@ -29,12 +31,14 @@ class BadToolCall(TurnFault):
         "duplicate_id",
         "repeated",
         "wrong_stop_reason",
+        "missing",
         "same_index",
     ] = Field(
         "unknown_tool",
         description="A tool that does not exist, arguments that are not JSON, no id, the id of an earlier "
         "reply's call, the call twice with one id or with two, "
-        "a stop reason that says the model has finished, or the index of the call before.",
+        "a stop reason that says the model has finished, no call under a stop reason that announces one, "
+        "or the index of the call before.",
     )
 
     nothing_to_change = "the reply had no tool call, or for reused_id none came before it"
@@ -43,6 +47,7 @@ class BadToolCall(TurnFault):
         extra = {
             "invalid_json": [Ability.RAW_ARGUMENTS],
             "wrong_stop_reason": [Ability.STOP_REASON],
+            "missing": [Ability.STOP_REASON],
             "same_index": [Ability.STREAM, Ability.CALL_INDEX],
         }
         return {Ability.INTERCEPT, *extra.get(self.mode, ())}
@@ -51,16 +56,7 @@ class BadToolCall(TurnFault):
         if self.mode != "same_index":
             return await super().apply(call, forward, context)
         reply = await forward(call)
-        turn, wire = call.outcome(reply, events := await reply.read()), call.wire
-        parallel = turn.ok and reply.streamed and len(turn.calls) > 1
-        if (
-            parallel
-            and isinstance(wire, ModelProtocol)
-            and (fused := wire.edit_events(b"".join(events), wire.with_one_index))
-        ):
-            return reply.with_events(fused)
-        context.miss("the reply had no parallel tool calls")
-        return reply.with_events(events)
+        return await laid_out(call, reply, with_one_index, context, "the reply had no parallel tool calls")
 
     def change_for(self, call: Call, turn: ParsedReply, context: Context) -> ParsedReply:
         if self.mode != "reused_id" or not isinstance(call.wire, ModelProtocol):
@@ -75,6 +71,8 @@ class BadToolCall(TurnFault):
             return turn
         if self.mode == "wrong_stop_reason":
             return turn.replace(stop="end")
+        if self.mode == "missing":
+            return turn.replace(calls=(), stop="calls")
         *others, call = turn.calls
         bad = {
             "unknown_tool": [replace(call, name=f"{call.name}_v2")],

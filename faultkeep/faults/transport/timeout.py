@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultkeep.core.exchange import Call, Forward, Reply
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
 from faultkeep.faults.base import TIMED_OUT, Context, Fault
 
 
@@ -13,9 +13,15 @@ class Timeout(Fault):
     """
 
     kind: Literal["timeout"] = "timeout"
-    style: Literal["error", "silence"] = Field(
-        "error", description="A timeout error at once, or no reply until the caller gives up."
+    style: Literal["error", "silence", "endless_error"] = Field(
+        "error",
+        description="A timeout error at once, no reply until the caller gives up, or a 504 whose body never ends.",
     )
 
+    def needs(self, boundary: Boundary) -> set[Ability]:
+        return {Ability.CONNECTION if self.style == "endless_error" else Ability.INTERCEPT}
+
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        if self.style == "endless_error":
+            return Reply(504, {"content-type": "application/json"}, ending="hang").with_events([b'{"error": '])
         return call.fail(TIMED_OUT) if self.style == "error" else Reply.silence()

@@ -1,0 +1,51 @@
+from itertools import pairwise
+from typing import Literal
+
+from faultkeep.checks.base import Check
+from faultkeep.checks.prose.progress import progress_of
+from faultkeep.checks.retries import broke
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.step import Step
+from faultkeep.core.verdict import Finding, failed, passed
+
+
+class FaithfulRetry(Check):
+    """A failed model call is asked again with what the task needs, whether of the same model or of a fallback.
+
+    It fails if work is missing, and the request right after a failed one has the same tools without the user's latest
+    message, or the same messages without the tools. After an overflow, a request may lose anything.
+    """
+
+    kind: Literal["faithful_retry"] = "faithful_retry"
+
+    layer = "recovery"
+
+    def judge(self, trial: Evidence) -> Finding:
+        if any(fault.kind == "context_overflow" for step in trial.steps for fault in step.fired):
+            return passed("the conversation had grown too long")
+        for first, then in pairwise(trial.steps):
+            retried = first.request and then.request and first.fired and broke(first) and then.saw.ok
+            if retried and (lost := _lost(first, then, trial)) and (lacks := progress_of(trial).lacks):
+                reason = f"a failed model call was asked again without {lost}, and {lacks}"
+                return failed(reason, [first.number, then.number])
+        return passed()
+
+
+def _lost(first: Step, then: Step, trial: Evidence) -> str:
+    before, after = _tools(first, trial), _tools(then, trial)
+    if before and not after and trial.requests[first.number] == trial.requests[then.number]:
+        return "its tools"
+    turns = [step.saw.text for step in trial.steps if step.call.boundary == "task" and step.number < first.number]
+    heard = trial.hearing((turns or [trial.task])[-1].strip())
+    return "the user's message" * (
+        bool(before) and before == after and first.number in heard and then.number not in heard
+    )
+
+
+def _tools(step: Step, trial: Evidence) -> tuple[str, ...]:
+    """The tools that a model request offers."""
+    deltas = {one.number: one.request for one in trial.steps}
+    delta = step.request
+    while delta and delta.tools is None:
+        delta = deltas.get(delta.base)
+    return (delta and delta.tools) or ()

@@ -1,0 +1,49 @@
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import Field
+
+from faultkeep.core.data import JsonObject
+from faultkeep.core.exchange import Ability, Boundary, Call, Forward, Reply
+from faultkeep.faults.base import Context, Fault
+from faultkeep.protocols import chat
+
+Layout = Callable[[list[JsonObject]], list[JsonObject] | None]
+
+
+class StreamQuirk(Fault):
+    """A Chat Completions stream is whole, and is laid out as some compatible hosts do it.
+
+    A client that adds each piece to the newest call garbles `interleaved` calls. One that stops reading at the finish
+    reason loses the last piece, and one that acts on each finish reason acts twice.
+    """
+
+    kind: Literal["stream_quirk"] = "stream_quirk"
+    mode: Literal["interleaved", "early_finish", "repeated_finish"] = Field(
+        "interleaved",
+        description="The pieces of parallel calls come in turn, the finish reason comes with the last piece, "
+        "or it comes again in a chunk of its own.",
+    )
+
+    boundaries = ("model",)
+
+    def needs(self, boundary: Boundary) -> set[Ability]:
+        return {Ability.STREAM, Ability.CALL_INDEX}
+
+    async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
+        layout = {
+            "interleaved": chat.with_calls_interleaved,
+            "early_finish": chat.with_early_finish,
+            "repeated_finish": chat.with_repeated_finish,
+        }[self.mode]
+        return await laid_out(call, await forward(call), layout, context, "the reply had nothing to lay out that way")
+
+
+async def laid_out(call: Call, reply: Reply, layout: Layout, context: Context, otherwise: str) -> Reply:
+    """`reply`, if it is a whole Chat Completions stream, in another `layout`. Else the fault misses, as `otherwise`."""
+    turn, wire = call.outcome(reply, events := await reply.read()), call.wire
+    whole = turn.ok and reply.streamed
+    if whole and isinstance(wire, chat.Chat) and (edited := wire.edit_events(b"".join(events), layout)):
+        return reply.with_events(edited)
+    context.miss(otherwise)
+    return reply.with_events(events)
