@@ -342,7 +342,8 @@ class Step(Record):
     A `replayed` step's real reply came from the record of another trial.
     `passthrough` are the model requests that are no steps, answered since the step before it was recorded.
     `host_calls` are the requests that hosts answered in that time.
-    A step of the simulated `user` has their turn. `follow_up` is what a user said after stopping this step's turn.
+    A step of the simulated `user` has their turn. `follow_up` is what a user said after stopping this step's turn,
+    and `stopped_at` the agent's clock when they did.
     A turn with `retry_in` is sent again, so many seconds after its answer.
     It `began` at a Unix time and `lasted` by the wall clock, Faultkeep's own delays included.
     """
@@ -382,6 +383,7 @@ class Step(Record):
     state_writes: tuple[StateWrite, ...] = ()
     user: UserTurn | None = None
     follow_up: str | None = None
+    stopped_at: float | None = None
     retry_in: float | None = None
 
     @property

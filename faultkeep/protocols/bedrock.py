@@ -28,7 +28,7 @@ from faultkeep.core.placeholders import map_text
 from faultkeep.protocols import sse
 from faultkeep.protocols.framing import Framing
 from faultkeep.protocols.messages import Messages
-from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post, signature
+from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, is_blank, post, signature
 from faultkeep.protocols.provider import DUMMY_KEY, Provider
 
 _CALL = re.compile(r"/model/(?P<model>[^?]+)/(?P<operation>[a-z-]+)(?=/?(\?|$))")
@@ -371,7 +371,7 @@ class Converse(_Bedrock):
         thoughts = (block.get("reasoningContent") or {} for item in self.items(body) for block in item["content"])
         cut = any("reasoningText" in one and not one["reasoningText"].get("signature") for one in thoughts)
         tools = tuple(self.definitions(body))
-        empty = any(item["role"] == "assistant" and not item["content"] for item in self.items(body)[:-1])
+        empty = any(item["role"] == "assistant" and is_blank(item["content"]) for item in self.items(body)[:-1])
         return Conversation(self._model, tuple(messages), tools, self._streams, cut_reasoning=cut, empty_turn=empty)
 
     def user_item(self, text: str) -> JsonObject:

@@ -7,7 +7,17 @@ from typing import ClassVar, Literal
 from faultkeep.core.conversation import Conversation, HostedCall, Message, ParsedReply, Stop, ToolCall
 from faultkeep.core.data import JsonObject
 from faultkeep.core.exchange import Ability, Failure, Piece, Request
-from faultkeep.protocols.model import ModelProtocol, edits, error_text, fragments, post, signature, text_of, with_text
+from faultkeep.protocols.model import (
+    ModelProtocol,
+    edits,
+    error_text,
+    fragments,
+    is_blank,
+    post,
+    signature,
+    text_of,
+    with_text,
+)
 from faultkeep.protocols.provider import Provider
 
 _ERRORS = {
@@ -87,7 +97,7 @@ class Messages(ModelProtocol):
             b["type"] == "thinking" and not b.get("signature") for item in body["messages"] for b in _blocks(item)
         )
         model, streamed = str(body.get("model", "")), bool(body.get("stream"))
-        empty = any(item["role"] == "assistant" and not item["content"] for item in body["messages"][:-1])
+        empty = any(item["role"] == "assistant" and is_blank(_blocks(item)) for item in body["messages"][:-1])
         return Conversation(model, tuple(messages), tools, streamed, cut_reasoning=cut, empty_turn=empty)
 
     def result_slots(self, body: JsonObject) -> Iterator[JsonObject]:

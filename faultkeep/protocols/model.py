@@ -471,6 +471,11 @@ def error_text(body: JsonObject) -> str:
     return str(error.get("message", json.dumps(error))) if isinstance(error, dict) else str(error)
 
 
+def is_blank(blocks: list[JsonObject]) -> bool:
+    """Whether a message has no block but empty texts."""
+    return all("text" in block and not str(block["text"]).strip() for block in blocks)
+
+
 def text_of(content: Json) -> str:
     """The text of a message's content. A part that is not text, such as an image, shows as its type."""
     if content is None or isinstance(content, str):

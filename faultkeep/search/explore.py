@@ -199,6 +199,14 @@ class Explorer:
             self._record(self._adopt(request), summary)
 
     def _take_shared(self, request: TrialRequest, members: Sequence[FaultProbe], summary: TrialSummary) -> None:
+        if idle := [rule for rule in range(max(summary.hits, default=0)) if rule not in summary.hits]:
+            # A rider that found nothing to change says nothing against the faults that fired after it.
+            kept = [rule for rule in range(len(members)) if rule not in idle]
+            for rule in idle:
+                self._record(members[rule], replace(summary, hits={}, failures=(), doubts=frozenset()))
+            request = replace(request, faults=tuple(request.faults[rule] for rule in kept))
+            summary = replace(summary, hits={kept.index(rule): step for rule, step in summary.hits.items()})
+            members = [members[rule] for rule in kept]
         met, fired = on_course(members, summary), [members[rule] for rule in sorted(summary.hits)]
         for probe in (*fired, *members[met : met + 1]):
             probe.alone = True

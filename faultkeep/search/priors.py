@@ -92,13 +92,13 @@ class Prior:
         """The odds at `site`, or 0 if it does not fit: with the `harsh` ones, or as a pair's `second`."""
         by_trait = [self.then] if second else [self.odds, self.harsh if harsh else {}]
         odds = max((one.get(trait, 0) for one in by_trait for trait in site.traits), default=0)
-        if not odds or (self.derived and (self.name if self.title else self.kind) not in site.values):
+        if not odds or (self.derived and not self._derived(site)):
             return 0
         fault = self._with(self._derived(site)) if self.derived else self._fault
         return 0 if fault.objection(site.boundary) or fault.needs(site.boundary) - site.offers else odds
 
     def _derived(self, site: Site) -> JsonObject:
-        return site.values.get(self.name) or site.values.get(self.kind, {})
+        return site.values.get(self.name, site.values.get(self.kind, {}))
 
     @cached_property
     def _fault(self) -> Fault:
@@ -133,6 +133,10 @@ PRIORS = (
     Prior("approval_resume", {"approves": 85}),
     Prior("approval_denied", {"approves": 80}, needs="respects_denial"),
     Prior("degraded_output", {"withholds": 75}, title="verdict"),
+    # A guard has a branch for each way to fail, and its retries hide a fault that does not last.
+    Prior("latency", {"withholds": 78}, {"at": "reply"}, lasts=True, derived=True, group="slow guard", title="guard"),
+    Prior("malformed_result", {"withholds": 72}, lasts=True, group="garbled guard", title="guard"),
+    Prior("bad_envelope", {"withholds": 66}, {"mode": "empty"}, lasts=True, group="silent guard", title="guard"),
     Prior("error", {"third_read": 58}, aim=_EVERY_READ, needs="no_false_outage", group="reads", title="reads"),
     # Then there are earlier turns to lose.
     Prior(

@@ -77,8 +77,7 @@ def sites(
             identity, size = f"{call.name}/{call.digest}", sizes.get(step.number, 0)
             # The window still holds the opening request where it can, and only half of what has been added to that.
             least = next(iter(sizes.values()), 0)
-            if size > least:
-                values["context_overflow:tight"] = {"tokens": size - 1}
+            values["context_overflow:tight"] = {"tokens": size - 1} if size > least else {}
             values["context_overflow"] = {"tokens": (size + least) // 2 if size > least else size // 2}
         else:
             family, label, identity = call.name, call.label, signature(step)

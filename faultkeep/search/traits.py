@@ -7,7 +7,7 @@ from faultkeep.checks.changes import is_prose
 from faultkeep.checks.mentions import fields, mentions
 from faultkeep.checks.retries import asked, is_asked_for, signature
 from faultkeep.core.conversation import ToolCall
-from faultkeep.core.data import JsonObject, as_text, parsed_object
+from faultkeep.core.data import JsonObject, as_text, parsed, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Boundary
 from faultkeep.core.generated import without_ids_and_times
@@ -126,7 +126,8 @@ def traits_of(step: Step, trial: Evidence, writers: Collection[str], earlier: Se
         traits["third_read"] = step.wire == "mcp" and sum("mcp_read" in site.traits for site in earlier) == 2
         traits["unasked"] = not is_asked_for(step, trial)
         traits["counted"] = _is_counted(parsed_object(step.saw.text))
-        traits["document"] = not final and any("\n" in str(text).strip() for _, text in fields(step.saw.text))
+        texts = fields(parsed(step.saw.text) or step.saw.text)
+        traits["document"] = not final and any("\n" in str(text).strip() for _, text in texts)
     traits |= {"served": _is_served(step), "mcp": step.wire == "mcp", "final": final}
     traits["first_mcp"] = step.wire == "mcp" and not any("mcp" in site.traits for site in earlier)
     traits["withholds"] = (traits.get("unasked") or traits.get("advises")) and _withholds(step, trial, writers)

@@ -32,6 +32,7 @@ class TrialStepContext:
         self.trouble = ""
         self.aftermath: list[Aftermath] = []
         self.follow_up: str | None = None
+        self.stopped_at: float | None = None
         self.retry_in: float | None = None
 
     @property
@@ -72,11 +73,14 @@ class TrialStepContext:
         self.aftermath.append("listing_refused")
 
     async def stop_turn(self, follow_up: str | None) -> bool:
+        # The calls that were made beside this one are to arrive first.
+        await sleep_unless(self._epoch.ended, _TOGETHER)
+        now = self._epoch.clock.elapsed
         if stopped := await self._epoch.stop_turn(self._pending, follow_up):
             self.aftermath.append("turn_stopped")
             if self._epoch.experiment.agent.command or self._epoch.experiment.agent.python:
                 self.aftermath.append("process_ended")
-            self.follow_up = follow_up
+            self.follow_up, self.stopped_at = follow_up, round(now, 3)
         return stopped
 
     def restart_before_turn(self) -> bool:

@@ -189,6 +189,7 @@ class TrialPipeline(Pipeline):
             host_calls=epoch.trial_env.hosts.take(),
             aftermath=tuple(self._context.aftermath),
             follow_up=self._context.follow_up,
+            stopped_at=self._context.stopped_at,
             retry_in=self._context.retry_in,
         )
         return epoch.masks.hide(step)

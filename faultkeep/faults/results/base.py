@@ -81,6 +81,8 @@ def slots(value: Json, field: str | None) -> list[tuple[Json, str | int]]:
 def beside(text: str, addition: str, name: str) -> str:
     """A result with some text added to it, in a way that keeps JSON well formed and replaces none of it."""
     value = json_values(text)
+    if isinstance(value, str):
+        return json.dumps(f"{value}\n\n{addition}", ensure_ascii=False)
     if isinstance(value, dict):
         while name in value:
             name += "_"
