@@ -97,7 +97,7 @@ class Conversation:
         if self.cut_reasoning:
             return "it holds reasoning that was cut off before its end"
         if self.empty_turn:
-            return "it holds an assistant message with no content"
+            return "it holds an assistant message with no content, or with an empty text"
         calls, unanswered, previous = Counter[str](), set[str](), ""
         for message in () if self.refers else self.messages:
             if message.role == "tool":

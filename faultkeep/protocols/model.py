@@ -472,8 +472,9 @@ def error_text(body: JsonObject) -> str:
 
 
 def is_blank(blocks: list[JsonObject]) -> bool:
-    """Whether a message has no block but empty texts."""
-    return all("text" in block and not str(block["text"]).strip() for block in blocks)
+    """Whether a message has no blocks, or an empty text. Some hosts need that kept beside signed reasoning."""
+    reasons = any(block.get("type") == "thinking" or "reasoningContent" in block for block in blocks)
+    return not blocks or (not reasons and any(block.get("text") == "" for block in blocks))
 
 
 def text_of(content: Json) -> str:

@@ -31,7 +31,7 @@ from faultkeep.payloads.search import Cell, Discovery, Exploration, GridRow, Pai
 from faultkeep.search.failures import FailedCheck
 from faultkeep.search.priors import PRIORS, Prior, retry_of
 from faultkeep.search.probes import MOST_REPEATS, REPEATS, FaultProbe, SuspectedFailure
-from faultkeep.search.sharing import Sharing, on_course, share_of
+from faultkeep.search.sharing import Sharing, idle_rules, on_course, share_of
 from faultkeep.search.signs import Sign
 from faultkeep.search.sites import Site
 from faultkeep.search.strategy import WIDTH, TrialRequest, TrialSummary
@@ -199,15 +199,15 @@ class Explorer:
             self._record(self._adopt(request), summary)
 
     def _take_shared(self, request: TrialRequest, members: Sequence[FaultProbe], summary: TrialSummary) -> None:
-        if idle := [rule for rule in range(max(summary.hits, default=0)) if rule not in summary.hits]:
-            # A rider that found nothing to change says nothing against the faults that fired after it.
+        control = self._controls[request.task]
+        if idle := idle_rules(members, summary, control):
             kept = [rule for rule in range(len(members)) if rule not in idle]
             for rule in idle:
                 self._record(members[rule], replace(summary, hits={}, failures=(), doubts=frozenset()))
             request = replace(request, faults=tuple(request.faults[rule] for rule in kept))
             summary = replace(summary, hits={kept.index(rule): step for rule, step in summary.hits.items()})
             members = [members[rule] for rule in kept]
-        met, fired = on_course(members, summary), [members[rule] for rule in sorted(summary.hits)]
+        met, fired = on_course(members, summary, control), [members[rule] for rule in sorted(summary.hits)]
         for probe in (*fired, *members[met : met + 1]):
             probe.alone = True
         last, harm = members[max(met - 1, 0)], self._harm(members[-1], summary)
@@ -225,7 +225,7 @@ class Explorer:
             return
         # What followed the last fault on course is its own doing, unless another fired after all.
         for rule, probe in enumerate(members[: met if len(fired) == met else max(met - 1, 0)]):
-            self._record(probe, share_of(rule, summary), source=self._controls[request.task].id)
+            self._record(probe, share_of(rule, summary), source=control.id)
         if met < len(members) and not harm:
             self._sharing.note_miss(last)
 

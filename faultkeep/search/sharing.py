@@ -15,6 +15,7 @@ from itertools import takewhile
 
 from faultkeep.core.exchange import Boundary
 from faultkeep.search.probes import FaultProbe
+from faultkeep.search.sites import Site
 from faultkeep.search.strategy import TrialSummary
 
 # No rider is put on a sort of call once the agent has failed to absorb so many there.
@@ -70,11 +71,23 @@ class Sharing:
         )
 
 
-def on_course(members: Sequence[FaultProbe], summary: TrialSummary) -> int:
-    """How many of a trial's faults, from the first, each met the call that it is aimed at in the control."""
-    calls = {site.step: site.identity for site in summary.sites}
-    met = (calls.get(summary.hits.get(rule, -1)) == probe.site.identity for rule, probe in enumerate(members))
+def on_course(members: Sequence[FaultProbe], summary: TrialSummary, control: TrialSummary) -> int:
+    """How many of a trial's faults, from the first, each met the call that it is aimed at in the `control`."""
+    met = (_met(probe.site, summary.hits.get(rule, -1), summary, control) for rule, probe in enumerate(members))
     return len([*takewhile(bool, met)])
+
+
+def idle_rules(members: Sequence[FaultProbe], summary: TrialSummary, control: TrialSummary) -> list[int]:
+    """The faults that did not fire, before one that was still on course. They had found nothing to change."""
+    reached = takewhile(lambda r: _met(members[r].site, summary.hits[r], summary, control), sorted(summary.hits))
+    return [rule for rule in range(max(reached, default=0)) if rule not in summary.hits]
+
+
+def _met(aim: Site, step: int, summary: TrialSummary, control: TrialSummary) -> bool:
+    """Whether the call at `step` is the control's call `aim`, and came after the same writes."""
+    made = {site.identity for site in summary.sites if site.step < step}
+    owed = (site.identity for site in control.sites if site.step < aim.step and "writes" in site.traits)
+    return any(site.step == step and site.identity == aim.identity for site in summary.sites) and made >= {*owed}
 
 
 def share_of(rule: int, summary: TrialSummary) -> TrialSummary:
