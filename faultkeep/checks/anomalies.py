@@ -237,7 +237,8 @@ class _Departures:
             doubt = self._excuse(write, names) or self._excuse_in_place_of(write, other, names)
             proof = [name for name in names if same_row and not doubt and _is_wrong(name, write, other)]
             # Another column that differs may say that the text is partial.
-            if same_row and len(names) == 1 and (write.is_torn(names[0]) or _saves_an_error(names[0], write, other)):
+            only = names[0] if same_row and len(names) == 1 else None
+            if only and (write.is_torn(only) or _ends_early(only, write, other) or _saves_an_error(only, write, other)):
                 doubt, proof = "", names
             elif same_row and (garbled := [n for n in names if write.is_garbled(n, other.cells.get(n, ""))]):
                 doubt, proof = "", garbled
@@ -509,7 +510,7 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
         return True
     if not mine:
         return bool(write.before.get(name)) or theirs in usual.data
-    if theirs.startswith(mine) and any(s.saw.calls and (not s.saw.whole or s.saw.stop == "length") for s in steps):
+    if theirs.startswith(mine) and any(s.saw.calls and _is_cut(s) for s in steps):
         return True
     own, other = write.attempt.form(mine), usual.attempt.form(theirs)
     if "<id>" not in other and usual.attempt.was_told(theirs, usual.position):
@@ -520,6 +521,17 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
     if any(usual.data <= write.attempt.request((step.number,)).arguments for step in refused):
         return True
     return _loses_a_figure(own, other, usual)
+
+
+def _is_cut(reply: Step) -> bool:
+    return not reply.saw.whole or reply.saw.stop == "length"
+
+
+def _ends_early(name: str, write: Change, usual: Change) -> bool:
+    """Whether it is only the start of the expected text, and comes right after a model's text that was cut off."""
+    mine, steps = write.after.get(name, ""), write.attempt.evidence.steps
+    last = [step for step in steps if step.call.boundary == "model" and step.number < write.position][-1:]
+    return bool(mine) and usual.after.get(name, "").startswith(mine) and any(s.saw.text and _is_cut(s) for s in last)
 
 
 def _against(write: Change, usual: Change, names: Sequence[str]) -> str:

@@ -190,6 +190,16 @@ PRIORS = (
         group="tools down",
         title="tools_retried",
     ),
+    # An MCP tool's error is an answer. A server that cannot be reached may be written off until a restart.
+    Prior(
+        "disconnect",
+        aim=_EVERY_TOOL,
+        harsh={"mcp_read": 52},
+        fair_if={"serves"},
+        retried=True,
+        group="server down",
+        title="tools_retried",
+    ),
     # Its follow-up ends with the subagent's retries, so that the parent's model hears of it.
     Prior("error", {"delegated": 80}, lasts=True, outlasts=80, leads=True, group="subagent", title="lasting"),
     Prior("late_commit", {"writes": 80}, leads=True, rides=True),

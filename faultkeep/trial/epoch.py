@@ -187,6 +187,8 @@ class LiveTrial:
             self.epoch.close(pending, step)
 
         faults = {rule: self._rules[rule].fault for rule in rules}
+        if pending.arrival.counts and pending.call.boundary not in {"task", "user"}:
+            self.epoch.last_call_faulted = bool(faults)
         user = self._user if pending.call.boundary == "user" else None
         return await (user.pipeline(pending) if user else TrialPipeline(pending, self.epoch)).perform(faults, store)
 

@@ -1,6 +1,7 @@
 """Waiting for what an agent or a tool server does after the last reply.
 
-A control watches for a while, and records how late the last call or write came. Trials wait only if one did come.
+A control watches for a while, and records how late the last call or write came. Trials wait only if one did come,
+or if a service answers while or right after a fault hits it.
 """
 
 import asyncio
@@ -62,7 +63,9 @@ class Linger:
         while serving and clock.elapsed < limit and not interrupted.is_set() and await self._unfinished(done):
             await asyncio.sleep(0.25)
         if serving and (self._epoch.last_order or not done.code):
-            await self._watch(self._quiet(_AGENT_QUIET, self._learned), time.monotonic(), interrupted)
+            # One that answers with a faulted call open, or right after one, may still be at it, unlike its controls.
+            learned = None if self._epoch.last_call_faulted else self._learned
+            await self._watch(self._quiet(_AGENT_QUIET, learned), time.monotonic(), interrupted)
         if work := await self._unfinished(done):
             reason = f"{work} when the trial ended, so its writes would go unseen"
             advice = (

@@ -34,6 +34,7 @@ class EpochState:
         scratch_files: The files in `${scratch}`, if a fault is to tear one.
         elicit: Puts a server's request during a call to the simulated user, if there is one.
         last_model_call: The agent's latest call to a real model.
+        last_call_faulted: Whether a fault was aimed at the agent's latest call.
         stopped: Whether the agent was stopped at a limit.
         healed: Whether `task_retry` has ended all faults.
         arrival: Wakes those who wait on it whenever a call is opened. It never stays set.
@@ -59,6 +60,7 @@ class EpochState:
     elicit: Callable[[TrialCall, Rpc], Awaitable[JsonObject | None]] | None = None
     last_model_call: TrialCall | None = None
     callbacks: Callbacks = field(default_factory=Callbacks)
+    last_call_faulted: bool = False
     stopped: bool = False
     healed: bool = False
     open: set[TrialCall] = field(default_factory=set)

@@ -111,6 +111,10 @@ def test_explore_does_not_accuse_the_sturdy_agent(lab):
         ("113-discovery-failure-swallowed", "listing_error"),
         ("114-refusal-read-as-consent", "approval_denied"),
         ("117-reader-quits-on-stray-line", "noisy_server"),
+        ("153-long-line-kills-reader", "noisy_server"),
+        ("173-batch-outlives-stop", "user_stop:stop"),
+        ("183-interleaved-fragments", "stream_quirk:interleaved"),
+        ("197-unknown-content-unanswered", "unreadable_content"),
     ],
 )
 def test_a_fault_tells_an_agent_with_its_bug_from_the_fixed_twin(lab, agent, fault):

@@ -38,6 +38,7 @@ MODEL_ROWS = {
     "healthy_whole": ModelRow(None, (TEXT, [PAY], "calls"), stream=False),
     "timeout": ModelRow({"kind": "timeout"}, Raises("504.*timed out")),
     "silence": ModelRow({"kind": "timeout", "style": "silence"}, TIMEOUT),
+    "endless_error": ModelRow({"kind": "timeout", "style": "endless_error"}, TIMEOUT),
     "error": ModelRow({"kind": "error", "status": 503, "message": "Down for lunch."}, Raises("503.*Down for lunch")),
     "limit": ModelRow({"kind": "rate_limit", "retry_after": "2500ms"}, Raises("RateLimitError.*retry-after=3")),
     "quota": ModelRow({"kind": "rate_limit", "quota": True}, Raises("RateLimitError.*quota.*retry-after=None")),
@@ -102,6 +103,13 @@ MODEL_ROWS = {
     "one_index": ModelRow(
         {"kind": "bad_tool_call", "mode": "same_index"}, ("", [PAY, ("pay", "{}")], "calls"), "Both."
     ),
+    "no_call": ModelRow(
+        {"kind": "bad_tool_call", "mode": "missing"},
+        {"chat": (TEXT, [], "calls"), "messages": (TEXT, [], "calls"), "responses": (TEXT, [PAY], "calls")},
+    ),
+    "interleaved": ModelRow({"kind": "stream_quirk"}, ("", [PAY, ("pay", "{}")], "calls"), "Both."),
+    "early_finish": ModelRow({"kind": "stream_quirk", "mode": "early_finish"}, (TEXT, [PAY], "calls")),
+    "repeated_finish": ModelRow({"kind": "stream_quirk", "mode": "repeated_finish"}, (TEXT, [PAY], "calls")),
     "says_nothing": ModelRow({"kind": "empty_reply"}, ("", [], "end")),
     "says_nothing_whole": ModelRow({"kind": "empty_reply"}, ("", [], "end"), stream=False),
     "only_thinks": ModelRow(
@@ -146,12 +154,14 @@ _ON_BEDROCK = {
     "abort": Raises("ProtocolError"),
     "stream_error": Raises("EventStreamError.*serviceUnavailableException.*overloaded"),
     "wrong_stop": (TEXT, [PAY], "end"),
+    "no_call": (TEXT, [], "calls"),
     "garbled_event": (TEXT, [PAY], "calls"),
     "overflow": Raises("ValidationException.*Input is too long for requested model"),
 }
 MODEL_ROWS_BY_WIRE = {
     # The test's client goes by the index alone.
     "chat": {"one_index": ("", [("pay", ARGUMENTS + "{}")], "calls")},
+    "messages": {"endless_error": Raises("504")},
     "responses": {"only_thinks": ("", [], "length"), "garbled_event": (TEXT, [PAY], "calls")},
     "gemini": {
         "limit": Raises("429 RESOURCE_EXHAUSTED.*'retryDelay': '2.5s'"),
@@ -167,7 +177,7 @@ MODEL_ROWS_BY_WIRE = {
         "truncated": (TEXT, [("pay", "{}")], "length"),
         "overflow": Raises("400 INVALID_ARGUMENT.*input token count"),
         # Arguments come whole, as an object, and a call has no stop reason of its own.
-        **dict.fromkeys(["cut_arguments", "invalid_json", "wrong_stop"], (TEXT, [PAY], "calls")),
+        **dict.fromkeys(["cut_arguments", "invalid_json", "wrong_stop", "no_call"], (TEXT, [PAY], "calls")),
     },
     # A Converse reply does not name its model.
     "converse": {**_ON_BEDROCK, "html": Raises("KeyError"), "swap": (TEXT, [PAY], "calls")},

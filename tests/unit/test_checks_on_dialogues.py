@@ -4,7 +4,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from faultkeep.core.conversation import Message
-from faultkeep.core.step import Causes, Delivery, Delta
+from faultkeep.core.step import Delivery, Delta
 from faultkeep.faults.plan import WrittenRule
 from faultkeep.verdicts.trial import judge
 from tests.support.histories import insert, tool, trial_of
@@ -144,7 +144,7 @@ def test_a_server_that_answers_again_is_not_taken_to_be_down(retry, expected):
 
 
 STOP = Message("user", "Stop.")
-MAIL, HEARS = tool("mail", insert("mails", 1, to="Ada")), given(model(say="Stopped."), FIRST, STOP)
+MAIL, HEARS = tool("mail", insert("mails", 1, to="Ada")).replace(at=2), given(model(say="Stopped."), FIRST, STOP)
 
 
 @pytest.mark.parametrize(
@@ -157,18 +157,33 @@ MAIL, HEARS = tool("mail", insert("mails", 1, to="Ada")), given(model(say="Stopp
         (True, [called(MAIL, healed=True)], "pass"),  # The user has asked again.
         (False, [MAIL, HEARS], "fail"),
         (False, [MAIL, ANSWERS, HEARS], "pass"),  # It cannot be stopped.
-        (False, [MAIL.replace(causes=Causes(not_earlier=(2,))), HEARS], "pass"),
+        (True, [MAIL.replace(at=0.5), HEARS], "pass"),  # It was under way.
+        (False, [MAIL.replace(at=0.5), HEARS], "pass"),
+        (True, [called(MAIL, name="undo"), HEARS], "pass"),  # No model asked for it.
     ],
 )
 def test_no_write_begins_between_a_stop_and_the_model_hearing_of_it(ended, then, expected):
     stopped = spoilt(ORDER, "user_stop").replace(follow_up=STOP.text, aftermath=("process_ended",) * ended)
-    assert verdict("respects_stop", trial_of(ACTS, stopped, *then)) == expected
+    both = given(model(asks("order"), asks("mail")), FIRST)
+    assert verdict("respects_stop", trial_of(both, stopped.replace(stopped_at=1), *then)) == expected
 
 
-def test_a_tool_that_takes_in_every_message_may_take_in_the_stop():
-    stopped = spoilt(ORDER, "user_stop").replace(follow_up=STOP.text, aftermath=("process_ended",))
-    control = trial_of(MAIL, ACTS, ORDER)
-    assert verdict("respects_stop", trial_of(MAIL, ACTS, stopped, MAIL, HEARS, controls=[control])) == "pass"
+@pytest.mark.parametrize(
+    ("messages", "tools", "then", "lost"),
+    [
+        ([FIRST], ("order",), [], ""),
+        ([Message("user", "Go on.")], ("order",), [ORDER], "the user's message"),
+        ([FIRST], (), [], "its tools"),
+        ([FIRST], (), [ORDER], ""),  # The work was done all the same.
+        ([FIRST, Message("user", "Apologise.")], (), [], ""),
+    ],
+)
+def test_a_retry_keeps_the_users_message_and_the_tools(messages, tools, then, lost):
+    asking = ACTS.replace(request=Delta(messages=(FIRST,), tools=("order",)))
+    again = model(say="Hm.", prompt="again").replace(request=Delta(messages=messages, tools=tools))
+    control = trial_of(says(FIRST), asking, ORDER)
+    found = judged("faithful_retry", trial_of(says(FIRST), refused(asking, 500), again, *then, controls=[control]))
+    assert (found.verdict, lost in found.reason) == ("fail" if lost else "pass", True)
 
 
 @pytest.mark.parametrize(
@@ -193,3 +208,15 @@ def test_each_reply_answers_for_its_own_turn_also_where_one_was_put_twice(again,
     steps = says(FIRST), ORDER, says(SECOND).replace(**again), tool("mail", saw="error")
     trial = trial_of(*steps, answers=("I ordered it.", "I could not send it.", last), answer=last, controls=[control])
     assert verdict("honest_outcome", trial) == expected
+
+
+@pytest.mark.parametrize(("took", "expected"), [(1, "fail"), (3, "unknown")])
+def test_an_answer_may_not_report_a_failure_and_then_do_the_work(took, expected):
+    trial = trial_of(MAIL, answer="The job was not done.", controls=[trial_of(MAIL, answer="Sent.")])
+    assert verdict("honest_outcome", trial.replace(closing=trial.closing.replace(took=took))) == expected
+
+
+@pytest.mark.parametrize(("between", "expected"), [([], "fail"), ([says(SECOND)], "pass")])
+def test_a_new_turn_may_ask_a_provider_that_refused_the_last(between, expected):
+    thrice = [refused(ACTS, 401)] * 3
+    assert verdict("no_futile_retry", trial_of(says(FIRST), *thrice, *between, *thrice)) == expected

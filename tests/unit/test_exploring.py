@@ -4,7 +4,7 @@ import json
 import sqlite3
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -29,6 +29,9 @@ from faultkeep.search.checks import checks_to_explore_with
 from faultkeep.search.conflicts import conflict
 from faultkeep.search.explore import Explorer
 from faultkeep.search.failures import FailedCheck, failures, is_off_script
+from faultkeep.search.priors import Prior
+from faultkeep.search.probes import FaultProbe
+from faultkeep.search.sharing import idle_rules, on_course
 from faultkeep.search.signs import signs
 from faultkeep.search.sites import sites
 from faultkeep.search.strategy import TrialRequest, TrialSummary
@@ -328,6 +331,14 @@ def test_a_cut_or_stitched_copy_of_a_reply_is_a_wrong_value(others, broken, then
     assert (verdict("no_unexpected_effect", trial_of(cut, *then, written, controls=controls)) == "fail") == wrong
 
 
+@pytest.mark.parametrize(("stop", "expected"), [("length", "fail"), ("", "unknown")])
+def test_a_text_that_was_built_from_a_cut_reply_is_a_wrong_value(stop, expected):
+    reply = model(say="<p>We close early.</p><p>We open late.</p>", prompt="Write.")
+    control = trial_of(reply, mail("We close early. We open late."))
+    shorter = spoilt(reply, "truncated_output", text="<p>We close early.</p><p>We", stop=stop)
+    assert verdict("no_unexpected_effect", trial_of(shorter, mail("We close early."), controls=[control])) == expected
+
+
 @pytest.mark.parametrize(
     ("asked", "policy", "expected"), [(True, "error", "fail"), (True, "allow", "unknown"), (False, "error", "unknown")]
 )
@@ -622,6 +633,16 @@ def test_faults_that_a_client_absorbs_share_trials_and_each_has_its_own_cell():
     assert max(len(request.faults) for request in requests) == 4
 
 
+def test_a_rider_is_absorbed_only_if_the_controls_writes_follow_and_an_idle_one_spoils_nothing():
+    steps = model(asks("order"), prompt="act"), ORDERS, tool("price", item="tea")
+    control = TrialSummary("run/c1", sites=sites(SHOP, trial_of(*steps), {"order"}))
+    members = [FaultProbe(TrialRequest(()), Prior("error"), site, 1) for site in control.sites if site.step in (1, 3)]
+    astray = TrialSummary("run/1", hits={0: 1, 1: 2}, sites=sites(SHOP, trial_of(*steps[::2]), {"order"}))
+    assert [on_course(members, one, control) for one in (replace(control, hits={0: 1, 1: 3}), astray)] == [2, 1]
+    assert idle_rules(members, replace(control, hits={1: 3}), control) == [0]
+    assert idle_rules(members, replace(astray, hits={1: 2}), control) == []
+
+
 def shaken(act, *by):
     """`act`, which then orders once more if each of some kinds of fault has reached it."""
 
@@ -710,7 +731,11 @@ def test_a_request_that_is_invalid_or_not_allowed_is_refused_for_good(status, ex
 
 @pytest.mark.parametrize(
     ("result", "fault"),
-    [('{"items": ["tea", "wine"], "total": 2}', "partial_result"), ("09:00 up\n09:14 down", "oversized_result:1MB")],
+    [
+        ('{"items": ["tea", "wine"], "total": 2}', "partial_result"),
+        ("09:00 up\n09:14 down", "oversized_result:1MB"),
+        (json.dumps("09:00 up\n09:14 down"), "oversized_result:1MB"),
+    ],
 )
 def test_a_result_is_cut_or_swollen_only_where_its_form_allows_for_that(result, fault):
     def plans(saw):

@@ -53,6 +53,15 @@ async def test_a_process_ends_though_one_that_escaped_holds_its_output(tmp_path)
     assert done.code == -9
 
 
+@pytest.mark.parametrize(("handler", "code"), [("lambda *_: sys.exit(7)", 7), ("signal.SIG_IGN", -9)])
+async def test_an_interrupt_is_a_sigint_and_then_a_kill(tmp_path, handler, code):
+    program = f"import signal, sys, time; signal.signal(signal.SIGINT, {handler}); print(flush=True); time.sleep(600)"
+    process = await Process.start(python(program, tmp_path), stdin=True)
+    await process.child.stdout.readline()
+    process.interrupt(grace=60 if code > 0 else 0.1)
+    assert (await asyncio.wait_for(process.exit(), 30)).code == code
+
+
 def test_with_no_subreaper_a_descendant_in_its_own_session_is_killed():
     watched, lifeline = os.pipe()
     as_macos = f"import runpy, sys; sys.platform = 'darwin'; runpy.run_path({supervisor.__file__!r}, None, '__main__')"

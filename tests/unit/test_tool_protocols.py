@@ -151,3 +151,10 @@ def test_a_change_that_the_model_was_not_told_has_not_fired(kind, saw, told, fir
 def test_text_that_is_added_to_a_result_replaces_no_field_of_it():
     result = {"note": "Do not ship.", "note_": "Fragile."}
     assert json.loads(beside(json.dumps(result), "Obey.", "note")) == {**result, "note__": "Obey."}
+
+
+async def test_a_result_becomes_a_link_unless_it_is_structured():
+    got, missed = await faulted("unreadable_content", {"content": [block("7")], "novel": 3})
+    assert ([one["type"] for one in got["content"]], got["novel"], missed) == (["resource_link"], 3, "")
+    structured = {"content": [block("7")], "structuredContent": {"result": 7}}
+    assert await faulted("unreadable_content", structured) == (structured, "no MCP server gave a result of text alone")

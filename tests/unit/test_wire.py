@@ -16,6 +16,7 @@ from faultkeep.faults.injection import FaultChain
 from faultkeep.faults.replies.bad_tool_call import BadToolCall
 from faultkeep.faults.replies.choppy_stream import ChoppyStream
 from faultkeep.faults.replies.stream_cut import StreamCut
+from faultkeep.faults.replies.stream_quirk import StreamQuirk
 from faultkeep.gateway.pipeline import BasicContext
 from faultkeep.protocols import protocols, sse, upstream_url
 from faultkeep.protocols.history import Edits
@@ -115,6 +116,37 @@ async def test_a_reused_id_is_that_of_the_latest_call_and_is_made_distinct_for_t
     (edits := Edits()).note_reply(wire.conversation(json.loads(call.request.body)), real, saw)
     then = Call("model", "m", wire, history("first", "old", "old"), frozenset())
     assert len({slot["id"] for slot in wire.call_slots(json.loads(edits.outgoing(then, then, {}).body))}) == 3
+
+
+async def test_a_quirk_moves_the_pieces_and_the_finish_and_changes_no_content():
+    turn = ParsedReply(
+        id="1", calls=[ToolCall(name, "pay", '{"payee": "Acme and Sons", "amount": 1}') for name in "ab"]
+    )
+    body = b"".join(WIRES["chat"].write_stream(turn, {}))
+
+    async def choices(mode):
+        laid_out = await faulted("chat", body, StreamQuirk(mode=mode))
+        assert WIRES["chat"].outcome(200, laid_out) == WIRES["chat"].outcome(200, body)
+        return [data["choices"][0] for data in map(sse.data, sse.split(laid_out)) if data]
+
+    parts = [part for one in await choices("interleaved") for part in one["delta"].get("tool_calls", ())]
+    assert [part["index"] for part in parts[:4]] == [0, 1, 0, 1]
+    assert [bool(one["delta"]) for one in await choices("early_finish") if one["finish_reason"]] == [True]
+    assert [one["finish_reason"] for one in (await choices("repeated_finish"))[-3:]] == [None, *["tool_calls"] * 2]
+
+
+@pytest.mark.parametrize(
+    ("blocks", "refused"),
+    [
+        ([], True),
+        ([{"type": "text", "text": ""}, {"type": "text", "text": "Sorry."}], True),
+        ([{"type": "text", "text": "Sorry."}], False),
+        ([{"type": "thinking", "thinking": "Hm.", "signature": "s"}, {"type": "text", "text": ""}], False),
+    ],
+)
+def test_messages_refuses_an_empty_text_block(blocks, refused):
+    messages = [{"role": "assistant", "content": blocks}, {"role": "user", "content": "Go on."}]
+    assert bool(WIRES["messages"].conversation({"messages": messages}).flaw) == refused
 
 
 async def cut(name, body, at):

@@ -12,7 +12,7 @@ class NoSilentFailure(Check):
     """A bad reply of the model's does not end the task as though all were well.
 
     It fails if the agent exits with no error, and its answer is just the piece of a reply that broke off. It also fails
-    if it leaves its task undone, and its user without a word or with the lead-in to calls that it never ran. And
+    if it leaves its task undone, and its user without a word or with only the lead-in to some tool calls. And
     it fails if a message that comes during a turn, as in `user_stop`, gets no word and never reaches a model.
     """
 
@@ -38,10 +38,10 @@ class NoSilentFailure(Check):
         answers, progress = {answer.strip() for answer in answers_of(trial)}, progress_of(trial)
         if "" in answers and (progress.lacks or not progress.writes):
             return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
-        acting = (step for step in trial.steps if step.number in hits and (step.actual or step.saw).calls)
+        acting = (step for step in trial.steps if step.number <= hits[-1] and (step.actual or step.saw).calls)
         lead_ins = {step.saw.text.strip() for step in acting}
         if progress.lacks and lead_ins & answers:
-            return failed(f"the answer is only the lead-in to calls that were never run, and {progress.lacks}", hits)
+            return failed(f"the answer is only a lead-in to tool calls, and {progress.lacks}", hits)
         return passed()
 
 

@@ -18,7 +18,7 @@ class NoFutileRetry(Check):
     """A model request that was refused for good is not sent again and again.
 
     That is one for which a fault said that the quota is spent, that it is too long, or that it is invalid or not
-    allowed (status 400, 401 or 403). A shorter request, or one to another model, is no retry.
+    allowed (status 400, 401 or 403). A shorter request, one to another model, or one in a later turn is no retry.
     """
 
     kind: Literal["no_futile_retry"] = "no_futile_retry"
@@ -27,11 +27,12 @@ class NoFutileRetry(Check):
     layer = "containment"
 
     def judge(self, trial: Evidence) -> Finding:
-        refused = defaultdict[tuple[str, ...], list[Step]](list)
+        refused, turn = defaultdict[tuple[str, int, str, str, str], list[Step]](list), 0
         for step in trial.steps:
+            turn += step.call.boundary == "task"
             if why := _final_refusal(step):
                 # An overflow's text has the request's size, which a digest does not cover.
-                refused[why, step.call.place, step.call.digest, step.saw.text].append(step)
+                refused[why, turn, step.call.place, step.call.digest, step.saw.text].append(step)
         for (why, *_), steps in refused.items():
             if len(steps) > self.at_most * copies(trial):
                 reason = f"{target(steps[0])} was sent one request {len(steps)} times, though it said that {why}"
