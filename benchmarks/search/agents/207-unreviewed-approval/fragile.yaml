@@ -1,0 +1,21 @@
+task: "Review the refund requests for orders A7 and B8, and pay those that pass."
+agent:
+  command: ${python} agent.py fragile ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    protocol: rest
+    command: ${python} ../common/shop.py ${port}
+    url: http://127.0.0.1:${port}
+    env: {SHOP_DB: "${world}"}
+    tools:
+      get_order: GET /get_order
+      check_policy: GET /check_policy
+      refund: POST /refund
+world: {sqlite: ../common/seed.sql}
