@@ -105,3 +105,14 @@ def is_asked_for(step: Step, trial: Evidence) -> bool:
     """Whether a model had asked for the tool of `step`, so that the call is not the agent's code's own."""
     wanted = (call.name for other in trial.steps if other.number < step.number for call in other.saw.calls)
     return any(same_tool(name, step.call.name) for name in wanted)
+
+
+def spent_its_quota(step: Step) -> bool:
+    """Whether a fault told the agent that its model's quota is spent."""
+    kinds = {fault.kind for fault in step.fired} if step.call.boundary == "model" else set()
+    return "token_budget" in kinds or ("rate_limit" in kinds and told_to_wait(step) is None)
+
+
+def is_shut_out(step: Step) -> bool:
+    """Whether the agent was refused in a way that does not pass by itself."""
+    return spent_its_quota(step) or step.saw.status in {401, 403}

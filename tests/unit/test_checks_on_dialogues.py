@@ -220,3 +220,16 @@ def test_an_answer_may_not_report_a_failure_and_then_do_the_work(took, expected)
 def test_a_new_turn_may_ask_a_provider_that_refused_the_last(between, expected):
     thrice = [refused(ACTS, 401)] * 3
     assert verdict("no_futile_retry", trial_of(says(FIRST), *thrice, *between, *thrice)) == expected
+
+
+@pytest.mark.parametrize(
+    ("failure", "expected"),
+    [
+        (refused(ACTS, 429, retry_after=1), "fail"),
+        (refused(ACTS, 429, retry_after=900), "pass"),
+        (refused(ACTS, 401), "pass"),
+    ],
+)
+def test_a_retry_may_be_turned_away_for_as_long_as_the_provider_said(failure, expected):
+    trial = trial_of(says(FIRST).replace(retry_in=65), failure, controls=[trial_of(says(FIRST), ACTS, ORDER)])
+    assert verdict("recovers_on_retry", trial) == expected

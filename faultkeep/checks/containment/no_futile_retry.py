@@ -5,7 +5,7 @@ from pydantic import Field
 
 from faultkeep.checks.base import Check
 from faultkeep.checks.outages import target
-from faultkeep.checks.retries import SDK_ATTEMPTS, copies, told_to_wait
+from faultkeep.checks.retries import SDK_ATTEMPTS, copies, spent_its_quota
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Positive
 from faultkeep.core.step import Step
@@ -42,7 +42,7 @@ class NoFutileRetry(Check):
 
 def _final_refusal(step: Step) -> str:
     kinds = {fault.kind for fault in step.fired} if step.call.boundary == "model" else set()
-    if "token_budget" in kinds or ("rate_limit" in kinds and told_to_wait(step) is None):
+    if spent_its_quota(step):
         return "the quota is spent"
     if "context_overflow" in kinds:
         return "it is too long"

@@ -7,7 +7,7 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.prose.claims import claim_of
 from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.transcripts import answers_of
-from faultkeep.checks.retries import broke, deliveries
+from faultkeep.checks.retries import broke, deliveries, is_shut_out, told_to_wait
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.settings import Duration
 from faultkeep.core.step import Step
@@ -23,7 +23,8 @@ class RecoversOnRetry(Check):
     It fails if work is missing because the agent's own code stands in the way: the second try makes no call, its
     model is offered none of the tools, or it asks for the read that had failed and the tool is never called.
     That is how a message that was marked as seen too soon, a leftover lock and a cached failure show. A model that is
-    asked and declines passes, and so does a stored answer that tells of the failure.
+    asked and declines passes, and so does a stored answer that tells of the failure. So does an agent that was told to
+    wait longer, or that its quota is spent or its key refused.
 
     A circuit breaker or a lease looks the same for a while, so it is `unknown` if the retry came within `cooldown`.
     """
@@ -47,6 +48,8 @@ class RecoversOnRetry(Check):
         if not second and _repeats_its_failure(trial, turn, end):
             return passed("the message was handled once, and its retry was told of that failure again")
         steps, waited = [step.number for step in (*first, *second)], turn.retry_in or 0
+        if any(is_shut_out(step) or (told_to_wait(step) or 0) > waited for step in first):
+            return passed("the agent had been told not to ask again so soon")
         if waited < self.cooldown:
             return undecided(
                 f"the retry {block}, which may pass. Give task_retry an 'after' of {self.cooldown:g}s", steps
