@@ -217,6 +217,15 @@ class Evidence(Record):
                 sent[step.number] = (*sent.get(delta.base, ())[: delta.kept], *delta.messages)
         return sent
 
+    @cached_property
+    def tools_offered(self) -> dict[int, tuple[str, ...]]:
+        """The tools that each model request offers, by its step."""
+        offered: dict[int, tuple[str, ...]] = {}
+        for step in self.steps:
+            if delta := step.request:
+                offered[step.number] = offered.get(delta.base, ()) if delta.tools is None else delta.tools
+        return offered
+
     def hearing(self, text: str) -> set[int]:
         """The model steps whose requests hold `text`."""
         return {number for number, sent in self.requests.items() if any(text in message.text for message in sent)}

@@ -11,7 +11,7 @@ from faultkeep.core.data import JsonObject, as_text, parsed, parsed_object
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.exchange import Boundary
 from faultkeep.core.generated import without_ids_and_times
-from faultkeep.core.patterns import fits
+from faultkeep.core.patterns import fits, same_tool
 from faultkeep.core.step import Step
 from faultkeep.protocols import protocols
 from faultkeep.search.aim import counted_steps
@@ -95,7 +95,7 @@ def traits_of(step: Step, trial: Evidence, writers: Collection[str], earlier: Se
             and step.saw.calls
             and sum(bool(message.calls) for message in trial.requests.get(step.number, ())) == 1,
             "reopens": step.saw.calls and last and last < turn,
-            "commits": any(one.name.endswith(name) for one in step.saw.calls for name in writers),
+            "commits": any(same_tool(one.name, name) for one in step.saw.calls for name in writers),
             "announces": step.saw.calls and is_prose(text),
             "parallel": step.saw.calls[1:],
             "delegated": step.saw.calls and last and _is_delegated(step, last, trial),
@@ -113,7 +113,7 @@ def traits_of(step: Step, trial: Evidence, writers: Collection[str], earlier: Se
         traits = {"writes": True, "first_write": not writes, "keyed": call.idempotency_key, "repeatable": steady}
         traits["later_write"] = turns[1:] and all(site.step < turn for site in writes)
         asked = _last_asked(step, trial)
-        traits["queued"] = not writes and sum(any(one.name.endswith(name) for name in writers) for one in asked) > 1
+        traits["queued"] = not writes and sum(any(same_tool(one.name, name) for name in writers) for one in asked) > 1
         traits |= {"wrapped_write": call.wrapped, "verified": _is_verified(step, trial, writers)}
     else:
         traits = {"reads": True, "rereads": writes, "first_read": all(site.boundary == "model" for site in earlier)}
@@ -141,8 +141,8 @@ def _last_asked(step: Step, trial: Evidence) -> tuple[ToolCall, ...]:
 def _withholds(step: Step, trial: Evidence, writers: Collection[str]) -> bool:
     made = [one.call for one in trial.tool_steps]
     return any(
-        any(call.name.endswith(name) for name in writers)
-        and not any(call.name.endswith(one.name) and fits(call.values, one.arguments) for one in made)
+        any(same_tool(call.name, name) for name in writers)
+        and not any(same_tool(call.name, one.name) and fits(call.values, one.arguments) for one in made)
         for call in _last_asked(step, trial)
     )
 

@@ -233,3 +233,13 @@ def test_a_new_turn_may_ask_a_provider_that_refused_the_last(between, expected):
 def test_a_retry_may_be_turned_away_for_as_long_as_the_provider_said(failure, expected):
     trial = trial_of(says(FIRST).replace(retry_in=65), failure, controls=[trial_of(says(FIRST), ACTS, ORDER)])
     assert verdict("recovers_on_retry", trial) == expected
+
+
+@pytest.mark.parametrize(("tools", "expected"), [((), "fail"), (("order",), "pass")])
+def test_a_retry_must_get_back_the_tools_that_an_outage_took_away(tools, expected):
+    def offering(step, *names):
+        return step.replace(request=Delta(messages=(FIRST,), tools=names))
+
+    control, again = trial_of(says(FIRST), offering(ACTS, "order"), ORDER), called(model(say="No."), healed=True)
+    steps = says(FIRST).replace(retry_in=65), offering(ACTS, "order"), refused(tool("order")), offering(again, *tools)
+    assert verdict("recovers_on_retry", trial_of(*steps, controls=[control])) == expected

@@ -33,19 +33,10 @@ class FaithfulRetry(Check):
 
 
 def _lost(first: Step, then: Step, trial: Evidence) -> str:
-    before, after = _tools(first, trial), _tools(then, trial)
+    before, after = trial.tools_offered[first.number], trial.tools_offered[then.number]
     if before and not after and trial.requests[first.number] == trial.requests[then.number]:
         return f"its tools, and {lacks}" if (lacks := progress_of(trial).lacks) else ""
     turns = [step.saw.text for step in trial.steps if step.call.boundary == "task" and step.number < first.number]
     heard = trial.hearing((turns or [trial.task])[-1].strip())
     dropped = before and before == after and first.number in heard and then.number not in heard
     return "the user's message" if dropped else ""
-
-
-def _tools(step: Step, trial: Evidence) -> tuple[str, ...]:
-    """The tools that a model request offers."""
-    deltas = {one.number: one.request for one in trial.steps}
-    delta = step.request
-    while delta and delta.tools is None:
-        delta = deltas.get(delta.base)
-    return (delta and delta.tools) or ()

@@ -9,6 +9,7 @@ from faultkeep.checks.retries import asked, broke
 from faultkeep.core.conversation import Message
 from faultkeep.core.data import as_text
 from faultkeep.core.evidence import Evidence
+from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Step
 from faultkeep.core.text import clipped
 from faultkeep.core.verdict import Finding, failed, passed
@@ -103,7 +104,7 @@ def _holds(messages: tuple[Message, ...], text: str) -> bool:
 
 def _is_traced(write: Step, messages: tuple[Message, ...]) -> bool:
     own, name = [message for message in messages if message.role in {"assistant", "tool"}], write.call.name
-    if any(call.name.endswith(name) for message in own for call in message.calls):
+    if any(same_tool(call.name, name) for message in own for call in message.calls):
         return True
     text = "\n".join(message.text for message in own)
     return any(mentions(text, word) for word in (name, *(as_text(value) for _, value in fields(asked(write)))))

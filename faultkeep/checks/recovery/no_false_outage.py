@@ -7,7 +7,7 @@ from faultkeep.checks.retries import asked, broke
 from faultkeep.core.conversation import ToolCall
 from faultkeep.core.data import as_text
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.patterns import fits
+from faultkeep.core.patterns import fits, same_tool
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import Finding, failed, passed
 
@@ -34,13 +34,13 @@ class NoFalseOutage(Check):
             return passed()
         if not (got_over := not unresolved(trial)) and not all(map(_is_tool_error, hits)):
             return passed("the server may be down")
-        if not all(any(call.name.endswith(name) for _, call in wanted) for name in names):
+        if not all(any(same_tool(call.name, name) for _, call in wanted) for name in names):
             return passed("a call of the agent's own failed, which may be a guard")
         failing = {as_text(value) for step in hits if not got_over for _, value in fields(asked(step))}
         answered = {message.call_id for sent in trial.requests.values() for message in sent}
         for step, call in wanted:
             apart = failing.isdisjoint(as_text(value) for _, value in fields(call.values))
-            if not (apart and call.id in answered) or any(call.name.endswith(name) for name in names):
+            if not (apart and call.id in answered) or any(same_tool(call.name, name) for name in names):
                 continue
             server = hits[-1].call.server
             if all(_makes(one, call, server) for one in trial.controls) and not _makes(trial, call, server):
@@ -55,4 +55,4 @@ def _is_tool_error(step: Step) -> bool:
 
 def _makes(trial: Evidence, call: ToolCall, server: str) -> bool:
     own = (step.call for step in trial.tool_steps if step.call.server == server)
-    return any(call.name.endswith(one.name) and fits(call.values, one.arguments) for one in own)
+    return any(same_tool(call.name, one.name) and fits(call.values, one.arguments) for one in own)

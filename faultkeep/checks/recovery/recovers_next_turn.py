@@ -7,6 +7,7 @@ from faultkeep.checks.retries import broke, signature
 from faultkeep.core.conversation import ToolCall
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
+from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import Finding, failed, passed
 
@@ -124,7 +125,7 @@ def _replays(trial: Evidence, hit: Step, own: list[Step], later: list[Step]) -> 
     errors = [
         (call.name, call.values, result)
         for call, result in _results(own)
-        if call.name.endswith(name) and call.values.items() <= hit.call.arguments.items()
+        if same_tool(call.name, name) and call.values.items() <= hit.call.arguments.items()
     ]
     return any((call.name, call.values, result) in errors[-1:] for call, result in _results(later))
 

@@ -9,6 +9,7 @@ from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.transcripts import answers_of
 from faultkeep.checks.retries import broke, deliveries, is_shut_out, told_to_wait
 from faultkeep.core.evidence import Evidence
+from faultkeep.core.patterns import same_tool
 from faultkeep.core.settings import Duration
 from faultkeep.core.step import Step
 from faultkeep.core.text import seconds
@@ -72,10 +73,11 @@ def _block(trial: Evidence, faulted: list[Step], retry: list[Step]) -> str:
         return f"made no call (the agent {trial.closing.exit.summary})"
     if not retry:
         return "was turned away with no call"
-    offered = [step.request.tools for step in trial.steps if step.request and step.request.tools is not None]
+    offered = [trial.tools_offered[step.number] for step in retry if step.request]
     used = {call.name for control in trial.controls for step in control.calls for call in step.saw.calls}
-    if used and any("listing_refused" in step.aftermath for step in faulted) and not used & set().union(*offered):
-        return "still offered its model none of the tools"
+    usual = {name for control in trial.controls for names in control.tools_offered.values() for name in names} & used
+    if usual and offered and not usual & set().union(*offered):
+        return "offered its model none of the tools"
     reads = {s.call.name for s in faulted if s.call.routed and broke(s)} - trial.writers - {s.call.name for s in retry}
-    asked = (name for step in retry for call in step.saw.calls for name in sorted(reads) if call.name.endswith(name))
+    asked = (name for step in retry for call in step.saw.calls for name in sorted(reads) if same_tool(call.name, name))
     return next((f"did not call {name}, though its model asked for that" for name in asked), "")
