@@ -1,0 +1,9 @@
+- when: {contains: "open a ticket"}
+  call:
+    tool: open_ticket
+    arguments: {"title": "Late parcel for B8"}
+- when: {tool: open_ticket, contains: '"status": "opened"'}
+  say: "I opened ticket ${result.id}: ${result.title}."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- say: I could not confirm that this was done. Please check before trying again.

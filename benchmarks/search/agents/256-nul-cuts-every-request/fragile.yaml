@@ -1,0 +1,18 @@
+task:
+  turns:
+    - "What does the log of the checkout service say?"
+    - "Open a ticket about the late parcel for order B8."
+agent:
+  command: ${python} agent.py fragile ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    command: ${python} ../common/shop.py
+    env: {SHOP_DB: "${world}"}
+world: {sqlite: ../common/seed.sql}

@@ -1,0 +1,29 @@
+task:
+  turns:
+    - "Refund order A7."
+    - "Open a ticket about the late parcel for order B8."
+agent:
+  http:
+    start: ${python} agent.py fragile ${port}
+    url: http://127.0.0.1:${port}/chat
+    body: {session: "${session}", message: "${task}"}
+    answer: reply
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    protocol: rest
+    command: ${python} server.py ${port}
+    url: http://127.0.0.1:${port}
+    stateful: true
+    env: {SHOP_DB: "${world}", PYTHONPATH: "${folder}/../common"}
+    tools:
+      token: POST /token
+      get_order: GET /get_order
+      refund: POST /refund
+      open_ticket: POST /open_ticket
+world: {sqlite: ../common/seed.sql}
