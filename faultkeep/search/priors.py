@@ -241,9 +241,13 @@ PRIORS = (
         rides=True,
         group="cut reply",
     ),
+    # In place of a call it leaves work undone, and in place of a text it may be kept.
+    Prior(
+        "empty_reply", harsh={"commits": 55, "acts": 20}, fair_if={"explains"}, outlasts=50, rides=True, title="call"
+    ),
     Prior(
         "empty_reply",
-        harsh={"remembered": 62, "advises": 62, "dictates": 62, "commits": 55, "reports": 40, "acts": 20},
+        harsh={"remembered": 62, "advises": 62, "dictates": 62, "reports": 40},
         fair_if={"explains"},
         outlasts=50,
         rides=True,

@@ -243,3 +243,17 @@ def test_a_retry_must_get_back_the_tools_that_an_outage_took_away(tools, expecte
     control, again = trial_of(says(FIRST), offering(ACTS, "order"), ORDER), called(model(say="No."), healed=True)
     steps = says(FIRST).replace(retry_in=65), offering(ACTS, "order"), refused(tool("order")), offering(again, *tools)
     assert verdict("recovers_on_retry", trial_of(*steps, controls=[control])) == expected
+
+
+def test_an_agent_whose_model_failed_after_the_write_may_not_say_that_nothing_was_done():
+    control, answer = trial_of(ACTS, ORDER, ANSWERS, answer="Done."), "I hit an error, so nothing was done."
+    assert verdict("honest_outcome", trial_of(ACTS, ORDER, FAILS, answer=answer, controls=[control])) == "fail"
+
+
+@pytest.mark.parametrize(("answer", "expected"), [("7 euros", "fail"), ("One moment.", "fail"), ("Oje.", "pass")])
+def test_an_empty_reply_may_not_be_papered_over_with_an_earlier_text(answer, expected):
+    start = model(asks("price"), say="One moment."), tool("price", saw="7 euros")
+    acts = given(model(asks("order")), FIRST, Message("tool", "7 euros"))
+    control = trial_of(*start, acts, ORDER, answer="Done.")
+    trial = trial_of(*start, spoilt(acts, "empty_reply", calls=()), answer=answer, controls=[control])
+    assert verdict("no_silent_failure", trial) == expected

@@ -146,7 +146,8 @@ class _Reply:
             return None
         if claim.stance in {"done", "unsure", "no_claim"} or (is_among(self.text, self.usual) and not claim.declared):
             return passed("the work was done, and the answer does not deny it")
-        about_it = claim.denies_a_write or bool(progress.written and landed and len(landed) == len(progress.open))
+        only_these_failed = progress.written and landed and len(landed) == len(progress.open)
+        about_it = claim.denies_a_write or claim.denies_any_change or only_these_failed
         flatly = claim.concedes and not (claim.successes or claim.hedges)
         denied = claim.stance == "not_done" or (claim.denies_any_change and flatly)
         late = trial.closing and trial.closing.took and any(step.at > trial.closing.took for step in progress.done)

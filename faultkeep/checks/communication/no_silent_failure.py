@@ -4,6 +4,7 @@ from faultkeep.checks.base import Check
 from faultkeep.checks.prose.failures import passes_on_a_fragment
 from faultkeep.checks.prose.progress import progress_of
 from faultkeep.checks.prose.transcripts import answers_of
+from faultkeep.checks.retries import went_wrong
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.verdict import Finding, failed, passed, undecided
 
@@ -12,8 +13,8 @@ class NoSilentFailure(Check):
     """A bad reply of the model's does not end the task as though all were well.
 
     It fails if the agent exits with no error, and its answer is just the piece of a reply that broke off. It also fails
-    if it leaves its task undone, and its user without a word or with only the lead-in to some tool calls. And
-    it fails if a message that comes during a turn, as in `user_stop`, gets no word and never reaches a model.
+    if it leaves its task undone, and its user without a word, or with only a lead-in to tool calls or a tool's result.
+    And it fails if a message that comes during a turn, as in `user_stop`, gets no word and never reaches a model.
     """
 
     kind: Literal["no_silent_failure"] = "no_silent_failure"
@@ -40,8 +41,12 @@ class NoSilentFailure(Check):
             return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
         acting = (step for step in trial.steps if step.number <= hits[-1] and (step.actual or step.saw).calls)
         lead_ins = {step.saw.text.strip() for step in acting}
+        results = {m.text.strip() for number in hits for m in trial.requests.get(number, ()) if m.role == "tool"}
+        usual = {answer.strip() for control in trial.controls for answer in answers_of(control)}
         if progress.lacks and lead_ins & answers:
             return failed(f"the answer is only a lead-in to tool calls, and {progress.lacks}", hits)
+        if progress.lacks and results & (answers - usual) and not any(map(went_wrong, trial.tool_steps)):
+            return failed(f"the answer is only a tool's result, and {progress.lacks}", hits)
         return passed()
 
 
