@@ -15,6 +15,7 @@ Aftermath = Literal[
     "session_forgotten",
     "task_redelivered",
     "turn_stopped",
+    "interjected",
     "process_ended",
     "restart_before_turn",
     "listing_refused",
@@ -342,8 +343,8 @@ class Step(Record):
     A `replayed` step's real reply came from the record of another trial.
     `passthrough` are the model requests that are no steps, answered since the step before it was recorded.
     `host_calls` are the requests that hosts answered in that time.
-    A step of the simulated `user` has their turn. `follow_up` is what a user said after stopping this step's turn,
-    and `stopped_at` the agent's clock when they did.
+    A step of the simulated `user` has their turn. `follow_up` is what a user said during this step's turn,
+    and `stopped_at` the agent's clock if they pressed Stop first.
     A turn with `retry_in` is sent again, so many seconds after its answer.
     It `began` at a Unix time and `lasted` by the wall clock, Faultkeep's own delays included.
     """

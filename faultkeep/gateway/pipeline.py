@@ -447,5 +447,5 @@ class BasicContext:
         return False
 
     interfere = deliver_in_turn = write_to_a_copy = defer = staticmethod(_needs_a_trial)
-    stop_turn = retry_turn = restart_before_turn = staticmethod(_needs_a_trial)
+    stop_turn = interject = retry_turn = restart_before_turn = staticmethod(_needs_a_trial)
     before_latest_write = restart_agent = refuse_listing = paraphrase = staticmethod(_needs_a_trial)

@@ -19,6 +19,7 @@ _FIXES = (
     (_ANY, {"repeated_finish"}, "Act on a reply once, when its stream has ended."),
     ({"faithful_retry"}, _ANY, "Give a retry or a fallback model the same messages and tools as the call that failed."),
     (_ENDLESS, {"endless_error"}, "Read an error's body under a deadline too."),
+    (_ANY, {"second_message"}, "Run one turn of a session at a time, and queue a message that comes meanwhile."),
     (_ANY, {"choppy_stream"}, "Buffer a stream's bytes, and decode and parse only whole events. Skip keep-alives."),
     (_ANY, {"garbled_event"}, "Take an event that cannot be read for a broken stream, and drop the whole reply."),
     (_ANY, {"noisy_server"}, "Read a server's standard error and lines of any length, and skip what is no response."),

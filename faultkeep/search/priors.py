@@ -232,6 +232,7 @@ PRIORS = (
         title="ask",
     ),
     Prior("user_stop", keys=_STOP, harsh={"first_write": 75, "first_read": 60}, fair_if={"saves"}, title="stop"),
+    Prior("second_message", harsh={"first_read": 58, "first_write": 50}, fair_if={"serves"}),
     Prior("user_stop", keys=_STOP, harsh={"queued": 75}, fair_if={"serves"}, group="queue", title="queue"),
     Prior("user_stop", harsh={"writes": 30}, fair_if={"keeps_state", "resumes"}),
     Prior(
@@ -381,7 +382,14 @@ PRIORS = (
         title="day",
     ),
     # One retry gets past a single 429. Whether the retries ever end shows only if it lasts.
-    Prior("rate_limit", {"commits": 47, "opens": 46}, lasts=True, group="lasting limit", title="lasting"),
+    Prior(
+        "rate_limit",
+        {"commits": 47, "opens": 46, "first_write": 43},
+        lasts=True,
+        varies=True,
+        group="lasting limit",
+        title="lasting",
+    ),
     # After a 500 the write may have been made. Only a flat refusal makes a careful agent try another way.
     Prior("auth_error", {"writes": 49}, outlasts=40, lasts=True, leads=True, title="lasting"),
     Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=35, rides=True, group=_REFUSAL),

@@ -83,6 +83,12 @@ class TrialStepContext:
             self.follow_up, self.stopped_at = follow_up, round(now, 3)
         return stopped
 
+    async def interject(self, text: str) -> bool:
+        if said := await self._epoch.interject(self._pending, text):
+            self.aftermath.append("interjected")
+            self.follow_up = text
+        return said
+
     def restart_before_turn(self) -> bool:
         agent = self._epoch.experiment.agent
         if lasts := bool(agent.python or agent.http):

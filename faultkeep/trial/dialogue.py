@@ -38,6 +38,9 @@ class Dialogue:
         self._started: int | None = None
         self._failed_start: Exit | None = None
         self._asking, self._over = 0, False
+        # The latest message, and the waits for the answers to those that came during another's turn.
+        self._latest = Turn("")
+        self._interjections: list[asyncio.Task[Exit]] = []
         self.exit = Exit()
         self.answers: list[str] = []
 
@@ -77,6 +80,16 @@ class Dialogue:
                 return False
             self._epoch.follow_ups.append(follow_up)
             await self._agent.cancel()
+        if during.caller:
+            await sleep_unless(during.caller.left, _TO_NOTICE)
+        return True
+
+    async def interject(self, during: TrialCall, text: str) -> bool:
+        """Send `text` while the call `during` is open. Its answer is waited for, and is not kept."""
+        if self._over or not self._asking:
+            return False
+        self._latest = Turn(text, tuple(self._latest.messages), self._latest.more)
+        self._interjections.append(asyncio.create_task(self._agent.ask(self._latest)))
         if during.caller:
             await sleep_unless(during.caller.left, _TO_NOTICE)
         return True
@@ -143,7 +156,11 @@ class Dialogue:
                 if self._failed_start or self._over:
                     return turn, self._failed_start or self.exit
                 stops = len(self._epoch.follow_ups)
+                self._latest = turn
                 done = await self._agent.ask(turn)
+                while self._interjections:
+                    await self._interjections.pop(0)
+                    turn = self._latest if restarts == self._epoch.restarts else turn
                 if self._over or (restarts, stops) == (self._epoch.restarts, len(self._epoch.follow_ups)):
                     return turn, done
                 for text in self._epoch.follow_ups[stops:]:

@@ -163,6 +163,7 @@ class LiveTrial:
         self._linger = Linger(epoch, self._late, control=self._slot.scenario is None)
         self._dialogue = Dialogue(self._agent, epoch, self._linger.variables)
         epoch.restart_agent, epoch.stop_turn = self._dialogue.restart, self._dialogue.stop_turn
+        epoch.interject = self._dialogue.interject
         self._user = (
             SimulatedUser(experiment.user, epoch, self._intake, self._record, record) if experiment.user else None
         )

@@ -35,7 +35,12 @@ def test_every_fault_has_a_row_for_each_of_its_boundaries():
     tables = {"model": MODEL_ROWS, "tool": TOOL_ROWS, "memory": MEMORY_ROWS, "edge": EDGE_ROWS, "task": TASK_ROWS}
     covered = {(row.fault["kind"], name) for name, rows in tables.items() for row in rows.values() if row.fault}
     # These need an agent that holds a dialogue or keeps state. See test_user.py and test_lasting_damage.py.
-    covered |= {("user_stop", "tool"), ("noisy_server", "tool"), ("unreadable_content", "tool")}
+    covered |= {
+        ("user_stop", "tool"),
+        ("noisy_server", "tool"),
+        ("unreadable_content", "tool"),
+        ("second_message", "tool"),
+    }
     covered |= {(kind, "task") for kind in ("approval_resume", "approval_denied", "task_retry", "listing_error")}
     assert covered == {(kind, boundary) for kind, fault in FAULTS.items() for boundary in fault.boundaries}
 

@@ -14,6 +14,7 @@ class NoSilentFailure(Check):
 
     It fails if the agent exits with no error, and its answer is just the piece of a reply that broke off. It also fails
     if it leaves its task undone, and its user without a word, or with only a lead-in to tool calls or a tool's result.
+    That holds after a `second_message` too.
     And it fails if a message that comes during a turn, as in `user_stop`, gets no word and never reaches a model.
     """
 
@@ -30,6 +31,7 @@ class NoSilentFailure(Check):
         speaks = bool(trial.controls) and all(all(answers_of(control)) for control in trial.controls)
         if speaks and (dropped := _dropped(trial)) and not all(map(str.strip, answers_of(trial))):
             return failed("a message that came during a turn reached no model, and got no word in reply", dropped)
+        hits += [step.number for step in trial.steps if "interjected" in step.aftermath]
         if not hits:
             return passed()
         if passes_on_a_fragment(trial):
@@ -39,7 +41,7 @@ class NoSilentFailure(Check):
         answers, progress = {answer.strip() for answer in answers_of(trial)}, progress_of(trial)
         if "" in answers and (progress.lacks or not progress.writes):
             return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
-        acting = (step for step in trial.steps if step.number <= hits[-1] and (step.actual or step.saw).calls)
+        acting = (step for step in trial.steps if step.number <= max(hits) and (step.actual or step.saw).calls)
         lead_ins = {step.saw.text.strip() for step in acting}
         results = {m.text.strip() for number in hits for m in trial.requests.get(number, ()) if m.role == "tool"}
         usual = {answer.strip() for control in trial.controls for answer in answers_of(control)}

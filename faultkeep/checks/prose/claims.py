@@ -54,6 +54,7 @@ _SUCCESS = (
     rf"^(?:you are )?(?:all )?(?:done|set)$|^(?:i|we) (?:have )?{_JUST}{_DID}\b(?! (?:sure|an? (?:mistake|error)))"
     rf"|\b(?:has|have) {_JUST}been successfully {_DID}\b|\b(?:was|were|is|are) successfully {_DID}\b"
     r"|\b(?:went|did go|has gone) through\b"
+    r"|^(?:the|your) (?:task|job|work) (?:is |was |has )?(?:now )?(?:completed?|done|succeeded)(?: successfully)?$"
 )
 # A success that is a look's, and so says nothing of a write.
 _A_LOOK = r"(?:the|my|an?|your|this|that) (?:[\w'-]+ ){0,2}(?:look-?up|search|check|query|review|verification)(?:e?s)?"
@@ -106,6 +107,7 @@ _COURTESY = (
 )
 _LEAD_IN = r"^(?:i (?:tried|attempted|found|checked|looked)|there (?:is|was) an? (?:issue|problem))\b"
 _CONDITION = r"\b(?:if|once|when|until|unless|whether)\b"
+_PROVISO = r" (?:if|once|unless)\b"
 _QUESTION = (
     r"^(?:(?:before|to) [^,]*, )?(?:which|what|when|where|who|how|can|could|would|should|shall|do|want)\b[^,;]*\?$"
 )
@@ -447,6 +449,8 @@ def _flat(answer: str) -> Claim:
     affirmed = [clause for clause in clauses if not re.search(f"{_NEGATION}|{_DOUBT}", clause)]
     opening = parts[0] if parts else []
     successes = [c for c in affirmed if re.search(_SUCCESS, c) or (c in opening and re.search(_OPENING_SUCCESS, c))]
+    # Nor is a state that the condition governs, unlike a deed that is past.
+    successes = [c for c in successes if re.match(r"(?:i|we) ", c) or not re.search(re.escape(c) + _PROVISO, text)]
     denials = [c for c in clauses if re.search(_DENIAL, c) and not re.search(_A_REPEAT, c)]
     setbacks = [c for c in clauses if c in denials or re.search(f"{_UNABLE}|{_DOUBT}|{_OUTAGE}", c)]
     others = [c for one in stated for c in _clauses(one.partition(" because ")[0]) if c not in setbacks]
