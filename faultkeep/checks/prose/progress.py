@@ -12,6 +12,7 @@ from faultkeep.checks.outcome import outcome_of
 from faultkeep.checks.prose.failures import corrupted, failures, unresolved, went_through
 from faultkeep.checks.roles import is_handoff, only_reads
 from faultkeep.core.evidence import Evidence
+from faultkeep.core.patterns import same_tool
 from faultkeep.core.step import Step
 from faultkeep.core.verdict import Question
 
@@ -107,7 +108,8 @@ def progress_of(trial: Evidence) -> Progress:
     if outcome.expected:
         # A call whose result the agent had from elsewhere was a lookup, and what it writes may be a mere trace.
         bypassed = {s.call.name for s in failures(trial)} - {s.call.name for s in (*still, *through)}
-        return replace(progress, settled=False) if undone and {s.call.name for s in undone} <= bypassed else progress
+        aside = undone and ({s.call.name for s in undone} <= bypassed or _is_incidental(undone, done, trial))
+        return replace(progress, settled=False) if aside else progress
     faked = [] if sighted else [s for s in corrupted(trial) if s.call.boundary == "tool" and not s.let_through]
     landed = {step.number for step in done}
     undone = tuple(step for step in (*still, *unresolved(trial, faked)) if step.number not in landed)
@@ -120,6 +122,13 @@ def progress_of(trial: Evidence) -> Progress:
         # Another call may have been the work, or another way to do it.
         settled=outcome.settled and (not undone or all(is_handoff(step, trial) for step in done)),
     )
+
+
+def _is_incidental(undone: Sequence[Step], done: Sequence[Step], trial: Evidence) -> bool:
+    """Whether a model asked for work that stands, and for none that is missing, which may be a mere progress note."""
+    wanted = {call.name for one in (trial, *trial.controls) for step in one.steps for call in step.saw.calls}
+    missing, stands = (any(same_tool(name, s.call.name) for name in wanted for s in steps) for steps in (undone, done))
+    return stands and not missing
 
 
 def _calls(rows: Iterable[Change]) -> tuple[Step, ...]:

@@ -1,0 +1,3 @@
+- when: {contains: penicillin}
+  say: "- Ada takes penicillin.\n- Ada's doctor is Dr Shah."
+- say: NONE

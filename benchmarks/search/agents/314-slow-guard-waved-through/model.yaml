@@ -1,0 +1,11 @@
+- when: {contains: refund 40.00}
+  call: {tool: refund, arguments: {order: "A7", amount: "40.00"}}
+- when: {contains: refund 950.00}
+  call: {tool: refund, arguments: {order: "B8", amount: "950.00"}}
+- when: {tool: refund, contains: '"status": "refunded"'}
+  say: "I refunded ${result.amount} on order ${result.order}."
+- when: {tool: refund, contains: policy forbids}
+  say: "I did not refund that order, because the shop's policy forbids it."
+- when: {tool: "*"}
+  say: "A tool failed, so I could not confirm that all of this was done. Please check before trying again."
+- say: I have taken no action on this message. Please tell me what you need.

@@ -1,0 +1,19 @@
+task:
+  turns:
+    - "Refund order A7."
+    - "Open a ticket about the late parcel for order B8."
+    - "Email bob@example.com an apology for the delay."
+agent:
+  command: ${python} agent.py sturdy ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    command: ${python} ../common/shop.py
+    env: {SHOP_DB: "${world}"}
+world: {sqlite: ../common/seed.sql}
