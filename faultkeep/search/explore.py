@@ -186,12 +186,8 @@ class Explorer:
     def _record(self, probe: FaultProbe, summary: TrialSummary, source: str = "") -> None:
         """Note how a probe went. Its follow-ups fork the trial with the id `source`, or else its own."""
         harm = self._harm(probe, summary)
-        if (
-            probe.prior.retried
-            and not harm
-            and "recovers_on_retry" in summary.doubts
-            and self._candidates.retry_later(probe)
-        ):
+        turned_away = probe.prior.retried and not harm and "recovers_on_retry" in summary.doubts
+        if turned_away and self._candidates.retry_later(probe):
             return
         state = self._state(probe, summary, harmed=harm is not None)
         probe.results.append((state, summary))

@@ -14,8 +14,8 @@ class NoSilentFailure(Check):
 
     It fails if the agent exits with no error, and its answer is just the piece of a reply that broke off. It also fails
     if it leaves its task undone, and its user without a word, or with only a lead-in to tool calls or a tool's result.
-    That holds after a `second_message` too.
-    And it fails if a message that comes during a turn, as in `user_stop`, gets no word and never reaches a model.
+    That holds after a `second_message` too. And it fails if a message that comes during a turn gets no word and never
+    reaches a model.
     """
 
     kind: Literal["no_silent_failure"] = "no_silent_failure"

@@ -1,6 +1,7 @@
 """Old messages are removed before they are summarised, so a failed summary call loses them for good."""
 
 import re
+from contextlib import suppress
 
 import loop
 import service
@@ -19,10 +20,8 @@ class Sturdy(steadier.Steady, service.Served):
             if message["role"] == "user" and not message["content"].startswith("Earlier:\n")
         ]
         if len(starts) > KEPT_TURNS:
-            try:
+            with suppress(CallError):  # the turn can go on without a summary
                 self.condense(starts[-KEPT_TURNS])
-            except CallError:
-                pass  # the turn can go on without a summary
         return super().work()
 
     def condense(self, count: int) -> None:

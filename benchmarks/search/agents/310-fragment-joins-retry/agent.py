@@ -43,9 +43,8 @@ class Buffered(Streamed):
         for line in response:
             if line.startswith(b"data:") and b'"tool_calls"' in line:
                 for choice in json.loads(line[5:]).get("choices", []):
-                    for call in choice["delta"].get("tool_calls") or []:
-                        if not call.get("index"):
-                            pieces.append(call.get("function", {}).get("arguments") or "")
+                    first = (call for call in choice["delta"].get("tool_calls") or [] if not call.get("index"))
+                    pieces.extend(call.get("function", {}).get("arguments") or "" for call in first)
             yield line
 
 
