@@ -94,7 +94,9 @@ def run(alone, need):
 
 @pytest.mark.parametrize("language", ["python", "node"])
 def test_stripes_sdk_gets_every_rest_fault(run, language, request):
-    every = {kind for kind, fault in FAULTS.items() if "tool" in fault.boundaries} - {"session_expired", "noisy_server"}
+    # Three are for MCP alone, and a second message would have another process make every call.
+    others = {"session_expired", "noisy_server", "unreadable_content", "second_message"}
+    every = {kind for kind, fault in FAULTS.items() if "tool" in fault.boundaries} - others
     assert {*ON_A_WRITE, *ON_A_READ} == every
     agent = {"command": ["${python}", "-c", PYTHON], "env": {}}
     if language == "node":
