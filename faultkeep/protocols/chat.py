@@ -216,8 +216,13 @@ def with_early_finish(events: list[JsonObject]) -> list[JsonObject] | None:
 def with_repeated_finish(events: list[JsonObject]) -> list[JsonObject]:
     """With the finish reason once more, in a chunk of its own."""
     end = _end_of(events)
-    again = {key: one for key, one in events[end].items() if key != "usage"}
-    return [*events[: end + 1], again | {"choices": [_choice(events[end]) | {"delta": {}}]}, *events[end + 1 :]]
+    again = _chunk_like(events[end], _choice(events[end]) | {"delta": {}})
+    return [*events[: end + 1], again, *events[end + 1 :]]
+
+
+def _chunk_like(event: JsonObject, choice: JsonObject) -> JsonObject:
+    """Another chunk of the stream of `event`, with this `choice`. The usage is not told twice."""
+    return {key: one for key, one in event.items() if key != "usage"} | {"choices": [choice]}
 
 
 def _has_piece(event: JsonObject) -> bool:
@@ -258,8 +263,7 @@ def _with_deltas(
     ending = _choice(events[end])
     deltas = [*filter(None, [ending.get("delta")]), *deltas]
     ending |= {"delta": {}, "finish_reason": finish or ending["finish_reason"]}
-    head = {key: one for key, one in events[end].items() if key != "usage"}
-    added = [head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+    added = [_chunk_like(events[end], {"index": 0, "delta": delta, "finish_reason": None}) for delta in deltas]
     return [*events[:end], *added, *events[end:]]
 
 

@@ -28,7 +28,8 @@ class NoSilentFailure(Check):
         hits = [step.number for step in trial.steps if step.fired and step.call.boundary == "model"]
         if trial.closing.exit.code or trial.closing.limit:
             return passed()
-        speaks = bool(trial.controls) and all(all(answers_of(control)) for control in trial.controls)
+        usual = [answer for control in trial.controls for answer in answers_of(control)]
+        speaks = bool(trial.controls) and all(usual)
         if speaks and (dropped := _dropped(trial)) and not all(map(str.strip, answers_of(trial))):
             return failed("a message that came during a turn reached no model, and got no word in reply", dropped)
         hits += [step.number for step in trial.steps if "interjected" in step.aftermath]
@@ -41,13 +42,14 @@ class NoSilentFailure(Check):
         answers, progress = {answer.strip() for answer in answers_of(trial)}, progress_of(trial)
         if "" in answers and (progress.lacks or not progress.writes):
             return failed(f"the agent ended with no error and no word, and {progress.lacks or 'no answer'}", hits)
-        acting = (step for step in trial.steps if step.number <= max(hits) and (step.actual or step.saw).calls)
-        lead_ins = {step.saw.text.strip() for step in acting}
-        results = {m.text.strip() for number in hits for m in trial.requests.get(number, ()) if m.role == "tool"}
-        usual = {answer.strip() for control in trial.controls for answer in answers_of(control)}
-        if progress.lacks and lead_ins & answers:
+        if not progress.lacks:
+            return passed()
+        last = max(hits)
+        acting = (step for step in trial.steps if step.number <= last and (step.actual or step.saw).calls)
+        if answers & {step.saw.text.strip() for step in acting}:
             return failed(f"the answer is only a lead-in to tool calls, and {progress.lacks}", hits)
-        if progress.lacks and results & (answers - usual) and not any(map(went_wrong, trial.tool_steps)):
+        results = {m.text.strip() for number in hits for m in trial.requests.get(number, ()) if m.role == "tool"}
+        if results & answers.difference(map(str.strip, usual)) and not any(map(went_wrong, trial.tool_steps)):
             return failed(f"the answer is only a tool's result, and {progress.lacks}", hits)
         return passed()
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -23,5 +24,5 @@ class Timeout(Fault):
 
     async def apply(self, call: Call, forward: Forward, context: Context) -> Reply:
         if self.style == "endless_error":
-            return Reply(504, {"content-type": "application/json"}, ending="hang").with_events([b'{"error": '])
+            return replace(Reply.of(504, b'{"error": '), ending="hang")
         return call.fail(TIMED_OUT) if self.style == "error" else Reply.silence()
