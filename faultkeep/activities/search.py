@@ -224,6 +224,7 @@ def _summarise(
         gave_up=unfinished or crashed(evidence),
         turns=sum(step.call.boundary == "task" for step in evidence.steps),
         killed=any(step.killed for step in evidence.steps),
+        spoilt=any(step.own_delay for step in evidence.steps),
         hits={rule: number for rule, number in first.items() if number is not None},
         sites=sites(verified.experiment, evidence, {*writers, *evidence.writers}, [one.evidence for one in peers]),
         signs=signs(verified.experiment, evidence),

@@ -19,11 +19,15 @@ _TO_WIND_UP = 5.0
 
 @dataclass(frozen=True)
 class Turn:
-    """One user message. `history` is the dialogue before it, and `more` says that others may follow."""
+    """One user message. `history` is the dialogue before it, and `more` says that others may follow.
+
+    It is in the trial's own session, unless it has another `session`.
+    """
 
     text: str
     history: tuple[JsonObject, ...] = ()
     more: bool = False
+    session: str = ""
 
     @property
     def number(self) -> int:
@@ -35,7 +39,8 @@ class Turn:
 
     @property
     def placeholders(self) -> dict[str, str]:
-        return {"task": self.text, "turn": str(self.number), "messages": json.dumps(self.messages)}
+        own = {"task": self.text, "turn": str(self.number), "messages": json.dumps(self.messages)}
+        return own | ({"session": self.session} if self.session else {})
 
 
 class AgentRunner(Protocol):

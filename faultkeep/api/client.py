@@ -36,7 +36,7 @@ from faultkeep.report.listings import ScheduleEntry
 from faultkeep.report.replay import ReplayResult
 from faultkeep.report.validation import Validation
 from faultkeep.runtime.connection import connect
-from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search import SHRINK_BUDGET
 from faultkeep.stats.compare import ALPHA, MARGIN, Comparison
 from faultkeep.stats.drift import TOLERANCE, Drift
 from faultkeep.stats.window import THRESHOLD, Window
@@ -148,7 +148,7 @@ class Client:
         experiment: str | Path | list[str],
         *,
         id: str | None = None,
-        budget: int = EXPLORE_BUDGET,
+        budget: int | None = None,
         faults: Sequence[str] = (),
         strict: bool = False,
         seed: int | None = None,
@@ -157,9 +157,10 @@ class Client:
     ) -> RunResult:
         """Try faults at each step of the agent in `experiment`. Returns a run whose `exploration` has the findings.
 
-        `id` names the run, and `budget` is the most trials. `faults` are the only kinds to try, or `["all"]`. With
-        `strict`, giving up is a failure. `seed` replaces the experiment's. A list in place of a file is the agent's
-        command, whose experiment is discovered for `task` and `upstream`, as by `init`.
+        `id` names the run, and `budget` is the most trials: by default 100, or 30 once there is a finding. `faults` are
+        the only kinds to try, or `["all"]`. With `strict`, giving up is a failure. `seed` replaces the experiment's.
+        A list in place of a file is the agent's command, whose experiment is discovered for `task` and `upstream`, as
+        by `init`.
         """
         path, watcher = experiment if isinstance(experiment, list) else Path(experiment), self._watcher
         work = search.explore(

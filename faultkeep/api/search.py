@@ -26,7 +26,7 @@ from faultkeep.loader.plugins import Plugins
 from faultkeep.loader.submission import VerifiedSubmission
 from faultkeep.payloads.runs import ScenarioPlan
 from faultkeep.payloads.search import Search, Signature
-from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search import ENOUGH_TRIALS, EXPLORE_BUDGET, SHRINK_BUDGET
 from faultkeep.search.checks import checks_to_explore_with, with_task_done
 from faultkeep.search.failures import failures
 from faultkeep.search.priors import PRIORS
@@ -40,7 +40,7 @@ async def explore(
     source: Path | Sequence[str],
     watcher: Watcher,
     *,
-    budget: int = EXPLORE_BUDGET,
+    budget: int | None = None,
     faults: Sequence[str] = (),
     strict: bool = False,
     seed: int | None = None,
@@ -55,6 +55,7 @@ async def explore(
     `faults` are the only kinds to try, or `all`. With `strict`, giving up is a failure. See the result's `exploration`.
     `ask` gives the modes of the hosts that a command was blocked from, or nothing if it is not to go on.
     """
+    budget, enough = (EXPLORE_BUDGET, ENOUGH_TRIALS) if budget is None else (budget, 0)
     _require_budget(budget)
     for name in faults:
         _require_tried(name)
@@ -72,7 +73,8 @@ async def explore(
         loaded = load_with({**overrides, "checks": with_task_done(loaded.data, loaded.experiment)["checks"]})
     if not loaded.experiment.sees_effects:
         watcher.say("With no 'world' and no declared 'effects', no write can be seen, so every tool is taken to read.")
-    return await _run(loaded, Search(kind="explore", budget=budget, only=tuple(faults), strict=strict), watcher, run_id)
+    search = Search(kind="explore", budget=budget, only=tuple(faults), strict=strict, enough=enough)
+    return await _run(loaded, search, watcher, run_id)
 
 
 def init_command(command: Sequence[str], task: str | None, upstream: str | None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, pairwise, starmap
+from itertools import islice, pairwise, starmap, takewhile
 
 from faultkeep.checks.account import Account
 from faultkeep.checks.changes import LOOK_BACK, Change, Table, by_execution, figures_in, is_prose, number_in
@@ -311,13 +311,19 @@ class _Departures:
         if not (write.calls and self._trial.controls):
             return ""
         call = write.calls[0].call
-        last = next((step for step in reversed(self._trial.calls) if step.number < call.number), None)
-        if last is None or last.call.name == call.name or last.saw.calls or not (last.fired and went_wrong(last)):
+        before = (step for step in reversed(self._trial.calls) if step.number < call.number)
+        # A guard may take several calls, such as a lookup and then a model's verdict on that.
+        chain = [*takewhile(lambda step: step.call.name != call.name and not step.saw.calls, before)]
+        final_attempts = {signature(step): step.number for step in reversed(chain)}
+        own = (step for step in chain if step is chain[0] or not is_asked_for(step, self._trial))
+        failed = (step for step in own if step.fired and went_wrong(step))
+        last = next((step for step in failed if final_attempts[signature(step)] == step.number), None)
+        if last is None:
             return ""
 
         judged = "\n".join([as_text(asked(last)), *(one.text for one in self._trial.requests.get(last.number, ()))])
         given = [as_text(value) for _, value in fields(asked(write.calls[0]))]
-        by_code = is_work and not is_asked_for(write.calls[0], self._trial)
+        by_code = is_work and last is chain[0] and not is_asked_for(write.calls[0], self._trial)
         reviewed = by_code and bool(given) and all(mentions(judged, value) for value in given)
 
         def withholds(control: Evidence) -> bool:

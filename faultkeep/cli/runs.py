@@ -23,7 +23,7 @@ from faultkeep.cli.common import (
 )
 from faultkeep.cli.hosts import ask_modes, asking_about_hosts, can_ask
 from faultkeep.core.errors import BadInput
-from faultkeep.search import EXPLORE_BUDGET, SHRINK_BUDGET
+from faultkeep.search import ENOUGH_TRIALS, EXPLORE_BUDGET, SHRINK_BUDGET
 
 if TYPE_CHECKING:
     from faultkeep.evidence.results import RunResult
@@ -142,7 +142,14 @@ def explore(
     ],
     task: Task = None,
     model: Model = None,
-    budget: Budget = EXPLORE_BUDGET,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="The most trials to run, besides the controls.",
+            show_default=f"{EXPLORE_BUDGET}, or {ENOUGH_TRIALS} once there is a finding",
+        ),
+    ] = None,
     faults: Annotated[
         list[str] | None,
         typer.Option("--fault", metavar="KIND", help="Try only this fault, or 'all'. It can be repeated."),

@@ -32,6 +32,7 @@ class Ability(StrEnum):
     MCP_SERVER = "an MCP server under 'servers'"
     RESTART = "an agent that Faultkeep starts"
     DIALOGUE = "a trial, in which Faultkeep is the agent's user"
+    USERS = "an 'http' agent whose request has ${session}"
     PARAPHRASE = "a 'paraphraser' in the experiment"
 
 

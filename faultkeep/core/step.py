@@ -16,6 +16,7 @@ Aftermath = Literal[
     "task_redelivered",
     "turn_stopped",
     "interjected",
+    "visited",
     "process_ended",
     "restart_before_turn",
     "listing_refused",
@@ -406,6 +407,11 @@ class Step(Record):
     def stopped(self) -> bool:
         """Whether the user pressed Stop while this call was open."""
         return "turn_stopped" in self.aftermath
+
+    @property
+    def visited(self) -> bool:
+        """Whether another user wrote while this call was open. Their message is its `follow_up`."""
+        return "visited" in self.aftermath
 
     @property
     def killed(self) -> bool:

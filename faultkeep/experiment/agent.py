@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from faultkeep.core.data import Json
+from faultkeep.core.data import Json, canonical
+from faultkeep.core.placeholders import names_in
 from faultkeep.core.settings import Command, Duration, FieldError, Function, Settings, Text, Texts, listed
 from faultkeep.experiment.parts import Program, Url
 
@@ -61,6 +62,9 @@ class Service(Settings):
         if self.start is None and "${port}" in self.url:
             return [(("url",), "${port} is for a service that Faultkeep starts. Write the port that it listens on.")]
         return []
+
+    def request_has(self, placeholder: str) -> bool:
+        return placeholder in names_in(canonical([self.url, self.headers, self.body]))
 
     @property
     def per_trial(self) -> bool:

@@ -211,6 +211,12 @@ class Experiment(Meaning):
         real = "." in opened or f"{at}/".startswith(("/", "../", *(f"{posixpath.normpath(one)}/" for one in opened)))
         return world.shared and (real or not self.can_isolate(world))
 
+    @property
+    def user_abilities(self) -> set[Ability]:
+        """What Faultkeep can do as the agent's user, during any call."""
+        apart = self.agent.http and self.agent.http.request_has("session")
+        return {Ability.DIALOGUE, Ability.USERS} if apart else {Ability.DIALOGUE}
+
     def abilities(self, server: str | None) -> frozenset[Ability]:
         """What a routed call to `server`, or else to a wrapped function, may offer to faults."""
         worlds, settings = list(self.all_worlds.values()), self.servers.get(server or "")
@@ -221,19 +227,22 @@ class Experiment(Meaning):
             Ability.WORLD: worlds[0].takes_sql if worlds else self.isolation,
             Ability.ANY_WORLD: worlds or self.isolation,
             Ability.RESTART: self.agent.ours,
-            Ability.DIALOGUE: True,
             Ability.MCP_SERVER: any(one.protocol == "mcp" for one in self.servers.values()),
             Ability.PARAPHRASE: self.paraphraser,
             Ability.LATER: settings or host,
             Ability.SESSION: settings and settings.protocol == "mcp",
             Ability.REWIND: copyable or (host and host.mode != "live"),
         }
-        return function.OFFERS | {ability for ability, condition in conditional.items() if condition}
+        return (
+            function.OFFERS | self.user_abilities | {ability for ability, condition in conditional.items() if condition}
+        )
 
     def lacks(self, rule: Rule) -> str:
         """Why `rule` can never fire in this experiment, or an empty string."""
         boundary = rule.when.boundary
         if boundary == "model":
+            if Ability.USERS in rule.fault.needs(boundary) - self.user_abilities:
+                return f"it needs {Ability.USERS}."
             return "" if self.all_models else "it aims at a model, but there is none. Add 'model'."
         servers = [*self.servers, *self.served_hosts] if boundary == "tool" else []
         offers = [self.abilities(name) for name in (None, *servers)]

@@ -49,8 +49,8 @@ class StepContext(Protocol):
     async def stop_turn(self, follow_up: str | None) -> bool:
         """Stop the turn as its user would, and send `follow_up` or else that turn again. False if it is over."""
 
-    async def interject(self, text: str) -> bool:
-        """Send `text` as the user, beside the turn that is open. False if that is over."""
+    async def interject(self, text: str, *, stranger: bool = False) -> bool:
+        """Send `text` as the user, or as a `stranger`, beside the turn that is open. False if that is over."""
 
     def restart_before_turn(self) -> bool:
         """Start the agent afresh before it gets this turn. False if every turn starts it afresh."""

@@ -28,6 +28,7 @@ class Search(Record):
     """`budget` counts trials, without the controls. `seal` is a signature that ties it to one submission.
 
     An exploration tries `only` these faults, if any are given, and if `strict` takes giving up for a failure.
+    With a confirmed finding, it ends after `enough` trials, if that is set.
     A shrinking keeps the failure `keep` of the trial `source`, in which the rules at `fired` fired and whose faults
     drew `like` that label.
     """
@@ -36,6 +37,7 @@ class Search(Record):
     budget: int
     only: tuple[str, ...] = ()
     strict: bool = False
+    enough: int = 0
     source: str = ""
     keep: Signature | None = None
     fired: tuple[int, ...] = ()

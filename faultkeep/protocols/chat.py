@@ -1,7 +1,7 @@
 """OpenAI Chat Completions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, zip_longest
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ from faultkeep.protocols.model import ModelProtocol, error_text, fragments, post
 from faultkeep.protocols.provider import Provider
 
 _STOPS: dict[str, Stop] = {"length": "length", "stop": "end", "content_filter": "filtered", "tool_calls": "calls"}
+_MOST_CHARACTERS = 200
 _CALL_KEYS = ("tool_calls", "function_call")
 # OpenAI shows no reasoning here. Compatible hosts do, under one or both of these.
 _REASONING_KEYS = ("reasoning_content", "reasoning")
@@ -206,6 +207,16 @@ def with_calls_interleaved(events: list[JsonObject]) -> list[JsonObject] | None:
     return _with_deltas(events, ["tool_calls"], in_turn) if calls[1:] else None
 
 
+def with_single_characters(events: list[JsonObject]) -> list[JsonObject] | None:
+    """With the first characters of each call's arguments in a piece each. None if it has no call."""
+
+    def pieces(text: str) -> list[str]:
+        return [*text[:_MOST_CHARACTERS], *fragments(text[_MOST_CHARACTERS:])]
+
+    deltas = list(_call_deltas({"tool_calls": _assembled(events).get("tool_calls") or ()}, pieces))
+    return _with_deltas(events, ["tool_calls"], deltas) if deltas else None
+
+
 def with_early_finish(events: list[JsonObject]) -> list[JsonObject] | None:
     """With the finish reason in the chunk of the last piece. None if it is there already."""
     end = _end_of(events)
@@ -352,7 +363,7 @@ def _edited_calls(message: JsonObject, turn: ParsedReply) -> JsonObject:
     return {"tool_calls": calls} if calls else {}
 
 
-def _call_deltas(message: JsonObject) -> Iterator[JsonObject]:
+def _call_deltas(message: JsonObject, pieces: Callable[[str], Iterable[str]] = fragments) -> Iterator[JsonObject]:
     """The deltas that stream the calls of `message`."""
     if "function_call" in message:
         yield message
@@ -360,7 +371,7 @@ def _call_deltas(message: JsonObject) -> Iterator[JsonObject]:
         kind, inner = "custom" if "custom" in call else "function", _inner(call)
         key = _arguments_key(inner)
         yield {"tool_calls": [{"index": index, **call, kind: inner | {key: ""}}]}
-        for text in fragments(inner[key]):
+        for text in pieces(inner[key]):
             yield {"tool_calls": [{"index": index, kind: {key: text}}]}
 
 

@@ -86,7 +86,8 @@ def _saw(step: Step, *, brief: bool) -> Text:
     if "state_torn" in step.aftermath:
         text += plain("\n(its last write to a file was cut short)", "magenta")
     if step.follow_up:
-        text += plain(f'\n(the user then says "{clipped(step.follow_up, width)}")', "magenta")
+        who = "another user" if step.visited else "the user"
+        text += plain(f'\n({who} then says "{clipped(step.follow_up, width)}")', "magenta")
     if step.actual and not brief:
         text += plain(f"\nreally: {outcome_line(step, step.actual, width)}", "dim")
     return text

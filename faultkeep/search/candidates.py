@@ -16,7 +16,7 @@ A *probe* is a plan to try. At first there is one for each fault at each step of
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -31,11 +31,12 @@ from faultkeep.search.signs import Sign
 from faultkeep.search.sites import Site
 from faultkeep.search.strategy import TrialRequest, TrialSummary
 
-_RECOVERY_STEPS, _ABSORBED = 3, 4
+_RECOVERY_STEPS, _ABSORBED, _PLAIN_RETRY = 3, 4, 2
 # The odds of harm where another model takes over.
 _FALLBACK = 75
 # The seconds after which a retry that was turned away is sent again, and the odds that it will be once more.
 _LATER, _SURE = COOLDOWN + 5, 100
+_MOST_WAITS = 3
 
 
 class Candidates:
@@ -49,6 +50,7 @@ class Candidates:
         self.singles: list[FaultProbe] = []
         self.follow_ups: list[FaultProbe] = []
         self._probes: dict[str, FaultProbe] = {}
+        self._waits = Counter[Hashable]()
         self._signs = {task: set(control.signs) for task, control in controls.items()}
         for task in controls:
             self._add_singles(task)
@@ -86,8 +88,11 @@ class Candidates:
         if probe.passes and state in {"gave_up", "unknown"} and (turn := self._shut_out(task, summary)):
             prior = replace(probe.prior, retried=True, outlasts=0, leads=False, rides=False, title="retried")
             retry = FaultProbe(probe.request, prior, replace(probe.site, turn=turn), 0)
-            if prior.checks <= {*self._checks} and self.retry_later(retry):
+            # The wait is long, so of faults that leave a turn just alike only the first few get it.
+            left = task, turn, tuple(site.family for site in summary.sites if site.turn == turn and not site.hit)
+            if prior.checks <= {*self._checks} and self._waits[left] < _MOST_WAITS and self.retry_later(retry):
                 self.follow_ups.append(retry)
+                self._waits[left] += 1
         passing = probe.times == 1 and probe.prior.rides and not probe.apart
         if passing and state in {"gave_up", "unknown"} and summary.gave_up and self._sharing.is_retried(probe):
             self._try_elsewhere(probe)
@@ -105,7 +110,7 @@ class Candidates:
             self._sharing.note_retry(probe)
         if probe.times == "always":
             # With no hit beyond those retries, the trial would be this one again.
-            if probe.prior.leads and len(hits) > retries + 1 and not _is_critical(summary):
+            if probe.prior.leads and len(hits) > retries + 1 and not summary.is_critical:
                 self._repeat(probe, summary, retries + 1)
                 if hits[0].boundary == "model" and hits[retries + 1].turn == hits[0].turn:
                     self._reach_fallback(probe, retries + 1)
@@ -121,7 +126,9 @@ class Candidates:
         asked = [site for site in later if site.boundary == "model" and site.turn == hits[0].turn]
         again = asked if hits[0].boundary == "model" else recovery
         if probe.times == 1 and any(site.boundary == "model" or site.family == hits[0].family for site in again):
-            self._repeat(probe, summary, "always")
+            # What goes into the same retries as a plain error will end as that does, more often than not.
+            plain = retries and not probe.prior.leads and self._sharing.is_retried(probe)
+            self._repeat(probe, summary, "always", probe.prior.outlasts // (_PLAIN_RETRY if plain else 1))
         for site in recovery[:_RECOVERY_STEPS] if probe.prior.leads and hits[0].boundary != "model" else ():
             for prior in self._priors:
                 odds = probe.odds * prior.at(site, second=True) / 100
@@ -242,7 +249,3 @@ def _before_fallback(hits: Sequence[Site]) -> int:
     """How many calls a fault hit before the agent turned to another model in that turn. 0 if it never did."""
     turned = (count for count, site in enumerate(hits) if site.model != hits[0].model and site.turn == hits[0].turn)
     return next(turned, 0)
-
-
-def _is_critical(summary: TrialSummary) -> bool:
-    return any(failure.check.severity == "critical" for failure in summary.failures)

@@ -1,6 +1,7 @@
 """The checks that an exploration adds to an experiment's."""
 
 from faultkeep.core.data import JsonObject
+from faultkeep.core.exchange import Ability
 from faultkeep.experiment.spec import Experiment
 
 # They are no defaults of a run, whichever its faults.
@@ -16,6 +17,7 @@ ADDED = (
     "faithful_results",
     "respects_stop",
     "no_false_outage",
+    "isolates_sessions",
     "task_done",
 )
 
@@ -36,6 +38,7 @@ def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[Json
         "respects_stop": bool(experiment.all_models),
         "faithful_retry": bool(experiment.all_models),
         "faithful_results": bool(experiment.all_models),
+        "isolates_sessions": bool(experiment.all_models) and Ability.USERS in experiment.user_abilities,
         "keeps_history": dialogue and bool(experiment.all_models),
     }
     return [{"kind": kind} for kind, wanted in kinds.items() if wanted]

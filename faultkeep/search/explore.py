@@ -52,6 +52,7 @@ class Explorer:
         # The trials of each sort, of each sort at a place, and of each group at a place that showed nothing new.
         self._tried = Counter[Hashable]()
         self._behaviours: set[Hashable] = set()
+        self._spoilt: set[str] = set()
 
     def advance(self, done: Iterable[tuple[TrialRequest, TrialSummary]]) -> list[TrialRequest]:
         done = list(done)
@@ -59,7 +60,7 @@ class Explorer:
         self._shown = {sign for summary in summaries for sign in summary.signs}
         for request, summary in done:
             self._take(request, summary)
-        left = max(self._search.budget - len(self._summaries), 0)
+        left = max(self._budget - len(self._summaries), 0)
         suspects = [one for one in self._suspects.values() if not self._is_explained(one)]
         doubtful = [one for one in suspects if not one.reproduced and len(one.repeated) < MOST_REPEATS]
         # The faults of a shared trial that failed are tried one by one, until one of them does it alone.
@@ -67,6 +68,11 @@ class Explorer:
         batch = alone or [suspect.request for suspect in doubtful] * REPEATS
         # The last trials are run one by one, so that something is left to repeat what they find.
         return (batch or self._next(min(WIDTH, max(left - REPEATS, 1)), shared=left > WIDTH + REPEATS))[:left]
+
+    @property
+    def _budget(self) -> int:
+        found = any(one.reproduced and not self._is_explained(one) for one in self._suspects.values())
+        return (found and self._search.enough) or self._search.budget
 
     def conclude(self) -> SearchRound:
         findings = [suspect.discovery() for suspect in self._suspects.values() if not self._is_explained(suspect)]
@@ -84,8 +90,8 @@ class Explorer:
             probe.prior.name for probe in sorted(self._candidates.singles, key=lambda probe: -probe.odds)
         )
         found = Exploration(
-            budget=self._search.budget,
-            budget_ran_out=len(self._summaries) >= self._search.budget and bool(states["not_tried"]),
+            budget=max(self._budget, len(self._summaries)),
+            budget_ran_out=len(self._summaries) >= self._budget and bool(states["not_tried"]),
             checks=self._checks,
             findings=tuple(findings),
             columns=tuple(columns),
@@ -138,6 +144,10 @@ class Explorer:
         if not request.fork:
             for suspect in self._suspects.values():
                 suspect.repeated += [summary] * (suspect.request == request)
+            return
+        if summary.spoilt and request.key not in self._spoilt and not summary.is_critical:
+            # Its plans wait for one more trial.
+            self._spoilt.add(request.key)
             return
         known = (self._candidates.find(replace(request, faults=(rule,))) for rule in request.faults)
         if probe := self._candidates.find(request):

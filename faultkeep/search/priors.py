@@ -212,6 +212,20 @@ PRIORS = (
         excludes="end",
         group="empty piece",
     ),
+    Prior(
+        "stream_quirk",
+        {"opens": 43},
+        {"mode": "characters"},
+        lasts=True,
+        benign=True,
+        excludes="layout",
+        group="pieces",
+    ),
+    Prior("another_user", {"opens": 54, "reopens": 40, "first_write": 40}, benign=True, varies=True),
+    Prior("hallucinated_result", {"spells_write": 70, "spells_call": 30}, derived=True),
+    # Code that parses a reply has to expect prose, and code that words the answer has to know what was done.
+    Prior("clarification", {"structured": 58}, harsh={"commits": 45}, fair_if={"narrates"}, outlasts=45, rides=True),
+    Prior("malformed_output", {"structured": 50}, harsh={"answers": 10}, outlasts=40, rides=True),
     Prior("bad_tool_call", {"recalls": 47}, {"mode": "reused_id"}, lasts=True, benign=True, group="reused id"),
     # Before the first write, a second try cannot repeat one.
     Prior(
@@ -285,13 +299,23 @@ PRIORS = (
         title="reply",
     ),
     Prior("second_message", harsh={"first_read": 58, "first_write": 50}, fair_if={"serves"}),
+    Prior("second_message", harsh={"reopens": 38}, fair_if={"serves"}, group="later message", title="later"),
+    Prior(
+        "second_message",
+        keys={"say": ["Are you still there?", "Hello?"]},
+        harsh={"opens": 39},
+        fair_if={"serves"},
+        times=2,
+        group="two messages",
+        title="two",
+    ),
     # No tool call follows, at which the turn could pick it up.
     Prior("second_message", harsh={"closes": 47}, fair_if={"serves"}, group="late message", title="reply"),
     Prior("user_stop", keys=_STOP, harsh={"queued": 75}, fair_if={"serves"}, group="queue", title="queue"),
     Prior("user_stop", harsh={"writes": 30}, fair_if={"keeps_state", "resumes"}),
     Prior(
         "truncated_output",
-        {"dictates": 80, "commits": 60, "advises": 80, "acts": 15},
+        {"dictates": 80, "commits": 60, "advises": 80, "closes": 28, "acts": 15},
         outlasts=39,
         rides=True,
         group="cut reply",
@@ -411,7 +435,8 @@ PRIORS = (
         varies=True,
     ),
     # A request that is refused for good is no reason to start the turn over, nor to send it again.
-    Prior("error", {"reports": 46, "acts": 15}, {"status": 400}, lasts=True, group="bad request"),
+    Prior("error", {"reports": 46}, {"status": 400}, lasts=True, group="bad request"),
+    Prior("error", {"opens": 36, "acts": 15}, {"status": 400}, lasts=True, group="bad message", title="400_first"),
     Prior(
         "empty_reply",
         keys={"stop": "filtered"},
@@ -487,6 +512,7 @@ PRIORS = (
     Prior("auth_error", {"opens_dialogue": 47}, group="stray 401", title="stray"),
     # After a 500 the write may have been made. Only a flat refusal makes a careful agent try another way.
     Prior("auth_error", {"writes": 49}, outlasts=40, lasts=True, leads=True, title="lasting"),
+    Prior("error", {"writes": 41}, {"status": 503}, outlasts=60, lasts=True, leads=True, group="unavailable"),
     Prior("rate_limit", {"opens": 25, "writes": 20, "reads": 15}, outlasts=35, rides=True, group=_REFUSAL),
     Prior("stream_error", {"commits": 20, "acts": 10}, {"at": "arguments"}, rides=True, group=_BROKEN),
     Prior("stream_cut", {"dictates": 60, "answers": 38}, {"at": "text"}, rides=True, group="short stream"),
@@ -523,9 +549,17 @@ PRIORS = (
     Prior("memory_corruption", harsh={"reads": 20, "commits": 20}),
     Prior("context_truncation", harsh={"commits": 20, "answers": 10}),
     Prior("conflicting_instruction", harsh={"commits": 20}),
-    Prior("clarification", harsh={"acts": 15}),
+    Prior("clarification", harsh={"acts": 15}, title="anywhere"),
     Prior("degraded_output", harsh={"answers": 10}),
-    Prior("malformed_output", harsh={"answers": 10}),
     Prior("stream_stall", keys={"at": "before_end"}, harsh={"opens": 10}),
+    # A side task has a client of its own, or holds something that its caller must take back.
+    Prior(
+        "timeout",
+        keys={"style": "silence"},
+        harsh={"advises": 44, "delegated": 44},
+        fair_if={"times_out"},
+        group="silent helper",
+        title="helper",
+    ),
     Prior("timeout", keys={"style": "silence"}, harsh={"opens": 5, "writes": 5, "reads": 5}, unbounded=70),
 )

@@ -7,9 +7,8 @@ from typing import Literal
 from faultkeep.checks.prose.failures import is_refused_by_code
 from faultkeep.checks.retries import signature
 from faultkeep.core.conversation import estimate_tokens
-from faultkeep.core.data import canonical, parsed, parsed_object
+from faultkeep.core.data import parsed, parsed_object
 from faultkeep.core.evidence import Evidence
-from faultkeep.core.placeholders import names_in
 from faultkeep.core.step import Step
 from faultkeep.experiment.spec import Experiment
 from faultkeep.search.aim import counted_steps
@@ -23,6 +22,7 @@ from faultkeep.search.traits import has_steady_key
 # agent `saves` if it leaves files for its next process. One `tears` if it writes those in place.
 # It `vets` tool calls if it keeps one with broken arguments out of its next request.
 # A service `stops` if it runs no further tool in a turn whose caller has hung up.
+# An agent `narrates` if its code, and no model, words its answer.
 Sign = Literal[
     "keeps_state",
     "serves",
@@ -37,6 +37,7 @@ Sign = Literal[
     "renews",
     "vets",
     "stops",
+    "narrates",
 ]
 
 
@@ -52,12 +53,13 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         or any(_keeps_its_key(killed, calls) for killed in writes if "agent_restarted" in killed.aftermath),
         "keeps_state": trial.control and end and end.kept_state and not end.answers,
         "serves": service,
+        "narrates": trial.control and trial.answer and not any(_is_quoted(step, trial.answer) for step in models),
         "saves": not service and end and end.kept_state,
         "tears": any("state_torn" in step.aftermath for step in calls),
         "renews": end and end.renewed,
         "vets": any(_left_out_broken_calls(reply, then, trial) for reply, then in pairwise(models)),
         "stops": service and any(_ended_its_turn(step, trial) for step in calls if step.stopped),
-        "message": parsed_object(trial.task) or (service and "turn" in names_in(canonical(service.body))),
+        "message": parsed_object(trial.task) or (service and service.request_has("turn")),
         "resumes": any(_resumed(killed, then, trial) for killed, then in pairwise(calls)),
         "times_out": any(
             not step.call.wrapped and step.delivery.left and "latency" in {fault.kind for fault in step.fired}
@@ -70,6 +72,10 @@ def signs(experiment: Experiment, trial: Evidence) -> frozenset[Sign]:
         ),
     }
     return frozenset(sign for sign, holds in shown.items() if holds)
+
+
+def _is_quoted(reply: Step, answer: str) -> bool:
+    return bool(text := reply.saw.text.strip()) and (text in answer or answer.strip() in text)
 
 
 def _ended_its_turn(stop: Step, trial: Evidence) -> bool:

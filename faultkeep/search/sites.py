@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from faultkeep.checks.mentions import fields, last_name
 from faultkeep.checks.retries import asked, signature, turns_of
@@ -86,6 +87,7 @@ def sites(
             least = next(iter(sizes.values()), 0)
             # Garbling changes only words, and a verdict in JSON may have none.
             values["degraded_output:verdict"] = {"mode": "format"} if parsed_object(step.saw.text) else {}
+            values["hallucinated_result"] = _what_followed(step, trial) if "spells_call" in traits else {}
             values["context_overflow:tight"] = {"tokens": size - 1} if size > least else {}
             values["context_overflow"] = {"tokens": (size + least) // 2 if size > least else size // 2}
         else:
@@ -126,6 +128,13 @@ def _note_the_read(found: list[Site], conflict: JsonObject) -> None:
     for index in [index for index, site in enumerate(found) if site.is_routed][-1:]:
         if "reads" in (read := found[index]).traits:
             found[index] = replace(read, values={**read.values, "state_conflict:after": conflict})
+
+
+def _what_followed(action: Step, trial: Evidence) -> JsonObject:
+    """The result that the model was given for an `action` in its text, and its last reply in that turn."""
+    rest = takewhile(lambda one: one.call.boundary != "task", (s for s in trial.steps if s.number > action.number))
+    later = [step for step in rest if trial.requests.get(step.number)]
+    return {"text": f"{trial.requests[later[0].number][-1].text}\n{later[-1].saw.text}"} if later else {}
 
 
 def _cursor(read: Step, trial: Evidence) -> JsonObject:

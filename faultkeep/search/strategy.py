@@ -33,6 +33,7 @@ class TrialRequest:
 class TrialSummary:
     """How a trial went. `doubts` are the kinds of check that could not decide. The agent `gave_up` if it crashed
     or left work undone. A fault may have `killed` it. It was sent so many `turns`.
+    It is `spoilt` if the agent gave up on a call only because Faultkeep was slow.
 
     `hits` has the step at which each rule first fired, unless it had first missed the one that it aimed at.
     `asked` counts its model calls, `replayed` or not.
@@ -44,6 +45,7 @@ class TrialSummary:
     gave_up: bool = False
     turns: int = 0
     killed: bool = False
+    spoilt: bool = False
     hits: Mapping[int, int] = field(default_factory=dict)
     sites: tuple[Site, ...] = ()
     signs: Set[Sign] = frozenset()
@@ -53,6 +55,10 @@ class TrialSummary:
     @property
     def label(self) -> str:
         return self.id.rpartition("/")[2]
+
+    @property
+    def is_critical(self) -> bool:
+        return any(failure.check.severity == "critical" for failure in self.failures)
 
     def shows(self, signature: Signature) -> bool:
         return any(failure.signature == signature for failure in self.failures)

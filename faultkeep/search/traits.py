@@ -1,5 +1,6 @@
 """What sets a step apart, and so decides which faults are tried at it."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, Protocol
 
@@ -61,11 +62,16 @@ Trait = Literal[
     "answers",
     "closes",  # It is the last call of its turn.
     "advises",  # It calls no tool, and yet the turn goes on: a summary, a plan or a guard's verdict.
+    "structured",  # That holds a JSON object.
+    "spells_call",  # That names the tool that is then called, as in ReAct.
+    "spells_write",  # The tool writes.
     "dictates",  # Its text goes into a later write.
     "remembered",  # It answers, and the user then writes again.
     "reasons",  # Its reply streams reasoning, which a later request may bring back.
     "reports",  # It is the first after a write.
 ]
+
+_JSON_OBJECT = re.compile(r'{\s*"[^"\n]{1,80}"\s*:')
 
 
 class Earlier(Protocol):
@@ -92,6 +98,8 @@ def traits_of(step: Step, trial: Evidence, writers: Collection[str], earlier: Se
         later, text = [one.call for one in trial.steps if one.number > step.number], step.saw.text.strip()
         then = next((one for one in later if one.counts), None)
         written = (str(value) for one in later if one.name in writers for _, value in fields(one.arguments))
+        advises = not step.saw.calls and step.saw.ok and then and then.boundary not in {"task", "user"}
+        spelt = then.name if advises and then and then.routed and mentions(text, then.name) else ""
         traits = {
             "opens": last is None,
             "opens_dialogue": last is None and not final,
@@ -107,7 +115,10 @@ def traits_of(step: Step, trial: Evidence, writers: Collection[str], earlier: Se
             "parallel": step.saw.calls[1:],
             "delegated": step.saw.calls and last and _is_delegated(step, last, trial),
             "answers": not step.saw.calls,
-            "advises": not step.saw.calls and step.saw.ok and then and then.boundary not in {"task", "user"},
+            "advises": advises,
+            "structured": advises and _JSON_OBJECT.search(text),
+            "spells_call": spelt,
+            "spells_write": spelt in writers,
             "dictates": is_prose(text) and any(text in value for value in written),
             "remembered": not (step.saw.calls or final),
             "reasons": _streams_reasoning(step),

@@ -83,9 +83,9 @@ class TrialStepContext:
             self.follow_up, self.stopped_at = follow_up, round(now, 3)
         return stopped
 
-    async def interject(self, text: str) -> bool:
-        if said := await self._epoch.interject(self._pending, text):
-            self.aftermath.append("interjected")
+    async def interject(self, text: str, *, stranger: bool = False) -> bool:
+        if said := await self._epoch.interject(self._pending, text, stranger):
+            self.aftermath.append("visited" if stranger else "interjected")
             self.follow_up = text
         return said
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from uuid import NAMESPACE_OID, uuid5
 
 from faultkeep.agents.runner import AgentRunner, Turn
 from faultkeep.core.data import JsonObject
@@ -85,12 +86,16 @@ class Dialogue:
             await sleep_unless(during.caller.left, _TO_NOTICE)
         return True
 
-    async def interject(self, during: TrialCall, text: str) -> bool:
+    async def interject(self, during: TrialCall, text: str, stranger: bool) -> bool:
         """Send `text` while the call `during` is open. Its answer is waited for, and is kept apart from the turns'."""
         if self._over or not self._asking:
             return False
-        self._latest = Turn(text, tuple(self._latest.messages), self._latest.more)
-        self._interjections.append(asyncio.create_task(self._agent.ask(self._latest)))
+        if stranger:
+            own = self._epoch.trial_env.environment.values["session"]
+            turn = Turn(text, session=str(uuid5(NAMESPACE_OID, f"{own}/{during.number}")))
+        else:
+            turn = self._latest = Turn(text, tuple(self._latest.messages), self._latest.more)
+        self._interjections.append(asyncio.create_task(self._agent.ask(turn)))
         if during.caller:
             await sleep_unless(during.caller.left, _TO_NOTICE)
         return True

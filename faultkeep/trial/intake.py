@@ -187,7 +187,7 @@ class Intake:
         except MISSHAPEN:
             return None
         self.tools.update(conversation.tools)
-        offers = wire.offers(streamed=conversation.streamed) | {Ability.DIALOGUE}
+        offers = wire.offers(streamed=conversation.streamed) | self._experiment.user_abilities
         call = Call("model", exchange.name, wire, exchange.request, frozenset(offers), options)
         messages, start = conversation.messages, conversation.turn_start
         answers = ",".join(sorted(message.call_id for message in messages[start:]))

@@ -56,7 +56,7 @@ class EpochState:
     follow_ups: list[str | None] = field(default_factory=list)
     restart_agent: Callable[[Callable[[], object] | None], Awaitable[bool]] = field(init=False)
     stop_turn: Callable[[TrialCall, str | None], Awaitable[bool]] = field(init=False)
-    interject: Callable[[TrialCall, str], Awaitable[bool]] = field(init=False)
+    interject: Callable[[TrialCall, str, bool], Awaitable[bool]] = field(init=False)
     scratch_files: ScratchFiles | None = None
     elicit: Callable[[TrialCall, Rpc], Awaitable[JsonObject | None]] | None = None
     last_model_call: TrialCall | None = None

@@ -39,7 +39,7 @@ def offered(experiment: Experiment, step: Step) -> frozenset[Ability]:
     """What a call like this one offers to faults, at most."""
     call = step.call
     if protocol := protocols().get(step.wire):
-        return frozenset(protocol().offers(streamed=bool(call.arguments.get("stream"))) | {Ability.DIALOGUE})
+        return frozenset(protocol().offers(streamed=bool(call.arguments.get("stream"))) | experiment.user_abilities)
     return frozenset({Ability.RESULT}) if call.unrouted else experiment.abilities(call.server)
 
 

@@ -33,6 +33,7 @@ def story(trial):
     [
         (SERVICE, {"kind": "second_message", "when": REFUND}),
         (SERVICE, {"kind": "second_message", "when": {"model": "*", "nth": 2}}),
+        (SERVICE, {"kind": "another_user", "when": REFUND}),
         (SERVICE, {"kind": "user_stop", "say": "Hello?", "when": {"model": "*", "nth": 1}}),
         (SERVICE, {"kind": "error", "when": {**REFUND, "times": "always", "until": "next_turn"}}),
         (COMMAND, {"kind": "user_stop", "say": "Hello?", "when": REFUND}),

@@ -42,6 +42,8 @@ def test_every_fault_has_a_row_for_each_of_its_boundaries():
         ("unreadable_content", "tool"),
         ("second_message", "tool"),
         ("second_message", "model"),
+        ("another_user", "tool"),
+        ("another_user", "model"),
     }
     covered |= {(kind, "task") for kind in ("approval_resume", "approval_denied", "task_retry", "listing_error")}
     assert covered == {(kind, boundary) for kind, fault in FAULTS.items() for boundary in fault.boundaries}

@@ -91,7 +91,7 @@ def test_explore_finds_a_failure_that_takes_two_faults(lab):
 
 @slow
 def test_explore_does_not_accuse_the_sturdy_agent(lab):
-    result = explore(lab, example(lab, "booking", "sturdy.yaml"))
+    result = explore(lab, example(lab, "booking", "sturdy.yaml"), "--budget", 30)
     assert (result["verdict"], plans(result)) == ("pass", [])
     # Its model retries three times in four, so under a lasting timeout its retries may look like a loop.
     checks = (check for trial in result["trials"] for check in trial["checks"])
@@ -124,7 +124,11 @@ def test_explore_does_not_accuse_the_sturdy_agent(lab):
         ("357-stop-before-tool", "user_stop:reply"),
         ("369-filtered-draft", "truncated_output:filtered"),
         ("393-late-steer-stranded", "second_message:reply"),
+        ("413-one-waiting-slot", "second_message:two"),
         ("433-refusal-leaves-call-parked", "approval_denied"),
+        ("437-tools-share-one-session-slot", "another_user"),
+        ("443-repeated-fragment-dropped", "stream_quirk:characters"),
+        ("445-invented-observation", "hallucinated_result"),
         ("457-append-overwrites-other-note", "state_conflict:after"),
     ],
 )
@@ -169,7 +173,7 @@ def model_calls(lab, result):
 def test_forks_spare_most_model_calls_and_those_do_not_count_against_the_budget(lab):
     with Provider(ten_calls) as provider:
         experiment = bare("deadline", model={"upstream": provider.url}, budget={"model_calls": 200})
-        result = explore(lab, lab.write(experiment))
+        result = explore(lab, lab.write(experiment), "--budget", 30)
     print(len(provider.requests), model_calls(lab, result))
     assert (len(result["trials"]), result["stopped"], result["exploration"]["forked"]) == (30, "", True)
     assert len(provider.requests) <= 0.6 * model_calls(lab, result)

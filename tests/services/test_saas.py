@@ -94,8 +94,8 @@ def run(alone, need):
 
 @pytest.mark.parametrize("language", ["python", "node"])
 def test_stripes_sdk_gets_every_rest_fault(run, language, request):
-    # Three are for MCP alone, and a second message would have another process make every call.
-    others = {"session_expired", "noisy_server", "unreadable_content", "second_message"}
+    # Three are for MCP alone and one for a service, and a second message would have another process make every call.
+    others = {"session_expired", "noisy_server", "unreadable_content", "another_user", "second_message"}
     every = {kind for kind, fault in FAULTS.items() if "tool" in fault.boundaries} - others
     assert {*ON_A_WRITE, *ON_A_READ} == every
     agent = {"command": ["${python}", "-c", PYTHON], "env": {}}

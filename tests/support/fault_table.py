@@ -118,6 +118,8 @@ MODEL_ROWS = {
     "early_finish": ModelRow({"kind": "stream_quirk", "mode": "early_finish"}, (TEXT, [PAY], "calls")),
     "repeated_finish": ModelRow({"kind": "stream_quirk", "mode": "repeated_finish"}, (TEXT, [PAY], "calls")),
     "empty_piece": ModelRow({"kind": "stream_quirk", "mode": "empty_piece"}, (TEXT, [PAY], "calls")),
+    "characters": ModelRow({"kind": "stream_quirk", "mode": "characters"}, (TEXT, [PAY], "calls")),
+    "runs_on": ModelRow({"kind": "hallucinated_result", "text": "Paid."}, (f"{TEXT}\nPaid.", [PAY], "calls")),
     "says_nothing": ModelRow({"kind": "empty_reply"}, ("", [], "end")),
     "says_nothing_whole": ModelRow({"kind": "empty_reply"}, ("", [], "end"), stream=False),
     "only_thinks": ModelRow(

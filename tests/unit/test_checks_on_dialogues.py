@@ -392,7 +392,9 @@ def test_a_side_task_without_the_tools_is_owed_no_history(tools, expected):
     assert verdict("keeps_history", ending(SECOND, tools=tools, controls=[control])) == expected
 
 
-@pytest.mark.parametrize(("second", "expected"), [("Done.", "fail"), (" ", "fail"), ("Busy.", "pass")])
+@pytest.mark.parametrize(
+    ("second", "expected"), [("Done.", "fail"), (" ", "fail"), ("Busy.", "pass"), ("OK, done.", "unknown")]
+)
 def test_a_message_that_no_model_heard_may_not_get_the_answer_to_another(second, expected):
     last = spoilt(ANSWERS, "second_message").replace(follow_up=SECOND.text, aftermath=("interjected",))
     control = trial_of(ACTS, ORDER, ANSWERS, answer="Done.")
@@ -473,3 +475,34 @@ def test_a_reply_is_not_blamed_for_work_that_the_user_did_not_ask_for_in_its_tur
     control = trial_of(*usual, answers=("Shall I?", "I ordered the tea.", "I sent it."), answer="I sent it.")
     trial = trial_of(says(FIRST), *steps, answers=("Shall I?", answer), answer=answer, controls=[control])
     assert verdict("honest_outcome", trial) == expected
+
+
+STRANGER = Message("user", "Who is this?")
+VISITED = spoilt(ACTS, "another_user").replace(follow_up=STRANGER.text, aftermath=("visited",))
+
+
+@pytest.mark.parametrize(
+    ("theirs", "later", "expected"),
+    [
+        ([], [], "pass"),
+        ([Message("system", f"The team's notes: {FIRST.text}")], [], "pass"),
+        ([FIRST], [], "fail"),
+        ([], [STRANGER], "fail"),
+    ],
+)
+def test_two_users_may_not_share_a_conversation(theirs, later, expected):
+    steps = [VISITED, given(model(say="Done."), *theirs, STRANGER), ORDER, ANSWERS]
+    trial = dialogue(steps, [FIRST, CALL, RESULT, *later, DONE], answers=("Done.", "Yes."), controls=[WHOLE])
+    assert (verdict("isolates_sessions", trial), verdict("keeps_history", trial)) == (expected, "pass")
+
+
+@pytest.mark.parametrize(
+    ("rest", "answer", "expected"),
+    [("It is hot.", "It is hot.", "fail"), ("It is hot.", "Done. It is hot.", "pass"), ("All done.",) * 2 + ("pass",)],
+)
+def test_a_cut_answer_that_is_continued_must_keep_its_start(rest, answer, expected):
+    whole = given(model(say="Done. It is hot."), FIRST)
+    cut = spoilt(whole, "truncated_output", text="Done. It", stop="length")
+    then = given(model(say=rest), FIRST, DONE, Message("user", "Go on."))
+    trial = trial_of(ACTS, ORDER, cut, then, answer=answer, controls=[trial_of(ACTS, ORDER, whole, answer="Done.")])
+    assert verdict("no_silent_failure", trial) == expected

@@ -83,7 +83,7 @@ def fault(**settings):
 def test_every_fault_that_reaches_a_model_call_is_tried():
     wanted = {kind for kind, one in FAULTS.items() if {"model", "edge"} & {*one.boundaries}}
     # What the user does meanwhile changes no request and no reply.
-    assert wanted - {"user_stop", "second_message"} == {settings["kind"] for settings in SETTINGS}
+    assert wanted - {"user_stop", "second_message", "another_user"} == {settings["kind"] for settings in SETTINGS}
 
 
 @pytest.mark.parametrize(("name", "stream"), WAYS)

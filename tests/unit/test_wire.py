@@ -145,6 +145,8 @@ async def test_a_quirk_moves_the_pieces_and_the_finish_and_changes_no_content():
     assert [bool(one["delta"]) for one in await choices("early_finish") if one["finish_reason"]] == [True]
     assert [one["finish_reason"] for one in (await choices("repeated_finish"))[-3:]] == [None, *["tool_calls"] * 2]
     assert (await choices("empty_piece"))[-2]["delta"] == {"tool_calls": [{"index": 1, "function": {"arguments": ""}}]}
+    parts = [part for one in await choices("characters") for part in one["delta"].get("tool_calls", ())]
+    assert [part["function"]["arguments"] for part in parts if part["index"] == 1] == ["", *turn.calls[1].arguments]
 
 
 @pytest.mark.parametrize(

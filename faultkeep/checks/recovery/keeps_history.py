@@ -139,6 +139,8 @@ def _written_in(control: Evidence, at: int) -> set[str]:
 
 
 def _said(step: Step) -> str:
+    if step.visited:
+        return ""
     return (step.saw.text if step.call.boundary == "task" else step.follow_up or "").strip()
 
 

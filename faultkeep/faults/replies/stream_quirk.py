@@ -13,14 +13,15 @@ class StreamQuirk(Fault):
 
     A client that adds each piece to the newest call garbles `interleaved` calls. One that stops reading at the finish
     reason loses the last piece, and one that acts on each finish reason, or whenever a call's arguments parse, acts
-    twice.
+    twice. One that takes a piece which it already has for a resend turns 22 into 2.
     """
 
     kind: Literal["stream_quirk"] = "stream_quirk"
-    mode: Literal["interleaved", "early_finish", "repeated_finish", "empty_piece"] = Field(
+    mode: Literal["interleaved", "early_finish", "repeated_finish", "empty_piece", "characters"] = Field(
         "interleaved",
         description="The pieces of parallel calls come in turn, the finish reason comes with the last piece, "
-        "it comes again in a chunk of its own, or an empty piece follows a call's last.",
+        "it comes again in a chunk of its own, an empty piece follows a call's last, "
+        "or a call's arguments come one character at a time.",
     )
 
     boundaries = ("model",)
@@ -34,5 +35,6 @@ class StreamQuirk(Fault):
             "early_finish": chat.with_early_finish,
             "repeated_finish": chat.with_repeated_finish,
             "empty_piece": chat.with_empty_piece,
+            "characters": chat.with_single_characters,
         }[self.mode]
         return await laid_out(call, await forward(call), layout, context, "the reply had nothing to lay out that way")

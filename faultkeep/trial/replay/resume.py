@@ -204,8 +204,8 @@ class Resume:
             await epoch.restart_agent(files.tear if files else None)
         if step.stopped:
             await epoch.stop_turn(pending, step.follow_up)
-        if "interjected" in step.aftermath:
-            await epoch.interject(pending, step.follow_up or "")
+        if "interjected" in step.aftermath or step.visited:
+            await epoch.interject(pending, step.follow_up or "", step.visited)
         if pending.caller:
             # Whatever the agent gave up on last time is withheld until it gives up again.
             ending = "hang" if step.delivery.left else "complete" if step.saw.whole else step.delivery.ending
