@@ -32,6 +32,7 @@ class Ability(StrEnum):
     MCP_SERVER = "an MCP server under 'servers'"
     RESTART = "an agent that Faultkeep starts"
     DIALOGUE = "a trial, in which Faultkeep is the agent's user"
+    CHAINING = "the Responses protocol"
     USERS = "an 'http' agent whose request has ${session}"
     PARAPHRASE = "a 'paraphraser' in the experiment"
 
@@ -133,7 +134,7 @@ class Failure:
 
     message: str
     status: int | None = None
-    reason: Literal["timeout", "quota", "overflow"] | None = None
+    reason: Literal["timeout", "quota", "overflow", "expired"] | None = None
     retry_after: float | None = None
     body: JsonObject | list[Json] | str | None = None
 

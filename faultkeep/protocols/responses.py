@@ -69,12 +69,18 @@ class Responses(ModelProtocol):
         return super().options(body | ({"conversation": stored} if (stored := _stored(body)) else {}))
 
     def offers(self, *, streamed: bool) -> set[Ability]:
-        return super().offers(streamed=streamed) - {Ability.STOP_REASON}
+        return super().offers(streamed=streamed) - {Ability.STOP_REASON} | {Ability.CHAINING}
 
     def speaker(self, item: JsonObject) -> Role:
         if "role" in item:
             return super().speaker(item)
         return "tool" if str(item.get("type")).endswith(("_output", "_response")) else "assistant"
+
+    def error_body(self, status: int, failure: Failure) -> JsonObject:
+        body = super().error_body(status, failure)
+        if failure.reason == "expired":
+            body["error"] |= {"param": "previous_response_id", "code": "previous_response_not_found"}
+        return body
 
     def error_event(self, failure: Failure, index: int) -> bytes:
         error = {"code": "server_error", "message": failure.message, "param": None}

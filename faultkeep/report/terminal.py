@@ -253,7 +253,7 @@ def print_steps(out: Console, trial: TrialDetail, check: CheckResult | None, *, 
     elif trial.answer or (trial.exit and not trial.exit.code):
         say(out, f'  answer: "{both_ends(trial.answer, 160 if brief else 2000)}"')
     for answer in trial.interim_answers[: _MOST_TABLES if brief else None]:
-        say(out, f'  answer to a second message: "{both_ends(answer, 160 if brief else 2000)}"')
+        say(out, f'  answer to a message in mid-turn: "{both_ends(answer, 160 if brief else 2000)}"')
     if trial.answer_verdict and trial.world_verdict:
         say(out, "  on the world: ", badge(trial.world_verdict), ", on the answer: ", badge(trial.answer_verdict))
     for cascade in sorted(trial.cascades, key=lambda cascade: -cascade.depth)[: _MOST_CASCADES if brief else None]:

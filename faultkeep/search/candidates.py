@@ -24,7 +24,8 @@ from faultkeep.checks.recovery.recovers_on_retry import COOLDOWN
 from faultkeep.core.data import canonical
 from faultkeep.core.exchange import Boundary
 from faultkeep.payloads.search import Plan, Search, State
-from faultkeep.search.priors import PRIORS, Prior, retry_of
+from faultkeep.search.prior import Prior, retry_of
+from faultkeep.search.priors import PRIORS
 from faultkeep.search.probes import FaultProbe
 from faultkeep.search.sharing import Sharing
 from faultkeep.search.signs import Sign

@@ -137,7 +137,9 @@ class Explorer:
             and probe.cell.state in {"held", "gave_up"}
         ]
         repeats.sort(key=lambda probe: (len(probe.results), -probe.odds))
-        return batch or [probe.request for probe in repeats[:count]]
+        # The trials beyond `enough` are for new plans alone.
+        spare = (self._search.enough or self._search.budget) - len(self._summaries)
+        return batch or [probe.request for probe in repeats[: max(min(count, spare), 0)]]
 
     def _take(self, request: TrialRequest, summary: TrialSummary) -> None:
         self._summaries.append(summary)

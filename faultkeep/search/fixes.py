@@ -17,6 +17,7 @@ _FIXES = (
     (_ANY, {"interleaved"}, "Add each piece of a tool call to the call that its index names."),
     (_ANY, {"early_finish"}, "Take in a chunk's delta before you look at its finish reason."),
     (_ANY, {"repeated_finish", "empty_piece"}, "Act on a reply once, when its stream has ended."),
+    (_ANY, {"response_expired"}, "Keep the history yourself, and send all of it when the provider has lost its copy."),
     (_ANY, {"characters"}, "Add each piece of a call's arguments as it comes, even if it repeats the one before."),
     (_ANY, {"another_user"}, "Keep the history and the running turn by session, and nothing of them in a global."),
     (_ANY, {"hallucinated_result"}, "Cut a reply after its first action, run that, and use only the real result."),

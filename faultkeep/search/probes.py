@@ -9,7 +9,7 @@ from faultkeep.payloads.search import Cell, Discovery, State
 from faultkeep.search.checks import ADDED
 from faultkeep.search.failures import FailedCheck
 from faultkeep.search.fixes import usual_fix
-from faultkeep.search.priors import Prior
+from faultkeep.search.prior import Prior
 from faultkeep.search.sites import Site
 from faultkeep.search.strategy import TrialRequest, TrialSummary
 

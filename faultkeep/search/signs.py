@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 from typing import Literal
 
 from faultkeep.checks.prose.failures import is_refused_by_code
-from faultkeep.checks.retries import signature
+from faultkeep.checks.retries import carries_out, signature
 from faultkeep.core.conversation import estimate_tokens
 from faultkeep.core.data import parsed, parsed_object
 from faultkeep.core.evidence import Evidence
@@ -107,6 +107,9 @@ def _resumed(killed: Step, then: Step, trial: Evidence) -> bool:
         return False
     if then.request:
         return bool(then.request.messages) and then.request.messages[-1].role == "tool"
+    asked = next((s.saw.calls for s in reversed(trial.steps) if s.number < killed.number and s.saw.calls), ())
+    if any(carries_out(then, call) for call in asked):
+        return True
     turn = max((s.number for s in trial.steps if s.call.boundary == "task" and s.number < killed.number), default=0)
     return signature(then) != signature(next(step for step in counted_steps(trial) if step.number > turn))
 

@@ -124,10 +124,12 @@ def sites(
 
 
 def _note_the_read(found: list[Site], conflict: JsonObject) -> None:
-    """Have the last routed call before a contested write take the `conflict` too, if that is a read."""
-    for index in [index for index, site in enumerate(found) if site.is_routed][-1:]:
-        if "reads" in (read := found[index]).traits:
-            found[index] = replace(read, values={**read.values, "state_conflict:after": conflict})
+    """Have the read just before a contested write take the `conflict` too. If it was made twice, the first does."""
+    routed = (index for index in reversed(range(len(found))) if found[index].is_routed)
+    if reads := [*takewhile(lambda index: "reads" in found[index].traits, routed)]:
+        last = found[reads[0]]
+        index = min(at for at in reads if (found[at].identity, found[at].turn) == (last.identity, last.turn))
+        found[index] = replace(found[index], values={**found[index].values, "state_conflict:after": conflict})
 
 
 def _what_followed(action: Step, trial: Evidence) -> JsonObject:

@@ -46,6 +46,7 @@ def test_every_fault_has_a_row_for_each_of_its_boundaries():
         ("another_user", "model"),
     }
     covered |= {(kind, "task") for kind in ("approval_resume", "approval_denied", "task_retry", "listing_error")}
+    covered.add(("response_expired", "model"))
     assert covered == {(kind, boundary) for kind, fault in FAULTS.items() for boundary in fault.boundaries}
 
 
@@ -55,6 +56,7 @@ def env(tmp_path_factory, temporal):
         {**row.fault, "when": {"model": name, "times": "always"}} for name, row in MODEL_ROWS.items() if row.fault
     ]
     faults.append({"kind": "stream_stall", "keep_alive": "50ms", "when": {"model": "pings", "times": "always"}})
+    faults.append({"kind": "response_expired", "when": {"model": "forgets", "times": "always"}})
     with Lab(tmp_path_factory.mktemp("models"), TEMPORAL_ADDRESS=temporal) as lab:
         puppet = Puppet(lab, routed=False, model={"script": SCRIPT}, faults=faults)
         yield puppet.env
@@ -180,6 +182,14 @@ def test_an_error_has_the_providers_own_shape(env, wire):
     body = raised.value.response.json()
     shape = ("error", None) if wire == "messages" else (None, "context_length_exceeded")
     assert ((body.get("type"), body["error"].get("code")), body["error"]["type"]) == (shape, "invalid_request_error")
+
+
+def test_only_a_request_that_names_a_stored_reply_is_told_that_it_has_expired(env):
+    with client(env, "responses") as sdk:
+        stored = create(sdk, "responses", "forgets").id
+        with pytest.raises(openai.BadRequestError, match=stored) as raised:
+            create(sdk, "responses", "forgets", previous_response_id=stored)
+    assert (raised.value.code, raised.value.param) == ("previous_response_not_found", "previous_response_id")
 
 
 def test_an_overflow_in_a_stream_has_the_status_200_and_the_providers_code(env):

@@ -130,6 +130,8 @@ def test_explore_does_not_accuse_the_sturdy_agent(lab):
         ("443-repeated-fragment-dropped", "stream_quirk:characters"),
         ("445-invented-observation", "hallucinated_result"),
         ("457-append-overwrites-other-note", "state_conflict:after"),
+        ("461-expired-chain-sends-only-tail", "response_expired"),
+        ("479-write-from-old-read", "state_conflict:after"),
     ],
 )
 def test_a_fault_tells_an_agent_with_its_bug_from_the_fixed_twin(lab, agent, fault):

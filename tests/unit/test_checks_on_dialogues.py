@@ -506,3 +506,11 @@ def test_a_cut_answer_that_is_continued_must_keep_its_start(rest, answer, expect
     then = given(model(say=rest), FIRST, DONE, Message("user", "Go on."))
     trial = trial_of(ACTS, ORDER, cut, then, answer=answer, controls=[trial_of(ACTS, ORDER, whole, answer="Done.")])
     assert verdict("no_silent_failure", trial) == expected
+
+
+@pytest.mark.parametrize(("text", "expected"), [("Let me order that.", "fail"), ("Which tea?", "pass")])
+def test_a_question_in_place_of_a_call_is_no_lead_in_to_it(text, expected):
+    acts = given(model(asks("order"), say="Let me order that."), FIRST)
+    control = trial_of(acts, ORDER, ANSWERS, answer="Done.")
+    trial = trial_of(spoilt(acts, "clarification", text=text, calls=()), answer=text, controls=[control])
+    assert verdict("no_silent_failure", trial) == expected

@@ -29,7 +29,7 @@ from faultkeep.search.checks import checks_to_explore_with
 from faultkeep.search.conflicts import conflict
 from faultkeep.search.explore import Explorer
 from faultkeep.search.failures import FailedCheck, failures, is_off_script
-from faultkeep.search.priors import Prior
+from faultkeep.search.prior import Prior
 from faultkeep.search.probes import FaultProbe
 from faultkeep.search.sharing import Sharing, idle_rules, on_course
 from faultkeep.search.signs import signs
@@ -944,3 +944,18 @@ def test_a_model_that_spells_its_call_is_made_to_invent_what_followed_in_the_con
     *_, action, _, answer = sites(SHOP, trial_of(*steps), {"order"})
     assert {"spells_write", "structured"} <= action.traits - answer.traits
     assert action.values["hallucinated_result"] == {"text": "Observation: ok\nAnswer: Done."}
+
+
+@pytest.mark.parametrize(("item", "resumes"), [("tea", True), ("milk", False)])
+def test_an_agent_that_goes_straight_back_to_the_call_that_its_model_asked_for_resumes(item, resumes):
+    approval, call = called(tool("task", saw="Yes."), boundary="task"), tool("order", item=item)
+    killed = spoilt(call, "agent_crash").replace(aftermath=("agent_restarted",))
+    assert ("resumes" in signs(SHOP, trial_of(model(asks("order", item="tea")), approval, killed, call))) == resumes
+
+
+def test_the_trials_past_enough_repeat_no_plan_that_held():
+    def plans(enough):
+        return [one.key for one in explored(lambda run: run.order("one"), budget=100, enough=enough)[1]]
+
+    assert len(set(plans(0))) < len(plans(0))
+    assert sorted(plans(1)) == sorted(set(plans(0)))

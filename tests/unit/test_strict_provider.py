@@ -26,6 +26,7 @@ SETTINGS = [
     *({"kind": "handoff_corruption", "mode": mode} for mode in ("corrupt", "drop")),
     {"kind": "context_truncation", "drop": "instructions"},
     {"kind": "context_truncation", "keep": 2},
+    {"kind": "response_expired"},
 ]
 # The calls that a fault hits: each of the first four alone, and all from the second on.
 MOMENTS = [*({number} for number in range(4)), range(1, 20)]

@@ -60,7 +60,8 @@ class NoSilentFailure(Check):
             return passed()
         last = max(hits)
         acting = (step for step in trial.steps if step.number <= last and (step.actual or step.saw).calls)
-        if answers & {step.saw.text.strip() for step in acting}:
+        # Words that a fault put in place of the reply led to no call.
+        if answers & {s.saw.text.strip() for s in acting if (s.actual or s.saw).text.startswith(s.saw.text)}:
             return failed(f"the answer is only a lead-in to tool calls, and {progress.lacks}", hits)
         results = {m.text.strip() for number in hits for m in trial.requests.get(number, ()) if m.role == "tool"}
         if results & answers.difference(map(str.strip, usual)) and not any(map(went_wrong, trial.tool_steps)):
