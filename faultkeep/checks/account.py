@@ -11,7 +11,7 @@ from faultkeep.checks.expectation import Expectation
 from faultkeep.checks.links import cancelled_by, mirrors, offsets, other_data, other_keys
 from faultkeep.checks.matching import match
 from faultkeep.checks.mentions import fields
-from faultkeep.checks.questions import Anomaly
+from faultkeep.checks.questions import MAY_BE_A_LOG, Anomaly
 from faultkeep.checks.retries import broke, holds_data
 from faultkeep.checks.roles import selects
 from faultkeep.core.step import DECLARED
@@ -48,6 +48,14 @@ class Account:
 
     def choice(self, write: Change) -> str:
         return self.meanings[write].choice if write in self.meanings else ""
+
+    def note(self, anomaly: Anomaly) -> None:
+        """Add an anomaly, in doubt if it may be a log, and with none if the judge has found it unwanted."""
+        if not anomaly.doubt and all(write.table in self.journals for write in anomaly.writes):
+            anomaly = replace(anomaly, doubt=MAY_BE_A_LOG)
+        if anomaly.doubt and self.choice(last := anomaly.writes[-1]) == "unwanted":
+            anomaly = replace(anomaly, doubt="", grade=self.meanings[last].grade)
+        self.anomalies.append(anomaly)
 
     def open_writes(self) -> list[Change]:
         """The unexpected writes that no anomaly covers yet."""
