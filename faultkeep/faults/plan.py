@@ -4,13 +4,22 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, PlainValidator, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationError, ValidationInfo
 
 from faultkeep.checks.roles import selects
 from faultkeep.core.data import JsonObject, Record
 from faultkeep.core.exchange import Boundary
 from faultkeep.core.patterns import fits, named
-from faultkeep.core.settings import FieldError, Positive, Settings, Share, field_errors, of_kind, validation_error
+from faultkeep.core.settings import (
+    FieldError,
+    Positive,
+    Settings,
+    Share,
+    duration,
+    field_errors,
+    of_kind,
+    validation_error,
+)
 from faultkeep.core.step import Arrival
 from faultkeep.faults import FAULTS
 from faultkeep.faults.base import Fault
@@ -31,6 +40,14 @@ def _glob(value: object) -> object:
     return "*" if value is True else value
 
 
+def _tool(name: str) -> str:
+    try:
+        duration(name)
+    except ValueError:
+        return name
+    raise ValueError(f"expected a tool's name, but found the duration {name}. Count calls with nth and times.")
+
+
 class When(Settings):
     """Which calls a fault hits: from the `nth` that matches, until it has fired `times` times.
 
@@ -45,8 +62,8 @@ class When(Settings):
     task: Annotated[str | None, BeforeValidator(_glob)] = None
     does: Literal["write", "read"] | None = None
     where: JsonObject = {}
-    after: str | None = None
-    until: str | None = None
+    after: Annotated[str, AfterValidator(_tool)] | None = None
+    until: Annotated[str, AfterValidator(_tool)] | None = None
     nth: Positive = 1
     times: Annotated[int | Literal["always"], PlainValidator(_times)] = 1
     probability: Share | None = None

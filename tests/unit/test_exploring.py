@@ -648,6 +648,18 @@ def test_a_lasting_fault_ends_with_its_turn_and_a_turn_that_is_then_blocked_come
     assert ((rule, {"kind": "task_retry", "after": 65, "when": {"task": True, "nth": 2}}) in then) == again
 
 
+def test_of_faults_that_block_a_turn_alike_only_three_wait_out_a_cooldown():
+    control = trial_of(TURN, *ORDERING, TURN, *ORDERING)
+    first = TrialSummary("run/c1", sites=sites(SHOP, control, {"order"}), signs={"serves", "explains"})
+    blocked = sites(SHOP, trial_of(TURN, refused(ORDERING[0], 429), TURN), {"order"})
+    done = []
+    while requests := Explorer(Search(kind="explore", budget=30), {0: first}, (), [RETRY]).advance(done):
+        summary = TrialSummary(f"run/{len(done)}", gave_up=True, turns=2, hits={0: 2}, sites=blocked)
+        done.append((requests[0], summary))
+    waits = [one for one, _ in done if one.faults[-1].get("after") == 65]
+    assert len(waits) == 3
+
+
 @pytest.mark.parametrize(("name", "times"), [("large", [2]), ("small", [])])
 def test_a_lasting_fault_is_cut_short_where_the_agent_turned_to_another_model(name, times):
     failing = [refused(model(name=one), 400) for one in ("small", "small", name)]

@@ -57,6 +57,8 @@ def problems(path, text):
         ("{tool: create_booking}", '{model: "*"}', 14, "lost_reply applies to tool calls only"),
         ("{tool: create_booking}", "{tool: *}", 15, "Put the value in quotes"),
         ("{tool: create_booking}", "{tool: x, times: 0}", 15, "a whole number from 1, or always"),
+        ("{tool: create_booking}", "{tool: x, until: 5s}", 15, "found the duration 5s"),
+        ("{tool: create_booking}", "{tool: x, after: 2m}", 15, "found the duration 2m"),
         ("trials: 5", "trials: many", 19, "trials: expected a whole number, but found 'many'."),
         ("trials: 5", "trials: true", 19, "expected a number"),
         ("trials: 5", "trials: 0", 19, "greater than or equal to 1"),
