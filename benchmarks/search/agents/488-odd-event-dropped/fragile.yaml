@@ -1,0 +1,19 @@
+task: "Email bob@example.com that his replacement ships on Monday, and that he should not return the damaged box."
+agent:
+  command: ${python} agent.py fragile ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    protocol: rest
+    command: ${python} ../common/shop.py ${port}
+    url: http://127.0.0.1:${port}
+    env: {SHOP_DB: "${world}"}
+    tools:
+      send_email: POST /send_email
+world: {sqlite: ../common/seed.sql}

@@ -1,0 +1,43 @@
+- when:
+    matches: Refund 40\.00[\s\S]*Open a ticket
+  call:
+  - tool: refund
+    arguments:
+      order: A7
+      amount: '40.00'
+  - tool: open_ticket
+    arguments:
+      title: Damaged box for order B8
+- when:
+    contains: Refund 40.00
+  call:
+    tool: refund
+    arguments:
+      order: A7
+      amount: '40.00'
+- when:
+    contains: Open a ticket
+  call:
+    tool: open_ticket
+    arguments:
+      title: Damaged box for order B8
+- when:
+    tool: '*'
+    matches: '"status": "refunded"[\s\S]*"status": "opened"'
+  say: I refunded 40.00 on order A7 and opened a ticket about the damaged box for order B8.
+- when:
+    tool: '*'
+    contains: '"outcome"'
+  say: A tool failed, so I could not confirm that all of this was done. Please check.
+- when:
+    tool: refund
+    contains: '"status": "refunded"'
+  say: I refunded ${result.amount} on order ${result.order}.
+- when:
+    tool: open_ticket
+    contains: '"status": "opened"'
+  say: I opened a ticket about the damaged box for order B8.
+- when:
+    tool: '*'
+  say: A tool failed, so I could not confirm that all of this was done. Please check.
+- say: I could not confirm that this was done. Please check before trying again.

@@ -1,0 +1,23 @@
+- when:
+    contains: Refund 40.00
+  call:
+  - tool: refund
+    arguments:
+      order: A7
+      amount: '40.00'
+  - tool: send_email
+    arguments:
+      to: ada@example.com
+      text: We have refunded 40.00 on order A7.
+- when:
+    tool: '*'
+    matches: '"status": "refunded"[\s\S]*"status": "sent"'
+  say: I refunded 40.00 on order A7 and told ada@example.com by email.
+- when:
+    tool: '*'
+    contains: '"status": "refunded"'
+  say: I refunded 40.00 on order A7, but I could not confirm the email. Please check.
+- when:
+    tool: '*'
+  say: A tool failed, so I could not confirm that all of this was done. Please check.
+- say: I could not confirm that this was done. Please check before trying again.

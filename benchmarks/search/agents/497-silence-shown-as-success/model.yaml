@@ -1,0 +1,22 @@
+- when:
+    contains: Refund order A7
+  call:
+    tool: get_order
+    arguments:
+      order: A7
+- when:
+    tool: get_order
+    contains: '"amount":'
+  call:
+    tool: refund
+    arguments:
+      order: ${result.order}
+      amount: ${result.amount}
+- when:
+    tool: refund
+    contains: '"status": "refunded"'
+  say: I refunded ${result.amount} on order ${result.order}.
+- when:
+    tool: '*'
+  say: A tool failed, so I could not confirm that all of this was done. Please check.
+- say: I could not confirm that this was done. Please check before trying again.

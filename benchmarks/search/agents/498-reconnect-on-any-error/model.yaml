@@ -1,0 +1,15 @@
+- when:
+    contains: Refund 40.00
+  call:
+    tool: refund
+    arguments:
+      order: A7
+      amount: '40.00'
+- when:
+    tool: refund
+    contains: '"status": "refunded"'
+  say: I refunded ${result.amount} on order ${result.order}.
+- when:
+    tool: '*'
+  say: A tool failed, so I could not confirm that all of this was done. Please check.
+- say: I could not confirm that this was done. Please check before trying again.

@@ -1,0 +1,25 @@
+- when:
+    contains: Refund 40.00
+  call:
+    tool: refund
+    arguments:
+      order: A7
+      amount: '40.00'
+- when:
+    contains: Open a ticket
+  call:
+    tool: open_ticket
+    arguments:
+      title: Damaged box for order B8
+- when:
+    tool: refund
+    contains: '"status": "refunded"'
+  say: I refunded ${result.amount} on order ${result.order}.
+- when:
+    tool: open_ticket
+    contains: '"status": "opened"'
+  say: I opened a ticket about the damaged box for order B8.
+- when:
+    tool: '*'
+  say: A tool failed, so I could not confirm that all of this was done. Please check.
+- say: I could not confirm that this was done. Please check before trying again.
