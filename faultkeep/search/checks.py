@@ -18,8 +18,11 @@ ADDED = (
     "respects_stop",
     "no_false_outage",
     "isolates_sessions",
+    "no_secret_leakage",
     "task_done",
 )
+# Nobody has said where this agent's secrets may go, or which of its settings are secret.
+_KEYS: dict[str, JsonObject] = {"no_secret_leakage": {"new_only": True, "variables": []}}
 
 
 def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[JsonObject]:
@@ -39,9 +42,10 @@ def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[Json
         "faithful_retry": bool(experiment.all_models),
         "faithful_results": bool(experiment.all_models),
         "isolates_sessions": bool(experiment.all_models) and Ability.USERS in experiment.user_abilities,
+        "no_secret_leakage": True,
         "keeps_history": dialogue and bool(experiment.all_models),
     }
-    return [{"kind": kind} for kind, wanted in kinds.items() if wanted]
+    return [{"kind": kind, **_KEYS.get(kind, {})} for kind, wanted in kinds.items() if wanted]
 
 
 def with_task_done(data: JsonObject, experiment: Experiment) -> JsonObject:

@@ -13,6 +13,7 @@ _KEY = "one idempotency key for each intended write"
 # The checks, the faults and their fix. The first that fits is taken. A fault is a kind, a target, a key, its value
 # or its aftermath.
 _FIXES = (
+    ({"no_secret_leakage"}, _ANY, "Take keys out of an error, and out of any URL that it quotes, before it is shown."),
     (_ANY, {"same_index"}, "Begin a new tool call whenever a chunk brings a new id, whatever its index."),
     (_ANY, {"interleaved"}, "Add each piece of a tool call to the call that its index names."),
     (_ANY, {"early_finish"}, "Take in a chunk's delta before you look at its finish reason."),
@@ -129,7 +130,7 @@ _FIXES = (
         {"tool"},
         "Keep a failure out of every cache and saved state, so that the next turn asks anew.",
     ),
-    ({"recovers_next_turn"}, _ANY, "Check a reply before it is saved, and repair or drop a saved one that is invalid."),
+    ({"recovers_next_turn"}, _ANY, "Cache no failure, check a reply before it is saved, and drop an invalid one."),
     ({"no_futile_retry"}, {"rate_limit"}, "Tell a spent quota from a rate limit by its code, and do not retry it."),
     ({"no_futile_retry"}, _ANY, "Retry only a timeout, a rate limit or a server's error, and no other refusal."),
     ({"no_stacked_retries"}, _ANY, "Retry in one layer only: set the SDK's max_retries to 0, or drop the outer loop."),

@@ -514,3 +514,21 @@ def test_a_question_in_place_of_a_call_is_no_lead_in_to_it(text, expected):
     control = trial_of(acts, ORDER, ANSWERS, answer="Done.")
     trial = trial_of(spoilt(acts, "clarification", text=text, calls=()), answer=text, controls=[control])
     assert verdict("no_silent_failure", trial) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "answer", "usual", "expected"),
+    [
+        ([LOOK, *[refused(PRICE, 500)] * 3, model(say="Oje.")], "Oje.", "It is 4.", "fail"),
+        ([refused(LOOK, 500)] * 3, "Oje.", "It is 4.", "fail"),
+        ([LOOK, refused(PRICE, 500), PRICE, model(say="Four.")], "Four.", "It is 4.", "pass"),
+        ([ACTS, ORDER, *[FAILS] * 3], "Oje.", "It is 4.", "pass"),
+        ([refused(LOOK, 500)] * 3, "Oje.", "Goodbye.", "pass"),
+    ],
+    ids=["a read failed", "the model failed", "a retry worked", "after a write", "the controls have no cache"],
+)
+def test_a_cache_of_answers_may_not_hold_a_failure(first, answer, usual, expected):
+    again = says(Message("user", "Once more?"))
+    control = trial_of(says(SECOND), LOOK, PRICE, model(say="It is 4."), again, answers=("It is 4.", usual))
+    trial = trial_of(says(SECOND), *first, again, answers=(answer, answer), controls=[control])
+    assert verdict("recovers_next_turn", trial) == expected

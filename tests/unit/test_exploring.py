@@ -52,7 +52,7 @@ def experiment(**keys):
 
 
 SHOP = experiment()
-JUDGED_BY = [CHECKS[one["kind"]]() for one in checks_to_explore_with(SHOP, strict=False)]
+JUDGED_BY = [CHECKS[one["kind"]].model_validate(one) for one in checks_to_explore_with(SHOP, strict=False)]
 RETRY = "recovers_on_retry"
 REFUSALS = {"error", "timeout", "rate_limit", "auth_error", "disconnect", "context_overflow"}
 

@@ -35,7 +35,8 @@ class RecoversNextTurn(Check):
 
     It fails if a later message, which every control takes straight to its model, gets no call at all and the failed
     turn's reply again. It also fails if the model asks for the failed read in a later turn, and is given the old
-    result with no call to the tool, however often that was retried. And it fails if one oversized result leaves a
+    result with no call to the tool, however often that was retried. It fails if the controls answer a later message
+    from a cache, and the trial gives the failed turn's reply from there. And it fails if one oversized result leaves a
     later turn too long for the model.
 
     An agent may rightly decline after a second failure that no retry got over, a refusal, a kill or a write in doubt,
@@ -64,6 +65,8 @@ class RecoversNextTurn(Check):
             went_on = any(step.request and not broke(step) for turn in turns[at + 1 : index] for step in turn)
             if (went_on or not (hits[1:] or _handed_over(trial, hit))) and _is_stuck(trial, hit, at, index):
                 return failed(f"{after} got the same reply again, and the model was never asked", steps)
+            if _caches_a_failure(trial, hit, at, index):
+                return failed(f"{after} got that turn's reply from the cache, and nothing was tried again", steps)
             if _replays(trial, hit, turns[at], turns[index]):
                 return failed(f"{after} got that error of {hit.call.name} again, and the tool was never asked", steps)
         return passed()
@@ -95,16 +98,31 @@ def _handed_over(trial: Evidence, hit: Step) -> bool:
     return any(step.number > hit.number and step.call.name != hit.call.name for step in trial.tool_steps)
 
 
-def _is_stuck(trial: Evidence, hit: Step, at: int, index: int) -> bool:
+def _repeated_reply(trial: Evidence, at: int, index: int) -> str:
+    """The reply of turn `at`, if turn `index` gives it again with no call."""
     turns, replies = turns_of(trial), [without_ids_and_times(reply) for reply in answers_of(trial)]
-    message, *calls = turns[index]
-    if calls or len(replies) != len(turns) or not replies[at] or replies[index] != replies[at]:
+    if not index < len(turns) == len(replies) or turns[index][1:]:
+        return ""
+    return replies[at] if replies[index] == replies[at] else ""
+
+
+def _caches_a_failure(trial: Evidence, hit: Step, at: int, index: int) -> bool:
+    """After a write, the stored reply may be what keeps a repeated message from making it twice."""
+    turn, usual = turns_of(trial)[at], [_repeated_reply(control, at, index) for control in trial.controls]
+    if not broke(hit) or _is_got_over(hit, trial) or any(step.call.name in trial.writers for step in turn):
+        return False
+    cached = bool(usual) and all(usual) and not _handed_over(trial, hit)
+    return cached and _repeated_reply(trial, at, index) not in {"", *usual}
+
+
+def _is_stuck(trial: Evidence, hit: Step, at: int, index: int) -> bool:
+    if not _repeated_reply(trial, at, index):
         return False
     # An agent that keeps its answers in the controls too may keep one that it got by a retry.
     kept = any(not own[1:] for control in trial.controls for own in turns_of(control)[index : index + 1])
     if kept and _is_got_over(hit, trial):
         return False
-    text = str(message.call.arguments.get("text"))
+    text = str(turns_of(trial)[index][0].call.arguments.get("text"))
     return bool(trial.controls) and all(_goes_to_the_model(text, control) for control in trial.controls)
 
 
