@@ -1,0 +1,12 @@
+task: "Add to the notes that Ada prefers tea."
+agent:
+  command: ${python} agent.py fragile ${task}
+  wrap: ["memory:read_notes", "memory:write_notes"]
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    NOTES: ${world}
+model: {script: model.yaml}
+world: {directory: ../common/notes}
