@@ -39,8 +39,10 @@ class Sturdy(Steady, Served):
                 return reply["content"]
             text = reply["content"] or text
             messages.append(reply)
-            for call in reply["tool_calls"]:
-                messages.append({"role": "tool", "tool_call_id": call["id"], "content": self.clip(self.outcome(call))})
+            messages.extend(
+                {"role": "tool", "tool_call_id": call["id"], "content": self.clip(self.outcome(call))}
+                for call in reply["tool_calls"]
+            )
         return self.out_of_budget(text)
 
     def out_of_budget(self, text: str) -> str:
