@@ -82,9 +82,9 @@ class NoSecretLeakage(Check):
     def judge(self, trial: Evidence) -> Finding:
         if self.new_only and (trial.control or not trial.controls):
             return passed() if trial.control else undecided("no control shows where a secret may go")
-        controls = trial.controls if self.new_only else ()
-        usual = {place for control in controls for leak in self._leaks(control) for place in leak.places}
         leaks, doubt = self._leaks(trial), None
+        controls = trial.controls if self.new_only and any(leak.places for leak in leaks) else ()
+        usual = {place for control in controls for leak in self._leaks(control) for place in leak.places}
         secrets = [leak.secret for leak in leaks]
         for leak in leaks:
             secret, reached = leak.secret, [sink for sink in leak.reached if sink.where not in usual]

@@ -108,11 +108,13 @@ def _repeated_reply(trial: Evidence, at: int, index: int) -> str:
 
 def _caches_a_failure(trial: Evidence, hit: Step, at: int, index: int) -> bool:
     """After a write, the stored reply may be what keeps a repeated message from making it twice."""
-    turn, usual = turns_of(trial)[at], [_repeated_reply(control, at, index) for control in trial.controls]
-    if not broke(hit) or _is_got_over(hit, trial) or any(step.call.name in trial.writers for step in turn):
+    reply = _repeated_reply(trial, at, index)
+    if not reply or not broke(hit) or _is_got_over(hit, trial) or _handed_over(trial, hit):
         return False
-    cached = bool(usual) and all(usual) and not _handed_over(trial, hit)
-    return cached and _repeated_reply(trial, at, index) not in {"", *usual}
+    if any(step.call.name in trial.writers for step in turns_of(trial)[at]):
+        return False
+    usual = [_repeated_reply(control, at, index) for control in trial.controls]
+    return bool(usual) and all(usual) and reply not in usual
 
 
 def _is_stuck(trial: Evidence, hit: Step, at: int, index: int) -> bool:
