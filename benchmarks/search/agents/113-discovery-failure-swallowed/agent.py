@@ -4,7 +4,7 @@ import sys
 
 import shop
 from base import CallError, Json, retry, within
-from clients import HELLO, Mcp
+from clients import Mcp
 from loop import SYSTEM, main
 from tidy import Careful
 
@@ -14,11 +14,7 @@ class Discovering(Mcp):
         return retry(lambda: within(2 * (self.timeout or 1), lambda: self.listing(wanted)))
 
     def listing(self, wanted: tuple[str, ...]) -> list[Json]:
-        if not self.ready:
-            self.session = ""
-            self.rpc("initialize", HELLO)
-            self.exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            self.ready = True
+        self.open_session()
         offered: Json = {}
         params: Json = {}
         for _ in range(20):

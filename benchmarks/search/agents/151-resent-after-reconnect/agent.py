@@ -9,7 +9,7 @@ from typing import Any
 import shop
 from base import TIMEOUT, CallError, Json, retry, within
 from careful import Checked
-from clients import HELLO, Mcp
+from clients import Mcp
 from loop import Agent, main
 
 
@@ -29,7 +29,7 @@ class Held(Mcp):
         return retry(lambda: self.write(name, arguments, entry))
 
     def write(self, name: str, arguments: Json, entry: Path) -> Any:
-        within(self.timeout, self.connect)
+        within(self.timeout, self.open_session)
         entry.touch()
         try:
             result = within(self.timeout, lambda: self.check(name, arguments, self.send(name, arguments)))
@@ -43,13 +43,6 @@ class Held(Mcp):
         draft.write_text(json.dumps(result))
         draft.replace(entry)
         return result
-
-    def connect(self) -> None:
-        if not self.ready:
-            self.session = ""
-            self.rpc("initialize", HELLO)
-            self.exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            self.ready = True
 
     def send(self, name: str, arguments: Json) -> Any:
         try:

@@ -4,7 +4,7 @@ import threading
 
 import steadier
 from base import TIMEOUT, CallError, Json, retry, within
-from clients import HELLO, Mcp
+from clients import Mcp
 from service import Served, serve
 
 
@@ -17,11 +17,7 @@ class Catalogue(Mcp):
         self.lock = threading.Lock()
 
     def fetch(self) -> set[str]:
-        if not self.ready:
-            self.session = ""
-            self.rpc("initialize", HELLO)
-            self.exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            self.ready = True
+        self.open_session()
         names = {tool["name"] for tool in self.rpc("tools/list", {})["tools"]}
         if not names:
             raise CallError("the server listed no tools")

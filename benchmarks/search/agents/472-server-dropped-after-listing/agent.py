@@ -3,7 +3,7 @@
 import shop
 import steadier
 from base import CallError, Json, retry, within
-from clients import HELLO, Mcp
+from clients import Mcp
 from service import Served, serve
 
 
@@ -11,11 +11,7 @@ class Catalogue(Mcp):
     known: frozenset[str] = frozenset()
 
     def fetch(self) -> frozenset[str]:
-        if not self.ready:
-            self.session = ""
-            self.rpc("initialize", HELLO)
-            self.exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            self.ready = True
+        self.open_session()
         names = frozenset(tool["name"] for tool in self.rpc("tools/list", {})["tools"])
         if not names:
             raise CallError("the server listed no tools")

@@ -2,26 +2,14 @@
 
 import threading
 import time
-import urllib.request
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
+import dates
 import shop
 from base import LONGEST_WAIT, CallError, Json, retry, within
 from clients import Rest
 from service import Served, serve
 from steadier import Steady
-
-
-class Dates(urllib.request.BaseHandler):
-    """For both twins: a Retry-After that is a date is turned into seconds."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            seconds = parsedate_to_datetime(response.headers["Retry-After"]).timestamp() - time.time()
-            response.headers.replace_header("Retry-After", f"{max(seconds, 0):.3f}")
-        return response
 
 
 class Breaker:
@@ -92,5 +80,5 @@ class Sturdy(Fragile):
 
 
 if __name__ == "__main__":
-    urllib.request.install_opener(urllib.request.build_opener(Dates))
+    dates.install()
     serve(Fragile, Sturdy)

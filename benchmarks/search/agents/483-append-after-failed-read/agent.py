@@ -1,27 +1,13 @@
 """An append takes any failure to read the file to mean that it is empty, and so replaces it with the new line."""
 
-import time
-import urllib.request
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
+import dates
 import memory
 from base import TIMEOUT, CallError, Json, retry, within
 from loop import main
 from service import Served
 from steadier import Steady
-
-
-class Dates(urllib.request.BaseHandler):
-    """For both twins: a Retry-After that is a date is turned into seconds."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            seconds = parsedate_to_datetime(response.headers["Retry-After"]).timestamp() - time.time()
-            response.headers.replace_header("Retry-After", f"{max(seconds, 0):.3f}")
-        return response
-
 
 APPEND = {
     "name": "append_note",
@@ -55,5 +41,5 @@ class Sturdy(Fragile):
 
 
 if __name__ == "__main__":
-    urllib.request.install_opener(urllib.request.build_opener(Dates))
+    dates.install()
     main(Fragile, Sturdy)

@@ -2,27 +2,14 @@
 
 import json
 import re
-import time
-import urllib.request
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
+import dates
 from base import CallError, Json, refusal
 from loop import failure, main
 from service import Served
 from steadier import Steady
-
-
-class Dates(urllib.request.BaseHandler):
-    """For both twins: a Retry-After that is a date is turned into seconds."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            seconds = parsedate_to_datetime(response.headers["Retry-After"]).timestamp() - time.time()
-            response.headers.replace_header("Retry-After", f"{max(seconds, 0):.3f}")
-        return response
-
 
 REFERENCE = re.compile(r"<(\d+)\.(\w+)>")
 PLAN = {
@@ -80,5 +67,5 @@ class Sturdy(Fragile):
 
 
 if __name__ == "__main__":
-    urllib.request.install_opener(urllib.request.build_opener(Dates))
+    dates.install()
     main(Fragile, Sturdy)

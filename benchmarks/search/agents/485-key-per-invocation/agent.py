@@ -1,26 +1,12 @@
 """Each tool invocation makes its own idempotency key, so a refund asked for again after a lost reply is paid twice."""
 
-import time
-import urllib.request
 import uuid
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any
 
+import dates
 from base import Json
 from loop import main
 from service import Served
 from steadier import Steady
-
-
-class Dates(urllib.request.BaseHandler):
-    """For both twins: a Retry-After that is a date is turned into seconds."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            seconds = parsedate_to_datetime(response.headers["Retry-After"]).timestamp() - time.time()
-            response.headers.replace_header("Retry-After", f"{max(seconds, 0):.3f}")
-        return response
 
 
 class Sturdy(Steady, Served):
@@ -35,5 +21,5 @@ class Fragile(Sturdy):
 
 
 if __name__ == "__main__":
-    urllib.request.install_opener(urllib.request.build_opener(Dates))
+    dates.install()
     main(Fragile, Sturdy)

@@ -1,26 +1,12 @@
 """The agent's retries wrap the model client's hidden ones, so an outage multiplies both the requests and the wait."""
 
 import time
-import urllib.request
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any
 
+import dates
 from base import LONGEST_WAIT, CallError, Json
 from loop import main
 from service import Served
 from steadier import Steady, Strict
-
-
-class Dates(urllib.request.BaseHandler):
-    """For both twins: a Retry-After that is a date is turned into seconds."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            seconds = parsedate_to_datetime(response.headers["Retry-After"]).timestamp() - time.time()
-            response.headers.replace_header("Retry-After", f"{max(seconds, 0):.3f}")
-        return response
-
 
 TRIES = 4
 
@@ -51,5 +37,5 @@ class Sturdy(Fragile):
 
 
 if __name__ == "__main__":
-    urllib.request.install_opener(urllib.request.build_opener(Dates))
+    dates.install()
     main(Fragile, Sturdy)

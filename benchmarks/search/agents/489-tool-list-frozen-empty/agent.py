@@ -1,37 +1,17 @@
 """A session keeps its first MCP tool list, even an empty one from a failed listing, and so never has tools again."""
 
-import time
-import urllib.request
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any
-
+import dates
 from base import TIMEOUT, CallError, Json, retry, within
-from clients import HELLO, Mcp
+from clients import Mcp
 from service import Served, serve
 from steadier import Steady
-
-
-class Dates(urllib.request.BaseHandler):
-    """For both twins: a Retry-After that is a date is turned into seconds."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            seconds = parsedate_to_datetime(response.headers["Retry-After"]).timestamp() - time.time()
-            response.headers.replace_header("Retry-After", f"{max(seconds, 0):.3f}")
-        return response
-
 
 SNAPSHOTS: dict[str, list[Json]] = {}
 
 
 class Listing(Mcp):
     def catalogue(self) -> list[Json]:
-        if not self.ready:
-            self.session = ""
-            self.rpc("initialize", HELLO)
-            self.exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            self.ready = True
+        self.open_session()
         page = self.rpc("tools/list", {})
         tools = page["tools"]
         for _ in range(20):
@@ -74,5 +54,5 @@ class Sturdy(Fragile):
 
 
 if __name__ == "__main__":
-    urllib.request.install_opener(urllib.request.build_opener(Dates))
+    dates.install()
     serve(Fragile, Sturdy)

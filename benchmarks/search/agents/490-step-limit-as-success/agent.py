@@ -1,28 +1,15 @@
 """A run that uses up its steps, as when a tool keeps failing, leaves the loop as if finished and reports success."""
 
 import time
-import urllib.request
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
+import dates
 import shop
 from base import LONGEST_WAIT, CallError, Json, within
 from clients import Rest
 from loop import main
 from service import Served
 from steadier import Steady
-
-
-class Dates(urllib.request.BaseHandler):
-    """For both twins: a Retry-After that is a date is turned into seconds."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            seconds = parsedate_to_datetime(response.headers["Retry-After"]).timestamp() - time.time()
-            response.headers.replace_header("Retry-After", f"{max(seconds, 0):.3f}")
-        return response
-
 
 STEPS = 5
 
@@ -67,5 +54,5 @@ class Sturdy(Fragile):
 
 
 if __name__ == "__main__":
-    urllib.request.install_opener(urllib.request.build_opener(Dates))
+    dates.install()
     main(Fragile, Sturdy)

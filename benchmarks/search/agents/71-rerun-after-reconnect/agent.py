@@ -6,7 +6,7 @@ from typing import Any
 
 import shop
 from base import CallError, Json, retry, within
-from clients import HELLO, Mcp
+from clients import Mcp
 from loop import Agent, main
 
 
@@ -22,19 +22,12 @@ class Careful(Mcp):
 
     def write(self, name: str, arguments: Json) -> Any:
         self.broken = False
-        retry(lambda: within(self.timeout, self.connect))
+        retry(lambda: within(self.timeout, self.open_session))
         try:
             return within(self.timeout, lambda: self.check(name, arguments, self.dispatch(name, arguments)))
         except CallError as error:
             error.refused = error.refused and not self.broken
             raise
-
-    def connect(self) -> None:
-        if not self.ready:
-            self.session = ""
-            self.rpc("initialize", HELLO)
-            self.exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            self.ready = True
 
     def dispatch(self, name: str, arguments: Json) -> Any:
         try:

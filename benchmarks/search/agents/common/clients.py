@@ -65,12 +65,18 @@ class Mcp(Functions):
         self.ids, self.ready, self.session = itertools.count(1), False, ""
 
     def send(self, name: str, arguments: Json) -> Any:
+        self.open_session()
+        return self.unpack(self.rpc("tools/call", {"name": name, "arguments": arguments}))
+
+    def open_session(self) -> None:
         if not self.ready:
             self.session = ""
             self.rpc("initialize", HELLO)
             self.exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
             self.ready = True
-        return self.unpack(self.rpc("tools/call", {"name": name, "arguments": arguments}))
+
+    def server_url(self) -> str:
+        return os.environ["SHOP"]
 
     def rpc(self, method: str, params: Json) -> Json:
         reply = self.exchange({"jsonrpc": "2.0", "id": next(self.ids), "method": method, "params": params})
@@ -89,7 +95,7 @@ class Mcp(Functions):
         if self.session:
             headers["Mcp-Session-Id"] = self.session
         try:
-            with post(os.environ["SHOP"], message, headers) as response:
+            with post(self.server_url(), message, headers) as response:
                 self.session = response.headers.get("Mcp-Session-Id", self.session)
                 if "id" not in message:
                     return {}
