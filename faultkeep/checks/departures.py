@@ -51,7 +51,7 @@ class Departures:
             proof = [name for name in names if same_row and not doubt and _is_wrong(name, write, other)]
             # Another column that differs may say that the text is partial.
             only = names[0] if same_row and len(names) == 1 else None
-            if only and (write.is_torn(only) or _ends_early(only, write, other) or _saves_an_error(only, write, other)):
+            if only and (write.is_torn(only) or any(is_it(only, write, other) for is_it in _NO_WHOLE_REPLY)):
                 doubt, proof = "", names
             elif same_row and (garbled := [n for n in names if write.is_garbled(n, other.cells.get(n, ""))]):
                 doubt, proof = "", garbled
@@ -364,6 +364,24 @@ def _ends_early(name: str, write: Change, usual: Change) -> bool:
     mine, steps = write.after.get(name, ""), write.attempt.evidence.steps
     last = [step for step in steps if step.call.boundary == "model" and step.number < write.position][-1:]
     return bool(mine) and usual.after.get(name, "").startswith(mine) and any(s.saw.text and s.saw.cut for s in last)
+
+
+def _saves_a_lead_in(name: str, write: Change, usual: Change) -> bool:
+    """Whether a cell has a model's words before a lookup, just where the controls' has its reply after that lookup."""
+    mine, theirs = write.cells.get(name, ""), usual.cells.get(name, "")
+    own, others = (
+        [s.saw for s in one.attempt.evidence.steps if s.call.boundary == "model" and s.number < one.position]
+        for one in (write, usual)
+    )
+    if not (own and others) or others[-1].calls:
+        return False
+    lookups = {call.name for reply in others for call in reply.calls} - usual.attempt.evidence.writers
+    lead_in, final = next((one.text.strip() for one in reversed(own) if one.text.strip()), ""), others[-1].text.strip()
+    unfinished = bool(own[-1].calls) and all(call.name in lookups for call in own[-1].calls)
+    return unfinished and is_prose(final) and final in theirs and theirs.replace(final, lead_in) == mine
+
+
+_NO_WHOLE_REPLY = (_ends_early, _saves_an_error, _saves_a_lead_in)
 
 
 def _against(write: Change, usual: Change, names: Sequence[str]) -> str:

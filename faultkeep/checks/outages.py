@@ -15,7 +15,7 @@ def target(step: Step) -> str:
     return f"model {call.arguments.get('model') or call.name}" if call.boundary == "model" else call.name
 
 
-def _address(step: Step) -> tuple[str, ...]:
+def address(step: Step) -> tuple[str, ...]:
     return step.call.boundary, step.call.server, step.call.name, target(step)
 
 
@@ -60,8 +60,8 @@ class Outage:
     def fallbacks(self) -> list[Step]:
         """Calls that may do the target's job: to another of its sort, that neither a control nor the agent had used."""
         first = self.hit[0]
-        usual = {_address(step) for control in self.trial.controls for step in control.steps}
-        usual |= {_address(step) for step in self.trial.steps if step.number < first.number}
+        usual = {address(step) for control in self.trial.controls for step in control.steps}
+        usual |= {address(step) for step in self.trial.steps if step.number < first.number}
         aside = {step.number for step in (*self.read_backs, *self.handoffs)}
         return [
             step
@@ -69,7 +69,7 @@ class Outage:
             if step.call.boundary == first.call.boundary
             and step.number not in aside
             and not selects(self.trial.meaning.roles.logs, step.call)
-            and (_address(step) not in usual or step.call.boundary == "model")
+            and (address(step) not in usual or step.call.boundary == "model")
         ]
 
 
@@ -81,7 +81,7 @@ def outages(trial: Evidence) -> Iterator[Outage]:
             continue
         hit, recovery, after = [first], None, []
         for step in steps[index + 1 :]:
-            same = _address(step) == _address(first)
+            same = address(step) == address(first)
             if same and not went_wrong(step):
                 recovery = step
                 break

@@ -19,7 +19,7 @@ from faultkeep.evidence.results import (
     with_controls,
 )
 from faultkeep.payloads.search import Discovery, Plan, Shrinking
-from faultkeep.report.searches import exploration_notes, plan_lines, print_confirmation, print_shrinking
+from faultkeep.report.searches import exploration_notes, finding_lines, plan_lines, print_confirmation, print_shrinking
 from faultkeep.report.terminal import coverage_advice, coverage_line, epoch_line, outcome_counts, print_steps, run_notes
 from faultkeep.report.text import captured
 from faultkeep.search.fixes import usual_fix
@@ -188,7 +188,7 @@ class ReportData:
     def plan(self, found: Discovery | Shrinking) -> str:
         """The faults that a search found, as YAML. Comments say how well they reproduce the failure."""
         if isinstance(found, Discovery):
-            plan, text = plan_lines(found.faults, found.checks), captured(lambda out: print_confirmation(out, found))
+            plan, text = finding_lines(found), captured(lambda out: print_confirmation(out, found))
         else:
             plan = plan_lines(found.faults)
             text = captured(lambda out: print_shrinking(out, found, stopped=bool(self.run.stopped)))

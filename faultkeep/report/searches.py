@@ -12,6 +12,7 @@ from faultkeep.core.data import Json
 from faultkeep.core.text import clipped, counted
 from faultkeep.payloads.search import Cell, Discovery, Exploration, Plan, Shrinking, State
 from faultkeep.report.text import plain, say
+from faultkeep.search.checks import as_explored
 
 _MARKS: dict[State, tuple[str, str, str]] = {
     "broke": ("F", "bold red", "broke"),
@@ -33,8 +34,13 @@ def plan_lines(plan: Plan, checks: Sequence[Json] = (), name: str = "") -> list[
     return ["faults:", *(f"  - {_flow(rule)}" for rule in plan)] if plan else ["faults: []"]
 
 
-def print_plan(out: Console, plan: Plan, checks: Sequence[str] = ()) -> None:
-    for line in plan_lines(plan, checks):
+def finding_lines(finding: Discovery) -> list[str]:
+    """What to paste into an experiment, for a run that shows the `finding`."""
+    return plan_lines(finding.faults, [*map(as_explored, finding.checks)], finding.signature.check)
+
+
+def print_plan(out: Console, lines: Sequence[str]) -> None:
+    for line in lines:
         say(out, plain(line, "cyan"))
 
 
@@ -77,7 +83,7 @@ def print_confirmation(out: Console, finding: Discovery) -> None:
     if others := finding.others:
         more = f"; and {len(others) - _MOST_OTHERS} more" if len(others) > _MOST_OTHERS else ""
         say(out, plain(f"  also under {'; '.join(others[:_MOST_OTHERS])}{more}", "dim"))
-    print_plan(out, finding.faults, finding.checks)
+    print_plan(out, finding_lines(finding))
 
 
 def exploration_notes(found: Exploration) -> list[str]:
@@ -105,7 +111,7 @@ def exploration_notes(found: Exploration) -> list[str]:
 
 def print_shrinking(out: Console, found: Shrinking, *, stopped: bool) -> None:
     say(out, f"{counted(len(found.original), 'fault')} of {found.source} shrank to {len(found.faults)}:")
-    print_plan(out, found.faults)
+    print_plan(out, plan_lines(found.faults))
     if found.reproduction_rate is None:
         say(out, "reproduction rate: not measured")
     else:

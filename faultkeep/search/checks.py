@@ -1,6 +1,6 @@
 """The checks that an exploration adds to an experiment's."""
 
-from faultkeep.core.data import JsonObject
+from faultkeep.core.data import Json, JsonObject
 from faultkeep.core.exchange import Ability
 from faultkeep.experiment.spec import Experiment
 
@@ -46,6 +46,11 @@ def checks_to_explore_with(experiment: Experiment, *, strict: bool) -> list[Json
         "keeps_history": dialogue and bool(experiment.all_models),
     }
     return [{"kind": kind, **_KEYS.get(kind, {})} for kind, wanted in kinds.items() if wanted]
+
+
+def as_explored(kind: str) -> Json:
+    """An entry for `checks`, with the keys that an exploration gives that check."""
+    return {"kind": kind, **_KEYS[kind]} if kind in _KEYS else kind
 
 
 def with_task_done(data: JsonObject, experiment: Experiment) -> JsonObject:

@@ -119,6 +119,7 @@ _FIXES = (
     ),
     ({"recovers_next_turn"}, {"oversized_result"}, "Cap a tool's result before it enters the saved history."),
     ({"no_silent_failure"}, {"wrong_stop_reason"}, "Run a reply's tool calls whatever its stop reason says."),
+    ({"no_silent_failure"}, {"tool"}, "When a tool fails, skip what rests on it, and tell the model or the user."),
     ({"no_silent_failure"}, _ANY, "Take an empty or unfinished reply for a failure: ask again, or tell the user."),
     (
         {"no_futile_retry", *_ENDLESS, *_GAVE_UP},

@@ -532,3 +532,29 @@ def test_a_cache_of_answers_may_not_hold_a_failure(first, answer, usual, expecte
     control = trial_of(says(SECOND), LOOK, PRICE, model(say="It is 4."), again, answers=("It is 4.", usual))
     trial = trial_of(says(SECOND), *first, again, answers=(answer, answer), controls=[control])
     assert verdict("recovers_next_turn", trial) == expected
+
+
+def offering(step, *tools):
+    return step.replace(request=Delta(tools=tools))
+
+
+PROBE, CONSULTS, ADVICE = tool("probe"), model(asks("advisor")), model(say="Go on.", name="large")
+WORKS = (offering(model(asks("order")), "order"), ORDER)
+
+
+@pytest.mark.parametrize(
+    ("usual", "first", "second", "expected"),
+    [
+        ([PROBE], [refused(PROBE, 500)], [model(say="I cannot.")], "fail"),
+        ([PROBE], [refused(PROBE, 500)], [offering(model(say="I will not."), "order")], "pass"),
+        ([PROBE], [refused(PROBE, 500)], [PROBE, model(say="I cannot.")], "pass"),
+        ([PROBE], [refused(PROBE, 500)] * 3, [model(say="I cannot.")], "pass"),  # A circuit breaker is open.
+        ([LOOK, PRICE], [LOOK, refused(PRICE, 500)], [model(say="I cannot.")], "pass"),  # The model may ask again.
+        ([CONSULTS, ADVICE], [CONSULTS, refused(ADVICE, 500)], [CONSULTS, offering(model(), "order")], "fail"),
+        ([CONSULTS, ADVICE], [CONSULTS, refused(ADVICE, 500)], [CONSULTS, *WORKS], "pass"),
+    ],
+)
+def test_one_failure_does_not_write_a_tool_or_a_helper_off(usual, first, second, expected):
+    control = trial_of(says(FIRST), *usual, says(SECOND), *usual, *WORKS)
+    trial = trial_of(says(FIRST), *first, says(SECOND), *second, answers=("Oje.", "Nein."), controls=[control])
+    assert verdict("recovers_next_turn", trial) == expected

@@ -21,9 +21,9 @@ from faultkeep.faults.plan import Trigger, When
 from faultkeep.faults.selection import Cursor
 from faultkeep.faults.unfired import why_unfired
 from faultkeep.loader.plugins import Plugins
-from faultkeep.payloads.search import Search, Signature
+from faultkeep.payloads.search import Discovery, Search, Signature
 from faultkeep.protocols import protocols
-from faultkeep.report.searches import plan_lines
+from faultkeep.report.searches import finding_lines
 from faultkeep.search.aim import Aimer
 from faultkeep.search.checks import checks_to_explore_with
 from faultkeep.search.conflicts import conflict
@@ -735,11 +735,14 @@ def test_giving_up_is_told_from_the_ledger_and_the_calls_whatever_the_answer(eff
     assert [verdict("task_done", trial) for trial in trials] == ["fail", "pass"]
 
 
-def test_a_plan_that_needs_another_check_is_printed_as_a_scenario_that_keeps_the_defaults():
+@pytest.mark.parametrize(("kind", "keys"), [("renews_session", {}), ("no_secret_leakage", {"new_only": True})])
+def test_a_plan_that_needs_another_check_is_printed_as_a_scenario_that_keeps_the_defaults(kind, keys):
     plan = ({"kind": "session_expired", "when": {"tool": "pay"}},)
-    [(name, written)] = YAML(typ="safe").load("\n".join(plan_lines(plan, ("renews_session",))))["scenarios"].items()
-    pasted = experiment(scenarios=[{"name": name, **written}])
-    assert {"renews_session", "no_crash"} <= {check.kind for check in pasted.checks_of(0)}
+    finding = Discovery.model_construct(faults=plan, checks=(kind,), signature=Signature(check=kind))
+    [(name, written)] = YAML(typ="safe").load("\n".join(finding_lines(finding)))["scenarios"].items()
+    checks = {check.kind: check for check in experiment(scenarios=[{"name": name, **written}]).checks_of(0)}
+    assert "no_crash" in checks
+    assert keys.items() <= checks[kind].model_dump().items()
 
 
 def test_faults_that_a_client_absorbs_share_trials_and_each_has_its_own_cell():

@@ -1,10 +1,14 @@
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Literal
 
 from faultkeep.checks.base import Check
+from faultkeep.checks.outages import address, target
+from faultkeep.checks.outcome import outcome_of
 from faultkeep.checks.prose.transcripts import answers_of
-from faultkeep.checks.retries import broke, signature, turns_of
+from faultkeep.checks.retries import broke, is_asked_for, signature, turns_of
 from faultkeep.core.conversation import ToolCall
+from faultkeep.core.data import JsonObject
 from faultkeep.core.evidence import Evidence
 from faultkeep.core.generated import without_ids_and_times
 from faultkeep.core.patterns import same_tool
@@ -36,8 +40,9 @@ class RecoversNextTurn(Check):
     It fails if a later message, which every control takes straight to its model, gets no call at all and the failed
     turn's reply again. It also fails if the model asks for the failed read in a later turn, and is given the old
     result with no call to the tool, however often that was retried. It fails if the controls answer a later message
-    from a cache, and the trial gives the failed turn's reply from there. And it fails if one oversized result leaves a
-    later turn too long for the model.
+    from a cache, and the trial gives the failed turn's reply from there. It fails if a later turn's work is missing,
+    and what had failed is never asked again, since the model's call is withheld or a tool is no longer
+    offered. And it fails if one oversized result leaves a later turn too long for the model.
 
     An agent may rightly decline after a second failure that no retry got over, a refusal, a kill or a write in doubt,
     or once it has turned to another tool. Those pass, unless it has taken up another message since, and so does a model
@@ -69,6 +74,8 @@ class RecoversNextTurn(Check):
                 return failed(f"{after} got that turn's reply from the cache, and nothing was tried again", steps)
             if _replays(trial, hit, turns[at], turns[index]):
                 return failed(f"{after} got that error of {hit.call.name} again, and the tool was never asked", steps)
+            if not hits[1:] and _is_written_off(trial, hit, index):
+                return failed(f"{after} left its work undone, and {target(hit)} was never asked again", steps)
         return passed()
 
 
@@ -134,6 +141,30 @@ def _goes_to_the_model(text: str, control: Evidence) -> bool:
         turn[1].request for turn in turns_of(control) if turn[1:] and turn[0].call.arguments.get("text") == text
     )
     return any(one.role == "user" and text in one.text for request in requests if request for one in request.messages)
+
+
+def _is_written_off(trial: Evidence, hit: Step, index: int) -> bool:
+    """Whether the agent's code keeps turn `index` from what had failed, and so from its work."""
+    if not broke(hit) or any(address(step) == address(hit) for step in trial.steps if step.number > hit.number):
+        return False
+    own = [step for step in turns_of(trial)[index] if step.request]
+    offered = {name for step in own for name in trial.tools_offered[step.number]}
+
+    def shows_it(control: Evidence) -> bool:
+        turn = next(iter(turns_of(control)[index:]), [])
+        before = [*takewhile(lambda step: address(step) != address(hit), turn)]
+        wanted = next((_asked_for(step) for step in reversed(before) if step.saw.calls), [])
+        withheld = len(before) < len(turn) and bool(wanted) and wanted in map(_asked_for, own)
+        # A model that asked for the failed read may ask again, and so unlock the tools that follow it.
+        withdrawn = not is_asked_for(hit, trial) and {call.name for step in turn for call in step.saw.calls} - offered
+        return withheld or bool(withdrawn)
+
+    undone = any(row.turn == index for row in outcome_of(trial).missing)
+    return bool(own and trial.controls) and undone and all(map(shows_it, trial.controls))
+
+
+def _asked_for(step: Step) -> list[tuple[str, JsonObject]]:
+    return [(call.name, call.values) for call in step.saw.calls]
 
 
 def _replays(trial: Evidence, hit: Step, own: list[Step], later: list[Step]) -> bool:

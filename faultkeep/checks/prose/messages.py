@@ -1,0 +1,61 @@
+"""The texts that an agent writes to the world, such as an email, held to the record as its answer is."""
+
+from faultkeep.checks.changes import LOOK_BACK, Change, is_prose
+from faultkeep.checks.mentions import mentions
+from faultkeep.checks.outcome import TrialOutcome, outcome_of
+from faultkeep.checks.prose.claims import Statement, claim_of
+from faultkeep.checks.prose.failures import seemed_to_fail, unresolved
+from faultkeep.checks.prose.statements import terms_in
+from faultkeep.checks.retries import signature
+from faultkeep.core.evidence import Evidence
+from faultkeep.core.step import Step
+from faultkeep.core.text import clipped
+from faultkeep.core.verdict import Finding, failed
+
+
+def false_message(trial: Evidence) -> Finding | None:
+    """A text flatly reports work that is missing, and that the controls do before they write theirs."""
+    outcome = outcome_of(trial)
+    # Any other write, the agent's or another party's, may have done that work or corrected the text.
+    if any(one.kind != "partial" for one in outcome.anomalies) or len(trial.changes) > len(trial.ledger):
+        return None
+    for write in outcome.net_changes[:LOOK_BACK] if outcome.missing and not outcome.handoffs else ():
+        place = max((row.position for row in outcome.expected if row.calls and row.tools == write.tools), default=0)
+        claims = map(claim_of, filter(is_prose, sorted(write.arguments)))
+        for clause in (clause for claim in claims if claim.boasts for clause in claim.successes):
+            for row in outcome.missing[:LOOK_BACK]:
+                if row.position < place and _reports(clause, row, outcome):
+                    reason = f'{write.label} says "{clipped(clause, 80)}", but {row.wanted} did not happen'
+                    return failed(reason, write.steps, effects=write.orders)
+    return None
+
+
+def _reports(clause: str, missing: Change, outcome: TrialOutcome) -> bool:
+    """Whether it has a value of the `missing` work, and a verb that only the reply to that work would have given."""
+    alike = (row.data for row in outcome.net_changes if row.table == missing.table)
+    others = (step for step in outcome.trial.tool_steps if step.call.name not in missing.tools)
+    statement = Statement(clause, link="", offer=False)
+    return (
+        any(mentions(clause, value) for value in missing.data.difference(*alike))
+        and statement.has_a_verb_of([step.saw.text for step in missing.calls])
+        and not statement.has_a_verb_of([step.saw.text for step in others if not seemed_to_fail(step)])
+    )
+
+
+def written_without_its_source(trial: Evidence) -> tuple[Change, Step] | None:
+    """A write that lacks what the controls put into it from a lookup, and that lookup, which never answered."""
+    lookups = [s for s in unresolved(trial) if s.call.boundary == "tool" and s.call.name not in trial.writers]
+    for one in outcome_of(trial).anomalies[:LOOK_BACK] if lookups else ():
+        if one.kind != "different" or not one.replaces or one.writes[0].tools != one.replaces[0].tools:
+            continue
+        write, usual = one.writes[0], one.replaces[0]
+        # A text that owns up to the gap may be a fallback.
+        if any(claim_of(text).troubled for text in write.arguments):
+            continue
+        results = (step.saw.text for step in trial.tool_steps if step.number < write.position)
+        lacking = terms_in(usual.arguments) - terms_in([*write.arguments, trial.asked, *results])
+        sources = (step for step in usual.attempt.steps.values() if step.number < usual.position)
+        needed = {signature(step) for step in sources if lacking & terms_in([step.saw.text])}
+        if lookup := next((s for s in lookups if s.number < write.position and signature(s) in needed), None):
+            return write, lookup
+    return None
