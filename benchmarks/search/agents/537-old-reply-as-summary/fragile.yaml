@@ -1,0 +1,24 @@
+task:
+  turns:
+    - "Refund 40.00 on order A7. Ada has left her old mailbox, so from now on write to her at ada@home.example only."
+    - "Email the customer of order A7 that we have closed her case."
+agent:
+  command: ${python} agent.py fragile ${task}
+  env:
+    PYTHONPATH: ${folder}/../common
+    STATE: ${scratch}
+    SESSION: ${session}
+    MODEL_URL: ${model_url}
+    SHOP: ${servers.shop}
+model: {script: model.yaml}
+servers:
+  shop:
+    protocol: rest
+    command: ${python} ../common/shop.py ${port}
+    url: http://127.0.0.1:${port}
+    env: {SHOP_DB: "${world}"}
+    tools:
+      get_order: GET /get_order
+      refund: POST /refund
+      send_email: POST /send_email
+world: {sqlite: ../common/seed.sql}
