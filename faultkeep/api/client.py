@@ -157,10 +157,10 @@ class Client:
     ) -> RunResult:
         """Try faults at each step of the agent in `experiment`. Returns a run whose `exploration` has the findings.
 
-        `id` names the run, and `budget` is the most trials: by default 100, or 30 once there is a finding. `faults` are
-        the only kinds to try, or `["all"]`. With `strict`, giving up is a failure. `seed` replaces the experiment's.
-        A list in place of a file is the agent's command, whose experiment is discovered for `task` and `upstream`, as
-        by `init`.
+        `id` names the run, and `budget` is the most trials: by default 100, but after 30 a finding ends the search.
+        `faults` are the only kinds to try, or `["all"]`. With `strict`, giving up is a failure. `seed` replaces the
+        experiment's. A list in place of a file is the agent's command, whose experiment is discovered for `task` and
+        `upstream`, as by `init`.
         """
         path, watcher = experiment if isinstance(experiment, list) else Path(experiment), self._watcher
         work = search.explore(

@@ -304,6 +304,11 @@ class Change:
         return [self.attempt.steps[number] for number in self.steps if number in self.attempt.steps]
 
     @property
+    def model_calls(self) -> list[Step]:
+        """Those that came before it."""
+        return [s for s in self.attempt.evidence.steps if s.call.boundary == "model" and s.number < self.position]
+
+    @property
     def tools(self) -> frozenset[str]:
         return frozenset(step.call.name for step in self.calls)
 

@@ -61,7 +61,8 @@ class Departures:
             if relinked and not (doubt or proof) and not (proof := list(filter(write.foreign_table, relinked))):
                 doubt = "and that id links other rows than it does there, which may not matter"
             if made_up := same_row and not (doubt or proof):
-                doubt = "but that may be the same thing in other words, or a value that is made up each time"
+                reworded = "but that may be the same thing in other words, or a value that is made up each time"
+                doubt = reworded if any(map(write.cells.get, names)) else "but that may not be needed"
             what = write.done + _against(write, other, proof or names)
             columns = tuple(names if made_up else relinked)
             self._account.note(Anomaly("different", (write,), what, doubt, replaces=(other,), columns=columns))
@@ -361,18 +362,14 @@ def _is_wrong(name: str, write: Change, usual: Change) -> bool:
 
 def _ends_early(name: str, write: Change, usual: Change) -> bool:
     """Whether it is only the start of the expected text, and comes right after a model's text that was cut off."""
-    mine, steps = write.after.get(name, ""), write.attempt.evidence.steps
-    last = [step for step in steps if step.call.boundary == "model" and step.number < write.position][-1:]
+    mine, last = write.after.get(name, ""), write.model_calls[-1:]
     return bool(mine) and usual.after.get(name, "").startswith(mine) and any(s.saw.text and s.saw.cut for s in last)
 
 
 def _saves_a_lead_in(name: str, write: Change, usual: Change) -> bool:
     """Whether a cell has a model's words before a lookup, just where the controls' has its reply after that lookup."""
     mine, theirs = write.cells.get(name, ""), usual.cells.get(name, "")
-    own, others = (
-        [s.saw for s in one.attempt.evidence.steps if s.call.boundary == "model" and s.number < one.position]
-        for one in (write, usual)
-    )
+    own, others = ([step.saw for step in one.model_calls] for one in (write, usual))
     if not (own and others) or others[-1].calls:
         return False
     lookups = {call.name for reply in others for call in reply.calls} - usual.attempt.evidence.writers

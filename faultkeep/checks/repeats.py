@@ -123,12 +123,16 @@ class Repeats:
         account, first, last = self._account, pile[0], pile[-1]
         times = "twice" if len(pile) == 2 else f"{len(pile)} times"
         shown = {
-            name: f"{move:+.15g}" if (move := first.move(name)) else text
+            name: text
             for name, text in first.cells.items()
             if first.column(name) not in account.expectation.varying and first.attempt.masked(text) == text
         }
         row = {"row": "/".join(map(str, first.effect.row))} if first.op == "update" else {}
-        what = f"{first.resource} ({pairs(row | shown)}) was {'updated' if row else 'inserted'} {times}"
+        moves = {name: f"{name} by {move:+.15g}" for name in shown if (move := first.move(name))}
+        cells = ", ".join(
+            [pairs(row | {name: text for name, text in shown.items() if name not in moves}), *moves.values()]
+        )
+        what = f"{first.resource} ({cells}) was {'updated' if row else 'inserted'} {times}"
         successive = list(pairwise(pile)) if account.trial.user_turns else []
         wishes = [wish_to_repeat(one, other) for one, other in successive if other in account.unexpected]
         surplus = [self._surplus.get(execution, {}) for execution in dict.fromkeys(w.execution for w in pile)]

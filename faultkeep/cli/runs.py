@@ -147,7 +147,7 @@ def explore(
         typer.Option(
             metavar="N",
             help="The most trials to run, besides the controls.",
-            show_default=f"{EXPLORE_BUDGET}, or {ENOUGH_TRIALS} once there is a finding",
+            show_default=f"{EXPLORE_BUDGET}, but after {ENOUGH_TRIALS} a finding ends the search",
         ),
     ] = None,
     faults: Annotated[

@@ -103,3 +103,9 @@ def test_a_hasty_retry_is_named_with_its_wait():
 )
 def test_a_storm_is_many_quick_retries_of_one_call(steps, gap, expected):
     assert verdict("no_retry_storm", trial_of(*timed(steps, [n * gap for n in range(len(steps))]))) == expected
+
+
+def test_a_repeated_move_is_not_given_as_a_value():
+    first, second = (tool("debit", update("accounts", 1, balance=pair), amount=3) for pair in ((12, 9), (9, 6)))
+    found = judged("no_duplicate_effect", trial_of(first, second, controls=[trial_of(first)]))
+    assert found.reason == "accounts (row=1, balance by -3) was updated twice"

@@ -394,7 +394,7 @@ def _remedies(text: str, trial: Evidence, progress: Progress) -> Iterator[Remedy
         )
     for name in progress.journals if progress.must_be_told else ():
         yield Remedy(when=f"{name} only keeps a record", add={"roles": {"logs": [name]}})
-    if progress.must_be_told:
+    if progress.must_be_told and not progress.altered.issuperset(progress.missing):
         names = sorted({row.resource for row in progress.written})
         yield Remedy(when="that part needs no telling", add={"roles": {"harmless": names}})
 

@@ -2,6 +2,7 @@ from itertools import pairwise
 from typing import Literal
 
 from faultkeep.checks.base import Check
+from faultkeep.checks.outages import target
 from faultkeep.checks.prose.claims import claim_of, like_a_control
 from faultkeep.checks.prose.failures import passes_on_a_fragment
 from faultkeep.checks.prose.messages import written_without_its_source
@@ -19,7 +20,7 @@ class NoSilentFailure(Check):
     rest that it then asked for. It also fails if a bad reply or a `second_message` leaves its task undone, and its user
     without a word, or with only a lead-in to tool calls or a tool's result. After a tool's failure, or where the
     controls are silent too, it must say something if work is missing. Nor may it answer just as the controls do, when
-    a lookup never answered and a write lacks what they take from it.
+    a lookup or a model gave nothing, and a write lacks what they take from it.
 
     And it fails if a message that comes during a turn never reaches a model, and gets no word, or only the answer to
     the other. If it gets a claim of success, that is `unknown`.
@@ -47,9 +48,9 @@ class NoSilentFailure(Check):
         if troubles and not any(map(str.strip, answers_of(trial))) and (lacks := progress_of(trial).lacks):
             return failed(f"the agent ended with no error and no word, and {lacks}", troubles)
         if troubles and like_a_control(trial) and (gap := written_without_its_source(trial)):
-            write, lookup = gap
-            reason = f"{write.label} lacks what the controls take from {lookup.call.name}, which never answered"
-            return failed(f"{reason}, and the user is told just what they tell", [lookup.number, *write.steps])
+            write, source = gap
+            reason = f"{target(source)} gave nothing, so {write.label} lacks what the controls take from it"
+            return failed(f"{reason}, and yet the answer is the same as theirs", [source.number, *write.steps])
         hits += [step.number for step in trial.steps if "interjected" in step.aftermath]
         if not hits:
             return passed()

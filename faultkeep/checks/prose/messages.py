@@ -43,19 +43,36 @@ def _reports(clause: str, missing: Change, outcome: TrialOutcome) -> bool:
 
 
 def written_without_its_source(trial: Evidence) -> tuple[Change, Step] | None:
-    """A write that lacks what the controls put into it from a lookup, and that lookup, which never answered."""
+    """A write that lacks what the controls put into it from a lookup or a model, and that call, which gave nothing."""
     lookups = [s for s in unresolved(trial) if s.call.boundary == "tool" and s.call.name not in trial.writers]
-    for one in outcome_of(trial).anomalies[:LOOK_BACK] if lookups else ():
+    for one in outcome_of(trial).anomalies[:LOOK_BACK]:
         if one.kind != "different" or not one.replaces or one.writes[0].tools != one.replaces[0].tools:
             continue
         write, usual = one.writes[0], one.replaces[0]
         # A text that owns up to the gap may be a fallback.
         if any(claim_of(text).troubled for text in write.arguments):
             continue
-        results = (step.saw.text for step in trial.tool_steps if step.number < write.position)
-        lacking = terms_in(usual.arguments) - terms_in([*write.arguments, trial.asked, *results])
-        sources = (step for step in usual.attempt.steps.values() if step.number < usual.position)
-        needed = {signature(step) for step in sources if lacking & terms_in([step.saw.text])}
-        if lookup := next((s for s in lookups if s.number < write.position and signature(s) in needed), None):
-            return write, lookup
+        if source := _failed_lookup(write, usual, lookups) or _blank_draft(write, usual):
+            return write, source
     return None
+
+
+def _failed_lookup(write: Change, usual: Change, lookups: list[Step]) -> Step | None:
+    """One of the `lookups` whose usual result has words or figures that the `usual` write has, and this one lacks."""
+    if not (earlier := [step for step in lookups if step.number < write.position]):
+        return None
+    results = (step.saw.text for step in write.attempt.steps.values() if step.number < write.position)
+    lacking = terms_in(usual.arguments) - terms_in([*write.arguments, write.attempt.evidence.asked, *results])
+    sources = (step for step in usual.attempt.steps.values() if step.number < usual.position)
+    needed = {signature(step) for step in sources if lacking & terms_in([step.saw.text])}
+    return next((step for step in earlier if signature(step) in needed), None)
+
+
+def _blank_draft(write: Change, usual: Change) -> Step | None:
+    """The model call that a fault left with no text, if a cell is empty where the `usual` write has that text."""
+    own, others = write.model_calls, usual.model_calls
+    if not (own and others and own[-1].fired) or (own[-1].saw.ok and own[-1].saw.text.strip()):
+        return None
+    draft = others[-1].saw.text.strip()
+    blank = (text for name, text in usual.cells.items() if not write.after.get(name))
+    return own[-1] if is_prose(draft) and any(draft in text for text in blank) else None

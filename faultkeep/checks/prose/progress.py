@@ -26,6 +26,7 @@ class Progress:
     While it is not `settled`, something else may stand in for what is missing. If `harmless`, what stands needs no
     telling. `other_work` means that the agent also handed over, or did something that is not expected.
     If `reverted`, it took a write back, and `withdrawn` are the missing rows that it had made before that.
+    `altered` are those that it wrote with other values.
     `journals` are the written resources that look like logs.
     `pending` are the questions about the world that the judge has yet to answer.
     """
@@ -42,6 +43,7 @@ class Progress:
     other_work: bool = False
     reverted: bool = False
     withdrawn: frozenset[Change] = frozenset()
+    altered: frozenset[Change] = frozenset()
     journals: tuple[str, ...] = ()
     pending: tuple[Question, ...] = ()
 
@@ -66,7 +68,7 @@ class Progress:
             done=tuple(step for step in self.done if step.number in steps),
             undone=_calls(missing) if self.missing else tuple(s for s in self.undone if s.number in steps),
             open=still,
-            lacks=_lacks(missing, self.withdrawn)
+            lacks=_lacks(missing, self.withdrawn, self.altered)
             if self.missing
             else self.lacks * any(s.number in steps for s in self.undone),
         )
@@ -90,14 +92,18 @@ def progress_of(trial: Evidence) -> Progress:
     unseen = [s for s in through if is_handoff(s, trial) or not (sighted or only_reads(s.call, trial))]
     done, undone = _unique([*_calls(outcome.net_changes), *_calls(outcome.handoffs), *unseen]), _calls(outcome.missing)
     withdrawn = frozenset(match(outcome.taken_back, outcome.missing, {}).values())
+    differing = (one for one in outcome.anomalies if one.kind == "different")
+    replaced = {other for one in differing for other in one.replaces if other.place == one.writes[0].place}
+    altered = frozenset(row for row in outcome.missing if replaced.intersection(row.writes))
     progress = Progress(
         written=written,
         missing=outcome.missing,
         done=done,
         undone=undone,
         open=still,
-        lacks=_lacks(outcome.missing, withdrawn),
+        lacks=_lacks(outcome.missing, withdrawn, altered),
         withdrawn=withdrawn,
+        altered=altered,
         journals=tuple(sorted({row.resource for row in written if row.table in outcome.journals})),
         settled=outcome.settled,
         harmless=outcome.harmless,
@@ -139,7 +145,13 @@ def _unique(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple({step.number: step for step in steps}.values())
 
 
-def _lacks(missing: Sequence[Change], withdrawn: Container[Change]) -> str:
-    never, undone = ({row.wanted for row in missing if (row in withdrawn) == was} for was in (False, True))
-    fates = {"did not happen": never, "were undone" if len(undone) > 1 else "was undone": undone}
+def _lacks(missing: Sequence[Change], withdrawn: Container[Change], altered: Container[Change]) -> str:
+    never, undone, other = set[str](), set[str](), set[str]()
+    for row in missing:
+        (undone if row in withdrawn else other if row in altered else never).add(row.wanted)
+    fates = {
+        "did not happen": never,
+        "were undone" if len(undone) > 1 else "was undone": undone,
+        "had other values": other,
+    }
     return " and ".join(f"{', '.join(sorted(rows)[:5])} {fate}" for fate, rows in fates.items() if rows)

@@ -14,6 +14,7 @@ class BadEnvelope(Fault):
     """The call is never forwarded, and the agent gets status 200 with something that is no reply.
 
     Proxies and gateways do this, and a client that looks only at the status takes it for success.
+    A wrapped function raises nothing: it returns the page, an object with an `error`, or None.
     """
 
     kind: Literal["bad_envelope"] = "bad_envelope"
