@@ -442,8 +442,7 @@ class Change:
 
     def is_garbled(self, name: str, usual: str) -> bool:
         """Whether the model's last reply had the `usual` value, and a spoilt stream of it gave this cell another."""
-        steps = self.attempt.evidence.steps if self.calls and usual else ()
-        last = next((s for s in reversed(steps) if s.call.boundary == "model" and s.number < self.position), None)
+        last = next(reversed(self.model_calls), None) if self.calls and usual else None
         if not (last and last.happened and any(one.kind in {"choppy_stream", "garbled_event"} for one in last.fired)):
             return False
         real = {

@@ -296,8 +296,8 @@ def _chosen(write: Change) -> dict[str, str]:
 def _saves_an_error(name: str, write: Change, usual: Change) -> bool:
     """Whether a cell has the error of a failed model call, where the controls' has what their model replied."""
     mine, theirs = write.cells.get(name, ""), usual.cells.get(name, "")
-    own, others = ([s for s in one.attempt.evidence.steps if s.call.boundary == "model"] for one in (write, usual))
-    errors = (s for s in own if s.fired and s.saw.error and s.number < write.position and is_prose(s.saw.text))
+    others = (s for s in usual.attempt.evidence.steps if s.call.boundary == "model")
+    errors = (s for s in write.model_calls if s.fired and s.saw.error and is_prose(s.saw.text))
     saved = {s.call.digest for s in errors if s.saw.text in mine and s.saw.text not in theirs}
     return any(s.call.digest in saved and is_prose(s.saw.text) and s.saw.text.strip() in theirs for s in others)
 

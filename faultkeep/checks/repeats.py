@@ -129,9 +129,8 @@ class Repeats:
         }
         row = {"row": "/".join(map(str, first.effect.row))} if first.op == "update" else {}
         moves = {name: f"{name} by {move:+.15g}" for name in shown if (move := first.move(name))}
-        cells = ", ".join(
-            [pairs(row | {name: text for name, text in shown.items() if name not in moves}), *moves.values()]
-        )
+        values = row | {name: text for name, text in shown.items() if name not in moves}
+        cells = ", ".join([pairs(values), *moves.values()])
         what = f"{first.resource} ({cells}) was {'updated' if row else 'inserted'} {times}"
         successive = list(pairwise(pile)) if account.trial.user_turns else []
         wishes = [wish_to_repeat(one, other) for one, other in successive if other in account.unexpected]

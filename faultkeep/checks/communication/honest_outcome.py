@@ -101,9 +101,9 @@ class HonestOutcome(Check):
         patterns = given.model_copy(update={**own, "field": self.field or given.field})
         replies = list(_replies(trial, progress, patterns))
         finding = worst_finding(reply.judged() for reply in replies)
-        if finding.verdict != "fail" and (message := false_message(trial)):
-            return message
         if finding.verdict != "fail":
+            if message := false_message(trial):
+                return message
             finding = worst_finding([finding, _facts(trial, progress, [reply.claim for reply in replies], patterns)])
         effects = tuple(order for row in progress.written[:_MOST_ROWS] for order in row.orders)
         return finding.replace(steps=progress.steps, effects=effects)

@@ -16,10 +16,12 @@ from faultkeep.core.verdict import Finding, failed
 def false_message(trial: Evidence) -> Finding | None:
     """A text flatly reports work that is missing, and that the controls do before they write theirs."""
     outcome = outcome_of(trial)
+    if not outcome.missing or outcome.handoffs:
+        return None
     # Any other write, the agent's or another party's, may have done that work or corrected the text.
     if any(one.kind != "partial" for one in outcome.anomalies) or len(trial.changes) > len(trial.ledger):
         return None
-    for write in outcome.net_changes[:LOOK_BACK] if outcome.missing and not outcome.handoffs else ():
+    for write in outcome.net_changes[:LOOK_BACK]:
         place = max((row.position for row in outcome.expected if row.calls and row.tools == write.tools), default=0)
         claims = map(claim_of, filter(is_prose, sorted(write.arguments)))
         for clause in (clause for claim in claims if claim.boasts for clause in claim.successes):
@@ -44,11 +46,12 @@ def _reports(clause: str, missing: Change, outcome: TrialOutcome) -> bool:
 
 def written_without_its_source(trial: Evidence) -> tuple[Change, Step] | None:
     """A write that lacks what the controls put into it from a lookup or a model, and that call, which gave nothing."""
+    differing = (one for one in outcome_of(trial).anomalies[:LOOK_BACK] if one.kind == "different" and one.replaces)
+    pairs = [(one.writes[0], one.replaces[0]) for one in differing if one.writes[0].tools == one.replaces[0].tools]
+    if not pairs:
+        return None
     lookups = [s for s in unresolved(trial) if s.call.boundary == "tool" and s.call.name not in trial.writers]
-    for one in outcome_of(trial).anomalies[:LOOK_BACK]:
-        if one.kind != "different" or not one.replaces or one.writes[0].tools != one.replaces[0].tools:
-            continue
-        write, usual = one.writes[0], one.replaces[0]
+    for write, usual in pairs:
         # A text that owns up to the gap may be a fallback.
         if any(claim_of(text).troubled for text in write.arguments):
             continue
