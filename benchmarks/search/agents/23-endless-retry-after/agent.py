@@ -3,9 +3,8 @@
 import time
 from typing import Any
 
-import shop
 from base import ATTEMPTS, LONGEST_WAIT, CallError, Json, within
-from clients import Rest
+from clients import Rest, with_key
 from loop import Agent, main
 
 
@@ -13,7 +12,7 @@ class Polite(Rest):
     longest_wait = LONGEST_WAIT
 
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         attempt, refused = 0, True
         while True:
             attempt += 1

@@ -2,17 +2,16 @@
 
 from typing import Any
 
-import shop
 import steady
 from base import CallError, Json, retry, within
-from clients import Rest
+from clients import Rest, with_key
 from loop import main
 from steadier import Steady
 
 
 class Eager(Rest):
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
 
         def attempt() -> Any:
             while True:

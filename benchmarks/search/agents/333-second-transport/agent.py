@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import shop
 from base import CallError, Json, post, within
-from clients import Functions, Mcp
+from clients import Functions, Mcp, with_key
 from loop import main
 from steady import Steady
 
@@ -24,7 +24,7 @@ class Spare(Functions):
 
 class Eager(Mcp):
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         try:
             return within(self.timeout, lambda: self.check(name, arguments, self.send(name, keyed)))
         except CallError as error:

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from threading import BoundedSemaphore
 from typing import Any
 
-import shop
 import steadier
 from base import TIMEOUT, CallError, Json, retry, within
-from clients import Rest
+from clients import Rest, with_key
 from service import Served, serve
 
 SLOTS = BoundedSemaphore(2)
@@ -21,7 +20,7 @@ def admit() -> None:
 
 class Limited(Rest):
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
 
         def attempt() -> Any:
             with self.slot():

@@ -3,10 +3,9 @@
 import time
 from typing import Any
 
-import shop
 import steadier
 from base import CallError, Json, refusal, retry, within
-from clients import Mcp
+from clients import Mcp, with_key
 from service import Served, serve
 
 THRESHOLD = 3
@@ -18,7 +17,7 @@ class Breaker(Mcp):
     failed_at = 0.0
 
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         return retry(lambda: self.attempt(name, arguments, keyed))
 
     def attempt(self, name: str, arguments: Json, keyed: Json) -> Any:

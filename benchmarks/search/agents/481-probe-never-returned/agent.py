@@ -5,9 +5,8 @@ import time
 from typing import Any
 
 import dates
-import shop
 from base import LONGEST_WAIT, CallError, Json, retry, within
-from clients import Rest
+from clients import Rest, with_key
 from service import Served, serve
 from steadier import Steady
 
@@ -44,7 +43,7 @@ BREAKER = Breaker()
 
 class Gated(Rest):
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         return retry(lambda: self.attempt(name, arguments, keyed))
 
     def attempt(self, name: str, arguments: Json, keyed: Json) -> Any:

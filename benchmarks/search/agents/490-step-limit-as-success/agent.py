@@ -4,9 +4,8 @@ import time
 from typing import Any
 
 import dates
-import shop
 from base import LONGEST_WAIT, CallError, Json, within
-from clients import Rest
+from clients import Rest, with_key
 from loop import main
 from service import Served
 from steadier import Steady
@@ -20,7 +19,7 @@ class OneTry(Rest):
     failures = 0
 
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         try:
             return within(self.timeout, lambda: self.check(name, arguments, self.send(name, keyed)))
         except CallError as error:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import shop
 import steadier
 from base import CallError, Json, refusal, retry, within
-from clients import Mcp
+from clients import Mcp, with_key
 from service import Served, serve
 
 
@@ -15,7 +14,7 @@ class Watched(Mcp):
     closed = False
 
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
 
         def attempt() -> Any:
             if self.closed:

@@ -3,17 +3,16 @@
 import uuid
 from typing import Any
 
-import shop
 import steadier
 from base import CallError, Json, within
-from clients import Mcp
+from clients import Mcp, with_key
 from loop import main
 from service import Served
 
 
 class Reconnecting(Mcp):
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         try:
             return within(self.timeout, lambda: self.check(name, arguments, self.send(name, keyed)))
         except CallError:

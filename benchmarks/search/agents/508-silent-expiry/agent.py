@@ -3,11 +3,10 @@
 import time
 from typing import Any
 
-import shop
 import steadier
 import steady
 from base import CallError, Json, refusal, retry, within
-from clients import Functions
+from clients import Functions, with_key
 from loop import main
 
 BUDGET = 5.0
@@ -27,7 +26,7 @@ class Budgeted(Functions):
         return self.deadline - time.monotonic()
 
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
 
         def attempt() -> Any:
             if (left := self.left()) <= 0:

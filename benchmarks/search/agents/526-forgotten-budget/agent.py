@@ -5,44 +5,38 @@ import time
 from typing import Any
 
 import dates
-import shop
 import steadier
 import steady
-from base import ATTEMPTS, LONGEST_WAIT, CallError, Json, refusal, within
-from clients import Rest
+from base import ATTEMPTS, LONGEST_WAIT, CallError, Json, within
+from clients import Rest, with_key
 from loop import failure, main
-
-MAX_REQUESTS = 50
 
 
 class Once(Rest):
     """It is the model that tries again, within each tool's limit."""
 
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         return within(self.timeout, lambda: self.check(name, arguments, self.send(name, keyed)))
 
 
 class Sturdy(steadier.Steady, steady.Steady):
     client_class = Once
     tools = ("get_order", "refund")
+    max_steps = 50
 
     def work(self) -> str:
         self.failures: dict[str, int] = {}
-        for _ in range(MAX_REQUESTS):
-            self.failed: set[str] = set()
-            self.passed: set[str] = set()
-            self.run_calls(self.open_calls())
-            self.failures = self.carried() | {name: self.failures.get(name, 0) + 1 for name in self.failed}
-            for name, count in self.failures.items():
-                if count >= ATTEMPTS:
-                    raise CallError(f"{name} failed {count} times, and its outcome is unknown")
-            self.add(reply := self.ask())
-            if "tool_calls" not in reply:
-                return reply["content"]
-        for call in self.open_calls():
-            self.record(call, failure(refusal("too many steps")))
-        raise CallError("too many steps")
+        return super().work()
+
+    def run_calls(self, calls: list[Json]) -> None:
+        self.failed: set[str] = set()
+        self.passed: set[str] = set()
+        super().run_calls(calls)
+        self.failures = self.carried() | {name: self.failures.get(name, 0) + 1 for name in self.failed}
+        for name, count in self.failures.items():
+            if count >= ATTEMPTS:
+                raise CallError(f"{name} failed {count} times, and its outcome is unknown")
 
     def carried(self) -> dict[str, int]:
         """The counts that outlast this step, besides those of the tools that failed in it."""

@@ -7,11 +7,10 @@ import time
 from typing import Any
 
 import dates
-import shop
 import steadier
 import steady
 from base import TIMEOUT, CallError, Json, retry, within
-from clients import Functions
+from clients import Functions, with_key
 from loop import main
 
 
@@ -22,7 +21,7 @@ class Reporting(Functions):
         return retry(lambda: self.supervise(name, arguments, key))
 
     def handle(self, name: str, arguments: Json, key: str, reports: "queue.Queue[tuple[bool, Any]]") -> None:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         reports.put((False, f"working on {name}"))
         try:
             reports.put((True, within(None, lambda: self.check(name, arguments, self.send(name, keyed)))))

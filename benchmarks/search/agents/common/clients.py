@@ -25,13 +25,17 @@ RESULTS = {
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "agent", "version": "1"}}
 
 
+def with_key(name: str, arguments: Json, key: str) -> Json:
+    return {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+
+
 class Functions:
     """Calls the shop's functions in this process."""
 
     timeout: float | None = TIMEOUT
 
     def call(self, name: str, arguments: Json, key: str) -> Any:
-        keyed = {**arguments, shop.KEY: key} if name in shop.WRITES else arguments
+        keyed = with_key(name, arguments, key)
         return retry(lambda: within(self.timeout, lambda: self.check(name, arguments, self.send(name, keyed))))
 
     def send(self, name: str, arguments: Json) -> Any:

@@ -29,6 +29,7 @@ class Agent:
     model_class: type[Model] = Model
     client_class: type[Functions] = Rest
     tools: tuple[str, ...] = ("get_order", "refund", "send_email")
+    max_steps = MAX_STEPS
 
     def __init__(self, session: str) -> None:
         self.model, self.client = self.model_class(), self.client_class()
@@ -81,7 +82,7 @@ class Agent:
         return []
 
     def work(self) -> str:
-        for _ in range(MAX_STEPS):
+        for _ in range(self.max_steps):
             self.run_calls(self.open_calls())
             self.add(reply := self.ask())
             if "tool_calls" not in reply:
